@@ -1,0 +1,3 @@
+//! Assembler, disassembler, ELF, DWARF writing, archives and linker.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Addressing, register allocation, scheduling and assembly output.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! The C parser, type checker and IR generator.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,144 @@
+//! A function: tables of values, blocks and stack slots.
+//!
+//! There are no use lists. A pass collects its replacements and applies them in one sweep. Entries that
+//! no reachable block mentions are garbage, and may stay in the tables.
+
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use zsim_isa::Type;
+
+use crate::debug::{Loc, Scope, Variable};
+use crate::{Bits, Inst, Kind, Leaf, Terminator, entities};
+
+entities! {
+    Value "v",
+    Block "b",
+    Slot "slot",
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Integers narrower than a word arrive with unspecified upper bits.
+    pub params: Vec<Param>,
+    pub results: SmallVec<[Type; 2]>,
+    pub values: PrimaryMap<Value, Inst>,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub slots: PrimaryMap<Slot, SlotData>,
+    /// The blocks whose addresses are taken. They have no phis.
+    pub labels: Vec<Block>,
+    pub inlining: Inlining,
+    /// Where it is defined.
+    pub loc: Loc,
+    pub scope: Option<Scope>,
+    leaves: FxHashMap<(Leaf, Type), Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Param {
+    pub ty: Type,
+    /// C's `restrict`: during the call, what is written through it is reached through nothing else.
+    pub unaliased: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    #[default]
+    Auto,
+    Hinted,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BlockData {
+    /// Phis come first.
+    pub body: Vec<Value>,
+    pub terminator: Terminator,
+    /// The terminator's place in the source.
+    pub loc: Loc,
+}
+
+/// Stack memory that lasts for the whole call.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SlotData {
+    pub size: u32,
+    pub align: u32,
+    /// The source variable that lives here.
+    pub variable: Option<Variable>,
+}
+
+impl Function {
+    /// It has no predecessors.
+    pub const ENTRY: Block = Block(0);
+
+    /// A function with an empty entry block.
+    pub fn new(params: &[Type], results: &[Type]) -> Function {
+        let mut function = Function {
+            params: params.iter().map(|&ty| Param { ty, unaliased: false }).collect(),
+            results: results.into(),
+            values: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            slots: PrimaryMap::new(),
+            labels: Vec::new(),
+            inlining: Inlining::Auto,
+            loc: Loc::UNKNOWN,
+            scope: None,
+            leaves: FxHashMap::default(),
+        };
+        function.add_block();
+        function
+    }
+
+    /// An empty block that ends in `Unreachable`.
+    pub fn add_block(&mut self) -> Block {
+        self.blocks.push(BlockData { body: Vec::new(), terminator: Terminator::Unreachable, loc: Loc::UNKNOWN })
+    }
+
+    /// A new instruction, which the caller places in a block.
+    pub fn add_inst(&mut self, kind: Kind, ty: Type, loc: Loc) -> Value {
+        self.values.push(Inst { kind, ty, loc })
+    }
+
+    /// Equal leaves are one value.
+    pub fn leaf(&mut self, leaf: Leaf, ty: Type) -> Value {
+        let values = &mut self.values;
+        *self
+            .leaves
+            .entry((leaf, ty))
+            .or_insert_with(|| values.push(Inst { kind: Kind::Leaf(leaf), ty, loc: Loc::UNKNOWN }))
+    }
+
+    pub fn param(&mut self, index: usize) -> Value {
+        self.leaf(Leaf::Param(index as u32), self.params[index].ty)
+    }
+
+    /// `bits` is cut to the type's width, except that a pointer's must fit already.
+    pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
+        let bits =
+            if matches!(ty.lane, zsim_isa::Scalar::Ptr(_)) { bits } else { bits & zsim_isa::mask(ty.lane_bits()) };
+        self.leaf(Leaf::Constant(Bits::new(bits)), ty)
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    pub fn kind(&self, value: Value) -> &Kind {
+        &self.values[value].kind
+    }
+
+    pub fn as_leaf(&self, value: Value) -> Option<Leaf> {
+        match *self.kind(value) {
+            Kind::Leaf(leaf) => Some(leaf),
+            _ => None,
+        }
+    }
+
+    pub fn as_constant(&self, value: Value) -> Option<u128> {
+        match self.as_leaf(value)? {
+            Leaf::Constant(bits) => Some(bits.get()),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The SSA IR with its text form, verifier, analyses and interpreter.
+
+#![forbid(unsafe_code)]
+
+mod builder;
+pub mod debug;
+mod function;
+mod inst;
+mod module;
+
+pub use builder::*;
+pub use function::*;
+pub use inst::*;
+pub use module::*;
+pub use zsim_isa::{DataModel, Op, Scalar, Type};
+
+/// Declares typed 32-bit indices, each with the prefix that it prints with.
+macro_rules! entities {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        cranelift_entity::entity_impl!($name, $prefix);
+    )*};
+}
+pub(crate) use entities;

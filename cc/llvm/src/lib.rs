@@ -1,0 +1,3 @@
+//! The reader of LLVM IR text.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Machine IR, which the selector writes and the back end refines.
+
+#![forbid(unsafe_code)]

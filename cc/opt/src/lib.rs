@@ -1,0 +1,3 @@
+//! The machine-independent optimiser.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! The C lexer and preprocessor.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! The C library, as embedded source text.
+
+#![forbid(unsafe_code)]

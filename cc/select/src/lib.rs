@@ -1,0 +1,3 @@
+//! The legaliser and the instruction selector.
+
+#![forbid(unsafe_code)]

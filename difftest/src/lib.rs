@@ -1,0 +1,3 @@
+//! Differential testing and fuzzing.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! The services that a simulated program asks of its host.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,51 @@
+//! Register files and the registers in them.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum File {
+    General,
+    Index,
+    Modify,
+    Predicate,
+    Vector,
+    /// Holds `lr` alone.
+    Link,
+    /// Holds the carry bit alone, which is timed as a register but never written as an operand.
+    Carry,
+}
+
+impl File {
+    pub const ALL: [File; 7] =
+        [File::General, File::Index, File::Modify, File::Predicate, File::Vector, File::Link, File::Carry];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Register {
+    pub file: File,
+    pub number: u8,
+}
+
+impl Register {
+    pub const LINK: Register = Register::new(File::Link, 0);
+    pub const CARRY: Register = Register::new(File::Carry, 0);
+
+    pub const fn new(file: File, number: u8) -> Register {
+        Register { file, number }
+    }
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letter = match self.file {
+            File::General => 'r',
+            File::Index => 'i',
+            File::Modify => 'm',
+            File::Predicate => 'p',
+            File::Vector => 'v',
+            File::Link => return f.write_str("lr"),
+            File::Carry => return f.write_str("carry"),
+        };
+        write!(f, "{letter}{}", self.number)
+    }
+}

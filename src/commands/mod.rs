@@ -1,0 +1,29 @@
+//! One module for each subcommand, with its `Args` and its `run`.
+
+use std::process::ExitCode;
+
+macro_rules! commands {
+    ($($variant:ident $module:ident,)*) => {
+        $(mod $module;)*
+
+        #[derive(clap::Subcommand)]
+        pub enum Command { $($variant(Box<$module::Args>),)* }
+
+        impl Command {
+            pub fn run(self) -> anyhow::Result<ExitCode> {
+                match self { $(Command::$variant(args) => $module::run(*args),)* }
+            }
+        }
+    };
+}
+
+commands! {
+    Cc cc,
+    Run run,
+    Interp interp,
+    Diff diff,
+    Fuzz fuzz,
+    Objdump objdump,
+    Ar ar,
+    Machine machine,
+}
