@@ -2,11 +2,13 @@
 
 #![forbid(unsafe_code)]
 
+pub mod analysis;
 mod builder;
 pub mod debug;
 mod function;
 mod inst;
 mod module;
+pub mod pass;
 
 pub use builder::*;
 pub use function::*;

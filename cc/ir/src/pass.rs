@@ -1,0 +1,41 @@
+//! How tools watch and steer the pass managers.
+
+/// Every pass manager asks before each optional pass, and reports after each pass.
+///
+/// A pass over the whole module gives `WHOLE_MODULE` as the function's name.
+pub trait Observer: Sync {
+    /// Whether this optional pass may run on this function. It is asked once for each run of the pass.
+    fn enabled(&self, _pass: &str, _function: &str) -> bool {
+        true
+    }
+
+    /// The pass has run. `text` prints the code as it now stands.
+    fn after(&self, _pass: &str, _function: &str, _text: &dyn Fn() -> String) {}
+
+    /// Whether to run the verifier, or the back end's checker, after each pass. A failure is a panic
+    /// whose message names the pass and the function.
+    fn verify(&self) -> bool {
+        false
+    }
+
+    /// Whether functions must be handled one at a time, on the calling thread and in a fixed order.
+    fn sequential(&self) -> bool {
+        false
+    }
+}
+
+pub const WHOLE_MODULE: &str = "";
+
+/// Runs every pass and sees nothing.
+pub struct Unobserved;
+
+impl Observer for Unobserved {}
+
+/// Runs every pass and verifies after each, as tests do.
+pub struct Verifying;
+
+impl Observer for Verifying {
+    fn verify(&self) -> bool {
+        true
+    }
+}
