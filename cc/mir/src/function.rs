@@ -1,0 +1,116 @@
+//! A function of machine instructions.
+
+use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
+use zsim_ir::debug::Variable;
+use zsim_ir::{Block, Hint, Slot, Symbol};
+use zsim_isa::File;
+
+use crate::{Inst, Reg};
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub symbol: Symbol,
+    /// Block 0 is the entry.
+    pub blocks: PrimaryMap<Block, BlockData>,
+    /// The file of each virtual register.
+    pub files: Vec<File>,
+    pub slots: PrimaryMap<Slot, SlotData>,
+    /// As the IR's labels. `None` if nothing can jump there.
+    pub labels: Vec<Option<Block>>,
+    /// Jump tables: read-only arrays of code pointers, each used by one `IndirectJump`.
+    pub tables: Vec<Vec<Block>>,
+    /// Read-only bytes, aligned for any access.
+    pub pool: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BlockData {
+    pub phis: Vec<Phi>,
+    /// The last is the terminator.
+    pub insts: Vec<Inst>,
+    /// Distinct blocks.
+    pub successors: SmallVec<[Block; 2]>,
+    /// How likely `successors[0]` is, by what the program says.
+    pub hint: Hint,
+    /// How often it runs for each call. The selector estimates it from the IR.
+    pub frequency: f32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Phi {
+    pub result: Reg,
+    /// One for each predecessor.
+    pub args: Vec<(Block, Reg)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SlotData {
+    pub size: u32,
+    pub align: u32,
+    pub role: SlotRole,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SlotRole {
+    /// One of the IR's slots. Its address may be anywhere.
+    Local(Option<Variable>),
+    /// Only the allocator's own loads and stores reach it.
+    Spill,
+    /// The arguments that the caller left on the stack.
+    Incoming,
+    /// The arguments that this function leaves on the stack.
+    Outgoing,
+}
+
+impl Function {
+    pub const ENTRY: Block = zsim_ir::Function::ENTRY;
+
+    pub fn new(symbol: Symbol) -> Function {
+        Function {
+            symbol,
+            blocks: PrimaryMap::new(),
+            files: Vec::new(),
+            slots: PrimaryMap::new(),
+            labels: Vec::new(),
+            tables: Vec::new(),
+            pool: Vec::new(),
+        }
+    }
+
+    pub fn add_block(&mut self, frequency: f32) -> Block {
+        let successors = SmallVec::new();
+        self.blocks.push(BlockData { phis: Vec::new(), insts: Vec::new(), successors, hint: Hint::None, frequency })
+    }
+
+    pub fn add_reg(&mut self, file: File) -> Reg {
+        self.files.push(file);
+        Reg::from_index(self.files.len() - 1)
+    }
+
+    pub fn file(&self, reg: Reg) -> File {
+        if reg.is_virtual() { self.files[reg.index()] } else { reg.physical().file }
+    }
+}
+
+impl BlockData {
+    pub fn terminator(&self) -> &Inst {
+        self.insts.last().expect("a block ends in a terminator")
+    }
+
+    pub fn terminator_mut(&mut self) -> &mut Inst {
+        self.insts.last_mut().expect("a block ends in a terminator")
+    }
+
+    /// Adds instructions just before the terminator.
+    pub fn append(&mut self, insts: impl IntoIterator<Item = Inst>) {
+        let end = self.insts.len() - 1;
+        self.insts.splice(end..end, insts);
+    }
+}
+
+impl Phi {
+    pub fn arg(&self, from: Block) -> Reg {
+        self.args.iter().find(|(block, _)| *block == from).expect("a phi covers each predecessor").1
+    }
+}

@@ -1,0 +1,279 @@
+//! Machine instructions and their operands.
+
+use smallvec::SmallVec;
+use zsim_ir::debug::{Loc, Variable};
+use zsim_ir::{AliasClass, InlineAssembly, Slot, Symbol};
+use zsim_isa::{Access, File, FormId, Modifiers, Reach, Register};
+
+use crate::Reg;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inst {
+    pub opcode: Opcode,
+    pub guard: Option<Guard>,
+    pub operands: SmallVec<[Operand; 3]>,
+    pub loc: Loc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Guard {
+    pub predicate: Reg,
+    pub negated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Opcode {
+    /// A `Compute` form, with its operands in order. A pair is two operands, the low half first. Pointer
+    /// arithmetic in an index register is the form `Skeleton::add_constant` or `add_modify`.
+    Form(FormId),
+    /// `[written, read]`: within a file, or among general, index and modify registers, where it truncates
+    /// or zero-extends. With a guard, it is a select.
+    Copy,
+    /// `[written, immediate]`, into a general, index or modify register. A slot's address does not go into
+    /// a modify register, nor under a guard.
+    Constant,
+    /// `[written]`: any bits, in any file but the predicates.
+    Undefined,
+    /// `[written, base]`, into any file that can be loaded. The base is an index register or an `Imm::Slot`.
+    /// Addressing adds the modify register as a third operand.
+    Load(Memory),
+    /// `[read, base]`, as for `Load`.
+    Store(Memory),
+    /// `[written index register, size]`. The size is in a general register.
+    Alloca {
+        align: u32,
+    },
+    /// `[written index register]`
+    StackSave,
+    /// `[read index register]`
+    StackRestore,
+    /// Writes every parameter, used or not, each with a `Constraint::Passed`.
+    Entry,
+    /// The callee (an `Imm::Symbol` or an index register), the arguments, then the written results.
+    /// Arguments and results have a `Constraint::Passed`.
+    Call,
+    /// Up to three read general registers, then one written.
+    Host(u8),
+    /// The outputs, then the inputs, with constraints. A tied input is an operand of its own.
+    Assembly(Box<InlineAssembly>),
+    /// `[read or immediate]`, or nothing if the value is unknown: the next `bytes` of a variable from
+    /// `offset`. It is not a use, and its register may have no definition.
+    Bind {
+        variable: Variable,
+        offset: u32,
+        bytes: u8,
+    },
+
+    /// To `successors[0]`. With a guard, to `successors[1]` if that is false.
+    Jump,
+    /// `[read index register]`: to an entry of this one of `Function::tables`, or else of `Function::labels`.
+    IndirectJump {
+        table: Option<u32>,
+    },
+    /// Reads the results, each with a `Constraint::Passed`.
+    Return,
+    /// A `Call` that also returns. Only the back end makes one.
+    TailCall,
+    /// `[read general register]`
+    Halt,
+    Unreachable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Memory {
+    pub access: Access,
+    /// Added to the base.
+    pub offset: i32,
+    pub volatile: bool,
+    pub class: AliasClass,
+    pub object: Object,
+    /// The base before allocation, which the back end notes to tell accesses apart afterwards.
+    pub base: Option<Reg>,
+}
+
+/// What an address is known to point into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Object {
+    Unknown,
+    Slot(Slot),
+    Symbol(Symbol),
+    /// Memory that nothing writes: a jump table, the constant pool or read-only data.
+    ReadOnly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Reg(RegOperand),
+    Imm(Imm),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RegOperand {
+    pub read: Option<Reg>,
+    pub write: Option<Reg>,
+    pub constraint: Constraint,
+    pub modifiers: Modifiers,
+}
+
+/// Which registers an operand may be given. The back end fills in those of forms, loads and stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constraint {
+    Reach(Reach),
+    /// An even register, whose neighbour is the next operand.
+    PairLow,
+    PairHigh,
+    /// The virtual register may be in another file, if a `Copy` could move it there.
+    Fixed(Register),
+    /// The calling convention passes it in this file, whatever file it is in: `Index` for a pointer,
+    /// `Vector` for a float or vector on a machine that has such registers, and otherwise `General`.
+    Passed(File),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Imm {
+    /// Sign-extended from its operand's width.
+    Int(i32),
+    Symbol(Symbol, i32),
+    /// A stack slot's address plus an offset. Only a `Constant`, a `Bind` or a base can have it.
+    Slot(Slot, i32),
+    /// The code address of an entry of `Function::labels`.
+    Label(u32),
+    /// The address of one of `Function::tables`, plus an offset.
+    Table(u32, i32),
+    /// The address of `Function::pool`, plus an offset.
+    Pool(i32),
+}
+
+impl Imm {
+    /// The same number or address, `bytes` further on. A label cannot move.
+    pub fn plus(self, bytes: i32) -> Option<Imm> {
+        Some(match self {
+            Imm::Int(value) => Imm::Int(value.wrapping_add(bytes)),
+            Imm::Symbol(symbol, offset) => Imm::Symbol(symbol, offset.wrapping_add(bytes)),
+            Imm::Slot(slot, offset) => Imm::Slot(slot, offset.wrapping_add(bytes)),
+            Imm::Table(table, offset) => Imm::Table(table, offset.wrapping_add(bytes)),
+            Imm::Pool(offset) => Imm::Pool(offset.wrapping_add(bytes)),
+            Imm::Label(_) => return (bytes == 0).then_some(self),
+        })
+    }
+}
+
+impl Operand {
+    fn register(read: Option<Reg>, write: Option<Reg>) -> Operand {
+        let constraint = Constraint::Reach(Reach::Any);
+        Operand::Reg(RegOperand { read, write, constraint, modifiers: Modifiers::default() })
+    }
+
+    pub fn read(reg: impl Into<Reg>) -> Operand {
+        Operand::register(Some(reg.into()), None)
+    }
+
+    pub fn write(reg: impl Into<Reg>) -> Operand {
+        Operand::register(None, Some(reg.into()))
+    }
+
+    /// One register that holds `old` before the instruction and `new` after it.
+    pub fn tied(new: impl Into<Reg>, old: impl Into<Reg>) -> Operand {
+        Operand::register(Some(old.into()), Some(new.into()))
+    }
+
+    pub fn int(value: i32) -> Operand {
+        Operand::Imm(Imm::Int(value))
+    }
+
+    pub fn constrained(mut self, constraint: Constraint) -> Operand {
+        if let Operand::Reg(operand) = &mut self {
+            operand.constraint = constraint;
+        }
+        self
+    }
+
+    pub fn modified(mut self, modifiers: Modifiers) -> Operand {
+        if let Operand::Reg(operand) = &mut self {
+            operand.modifiers = modifiers;
+        }
+        self
+    }
+
+    pub fn as_reg(&self) -> Option<&RegOperand> {
+        match self {
+            Operand::Reg(operand) => Some(operand),
+            Operand::Imm(_) => None,
+        }
+    }
+
+    pub fn as_reg_mut(&mut self) -> Option<&mut RegOperand> {
+        match self {
+            Operand::Reg(operand) => Some(operand),
+            Operand::Imm(_) => None,
+        }
+    }
+
+    pub fn as_imm(&self) -> Option<Imm> {
+        match *self {
+            Operand::Imm(imm) => Some(imm),
+            Operand::Reg(_) => None,
+        }
+    }
+
+    pub fn read_reg(&self) -> Option<Reg> {
+        self.as_reg()?.read
+    }
+
+    pub fn written_reg(&self) -> Option<Reg> {
+        self.as_reg()?.write
+    }
+}
+
+impl Inst {
+    pub fn new(opcode: Opcode, operands: impl IntoIterator<Item = Operand>, loc: Loc) -> Inst {
+        Inst { opcode, guard: None, operands: operands.into_iter().collect(), loc }
+    }
+
+    pub fn guarded(self, predicate: Reg, negated: bool) -> Inst {
+        Inst { guard: Some(Guard { predicate, negated }), ..self }
+    }
+
+    pub fn copy(to: impl Into<Reg>, from: impl Into<Reg>, loc: Loc) -> Inst {
+        Inst::new(Opcode::Copy, [Operand::write(to), Operand::read(from)], loc)
+    }
+
+    pub fn constant(to: impl Into<Reg>, value: Imm, loc: Loc) -> Inst {
+        Inst::new(Opcode::Constant, [Operand::write(to), Operand::Imm(value)], loc)
+    }
+
+    /// The registers that it reads, its guard included.
+    pub fn reads(&self) -> impl Iterator<Item = Reg> {
+        self.operands.iter().filter_map(Operand::read_reg).chain(self.guard.map(|guard| guard.predicate))
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = Reg> {
+        self.operands.iter().filter_map(Operand::written_reg)
+    }
+
+    pub fn reads_mut(&mut self) -> impl Iterator<Item = &mut Reg> {
+        let operands = self.operands.iter_mut().filter_map(|operand| operand.as_reg_mut()?.read.as_mut());
+        operands.chain(self.guard.as_mut().map(|guard| &mut guard.predicate))
+    }
+
+    pub fn memory(&self) -> Option<&Memory> {
+        match &self.opcode {
+            Opcode::Load(memory) | Opcode::Store(memory) => Some(memory),
+            _ => None,
+        }
+    }
+
+    pub fn memory_mut(&mut self) -> Option<&mut Memory> {
+        match &mut self.opcode {
+            Opcode::Load(memory) | Opcode::Store(memory) => Some(memory),
+            _ => None,
+        }
+    }
+}
+
+impl Memory {
+    /// An ordinary access at its base, which may overlap anything in `object`.
+    pub fn plain(access: Access, object: Object) -> Memory {
+        Memory { access, offset: 0, volatile: false, class: AliasClass::Any, object, base: None }
+    }
+}

@@ -1,0 +1,175 @@
+//! Finds, by their meanings, the forms that the back end writes by itself.
+
+use rustc_hash::FxHashMap;
+use zsim_isa::{Access, Action, File, Form, FormId, Machine, Meaning, NodeId, Op, OperandKind, Place, Term};
+
+/// What a form does, if the back end has a use for that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Copy {
+        to: File,
+        from: File,
+    },
+    Constant(File),
+    /// `add D, imm`, in the general or the index file.
+    AddConstant(File),
+    /// `add iD, mS`
+    AddModify,
+    /// `stepped` if it has a modify register.
+    Load {
+        file: File,
+        access: Access,
+        stepped: bool,
+    },
+    Store {
+        file: File,
+        access: Access,
+        stepped: bool,
+    },
+    Jump {
+        indirect: bool,
+    },
+    Call {
+        indirect: bool,
+    },
+    Return,
+    Bank,
+    Host,
+    Halt,
+    /// `sub rD, rS`
+    Subtract,
+    /// `and rD, imm`
+    MaskConstant,
+}
+
+pub struct Skeleton {
+    forms: FxHashMap<Role, FormId>,
+    roles: Vec<Option<Role>>,
+    /// The index registers that can hold values: all but `sp` and the one that walks the frame.
+    pub free_index_registers: u32,
+}
+
+impl Skeleton {
+    pub fn new(machine: &Machine) -> Skeleton {
+        let roles: Vec<_> = machine.forms.iter().map(|form| role_of(machine, form)).collect();
+        let mut forms = FxHashMap::default();
+        for ((id, form), role) in machine.forms().zip(&roles) {
+            let Some(role) = *role else { continue };
+            let best = forms.entry(role).or_insert(id);
+            if (form.occupancy, form.latency) < (machine.form(*best).occupancy, machine.form(*best).latency) {
+                *best = id;
+            }
+        }
+        Skeleton { forms, roles, free_index_registers: machine.registers.index - 2 }
+    }
+
+    pub fn find(&self, role: Role) -> Option<FormId> {
+        self.forms.get(&role).copied()
+    }
+
+    /// The form for a role that `missing` has vouched for.
+    pub fn form(&self, role: Role) -> FormId {
+        self.find(role).unwrap_or_else(|| panic!("the machine has no form for {role:?}"))
+    }
+
+    pub fn role(&self, form: FormId) -> Option<Role> {
+        self.roles[usize::from(form.0)]
+    }
+
+    /// `add iD, imm`
+    pub fn add_constant(&self) -> FormId {
+        self.form(Role::AddConstant(File::Index))
+    }
+
+    /// `add iD, mS`
+    pub fn add_modify(&self) -> FormId {
+        self.form(Role::AddModify)
+    }
+
+    /// The roles without which the back end cannot work, and which this machine lacks.
+    pub fn missing(&self, machine: &Machine) -> Vec<Role> {
+        let words = [File::General, File::Index, File::Modify];
+        let mut needed = vec![Role::AddConstant(File::Index), Role::AddModify, Role::Return, Role::Host, Role::Halt];
+        needed
+            .extend([false, true].into_iter().flat_map(|indirect| [Role::Jump { indirect }, Role::Call { indirect }]));
+        needed.extend(words.into_iter().flat_map(|to| words.map(|from| Role::Copy { to, from })));
+        needed.extend(words.map(Role::Constant));
+        let vectors = (machine.registers.vector > 0).then_some(File::Vector);
+        needed.extend(vectors.map(|file| Role::Copy { to: file, from: file }));
+        for file in words.into_iter().chain([File::Link]).chain(vectors) {
+            let access = whole_register(machine, file);
+            for stepped in [false, true] {
+                needed.extend([Role::Load { file, access, stepped }, Role::Store { file, access, stepped }]);
+            }
+        }
+        needed.retain(|&role| self.find(role).is_none());
+        needed
+    }
+}
+
+/// The access that moves all of a register to or from the stack.
+pub fn whole_register(machine: &Machine, file: File) -> Access {
+    Access { bytes: machine.bits(file).next_power_of_two() / 8, signed: false, space: 0 }
+}
+
+impl Role {
+    /// A load or store. Its sign counts only where it extends a narrower value.
+    pub fn access(machine: &Machine, is_load: bool, file: File, mut access: Access, stepped: bool) -> Role {
+        access.signed &= is_load && access.bytes < whole_register(machine, file).bytes;
+        if is_load { Role::Load { file, access, stepped } } else { Role::Store { file, access, stepped } }
+    }
+}
+
+fn file_of(form: &Form, position: usize) -> Option<File> {
+    match form.operands.get(position)?.kind {
+        OperandKind::Register(spec) if !spec.pair => Some(spec.file),
+        _ => None,
+    }
+}
+
+fn role_of(machine: &Machine, form: &Form) -> Option<Role> {
+    let stepped = form.operands.len() > 2;
+    Some(match &form.action {
+        Action::Compute(meaning) => return computing_role(machine, form, meaning),
+        Action::Load(access) => Role::access(machine, true, file_of(form, 0)?, *access, stepped),
+        Action::Store(access) => Role::access(machine, false, file_of(form, 0)?, *access, stepped),
+        Action::Jump => Role::Jump { indirect: file_of(form, 0).is_some() },
+        Action::Call => Role::Call { indirect: file_of(form, 0).is_some() },
+        Action::Return => Role::Return,
+        Action::Bank => Role::Bank,
+        Action::Host => Role::Host,
+        Action::Halt => Role::Halt,
+    })
+}
+
+fn computing_role(machine: &Machine, form: &Form, meaning: &Meaning) -> Option<Role> {
+    let (&[(Place::Operand(0), result)], [_, second]) = (&meaning.results[..], &form.operands[..]) else {
+        return None;
+    };
+    let to = file_of(form, 0)?;
+    let ty = meaning.node(result).ty;
+    if ty.lane_bits() * u32::from(ty.lanes) != machine.bits(to) {
+        return None;
+    }
+    let from = file_of(form, 1);
+    let is_immediate = second.kind == OperandKind::Immediate { bits: machine.bits(to) };
+    let is_operand = |node: NodeId, position: u8| meaning.node(node).term == Term::Read(Place::Operand(position));
+    let is_moved = match meaning.node(result).term {
+        Term::Apply(Op::Trunc | Op::ZExt, [source, ..]) => is_operand(source, 1),
+        _ => is_operand(result, 1),
+    };
+    if is_moved {
+        return if is_immediate { Some(Role::Constant(to)) } else { Some(Role::Copy { to, from: from? }) };
+    }
+    let Term::Apply(op, [left, right, _]) = meaning.node(result).term else { return None };
+    if op.arity() != 2 || !is_operand(left, 0) || !is_operand(right, 1) {
+        return None;
+    }
+    match (op, to, from) {
+        (Op::Add, _, None) if is_immediate => Some(Role::AddConstant(to)),
+        (Op::Add, File::Index, Some(File::Modify)) => Some(Role::AddModify),
+        (Op::Sub, File::General, Some(File::General)) => Some(Role::Subtract),
+        (Op::And, File::General, None) if is_immediate => Some(Role::MaskConstant),
+        _ => None,
+    }
+}
