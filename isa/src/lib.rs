@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod eval;
 mod instruction;
 mod machine;
 mod meaning;

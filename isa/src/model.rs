@@ -38,6 +38,14 @@ impl DataModel {
         }
     }
 
+    /// The type with each pointer replaced by the integer of its width, as the evaluator takes it.
+    pub const fn erase_pointers(self, ty: Type) -> Type {
+        match ty.lane {
+            Scalar::Ptr(_) => self.offset().with_lanes(ty.lanes),
+            _ => ty,
+        }
+    }
+
     /// The bytes that a store of this type writes. A 24-bit word fills a fourth byte with its sign.
     pub const fn size(self, ty: Type) -> u32 {
         let bits = self.bits(ty);

@@ -153,6 +153,7 @@ impl Op {
     }
 
     /// Whether a zero second operand faults.
+    #[inline(always)]
     pub const fn divides(self) -> bool {
         matches!(self, Op::SDiv | Op::UDiv | Op::SRem | Op::URem)
     }

@@ -74,7 +74,13 @@ impl Type {
         self.lanes == 1 && matches!(self.lane, Scalar::Ptr(_))
     }
 
+    /// The width of all lanes together. As for `lane_bits`, it must not be a pointer.
+    pub const fn bits(self) -> u32 {
+        self.lane_bits() * self.lanes as u32
+    }
+
     /// The width of one lane. A pointer's width depends on the machine: see `DataModel::bits`.
+    #[inline(always)]
     pub const fn lane_bits(self) -> u32 {
         match self.lane {
             Scalar::Int(bits) => bits as u32,
