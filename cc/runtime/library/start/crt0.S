@@ -1,0 +1,9 @@
+; The entry point: everything but the stack pointer is set up in C.
+
+    .section .text._start, "ax"
+    .globl _start
+    .type _start, @function
+_start:
+    mov  sp, __stack_top
+    call __z_start
+    .size _start, . - _start
