@@ -1,0 +1,12 @@
+//! End-to-end tests: each runs the `zsim` binary in a folder of its own.
+
+mod back;
+mod check;
+mod driver;
+mod front;
+mod isa;
+mod libc;
+mod opt;
+mod select;
+mod sim;
+pub mod support;
