@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod api;
 pub mod eval;
 mod instruction;
 mod machine;
@@ -11,6 +12,7 @@ mod op;
 mod register;
 mod ty;
 
+pub use api::*;
 pub use instruction::*;
 pub use machine::*;
 pub use meaning::*;
