@@ -5,12 +5,14 @@
 pub mod analysis;
 mod builder;
 pub mod debug;
+mod edit;
 mod function;
 mod inst;
 mod module;
 pub mod pass;
 
 pub use builder::*;
+pub use edit::Replacements;
 pub use function::*;
 pub use inst::*;
 pub use module::*;

@@ -1,1 +1,18 @@
-//! Facts derived from a function.
+//! Facts about a function. Those about control flow serve any graph of `Block`s, so the back end shares them.
+//!
+//! Each is a snapshot: it describes the function as it was when the analysis ran.
+
+mod bits;
+mod cfg;
+mod dominators;
+mod frequency;
+mod loops;
+mod odds;
+#[cfg(test)]
+mod tests;
+
+pub use bits::{KnownBits, known_bits, sign_bits};
+pub use cfg::{Cfg, Graph};
+pub use dominators::Dominators;
+pub use frequency::Frequencies;
+pub use loops::{Loop, Loops};
