@@ -1,3 +1,164 @@
-//! The services that a simulated program asks of its host.
+//! The services that a simulated program asks of its host: console, files, arguments and the clock.
+//!
+//! The simulator and the IR interpreter each implement [`Guest`] and pass their `host` operations to
+//! [`Host::call`]. `docs/host-calls.md` is the table that programs see.
 
 #![forbid(unsafe_code)]
+
+mod calls;
+mod console;
+mod errno;
+mod files;
+mod journal;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+pub use calls::Call;
+use console::Console;
+use files::Files;
+use journal::Journal;
+
+/// The program's side of a host call.
+pub trait Guest {
+    /// The width of a general register.
+    fn word_bits(&self) -> u32;
+    /// The cycle counter.
+    fn cycles(&self) -> u64;
+    /// Copies bytes out of data space 0.
+    fn read(&mut self, address: u32, bytes: &mut [u8]) -> Result<(), BadAddress>;
+    /// Copies bytes into data space 0, or changes nothing.
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), BadAddress>;
+}
+
+/// The program handed over memory that it may not use in that way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BadAddress {
+    pub address: u32,
+    pub write: bool,
+}
+
+/// Why a call gave no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    BadAddress(BadAddress),
+    UnknownCall(u32),
+    /// The program raised this signal. The exit status is 128 more.
+    Signal(u8),
+    DivisionByZero,
+    /// Nothing reads the program's output any more.
+    OutputClosed,
+    /// The interrupt flag was raised during a wait for input. The call did nothing and can be made again.
+    Interrupted,
+}
+
+impl From<BadAddress> for Halt {
+    fn from(address: BadAddress) -> Halt {
+        Halt::BadAddress(address)
+    }
+}
+
+/// A point in the sequence of calls, to which a recording host can return.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    records: usize,
+    clock_reads: u64,
+}
+
+/// One program's view of the outside world.
+pub struct Host {
+    arguments: Vec<Vec<u8>>,
+    console: Console,
+    files: Files,
+    journal: Journal,
+    clock_counts_reads: bool,
+    clock_reads: u64,
+}
+
+impl Host {
+    /// A host joined to this process's standard streams. The arguments begin with the program's name.
+    pub fn inheriting(arguments: impl IntoIterator<Item = impl Into<Vec<u8>>>) -> Host {
+        Host::new(arguments, Console::inheriting())
+    }
+
+    /// A host that feeds the program `input`, and keeps its output for [`Host::output`] and [`Host::errors`].
+    pub fn capturing(arguments: impl IntoIterator<Item = impl Into<Vec<u8>>>, input: Vec<u8>) -> Host {
+        Host::new(arguments, Console::capturing(input))
+    }
+
+    fn new(arguments: impl IntoIterator<Item = impl Into<Vec<u8>>>, console: Console) -> Host {
+        Host {
+            arguments: arguments.into_iter().map(Into::into).collect(),
+            console,
+            files: Files::new(),
+            journal: Journal::default(),
+            clock_counts_reads: false,
+            clock_reads: 0,
+        }
+    }
+
+    /// Lets the program use a folder. Relative paths start in the first one.
+    pub fn allow_folder(&mut self, path: &Path) -> io::Result<()> {
+        self.files.allow_folder(path)
+    }
+
+    /// Makes the clock count its own reads, so that it does not depend on timing.
+    pub fn count_clock_reads(&mut self) {
+        self.clock_counts_reads = true;
+    }
+
+    /// Replaces standard input with these bytes.
+    pub fn set_input(&mut self, input: Vec<u8>) {
+        self.console.set_input(input);
+    }
+
+    /// A wait for standard input ends with [`Halt::Interrupted`] once this flag is raised.
+    pub fn set_interrupt(&mut self, flag: Arc<AtomicBool>) {
+        self.console.interrupt = flag;
+    }
+
+    /// What a capturing host has received on standard output.
+    pub fn output(&self) -> &[u8] {
+        &self.console.captured[0]
+    }
+
+    /// What a capturing host has received on standard error.
+    pub fn errors(&self) -> &[u8] {
+        &self.console.captured[1]
+    }
+
+    /// Passes buffered output on. Dropping the host does too, but cannot report a failure.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.console.flush()
+    }
+
+    /// Whether the last thing that the program sent to a terminal lacks its newline.
+    pub fn line_is_open(&self) -> bool {
+        self.console.line_is_open
+    }
+
+    /// Starts to record calls, so that [`Host::rewind`] can return to any later position.
+    pub fn record(&mut self) {
+        self.journal.start();
+    }
+
+    pub fn position(&self) -> Position {
+        Position { records: self.journal.position(), clock_reads: self.clock_reads }
+    }
+
+    /// Moves to a recorded position. The calls that follow it get their recorded answers and have no outside effect.
+    pub fn rewind(&mut self, position: Position) {
+        self.journal.seek(position.records);
+        self.clock_reads = position.clock_reads;
+    }
+
+    /// Drops the record beyond the present position, for when the program will no longer make the same calls.
+    /// Standard input that those calls took can be read again; what they did to files stays done.
+    pub fn forget_future(&mut self) {
+        self.console.unread(self.journal.truncate());
+    }
+}

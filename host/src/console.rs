@@ -1,0 +1,180 @@
+//! The three standard streams: this process's own, or buffers in memory.
+//!
+//! Output to both streams shares one buffer, which is emptied when the stream changes, so their order holds.
+
+use std::collections::VecDeque;
+use std::io::{self, IsTerminal, Read, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
+
+use crate::calls::Failure;
+use crate::{BadAddress, Halt};
+
+const BUFFER_BYTES: usize = 1 << 16;
+const INTERRUPT_POLL: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stream {
+    Output,
+    Errors,
+}
+
+pub(crate) struct Console {
+    unread: VecDeque<u8>,
+    /// Whether more input can come from this process's own.
+    inherits_input: bool,
+    reader: Option<Reader>,
+    captures: bool,
+    pub(crate) captured: [Vec<u8>; 2],
+    pending: Vec<u8>,
+    pending_stream: Stream,
+    terminals: [bool; 2],
+    pub(crate) line_is_open: bool,
+    pub(crate) interrupt: Arc<AtomicBool>,
+}
+
+impl Console {
+    pub(crate) fn capturing(input: Vec<u8>) -> Console {
+        Console {
+            unread: input.into(),
+            inherits_input: false,
+            reader: None,
+            captures: true,
+            captured: Default::default(),
+            pending: Vec::new(),
+            pending_stream: Stream::Output,
+            terminals: [false; 2],
+            line_is_open: false,
+            interrupt: Arc::default(),
+        }
+    }
+
+    pub(crate) fn inheriting() -> Console {
+        let mut console = Console::capturing(Vec::new());
+        console.inherits_input = true;
+        console.captures = false;
+        console.terminals = [io::stdout().is_terminal(), io::stderr().is_terminal()];
+        console
+    }
+
+    pub(crate) fn set_input(&mut self, input: Vec<u8>) {
+        self.unread = input.into();
+        self.inherits_input = false;
+    }
+
+    pub(crate) fn unread(&mut self, bytes: Vec<u8>) {
+        self.unread = bytes.into_iter().chain(self.unread.drain(..)).collect();
+    }
+
+    pub(crate) fn input_is_terminal(&self) -> bool {
+        self.inherits_input && io::stdin().is_terminal()
+    }
+
+    pub(crate) fn is_terminal(&self, stream: Stream) -> bool {
+        self.terminals[stream as usize]
+    }
+
+    /// Writes the `count` bytes that `fill` provides.
+    pub(crate) fn write(
+        &mut self,
+        stream: Stream,
+        count: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<(), BadAddress>,
+    ) -> Result<(), Failure> {
+        if stream != self.pending_stream {
+            self.flush()?;
+            self.pending_stream = stream;
+        }
+        let buffer = if self.captures { &mut self.captured[stream as usize] } else { &mut self.pending };
+        let start = buffer.len();
+        buffer.resize(start + count, 0);
+        fill(&mut buffer[start..]).inspect_err(|_| buffer.truncate(start))?;
+        if self.pending.len() >= BUFFER_BYTES || self.is_terminal(stream) && self.pending[start..].contains(&b'\n') {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn flush(&mut self) -> io::Result<()> {
+        let Some(&last) = self.pending.last() else { return Ok(()) };
+        if self.is_terminal(self.pending_stream) {
+            self.line_is_open = last != b'\n';
+        }
+        let written = match self.pending_stream {
+            Stream::Output => io::stdout().write_all(&self.pending).and_then(|()| io::stdout().flush()),
+            Stream::Errors => io::stderr().write_all(&self.pending),
+        };
+        self.pending.clear();
+        written
+    }
+
+    /// Takes input up to a newline, `count` bytes or its end, however the bytes arrive.
+    pub(crate) fn read_line(&mut self, count: usize) -> Result<Vec<u8>, Failure> {
+        let mut length = 0;
+        while length < count && (length < self.unread.len() || self.refill()?) {
+            length += 1;
+            if self.unread[length - 1] == b'\n' {
+                break;
+            }
+        }
+        Ok(self.unread.drain(..length).collect())
+    }
+
+    fn refill(&mut self) -> Result<bool, Failure> {
+        if !self.inherits_input {
+            return Ok(false);
+        }
+        self.flush()?;
+        let bytes = self.reader.get_or_insert_with(Reader::start).read(&self.interrupt)?;
+        self.unread.extend(&bytes);
+        Ok(!bytes.is_empty())
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.flush().ok();
+    }
+}
+
+/// Reads standard input on a thread of its own, so that a wait can be interrupted. It reads only when asked, since
+/// a debugger shares the stream.
+struct Reader {
+    requests: Sender<()>,
+    replies: Receiver<io::Result<Vec<u8>>>,
+    waiting: bool,
+}
+
+impl Reader {
+    fn start() -> Reader {
+        let ((requests, asked), (answer, replies)) = (mpsc::channel(), mpsc::channel());
+        thread::spawn(move || {
+            asked.iter().try_for_each(|()| {
+                let mut bytes = vec![0; BUFFER_BYTES];
+                answer.send(io::stdin().read(&mut bytes).map(|count| bytes[..count].to_vec()))
+            })
+        });
+        Reader { requests, replies, waiting: false }
+    }
+
+    fn read(&mut self, interrupt: &AtomicBool) -> Result<Vec<u8>, Failure> {
+        if !std::mem::replace(&mut self.waiting, true) {
+            self.requests.send(()).map_err(io::Error::other)?;
+        }
+        loop {
+            match self.replies.recv_timeout(INTERRUPT_POLL) {
+                Err(RecvTimeoutError::Timeout) if interrupt.load(Ordering::Relaxed) => {
+                    return Err(Halt::Interrupted.into());
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                reply => {
+                    self.waiting = false;
+                    return Ok(reply.map_err(io::Error::other)??);
+                }
+            }
+        }
+    }
+}
