@@ -8,6 +8,9 @@ use std::hash::Hasher;
 pub struct Name(pub u32);
 
 impl Name {
+    /// What a punctuator has. It is in no table.
+    pub const NONE: Name = Name(u32::MAX);
+
     pub const fn index(self) -> usize {
         self.0 as usize
     }

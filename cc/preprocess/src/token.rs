@@ -2,13 +2,14 @@
 
 use zsim_diag::Span;
 
-use crate::Name;
+use crate::{Name, Names};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Token {
     pub kind: TokenKind,
     pub(crate) flags: u8,
-    /// The spelling, without line splices, of an identifier, number, literal or `Other`.
+    /// The spelling, without line splices, of an identifier, number, literal or digraph. Other tokens have
+    /// `Name::NONE`.
     pub name: Name,
     pub span: Span,
 }
@@ -55,11 +56,40 @@ token_kinds! {
     Hash "#", HashHash "##",
 }
 
+impl TokenKind {
+    pub(crate) const fn is_spelled(self) -> bool {
+        use TokenKind::*;
+        matches!(self, Identifier | Number | Character | String | Other)
+    }
+}
+
 impl Token {
     pub(crate) const SPACE_BEFORE: u8 = 1;
+    pub(crate) const LINE_START: u8 = 2;
+    /// An identifier that was met inside its own macro's expansion, and so never expands (C17 6.10.3.4).
+    pub(crate) const PAINTED: u8 = 4;
 
     /// Whether white space or a comment comes before it.
     pub const fn has_space_before(self) -> bool {
         self.flags & Token::SPACE_BEFORE != 0
+    }
+
+    pub(crate) const fn new(kind: TokenKind, name: Name, span: Span) -> Token {
+        Token { kind, flags: 0, name, span }
+    }
+
+    /// This token, in the place of `other` as far as white space goes.
+    pub(crate) const fn spaced_like(mut self, other: Token) -> Token {
+        const SPACING: u8 = Token::SPACE_BEFORE | Token::LINE_START;
+        self.flags = self.flags & !SPACING | other.flags & SPACING;
+        self
+    }
+
+    pub(crate) fn is_word(self, word: Name) -> bool {
+        self.kind == TokenKind::Identifier && self.name == word
+    }
+
+    pub fn spelling(self, names: &Names) -> &[u8] {
+        if self.name == Name::NONE { self.kind.text().as_bytes() } else { names.bytes(self.name) }
     }
 }
