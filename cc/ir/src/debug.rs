@@ -138,3 +138,19 @@ pub struct Member {
     /// The width of a bit-field.
     pub bits: Option<u32>,
 }
+
+impl TypeInfo {
+    /// Visits each type that this one is made from.
+    pub fn for_each_type_mut(&mut self, visit: impl FnMut(&mut SourceType)) {
+        match self {
+            TypeInfo::Base { .. } => {}
+            TypeInfo::Pointer(target)
+            | TypeInfo::Const(target)
+            | TypeInfo::Volatile(target)
+            | TypeInfo::Typedef { target, .. } => target.iter_mut().for_each(visit),
+            TypeInfo::Array { element: ty, .. } | TypeInfo::Enum { base: ty, .. } => [ty].into_iter().for_each(visit),
+            TypeInfo::Record { members, .. } => members.iter_mut().map(|member| &mut member.ty).for_each(visit),
+            TypeInfo::Function { result, params, .. } => result.iter_mut().chain(params).for_each(visit),
+        }
+    }
+}

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use zsim_isa::Type;
 
 use crate::debug::{Loc, Scope, Variable};
-use crate::{Bits, Inst, Kind, Leaf, Terminator, entities};
+use crate::{Bits, Inst, Kind, Leaf, Symbol, Terminator, entities};
 
 entities! {
     Value "v",
@@ -107,6 +107,20 @@ impl Function {
             .leaves
             .entry((leaf, ty))
             .or_insert_with(|| values.push(Inst { kind: Kind::Leaf(leaf), ty, loc: Loc::UNKNOWN }))
+    }
+
+    /// Moves the function to another symbol table. Distinct symbols must stay distinct.
+    pub fn renumber_symbols(&mut self, renumber: impl Fn(Symbol) -> Symbol) {
+        let renumbered = |leaf| match leaf {
+            Leaf::Symbol(symbol, offset) => Leaf::Symbol(renumber(symbol), offset),
+            _ => leaf,
+        };
+        self.leaves = self.leaves.drain().map(|((leaf, ty), value)| ((renumbered(leaf), ty), value)).collect();
+        for inst in self.values.values_mut() {
+            if let Kind::Leaf(leaf) = &mut inst.kind {
+                *leaf = renumbered(*leaf);
+            }
+        }
     }
 
     pub fn param(&mut self, index: usize) -> Value {

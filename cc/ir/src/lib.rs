@@ -8,8 +8,11 @@ pub mod debug;
 mod edit;
 mod function;
 mod inst;
+pub mod link;
 mod module;
 pub mod pass;
+pub mod text;
+pub mod verify;
 
 pub use builder::*;
 pub use edit::Replacements;

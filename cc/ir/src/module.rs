@@ -2,7 +2,7 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
-use zsim_isa::DataModel;
+use zsim_isa::{DataModel, Scalar, Type};
 
 use crate::debug::DebugInfo;
 use crate::{Function, entities};
@@ -106,6 +106,16 @@ pub enum Address {
     Label(Symbol, u32),
 }
 
+impl SymbolInfo {
+    /// The type of its address.
+    pub fn address_type(&self) -> Type {
+        match self.kind {
+            SymbolKind::Function => Type::PTR,
+            SymbolKind::Data { space } => Type::scalar(Scalar::Ptr(space)),
+        }
+    }
+}
+
 impl Module {
     pub fn new(model: DataModel) -> Module {
         Module {
@@ -144,15 +154,26 @@ impl Module {
 
     /// A new internal symbol, named `stem` or, if that is taken, `stem.N`.
     pub fn declare_internal(&mut self, stem: &str, kind: SymbolKind) -> Symbol {
+        let symbol = self.declare(&self.free_name(stem), kind);
+        self.symbols[symbol].linkage = Linkage::Internal;
+        symbol
+    }
+
+    /// Renames an internal symbol, so that another can have its name.
+    pub fn give_up_name(&mut self, symbol: Symbol) {
+        let name: Box<str> = self.free_name(&self.symbols[symbol].name).into();
+        self.by_name.insert(name.clone(), symbol);
+        self.by_name.remove(&std::mem::replace(&mut self.symbols[symbol].name, name));
+    }
+
+    fn free_name(&self, stem: &str) -> String {
         let mut name = stem.to_owned();
         let mut number = self.symbols.len();
         while self.find(&name).is_some() {
             name = format!("{stem}.{number}");
             number += 1;
         }
-        let symbol = self.declare(&name, kind);
-        self.symbols[symbol].linkage = Linkage::Internal;
-        symbol
+        name
     }
 
     pub fn is_defined(&self, symbol: Symbol) -> bool {
