@@ -3,10 +3,11 @@
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 use zsim_ir::debug::Variable;
-use zsim_ir::{Block, Hint, Slot, Symbol};
+use zsim_ir::analysis::Graph;
+use zsim_ir::{Block, Slot, Symbol};
 use zsim_isa::File;
 
-use crate::{Inst, Reg};
+use crate::{Inst, Opcode, Reg};
 
 #[derive(Clone, Debug)]
 pub struct Function {
@@ -31,8 +32,8 @@ pub struct BlockData {
     pub insts: Vec<Inst>,
     /// Distinct blocks.
     pub successors: SmallVec<[Block; 2]>,
-    /// How likely `successors[0]` is, by what the program says.
-    pub hint: Hint,
+    /// The chance that a guarded jump goes to `successors[0]`.
+    pub probability: f32,
     /// How often it runs for each call. The selector estimates it from the IR.
     pub frequency: f32,
 }
@@ -80,7 +81,7 @@ impl Function {
 
     pub fn add_block(&mut self, frequency: f32) -> Block {
         let successors = SmallVec::new();
-        self.blocks.push(BlockData { phis: Vec::new(), insts: Vec::new(), successors, hint: Hint::None, frequency })
+        self.blocks.push(BlockData { phis: Vec::new(), insts: Vec::new(), successors, probability: 0.5, frequency })
     }
 
     pub fn add_reg(&mut self, file: File) -> Reg {
@@ -93,7 +94,32 @@ impl Function {
     }
 }
 
+impl Graph for Function {
+    fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn successors(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.blocks[block].successors.iter().copied()
+    }
+}
+
 impl BlockData {
+    /// How often control goes on to one of its successors.
+    pub fn edge_frequency(&self, to: Block) -> f32 {
+        self.frequency
+            * match self.successors[..] {
+                [taken, _] if taken == to => self.probability,
+                [_, _] => 1.0 - self.probability,
+                _ => 1.0 / self.successors.len() as f32,
+            }
+    }
+
+    /// Whether it ends in a jump without a guard.
+    pub fn has_plain_jump(&self) -> bool {
+        self.terminator().opcode == Opcode::Jump && self.terminator().guard.is_none()
+    }
+
     pub fn terminator(&self) -> &Inst {
         self.insts.last().expect("a block ends in a terminator")
     }

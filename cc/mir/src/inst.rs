@@ -13,6 +13,8 @@ pub struct Inst {
     pub guard: Option<Guard>,
     pub operands: SmallVec<[Operand; 3]>,
     pub loc: Loc,
+    /// Which instruction this was before allocation, counted from 1. The back end's own have 0.
+    pub origin: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -227,7 +229,7 @@ impl Operand {
 
 impl Inst {
     pub fn new(opcode: Opcode, operands: impl IntoIterator<Item = Operand>, loc: Loc) -> Inst {
-        Inst { opcode, guard: None, operands: operands.into_iter().collect(), loc }
+        Inst { opcode, guard: None, operands: operands.into_iter().collect(), loc, origin: 0 }
     }
 
     pub fn guarded(self, predicate: Reg, negated: bool) -> Inst {
