@@ -2,17 +2,23 @@
 
 #![forbid(unsafe_code)]
 
-mod api;
+mod check;
+mod encoding;
 pub mod eval;
+mod file;
 mod instruction;
+mod keys;
 mod machine;
 mod meaning;
 mod model;
 mod op;
 mod register;
+mod serial;
+mod syntax;
 mod ty;
 
-pub use api::*;
+pub use encoding::{Encodings, MAX_CODE_PARCELS, Parcels};
+pub use file::PRESETS;
 pub use instruction::*;
 pub use machine::*;
 pub use meaning::*;

@@ -1,6 +1,6 @@
 //! A resolved machine: what its file says, with every family expanded.
 
-use crate::{Action, DataModel, File, Form, FormId, Register, signed};
+use crate::{Action, DataModel, Encodings, File, Form, FormId, Register, RegisterSpec, signed};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
@@ -14,10 +14,21 @@ pub struct Machine {
     pub penalty: Penalties,
     pub regions: Vec<Region>,
     pub stack_bytes: u32,
+    pub classes: Vec<LatencyClass>,
     pub forms: Vec<Form>,
+    pub encodings: Encodings,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Each form holds a copy of its class's numbers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LatencyClass {
+    pub name: String,
+    pub latency: u32,
+    /// `None` if the class holds the pipeline for its whole latency.
+    pub occupancy: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Banks {
     pub count: u32,
     pub registers: u32,
@@ -26,7 +37,7 @@ pub struct Banks {
     pub switch_penalty: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RegisterCounts {
     pub index: u32,
     pub modify: u32,
@@ -34,7 +45,7 @@ pub struct RegisterCounts {
     pub vector: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Penalties {
     pub taken_branch: u32,
     pub long_immediate: u32,
@@ -53,7 +64,60 @@ pub struct Region {
     pub sections: Vec<String>,
 }
 
+impl Region {
+    /// One past the last address.
+    pub fn end(&self) -> u64 {
+        u64::from(self.origin) + u64::from(self.bytes)
+    }
+
+    /// The length of the longest entry of `sections` that covers a section. `.a` covers `.a` and `.a.b`;
+    /// `.a*` covers every name that starts with `.a`.
+    fn claim(&self, section: &str) -> Option<usize> {
+        let covers = |entry: &&String| match entry.strip_suffix('*') {
+            Some(prefix) => section.starts_with(prefix),
+            None => section.strip_prefix(entry.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')),
+        };
+        self.sections.iter().filter(covers).map(String::len).max()
+    }
+}
+
 impl Machine {
+    /// A machine with nothing in it, for a loader to fill in.
+    pub(crate) fn blank(name: String) -> Machine {
+        Machine {
+            name,
+            model: DataModel::ILP32,
+            immediate_bits: 0,
+            predication: false,
+            banks: Banks::default(),
+            registers: RegisterCounts::default(),
+            penalty: Penalties::default(),
+            regions: Vec::new(),
+            stack_bytes: 0,
+            classes: Vec::new(),
+            forms: Vec::new(),
+            encodings: Encodings::default(),
+        }
+    }
+
+    /// The index of the region that holds a section, `.stack` and `.heap` included: the one that names it most
+    /// closely, or else the first writable one of its data space, or else the first of that space.
+    pub fn region_for(&self, section: &str) -> Option<usize> {
+        let regions = || self.regions.iter().enumerate();
+        let named = regions().filter_map(|(index, region)| Some((region.claim(section)?, index))).max();
+        let space = section.strip_prefix(".space").and_then(|rest| rest.split('.').next()?.parse().ok()).unwrap_or(0);
+        let in_space = || regions().filter(|(_, region)| region.space == space);
+        let default = || in_space().min_by_key(|(_, region)| region.read_only).map(|(index, _)| index);
+        named.map(|(_, index)| index).or_else(default)
+    }
+
+    /// Whether a register exists and, for a pair, is even with the next one in the same bank.
+    pub fn admits(&self, spec: RegisterSpec, register: Register) -> bool {
+        let number = u32::from(register.number);
+        let starts_pair = || number % 2 == 0 && (number + 1) % self.banks.registers != 0;
+        register.file == spec.file && number < self.count(spec.file) && (!spec.pair || starts_pair())
+    }
+
     pub fn form(&self, id: FormId) -> &Form {
         &self.forms[usize::from(id.0)]
     }

@@ -2,6 +2,8 @@
 //!
 //! Every operation is total except division by zero. On vectors it works lane by lane.
 
+use crate::{Scalar, Type};
+
 /// Declares the operations and their facts in one table.
 macro_rules! operations {
     ($($(#[$doc:meta])* $variant:ident $name:literal $shape:ident $commutes:literal,)*) => {
@@ -145,6 +147,35 @@ impl Op {
             Shape::IntUnary | Shape::FloatUnary | Shape::Convert | Shape::Splat => 1,
             Shape::Carry | Shape::Select | Shape::Insert => 3,
             _ => 2,
+        }
+    }
+
+    /// Whether the operation can give `ty` from arguments of these types, none of them a pointer.
+    pub fn accepts(self, ty: Type, arguments: &[Type]) -> bool {
+        let int = |ty: Type| matches!(ty.lane, Scalar::Int(_));
+        let truth = |of: Type| Type::BOOL.with_lanes(of.lanes);
+        match (self.shape(), arguments) {
+            (Shape::IntUnary, &[a]) => int(a) && ty == a && (self != Op::Bswap || a.lane_bits() % 8 == 0),
+            (Shape::IntBinary, &[a, b]) => int(a) && a == b && ty == a,
+            (Shape::Carry, &[a, b, c]) => a.is_int() && a == b && c == Type::BOOL && ty == c,
+            (Shape::IntCompare, &[a, b]) => int(a) && a == b && ty == truth(a),
+            (Shape::FloatUnary, &[a]) => !int(a) && ty == a,
+            (Shape::FloatBinary, &[a, b]) => !int(a) && a == b && ty == a,
+            (Shape::FloatCompare, &[a, b]) => !int(a) && a == b && ty == truth(a),
+            (Shape::Convert, &[a]) => match self {
+                Op::Bitcast => a.bits() == ty.bits(),
+                _ if a.lanes != ty.lanes => false,
+                Op::Trunc => int(a) && int(ty) && ty.bits() < a.bits(),
+                Op::ZExt | Op::SExt => int(a) && int(ty) && ty.bits() > a.bits(),
+                Op::FConvert => !int(a) && !int(ty) && a != ty,
+                Op::FToS | Op::FToU => !int(a) && int(ty),
+                _ => int(a) && !int(ty),
+            },
+            (Shape::Select, &[test, a, b]) => (test == Type::BOOL || test == truth(a)) && a == b && ty == a,
+            (Shape::Splat, &[a]) => ty.is_vector() && a == ty.lane_type(),
+            (Shape::Extract, &[a, lane]) => a.is_vector() && lane.is_int() && ty == a.lane_type(),
+            (Shape::Insert, &[a, b, lane]) => a.is_vector() && b == a.lane_type() && lane.is_int() && ty == a,
+            _ => false,
         }
     }
 

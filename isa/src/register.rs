@@ -1,7 +1,5 @@
 //! Register files and the registers in them.
 
-use std::fmt;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum File {
     General,
@@ -32,20 +30,5 @@ impl Register {
 
     pub const fn new(file: File, number: u8) -> Register {
         Register { file, number }
-    }
-}
-
-impl fmt::Display for Register {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let letter = match self.file {
-            File::General => 'r',
-            File::Index => 'i',
-            File::Modify => 'm',
-            File::Predicate => 'p',
-            File::Vector => 'v',
-            File::Link => return f.write_str("lr"),
-            File::Carry => return f.write_str("carry"),
-        };
-        write!(f, "{letter}{}", self.number)
     }
 }

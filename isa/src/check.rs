@@ -1,0 +1,184 @@
+//! What must hold of a machine, whether it comes from a machine file or from an ELF file.
+//!
+//! Everything else may rely on it: numbers are within bounds, regions are disjoint and addressable, each
+//! form has the operands that its action needs, and each meaning is well typed.
+
+use crate::keys::{KEYS, MAX_CYCLES};
+use crate::{Action, File, Form, Machine, Meaning, OperandKind, Place, Reach, Scalar, Term, Type, mask};
+
+pub(crate) const MAX_OPERANDS: usize = 6;
+pub(crate) const MAX_REGIONS: usize = 64;
+
+/// A mistake, with the key that it is under.
+pub(crate) struct Flaw {
+    pub key: String,
+    pub message: String,
+}
+
+fn require(holds: bool, key: &str, message: impl std::fmt::Display) -> Result<(), Flaw> {
+    if holds { Ok(()) } else { Err(Flaw { key: key.to_owned(), message: format!("{key} {message}") }) }
+}
+
+fn within(key: &str, value: u32, least: u32, most: u32) -> Result<(), Flaw> {
+    require((least..=most).contains(&value), key, format_args!("must be from {least} to {most}, not {value}"))
+}
+
+/// Whether a meaning may use this type.
+pub(crate) fn is_meaning_type(ty: Type) -> bool {
+    !matches!(ty.lane, Scalar::Ptr(_)) && (1..=128).contains(&ty.bits())
+}
+
+impl Machine {
+    /// Checks everything but the forms and their encodings.
+    pub(crate) fn check_numbers(&self) -> Result<(), Flaw> {
+        let (word, pointer) = (self.model.word_bits, self.model.pointer_bits);
+        require(matches!(word, 16 | 24 | 32), "word_bits", format_args!("must be 16, 24 or 32, not {word}"))?;
+        require(matches!(pointer, 16 | 32), "pointer_bits", format_args!("must be 16 or 32, not {pointer}"))?;
+        require(pointer <= word, "word_bits", "must be no less than pointer_bits; set pointer_bits = 16")?;
+        KEYS.iter().try_for_each(|key| within(key.name, (key.get)(self), *key.bounds.start(), *key.bounds.end()))?;
+        within("banks.memory_registers", self.banks.memory_registers, 2, self.banks.registers)?;
+        require(!(1..4).contains(&self.registers.vector), "registers.vector", "must be 0, or from 4 to 256")?;
+        for class in &self.classes {
+            within(&format!("latency.{}", class.name), class.latency, 1, MAX_CYCLES)?;
+            within(&format!("occupancy.{}", class.name), class.occupancy.unwrap_or(1), 1, MAX_CYCLES)?;
+        }
+        self.check_regions()
+    }
+
+    fn check_regions(&self) -> Result<(), Flaw> {
+        require(self.regions.len() <= MAX_REGIONS, "memory", format_args!("has more than {MAX_REGIONS} regions"))?;
+        let bits = self.model.pointer_bits;
+        for (index, region) in self.regions.iter().enumerate() {
+            let key = |field: &str| format!("memory.{}{field}", region.name);
+            require(region.origin > 0, &key(".origin"), "must be above 0, which is the null address")?;
+            require(region.bytes > 0, &key(".bytes"), "must be above 0")?;
+            let beyond =
+                format_args!("ends the region at {:#x}, beyond the reach of {bits}-bit pointers", region.end());
+            require(region.end() <= 1 << bits, &key(".bytes"), beyond)?;
+            within(&key(".wait_states"), region.wait_states, 0, MAX_CYCLES)?;
+            for other in &self.regions[..index] {
+                let apart = other.end() <= region.origin.into() || region.end() <= other.origin.into();
+                let overlap = format_args!(
+                    "overlaps memory.{}, which spans {:#x} to {:#x}",
+                    other.name,
+                    other.origin,
+                    other.end()
+                );
+                require(other.space != region.space || apart, &key(""), overlap)?;
+                let shared = region.sections.iter().find(|section| other.sections.contains(section));
+                let twice = format_args!("repeats a section of memory.{}", other.name);
+                require(shared.is_none(), &key(".sections"), twice)?;
+            }
+        }
+        for section in [".stack", ".heap"] {
+            let region = self.region_for(section).map(|index| &self.regions[index]);
+            let usable = region.is_some_and(|region| region.space == 0 && !region.read_only);
+            require(usable, "memory", format_args!("needs a writable region in space 0 for {section}"))?;
+        }
+        let room = self.region_for(".stack").map_or(0, |index| self.regions[index].bytes);
+        within("stack_bytes", self.stack_bytes, 1, room)
+    }
+
+    pub(crate) fn check_form(&self, form: &Form) -> Result<(), String> {
+        if form.operands.len() > MAX_OPERANDS {
+            return Err(format!("an instruction has at most {MAX_OPERANDS} operands"));
+        }
+        form.operands.iter().try_for_each(|operand| self.check_operand(operand.kind))?;
+        let kinds: smallvec::SmallVec<[_; MAX_OPERANDS]> = form.operands.iter().map(|operand| operand.kind).collect();
+        if kinds.iter().filter(|kind| matches!(kind, OperandKind::Immediate { .. })).count() > 1 {
+            return Err("an instruction has at most one immediate".to_owned());
+        }
+        let is = |kind: &OperandKind, file: File| matches!(kind, OperandKind::Register(spec) if spec.file == file);
+        let (fits, needs) = match (&form.action, &kinds[..]) {
+            (Action::Compute(meaning), _) => return self.check_meaning(form, meaning),
+            (Action::Load(access) | Action::Store(access), [OperandKind::Register(data), index, modify @ ..]) => {
+                let room = self.bits(data.file).next_power_of_two() / 8;
+                let sized = match data.file {
+                    File::General => access.bytes <= room,
+                    File::Vector => (4..=room).contains(&access.bytes) && !access.signed,
+                    _ => access.bytes == room && room > 0,
+                };
+                let addressed = is(index, File::Index) && modify.iter().all(|kind| is(kind, File::Modify));
+                let plain = !data.pair && data.modifiers.is_none() && access.bytes.is_power_of_two();
+                (sized && plain && addressed && modify.len() < 2, "one register operand, whose size suits the access")
+            }
+            (Action::Load(_) | Action::Store(_), _) => (false, "one register operand"),
+            (Action::Jump | Action::Call, kinds) => (
+                matches!(kinds, [kind] if *kind == OperandKind::Target || is(kind, File::Index)),
+                "one operand: a label or an index register",
+            ),
+            (Action::Bank, kinds) => (kinds == [OperandKind::Number { limit: self.banks.count }], "one operand: bank"),
+            (Action::Host, kinds) => (matches!(kinds, [OperandKind::Number { .. }]), "one operand: a range"),
+            (Action::Return | Action::Halt, kinds) => (kinds.is_empty(), "no operands"),
+        };
+        if fits { Ok(()) } else { Err(format!("this action takes {needs}")) }
+    }
+
+    fn check_operand(&self, kind: OperandKind) -> Result<(), String> {
+        let problem = match kind {
+            OperandKind::Register(spec) if spec.file == File::Carry || self.count(spec.file) == 0 => {
+                "the machine has no such registers"
+            }
+            OperandKind::Register(spec) if spec.file != File::General && (spec.pair || spec.reach != Reach::Any) => {
+                "only general registers form pairs and banks"
+            }
+            OperandKind::Register(spec)
+                if spec.modifiers.is_some_and(|ty| {
+                    spec.file != File::Vector || !is_meaning_type(ty) || !ty.lane_type().is_float()
+                }) =>
+            {
+                "only floats take sign modifiers"
+            }
+            OperandKind::Immediate { bits } if !(1..=64).contains(&bits) => "an immediate has from 1 to 64 bits",
+            OperandKind::Number { limit } if !(1..=1 << 16).contains(&limit) => "a range ends at 65535 or below",
+            _ => return Ok(()),
+        };
+        Err(problem.to_owned())
+    }
+
+    fn check_meaning(&self, form: &Form, meaning: &Meaning) -> Result<(), String> {
+        let kind = |place: Place| match place {
+            Place::Operand(index) => form.operands.get(usize::from(index)).map(|operand| operand.kind),
+            Place::Carry => None,
+        };
+        let holds = |place: Place, ty: Type| match kind(place) {
+            Some(OperandKind::Register(spec)) if spec.file == File::Vector => true,
+            Some(OperandKind::Register(spec)) => ty == Type::int(self.bits(spec.file) << u32::from(spec.pair)),
+            Some(OperandKind::Immediate { bits }) => ty == Type::int(bits),
+            Some(OperandKind::Number { .. }) => ty.is_int(),
+            Some(OperandKind::Target) => false,
+            None => place == Place::Carry && ty == Type::BOOL,
+        };
+        for (index, node) in meaning.nodes.iter().enumerate() {
+            let well_typed = is_meaning_type(node.ty)
+                && match node.term {
+                    Term::Read(place) => holds(place, node.ty),
+                    Term::Constant(value) => value <= mask(node.ty.bits()),
+                    Term::Apply(op, arguments) => {
+                        arguments.iter().all(|argument| usize::from(argument.0) < index)
+                            && op.accepts(node.ty, &arguments.map(|argument| meaning.node(argument).ty)[..op.arity()])
+                    }
+                };
+            if !well_typed {
+                return Err(format!("the meaning cannot use the type {} there", node.ty));
+            }
+        }
+        for &(place, id) in &meaning.results {
+            let writable = matches!(kind(place), None | Some(OperandKind::Register(_)));
+            if !writable || !meaning.nodes.get(usize::from(id.0)).is_some_and(|node| holds(place, node.ty)) {
+                return Err("only registers and the carry can be assigned".to_owned());
+            }
+        }
+        for (index, operand) in form.operands.iter().enumerate() {
+            let place = Place::Operand(index as u8);
+            let (read, written) = (meaning.reads(place), meaning.writes(place));
+            if !(read || written) || (read, written) != (operand.read, operand.written) {
+                return Err(format!("the meaning does not use the operand '{}'", operand.name));
+            }
+            if read && matches!(operand.kind, OperandKind::Register(spec) if spec.file == File::Predicate) {
+                return Err(format!("'{}' is a predicate, and only guards read those", operand.name));
+            }
+        }
+        Ok(())
+    }
+}

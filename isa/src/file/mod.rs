@@ -1,0 +1,93 @@
+//! Reading machine files.
+//!
+//! `layers` merges a file, those that it extends and any `--set` into one `tree`. `numbers` reads the sizes,
+//! timing and memory map from that tree; `family` expands its instruction entries into forms, with the help of
+//! `entry`, `operands`, `expression` and `typing`; `patterns` lays out the compact encodings.
+
+mod entry;
+mod expression;
+mod family;
+mod layers;
+mod numbers;
+mod operands;
+mod patterns;
+mod tree;
+mod typing;
+
+use zsim_diag::{Diagnostic, Report, Span};
+
+use crate::Machine;
+use layers::Layers;
+
+/// The names of the built-in machines. The first is the default.
+pub const PRESETS: [&str; 4] = ["z32", "z24", "z16", "zv"];
+
+const PRESET_TEXTS: [&str; 4] = [
+    include_str!("../../presets/z32.toml"),
+    include_str!("../../presets/z24.toml"),
+    include_str!("../../presets/z16.toml"),
+    include_str!("../../presets/zv.toml"),
+];
+
+type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+fn fail<T>(span: Span, message: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::error(span, message))
+}
+
+impl Machine {
+    /// Loads a preset, or else a machine file, and applies `KEY=VALUE` settings.
+    pub fn load(name_or_path: &str, settings: &[String]) -> Result<Machine, Report> {
+        Machine::build(settings, |layers| layers.add_named(name_or_path, "".as_ref(), Span::NONE))
+    }
+
+    /// Loads a machine file's text. `path` names it in messages and anchors a relative `extends`.
+    pub fn parse(path: &str, text: &str, settings: &[String]) -> Result<Machine, Report> {
+        Machine::build(settings, |layers| layers.add_file(path, text))
+    }
+
+    /// A built-in machine.
+    pub fn preset(name: &str) -> Option<Machine> {
+        Machine::preset_text(name).and_then(|_| Machine::load(name, &[]).ok())
+    }
+
+    /// The machine file of a built-in machine.
+    pub fn preset_text(name: &str) -> Option<&'static str> {
+        PRESETS.iter().position(|&preset| preset == name).map(|index| PRESET_TEXTS[index])
+    }
+
+    /// Applies `KEY=VALUE` settings that change timing alone, and refuses any other.
+    pub fn retime(&mut self, settings: &[String]) -> Result<(), Report> {
+        let mut layers = Layers::default();
+        let mut retimed = self.clone();
+        let mut retime = |setting: &String| {
+            let (key, span) = layers.add_setting(setting)?;
+            let known = retimed.settings().into_iter().map(|(key, _)| key).collect::<Vec<_>>();
+            let is_structure = ["instructions", "remove", "encoding", "sets"].iter().any(|part| key.starts_with(part));
+            if !known.contains(&key) && !is_structure {
+                return Err(Diagnostic::error(span, format!("unknown key '{key}'")).suggest(&key, known));
+            }
+            if !Machine::is_timing_key(&key) {
+                let message = format!("'{key}' changes more than timing, so the program must be compiled again");
+                return Err(Diagnostic::error(span, message).help(format!("give --set {setting} to 'zsim cc'")));
+            }
+            numbers::read_timing(&mut retimed, &layers.root)
+        };
+        let outcome = settings.iter().try_for_each(&mut retime);
+        outcome.and_then(|()| numbers::check(&retimed, &layers.root)).map_err(|error| layers.report(error))?;
+        retimed.spread_classes();
+        *self = retimed;
+        Ok(())
+    }
+
+    fn build(settings: &[String], add: impl FnOnce(&mut Layers) -> Result<()>) -> Result<Machine, Report> {
+        let mut layers = Layers::default();
+        let built = add(&mut layers).and_then(|()| {
+            settings.iter().try_for_each(|setting| layers.add_setting(setting).map(drop))?;
+            let mut machine = numbers::read(&layers)?;
+            family::add_forms(&mut machine, &layers)?;
+            Ok(machine)
+        });
+        built.map_err(|error| layers.report(error))
+    }
+}
