@@ -1,6 +1,7 @@
 //! The `zsim` command: arguments in, text out.
 
 mod commands;
+pub mod options;
 
 use std::process::ExitCode;
 
@@ -12,14 +13,22 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A C compiler and cycle-accurate simulator for small irregular processors
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    version,
+    after_help = "Examples:
+  zsim run hello.c                         compile, run, and count the cycles
+  zsim cc -O2 main.c filter.c -o a.elf     compile as gcc does
+  zsim run a.elf --stats                   see where the cycles go
+  zsim run --machine z16 hello.c           the same C on another core
+  zsim help run                            more about one command"
+)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
 }
 
 fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| {
+    Cli::parse_from(options::respell(std::env::args_os().collect())).command.run().unwrap_or_else(|error| {
         print_error(error);
         ExitCode::FAILURE
     })
@@ -28,5 +37,5 @@ fn main() -> ExitCode {
 /// Prints a report with its places and source lines, and any other error in the same form.
 fn print_error(error: anyhow::Error) {
     let report = error.downcast::<Report>().unwrap_or_else(|error| Report::error(format!("{error:#}")));
-    eprint!("{}", report.render(zsim_diag::use_color()));
+    options::print_report(&report);
 }

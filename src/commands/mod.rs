@@ -26,4 +26,5 @@ commands! {
     Objdump objdump,
     Ar ar,
     Machine machine,
+    Completions completions,
 }

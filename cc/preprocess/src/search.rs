@@ -71,7 +71,7 @@ impl Folder {
         path.strip_prefix(label)?.strip_prefix('/')
     }
 
-    pub(crate) fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         match self {
             Folder::Quoted(path) | Folder::User(path) | Folder::System(path) => Some(path),
             Folder::Embedded { .. } => None,

@@ -1,0 +1,117 @@
+//! The C library, compiled a member at a time as links turn out to need them.
+
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use zsim_asm::{Linked, Object};
+use zsim_diag::{Report, Text};
+use zsim_ir::{Linkage, Module};
+use zsim_isa::Machine;
+use zsim_runtime::File;
+
+use crate::cache::Cache;
+use crate::pending::Pending;
+use crate::{Compiler, Folder, Input, Level, Options};
+
+const LABEL: &str = "<zsim>/library";
+/// Where the IR interpreter starts.
+const C_ENTRY: &str = "__z_start";
+/// What the compiler may call even in a freestanding program, besides names that start with `__`.
+const COMPILER_NEEDS: [&str; 10] =
+    ["memcpy", "memmove", "memset", "memcmp", "sqrt", "sqrtf", "fmin", "fminf", "fmax", "fmaxf"];
+
+pub(crate) struct Library<'a> {
+    machine: &'a Machine,
+    /// The program's options. Members are compiled with `member_options`, whatever these are.
+    options: &'a Options,
+    member_options: Options,
+    supplied: Mutex<FxHashSet<&'static str>>,
+}
+
+fn input(member: File) -> Input {
+    Input::memory(format!("{LABEL}/{}", member.path), Text::Embedded(member.bytes))
+}
+
+/// A program's own definition of any of a member's symbols wins.
+fn make_replaceable(module: &mut Module) {
+    for symbol in module.symbols.keys() {
+        if module.is_defined(symbol) && module.symbols[symbol].linkage == Linkage::External {
+            module.symbols[symbol].linkage = Linkage::Weak;
+        }
+    }
+}
+
+impl<'a> Library<'a> {
+    pub fn new(machine: &'a Machine, options: &'a Options) -> Library<'a> {
+        let mut member_options = Options::at(if options.level == Level::Os { Level::Os } else { Level::O2 });
+        let read = |name: &str| zsim_runtime::source(name).map(|file| file.bytes);
+        member_options.folders.push(Folder::Embedded { label: LABEL, system: false, read });
+        for flag in zsim_runtime::MEMBER_FLAGS {
+            member_options.set_feature(&flag[2..]).expect("the library's flags are supported");
+        }
+        Library { machine, options, member_options, supplied: Mutex::default() }
+    }
+
+    /// The members that define these symbols, but for those that have been asked for before.
+    fn new_members<'s>(&self, symbols: impl IntoIterator<Item = &'s str>) -> Vec<File> {
+        let runtime = self.options.runtime;
+        let is_allowed = |symbol: &&str| match *symbol {
+            "_start" => !runtime.no_start,
+            zsim_runtime::FLOAT_PRINTER => !runtime.no_c_library,
+            _ => !runtime.no_c_library || symbol.starts_with("__") || COMPILER_NEEDS.contains(symbol),
+        };
+        let mut supplied = self.supplied.lock().expect("no holder panics");
+        let members = symbols.into_iter().filter(is_allowed).filter_map(zsim_runtime::member_defining);
+        let mut members: Vec<File> = members.filter(|member| supplied.insert(member.path)).collect();
+        members.sort_by_key(|member| member.path);
+        members
+    }
+
+    /// Links objects and archives with the members that they need.
+    pub fn link(&self, inputs: Vec<zsim_asm::Input>) -> Result<Linked, Report> {
+        let cache = Cache::new(self.machine, self.member_options.level);
+        let compiler = Compiler::new(self.machine, &self.member_options);
+        let supply = |symbols: &[&str]| {
+            let members = self.new_members(symbols.iter().copied()).into_par_iter().with_max_len(1);
+            members.map(|member| self.object(&compiler, &cache, member)).collect()
+        };
+        crate::pending::link_objects(self.machine, inputs, &self.options.link, &supply)
+    }
+
+    fn object(&self, compiler: &Compiler, cache: &Cache, member: File) -> Result<zsim_asm::Input<'static>, Report> {
+        let input = input(member);
+        let bytes = cache.get_or_build(member.path, || {
+            if input.is_assembly() {
+                return Ok(compiler.read_assembly(&input)?.code.to_elf(self.machine));
+            }
+            let mut module = compiler.read_module(&input)?.code;
+            compiler.optimise(&mut module, false);
+            compiler.prepare(&mut module);
+            // Only now, so that a member's functions may be inlined into each other.
+            make_replaceable(&mut module);
+            Ok(zsim_asm::assemble(&compiler.generate(module)?, self.machine)?.to_elf(self.machine))
+        })?;
+        Ok(zsim_asm::Input::Object(input.name(), Object::from_elf(&input.name(), &bytes, self.machine)?))
+    }
+
+    /// The unoptimised IR of a member that is written in C.
+    pub fn member_ir(&self, member: File) -> Result<Module, Report> {
+        Ok(Compiler::new(self.machine, &self.member_options).read_module(&input(member))?.code)
+    }
+
+    /// Links modules with the C members that they need, unoptimised.
+    pub fn link_ir(&self, modules: Vec<Module>) -> Result<Module, Report> {
+        let mut linker = zsim_ir::link::Linker::new(self.machine.model);
+        modules.into_iter().try_for_each(|module| linker.add(module))?;
+        loop {
+            let members = self.new_members(linker.undefined().chain([C_ENTRY]));
+            if members.is_empty() {
+                return Ok(linker.finish());
+            }
+            let in_c = members.into_par_iter().filter(|&member| input(member).has_ir());
+            let modules = in_c.map(|member| self.member_ir(member)).collect::<Result<Vec<_>, _>>()?;
+            modules.into_iter().try_for_each(|module| linker.add_library(module))?;
+        }
+    }
+}

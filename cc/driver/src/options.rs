@@ -1,0 +1,250 @@
+//! How to compile, and the meaning of the gcc flags that every command shares.
+
+use std::fmt::Write;
+
+use zsim_diag::{Policy, Report};
+
+use crate::{Folder, Level};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub level: Level,
+    /// `-g`
+    pub debug: bool,
+    /// `-std` and most `-f` flags. Its `debug` and `optimize` fields are filled in from those above.
+    pub language: zsim_front::Options,
+    pub warnings: Policy,
+    /// In any order: quoted folders are searched first, then the user's, then the system's.
+    pub folders: Vec<Folder>,
+    /// `-idirafter`: searched after the library's headers.
+    pub last_folders: Vec<Folder>,
+    /// `-nostdinc`
+    pub no_standard_headers: bool,
+    /// `-undef`
+    pub no_predefined_macros: bool,
+    /// `-trigraphs`, which the strict dialects imply.
+    pub trigraphs: bool,
+    /// The lines that `-D`, `-U` and `-include` stand for.
+    pub directives: String,
+    /// `-MG`
+    pub missing_headers_are_generated: bool,
+    /// `-dM`
+    pub list_macros: bool,
+    /// `-fno-ir-opt`
+    pub skip_ir_passes: bool,
+    /// `-flto`: an object carries its IR as well as its code.
+    pub link_time_optimisation: bool,
+    /// `-fno-whole-program`: sources given together are still optimised one by one.
+    pub separate_units: bool,
+    /// Every variable with static storage stays in the executable, with its final value.
+    pub keep_globals: bool,
+    pub runtime: Runtime,
+    pub link: zsim_asm::LinkOptions,
+}
+
+/// Which parts of the library a link may use. The routines that the compiler itself calls are always there.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Runtime {
+    /// `-nostartfiles`
+    pub no_start: bool,
+    /// `-nodefaultlibs`
+    pub no_c_library: bool,
+}
+
+/// What came of an `-f` flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Feature {
+    Accepted,
+    Unknown,
+}
+
+/// The starts of `-f` flags that change what a program does, in a way that we cannot.
+const REFUSED: &[&str] = &[
+    "exec-charset",
+    "input-charset",
+    "instrument-functions",
+    "leading-underscore",
+    "ms-extensions",
+    "openacc",
+    "openmp",
+    "plan9-extensions",
+    "profile-arcs",
+    "profile-generate",
+    "sanitize=",
+    "short-wchar",
+    "sso-struct",
+    "test-coverage",
+    "trapv",
+    "unsigned-bitfields",
+    "wide-exec-charset",
+];
+
+/// The starts of `-f` flags that permit or tune something, or that are about hosts with shared libraries.
+/// Each is harmless with `no-` as without.
+const HARMLESS: &[&str] = &[
+    "PIC",
+    "PIE",
+    "align-",
+    "allow-store",
+    "analyzer",
+    "asm",
+    "associative-math",
+    "asynchronous-unwind",
+    "caller-saves",
+    "cf-protection",
+    "color-diagnostics",
+    "conserve-stack",
+    "cx-",
+    "data-sections",
+    "debug-",
+    "delete-null",
+    "diagnostics-",
+    "dollars-in",
+    "dwarf2-",
+    "eliminate-",
+    "exceptions",
+    "excess-precision",
+    "expensive-",
+    "fast-math",
+    "fat-lto",
+    "file-prefix",
+    "finite-",
+    "float-store",
+    "fp-contract",
+    "function-sections",
+    "gcse",
+    "ident",
+    "if-conversion",
+    "inline",
+    "ipa-",
+    "ivopts",
+    "jump-tables",
+    "keep-",
+    "loop-",
+    "lto-",
+    "macro-prefix",
+    "math-errno",
+    "merge-",
+    "message-length",
+    "modulo-sched",
+    "move-",
+    "non-call-exceptions",
+    "omit-frame",
+    "optimize-",
+    "peel-",
+    "peephole",
+    "permissive",
+    "pic",
+    "pie",
+    "plt",
+    "reciprocal-math",
+    "record-",
+    "rename-",
+    "reorder-",
+    "rounding-math",
+    "sched",
+    "semantic-",
+    "show-",
+    "signaling-nans",
+    "signed-bitfields",
+    "signed-zeros",
+    "split-",
+    "stack-",
+    "strength-reduce",
+    "strict-",
+    "tls-",
+    "toplevel-",
+    "tracer",
+    "trapping-math",
+    "tree-",
+    "unroll-",
+    "unsafe-",
+    "unswitch-",
+    "unwind-",
+    "use-",
+    "var-tracking",
+    "vect",
+    "verbose-asm",
+    "visibility",
+    "web",
+    "whole-program",
+    "zero-",
+];
+
+impl Options {
+    pub fn at(level: Level) -> Options {
+        Options { level, ..Options::default() }
+    }
+
+    /// Applies `-O` + `name`.
+    pub fn set_level(&mut self, name: &str) -> Result<(), Report> {
+        self.level = match (name, name.parse::<u32>()) {
+            (_, Ok(0)) => Level::O0,
+            ("" | "g", _) | (_, Ok(1)) => Level::O1,
+            (_, Ok(2)) => Level::O2,
+            ("fast", _) | (_, Ok(_)) => Level::O3,
+            ("s" | "z", _) => Level::Os,
+            _ => return Err(Report::error(format!("'-O{name}' is not a level: use -O0, -O1, -O2, -O3 or -Os"))),
+        };
+        Ok(())
+    }
+
+    pub fn set_standard(&mut self, name: &str) -> Result<(), Report> {
+        let problem =
+            || format!("'-std={name}' is not a dialect of C: use c89, c99, c11, c17 or c23, or gnu17 and the like");
+        self.language.set_standard(name).then_some(()).ok_or_else(|| Report::error(problem()))
+    }
+
+    /// Applies `-f` + `flag`.
+    pub fn set_feature(&mut self, flag: &str) -> Result<Feature, Report> {
+        let (name, on) = flag.strip_prefix("no-").map_or((flag, true), |name| (name, false));
+        let (key, value) = name.split_once('=').unwrap_or((name, ""));
+        let starts = |list: &[&str]| list.iter().any(|start| name.starts_with(start));
+        match key {
+            "ir-opt" => self.skip_ir_passes = !on,
+            "lto" => self.link_time_optimisation = on,
+            "whole-program" => self.separate_units = !on,
+            "max-errors" | "error-limit" => {
+                let limit = value.parse().map_err(|_| Report::error(format!("'-f{flag}' needs a number")))?;
+                self.warnings.error_limit = Some(limit);
+            }
+            "exec-charset" | "input-charset" if value.replace('-', "").eq_ignore_ascii_case("utf8") => {}
+            _ if self.language.set_feature(flag) => {}
+            _ if starts(REFUSED) && on => {
+                return Err(Report::error(format!(
+                    "'-f{flag}' is not supported, and would change the program's meaning"
+                )));
+            }
+            _ if starts(REFUSED) || starts(HARMLESS) => {}
+            _ => return Ok(Feature::Unknown),
+        }
+        Ok(Feature::Accepted)
+    }
+
+    /// Applies `-D` + `definition`.
+    pub fn define(&mut self, definition: &str) {
+        let (name, body) = definition.split_once('=').unwrap_or((definition, "1"));
+        self.add_directive(&format!("define {name} {body}"));
+    }
+
+    pub fn undefine(&mut self, name: &str) {
+        self.add_directive(&format!("undef {name}"));
+    }
+
+    /// Applies `-include`, which belongs after every `-D` and `-U`.
+    pub fn force_include(&mut self, path: &str) {
+        self.add_directive(&format!("include \"{path}\""));
+    }
+
+    fn add_directive(&mut self, text: &str) {
+        // The empty comment keeps a last backslash from joining two lines.
+        let line = text.lines().next().unwrap_or("");
+        let guard = if line.trim_end().ends_with('\\') { "/**/" } else { "" };
+        writeln!(self.directives, "#{line}{guard}").expect("a string takes any text");
+    }
+
+    pub(crate) fn front(&self) -> zsim_front::Options {
+        let (optimize, optimize_size) = (self.level != Level::O0, self.level == Level::Os);
+        zsim_front::Options { debug: self.debug, optimize, optimize_size, ..self.language.clone() }
+    }
+}

@@ -1,0 +1,337 @@
+//! Reads gcc's command line, whose joined values and single dashes no general parser takes.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use zsim_diag::{Diagnostic, MAX_SOURCE_BYTES, Report, Span};
+use zsim_driver::{Folder, Input, Language, Options, Stage};
+
+use super::inspector::Inspector;
+use super::make_rule::MakeRule;
+use crate::options::{BUILT_IN_LIBRARIES, MachineArgs, set_feature};
+
+/// Flags that take a value, joined to them or in the next argument. A longer one comes before its prefixes.
+const WITH_VALUE: &[&str] = &[
+    "--machine",
+    "--set",
+    "--emit",
+    "--print-after",
+    "--disable-pass",
+    "--function",
+    "--sysroot",
+    "--param",
+    "--std",
+    "-isystem",
+    "-iquote",
+    "-idirafter",
+    "-include",
+    "-imacros",
+    "-isysroot",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-Xlinker",
+    "-Xpreprocessor",
+    "-Xassembler",
+    "-o",
+    "-I",
+    "-D",
+    "-U",
+    "-L",
+    "-l",
+    "-x",
+    "-e",
+    "-u",
+    "-z",
+    "-T",
+];
+
+/// Flags that ask for what is so already, or for something that only a host system has.
+const WITHOUT_EFFECT: &[&str] = &[
+    "-pipe",
+    "-static",
+    "-static-libgcc",
+    "-pie",
+    "-no-pie",
+    "-pthread",
+    "-rdynamic",
+    "-no-canonical-prefixes",
+    "-m32",
+    "-C",
+    "-Qunused-arguments",
+];
+
+const SUGGESTED: &[&str] =
+    &["-nostdlib", "-nostdinc", "-nostartfiles", "-pedantic", "--version", "--verify", "--list-passes", "-std", "-MMD"];
+
+/// What `zsim cc` was asked to do.
+#[derive(Default)]
+pub struct Invocation {
+    /// A question to answer in place of compiling.
+    pub query: Option<String>,
+    pub inputs: Vec<Input>,
+    pub output: Option<PathBuf>,
+    /// `None` to link.
+    pub stage: Option<Stage>,
+    /// Whether `--emit` chose the stage, so that text goes to standard output.
+    pub emits: bool,
+    pub options: Options,
+    pub machine: MachineArgs,
+    pub rule: MakeRule,
+    pub map: Option<PathBuf>,
+    pub inspector: Inspector,
+}
+
+/// What matters only while the arguments are being read.
+#[derive(Default)]
+pub(super) struct Parser {
+    pub invocation: Invocation,
+    pub whole_archive: bool,
+    /// A linker flag that waits for its value.
+    pub open_linker_flag: Option<String>,
+    language: Option<Language>,
+    library_folders: Vec<PathBuf>,
+    /// The positions in `inputs` that `-l` made.
+    libraries: Vec<usize>,
+    wants_c_library: bool,
+    forced_includes: Vec<String>,
+    no_markers: bool,
+    verbose: bool,
+}
+
+impl Invocation {
+    pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
+        let mut parser = Parser::default();
+        parser.read(arguments)?;
+        parser.finish()
+    }
+}
+
+impl Parser {
+    fn read(&mut self, arguments: Vec<OsString>) -> Result<()> {
+        let mut arguments = arguments.into_iter();
+        while let Some(argument) = arguments.next() {
+            if !argument.as_encoded_bytes().starts_with(b"-") || argument == "-" {
+                self.input(argument.into())?;
+                continue;
+            }
+            let flag = argument.to_string_lossy();
+            if self.switch(&flag)? {
+                continue;
+            }
+            let (name, joined) = split_value(&flag).ok_or_else(|| unknown(&flag))?;
+            let value = match joined {
+                Some(value) => value.into(),
+                None => arguments.next().with_context(|| format!("'{name}' needs a value after it"))?,
+            };
+            self.valued(name, value)?;
+        }
+        Ok(())
+    }
+
+    fn input(&mut self, path: PathBuf) -> Result<()> {
+        let mut input = if path.as_os_str() == "-" {
+            let mut text = Vec::new();
+            std::io::stdin()
+                .take(MAX_SOURCE_BYTES as u64)
+                .read_to_end(&mut text)
+                .context("cannot read standard input")?;
+            let mut input = Input::memory("<stdin>", text);
+            input.language = Language::C;
+            input
+        } else {
+            Input::file(path)
+        };
+        input.language = self.language.unwrap_or(input.language);
+        self.push(input);
+        Ok(())
+    }
+
+    fn push(&mut self, mut input: Input) {
+        if self.whole_archive && input.language == Language::Binary {
+            input.language = Language::WholeArchive;
+        }
+        self.invocation.inputs.push(input);
+    }
+
+    /// Of several stages, the earliest wins, as in gcc.
+    fn stop_at(&mut self, stage: Stage) {
+        self.invocation.stage = Some(self.invocation.stage.map_or(stage, |other| other.min(stage)));
+    }
+
+    /// Applies a flag that is one argument, and says whether it is one.
+    fn switch(&mut self, flag: &str) -> Result<bool> {
+        let Invocation { options, rule, query, inspector, .. } = &mut self.invocation;
+        match flag {
+            "-c" => self.stop_at(Stage::Object),
+            "-S" => self.stop_at(Stage::Assembly),
+            "-E" => self.stop_at(Stage::Preprocessed { markers: true }),
+            "-fsyntax-only" => self.stop_at(Stage::Checked),
+            "-P" => self.no_markers = true,
+            "-dM" => options.list_macros = true,
+            "-M" | "-MM" | "-MD" | "-MMD" => {
+                (rule.is_wanted, rule.user_headers_only) = (true, flag.starts_with("-MM"));
+                rule.replaces_output = !flag.ends_with('D');
+            }
+            "-MP" => rule.phony_headers = true,
+            "-MG" => options.missing_headers_are_generated = true,
+            "-w" => options.warnings.silent = true,
+            "-W" => options.warnings.apply("extra"),
+            "-pedantic" | "--pedantic" => options.warnings.apply("pedantic"),
+            "-pedantic-errors" => options.warnings.apply("error=pedantic"),
+            "-ansi" => options.set_standard("c89")?,
+            "-trigraphs" => options.trigraphs = true,
+            "-undef" => options.no_predefined_macros = true,
+            "-nostdinc" => options.no_standard_headers = true,
+            "-nostdlib" => (options.runtime.no_start, options.runtime.no_c_library) = (true, true),
+            "-nostartfiles" => options.runtime.no_start = true,
+            "-nodefaultlibs" | "-nolibc" => options.runtime.no_c_library = true,
+            "-s" => options.link.strip = true,
+            "-v" => self.verbose = true,
+            "--verify" => inspector.verifies = true,
+            "-shared" => bail!("Z has no shared libraries; make an archive with 'zsim ar'"),
+            "--help" | "--version" | "-dumpversion" | "-dumpfullversion" | "-dumpmachine" | "--list-passes" => {
+                *query = Some(flag.to_owned());
+            }
+            _ if WITHOUT_EFFECT.contains(&flag) || flag.starts_with("--specs=") || flag.starts_with("-specs=") => {}
+            _ => return self.prefixed(flag),
+        }
+        Ok(true)
+    }
+
+    /// Applies a flag whose value can only be joined to it, and says whether it is one.
+    fn prefixed(&mut self, flag: &str) -> Result<bool> {
+        let options = &mut self.invocation.options;
+        let after = |prefix| flag.strip_prefix(prefix);
+        if let Some(list) = after("-Wl,") {
+            list.split(',').try_for_each(|flag| self.linker_flag(flag))?;
+        } else if let Some(list) = after("-Wp,") {
+            let mut flags: Vec<OsString> = list.split(',').map(OsString::from).collect();
+            if flags.len() > 1 && (flags[0] == "-MD" || flags[0] == "-MMD") {
+                flags.insert(1, "-MF".into());
+            }
+            self.read(flags)?;
+        } else if let Some(list) = after("-Wa,") {
+            options
+                .folders
+                .extend(list.split(',').filter_map(|flag| Some(Folder::User(flag.strip_prefix("-I")?.into()))));
+        } else if let Some(warning) = after("-W") {
+            options.warnings.apply(warning);
+        } else if let Some(level) = after("-O") {
+            options.set_level(level)?;
+        } else if let Some(dialect) = after("-std=") {
+            options.set_standard(dialect)?;
+        } else if let Some(feature) = after("-f") {
+            set_feature(options, feature)?;
+        } else if let Some(detail) = after("-g") {
+            options.debug = if detail.starts_with("no-") { options.debug } else { detail != "0" };
+        } else if let Some(query) = after("-print-").or(after("--print-")).filter(|query| !query.starts_with("after")) {
+            self.invocation.query = Some(format!("-print-{query}"));
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn valued(&mut self, name: &str, value: OsString) -> Result<()> {
+        let Invocation { options, rule, machine, inspector, output, .. } = &mut self.invocation;
+        let (text, path) = (value.to_string_lossy().into_owned(), PathBuf::from(value));
+        match name {
+            "-o" => *output = Some(path),
+            "-I" => options.folders.push(Folder::User(path)),
+            "-iquote" => options.folders.push(Folder::Quoted(path)),
+            "-isystem" => options.folders.push(Folder::System(path)),
+            "-idirafter" => options.last_folders.push(Folder::System(path)),
+            "-include" | "-imacros" => self.forced_includes.push(text),
+            "-D" => options.define(&text),
+            "-U" => options.undefine(&text),
+            "--std" => options.set_standard(&text)?,
+            "-MF" => rule.file = Some(path),
+            "-MT" => rule.targets.push(text),
+            "-MQ" => rule.targets.push(super::make_rule::escape(&path)),
+            "-L" => self.library_folders.push(path),
+            "-l" if BUILT_IN_LIBRARIES.contains(&&*text) => self.wants_c_library |= matches!(&*text, "c" | "m"),
+            "-l" => {
+                self.libraries.push(self.invocation.inputs.len());
+                self.push(Input::file(text.strip_prefix(':').map_or_else(|| format!("lib{text}.a"), str::to_owned)));
+            }
+            "-x" if text == "none" => self.language = None,
+            "-x" => {
+                self.language =
+                    Some(Language::named(&text).with_context(|| format!("zsim does not compile '-x {text}'"))?)
+            }
+            "-e" | "-u" | "-z" | "-T" => [name, &text].into_iter().try_for_each(|flag| self.linker_flag(flag))?,
+            "-Xlinker" => self.linker_flag(&text)?,
+            "-Xpreprocessor" => self.read(vec![path.into()])?,
+            "--machine" => machine.machine = Some(text),
+            "--set" => machine.set.push(text),
+            "--print-after" => inspector.print_after(&text)?,
+            "--disable-pass" => inspector.disable(&text)?,
+            "--function" => inspector.functions.push(text),
+            "--emit" => {
+                self.invocation.emits = true;
+                self.stop_at(match &*text {
+                    "ir" => Stage::Ir,
+                    "mir" => Stage::Mir,
+                    "asm" => Stage::Assembly,
+                    "cfg" => Stage::FlowGraph,
+                    "selection" => Stage::SelectionGraph,
+                    _ => bail!("--emit takes ir, mir, asm, cfg or selection, and not '{text}'"),
+                });
+            }
+            // The rest tune gcc's own passes, or find a host's files.
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Invocation> {
+        ensure!(
+            self.open_linker_flag.is_none(),
+            "the linker's '{}' needs a value",
+            self.open_linker_flag.unwrap_or_default()
+        );
+        if self.invocation.rule.replaces_output
+            || self.no_markers && matches!(self.invocation.stage, Some(Stage::Preprocessed { .. }))
+        {
+            self.stop_at(Stage::Preprocessed { markers: false });
+        }
+        let Invocation { options, inputs, stage, query, .. } = &mut self.invocation;
+        self.forced_includes.iter().for_each(|path| options.force_include(path));
+        options.runtime.no_c_library &= !self.wants_c_library;
+        for &index in self.libraries.iter().rev() {
+            if stage.is_some() {
+                inputs.remove(index);
+                continue;
+            }
+            let name = &mut inputs[index].path;
+            let found = self.library_folders.iter().map(|folder| folder.join(&name)).find(|path| path.is_file());
+            *name = found.with_context(|| format!("cannot find '{}' in any folder given with -L", name.display()))?;
+        }
+        if self.verbose && inputs.is_empty() {
+            query.get_or_insert_with(|| "--version".into());
+        }
+        Ok(self.invocation)
+    }
+}
+
+/// The name of a flag that takes a value, and that value if it is in the same argument.
+fn split_value(flag: &str) -> Option<(&'static str, Option<&str>)> {
+    WITH_VALUE.iter().find_map(|&name| match flag.strip_prefix(name)? {
+        "" => Some((name, None)),
+        rest if name.starts_with("--") => Some((name, Some(rest.strip_prefix('=')?))),
+        _ if matches!(name, "-e" | "-u") => None,
+        rest => Some((name, Some(rest))),
+    })
+}
+
+fn unknown(flag: &str) -> anyhow::Error {
+    let mut error = Diagnostic::error(Span::NONE, format!("unrecognized command-line option '{flag}'"));
+    error = error.suggest(flag.split('=').next().unwrap_or(flag), WITH_VALUE.iter().chain(SUGGESTED));
+    if flag.starts_with("-m") {
+        error = error.help("choose the machine with --machine, and change it with --set");
+    }
+    anyhow!(Report::from(error))
+}
