@@ -8,6 +8,7 @@ pub mod debug;
 mod edit;
 mod function;
 mod inst;
+pub mod interp;
 pub mod link;
 mod module;
 pub mod pass;

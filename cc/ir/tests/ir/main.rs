@@ -1,3 +1,4 @@
+mod interp;
 mod link;
 mod text;
 mod verify;

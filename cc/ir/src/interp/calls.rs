@@ -1,0 +1,347 @@
+//! The guest's call stack, and the calls that leave the program: to the host and to the machine's instructions.
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use zsim_host::{BadAddress, Guest, Halt, Host};
+use zsim_isa::{Machine, Meaning, Place};
+
+use super::cell::{Cell, Wide, cells_per_lane, low_bits, repack};
+use super::code::{CallSite, Callee, Class, Code, Passed, Register, Step};
+use super::decode::decode;
+use super::execute::{Cursor, Exit, execute};
+use super::image::{Image, load};
+use super::memory::{Memory, Request};
+use super::natives::{Landing, Native};
+use super::objects::Origin;
+use super::{Cause, Checks, Fault, Options, Outcome};
+use crate::debug::Loc;
+use crate::{Address, Module, Symbol, Type};
+
+/// More registers than this, over all frames, count as a stack overflow.
+const MAX_REGISTERS: usize = 1 << 25;
+
+pub(super) struct Frame<'m> {
+    pub code: Rc<Code<'m>>,
+    /// Its first register.
+    pub base: usize,
+    /// The step after the one that is running.
+    pub next: usize,
+    /// The height of the stack before the call.
+    pub stack_used: usize,
+    /// The places that `setjmp` has marked in this call.
+    pub landings: Vec<Landing>,
+}
+
+#[derive(Clone)]
+enum Routine<'m> {
+    Code(Rc<Code<'m>>),
+    Native(Native),
+}
+
+pub(super) struct Interpreter<'m> {
+    machine: &'m Machine,
+    host: &'m mut Host,
+    pub image: Image,
+    pub memory: Memory<'m>,
+    routines: SecondaryMap<Symbol, Option<Routine<'m>>>,
+    /// Never empty while the program runs.
+    pub frames: Vec<Frame<'m>>,
+    pub registers: Vec<Cell>,
+    pub last_landing: u64,
+    budget: i64,
+    fuel: i64,
+    carry: bool,
+    uninitialised_output: Option<Fault>,
+}
+
+/// A cell as a callee sees it, or as a caller sees a result. Old C lets the two disagree, and then what the
+/// machine would leave to chance is uninitialised.
+#[inline(always)]
+pub(super) fn receive(sent: Option<(Cell, Class)>, wanted: Class, pointer_bits: u32) -> Cell {
+    match (sent, wanted) {
+        (Some((cell, class)), _) if class == wanted => cell,
+        (Some((cell, Class::Integer(given))), Class::Integer(width)) => {
+            let mask = low_bits(width.into());
+            Cell { bits: cell.bits & mask, unknown: (cell.unknown | !low_bits(given.into())) & mask }
+        }
+        (_, Class::Pointer) => Cell::uninitialised(pointer_bits),
+        _ => Cell::uninitialised(wanted.width()),
+    }
+}
+
+impl<'m> Interpreter<'m> {
+    pub fn new(
+        module: &'m Module,
+        machine: &'m Machine,
+        host: &'m mut Host,
+        options: &Options<'_>,
+    ) -> Result<Self, Cause> {
+        let (image, memory) = load(module, machine, options)?;
+        let budget = options.max_operations.try_into().unwrap_or(i64::MAX);
+        Ok(Interpreter {
+            machine,
+            host,
+            image,
+            memory,
+            routines: SecondaryMap::new(),
+            frames: Vec::new(),
+            registers: Vec::new(),
+            last_landing: 0,
+            budget,
+            fuel: budget,
+            carry: false,
+            uninitialised_output: None,
+        })
+    }
+
+    pub fn run(mut self, options: &Options<'_>) -> Outcome {
+        let end = self.run_from(options.entry).map_err(|cause| self.fault(cause));
+        let globals = self.image.globals(&self.memory);
+        Outcome { end, operations: self.operations(), globals, uninitialised_output: self.uninitialised_output }
+    }
+
+    fn operations(&self) -> u64 {
+        self.budget.abs_diff(self.fuel)
+    }
+
+    /// The function and place of each frame, innermost first.
+    pub fn places(&self) -> impl ExactSizeIterator<Item = (Symbol, Loc)> {
+        self.frames.iter().rev().map(|frame| (frame.code.symbol, frame.code.locs[frame.next.saturating_sub(1)]))
+    }
+
+    fn fault(&self, cause: Cause) -> Fault {
+        Fault::new(cause, self.memory.module, self.places())
+    }
+
+    fn run_from(&mut self, entry: &str) -> Result<u8, Cause> {
+        let missing = || Cause::CannotRun(format!("undefined symbol `{entry}`"));
+        let symbol = self.memory.module.find(entry).ok_or_else(missing)?;
+        let Routine::Code(code) = self.routine(self.image.addresses[symbol])? else { return Err(missing()) };
+        self.enter(code, &[], 0)?;
+        while let Some(frame) = self.frames.last_mut() {
+            let (code, base) = (Rc::clone(&frame.code), frame.base);
+            let mut cursor = Cursor { next: frame.next, fuel: self.fuel };
+            let exit = execute(&code, &mut self.registers[base..], &mut self.memory, &self.image, &mut cursor);
+            (frame.next, self.fuel) = (cursor.next, cursor.fuel);
+            let status = match exit? {
+                Exit::Call(site) => self.call(&code.calls[site as usize], base)?,
+                Exit::Return(values) => self.leave(&code.returns[values as usize], base),
+            };
+            if let Some(status) = status {
+                let low_byte = Cell { unknown: status.unknown & 0xff, ..status };
+                return Ok(low_byte.decided(self.memory.checks, "the exit status")? as u8);
+            }
+        }
+        Ok(0)
+    }
+
+    #[inline]
+    fn routine(&mut self, pointer: Cell) -> Result<Routine<'m>, Cause> {
+        let address = pointer.decided(self.memory.checks, "the target of a call")? as u32;
+        let Some(Address::Symbol(symbol)) = self.image.code_at(address) else {
+            let target =
+                if address == 0 { "a null pointer".to_owned() } else { format!("{address:#x}, which is no function") };
+            return Err(Cause::Memory(format!("a call of {target}")));
+        };
+        if let Some(routine) = &self.routines[symbol] {
+            return Ok(routine.clone());
+        }
+        let (module, name) = (self.memory.module, &self.memory.module.symbols[symbol].name);
+        let routine = match (&module.functions[symbol], Native::named(name)) {
+            (Some(function), _) => Routine::Code(Rc::new(decode(module, self.machine, &self.image, symbol, function))),
+            (None, Some(native)) => Routine::Native(native),
+            (None, None) => return Err(Cause::CannotRun(format!("undefined symbol `{name}`"))),
+        };
+        Ok(self.routines[symbol].insert(routine).clone())
+    }
+
+    /// `args` are registers of the frame at `caller`.
+    #[inline]
+    fn enter(&mut self, code: Rc<Code<'m>>, args: &[Passed], caller: usize) -> Result<(), Cause> {
+        let base = self.frames.last().map_or(0, |frame| frame.base + frame.code.registers);
+        if base + code.registers > self.registers.len() {
+            if base + code.registers > MAX_REGISTERS {
+                return Err(Cause::StackOverflow);
+            }
+            self.registers.resize(base + code.registers, Cell::default());
+        }
+        let (below, registers) = self.registers.split_at_mut(base);
+        registers[..code.initial.len()].copy_from_slice(&code.initial);
+        for (param, arg) in code.params.iter().zip(args) {
+            let sent = (below[caller + arg.register as usize], arg.class);
+            registers[param.register as usize] = receive(Some(sent), param.class, self.machine.model.pointer_bits);
+        }
+        let stack_used = self.memory.stack_used;
+        self.memory.grow_stack(code.frame_bytes)?;
+        for object in &code.objects {
+            let origin = Origin::Local(code.symbol, object.variable);
+            registers[object.register as usize] = self.memory.push(object.size, object.align, origin)?;
+        }
+        self.frames.push(Frame { code, base, next: 0, stack_used, landings: Vec::new() });
+        Ok(())
+    }
+
+    /// Gives the exit status if the entry function has returned.
+    #[inline]
+    fn leave(&mut self, values: &[Passed], base: usize) -> Option<Cell> {
+        let value = |registers: &[Cell], index: usize| {
+            values.get(index).map(|value| (registers[base + value.register as usize], value.class))
+        };
+        let [.., caller, callee] = &self.frames[..] else {
+            return Some(value(&self.registers, 0).map_or(Cell::default(), |(cell, _)| cell));
+        };
+        self.memory.pop_to(callee.stack_used);
+        for (index, result) in caller.results().iter().enumerate() {
+            let cell = receive(value(&self.registers, index), result.class, self.machine.model.pointer_bits);
+            self.registers[caller.base + result.register as usize] = cell;
+        }
+        self.frames.pop();
+        None
+    }
+
+    /// Gives the call that the innermost frame is making its one result.
+    pub fn give_result(&mut self, cell: Cell, class: Class) {
+        let Some(frame) = self.frames.last() else { return };
+        for (index, result) in frame.results().iter().enumerate() {
+            let cell = receive((index == 0).then_some((cell, class)), result.class, self.machine.model.pointer_bits);
+            self.registers[frame.base + result.register as usize] = cell;
+        }
+    }
+
+    /// Gives the exit status if the program has halted.
+    #[inline]
+    fn call(&mut self, site: &CallSite<'m>, base: usize) -> Result<Option<Cell>, Cause> {
+        let register = |number: Register| self.registers[base + number as usize];
+        match site.callee {
+            Callee::Pointer(pointer) => match self.routine(register(pointer))? {
+                Routine::Code(code) => self.enter(code, &site.args, base)?,
+                Routine::Native(native) => {
+                    let arg = |index| {
+                        site.args
+                            .get(index)
+                            .map(|arg: &Passed| (self.registers[base + arg.register as usize], arg.class))
+                    };
+                    self.call_native(native, [0, 1, 2].map(arg))?;
+                }
+            },
+            Callee::Host(number) => self.call_host(number, site, base)?,
+            Callee::Halt => return Ok(Some(register(site.args[0].register))),
+            Callee::Instruction { meaning, ref inputs, ref outputs } => {
+                self.apply_meaning(meaning, inputs, outputs, base)?
+            }
+            Callee::Refused(ref reason) => return Err(Cause::CannotRun(reason.clone())),
+        }
+        Ok(None)
+    }
+
+    fn call_host(&mut self, number: u8, site: &CallSite<'m>, base: usize) -> Result<(), Cause> {
+        let mut words = [0; 3];
+        for (word, arg) in words.iter_mut().zip(&site.args) {
+            *word = self.registers[base + arg.register as usize].decided(self.memory.checks, "a host call")? as u32;
+        }
+        let cycles = self.operations();
+        let mut guest = GuestView { memory: &mut self.memory, cycles, fault: None, gave_uninitialised: false };
+        let result = self.host.call(number.into(), words, &mut guest);
+        let GuestView { fault, gave_uninitialised, .. } = guest;
+        if gave_uninitialised && self.uninitialised_output.is_none() && self.memory.checks != Checks::Off {
+            self.uninitialised_output = Some(self.fault(Cause::Uninitialised("the output")));
+        }
+        let word = result.map_err(|halt| match halt {
+            Halt::BadAddress(BadAddress { address, .. }) => {
+                fault.unwrap_or_else(|| Cause::Memory(format!("a host call was given the bad address {address:#x}")))
+            }
+            Halt::UnknownCall(number) => Cause::UnknownHostCall(number),
+            Halt::Signal(number) => Cause::Signal(number),
+            Halt::DivisionByZero => Cause::DivisionByZero,
+            Halt::OutputClosed => Cause::OutputClosed,
+            Halt::Interrupted => Cause::Signal(2),
+        })?;
+        if let Some(result) = site.results.first() {
+            self.give_result(Cell::known(u64::from(word) & low_bits(result.class.width())), result.class);
+        }
+        Ok(())
+    }
+
+    fn apply_meaning(
+        &mut self,
+        meaning: &Meaning,
+        inputs: &[(u8, Register, Type)],
+        outputs: &[(u8, Register, Type)],
+        base: usize,
+    ) -> Result<(), Cause> {
+        let range = |first: Register, ty: Type| {
+            base + first as usize..base + first as usize + usize::from(ty.lanes) * cells_per_lane(ty.lane_bits())
+        };
+        let mut is_known = true;
+        let mut values = Vec::new();
+        let read = |place: Place| {
+            let input = inputs.iter().find(|(operand, ..)| place == Place::Operand(*operand));
+            let Some(&(_, first, ty)) = input else { return self.carry.into() };
+            let mut packed = [Cell::default(); 2];
+            repack(&self.registers[range(first, ty)], ty.lane_bits(), &mut packed, 128);
+            let packed = Wide::read(&packed, 128);
+            is_known &= packed.unknown == 0;
+            packed.bits
+        };
+        meaning.evaluate(&mut values, read).ok_or(Cause::DivisionByZero)?;
+        for &(place, node) in &meaning.results {
+            let value = Wide { bits: values[usize::from(node.0)], unknown: if is_known { 0 } else { u128::MAX } };
+            if let Some(&(_, first, ty)) = outputs.iter().find(|(operand, ..)| place == Place::Operand(*operand)) {
+                let mut packed = [Cell::default(); 2];
+                value.write(&mut packed, 128);
+                repack(&packed, 128, &mut self.registers[range(first, ty)], ty.lane_bits());
+            } else {
+                self.carry = value.bits != 0;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Frame<'_> {
+    /// Where the results of the call that it is making go.
+    fn results(&self) -> &[Passed] {
+        match self.code.steps[self.next - 1] {
+            Step::Call(site) => &self.code.calls[site as usize].results,
+            _ => &[],
+        }
+    }
+}
+
+/// The interpreter's memory, as the host sees it.
+struct GuestView<'a, 'm> {
+    memory: &'a mut Memory<'m>,
+    cycles: u64,
+    fault: Option<Cause>,
+    gave_uninitialised: bool,
+}
+
+impl Guest for GuestView<'_, '_> {
+    fn word_bits(&self) -> u32 {
+        self.memory.module.model.word_bits
+    }
+
+    fn cycles(&self) -> u64 {
+        self.cycles
+    }
+
+    fn read(&mut self, address: u32, bytes: &mut [u8]) -> Result<(), BadAddress> {
+        let span = self.memory.span(Cell::known(address.into()), Request::read(bytes.len() as u32));
+        let (arena, range) = span.map_err(|cause| {
+            self.fault = Some(cause);
+            BadAddress { address, write: false }
+        })?;
+        self.gave_uninitialised |= arena.unknown[range.clone()].iter().any(|&unknown| unknown != 0);
+        bytes.copy_from_slice(&arena.bytes[range]);
+        Ok(())
+    }
+
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), BadAddress> {
+        let span = self.memory.span(Cell::known(address.into()), Request::write(bytes.len() as u32));
+        span.map(|(arena, range)| arena.write_bytes(range.start, bytes)).map_err(|cause| {
+            self.fault = Some(cause);
+            BadAddress { address, write: true }
+        })
+    }
+}

@@ -1,0 +1,380 @@
+//! Turns a function into its register form: registers, control flow, memory and calls.
+
+use cranelift_entity::SecondaryMap;
+use zsim_isa::{Action, File, Machine, OperandKind};
+
+use super::cell::{Cell, Wide, cells_per_lane, low_bits};
+use super::code::{self, Access, CallSite, Class, Code, FrameObject, Passed, Register, Step, SwitchTable, Target};
+use super::image::Image;
+use super::promote::{SlotUse, Usage};
+use crate::analysis::Cfg;
+use crate::debug::Loc;
+use crate::*;
+
+pub(super) struct Decoder<'m> {
+    pub function: &'m Function,
+    pub model: DataModel,
+    machine: &'m Machine,
+    pub code: Code<'m>,
+    usage: Usage,
+    /// Each value's first register. That of a slot that lives in registers holds its contents.
+    pub registers: SecondaryMap<Value, Register>,
+    /// Where predecessors leave each phi's next value.
+    incoming: SecondaryMap<Value, Register>,
+    loc: Loc,
+}
+
+pub(super) fn decode<'m>(
+    module: &'m Module,
+    machine: &'m Machine,
+    image: &Image,
+    symbol: Symbol,
+    function: &'m Function,
+) -> Code<'m> {
+    let cfg = Cfg::new(function);
+    let blocks = cfg.reverse_postorder();
+    let code = Code {
+        symbol,
+        steps: Vec::new(),
+        locs: Vec::new(),
+        initial: Vec::new(),
+        registers: 0,
+        params: Vec::new(),
+        objects: Vec::new(),
+        frame_bytes: module.model.pointer_bytes() as usize,
+        labels: Vec::new(),
+        operands: Vec::new(),
+        calls: Vec::new(),
+        switches: Vec::new(),
+        returns: Vec::new(),
+    };
+    let mut decoder = Decoder {
+        function,
+        model: module.model,
+        machine,
+        code,
+        usage: Usage::of(function, module.model, blocks),
+        registers: SecondaryMap::with_capacity(function.values.len()),
+        incoming: SecondaryMap::new(),
+        loc: function.loc,
+    };
+    decoder.assign_leaves(image);
+    // A `longjmp` can come back into the middle of a block, after other blocks have run.
+    let comes_back = |&leaf: &Value| matches!(function.as_leaf(leaf), Some(Leaf::Symbol(callee, _)) if module.symbols[callee].effects.returns_twice);
+    decoder.assign_instructions(blocks, !decoder.usage.leaves.iter().any(comes_back));
+    decoder.blocks(&cfg);
+    decoder.code
+}
+
+impl<'m> Decoder<'m> {
+    pub fn cells(&self, ty: Type) -> u32 {
+        u32::from(ty.lanes) * cells_per_lane(self.model.bits(ty)) as u32
+    }
+
+    /// The class of each cell of a value.
+    pub fn classes(&self, ty: Type) -> impl Iterator<Item = Class> + use<> {
+        let width = self.model.bits(ty);
+        let lane = (0..cells_per_lane(width) as u32).map(move |cell| match ty.lane {
+            Scalar::Ptr(_) => Class::Pointer,
+            Scalar::Int(_) => Class::Integer((width - 64 * cell).min(64) as u8),
+            Scalar::F32 | Scalar::F64 => Class::Float(width as u8),
+        });
+        lane.cycle().take(self.cells(ty) as usize)
+    }
+
+    fn passed(&self, first: Register, ty: Type) -> impl Iterator<Item = Passed> + use<> {
+        self.classes(ty).zip(first..).map(|(class, register)| Passed { register, class })
+    }
+
+    fn passed_values(&self, values: &[Value]) -> Vec<Passed> {
+        values.iter().flat_map(|&value| self.passed(self.registers[value], self.function.ty(value))).collect()
+    }
+
+    fn new_registers(&mut self, count: u32) -> Register {
+        self.code.registers += count as usize;
+        self.code.registers as Register - count
+    }
+
+    /// Registers that hold this in every lane when a call starts.
+    fn initial_registers(&mut self, ty: Type, lane: Wide) -> Register {
+        let (first, width) = (self.new_registers(self.cells(ty)), self.model.bits(ty));
+        self.code.initial.resize(self.code.registers, Cell::default());
+        self.code.initial[first as usize..]
+            .chunks_mut(cells_per_lane(width))
+            .for_each(|cells| lane.write(cells, width));
+        first
+    }
+
+    fn initial_pointer(&mut self, pointer: Cell) -> Register {
+        self.code.initial.push(pointer);
+        self.new_registers(1)
+    }
+
+    fn assign_leaves(&mut self, image: &Image) {
+        let (function, unknown) = (self.function, Wide { bits: 0, unknown: u128::MAX });
+        let mut params = Vec::new();
+        for param in &function.params {
+            params.push(self.initial_registers(param.ty, unknown));
+            self.code.params.extend(self.passed(params[params.len() - 1], param.ty));
+        }
+        for value in self.usage.leaves.clone() {
+            let (ty, Some(leaf)) = (function.ty(value), function.as_leaf(value)) else { continue };
+            self.registers[value] = match leaf {
+                Leaf::Param(index) => params[index as usize],
+                Leaf::Constant(bits) => self.initial_registers(ty, Wide { bits: bits.get(), unknown: 0 }),
+                Leaf::Undefined => self.initial_registers(ty, unknown),
+                Leaf::Symbol(symbol, offset) => self
+                    .initial_pointer(image.addresses[symbol].offset(offset as u64, low_bits(self.model.pointer_bits))),
+                Leaf::Label(label) => self.initial_pointer(image.address(Address::Label(self.code.symbol, label))),
+                Leaf::Slot(slot) => {
+                    if let SlotUse::Whole(ty) = self.usage.slots[slot] {
+                        self.initial_registers(ty, unknown)
+                    } else {
+                        let register = self.initial_registers(ty, unknown);
+                        let SlotData { size, align, variable } = function.slots[slot];
+                        self.code.objects.push(FrameObject { register, size, align, variable });
+                        register
+                    }
+                }
+            };
+        }
+    }
+
+    /// If `share`, values that live within one block use the same registers as those of other blocks.
+    fn assign_instructions(&mut self, blocks: &[Block], share: bool) {
+        let function = self.function;
+        let mut local = Vec::new();
+        let mut most_local = 0;
+        for &block in blocks {
+            let mut used = 0;
+            for &value in &function.blocks[block].body {
+                let count = match function.kind(value) {
+                    Kind::Call(call) => call.results.iter().map(|&ty| self.cells(ty)).sum(),
+                    _ => self.cells(function.ty(value)),
+                };
+                if matches!(function.kind(value), Kind::Phi(_)) {
+                    self.incoming[value] = self.new_registers(count);
+                }
+                if share && !self.usage.escaping.contains(value) {
+                    local.push((value, used));
+                    used += count;
+                } else {
+                    self.registers[value] = self.new_registers(count);
+                }
+            }
+            most_local = most_local.max(used);
+        }
+        let first = self.new_registers(most_local);
+        local.into_iter().for_each(|(value, offset)| self.registers[value] = first + offset);
+    }
+
+    pub fn emit(&mut self, step: Step) {
+        self.code.steps.push(step);
+        self.code.locs.push(self.loc);
+    }
+
+    pub fn moves(&mut self, to: Register, from: Register, ty: Type) {
+        (0..self.cells(ty)).for_each(|cell| self.emit(Step::Move { to: to + cell, from: from + cell }));
+    }
+
+    fn blocks(&mut self, cfg: &Cfg) {
+        let function = self.function;
+        let mut outgoing = SecondaryMap::<Block, Vec<(Value, Value)>>::new();
+        for &phi in cfg.reverse_postorder().iter().flat_map(|&block| function.phis(block)) {
+            if let Kind::Phi(entries) = function.kind(phi) {
+                entries.iter().for_each(|&(from, value)| outgoing[from].push((phi, value)));
+            }
+        }
+        let mut starts = SecondaryMap::<Block, Option<Target>>::new();
+        for &block in cfg.reverse_postorder() {
+            starts[block] = Some(self.code.steps.len() as Target);
+            let data = &function.blocks[block];
+            let mut cost = 1;
+            for &value in data.body.iter().filter(|&&value| !matches!(function.kind(value), Kind::Bind { .. })) {
+                self.move_to(function.values[value].loc);
+                self.instruction(value);
+                cost += 1;
+            }
+            self.move_to(data.loc);
+            for &(phi, value) in &outgoing[block] {
+                self.moves(self.incoming[phi], self.registers[value], function.ty(phi));
+            }
+            self.terminator(&data.terminator, cost);
+        }
+        let nowhere = self.code.steps.len() as Target;
+        self.emit(Step::Unreachable);
+        let resolve = |target: &mut Target| *target = starts[Block::from_u32(*target)].unwrap_or(nowhere);
+        self.code.labels = function.labels.iter().map(|label| label.as_u32()).collect();
+        self.code.labels.iter_mut().for_each(resolve);
+        for table in &mut self.code.switches {
+            table.cases.iter_mut().map(|(_, target)| target).chain([&mut table.default]).for_each(resolve);
+        }
+        for step in &mut self.code.steps {
+            match step {
+                Step::Jump { target, .. } => resolve(target),
+                Step::Branch { targets, .. } => targets.iter_mut().for_each(resolve),
+                _ => {}
+            }
+        }
+    }
+
+    fn move_to(&mut self, loc: Loc) {
+        if loc.is_known() {
+            self.loc = loc;
+        }
+    }
+
+    /// Targets are block numbers for now.
+    fn terminator(&mut self, terminator: &Terminator, cost: u32) {
+        let step = match *terminator {
+            Terminator::Jump(target) => Step::Jump { target: target.as_u32(), cost },
+            Terminator::Branch { condition, targets, .. } => {
+                Step::Branch { condition: self.registers[condition], targets: targets.map(Block::as_u32), cost }
+            }
+            Terminator::Switch { value, ref cases, ref targets } => {
+                let mut cases: Vec<_> = cases.iter().copied().zip(targets[1..].iter().map(|it| it.as_u32())).collect();
+                cases.sort_unstable();
+                self.code.switches.push(SwitchTable { cases, default: targets[0].as_u32() });
+                let (width, table) = (self.function.ty(value).lane_bits() as u8, self.code.switches.len() as u32 - 1);
+                Step::Switch { width, value: self.registers[value], table, cost }
+            }
+            Terminator::IndirectJump { address, .. } => Step::IndirectJump { address: self.registers[address], cost },
+            Terminator::Return(ref values) => {
+                self.code.returns.push(self.passed_values(values));
+                Step::Return { values: self.code.returns.len() as u32 - 1, cost }
+            }
+            Terminator::Unreachable => Step::Unreachable,
+        };
+        self.emit(step);
+    }
+
+    fn space(&self, pointer: Value) -> u8 {
+        if let Scalar::Ptr(space) = self.function.ty(pointer).lane { space } else { 0 }
+    }
+
+    fn instruction(&mut self, value: Value) {
+        let function = self.function;
+        let (to, ty) = (self.registers[value], function.ty(value));
+        let register = |value: Value| self.registers[value];
+        let step = match *function.kind(value) {
+            Kind::Leaf(_) | Kind::Bind { .. } => return,
+            Kind::Op(op, args, wrap) => return self.operation(value, op, &args[..op.arity()], wrap),
+            Kind::Phi(_) => return self.moves(to, self.incoming[value], ty),
+            Kind::Load { address, access } => return self.access(address, value, access, false),
+            Kind::Store { address, value, access } => return self.access(address, value, access, true),
+            Kind::Call(ref call) => return self.call(to, call),
+            Kind::Result(call, index) => {
+                let Kind::Call(data) = function.kind(call) else { return };
+                let skipped: u32 = data.results[..index.into()].iter().map(|&ty| self.cells(ty)).sum();
+                return self.moves(to, register(call) + skipped, ty);
+            }
+            Kind::PtrAdd(pointer, offset) => {
+                Step::PointerAdd { to, pointer: register(pointer), offset: register(offset) }
+            }
+            Kind::Copy { to, from, size, may_overlap, .. } => {
+                let spaces = [self.space(to), self.space(from)];
+                Step::Copy { may_overlap, spaces, to: register(to), from: register(from), size: register(size) }
+            }
+            Kind::Fill { to, byte, size, .. } => {
+                Step::Fill { space: self.space(to), to: register(to), byte: register(byte), size: register(size) }
+            }
+            Kind::Alloca { size, align } => Step::Alloca { to, size: register(size), align },
+            Kind::StackSave => Step::StackSave { to },
+            Kind::StackRestore(saved) => Step::StackRestore { saved: register(saved) },
+        };
+        self.emit(step);
+    }
+
+    /// A load into `value`, or a store of it.
+    fn access(&mut self, pointer: Value, value: Value, memory: MemoryAccess, is_store: bool) {
+        let (ty, first, address) = (self.function.ty(value), self.registers[value], self.registers[pointer]);
+        if matches!(self.function.as_leaf(pointer), Some(Leaf::Slot(slot)) if self.usage.slots[slot] == SlotUse::Whole(ty))
+        {
+            return if is_store { self.moves(address, first, ty) } else { self.moves(first, address, ty) };
+        }
+        let (space, signed) = (self.space(pointer), ty.lane_type() == self.model.word() && ty.lane_bits() % 16 != 0);
+        let mut offset = 0;
+        for Passed { register, class } in self.passed(first, ty) {
+            let width = class.width().min(self.model.bits(ty));
+            let size = if self.model.bits(ty) > 64 { width.div_ceil(8) } else { self.model.size(ty.lane_type()) };
+            let align = if offset == 0 { self.model.align(ty).min(memory.align.into()) } else { 1 };
+            let access = Access { offset, size: size as u8, width: width as u8, align: align as u8, space };
+            self.emit(match (class, is_store) {
+                (Class::Pointer, false) => Step::LoadPointer { to: register, address, access },
+                (Class::Pointer, true) => Step::StorePointer { from: register, address, access },
+                (_, false) => Step::Load { to: register, address, access },
+                (_, true) => Step::Store { signed, from: register, address, access },
+            });
+            offset += size;
+        }
+    }
+
+    fn call(&mut self, first: Register, call: &'m Call) {
+        let mut next = first;
+        let place = |&ty: &Type| {
+            next += self.cells(ty);
+            (next - self.cells(ty), ty)
+        };
+        let results: Vec<(Register, Type)> = call.results.iter().map(place).collect();
+        let callee = match &call.callee {
+            Callee::Function(pointer) => code::Callee::Pointer(self.registers[*pointer]),
+            Callee::Host(number) => code::Callee::Host(*number),
+            Callee::Halt => code::Callee::Halt,
+            Callee::Instruction(mnemonic) => {
+                self.machine_instruction(mnemonic, &call.args, &results).unwrap_or_else(|| {
+                    code::Callee::Refused(format!("the machine has no instruction `{mnemonic}` with these operands"))
+                })
+            }
+            Callee::Assembly(assembly) if assembly.is_blank() => return self.blank_assembly(assembly, call, &results),
+            Callee::Assembly(_) => code::Callee::Refused("inline assembly cannot be interpreted".to_owned()),
+        };
+        let results = results.into_iter().flat_map(|(first, ty)| self.passed(first, ty)).collect();
+        self.code.calls.push(CallSite { callee, args: self.passed_values(&call.args), results });
+        self.emit(Step::Call(self.code.calls.len() as u32 - 1));
+    }
+
+    /// Assembly with no instructions passes its tied inputs through.
+    fn blank_assembly(&mut self, assembly: &InlineAssembly, call: &Call, results: &[(Register, Type)]) {
+        for (output, &(to, ty)) in results.iter().enumerate() {
+            let tied = assembly.inputs.iter().position(|&input| input == AsmConstraint::Tied(output as u8));
+            if let Some(input) = tied.map(|input| call.args[input]) {
+                self.bitcast(to, ty, self.registers[input], self.function.ty(input));
+            }
+        }
+    }
+
+    fn machine_instruction(
+        &self,
+        mnemonic: &str,
+        args: &[Value],
+        results: &[(Register, Type)],
+    ) -> Option<code::Callee<'m>> {
+        let args: Vec<_> = args.iter().map(|&arg| (self.registers[arg], self.function.ty(arg))).collect();
+        let candidates = self.machine.forms.iter().filter(|form| form.mnemonic == mnemonic).filter_map(|form| {
+            let Action::Compute(meaning) = &form.action else { return None };
+            let mut misfits = 0;
+            let mut pair = |values: &[(Register, Type)], written: bool| {
+                let operands = form.operands.iter().enumerate();
+                let operands: Vec<_> =
+                    operands.filter(|(_, spec)| if written { spec.written } else { spec.read }).collect();
+                let bind =
+                    |(&(index, spec), &(register, ty)): (&(usize, &zsim_isa::OperandSpec), &(Register, Type))| {
+                        let file = if let OperandKind::Register(spec) = spec.kind { spec.file } else { File::General };
+                        misfits += usize::from((file == File::Index) != ty.is_pointer());
+                        (index as u8, register, self.model.erase_pointers(ty))
+                    };
+                (operands.len() == values.len()).then(|| operands.iter().zip(values).map(bind).collect())
+            };
+            let (inputs, outputs) = (pair(&args, false)?, pair(results, true)?);
+            Some((misfits, code::Callee::Instruction { meaning, inputs, outputs }))
+        });
+        candidates.min_by_key(|(misfits, _)| *misfits).map(|(_, callee)| callee)
+    }
+}
+
+impl InlineAssembly {
+    /// Whether it has no instructions, and so only constrains the compiler.
+    pub fn is_blank(&self) -> bool {
+        self.template.trim().is_empty()
+    }
+}

@@ -1,0 +1,125 @@
+//! Why a run stopped early, and where.
+
+use std::fmt;
+
+use crate::debug::{Loc, NO_SCOPE, NOT_INLINED, ScopeInfo};
+use crate::{Module, Symbol};
+
+/// How many frames at each end of a long back-trace are printed.
+const FRAMES_SHOWN: usize = 12;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Cause {
+    /// An access, a call or a `free` through a bad pointer.
+    #[error("{0}")]
+    Memory(String),
+    #[error("stack overflow")]
+    StackOverflow,
+    #[error("{0} depends on an uninitialised value")]
+    Uninitialised(&'static str),
+    #[error("signed overflow: {0}")]
+    Overflow(String),
+    #[error("over-wide shift: a {bits}-bit value is shifted by {count}")]
+    WideShift { bits: u32, count: i128 },
+    #[error("division by zero")]
+    DivisionByZero,
+    #[error("reached code that is marked unreachable")]
+    Unreachable,
+    #[error("there is no host call {0}")]
+    UnknownHostCall(u32),
+    #[error("the program raised signal {0}{name}", name = if *.0 == 6 { " (abort)" } else { "" })]
+    Signal(u8),
+    #[error("the limit on operations was reached")]
+    OperationLimit,
+    #[error("the program's output was closed")]
+    OutputClosed,
+    /// The program cannot be interpreted, which says nothing of whether it is correct.
+    #[error("{0}")]
+    CannotRun(String),
+}
+
+impl Cause {
+    /// The status that the shell gives for the like signal, as `zsim run` does.
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Cause::Memory(_) | Cause::StackOverflow => 139,
+            Cause::DivisionByZero | Cause::Overflow(_) | Cause::WideShift { .. } => 136,
+            Cause::Uninitialised(_) | Cause::Unreachable | Cause::UnknownHostCall(_) => 132,
+            Cause::Signal(number) => 128 + number,
+            Cause::OutputClosed => 141,
+            Cause::OperationLimit => 124,
+            Cause::CannotRun(_) => 125,
+        }
+    }
+}
+
+/// One frame of a back-trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub function: Box<str>,
+    /// The file, line and column, if they are known.
+    pub source: Option<(Box<str>, u32, u16)>,
+}
+
+impl Place {
+    /// The frames that one place in a function stands for: its own, and those of the calls that it was inlined into.
+    pub(super) fn all(module: &Module, function: Symbol, loc: Loc) -> impl Iterator<Item = Place> {
+        let debug = &module.debug;
+        let outer = |loc: &Loc| (loc.site != NOT_INLINED).then(|| debug.sites[loc.site]);
+        std::iter::successors(Some(loc), outer).map(move |loc| {
+            let mut scope = loc.scope;
+            let function = loop {
+                match (scope != NO_SCOPE).then(|| &debug.scopes[scope]) {
+                    Some(ScopeInfo::Block { parent }) => scope = *parent,
+                    Some(ScopeInfo::Function { name, .. }) => break name.clone(),
+                    None => break module.symbols[function].name.clone(),
+                }
+            };
+            Place { function, source: loc.is_known().then(|| (debug.files[loc.file].clone(), loc.line, loc.column)) }
+        })
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.source {
+            Some((file, line, column)) => write!(f, "{} at {file}:{line}:{column}", self.function),
+            None => f.write_str(&self.function),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub cause: Cause,
+    /// The innermost call first. Of a deep stack, only both ends are kept, with `None` for the gap.
+    pub trace: Vec<Option<Place>>,
+}
+
+impl Fault {
+    /// `frames` is the whole stack, innermost first.
+    pub(super) fn new(cause: Cause, module: &Module, frames: impl ExactSizeIterator<Item = (Symbol, Loc)>) -> Fault {
+        let hidden = FRAMES_SHOWN..frames.len().saturating_sub(FRAMES_SHOWN);
+        let mut trace = Vec::new();
+        for (depth, (function, loc)) in frames.enumerate() {
+            if !hidden.contains(&depth) {
+                trace.extend(Place::all(module, function, loc).map(Some));
+            } else if depth == hidden.start {
+                trace.push(None);
+            }
+        }
+        Fault { cause, trace }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.cause)?;
+        self.trace.iter().try_for_each(|place| match place {
+            Some(place) => write!(f, "\n    in {place}"),
+            None => f.write_str("\n    ..."),
+        })
+    }
+}
+
+impl std::error::Error for Fault {}

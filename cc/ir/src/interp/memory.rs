@@ -1,0 +1,229 @@
+//! Guest memory: checks each access against the object that its pointer was made for.
+
+use std::ops::Range;
+
+use super::arena::{Arena, Parcel};
+use super::cell::Cell;
+use super::heap::Heap;
+use super::objects::{ANY_OBJECT, Object, ObjectId, Objects, Origin};
+use super::{Cause, Checks};
+use crate::Module;
+
+/// The first two arenas. One for the variables of each data space follows.
+pub(super) const STACK: usize = 0;
+pub(super) const HEAP: usize = 1;
+
+pub(super) struct Memory<'m> {
+    pub module: &'m Module,
+    pub checks: Checks,
+    pub arenas: Vec<Arena>,
+    pub objects: Objects,
+    pub heap: Heap,
+    /// For each arena but the heap, its live objects by rising address.
+    pub residents: Vec<Vec<ObjectId>>,
+    /// How many bytes of the stack are in use. It grows upwards, so that it can grow on demand.
+    pub stack_used: usize,
+    pub parcel: Parcel,
+}
+
+/// What is asked of a pointer.
+#[derive(Clone, Copy)]
+pub(super) struct Request {
+    pub size: u32,
+    pub align: u32,
+    pub space: u8,
+    pub write: bool,
+}
+
+impl Request {
+    pub const fn read(size: u32) -> Request {
+        Request { size, align: 1, space: 0, write: false }
+    }
+
+    pub const fn write(size: u32) -> Request {
+        Request { write: true, ..Request::read(size) }
+    }
+
+    pub const fn in_space(self, space: u8) -> Request {
+        Request { space, ..self }
+    }
+}
+
+impl Memory<'_> {
+    /// The arena that an access falls in, and where in it.
+    #[inline(always)]
+    pub fn locate(&mut self, pointer: Cell, request: Request) -> Result<(&mut Arena, usize), Cause> {
+        let object = self.objects.entry(pointer.object());
+        let limit = if request.write { object.writable } else { object.readable };
+        let end = u64::from(pointer.address().wrapping_sub(object.base)) + u64::from(request.size);
+        let is_plain = object.id == pointer.object()
+            && end <= limit.into()
+            && pointer.unknown == 0
+            && pointer.address() & (request.align - 1) == 0;
+        let arena = if is_plain { object.arena.into() } else { self.locate_slowly(pointer, request)? };
+        let arena = &mut self.arenas[arena];
+        let at = arena.index(pointer.address());
+        Ok((arena, at))
+    }
+
+    #[inline(never)]
+    fn locate_slowly(&mut self, pointer: Cell, request: Request) -> Result<usize, Cause> {
+        pointer.decided(self.checks, "an address")?;
+        let (address, Request { size, align, space, write }) = (pointer.address(), request);
+        let access =
+            || format!("{} of {size} byte{}", if write { "write" } else { "read" }, ["s", ""][usize::from(size == 1)]);
+        let refuse = |message: String| Err(Cause::Memory(message));
+        let arena = self.arena_at(space, address);
+        let object = self.target(pointer, space);
+        if let Some(Object { origin: Origin::Undefined(symbol), .. }) = object {
+            return Err(Cause::CannotRun(format!("undefined symbol `{}`", self.module.symbols[symbol].name)));
+        }
+        if !address.is_multiple_of(align) && arena.is_some() {
+            return refuse(format!("misaligned {} at {address:#x}, which must be a multiple of {align}", access()));
+        }
+        if let Some(arena) = arena.filter(|_| self.checks == Checks::Off) {
+            let end = self.arenas[arena].index(address) + size as usize;
+            if self.arenas[arena].reserve(end) {
+                return Ok(arena);
+            }
+        }
+        let Some(object) = object else {
+            return refuse(match arena {
+                Some(HEAP) if pointer.object() != ANY_OBJECT => format!("use after free: {}", access()),
+                Some(STACK) if pointer.object() != ANY_OBJECT => format!("use after return: {}", access()),
+                None if space == 0 && address < self.lowest_address() => format!("{} through a null pointer", access()),
+                _ => format!("out-of-bounds {} at {address:#x}, where there is no object", access()),
+            });
+        };
+        let spare = 32 - self.module.model.pointer_bits;
+        let offset = i64::from((address.wrapping_sub(object.base) << spare) as i32 >> spare);
+        let is_inside = u64::from(address.wrapping_sub(object.base)) + u64::from(size) <= object.size.into();
+        let described = || object.describe(self.module);
+        match object.origin {
+            Origin::Heap(..) if !object.live => refuse(format!("use after free: {} in {}", access(), described())),
+            _ if !object.live => refuse(format!("use after return: {} in {}", access(), described())),
+            _ if !is_inside => refuse(format!("out-of-bounds {} at offset {offset} of {}", access(), described())),
+            _ if write && object.writable == 0 => {
+                refuse(format!("{} in {}, which is read-only", access(), described()))
+            }
+            _ => Ok(object.arena.into()),
+        }
+    }
+
+    fn lowest_address(&self) -> u32 {
+        self.arenas.iter().filter(|arena| arena.space == 0).map(|arena| arena.origin).min().unwrap_or(0)
+    }
+
+    fn arena_at(&self, space: u8, address: u32) -> Option<usize> {
+        self.arenas.iter().position(|arena| arena.space == space && arena.index(address) < arena.capacity)
+    }
+
+    /// The object that a pointer was made for, if that is still on record, or else the one at its address.
+    pub fn target(&self, pointer: Cell, space: u8) -> Option<Object> {
+        let address = pointer.address();
+        if pointer.object() != ANY_OBJECT && self.checks != Checks::Off {
+            return Some(*self.objects.entry(pointer.object())).filter(|object| object.id == pointer.object());
+        }
+        let id = match self.arena_at(space, address)? {
+            HEAP => self.heap.block_before(address)?,
+            arena => {
+                let residents = &self.residents[arena];
+                *residents[..residents.partition_point(|&id| self.objects.entry(id).base <= address)].last()?
+            }
+        };
+        Some(*self.objects.entry(id)).filter(|object| address - object.base <= object.size)
+    }
+
+    /// The arena and the bytes of an access of any size. An empty access is never a fault.
+    pub fn span(&mut self, pointer: Cell, request: Request) -> Result<(&mut Arena, Range<usize>), Cause> {
+        if request.size == 0 {
+            return Ok((&mut self.arenas[STACK], 0..0));
+        }
+        self.locate(pointer, request).map(|(arena, at)| (arena, at..at + request.size as usize))
+    }
+
+    /// `spaces` are those of `to` and `from`.
+    pub fn copy(&mut self, to: Cell, from: Cell, size: u32, spaces: [u8; 2], may_overlap: bool) -> Result<(), Cause> {
+        let mut parcel = std::mem::take(&mut self.parcel);
+        let (arena, range) = self.span(from, Request::read(size).in_space(spaces[1]))?;
+        arena.copy_out(range, &mut parcel);
+        let (arena, range) = self.span(to, Request::write(size).in_space(spaces[0]))?;
+        arena.copy_in(range.start, &parcel);
+        self.parcel = parcel;
+        let overlaps = spaces[0] == spaces[1] && (1..size).contains(&to.address().abs_diff(from.address()));
+        if overlaps && !may_overlap && self.checks != Checks::Off {
+            return Err(Cause::Memory(format!("the source and the destination of a copy of {size} bytes overlap")));
+        }
+        Ok(())
+    }
+
+    pub fn fill(&mut self, to: Cell, byte: Cell, size: u32, space: u8) -> Result<(), Cause> {
+        self.span(to, Request::write(size).in_space(space)).map(|(arena, range)| arena.fill(range, byte))
+    }
+
+    /// Takes stack space that no object uses.
+    #[inline]
+    pub fn grow_stack(&mut self, bytes: usize) -> Result<(), Cause> {
+        self.stack_used += bytes;
+        if self.arenas[STACK].reserve(self.stack_used) { Ok(()) } else { Err(Cause::StackOverflow) }
+    }
+
+    /// The address of the stack's first free byte.
+    pub fn stack_pointer(&self) -> u32 {
+        self.arenas[STACK].origin.wrapping_add(self.stack_used as u32)
+    }
+
+    /// A pointer to a new, uninitialised object on the stack.
+    pub fn push(&mut self, size: u32, align: u32, origin: Origin) -> Result<Cell, Cause> {
+        let padding = self.stack_pointer().wrapping_neg() & (align - 1);
+        let (base, start) = (self.stack_pointer().wrapping_add(padding), self.stack_used + padding as usize);
+        self.grow_stack(padding as usize + size.max(1) as usize)?;
+        self.arenas[STACK].unknown[start..self.stack_used].fill(0xff);
+        let id = self.objects.add(Object::new(STACK, base, size, origin));
+        self.residents[STACK].push(id);
+        Ok(Cell::pointer(base, id))
+    }
+
+    /// Ends the objects above an earlier height of the stack.
+    #[inline]
+    pub fn pop_to(&mut self, stack_used: usize) {
+        self.stack_used = stack_used.min(self.stack_used);
+        let top = self.stack_pointer();
+        while let Some(id) = self.residents[STACK].pop_if(|id| self.objects.entry(*id).base >= top) {
+            self.objects.kill(id);
+        }
+    }
+
+    /// A pointer to a new, uninitialised heap block, if there is room.
+    pub fn allocate(&mut self, size: u32, align: u32, origin: Origin) -> Option<Cell> {
+        let create = |base| self.objects.add(Object::new(HEAP, base, size, origin));
+        let id = self.heap.allocate(size.into(), align.into(), create)?;
+        let (base, arena) = (self.objects.entry(id).base, &mut self.arenas[HEAP]);
+        let start = arena.index(base);
+        arena.reserve(start + size as usize);
+        arena.unknown[start..start + size as usize].fill(0xff);
+        Some(Cell::pointer(base, id))
+    }
+
+    /// The live heap block that starts at this pointer, which `function` was given.
+    pub fn heap_block(&self, pointer: Cell, function: &str) -> Result<Object, Cause> {
+        let problem = match self.target(pointer, 0) {
+            Some(block @ Object { origin: Origin::Heap(..), .. }) if block.base == pointer.address() && block.live => {
+                return Ok(block);
+            }
+            Some(block @ Object { origin: Origin::Heap(..), live: true, .. }) => {
+                format!("a pointer into the middle of {}", block.describe(self.module))
+            }
+            Some(object) => object.describe(self.module),
+            None => "a pointer to no live block".to_owned(),
+        };
+        Err(Cause::Memory(format!("`{function}` was given {problem}")))
+    }
+
+    /// `origin` says where it was freed.
+    pub fn release(&mut self, block: Object, origin: Origin) {
+        self.heap.release(block.base);
+        self.objects.kill(block.id);
+        self.objects.entry_mut(block.id).origin = origin;
+    }
+}

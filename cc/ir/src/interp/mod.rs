@@ -1,0 +1,82 @@
+//! The IR interpreter: the reference for what a program means, and the judge of whether it means anything.
+//!
+//! A function is decoded on its first call into a register form (`code.rs`, `decode.rs`) that `execute.rs` runs.
+//! Calls push frames on a heap-allocated stack (`calls.rs`), so the guest's recursion never uses the host's stack.
+//! Every value knows which of its bits were never initialised, and every pointer knows which object it was made
+//! for (`cell.rs`, `objects.rs`). Addresses are real numbers of the machine's width, so casts work as they do there.
+
+mod arena;
+mod calls;
+mod cell;
+mod code;
+mod decode;
+mod decode_op;
+mod execute;
+mod fault;
+mod heap;
+mod image;
+mod memory;
+mod natives;
+mod objects;
+mod promote;
+
+pub use fault::{Cause, Fault, Place};
+pub use image::Global;
+pub use natives::provides;
+use zsim_host::Host;
+use zsim_isa::Machine;
+
+use crate::Module;
+
+/// Where a program with the C library starts.
+pub const LIBRARY_ENTRY: &str = "__z_start";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Checks {
+    /// For IR straight from C: any undefined behaviour is a fault where it happens.
+    #[default]
+    Strict,
+    /// For IR that may compute what it never uses: an overflow or an over-wide shift gives an uninitialised value.
+    Deferred,
+    /// For IR that our passes have changed: only what the machine itself would refuse is a fault.
+    Off,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options<'a> {
+    /// The function to call. Its result, if it returns one, is the exit status.
+    pub entry: &'a str,
+    pub checks: Checks,
+    pub max_operations: u64,
+    /// Puts code and data at other addresses. What changes with this depends on addresses.
+    pub displaced: bool,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Options { entry: LIBRARY_ENTRY, checks: Checks::Strict, max_operations: u64::MAX, displaced: false }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The exit status, or why there is none.
+    pub end: Result<u8, Fault>,
+    /// How many IR instructions and terminators ran.
+    pub operations: u64,
+    /// The writable variables as the program left them.
+    pub globals: Vec<Global>,
+    /// Where the program first gave uninitialised bytes to the host. That is legal, for padding, but not repeatable.
+    pub uninitialised_output: Option<Fault>,
+}
+
+/// Runs a linked, verified module. The machine gives the memory's size and the meanings of its instructions.
+pub fn run(module: &Module, machine: &Machine, host: &mut Host, options: &Options<'_>) -> Outcome {
+    match calls::Interpreter::new(module, machine, host, options) {
+        Ok(interpreter) => interpreter.run(options),
+        Err(cause) => {
+            let end = Err(Fault { cause, trace: Vec::new() });
+            Outcome { end, operations: 0, globals: Vec::new(), uninitialised_output: None }
+        }
+    }
+}
