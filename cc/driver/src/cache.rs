@@ -50,11 +50,17 @@ pub(crate) struct Cache {
 }
 
 impl Cache {
-    pub fn new(machine: &Machine, level: Level) -> Cache {
+    pub fn new(machine: &Machine, level: Level, on_disk: bool) -> Cache {
         let mut hasher = Xxh3::new();
         (*BUILD, level, machine.to_bytes()).hash(&mut hasher);
         let key = hasher.digest128();
-        Cache { key, folder: BUILD.and_then(|_| root()).map(|root| root.join(format!("{FOLDER_PREFIX}{key:032x}"))) }
+        Cache {
+            key,
+            folder: BUILD
+                .filter(|_| on_disk)
+                .and_then(|_| root())
+                .map(|root| root.join(format!("{FOLDER_PREFIX}{key:032x}"))),
+        }
     }
 
     pub fn get_or_build(

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use zsim_asm::{Assembly, Object};
-use zsim_diag::{Report, Sink, SourceMap};
+use zsim_diag::{Report, Sink};
 use zsim_ir::pass::{Observer, Unobserved};
 use zsim_ir::{Module, text};
 use zsim_isa::Machine;
@@ -189,11 +189,7 @@ impl<'a> Compiler<'a> {
                 *headers = std::mem::take(&mut unit.dependencies);
                 Ok(zsim_front::translate(&unit, self.machine, &self.options.front(), sink))
             }
-            Language::Llvm => {
-                let mut sources = SourceMap::new();
-                let file = sources.add(&input.name(), input.read()?);
-                crate::pending::llvm(&sources, file).map(Some)
-            }
+            Language::Llvm => zsim_llvm::read(&input.name(), input.read()?, self.machine.model).map(Some),
             Language::Ir => text::read(&input.name(), &input.read()?, self.machine.model).map(Some),
             _ => Err(Report::error(format!("'{}' has no IR: only .c, .ll and .zir files do", input.name()))),
         })?;
@@ -257,6 +253,7 @@ impl<T> Unit<T> {
     }
 }
 
-pub(crate) fn in_pool<T: Send>(work: impl FnOnce() -> Result<T, Report> + Send) -> Result<T, Report> {
+/// Runs on the compiler's threads. A compile that starts there stays on its thread unless others are idle.
+pub fn in_pool<T: Send>(work: impl FnOnce() -> Result<T, Report> + Send) -> Result<T, Report> {
     POOL.as_ref().map_err(|error| Report::error(format!("cannot start the compiler's threads: {error}")))?.install(work)
 }

@@ -16,7 +16,7 @@ mod source;
 mod whole_program;
 
 pub use cache::{export, header_folder};
-pub use compiler::{Compiler, Stage, Translated, pass_names};
+pub use compiler::{Compiler, Stage, Translated, in_pool, pass_names};
 pub use input::{Input, Language};
 pub use options::{Feature, Options, Runtime};
 pub use output::write_atomically;

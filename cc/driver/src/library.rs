@@ -70,7 +70,7 @@ impl<'a> Library<'a> {
 
     /// Links objects and archives with the members that they need.
     pub fn link(&self, inputs: Vec<zsim_asm::Input>) -> Result<Linked, Report> {
-        let cache = Cache::new(self.machine, self.member_options.level);
+        let cache = Cache::new(self.machine, self.member_options.level, !self.options.no_disk_cache);
         let compiler = Compiler::new(self.machine, &self.member_options);
         let supply = |symbols: &[&str]| {
             let members = self.new_members(symbols.iter().copied()).into_par_iter().with_max_len(1);
@@ -96,16 +96,17 @@ impl<'a> Library<'a> {
     }
 
     /// The unoptimised IR of a member that is written in C.
-    pub fn member_ir(&self, member: File) -> Result<Module, Report> {
+    fn member_ir(&self, member: File) -> Result<Module, Report> {
         Ok(Compiler::new(self.machine, &self.member_options).read_module(&input(member))?.code)
     }
 
-    /// Links modules with the C members that they need, unoptimised.
+    /// Links modules with the C members that they need, unoptimised, but for those that the interpreter provides.
     pub fn link_ir(&self, modules: Vec<Module>) -> Result<Module, Report> {
         let mut linker = zsim_ir::link::Linker::new(self.machine.model);
         modules.into_iter().try_for_each(|module| linker.add(module))?;
         loop {
-            let members = self.new_members(linker.undefined().chain([C_ENTRY]));
+            let members =
+                self.new_members(linker.undefined().filter(|name| !zsim_ir::interp::provides(name)).chain([C_ENTRY]));
             if members.is_empty() {
                 return Ok(linker.finish());
             }

@@ -38,6 +38,8 @@ pub struct Options {
     pub separate_units: bool,
     /// Every variable with static storage stays in the executable, with its final value.
     pub keep_globals: bool,
+    /// Keeps compiled library members in memory alone, as suits machines that are used once.
+    pub no_disk_cache: bool,
     pub runtime: Runtime,
     pub link: zsim_asm::LinkOptions,
 }

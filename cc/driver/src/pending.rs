@@ -13,9 +13,6 @@ fn missing<T>(stage: &str) -> Result<T, Report> {
 pub fn generate(_: Module) -> Result<Assembly, Report> {
     missing("the back end")
 }
-pub fn llvm(_: &zsim_diag::SourceMap, _: zsim_diag::FileId) -> Result<Module, Report> {
-    missing("the LLVM reader")
-}
 pub fn read_archive<'a>(_: &str, _: &'a [u8]) -> Result<Vec<(String, &'a [u8])>, Report> {
     missing("the archive reader")
 }

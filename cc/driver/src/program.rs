@@ -81,14 +81,14 @@ impl Compiler<'_> {
         in_pool(|| self.gather(self.each(inputs, |input| self.read_module(input))))
     }
 
-    /// A library member that is written in C, as an unoptimised module.
-    pub fn member_ir(&self, member: zsim_runtime::File) -> Result<Module, Report> {
-        in_pool(|| Library::new(self.machine, self.options).member_ir(member))
+    /// Links unoptimised modules, and the parts of the library that the interpreter needs to run them.
+    pub fn add_library(&self, modules: Vec<Module>) -> Result<Module, Report> {
+        in_pool(|| Library::new(self.machine, self.options).link_ir(modules))
     }
 
     /// The program as one unoptimised module, with the parts of the library that it needs.
     pub fn program_ir(&self, inputs: &[Input]) -> Result<Module, Report> {
-        in_pool(|| Library::new(self.machine, self.options).link_ir(self.modules(inputs)?))
+        self.add_library(self.modules(inputs)?)
     }
 
     fn read_parts(&self, input: &Input) -> Result<Unit<Vec<Part>>, Report> {

@@ -1,0 +1,339 @@
+//! The intrinsics that compute: each becomes a few operations, or a call of the C library.
+
+use zsim_ir::{Op, Type, Value};
+use zsim_isa::mask;
+
+use crate::arithmetic::binary_op;
+use crate::function::{Lowering, Operand, Parts};
+use crate::reader::Result;
+use crate::types::Ty;
+
+/// Those that the C library has under the same name, for `double`.
+const IN_LIBRARY: &[&str] = &[
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "atan2",
+    "sinh",
+    "cosh",
+    "tanh",
+    "exp",
+    "exp2",
+    "exp10",
+    "log",
+    "log2",
+    "log10",
+    "pow",
+    "fma",
+    "floor",
+    "ceil",
+    "trunc",
+    "rint",
+    "nearbyint",
+    "round",
+    "ldexp",
+    "lround",
+    "llround",
+    "lrint",
+    "llrint",
+];
+
+/// How the lanes of one intrinsic are computed.
+type Recipe<'a, 't> = Box<dyn Fn(&mut Lowering<'a, 't>, &[Value], Type) -> Value>;
+
+fn order(name: &str) -> Option<Op> {
+    Some(match name {
+        "smin" => Op::SLt,
+        "smax" => Op::SGt,
+        "umin" => Op::ULt,
+        "umax" => Op::UGt,
+        _ => return None,
+    })
+}
+
+impl<'a, 't> Lowering<'a, 't> {
+    pub fn math_intrinsic(&mut self, name: &str, result: Ty, operands: &[&Operand]) -> Result<Operand> {
+        let refusal = self.reader.unsupported(self.opcode, format!("the intrinsic '{}'", self.opcode.name()));
+        let Some(first) = operands.first() else { return Err(refusal) };
+        let Some((lane, _)) = self.reader.types.lanes(first.ty).filter(|(lane, _)| !lane.is_pointer()) else {
+            return Err(refusal);
+        };
+        let alike = operands.iter().take_while(|operand| operand.ty == first.ty).count();
+        if let Some(reduction) = name.strip_prefix("vector.reduce.") {
+            return self.reduce(reduction, operands).ok_or(refusal);
+        } else if let Some(operation) = name.strip_suffix(".with.overflow").filter(|_| lane.is_int() && alike == 2) {
+            return self.with_overflow(operation, operands).transpose().ok_or(refusal)?;
+        } else if lane.is_float() && (IN_LIBRARY.contains(&name) || matches!(name, "powi" | "roundeven")) {
+            return self.math_call(name, result, operands);
+        } else if let ("frexp", [operand]) = (name, operands) {
+            return self.split_float(operand, result);
+        }
+        let class_mask = operands.get(1).and_then(|mask| self.build.function.as_constant(*mask.parts.first()?));
+        let (count, recipe) =
+            if lane.is_int() { integer_recipe(name) } else { float_recipe(name, class_mask) }.ok_or(refusal)?;
+        if alike < count {
+            return Err(self.reader.error(self.opcode, format!("this intrinsic takes {count} operands of one type")));
+        }
+        if matches!(name, "scmp" | "ucmp" | "is.fpclass" | "fptosi.sat" | "fptoui.sat") {
+            self.lanes_of(result, Type::is_int, "an integer result")?;
+        } else {
+            self.check_type(self.opcode, result, first.ty)?;
+        }
+        self.lanewise(result, &operands[..count], recipe)
+    }
+
+    pub fn math_call(&mut self, name: &str, result: Ty, operands: &[&Operand]) -> Result<Operand> {
+        self.lane_by_lane(result, operands, |this, values, ty| {
+            let (float, mut values) = (this.build.function.ty(values[0]), values.to_vec());
+            if let [_, exponent] = &mut values[..]
+                && this.build.function.ty(*exponent).is_int()
+            {
+                *exponent = match name {
+                    "powi" => this.build.op(Op::SToF, float, &[*exponent]),
+                    _ => this.build.resize(*exponent, this.build.model.word(), true),
+                };
+            }
+            // Z only ever rounds to nearest even.
+            let name = name.replace("powi", "pow").replace("roundeven", "nearbyint");
+            this.library_call(&(name + if float == Type::F32 { "f" } else { "" }), &values, &[ty])[0]
+        })
+    }
+
+    /// `frexp`
+    fn split_float(&mut self, operand: &Operand, result: Ty) -> Result<Operand> {
+        let (value, model) = (self.scalar(operand, Type::is_float, "a float")?, self.build.model);
+        let (ty, exponent) = (self.build.function.ty(value), self.build.slot(model.word_bytes(), model.word_bytes()));
+        let fraction =
+            self.library_call(if ty == Type::F32 { "frexpf" } else { "frexp" }, &[value, exponent], &[ty])[0];
+        let exponent = self.build.load(model.word(), exponent, zsim_ir::MemoryAccess::aligned(model.word_bytes()));
+        match self.reader.parts(self.opcode, result)?[..] {
+            [(first, _), (second, _)] if first == ty && second.is_int() => Ok(Operand {
+                ty: result,
+                parts: Parts::from_slice(&[fraction, self.build.resize(exponent, second, true)]),
+            }),
+            _ => Err(self.wrong_type(result, "a float and an integer")),
+        }
+    }
+
+    /// `left` if it is before `right` in this order.
+    pub fn extreme(&mut self, order: Op, left: Value, right: Value) -> Value {
+        let is_left = self.build.binary(order, left, right);
+        self.build.select(is_left, left, right)
+    }
+
+    fn reduce(&mut self, name: &str, operands: &[&Operand]) -> Option<Operand> {
+        let lanes: Parts = operands.iter().flat_map(|operand| self.scatter(operand)).collect();
+        let op = order(name).or(binary_op(name)).or(Op::named(name).filter(|op| matches!(op, Op::FMin | Op::FMax)))?;
+        let combine = |left, right| {
+            if op.is_compare() { self.extreme(op, left, right) } else { self.build.binary(op, left, right) }
+        };
+        let value = lanes.into_iter().reduce(combine)?;
+        Some(self.single(value))
+    }
+
+    /// The wrapped result of `sadd`, `umul` and the like, and whether it overflowed.
+    fn checked(&mut self, operation: &str, left: Value, right: Value) -> Option<(Value, Value)> {
+        let op = binary_op(operation.get(1..)?).filter(|op| matches!(op, Op::Add | Op::Sub | Op::Mul))?;
+        let (result, bits) = (self.build.binary(op, left, right), self.build.function.ty(left).lane_bits());
+        let overflowed = match (operation.starts_with('s'), op) {
+            (false, Op::Add) => self.build.binary(Op::ULt, result, left),
+            (false, Op::Sub) => self.build.binary(Op::ULt, left, right),
+            (false, _) => {
+                let high = self.build.binary(Op::UMulHigh, left, right);
+                self.with_constant(Op::Ne, high, 0)
+            }
+            (true, Op::Mul) => {
+                let (high, sign) =
+                    (self.build.binary(Op::SMulHigh, left, right), self.shifted(Op::AShr, result, bits - 1));
+                self.build.binary(Op::Ne, high, sign)
+            }
+            // The result moves down from `left` exactly when a negative is added or a positive taken away.
+            (true, _) => {
+                let moved_down = self.build.binary(Op::SLt, result, left);
+                let should_move_down = self.with_constant(if op == Op::Add { Op::SLt } else { Op::SGt }, right, 0);
+                self.build.binary(Op::Xor, moved_down, should_move_down)
+            }
+        };
+        Some((result, overflowed))
+    }
+
+    fn with_overflow(&mut self, operation: &str, operands: &[&Operand]) -> Result<Option<Operand>> {
+        let (left, right) = (self.scalar(operands[0], Type::is_int, "a scalar")?, operands[1].parts[0]);
+        let truth = self.reader.types.scalar(Type::BOOL);
+        let ty = self.reader.types.pair(operands[0].ty, truth);
+        Ok(self
+            .checked(operation, left, right)
+            .map(|(result, overflowed)| Operand { ty, parts: Parts::from_slice(&[result, overflowed]) }))
+    }
+
+    fn saturating(&mut self, operation: &str, left: Value, right: Value, ty: Type) -> Value {
+        let (result, overflowed) =
+            self.checked(operation, left, right).expect("the recipes name only sums and differences");
+        let limit = if operation.starts_with('s') {
+            // An overflowed result has the wrong sign.
+            let sign = self.shifted(Op::AShr, result, ty.lane_bits() - 1);
+            self.with_constant(Op::Xor, sign, 1 << (ty.lane_bits() - 1))
+        } else {
+            self.build.int(ty, if operation == "uadd" { -1 } else { 0 })
+        };
+        self.build.select(overflowed, limit, result)
+    }
+
+    /// `fshl` and `fshr`.
+    fn funnel(&mut self, is_left: bool, [high, low, count]: [Value; 3], ty: Type) -> Value {
+        let bits = ty.lane_bits();
+        if let Some(count) = self.build.function.as_constant(count).map(|count| (count % u128::from(bits)) as u32) {
+            let up = if is_left { count } else { bits - count };
+            return match count {
+                0 => [low, high][usize::from(is_left)],
+                _ if high == low => self.with_constant(Op::Rotl, high, up.into()),
+                _ => {
+                    let (high, low) = (self.shifted(Op::Shl, high, up), self.shifted(Op::LShr, low, bits - up));
+                    self.build.binary(Op::Or, high, low)
+                }
+            };
+        } else if high == low && bits.is_power_of_two() {
+            let count = if is_left { count } else { self.build.unary(Op::Neg, count) };
+            return self.build.binary(Op::Rotl, high, count);
+        }
+        let count = if bits.is_power_of_two() {
+            self.with_constant(Op::And, count, i128::from(bits) - 1)
+        } else {
+            self.with_constant(Op::URem, count, bits.into())
+        };
+        // The other half moves in two steps, so that no count is the whole width.
+        let last = self.build.int(ty, i128::from(bits) - 1);
+        let rest = self.build.binary(Op::Sub, last, count);
+        let ((near, toward), (far, away)) =
+            if is_left { ((high, Op::Shl), (low, Op::LShr)) } else { ((low, Op::LShr), (high, Op::Shl)) };
+        let (near, far) = (self.build.binary(toward, near, count), self.shifted(away, far, 1));
+        let far = self.build.binary(away, far, rest);
+        self.build.binary(Op::Or, near, far)
+    }
+
+    fn reverse_bits(&mut self, value: Value, ty: Type) -> Value {
+        let bits = ty.lane_bits().next_power_of_two().max(8);
+        let mut value = self.build.resize(value, Type::int(bits).with_lanes(ty.lanes), false);
+        value = if bits > 8 { self.build.unary(Op::Bswap, value) } else { value };
+        for step in [4, 2, 1] {
+            let pattern = (u128::MAX / ((1 << step) + 1)) as i128;
+            let (down, up) = (self.shifted(Op::LShr, value, step), self.with_constant(Op::And, value, pattern));
+            let (down, up) = (self.with_constant(Op::And, down, pattern), self.shifted(Op::Shl, up, step));
+            value = self.build.binary(Op::Or, down, up);
+        }
+        let value = self.shifted(Op::LShr, value, bits - ty.lane_bits());
+        self.build.resize(value, ty, false)
+    }
+
+    fn float_bits(&mut self, value: Value) -> Value {
+        let ty = self.build.function.ty(value);
+        self.bitcast(value, Type::int(ty.lane_bits()).with_lanes(ty.lanes))
+    }
+
+    fn copy_sign(&mut self, magnitude: Value, sign: Value, ty: Type) -> Value {
+        let (magnitude, sign, low) =
+            (self.float_bits(magnitude), self.float_bits(sign), mask(ty.lane_bits() - 1) as i128);
+        let (magnitude, sign) = (self.with_constant(Op::And, magnitude, low), self.with_constant(Op::And, sign, !low));
+        let bits = self.build.binary(Op::Or, magnitude, sign);
+        self.bitcast(bits, ty)
+    }
+
+    /// Each class of floats is a range of bit patterns. NaNs have one range for each sign.
+    fn is_in_classes(&mut self, value: Value, classes: u128, ty: Type) -> Value {
+        let width = self.build.function.ty(value).lane_bits();
+        let (bits, sign, normal) =
+            (self.float_bits(value), 1i128 << (width - 1), 1i128 << if width == 32 { 23 } else { 52 });
+        let (infinity, mut found) = (sign - normal, self.build.int(ty, 0));
+        let bounds = [0, 1, normal, infinity, infinity + 1, infinity + 1 + (normal / 2 - 1), sign];
+        for (base, class_bits) in [(0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])] {
+            for (range, _) in bounds.windows(2).zip(class_bits).filter(|&(_, bit)| classes >> bit & 1 == 1) {
+                let offset = self.with_constant(Op::Sub, bits, base + range[0]);
+                let is_inside = self.with_constant(Op::ULt, offset, range[1] - range[0]);
+                found = self.build.binary(Op::Or, found, is_inside);
+            }
+        }
+        found
+    }
+}
+
+fn operation<'a, 't>(op: Op) -> (usize, Recipe<'a, 't>) {
+    (op.arity(), Box::new(move |this, values, ty| this.build.op(op, ty, values)))
+}
+
+/// How many operands count, and what to do with them.
+fn integer_recipe<'a, 't>(name: &str) -> Option<(usize, Recipe<'a, 't>)> {
+    let (is_left, is_signed, stem) = (name == "fshl", name.starts_with('s'), name.replace(".sat", ""));
+    Some(match name {
+        _ if let Some(order) = order(name) => {
+            (2, Box::new(move |this, values, _| this.extreme(order, values[0], values[1])))
+        }
+        "ctlz" => operation(Op::Clz),
+        "cttz" => operation(Op::Ctz),
+        "ctpop" => operation(Op::Popcount),
+        "bswap" => operation(Op::Bswap),
+        "bitreverse" => (1, Box::new(|this, values, ty| this.reverse_bits(values[0], ty))),
+        "fshl" | "fshr" => {
+            (3, Box::new(move |this, values, ty| this.funnel(is_left, [values[0], values[1], values[2]], ty)))
+        }
+        "sadd.sat" | "ssub.sat" | "uadd.sat" | "usub.sat" => {
+            (2, Box::new(move |this, values, ty| this.saturating(&stem, values[0], values[1], ty)))
+        }
+        "abs" => (
+            1,
+            Box::new(|this, values, _| {
+                let (is_negative, negated) =
+                    (this.with_constant(Op::SLt, values[0], 0), this.build.unary(Op::Neg, values[0]));
+                this.build.select(is_negative, negated, values[0])
+            }),
+        ),
+        "scmp" | "ucmp" => (
+            2,
+            Box::new(move |this, values, ty| {
+                let [above, below] = if is_signed { [Op::SGt, Op::SLt] } else { [Op::UGt, Op::ULt] }.map(|op| {
+                    let holds = this.build.binary(op, values[0], values[1]);
+                    this.build.resize(holds, ty, false)
+                });
+                this.build.binary(Op::Sub, above, below)
+            }),
+        ),
+        _ => return None,
+    })
+}
+
+fn float_recipe<'a, 't>(name: &str, classes: Option<u128>) -> Option<(usize, Recipe<'a, 't>)> {
+    let extreme = if name.starts_with("min") { Op::FMin } else { Op::FMax };
+    Some(match name {
+        "fabs" => operation(Op::FAbs),
+        "sqrt" => operation(Op::FSqrt),
+        "minnum" | "maxnum" => operation(extreme),
+        "fptosi.sat" => operation(Op::FToS),
+        "fptoui.sat" => operation(Op::FToU),
+        "canonicalize" => (1, Box::new(|this, values, _| this.build.binary(Op::FMin, values[0], values[0]))),
+        "copysign" => (2, Box::new(|this, values, ty| this.copy_sign(values[0], values[1], ty))),
+        "is.fpclass" if let Some(classes) = classes => {
+            (1, Box::new(move |this, values, ty| this.is_in_classes(values[0], classes, ty)))
+        }
+        "fmuladd" => (
+            3,
+            Box::new(|this, values, _| {
+                let product = this.build.binary(Op::FMul, values[0], values[1]);
+                this.build.binary(Op::FAdd, product, values[2])
+            }),
+        ),
+        // These give NaN if either operand is one.
+        "minimum" | "maximum" => (
+            2,
+            Box::new(move |this, values, _| {
+                let result = this.build.binary(extreme, values[0], values[1]);
+                values.iter().fold(result, |result, &value| {
+                    let is_nan = this.build.binary(Op::FNe, value, value);
+                    this.build.select(is_nan, value, result)
+                })
+            }),
+        ),
+        _ => return None,
+    })
+}

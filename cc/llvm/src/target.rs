@@ -1,0 +1,79 @@
+//! `target triple` and `target datalayout`: whether the file suits the machine, and how it aligns data.
+
+use zsim_ir::DataModel;
+
+use crate::lexer::Token;
+use crate::reader::{Reader, Result};
+
+/// The alignments, in bytes, that a data layout string gives.
+pub struct Alignments {
+    /// Each with its letter (`i`, `f` or `v`) and width.
+    entries: Vec<(char, u32, u32)>,
+}
+
+impl Alignments {
+    pub fn of(&self, letter: char, bits: u32) -> u32 {
+        let entries = || self.entries.iter().filter(|entry| entry.0 == letter);
+        let exact = entries().find(|entry| entry.1 == bits);
+        // An integer of an unlisted width is aligned as the next wider one, or else as the widest.
+        let near = || {
+            entries()
+                .filter(|entry| entry.1 > bits)
+                .min_by_key(|entry| entry.1)
+                .or(entries().max_by_key(|entry| entry.1))
+        };
+        exact.or_else(|| near().filter(|_| letter == 'i')).map_or(bits.div_ceil(8).next_power_of_two(), |entry| entry.2)
+    }
+}
+
+/// The widths of `int` and of a pointer, for the architectures whose conventions we follow.
+fn model_of(architecture: &str) -> Option<DataModel> {
+    match architecture {
+        "riscv32" => Some(DataModel::ILP32),
+        "msp430" => Some(DataModel { word_bits: 16, pointer_bits: 16 }),
+        _ => None,
+    }
+}
+
+impl Reader<'_> {
+    pub fn triple(&self, token: Token) -> Result<()> {
+        let (triple, model) = (token.name(), self.module.model);
+        let DataModel { word_bits, pointer_bits } = model;
+        let problem = match model_of(triple.split('-').next().unwrap_or("")) {
+            _ if triple.is_empty() => return Ok(()),
+            Some(theirs) if theirs == model => return Ok(()),
+            Some(theirs) => format!(
+                "'{triple}' has a {}-bit int and {}-bit pointers, but this machine has {word_bits} and {pointer_bits}",
+                theirs.word_bits, theirs.pointer_bits
+            ),
+            None => format!("IR for '{triple}' is not supported: its types and calls differ from this machine's"),
+        };
+        let advice = match ["riscv32", "msp430"].into_iter().find(|name| model_of(name) == Some(model)) {
+            Some(name) => format!("make the IR with 'clang --target={name}'"),
+            None => "no target of clang has this machine's widths; IR written by hand needs no triple".to_owned(),
+        };
+        Err(self.error(token, problem).help(advice).into())
+    }
+
+    pub fn data_layout(&self, token: Token) -> Result<Option<Alignments>> {
+        let layout = token.name();
+        let mut entries = vec![('i', 8, 1), ('i', 16, 2), ('i', 32, 4), ('i', 64, 4)];
+        for specification in layout.split('-') {
+            let mut fields = specification.get(1..).unwrap_or("").split(':').map(|field| field.parse::<u32>().ok());
+            match (specification.chars().next(), fields.next().flatten(), fields.next().flatten()) {
+                (Some('E'), ..) => return Err(self.unsupported(token, "a big-endian data layout")),
+                (Some('p'), _, Some(bits)) if bits != self.module.model.pointer_bits => {
+                    let ours = self.module.model.pointer_bits;
+                    return Err(self
+                        .error(token, format!("this layout has {bits}-bit pointers, but the machine's have {ours}")));
+                }
+                (Some(letter @ ('i' | 'f' | 'v')), Some(bits), Some(align)) if (align / 8).is_power_of_two() => {
+                    entries.retain(|entry| (entry.0, entry.1) != (letter, bits));
+                    entries.push((letter, bits, align / 8));
+                }
+                _ => {}
+            }
+        }
+        Ok((!layout.is_empty()).then_some(Alignments { entries }))
+    }
+}
