@@ -11,6 +11,10 @@ pub struct Assembly {
     pub statements: Vec<Statement>,
     /// The paths that `SourceLine::file` indexes. The first is the main source file.
     pub files: Vec<String>,
+    /// The folder that relative `files` start from, if it is to be recorded.
+    pub directory: Option<String>,
+    /// What `-g` adds to the line table.
+    pub debug: Option<crate::debug::Unit>,
     pub(crate) symbols: SymbolTable,
 }
 
@@ -33,7 +37,8 @@ pub enum Statement {
         bytes: u8,
         value: Value,
     },
-    /// Symbols are local unless they are given another binding or never defined.
+    /// Symbols are local unless they are given another binding or never defined. A global one that is neither
+    /// defined nor used is linked in and kept if a library has it, and is no error otherwise.
     Binding(Symbol, Binding),
     Kind(Symbol, SymbolKind),
     /// In parcels for code, and in bytes for data: `Assembly::difference` of two labels suits both.
@@ -58,7 +63,7 @@ pub enum Argument {
     Value(Value),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SourceLine {
     pub file: u32,
     /// 0 for code that belongs to no line.

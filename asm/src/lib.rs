@@ -1,11 +1,29 @@
 //! Assembler, disassembler, ELF, DWARF writing, archives and linker.
+//!
+//! An [`Assembly`] or assembly text becomes an [`Object`]; [`link`] makes objects into an ELF file; and
+//! [`Executable::load`] reads that back.
 
 #![forbid(unsafe_code)]
 
-mod api;
+mod archive;
+mod assemble;
 mod assembly;
+pub mod debug;
+mod elf;
+mod executable;
+mod lines;
+mod link;
+mod object;
+mod print;
 mod symbol;
+mod text;
 
-pub use api::*;
+pub use archive::{is_archive, read_archive, write_archive};
+pub use assemble::{assemble, assemble_text};
 pub use assembly::*;
+pub use elf::{CODE_BASE, LoadError, code_address, machine_of, parcel_at};
+pub use executable::{Executable, LinkedSymbol, Segment};
+pub use lines::{LineTable, Location};
+pub use link::{Input, Library, LinkOptions, Linked, link, link_with_library};
+pub use object::Object;
 pub use symbol::{Symbol, Value};

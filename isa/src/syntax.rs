@@ -25,6 +25,22 @@ impl File {
     }
 }
 
+impl Register {
+    /// The register of this name in either case, where `sp` is the index register of this number.
+    pub fn named(name: &str, stack_pointer: u8) -> Option<Register> {
+        if name.eq_ignore_ascii_case("sp") {
+            return Some(Register::new(File::Index, stack_pointer));
+        }
+        if name.eq_ignore_ascii_case("lr") {
+            return Some(Register::LINK);
+        }
+        let (prefix, digits) = name.split_at_checked(1)?;
+        let plain = digits == "0" || digits.starts_with(|first| matches!(first, '1'..='9'));
+        let number = digits.parse().ok().filter(|_| plain)?;
+        Some(Register::new(File::with_prefix(prefix)?, number))
+    }
+}
+
 impl Display for Register {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.file.prefix())?;
@@ -102,16 +118,7 @@ impl Form {
 impl Machine {
     /// The register of this name in either case, `sp` included, whether or not the machine has that many.
     pub fn register_named(&self, name: &str) -> Option<Register> {
-        if name.eq_ignore_ascii_case("sp") {
-            return Some(self.stack_pointer());
-        }
-        if name.eq_ignore_ascii_case("lr") {
-            return Some(Register::LINK);
-        }
-        let (prefix, digits) = name.split_at_checked(1)?;
-        let plain = digits == "0" || digits.starts_with(|first| matches!(first, '1'..='9'));
-        let number = digits.parse().ok().filter(|_| plain)?;
-        Some(Register::new(File::with_prefix(prefix)?, number))
+        Register::named(name, self.stack_pointer().number)
     }
 
     /// A register as an operand of this kind, such as `sp`, `-|v1|` or `r0:r1`.

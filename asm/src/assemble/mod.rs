@@ -1,0 +1,442 @@
+//! Statements into an object.
+//!
+//! Each statement goes straight into its section's bytes, unless its size is still open: an instruction that
+//! uses a symbol, or padding after one. `layout` sizes those *gaps*, `evaluate` works out values, and `finish`
+//! fills the gaps in and makes symbols and relocations.
+
+mod evaluate;
+mod finish;
+mod layout;
+
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use zsim_diag::{Diagnostic, Report, SourceMap, Span};
+use zsim_isa::{FormId, Guard, Instruction, MAX_CODE_PARCELS, Machine, Operand, OperandKind, mask};
+
+use crate::object::{MAX_ALIGN, Section};
+use crate::symbol::SymbolTable;
+use crate::text::Parser;
+use crate::{Argument, Assembly, Binding, Object, SectionKind, SourceLine, Statement, Symbol, SymbolKind, Value};
+pub(crate) use evaluate::{Base, check_fit};
+pub(crate) use layout::Padding;
+use layout::{Gap, GapKind, OpenInstruction};
+
+const MAX_ERRORS: usize = 20;
+/// The most bytes in one object, zeroed sections aside.
+const MAX_STORED_BYTES: u64 = 1 << 29;
+
+pub(crate) type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// An error at the statement in hand.
+pub(crate) fn error(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::error(Span::NONE, message)
+}
+
+pub fn assemble(assembly: &Assembly, machine: &Machine) -> Result<Object, Report> {
+    Assembler::laid_out(assembly, machine)?.finish(assembly.debug.as_ref())
+}
+
+/// Assembles a file's bytes. It follows the preprocessor's `# 12 "file"` marks, and records lines.
+pub fn assemble_text(path: &str, text: &[u8], include_paths: &[PathBuf], machine: &Machine) -> Result<Object, Report> {
+    let mut parser = Parser::new(Assembler::new(&Assembly::default(), machine), include_paths);
+    parser.read_file(path, text);
+    parser.finish()?.finish(None)
+}
+
+/// Where a statement comes from.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Origin {
+    pub span: Span,
+    /// The outermost macro call that it is part of.
+    pub call: Span,
+    pub line: Option<SourceLine>,
+}
+
+/// A place in a section, which stays valid while gaps change size.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Position {
+    pub section: u32,
+    /// Not counting gaps.
+    offset: u32,
+    gaps_before: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Definition {
+    #[default]
+    None,
+    Label(Position),
+    Set(Value),
+    Common {
+        bytes: u32,
+        align: u32,
+    },
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SymbolState {
+    pub definition: Definition,
+    pub binding: Option<Binding>,
+    kind: SymbolKind,
+}
+
+pub(crate) struct OpenSection {
+    /// Until the end, its size and bytes leave the gaps out.
+    pub section: Section,
+    pub start: Symbol,
+    gaps: Vec<Gap>,
+    pub lines: Vec<(Position, SourceLine)>,
+}
+
+/// Something that is looked at again once every symbol is defined.
+enum Deferred {
+    Data(Position, u8),
+    Size(Symbol),
+    Set,
+}
+
+pub(crate) struct Assembler<'a> {
+    pub machine: &'a Machine,
+    pub symbols: SymbolTable,
+    pub sources: SourceMap,
+    pub origin: Origin,
+    pub files: Vec<String>,
+    pub directory: Option<String>,
+    pub sections: Vec<OpenSection>,
+    pub current: Option<u32>,
+    /// Whether the statements come from C, so that errors belong at `Origin::line`.
+    compiled: bool,
+    states: Vec<SymbolState>,
+    sections_by_name: FxHashMap<Box<str>, u32>,
+    deferred: Vec<(Deferred, Value, Origin)>,
+    stored_bytes: u64,
+    /// Whether gaps have sizes.
+    sized: bool,
+    report: Report,
+}
+
+impl<'a> Assembler<'a> {
+    fn new(assembly: &Assembly, machine: &'a Machine) -> Assembler<'a> {
+        Assembler {
+            machine,
+            symbols: assembly.symbols.clone(),
+            sources: SourceMap::new(),
+            origin: Origin::default(),
+            files: assembly.files.clone(),
+            directory: assembly.directory.clone(),
+            sections: Vec::new(),
+            current: None,
+            compiled: !assembly.statements.is_empty(),
+            states: vec![SymbolState::default(); assembly.symbols.count() as usize],
+            sections_by_name: FxHashMap::default(),
+            deferred: Vec::new(),
+            stored_bytes: 0,
+            sized: false,
+            report: Report::default(),
+        }
+    }
+
+    /// Takes in every statement, and sizes the gaps.
+    pub fn laid_out(assembly: &Assembly, machine: &'a Machine) -> Result<Assembler<'a>, Report> {
+        let mut parser = Parser::new(Assembler::new(assembly, machine), &[]);
+        for statement in &assembly.statements {
+            match statement {
+                Statement::Text(text) => parser.read_inline(text),
+                _ => parser.assembler.accept(statement),
+            }
+        }
+        parser.finish()
+    }
+
+    /// Sizes the gaps, unless there have been errors.
+    pub fn close(mut self) -> Result<Assembler<'a>, Report> {
+        if self.report.has_errors() {
+            return Err(self.report);
+        }
+        self.lay_out();
+        Ok(self)
+    }
+
+    pub fn has_given_up(&self) -> bool {
+        self.report.messages.len() >= MAX_ERRORS && self.report.has_errors()
+    }
+
+    pub fn complain(&mut self, origin: Origin, mut diagnostic: Diagnostic) {
+        if self.has_given_up() || (self.report.messages.len() >= MAX_ERRORS && diagnostic.warning.is_some()) {
+            return;
+        }
+        if diagnostic.span.is_none() {
+            diagnostic.span = origin.span;
+        }
+        if !origin.call.is_none() {
+            diagnostic = diagnostic.note(origin.call, "in this use of a macro");
+        }
+        let line = origin.line.filter(|line| self.compiled && line.line != 0);
+        if let Some((line, file)) = line.and_then(|line| Some((line, self.files.get(line.file as usize)?))) {
+            diagnostic = diagnostic.at(file, line.line, line.column);
+        }
+        self.report.push(&self.sources, diagnostic);
+    }
+
+    pub fn state(&self, symbol: Symbol) -> SymbolState {
+        self.states.get(symbol.0 as usize).copied().unwrap_or_default()
+    }
+
+    pub fn state_mut(&mut self, symbol: Symbol) -> &mut SymbolState {
+        if self.states.len() <= symbol.0 as usize {
+            self.states.resize(self.symbols.count() as usize, SymbolState::default());
+        }
+        &mut self.states[symbol.0 as usize]
+    }
+
+    pub fn section_named(&self, name: &str) -> Option<u32> {
+        self.sections_by_name.get(name).copied()
+    }
+
+    /// The current section.
+    pub fn open(&mut self) -> &mut OpenSection {
+        let index = self.current.unwrap_or_else(|| self.switch(".text", SectionKind::Code));
+        &mut self.sections[index as usize]
+    }
+
+    pub fn switch(&mut self, name: &str, kind: SectionKind) -> u32 {
+        let index = self.section_named(name).unwrap_or_else(|| {
+            let index = self.sections.len() as u32;
+            // DWARF's sections refer to one another by name.
+            let start = if name.starts_with(".debug") { self.symbols.named(name) } else { self.symbols.temporary() };
+            self.state_mut(start).definition =
+                Definition::Label(Position { section: index, offset: 0, gaps_before: 0 });
+            self.sections.push(OpenSection { section: Section::new(name, kind), start, gaps: vec![], lines: vec![] });
+            self.sections_by_name.insert(name.into(), index);
+            index
+        });
+        *self.current.insert(index)
+    }
+
+    fn here(&mut self) -> Position {
+        let open = self.open();
+        let (offset, gaps_before) = (open.section.size, open.gaps.len() as u32);
+        Position { section: self.current.unwrap_or(0), offset, gaps_before }
+    }
+
+    /// `here`, for something that code can only have at a whole parcel.
+    fn here_aligned(&mut self) -> Result<Position> {
+        let position = self.here();
+        let open = self.open();
+        // An odd number of bytes before padding is made even by it.
+        let since = open.gaps.last().map_or(0, |gap| gap.offset);
+        if open.section.kind == SectionKind::Code && (position.offset - since) % 2 == 1 {
+            return Err(error("this is in the middle of a parcel").help("add .balign 2 after bytes in code"));
+        }
+        Ok(position)
+    }
+
+    fn accept(&mut self, statement: &Statement) {
+        if let Err(diagnostic) = self.statement(statement) {
+            self.complain(self.origin, diagnostic);
+        }
+    }
+
+    pub fn statement(&mut self, statement: &Statement) -> Result<()> {
+        match *statement {
+            Statement::Section(ref name, kind) => {
+                let index = self.switch(name, kind);
+                self.reconcile(index, kind)?;
+            }
+            Statement::Label(symbol) => {
+                let position = self.here_aligned()?;
+                self.define(symbol, Definition::Label(position))?;
+            }
+            Statement::Instruction { form, guard, ref operands } => self.instruction(form, guard, operands)?,
+            Statement::Align(bytes) => self.align(Padding { bytes, fill: None, most: u32::MAX })?,
+            Statement::Bytes(ref bytes) => self.repeat(bytes, 1)?,
+            Statement::Zeros(count) => self.repeat(&[0], count.into())?,
+            Statement::Data { bytes, value: Value { symbol: None, addend } } => {
+                self.repeat(&addend.to_le_bytes()[..bytes.into()], 1)?;
+            }
+            Statement::Data { bytes, value } => {
+                let position = self.here();
+                self.repeat(&[0xff], bytes.into())?;
+                self.deferred.push((Deferred::Data(position, bytes), value, self.origin));
+            }
+            // As in GNU as, weak stays weak.
+            Statement::Binding(symbol, Binding::Global) if self.state(symbol).binding == Some(Binding::Weak) => {}
+            Statement::Binding(symbol, binding) => self.state_mut(symbol).binding = Some(binding),
+            Statement::Kind(symbol, kind) => self.state_mut(symbol).kind = kind,
+            Statement::Size(symbol, value) => self.deferred.push((Deferred::Size(symbol), value, self.origin)),
+            Statement::Common { symbol, bytes, align } => self.common(symbol, bytes, align)?,
+            Statement::Set(symbol, value) => {
+                self.define(symbol, Definition::Set(value))?;
+                self.deferred.extend(value.symbol.map(|_| (Deferred::Set, value, self.origin)));
+            }
+            Statement::Line(line) if line.file as usize >= self.files.len() => {
+                return Err(error(format!("no .file directive gives file {}", line.file)));
+            }
+            Statement::Line(line) => self.origin.line = Some(line),
+            Statement::Text(_) => unreachable!("text goes to the parser"),
+        }
+        Ok(())
+    }
+
+    /// Makes a section fit for another kind of contents too, as when C names it for constants and variables.
+    fn reconcile(&mut self, index: u32, kind: SectionKind) -> Result<()> {
+        let section = &mut self.sections[index as usize].section;
+        let is_data = |kind| matches!(kind, SectionKind::ReadOnly | SectionKind::Data | SectionKind::Zeroed);
+        if section.kind != kind {
+            if !is_data(section.kind) || !is_data(kind) || u64::from(section.size) > MAX_STORED_BYTES {
+                return Err(error(format!("the section '{}' already holds another kind of contents", section.name)));
+            }
+            section.kind = SectionKind::Data;
+            section.bytes.resize(section.size as usize, 0);
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, symbol: Symbol, definition: Definition) -> Result<()> {
+        if !matches!(self.state(symbol).definition, Definition::None) {
+            return Err(error(format!("'{}' is already defined", self.symbols.spelling(symbol))));
+        }
+        self.state_mut(symbol).definition = definition;
+        Ok(())
+    }
+
+    fn common(&mut self, symbol: Symbol, bytes: u32, align: u32) -> Result<()> {
+        self.state_mut(symbol).kind = SymbolKind::Object;
+        if self.state(symbol).binding != Some(Binding::Local) {
+            check_alignment(align)?;
+            return self.define(symbol, Definition::Common { bytes, align });
+        }
+        let before = self.current;
+        self.switch(".bss", SectionKind::Zeroed);
+        let size = Statement::Size(symbol, Value::number(bytes.into()));
+        let statements = [Statement::Align(align), Statement::Label(symbol), Statement::Zeros(bytes), size];
+        let outcome = statements.iter().try_for_each(|statement| self.statement(statement));
+        self.current = before;
+        outcome
+    }
+
+    /// Appends `count` copies of some bytes.
+    pub fn repeat(&mut self, bytes: &[u8], count: u64) -> Result<()> {
+        let (added, stored) = (count.saturating_mul(bytes.len() as u64), self.stored_bytes);
+        let section = &mut self.open().section;
+        let zeroed = section.kind == SectionKind::Zeroed;
+        let limit = match section.kind {
+            SectionKind::Zeroed => u32::MAX.into(),
+            SectionKind::Code => u64::from(MAX_CODE_PARCELS) * 2,
+            _ => MAX_STORED_BYTES,
+        };
+        if added.saturating_add(section.size.into()) > limit || (!zeroed && stored + added > MAX_STORED_BYTES) {
+            return Err(error(format!("'{}' grows past the limit of {limit} bytes", section.name)));
+        }
+        section.size += added as u32;
+        match bytes {
+            _ if zeroed && bytes.iter().all(|&byte| byte == 0) => return Ok(()),
+            _ if zeroed => return Err(error(format!("'{}' can hold nothing but zeros", section.name))),
+            [] => {}
+            [byte] => section.bytes.resize(section.size as usize, *byte),
+            _ => (0..count).for_each(|_| section.bytes.extend_from_slice(bytes)),
+        }
+        self.stored_bytes += added;
+        Ok(())
+    }
+
+    pub fn align(&mut self, padding: Padding) -> Result<()> {
+        check_alignment(padding.bytes)?;
+        let (origin, open) = (self.origin, self.open());
+        open.section.align = open.section.align.max(padding.bytes);
+        let offset = open.section.size;
+        if open.section.kind != SectionKind::Code {
+            return self.repeat(&[padding.fill.unwrap_or(0)], padding.size_at(offset).into());
+        }
+        if padding.bytes > 1 {
+            open.gaps.push(Gap { offset, shift: 0, origin, kind: GapKind::Padding(padding) });
+        }
+        Ok(())
+    }
+
+    fn instruction(&mut self, form: FormId, guard: Option<Guard>, arguments: &[Argument]) -> Result<()> {
+        let (machine, origin, position) = (self.machine, self.origin, self.here_aligned()?);
+        let mut instruction = Instruction { form, guard, operands: SmallVec::new() };
+        let mut unsettled = SmallVec::new();
+        self.check_instruction(form, guard, arguments)?;
+        for (index, (argument, spec)) in arguments.iter().zip(&machine.form(form).operands).enumerate() {
+            instruction.operands.push(match *argument {
+                Argument::Register(register, modifiers) => Operand::Register(register, modifiers),
+                Argument::Value(value) => {
+                    if value.symbol.is_some() || spec.kind == OperandKind::Target {
+                        unsettled.push((index as u8, value));
+                    }
+                    let value = value.addend as u64 & mask(machine.value_bits(spec.kind)) as u64;
+                    Operand::Value { value, symbolic: false }
+                }
+            });
+        }
+        let open = self.open();
+        if open.section.kind != SectionKind::Code {
+            let message = format!("'{}' holds data, and code is a separate space", open.section.name);
+            return Err(error(message).help("add .text before this instruction"));
+        }
+        if let Some(line) = origin.line.filter(|&line| open.lines.last().is_none_or(|last| last.1 != line)) {
+            open.lines.push((position, line));
+        }
+        if unsettled.is_empty() {
+            let parcels = machine.encode(&instruction, 0);
+            parcels.iter().for_each(|parcel| open.section.bytes.extend(parcel.to_le_bytes()));
+            open.section.size = open.section.bytes.len() as u32;
+        } else {
+            let kind = GapKind::Instruction(OpenInstruction { instruction, unsettled, parcels: 1 });
+            open.gaps.push(Gap { offset: position.offset, shift: 0, origin, kind });
+        }
+        Ok(())
+    }
+
+    /// Refuses what has no encoding. Bank rules are not checked: breaking one is a fault at run time.
+    fn check_instruction(&self, form: FormId, guard: Option<Guard>, arguments: &[Argument]) -> Result<()> {
+        let (machine, form) = (self.machine, self.machine.form(form));
+        let absent = |register: zsim_isa::Register| {
+            let (prefix, count) = (register.file.prefix(), machine.count(register.file));
+            error(format!("there is no {register}: the last on {} is {prefix}{}", machine.name, count - 1))
+        };
+        if let Some(guard) = guard {
+            if !machine.takes_guard(form) {
+                return Err(error(format!("'{}' takes no guard on {}", form.mnemonic, machine.name)));
+            }
+            if u32::from(guard.predicate) >= machine.registers.predicate {
+                return Err(absent(zsim_isa::Register::new(zsim_isa::File::Predicate, guard.predicate)));
+            }
+        }
+        let mismatch = || error(format!("these are not the operands of '{}'", form.signature()));
+        if arguments.len() != form.operands.len() {
+            return Err(mismatch());
+        }
+        arguments.iter().zip(&form.operands).try_for_each(|(argument, spec)| match (*argument, spec.kind) {
+            (Argument::Register(register, modifiers), OperandKind::Register(spec)) if register.file == spec.file => {
+                if u32::from(register.number) >= machine.count(register.file) {
+                    Err(absent(register))
+                } else if !machine.admits(spec, register) {
+                    Err(error(format!(
+                        "{register} starts no pair: that takes an even register and the next in its bank"
+                    )))
+                } else if spec.modifiers.is_none() && modifiers != Default::default() {
+                    Err(error(format!("{register} takes no sign modifier here: only float sources do")))
+                } else {
+                    Ok(())
+                }
+            }
+            (Argument::Register(..), _) | (_, OperandKind::Register(_)) => Err(mismatch()),
+            (Argument::Value(Value { symbol: None, addend }), kind @ OperandKind::Number { .. }) => {
+                self.check_value(kind, addend)
+            }
+            _ => Ok(()),
+        })
+    }
+}
+
+fn check_alignment(bytes: u32) -> Result<()> {
+    if bytes.is_power_of_two() && bytes <= MAX_ALIGN {
+        return Ok(());
+    }
+    Err(error(format!("an alignment is a power of two up to {MAX_ALIGN}, not {bytes}")))
+}

@@ -1,0 +1,116 @@
+//! The entries for types. Only those that something uses are written.
+
+use gimli::constants::*;
+use gimli::write::{AttributeValue, UnitEntryId};
+
+use super::unit::Entries;
+use super::{Encoding, Member, Type, TypeId};
+
+fn tag(ty: &Type) -> DwTag {
+    match ty {
+        Type::Base { .. } => DW_TAG_base_type,
+        Type::Pointer(_) => DW_TAG_pointer_type,
+        Type::Const(_) => DW_TAG_const_type,
+        Type::Volatile(_) => DW_TAG_volatile_type,
+        Type::Typedef { .. } => DW_TAG_typedef,
+        Type::Array { .. } => DW_TAG_array_type,
+        Type::Record { is_union: true, .. } => DW_TAG_union_type,
+        Type::Record { .. } => DW_TAG_structure_type,
+        Type::Enum { .. } => DW_TAG_enumeration_type,
+        Type::Function { .. } => DW_TAG_subroutine_type,
+    }
+}
+
+fn dwarf_encoding(encoding: Encoding) -> DwAte {
+    match encoding {
+        Encoding::Bool => DW_ATE_boolean,
+        Encoding::Signed => DW_ATE_signed,
+        Encoding::Unsigned => DW_ATE_unsigned,
+        Encoding::SignedChar => DW_ATE_signed_char,
+        Encoding::UnsignedChar => DW_ATE_unsigned_char,
+        Encoding::Float => DW_ATE_float,
+        Encoding::Complex => DW_ATE_complex_float,
+    }
+}
+
+impl Entries<'_> {
+    pub fn set_type(&mut self, entry: UnitEntryId, ty: Option<TypeId>) {
+        let Some(index) = ty.map(|ty| ty.0 as usize) else { return };
+        let target = *self.types[index].get_or_insert_with(|| {
+            let target = self.dwarf.add(self.dwarf.root(), tag(&self.unit.types[index]));
+            self.undescribed.push((target, &self.unit.types[index]));
+            target
+        });
+        self.set(entry, DW_AT_type, AttributeValue::UnitRef(target));
+    }
+
+    pub fn describe_type(&mut self, entry: UnitEntryId, ty: &Type) {
+        match *ty {
+            Type::Base { ref name, encoding, bytes, bits } => {
+                self.set_name(entry, Some(name));
+                self.set(entry, DW_AT_encoding, AttributeValue::Encoding(dwarf_encoding(encoding)));
+                self.set_number(entry, DW_AT_byte_size, bytes);
+                if bits != bytes * 8 {
+                    self.set_number(entry, DW_AT_bit_size, bits);
+                }
+            }
+            Type::Pointer(target) => {
+                self.set_number(entry, DW_AT_byte_size, self.assembler.machine.model.pointer_bytes());
+                self.set_type(entry, target);
+            }
+            Type::Const(target) | Type::Volatile(target) => self.set_type(entry, target),
+            Type::Typedef { ref name, target } => {
+                self.set_name(entry, Some(name));
+                self.set_type(entry, target);
+            }
+            Type::Array { element, length, is_vector } => {
+                self.set_type(entry, Some(element));
+                self.set_flag(entry, DW_AT_GNU_vector, is_vector);
+                let range = self.dwarf.add(entry, DW_TAG_subrange_type);
+                length.into_iter().for_each(|length| self.set_number(range, DW_AT_count, length));
+            }
+            Type::Record { ref name, bytes, ref members, .. } => {
+                self.set_name(entry, name.as_deref());
+                self.set_flag(entry, DW_AT_declaration, bytes.is_none());
+                bytes.into_iter().for_each(|bytes| self.set_number(entry, DW_AT_byte_size, bytes));
+                members.iter().for_each(|member| self.member(entry, member));
+            }
+            Type::Enum { ref name, base, ref values } => {
+                self.set_name(entry, name.as_deref());
+                self.set_type(entry, Some(base));
+                if let Type::Base { bytes, .. } = self.unit.types[base.0 as usize] {
+                    self.set_number(entry, DW_AT_byte_size, bytes);
+                }
+                for (name, value) in values {
+                    let enumerator = self.dwarf.add(entry, DW_TAG_enumerator);
+                    self.set_name(enumerator, Some(name));
+                    self.set(enumerator, DW_AT_const_value, AttributeValue::Sdata(*value));
+                }
+            }
+            Type::Function { result, ref params, variadic } => {
+                self.set_type(entry, result);
+                self.set_flag(entry, DW_AT_prototyped, true);
+                for &param in params {
+                    let parameter = self.dwarf.add(entry, DW_TAG_formal_parameter);
+                    self.set_type(parameter, Some(param));
+                }
+                if variadic {
+                    self.dwarf.add(entry, DW_TAG_unspecified_parameters);
+                }
+            }
+        }
+    }
+
+    fn member(&mut self, record: UnitEntryId, member: &Member) {
+        let entry = self.dwarf.add(record, DW_TAG_member);
+        self.set_name(entry, member.name.as_deref());
+        self.set_type(entry, Some(member.ty));
+        match member.bits {
+            Some(bits) => {
+                self.set_number(entry, DW_AT_data_bit_offset, member.bit_offset);
+                self.set_number(entry, DW_AT_bit_size, bits);
+            }
+            None => self.set_number(entry, DW_AT_data_member_location, member.bit_offset / 8),
+        }
+    }
+}

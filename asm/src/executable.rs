@@ -1,0 +1,134 @@
+//! A linked program, loaded from its ELF file.
+
+use zsim_isa::{MAX_CODE_PARCELS, Machine};
+
+use crate::elf::Address;
+use crate::elf::read::{damaged, read};
+use crate::object::{Section, SymbolPlace, parcels_of};
+use crate::{Binding, CODE_BASE, LineTable, LoadError, SectionKind, SymbolKind, code_address, parcel_at};
+
+/// A linked program, checked and ready to run.
+#[derive(Clone, Debug)]
+pub struct Executable {
+    pub machine: Machine,
+    /// Indexed by parcel number. Parcel 0 is there, and is no instruction.
+    pub code: Vec<u16>,
+    /// Initial data. Each lies within one region of the machine; all other memory starts as zero.
+    pub segments: Vec<Segment>,
+    /// Sorted by address.
+    pub symbols: Vec<LinkedSymbol>,
+    /// A parcel number.
+    pub entry: u32,
+    unloaded: Vec<Section>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Segment {
+    pub space: u8,
+    pub address: u32,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LinkedSymbol {
+    pub name: String,
+    /// An ELF byte address: see `parcel_at` for code.
+    pub address: u32,
+    pub bytes: u32,
+    pub is_code: bool,
+    pub space: u8,
+    pub kind: SymbolKind,
+    pub binding: Binding,
+}
+
+/// The most parcels that a machine's code can have, parcel 0 included.
+pub(crate) fn code_limit(machine: &Machine) -> u32 {
+    (1_u64 << machine.model.pointer_bits).min(MAX_CODE_PARCELS.into()) as u32
+}
+
+impl Executable {
+    pub fn load(elf: Vec<u8>) -> Result<Executable, LoadError> {
+        let (object, Some(placement)) = read(&elf)? else {
+            return Err(LoadError("it is an object, not an executable; link it with 'zsim cc'".to_owned()));
+        };
+        let machine = object.machine()?;
+        let symbols = object.symbols.iter().filter_map(|symbol| {
+            let (address, is_code, space) = match symbol.place {
+                SymbolPlace::Absolute(value) => (value, false, 0),
+                SymbolPlace::In { section, offset } => {
+                    let is_code = object.sections[section as usize].kind == SectionKind::Code;
+                    (offset, is_code, placement.addresses[section as usize].space)
+                }
+                _ => return None,
+            };
+            let (name, bytes, kind, binding) = (symbol.name.to_string(), symbol.bytes, symbol.kind, symbol.binding);
+            Some(LinkedSymbol { name, address, bytes, is_code, space, kind, binding })
+        });
+        let mut symbols: Vec<_> = symbols.collect();
+        // Of those at one address, the best name for it comes last.
+        symbols.sort_by_key(|symbol| (symbol.address, symbol.bytes, symbol.binding != Binding::Local));
+        let entry = parcel_at(placement.entry);
+        let mut executable = Executable { machine, code: vec![0], segments: vec![], symbols, entry, unloaded: vec![] };
+        for (section, address) in object.sections.into_iter().zip(placement.addresses) {
+            executable.add(section, address)?;
+        }
+        if !(1..executable.code.len() as u32).contains(&entry) || placement.entry != code_address(entry) {
+            return Err(damaged("its entry point is outside its code"));
+        }
+        Ok(executable)
+    }
+
+    fn add(&mut self, section: Section, Address { space, start }: Address) -> Result<(), LoadError> {
+        let end = u64::from(start) + u64::from(section.size);
+        match section.kind {
+            SectionKind::Unloaded => self.unloaded.push(section),
+            SectionKind::Code => {
+                let (first, limit) = (parcel_at(start) as usize, code_limit(&self.machine));
+                if start < CODE_BASE || first < self.code.len() || end > code_address(limit).into() {
+                    return Err(damaged(format_args!("the section '{}' is outside the code space", section.name)));
+                }
+                self.code.resize(first, 0);
+                self.code.extend(parcels_of(&section.bytes));
+            }
+            _ => {
+                let mut regions = self.machine.regions.iter();
+                if !regions.any(|region| region.space == space && region.origin <= start && end <= region.end()) {
+                    return Err(damaged(format_args!(
+                        "the section '{}' is outside the machine's memory",
+                        section.name
+                    )));
+                }
+                self.segments.extend((!section.bytes.is_empty()).then_some(Segment {
+                    space,
+                    address: start,
+                    bytes: section.bytes,
+                }));
+            }
+        }
+        Ok(())
+    }
+
+    /// The symbol of this name, a global one for choice.
+    pub fn symbol(&self, name: &str) -> Option<&LinkedSymbol> {
+        self.symbols.iter().filter(|symbol| symbol.name == name).min_by_key(|symbol| symbol.binding == Binding::Local)
+    }
+
+    /// The function, or else the nearest label, that holds a parcel.
+    pub fn function_at(&self, parcel: u32) -> Option<&LinkedSymbol> {
+        let address = (parcel < self.code.len() as u32).then_some(code_address(parcel))?;
+        let before = &self.symbols[..self.symbols.partition_point(|symbol| symbol.address <= address)];
+        let mut labels = before.iter().rev().filter(|symbol| symbol.is_code);
+        let sized = labels.clone().find(|symbol| symbol.bytes > 0);
+        sized.filter(|symbol| address - symbol.address < symbol.bytes).or_else(|| labels.next())
+    }
+
+    /// The contents of a section such as `.debug_info`, or nothing.
+    pub fn section(&self, name: &str) -> &[u8] {
+        self.unloaded.iter().find(|section| &*section.name == name).map_or(&[], |section| &section.bytes)
+    }
+
+    /// Reads the line table, which takes time in proportion to the program.
+    pub fn lines(&self) -> LineTable {
+        LineTable::read(&self.unloaded)
+    }
+}

@@ -1,0 +1,214 @@
+//! Giving addresses to the live sections, the heap and the stack.
+//!
+//! Code starts at parcel 1. A region is filled from its origin with constants, data and then zeroed data. The
+//! stack is at the top of its region, and the heap takes what is left of its own.
+
+use indexmap::IndexMap;
+use zsim_diag::{Diagnostic, Report, Span};
+use zsim_isa::Region;
+
+use super::LinkOptions;
+use super::live::Liveness;
+use super::resolve::Program;
+use crate::elf::Address;
+use crate::executable::code_limit;
+use crate::object::{Section, is_part_of};
+use crate::{CODE_BASE, SectionKind, code_address};
+
+/// Sections of function pointers, which are kept and sorted by the priority after their name.
+pub(super) const ARRAYS: [&str; 2] = [".init_array", ".fini_array"];
+const PROVIDED: [&str; 8] = [
+    "__stack_top",
+    "__stack_limit",
+    "__heap_start",
+    "__heap_end",
+    "__init_array_start",
+    "__init_array_end",
+    "__fini_array_start",
+    "__fini_array_end",
+];
+const STACK_ALIGN: u64 = 16;
+/// The most bytes that an executable stores.
+const MAX_STORED_BYTES: u64 = 1 << 30;
+
+pub(super) fn is_provided(name: &str) -> bool {
+    PROVIDED.contains(&name)
+}
+
+/// A section of the executable.
+pub(super) struct Output {
+    /// Without its bytes.
+    pub section: Section,
+    pub address: Address,
+    pub region: Option<usize>,
+    /// Units and their sections, in order.
+    pub parts: Vec<(usize, usize)>,
+}
+
+/// Where a section of an object went.
+#[derive(Clone, Copy)]
+pub(super) struct Placed {
+    pub output: usize,
+    /// An ELF address, or an offset in an output that is not loaded.
+    pub address: u32,
+}
+
+pub(super) struct Layout {
+    pub outputs: Vec<Output>,
+    /// By unit and section.
+    pub placed: Vec<Vec<Option<Placed>>>,
+    /// The symbols that the linker defines, unless an object does.
+    pub provided: IndexMap<String, u32>,
+    /// By region: the bytes that sections and the stack take.
+    pub used: Vec<u64>,
+}
+
+fn output_name(section: &Section) -> &str {
+    let name = &*section.name;
+    let standard = [".rodata", ".data", ".bss"].into_iter().chain(ARRAYS).find(|whole| is_part_of(name, whole));
+    match standard {
+        _ if section.kind == SectionKind::Code => ".text",
+        Some(whole) => whole,
+        None if name.starts_with(".space") => name[1..].find('.').map_or(name, |dot| &name[..=dot]),
+        None => name,
+    }
+}
+
+/// The outputs, in order, with no addresses yet.
+fn group(program: &Program, liveness: &Liveness, options: &LinkOptions) -> Result<Vec<Output>, Report> {
+    let mut outputs = IndexMap::new();
+    for (index, (unit, live)) in program.units.iter().zip(&liveness.sections).enumerate() {
+        let keeps_debugging = !options.strip && live.contains(&true);
+        for (number, section) in unit.object.sections.iter().enumerate() {
+            let region = match section.kind {
+                SectionKind::Unloaded if keeps_debugging && section.name.starts_with(".debug") => None,
+                _ if !live[number] => continue,
+                SectionKind::Code => None,
+                _ => Some(program.machine.region_for(&section.name).ok_or_else(|| {
+                    let (name, machine) = (&section.name, &program.machine.name);
+                    Report::error(format!(
+                        "{} has the section '{name}', in a data space that {machine} lacks",
+                        unit.name
+                    ))
+                })?),
+            };
+            let name = output_name(section);
+            let output = outputs.entry((name, region, section.kind == SectionKind::Code)).or_insert_with(|| Output {
+                section: Section::new(name, section.kind),
+                address: Address { space: region.map_or(0, |region| program.machine.regions[region].space), start: 0 },
+                region,
+                parts: Vec::new(),
+            });
+            if output.section.kind != section.kind {
+                output.section.kind = SectionKind::Data;
+            }
+            output.section.align = output.section.align.max(section.align);
+            output.parts.push((index, number));
+        }
+    }
+    let mut outputs: Vec<Output> = outputs.into_values().collect();
+    for output in outputs.iter_mut().filter(|output| ARRAYS.contains(&&*output.section.name)) {
+        output.parts.sort_by_key(|&(unit, section)| {
+            let name = &program.units[unit].object.sections[section].name;
+            name.rsplit('.').next().and_then(|priority| priority.parse().ok()).unwrap_or(u32::MAX)
+        });
+    }
+    outputs
+        .sort_by_key(|output| (output.section.kind == SectionKind::Unloaded, output.region, output.section.kind as u8));
+    Ok(outputs)
+}
+
+impl Layout {
+    pub fn new(program: &Program, liveness: &Liveness, options: &LinkOptions) -> Result<Layout, Report> {
+        let machine = program.machine;
+        let mut outputs = group(program, liveness, options)?;
+        let mut placed: Vec<_> = liveness.sections.iter().map(|live| vec![None; live.len()]).collect();
+        let mut region_ends: Vec<u64> = machine.regions.iter().map(|region| region.origin.into()).collect();
+        let (mut code_end, mut stored) = (u64::from(code_address(1)), 0);
+        for (index, output) in outputs.iter_mut().enumerate() {
+            let end = match output.region {
+                Some(region) => &mut region_ends[region],
+                None if output.section.kind == SectionKind::Code => &mut code_end,
+                None => &mut 0,
+            };
+            *end = end.next_multiple_of(output.section.align.into());
+            let start = *end;
+            for &(unit, number) in &output.parts {
+                let section = &program.units[unit].object.sections[number];
+                *end = end.next_multiple_of(section.align.into());
+                placed[unit][number] = Some(Placed { output: index, address: *end as u32 });
+                *end += u64::from(section.size).next_multiple_of(section.kind.unit().into());
+            }
+            (output.address.start, output.section.size) = (start as u32, (*end - start) as u32);
+            stored += if output.section.kind == SectionKind::Zeroed { 0 } else { *end - start };
+        }
+        let (code_bytes, room) = (code_end - u64::from(CODE_BASE), u64::from(code_limit(machine)) * 2);
+        if code_bytes > room {
+            let (excess, name) = (code_bytes - room, &machine.name);
+            let message =
+                format!("the code overflows by {excess} bytes: it takes {code_bytes}, and {name} reaches {room}");
+            return Err(Diagnostic::error(Span::NONE, message).help("-Os makes code smaller").into());
+        }
+        let mut layout = Layout { outputs, placed, provided: IndexMap::new(), used: Vec::new() };
+        layout.place_stack_and_heap(program, &region_ends)?;
+        if stored > MAX_STORED_BYTES {
+            return Err(Report::error(format!("the executable would store more than {MAX_STORED_BYTES} bytes")));
+        }
+        layout.provide_bounds();
+        Ok(layout)
+    }
+
+    fn place_stack_and_heap(&mut self, program: &Program, region_ends: &[u64]) -> Result<(), Report> {
+        let machine = program.machine;
+        let [stack, heap] = [".stack", ".heap"].map(|name| machine.region_for(name).unwrap_or(0));
+        // A pointer must be able to hold the address just past either.
+        let top_of =
+            |region: &Region| region.end().min((1 << machine.model.pointer_bits) - 1) / STACK_ALIGN * STACK_ALIGN;
+        let top = top_of(&machine.regions[stack]);
+        let stack_bytes = machine.regions[stack].end() - top + u64::from(machine.stack_bytes);
+        for (index, (region, end)) in machine.regions.iter().zip(region_ends).enumerate() {
+            self.used.push(end - u64::from(region.origin) + if index == stack { stack_bytes } else { 0 });
+            if self.used[index] > region.bytes.into() {
+                return Err(self.overflow(program, index, (index == stack).then_some(stack_bytes)));
+            }
+        }
+        let limit = top - u64::from(machine.stack_bytes);
+        let heap_end = if heap == stack { limit } else { top_of(&machine.regions[heap]) };
+        let heap_start = region_ends[heap].next_multiple_of(STACK_ALIGN).min(heap_end);
+        let values = [top, limit, heap_start, heap_end].map(|value| value as u32);
+        self.provided.extend(PROVIDED.map(str::to_owned).into_iter().zip(values));
+        Ok(())
+    }
+
+    fn overflow(&self, program: &Program, index: usize, stack_bytes: Option<u64>) -> Report {
+        let (region, used) = (&program.machine.regions[index], self.used[index]);
+        let (name, excess) = (&region.name, used - u64::from(region.bytes));
+        let message =
+            format!("the region '{name}' overflows by {excess} bytes: it has {}, and {used} are needed", region.bytes);
+        let parts = self.outputs.iter().filter(|output| output.region == Some(index)).flat_map(|output| &output.parts);
+        let mut parts: Vec<_> =
+            parts.map(|&(unit, number)| (&program.units[unit], &program.units[unit].object.sections[number])).collect();
+        parts.sort_by_key(|(_, section)| std::cmp::Reverse(section.size));
+        let largest = parts
+            .iter()
+            .take(3)
+            .map(|(unit, section)| format!("{} in {} takes {}", section.name, unit.name, section.size));
+        let stack = stack_bytes.map(|bytes| format!("the stack takes {bytes} (see the machine's stack_bytes)"));
+        Diagnostic::error(Span::NONE, message).help(largest.chain(stack).collect::<Vec<_>>().join("; ")).into()
+    }
+
+    /// The bounds of the arrays, and of each section whose name suits C.
+    fn provide_bounds(&mut self) {
+        let bounds = |output: &Output| [output.address.start, output.address.start.wrapping_add(output.section.size)];
+        for array in ARRAYS {
+            let found = self.outputs.iter().find(|output| &*output.section.name == array);
+            let names = ["start", "end"].map(|bound| format!("__{}_{bound}", &array[1..]));
+            let empty = [self.provided["__heap_start"]; 2];
+            self.provided.extend(names.into_iter().zip(found.map_or(empty, bounds)));
+        }
+        for output in self.outputs.iter().filter(|output| !output.section.name.starts_with('.')) {
+            let names = ["start", "stop"].map(|bound| format!("__{bound}_{}", output.section.name));
+            self.provided.extend(names.into_iter().zip(bounds(output)));
+        }
+    }
+}

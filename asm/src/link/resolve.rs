@@ -1,0 +1,222 @@
+//! Gathering objects, from archives too, and settling which definition each global name has.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use zsim_diag::{Diagnostic, Report, Span};
+use zsim_isa::Machine;
+
+use super::{Input, LinkOptions};
+use crate::archive::{Offer, offers};
+use crate::object::{ObjectSymbol, Section, SymbolPlace};
+use crate::{Binding, LoadError, Object, SectionKind, SymbolKind};
+
+/// The section that a common symbol gets.
+const COMMON_SECTION: &str = ".bss.common";
+
+pub(super) struct Unit {
+    pub name: String,
+    pub object: Object,
+    /// By symbol: an index into the globals, unless it is local.
+    pub globals: Vec<Option<usize>>,
+}
+
+/// Of two definitions, the stronger is used.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    Weak,
+    Common,
+    Strong,
+}
+
+pub(super) struct Global {
+    pub name: Arc<str>,
+    /// A unit and one of its symbols.
+    pub definition: Option<(usize, usize)>,
+    strength: Strength,
+}
+
+pub(super) struct Program<'a> {
+    pub machine: &'a Machine,
+    pub machine_bytes: Vec<u8>,
+    pub units: Vec<Unit>,
+    pub globals: Vec<Global>,
+    /// The entry point first, then whatever else is kept although nothing refers to it.
+    pub roots: Vec<usize>,
+    by_name: FxHashMap<Arc<str>, usize>,
+    /// Globals that the archives have not been searched for yet.
+    sought: Vec<usize>,
+    duplicates: Report,
+}
+
+/// What the archives define.
+pub(super) struct Offers<'a> {
+    by_symbol: FxHashMap<String, (&'a str, &'a [u8], &'a [u8])>,
+    taken: FxHashSet<*const u8>,
+}
+
+fn unreadable(name: &str, error: LoadError) -> Report {
+    Report::error(format!("cannot link '{name}': {error}"))
+}
+
+impl<'a> Offers<'a> {
+    pub fn new(archives: &'a [(String, Cow<[u8]>)]) -> Result<Offers<'a>, Report> {
+        let mut by_symbol = FxHashMap::default();
+        for (name, archive) in archives {
+            for Offer { symbol, member, bytes } in offers(archive).map_err(|error| unreadable(name, error))? {
+                by_symbol.entry(symbol).or_insert((name.as_str(), member, bytes));
+            }
+        }
+        Ok(Offers { by_symbol, taken: FxHashSet::default() })
+    }
+}
+
+impl<'a> Program<'a> {
+    pub fn new(machine: &'a Machine, options: &LinkOptions) -> Program<'a> {
+        let (units, globals, roots, by_name, sought, duplicates) = Default::default();
+        let machine_bytes = machine.to_bytes();
+        let mut program = Program { machine, machine_bytes, units, globals, roots, by_name, sought, duplicates };
+        for name in [options.entry()].into_iter().chain(options.keep.iter().map(String::as_str)) {
+            let global = program.global(&name.into());
+            program.roots.push(global);
+            program.sought.push(global);
+        }
+        let symbols = options.definitions.iter().map(|(name, value)| ObjectSymbol {
+            name: name.as_str().into(),
+            binding: Binding::Global,
+            kind: SymbolKind::Untyped,
+            place: SymbolPlace::Absolute(*value),
+            bytes: 0,
+        });
+        program.add("--defsym".to_owned(), Object { symbols: symbols.collect(), ..Object::default() }, false);
+        program
+    }
+
+    fn global(&mut self, name: &Arc<str>) -> usize {
+        *self.by_name.entry(name.clone()).or_insert_with(|| {
+            self.globals.push(Global { name: name.clone(), definition: None, strength: Strength::Weak });
+            self.globals.len() - 1
+        })
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Global> {
+        self.by_name.get(name).map(|&index| &self.globals[index])
+    }
+
+    /// The unit and symbol that a unit's symbol stands for, unless it is undefined.
+    pub fn definition(&self, unit: usize, symbol: usize) -> Option<(usize, usize)> {
+        self.units[unit].globals[symbol].map_or(Some((unit, symbol)), |global| self.globals[global].definition)
+    }
+
+    pub fn symbol(&self, (unit, symbol): (usize, usize)) -> &ObjectSymbol {
+        &self.units[unit].object.symbols[symbol]
+    }
+
+    /// If it `yields`, its definitions never replace or clash with earlier ones.
+    pub fn add_input(&mut self, input: Input, yields: bool) -> Result<(), Report> {
+        let (name, object) = match input {
+            Input::Object(name, object) => (name, object),
+            Input::File(name, bytes) => {
+                let object = Object::from_elf(&bytes).map_err(|error| unreadable(&name, error))?;
+                (name, object)
+            }
+        };
+        if object.machine.as_ref().is_some_and(|bytes| *bytes != self.machine_bytes) {
+            let theirs = object.machine().map_err(|error| unreadable(&name, error))?;
+            if let Some(difference) = theirs.difference(self.machine) {
+                let (first, second) = (&theirs.name, &self.machine.name);
+                let message = format!(
+                    "'{name}' was built for one machine ({first}) and is linked for another ({second}): {difference}"
+                );
+                let help = "compile and link with the same --machine and --set";
+                return Err(Diagnostic::error(Span::NONE, message).help(help).into());
+            }
+        }
+        self.add(name, object, yields);
+        Ok(())
+    }
+
+    fn add(&mut self, name: String, object: Object, yields: bool) {
+        let unit = self.units.len();
+        let is_global = |symbol: &ObjectSymbol| symbol.binding != Binding::Local;
+        let globals = object.symbols.iter().map(|it| is_global(it).then(|| self.global(&it.name))).collect();
+        self.units.push(Unit { name, object, globals });
+        let object = &self.units[unit].object;
+        let mut referred = vec![false; object.symbols.len()];
+        for relocation in object.sections.iter().flat_map(|section| &section.relocations) {
+            if let crate::object::Target::Symbol(symbol) = relocation.target {
+                referred[symbol as usize] = true;
+            }
+        }
+        for (index, referred) in referred.into_iter().enumerate() {
+            let Some(global) = self.units[unit].globals[index] else { continue };
+            match self.symbol((unit, index)) {
+                ObjectSymbol { place: SymbolPlace::Undefined, binding: Binding::Weak, .. } => {}
+                ObjectSymbol { place: SymbolPlace::Undefined, .. } => {
+                    self.sought.push(global);
+                    self.roots.extend((!referred).then_some(global));
+                }
+                _ if yields && self.globals[global].definition.is_some() => {}
+                _ => self.define(global, (unit, index)),
+            }
+        }
+    }
+
+    fn define(&mut self, global: usize, new: (usize, usize)) {
+        let ObjectSymbol { place, binding, bytes, .. } = *self.symbol(new);
+        let strength = match (place, binding) {
+            (SymbolPlace::Common { .. }, _) => Strength::Common,
+            (_, Binding::Weak) => Strength::Weak,
+            _ => Strength::Strong,
+        };
+        let old = self.globals[global].definition.filter(|_| self.globals[global].strength >= strength);
+        if old.is_none() {
+            (self.globals[global].definition, self.globals[global].strength) = (Some(new), strength);
+        }
+        let (unit, index) = old.unwrap_or(new);
+        match (self.globals[global].strength, place) {
+            (Strength::Common, SymbolPlace::Common { align }) => {
+                let Object { sections, symbols, .. } = &mut self.units[unit].object;
+                let section = if let SymbolPlace::In { section, .. } = symbols[index].place {
+                    section as usize
+                } else {
+                    sections.push(Section::new(COMMON_SECTION, SectionKind::Zeroed));
+                    sections.len() - 1
+                };
+                sections[section].align = sections[section].align.max(align);
+                sections[section].size = sections[section].size.max(bytes);
+                symbols[index].place = SymbolPlace::In { section: section as u32, offset: 0 };
+                symbols[index].bytes = sections[section].size;
+            }
+            _ if old.is_some() && strength == Strength::Strong => {
+                let (name, first, second) =
+                    (&self.globals[global].name, &self.units[unit].name, &self.units[new.0].name);
+                self.duplicates.append(Report::error(format!("'{name}' is defined twice: in {first} and in {second}")));
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes in every member of the archives that defines a name which is used but not defined.
+    pub fn search(&mut self, offers: &mut Offers) -> Result<(), Report> {
+        while !self.sought.is_empty() {
+            for global in std::mem::take(&mut self.sought) {
+                let global = &self.globals[global];
+                if global.definition.is_none()
+                    && let Some(&(archive, member, bytes)) = offers.by_symbol.get(&*global.name)
+                    && offers.taken.insert(bytes.as_ptr())
+                {
+                    let name = format!("{archive}({})", String::from_utf8_lossy(member));
+                    self.add_input(Input::File(name, bytes.into()), false)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn refuse_duplicates(&mut self) -> Result<(), Report> {
+        self.duplicates.messages.truncate(super::emit::MAX_ERRORS);
+        if self.duplicates.is_empty() { Ok(()) } else { Err(std::mem::take(&mut self.duplicates)) }
+    }
+}

@@ -1,0 +1,143 @@
+//! Relocatable code and data, as the assembler makes them and the linker takes them.
+
+use std::sync::Arc;
+
+use zsim_diag::Report;
+
+use crate::{Binding, SectionKind, SymbolKind};
+
+/// The largest alignment of a section or a common symbol.
+pub(crate) const MAX_ALIGN: u32 = 1 << 24;
+
+#[derive(Clone, Debug, Default)]
+pub struct Object {
+    pub(crate) sections: Vec<Section>,
+    pub(crate) symbols: Vec<ObjectSymbol>,
+    /// The machine that its file names, serialised.
+    pub(crate) machine: Option<Vec<u8>>,
+    /// What `.warning` directives said.
+    pub warnings: Report,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub name: Box<str>,
+    pub kind: SectionKind,
+    pub align: u32,
+    pub size: u32,
+    /// Empty if the section is zeroed.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+    /// Whether the linker keeps it although nothing uses it.
+    pub retained: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Relocation {
+    /// In bytes.
+    pub offset: u32,
+    pub patch: Patch,
+    pub target: Target,
+    /// In parcels if the target is code.
+    pub addend: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Patch {
+    /// The immediate or target of the instruction here, which keeps its length.
+    Instruction,
+    /// A little-endian number of this many bytes.
+    Data(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Zero,
+    Section(u32),
+    Symbol(u32),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ObjectSymbol {
+    pub name: Arc<str>,
+    pub binding: Binding,
+    pub kind: SymbolKind,
+    pub place: SymbolPlace,
+    pub bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SymbolPlace {
+    Undefined,
+    Absolute(u32),
+    Common {
+        align: u32,
+    },
+    /// The offset is in bytes. In an executable, it is the address.
+    In {
+        section: u32,
+        offset: u32,
+    },
+}
+
+impl SectionKind {
+    /// The bytes in one step of a symbol's value.
+    pub(crate) fn unit(self) -> u32 {
+        if self == SectionKind::Code { 2 } else { 1 }
+    }
+}
+
+impl Section {
+    pub fn new(name: &str, kind: SectionKind) -> Section {
+        let (bytes, relocations) = Default::default();
+        Section { name: name.into(), kind, align: kind.unit(), size: 0, bytes, relocations, retained: false }
+    }
+
+    pub fn unloaded(name: &str, bytes: Vec<u8>) -> Section {
+        Section { size: bytes.len() as u32, bytes, ..Section::new(name, SectionKind::Unloaded) }
+    }
+}
+
+/// Whether a section is the one of this name, or one of its parts, as `.text.main` is of `.text`.
+pub(crate) fn is_part_of(section: &str, whole: &str) -> bool {
+    section.strip_prefix(whole).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// Whether a number fits in so many bits, as a signed or as an unsigned one.
+pub(crate) fn fits(value: i64, bits: u32) -> bool {
+    bits >= 64 || (-(1 << (bits - 1))..1_i128 << bits).contains(&value.into())
+}
+
+pub(crate) fn parcels_of(bytes: &[u8]) -> impl Iterator<Item = u16> {
+    bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair))
+}
+
+impl Object {
+    fn globals(&self) -> impl Iterator<Item = &ObjectSymbol> {
+        self.symbols.iter().filter(|symbol| symbol.binding != Binding::Local)
+    }
+
+    /// The names that it offers to other objects.
+    pub fn defined(&self) -> impl Iterator<Item = &str> {
+        self.globals().filter(|symbol| symbol.place != SymbolPlace::Undefined).map(|symbol| &*symbol.name)
+    }
+
+    /// The names that it leaves to other objects, weak ones included.
+    pub fn undefined(&self) -> impl Iterator<Item = &str> {
+        self.globals().filter(|symbol| symbol.place == SymbolPlace::Undefined).map(|symbol| &*symbol.name)
+    }
+
+    pub fn section(&self, name: &str) -> Option<&[u8]> {
+        self.sections.iter().find(|section| &*section.name == name).map(|section| &section.bytes[..])
+    }
+
+    /// Attaches bytes that the linker will leave out, such as the IR for `-flto`.
+    pub fn add_section(&mut self, name: &str, bytes: Vec<u8>) {
+        self.sections.push(Section::unloaded(name, bytes));
+    }
+
+    /// The bytes that its sections of one kind take.
+    pub fn size(&self, kind: SectionKind) -> u64 {
+        self.sections.iter().filter(|section| section.kind == kind).map(|section| u64::from(section.size)).sum()
+    }
+}

@@ -1,0 +1,108 @@
+//! Splitting a file into lines without comments, and following the preprocessor's line marks.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use zsim_diag::{Diagnostic, MAX_SOURCE_BYTES, SourceMap, Span};
+
+use super::cursor::Cursor;
+use crate::assemble::{Result, error};
+
+/// A line that is not blank.
+#[derive(Clone)]
+pub(super) struct Line {
+    buffer: Rc<[u8]>,
+    range: Range<usize>,
+    pub span: Span,
+}
+
+impl Line {
+    pub fn text(&self) -> &[u8] {
+        &self.buffer[self.range.clone()]
+    }
+
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor::new(self.text(), self.span)
+    }
+
+    /// The line after a macro's arguments have been put in.
+    pub fn rewritten(&self, text: Vec<u8>) -> Line {
+        Line { range: 0..text.len(), buffer: text.into(), span: self.span }
+    }
+}
+
+pub(super) fn split(sources: &mut SourceMap, path: &str, text: &[u8], included_at: Span) -> Result<Vec<Line>> {
+    if sources.source_bytes() + text.len() > MAX_SOURCE_BYTES {
+        return Err(error(format!("'{path}' takes the text past the limit of {MAX_SOURCE_BYTES} bytes")));
+    }
+    let file = sources.add_included(path, text.into(), included_at, false);
+    let whole = sources.span(file, 0..text.len());
+    if text.contains(&0) {
+        let message = "this is not assembly text: it has zero bytes, as UTF-16 and binary files do";
+        return Err(Diagnostic::error(whole.slice(0..0), message));
+    }
+    let buffer: Rc<[u8]> = blank_comments(text, whole)?.into();
+    let (mut lines, mut start) = (Vec::new(), 0);
+    for raw in buffer.split(|byte| matches!(byte, b'\n' | b'\r')) {
+        let first = start + raw.len() - raw.trim_ascii_start().len();
+        let range = first..first + raw.trim_ascii().len();
+        start += raw.len() + 1;
+        if range.is_empty() {
+            continue;
+        }
+        let line = Line { buffer: buffer.clone(), span: whole.slice(range.clone()), range };
+        let mut cursor = line.cursor();
+        if !cursor.eat("#") {
+            lines.push(line);
+        } else if let (Ok(number), Ok(path)) = (cursor.word().parse(), cursor.string()) {
+            sources.renumber(line.span, number, Some(&String::from_utf8_lossy(&path)));
+        }
+    }
+    Ok(lines)
+}
+
+/// The text with spaces in place of comments and any byte order mark. A line that starts with `#` stays.
+fn blank_comments(text: &[u8], whole: Span) -> Result<Vec<u8>> {
+    let mut blanked = text.to_vec();
+    let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    blanked[..at].fill(b' ');
+    let line_length = |rest: &[u8]| rest.iter().position(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(rest.len());
+    let mut starts_line = true;
+    while at < text.len() {
+        let rest = &text[at..];
+        let length = match rest {
+            [b'#', ..] if starts_line => line_length(rest),
+            [b';', ..] | [b'/', b'/', ..] => {
+                let length = line_length(rest);
+                blanked[at..at + length].fill(b' ');
+                length
+            }
+            [b'/', b'*', inside @ ..] => {
+                let end = inside.windows(2).position(|pair| pair == b"*/");
+                let length =
+                    end.ok_or_else(|| Diagnostic::error(whole.slice(at..at + 2), "this comment never ends"))? + 4;
+                blanked[at..at + length].fill(b' ');
+                length
+            }
+            _ => quoted_length(rest).unwrap_or(1),
+        };
+        starts_line = matches!(rest[0], b'\n' | b'\r') || (starts_line && blanked[at].is_ascii_whitespace());
+        at += length;
+    }
+    Ok(blanked)
+}
+
+/// The length of the string or character constant that some text starts with. Neither passes a line's end.
+pub(super) fn quoted_length(text: &[u8]) -> Option<usize> {
+    let on_line = |at: usize| text.get(at).filter(|byte| !matches!(byte, b'\n' | b'\r'));
+    let after = |at: usize| at + if text[at] == b'\\' && on_line(at + 1).is_some() { 2 } else { 1 };
+    let quote = *text.first().filter(|byte| matches!(byte, b'"' | b'\''))?;
+    let mut at = 1;
+    if quote == b'\'' {
+        at = on_line(1).map_or(1, |_| after(1));
+    }
+    while quote == b'"' && on_line(at).is_some_and(|&byte| byte != quote) {
+        at = after(at);
+    }
+    Some(at + usize::from(on_line(at) == Some(&quote)))
+}
