@@ -3,6 +3,7 @@
 pub(crate) mod read;
 pub(crate) mod write;
 
+use zsim_diag::Report;
 use zsim_isa::Machine;
 
 use crate::Object;
@@ -36,6 +37,13 @@ pub const fn parcel_at(address: u32) -> u32 {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct LoadError(pub String);
+
+impl LoadError {
+    /// The error as one about a named input of the linker.
+    pub fn about(self, name: &str) -> Report {
+        Report::error(format!("cannot link '{name}': {self}"))
+    }
+}
 
 /// Where a section of an executable is.
 #[derive(Clone, Copy, Debug, Default)]

@@ -10,7 +10,7 @@ use zsim_isa::Machine;
 use super::{Input, LinkOptions};
 use crate::archive::{Offer, offers};
 use crate::object::{ObjectSymbol, Section, SymbolPlace};
-use crate::{Binding, LoadError, Object, SectionKind, SymbolKind};
+use crate::{Binding, Object, SectionKind, SymbolKind};
 
 /// The section that a common symbol gets.
 const COMMON_SECTION: &str = ".bss.common";
@@ -56,15 +56,11 @@ pub(super) struct Offers<'a> {
     taken: FxHashSet<*const u8>,
 }
 
-fn unreadable(name: &str, error: LoadError) -> Report {
-    Report::error(format!("cannot link '{name}': {error}"))
-}
-
 impl<'a> Offers<'a> {
     pub fn new(archives: &'a [(String, Cow<[u8]>)]) -> Result<Offers<'a>, Report> {
         let mut by_symbol = FxHashMap::default();
         for (name, archive) in archives {
-            for Offer { symbol, member, bytes } in offers(archive).map_err(|error| unreadable(name, error))? {
+            for Offer { symbol, member, bytes } in offers(archive).map_err(|error| error.about(name))? {
                 by_symbol.entry(symbol).or_insert((name.as_str(), member, bytes));
             }
         }
@@ -118,12 +114,12 @@ impl<'a> Program<'a> {
         let (name, object) = match input {
             Input::Object(name, object) => (name, object),
             Input::File(name, bytes) => {
-                let object = Object::from_elf(&bytes).map_err(|error| unreadable(&name, error))?;
+                let object = Object::from_elf(&bytes).map_err(|error| error.about(&name))?;
                 (name, object)
             }
         };
         if object.machine.as_ref().is_some_and(|bytes| *bytes != self.machine_bytes) {
-            let theirs = object.machine().map_err(|error| unreadable(&name, error))?;
+            let theirs = object.machine().map_err(|error| error.about(&name))?;
             if let Some(difference) = theirs.difference(self.machine) {
                 let (first, second) = (&theirs.name, &self.machine.name);
                 let message = format!(

@@ -4,14 +4,13 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use zsim_asm::{Linked, Object};
+use zsim_asm::Linked;
 use zsim_diag::{Report, Text};
 use zsim_ir::{Linkage, Module};
 use zsim_isa::Machine;
 use zsim_runtime::File;
 
 use crate::cache::Cache;
-use crate::pending::Pending;
 use crate::{Compiler, Folder, Input, Level, Options};
 
 const LABEL: &str = "<zsim>/library";
@@ -76,23 +75,23 @@ impl<'a> Library<'a> {
             let members = self.new_members(symbols.iter().copied()).into_par_iter().with_max_len(1);
             members.map(|member| self.object(&compiler, &cache, member)).collect()
         };
-        crate::pending::link_objects(self.machine, inputs, &self.options.link, &supply)
+        zsim_asm::link_with_library(self.machine, inputs, &self.options.link, &supply)
     }
 
     fn object(&self, compiler: &Compiler, cache: &Cache, member: File) -> Result<zsim_asm::Input<'static>, Report> {
         let input = input(member);
         let bytes = cache.get_or_build(member.path, || {
             if input.is_assembly() {
-                return Ok(compiler.read_assembly(&input)?.code.to_elf(self.machine));
+                return Ok(compiler.read_assembly(&input)?.code.to_elf_without_machine());
             }
             let mut module = compiler.read_module(&input)?.code;
             compiler.optimise(&mut module, false);
             compiler.prepare(&mut module);
             // Only now, so that a member's functions may be inlined into each other.
             make_replaceable(&mut module);
-            Ok(zsim_asm::assemble(&compiler.generate(module)?, self.machine)?.to_elf(self.machine))
+            Ok(zsim_asm::assemble(&compiler.generate(module)?, self.machine)?.to_elf_without_machine())
         })?;
-        Ok(zsim_asm::Input::Object(input.name(), Object::from_elf(&input.name(), &bytes, self.machine)?))
+        Ok(zsim_asm::Input::File(input.name(), bytes.to_vec().into()))
     }
 
     /// The unoptimised IR of a member that is written in C.

@@ -7,7 +7,6 @@ use zsim_ir::{Linkage, Module};
 
 use crate::compiler::{Unit, in_pool};
 use crate::library::Library;
-use crate::pending::Pending;
 use crate::whole_program::{self, Settings};
 use crate::{Compiler, Input, Language, Level, Options};
 
@@ -104,10 +103,11 @@ impl Compiler<'_> {
             let object = self.read_object(&name, &bytes)?;
             return Ok(Unit::new(vec![self.object_part(name, object)?]));
         }
-        let members = crate::pending::read_archive(&name, &bytes)?.into_iter().map(|(member, bytes)| {
-            let name = format!("{name}({member})");
-            self.read_object(&name, bytes).map(|object| (name, object))
-        });
+        let members =
+            zsim_asm::read_archive(&bytes).map_err(|error| error.about(&name))?.into_iter().map(|(member, bytes)| {
+                let name = format!("{name}({member})");
+                self.read_object(&name, bytes).map(|object| (name, object))
+            });
         let members = members.collect::<Result<Vec<_>, _>>()?;
         Ok(Unit::new(match input.language {
             Language::WholeArchive => {
@@ -121,7 +121,7 @@ impl Compiler<'_> {
         if [".cc", ".cpp", ".cxx"].iter().any(|extension| name.ends_with(extension)) {
             return Err(Report::error(format!("'{name}' is C++, and zsim compiles only C")));
         }
-        Object::from_elf(name, bytes, self.machine)
+        Object::from_elf(bytes).map_err(|error| error.about(name))
     }
 
     fn object_part(&self, name: String, object: Object) -> Result<Part, Report> {

@@ -7,7 +7,6 @@ use rustc_hash::FxHashSet;
 use zsim_asm::{Object, SectionKind, Statement};
 use zsim_ir::{Callee, Kind, Module};
 
-use crate::pending::Pending;
 use crate::{Level, Options};
 
 const IR_SECTION: &str = ".zsim.ir";
