@@ -51,7 +51,7 @@ const VALUE_WORDS: &[&str] = &[
 
 pub fn starts_value(token: Token) -> bool {
     let is_number = token.text.first().is_some_and(|first| first.is_ascii_digit() || matches!(first, b'-' | b'+'));
-    token.class != Class::Word || is_number || VALUE_WORDS.contains(&token.word())
+    token.class != Class::Word || is_number || token.text.starts_with(b"u0x") || VALUE_WORDS.contains(&token.word())
 }
 
 fn number(word: &str, ty: Type) -> Option<u128> {
@@ -75,7 +75,7 @@ fn number(word: &str, ty: Type) -> Option<u128> {
         let value: i128 = word.parse().ok()?;
         return (signed(value as u128, bits) == value).then_some(value as u128 & mask(bits));
     }
-    let hex = word.strip_prefix("u0x").or(word.strip_prefix("s0x"));
+    let hex = word.strip_prefix("u0x");
     u128::from_str_radix(hex.unwrap_or(word), if hex.is_some() { 16 } else { 10 })
         .ok()
         .filter(|&value| value <= mask(bits))

@@ -1,12 +1,25 @@
 //! The flags that `-Wl,` and `-Xlinker` pass on, as GNU ld spells them.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::flags::Parser;
 
 /// Without their dashes.
-const WITH_VALUE: &[&str] =
-    &["Map", "e", "entry", "u", "undefined", "T", "script", "z", "rpath", "rpath-link", "soname", "dependency-file"];
+const WITH_VALUE: &[&str] = &[
+    "Map",
+    "e",
+    "entry",
+    "u",
+    "undefined",
+    "defsym",
+    "T",
+    "script",
+    "z",
+    "rpath",
+    "rpath-link",
+    "soname",
+    "dependency-file",
+];
 
 /// The starts of flags about dynamic linking, the order of archives, or ld's own chatter.
 const WITHOUT_EFFECT: &[&str] = &[
@@ -39,6 +52,12 @@ const WITHOUT_EFFECT: &[&str] = &[
     "z",
 ];
 
+fn definition(text: &str) -> Option<(String, u32)> {
+    let (name, number) = text.split_once('=')?;
+    let value = number.strip_prefix("0x").map_or_else(|| number.parse(), |digits| u32::from_str_radix(digits, 16));
+    Some((name.to_owned(), value.ok()?))
+}
+
 impl Parser {
     pub fn linker_flag(&mut self, flag: &str) -> Result<()> {
         let (name, value) = match (self.open_linker_flag.take(), flag.trim_start_matches('-').split_once('=')) {
@@ -56,6 +75,7 @@ impl Parser {
             "M" | "print-map" => (link.map, self.invocation.map) = (true, Some("-".into())),
             "e" | "entry" => link.entry = Some(value.into()),
             "u" | "undefined" => link.keep.push(value.into()),
+            "defsym" => link.definitions.push(definition(value).context("--defsym takes NAME=NUMBER")?),
             "gc-sections" | "no-gc-sections" => link.keep_unused_sections = name != "gc-sections",
             "whole-archive" | "no-whole-archive" => self.whole_archive = name == "whole-archive",
             "s" | "S" | "strip-all" | "strip-debug" => link.strip = true,

@@ -1,0 +1,9 @@
+//! `zsim cc` as a stand-in for gcc.
+
+mod cache;
+mod flags;
+mod inspection;
+mod linking;
+mod llvm;
+
+const HELLO: &str = "#include <stdio.h>\nint main(void) { printf(\"hello %d\\n\", 42); }\n";
