@@ -1,7 +1,9 @@
 //! The `zsim` command: arguments in, text out.
 
 mod commands;
-pub mod options;
+mod ending;
+mod load;
+mod options;
 
 use std::process::ExitCode;
 

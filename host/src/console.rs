@@ -33,6 +33,8 @@ pub(crate) struct Console {
     pending_stream: Stream,
     terminals: [bool; 2],
     pub(crate) line_is_open: bool,
+    pub(crate) traffic: u64,
+    pub(crate) before_use: Option<Box<dyn FnOnce() + Send>>,
     pub(crate) interrupt: Arc<AtomicBool>,
 }
 
@@ -48,6 +50,8 @@ impl Console {
             pending_stream: Stream::Output,
             terminals: [false; 2],
             line_is_open: false,
+            traffic: 0,
+            before_use: None,
             interrupt: Arc::default(),
         }
     }
@@ -102,6 +106,7 @@ impl Console {
         let Some(&last) = self.pending.last() else { return Ok(()) };
         if self.is_terminal(self.pending_stream) {
             self.line_is_open = last != b'\n';
+            self.use_terminal();
         }
         let written = match self.pending_stream {
             Stream::Output => io::stdout().write_all(&self.pending).and_then(|()| io::stdout().flush()),
@@ -109,6 +114,13 @@ impl Console {
         };
         self.pending.clear();
         written
+    }
+
+    fn use_terminal(&mut self) {
+        self.traffic += 1;
+        if let Some(clear) = self.before_use.take() {
+            clear();
+        }
     }
 
     /// Takes input up to a newline, `count` bytes or its end, however the bytes arrive.
@@ -128,6 +140,9 @@ impl Console {
             return Ok(false);
         }
         self.flush()?;
+        if self.input_is_terminal() {
+            self.use_terminal();
+        }
         let bytes = self.reader.get_or_insert_with(Reader::start).read(&self.interrupt)?;
         self.unread.extend(&bytes);
         Ok(!bytes.is_empty())

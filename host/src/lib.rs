@@ -141,6 +141,16 @@ impl Host {
         self.console.line_is_open
     }
 
+    /// A count that grows whenever the program writes to a terminal or waits for input from one.
+    pub fn terminal_traffic(&self) -> u64 {
+        self.console.traffic
+    }
+
+    /// Calls `clear` once, before the next such use, so that a progress line can get out of the way.
+    pub fn before_terminal_use(&mut self, clear: impl FnOnce() + Send + 'static) {
+        self.console.before_use = Some(Box::new(clear));
+    }
+
     /// Starts to record calls, so that [`Host::rewind`] can return to any later position.
     pub fn record(&mut self) {
         self.journal.start();

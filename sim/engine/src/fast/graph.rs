@@ -1,0 +1,235 @@
+//! The program as the fast engine has met it: a step for each instruction in each timing state.
+//!
+//! A step has a constant cost, so counting its executions gives all its stalls. Steps are built in runs, which
+//! follow the code through jumps that are not taken. The interpreter counts only where it enters and leaves a run,
+//! and `settle` turns that into counts for each step.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use zsim_asm::Executable;
+use zsim_isa::Action;
+
+use super::interpret::{Code, Hop, Uop};
+use super::lower::Lowering;
+use super::timing::{StateId, States, Timing};
+use crate::decode::{Decoded, is_code, transfer_kind};
+use crate::memory::{Memory, Space};
+use crate::transfer::Functions;
+use crate::{Stall, Stats, TransferKind};
+
+pub(crate) type StepId = u32;
+/// Step 0 is a placeholder, so that zeroed tables hold no step.
+pub(crate) const NO_STEP: StepId = 0;
+/// Beyond this the graph is dropped and grown again, which bounds its memory.
+pub(crate) const MAX_STEPS: usize = 1 << 18;
+pub(crate) const MAX_RUN_STEPS: usize = 64;
+/// A longer function is translated in parts.
+const MAX_UNIT_PARCELS: u32 = 1 << 16;
+
+/// Where control can go from a step, besides to the next instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Straight,
+    /// To this parcel, or to one in a register.
+    Transfer(TransferKind, Option<u32>),
+    /// Only the plain path can run it: a host call, `halt`, or an instruction that is sure to fault.
+    #[default]
+    Plain,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counts {
+    pub(crate) executed: u64,
+    pub(crate) taken: u64,
+    /// The wait states beyond those in the step's cost.
+    pub(crate) wait_states: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Step {
+    pub(crate) pc: u32,
+    pub(crate) next_pc: u32,
+    pub(crate) unit: u32,
+    pub(crate) flow: Flow,
+    pub(crate) guarded: bool,
+    pub(crate) breakpoint: bool,
+    /// What a breakpoint replaces.
+    first_code: Code,
+    pub(crate) timing: Timing,
+    pub(crate) counts: Counts,
+}
+
+impl Step {
+    /// Whether the next instruction can follow it directly.
+    pub(crate) fn falls_through(&self) -> bool {
+        self.guarded || !matches!(self.flow, Flow::Transfer(..))
+    }
+
+    pub(crate) fn share(&self, taken_branch: u32) -> Stats {
+        let mut share = self.timing.cost.stats() * self.counts.executed;
+        share[Stall::Branch] += self.counts.taken * u64::from(taken_branch);
+        share[Stall::Memory] += self.counts.wait_states;
+        share
+    }
+}
+
+/// The steps of one function, which are translated together.
+pub(crate) struct Unit {
+    pub(crate) parcels: Range<u32>,
+    pub(crate) runs: Vec<Range<StepId>>,
+}
+
+pub(crate) struct Graph {
+    pub(crate) executable: Arc<Executable>,
+    pub(crate) spaces: Vec<Space>,
+    pub(crate) states: States,
+    pub(crate) steps: Vec<Step>,
+    /// The part of each step that the interpreter uses.
+    pub(crate) hops: Vec<Hop>,
+    pub(crate) uops: Vec<Uop>,
+    /// The newest step at each parcel, from which `Hop::alternative` leads to the others.
+    pub(crate) first: Vec<StepId>,
+    pub(crate) units: Vec<Unit>,
+    unit_numbers: FxHashMap<u32, u32>,
+    pub(crate) lowering: Lowering,
+    /// The most cycles that one step can take.
+    pub(crate) worst_cycles: u32,
+}
+
+impl Graph {
+    pub(crate) fn new(executable: &Arc<Executable>, memory: &Memory) -> Graph {
+        Graph {
+            executable: Arc::clone(executable),
+            spaces: memory.spaces.clone(),
+            states: States::new(&executable.machine),
+            steps: vec![Step::default()],
+            hops: vec![Hop::default()],
+            uops: Vec::new(),
+            first: vec![NO_STEP; executable.code.len() + 1],
+            units: Vec::new(),
+            unit_numbers: FxHashMap::default(),
+            lowering: Lowering::new(&executable.machine, memory),
+            worst_cycles: 1,
+        }
+    }
+
+    /// The steps at a parcel, one for each state in which it has been reached.
+    pub(crate) fn steps_at(&self, pc: u32) -> impl Iterator<Item = StepId> {
+        let present = |step: StepId| Some(step).filter(|&step| step != NO_STEP);
+        let first = self.first.get(pc as usize).copied().and_then(present);
+        std::iter::successors(first, move |&step| present(self.hops[step as usize].alternative))
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, pc: u32, state: StateId) -> Option<StepId> {
+        self.steps_at(pc).find(|&step| self.hops[step as usize].state == state)
+    }
+
+    /// Builds the run that starts at a parcel and state that have no step yet.
+    pub(crate) fn build_run(
+        &mut self,
+        mut pc: u32,
+        mut state: StateId,
+        functions: &Functions,
+        breakpoints: &FxHashSet<u32>,
+    ) -> StepId {
+        let (first, unit) = (self.steps.len() as StepId, self.unit_for(pc, functions));
+        let (end, mut before) = (self.units[unit as usize].parcels.end, 0);
+        loop {
+            let id = self.add_step(pc, state, unit, before);
+            if breakpoints.contains(&pc) {
+                self.set_breakpoint(id, true);
+            }
+            let step = &self.steps[id as usize];
+            if !step.falls_through() || step.flow == Flow::Plain && !step.guarded {
+                break;
+            }
+            (pc, state, before) = (step.next_pc, step.timing.state_after, before + step.timing.cost.cycles());
+            let known = self.find(pc, state);
+            if known.is_some() || pc >= end || (id - first + 1) as usize == MAX_RUN_STEPS {
+                self.uops.push(Uop {
+                    code: Code::Continue,
+                    value: known.unwrap_or(NO_STEP),
+                    step: id,
+                    ..Uop::default()
+                });
+                break;
+            }
+        }
+        self.units[unit as usize].runs.push(first..self.steps.len() as StepId);
+        first
+    }
+
+    fn unit_for(&mut self, pc: u32, functions: &Functions) -> u32 {
+        let function = functions.around(pc);
+        let start = pc - (pc - function.start) % MAX_UNIT_PARCELS;
+        *self.unit_numbers.entry(start).or_insert_with(|| {
+            self.units.push(Unit { parcels: start..function.end.min(start + MAX_UNIT_PARCELS), runs: Vec::new() });
+            self.units.len() as u32 - 1
+        })
+    }
+
+    fn add_step(&mut self, pc: u32, state: StateId, unit: u32, before: u32) -> StepId {
+        let (id, uop) = (self.steps.len() as StepId, self.uops.len() as u32);
+        let (machine, mut step) = (&self.executable.machine, Step { pc, unit, ..Step::default() });
+        let mut worst_wait = 0;
+        match Decoded::at(&self.executable, pc) {
+            None => self.uops.push(Uop { step: id, ..Uop::default() }),
+            Some(decoded) => {
+                step.next_pc = decoded.next;
+                step.guarded = decoded.instruction.guard.is_some();
+                step.timing = self.states.time(machine, &decoded, state);
+                step.flow = self.flow(&decoded, self.states.get(state).bank);
+                if let Action::Load(access) | Action::Store(access) = decoded.form(machine).action
+                    && let Some(space) = self.spaces.iter().find(|space| space.number == access.space)
+                {
+                    let certain = space.uniform_wait_states().filter(|_| !step.guarded);
+                    step.timing.cost.set(Stall::Memory, certain.unwrap_or(0));
+                    worst_wait = space.regions.iter().map(|region| region.wait_states).max().unwrap_or(0);
+                }
+                self.lowering.lower(machine, &decoded, &step, id, &mut self.uops);
+            }
+        }
+        step.first_code = self.uops[uop as usize].code;
+        let cycles = step.timing.cost.cycles();
+        self.worst_cycles = self.worst_cycles.max(cycles + machine.penalty.taken_branch + worst_wait);
+        let alternative = std::mem::replace(&mut self.first[pc as usize], id);
+        let state_taken = step.timing.state_taken;
+        self.hops.push(Hop { uop, state, alternative, state_taken, before, after: before + cycles, ..Hop::default() });
+        self.steps.push(step);
+        id
+    }
+
+    fn flow(&self, decoded: &Decoded, bank: u32) -> Flow {
+        let action = &decoded.form(&self.executable.machine).action;
+        match (transfer_kind(action), decoded.number()) {
+            _ if !decoded.is_legal_in(bank) || matches!(action, Action::Host | Action::Halt) => Flow::Plain,
+            (Some(_), Some(target)) if !is_code(&self.executable, target) => Flow::Plain,
+            (Some(kind), target) => Flow::Transfer(kind, target),
+            (None, _) => Flow::Straight,
+        }
+    }
+
+    pub(crate) fn set_breakpoint(&mut self, id: StepId, enabled: bool) {
+        let step = &mut self.steps[id as usize];
+        step.breakpoint = enabled;
+        self.uops[self.hops[id as usize].uop as usize].code = if enabled { Code::Plain } else { step.first_code };
+    }
+
+    /// Adds what the interpreter has counted in a unit to its steps' counts.
+    pub(crate) fn settle(&mut self, unit: u32) {
+        for run in &self.units[unit as usize].runs {
+            let mut flowing = 0u64;
+            for id in run.clone() {
+                let (hop, counts) = (&mut self.hops[id as usize], &mut self.steps[id as usize].counts);
+                let (entered, taken) = (std::mem::take(&mut hop.entered), std::mem::take(&mut hop.taken));
+                flowing = flowing.wrapping_add_signed(entered);
+                counts.executed += flowing;
+                counts.taken += taken;
+                flowing -= taken;
+            }
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! The cold-code interpreter: a loop over micro-operations on slots.
+//!
+//! It does no timing of its own. Each step knows the cycles from the start of its run, so the fuel is adjusted, and
+//! a count taken, only when control leaves a run. Whatever is unusual goes back to the plain path untouched.
+
+use zsim_isa::eval::scalar64;
+use zsim_isa::{Op, Type};
+
+use super::graph::{Graph, NO_STEP, StepId};
+use super::timing::StateId;
+use crate::slot::{self, Slot, Slots};
+
+/// Declares the codes, and the interpreter's arm for each integer operation that has a code of its own.
+macro_rules! codes {
+    (same: $($same:ident)*; compare: $($compare:ident)*; $($(#[$doc:meta])* $other:ident,)*) => {
+        /// An integer operation computes `d = op(a, b | value)` at `bits`.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub(crate) enum Code { $($(#[$doc])* $other,)* $($same,)* $($compare,)* }
+
+        impl Code {
+            pub(crate) fn for_integers(op: Op) -> Option<Code> {
+                match op { $(Op::$same => Some(Code::$same),)* $(Op::$compare => Some(Code::$compare),)* _ => None }
+            }
+        }
+
+        macro_rules! dispatch {
+            ($uop:ident, $integer:ident, $arms:tt) => {
+                dispatch_with!($uop, $arms, {
+                    $(Code::$same => $integer!(Op::$same, Type::int($uop.bits.into())),)*
+                    $(Code::$compare => $integer!(Op::$compare, Type::BOOL),)*
+                })
+            };
+        }
+    };
+}
+
+macro_rules! dispatch_with {
+    ($uop:ident, { $($first:tt)* }, { $($second:tt)* }) => {
+        match $uop.code { $($first)* $($second)* }
+    };
+}
+
+codes! {
+    same: Add Sub Mul And Or Xor Shl LShr AShr;
+    compare: Eq Ne SLt SLe SGt SGe ULt ULe UGt UGe;
+    /// Hands the step to the plain path.
+    #[default]
+    Plain,
+    /// `d = b | value`
+    Move,
+    /// `d = b | value << 32`
+    MoveHigh,
+    /// Applies the operation numbered `value` to `a`, `b` and a third slot.
+    General,
+    /// Skips `value` more micro-operations if `a` equals `bits`.
+    Skip,
+    /// Hands the step to the plain path if `a + b` is below the stack's floor.
+    CheckStack,
+    /// Accesses add `b` to `a`, and have their alignment mask in `bits`. A load keeps the bits set in `value`.
+    LoadUnsigned8,
+    LoadSigned8,
+    LoadUnsigned16,
+    LoadSigned16,
+    Load32,
+    Load64,
+    Load128,
+    Store8,
+    Store16,
+    Store32,
+    Store64,
+    Store128,
+    /// Unless `a` equals `bits`, jumps to the step in `value`, once that is known.
+    Jump,
+    /// Jumps to the parcel in `a`, and sets `d` to `value`.
+    JumpIndirect,
+    /// Ends a run: the step in `value`, once that is known, follows with no jump.
+    Continue,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Uop {
+    pub(crate) code: Code,
+    pub(crate) bits: u8,
+    pub(crate) d: Slot,
+    pub(crate) a: Slot,
+    pub(crate) b: Slot,
+    pub(crate) value: u32,
+    pub(crate) step: StepId,
+}
+
+/// An operation that has no code of its own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct General {
+    pub(crate) op: Op,
+    pub(crate) ty: Type,
+    pub(crate) from: Type,
+    pub(crate) third: Slot,
+}
+
+/// The part of a step that jumps use.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Hop {
+    pub(crate) uop: u32,
+    pub(crate) state: StateId,
+    pub(crate) state_taken: StateId,
+    pub(crate) alternative: StepId,
+    /// The cycles from the start of the run to the step, and to the next one.
+    pub(crate) before: u32,
+    pub(crate) after: u32,
+    /// Whether translated code can be entered here.
+    pub(crate) translated: bool,
+    /// Times that the interpreter came in here, less those that it stopped here.
+    pub(crate) entered: i64,
+    pub(crate) taken: u64,
+}
+
+/// The region that the interpreter accesses for itself.
+pub(crate) struct Window<'a> {
+    pub(crate) origin: u32,
+    pub(crate) bytes: &'a mut [u8],
+    /// For loads and for stores, the start and length of a range in which an access might be watched.
+    pub(crate) watched: [(u32, u32); 2],
+}
+
+/// Where the interpreter stopped.
+#[derive(Clone, Copy)]
+pub(crate) enum Pause {
+    /// Before a step that needs the plain path.
+    Plain(StepId),
+    /// After the micro-operation at `uop` left its run, for a step that is translated, or with the fuel spent.
+    Arrived { uop: usize, to: StepId },
+    /// After it left for a place that it could not find: this parcel, if the jump was indirect.
+    Lost { uop: usize, pc: Option<u32> },
+}
+
+/// Runs from a step until the fuel is negative at the end of a run, or something else needs attention.
+pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, start: StepId, fuel: &mut i64) -> Pause {
+    let (uops, hops, first) = (&graph.uops[..], &mut graph.hops[..], &graph.first[..]);
+    let (generals, pointer_mask) = (&graph.lowering.generals[..], graph.lowering.pointer_mask);
+    let taken_branch = i64::from(graph.executable.machine.penalty.taken_branch);
+    let mut left = *fuel;
+    let mut next;
+
+    macro_rules! enter {
+        ($step:expr) => {{
+            let hop = &mut hops[$step as usize];
+            hop.entered += 1;
+            left += i64::from(hop.before);
+            next = hop.uop as usize;
+        }};
+    }
+    enter!(start);
+    let pause = loop {
+        let uop = &uops[next];
+        next += 1;
+
+        macro_rules! get {
+            ($field:ident) => {
+                slots[usize::from(uop.$field)]
+            };
+        }
+        macro_rules! decline {
+            () => {{
+                let hop = &mut hops[uop.step as usize];
+                hop.entered -= 1;
+                left -= i64::from(hop.before);
+                break Pause::Plain(uop.step);
+            }};
+        }
+        macro_rules! integer {
+            ($op:expr, $ty:expr) => {{
+                let arguments = [get!(a), get!(b) | u64::from(uop.value), 0];
+                get!(d) = scalar64($op, $ty, Type::int(uop.bits.into()), arguments).unwrap_or(0);
+            }};
+        }
+        macro_rules! access {
+            ($size:literal, $write:literal) => {{
+                let address = get!(a).wrapping_add(get!(b)) as u32 & pointer_mask;
+                let offset = address.wrapping_sub(window.origin) as usize;
+                let (watch_start, watch_length) = window.watched[$write as usize];
+                let ordinary = address & u32::from(uop.bits) == 0 && address.wrapping_sub(watch_start) >= watch_length;
+                match window.bytes.get_mut(offset..offset + $size).and_then(|bytes| bytes.first_chunk_mut::<$size>()) {
+                    Some(bytes) if ordinary => (u64::from(address), bytes),
+                    _ => decline!(),
+                }
+            }};
+        }
+        macro_rules! load {
+            ($size:literal, $ty:ty) => {{
+                let (address, bytes) = access!($size, false);
+                get!(a) = address;
+                get!(d) = (<$ty>::from_le_bytes(*bytes) as u32 & uop.value).into();
+            }};
+        }
+        macro_rules! store {
+            ($size:literal, $value:expr) => {{
+                let (address, bytes) = access!($size, true);
+                *bytes = $value.to_le_bytes();
+                get!(a) = address;
+            }};
+        }
+        macro_rules! take {
+            () => {{
+                let hop = &mut hops[uop.step as usize];
+                hop.taken += 1;
+                left -= i64::from(hop.after) + taken_branch;
+                hop.state_taken
+            }};
+        }
+        macro_rules! go {
+            ($to:expr, $pc:expr) => {{
+                if $to == NO_STEP {
+                    break Pause::Lost { uop: next - 1, pc: $pc };
+                }
+                if left < 0 || hops[$to as usize].translated {
+                    break Pause::Arrived { uop: next - 1, to: $to };
+                }
+                enter!($to);
+            }};
+        }
+
+        dispatch!(uop, integer, {
+            Code::Plain => decline!(),
+            Code::Move => get!(d) = get!(b) | u64::from(uop.value),
+            Code::MoveHigh => get!(d) = get!(b) | u64::from(uop.value) << 32,
+            Code::General => {
+                let general = &generals[uop.value as usize];
+                match apply(general, [get!(a), get!(b), slots[usize::from(general.third)]]) {
+                    Some(result) => get!(d) = result,
+                    None => decline!(),
+                }
+            }
+            Code::Skip => {
+                if get!(a) == uop.bits.into() {
+                    next += uop.value as usize;
+                }
+            }
+            Code::CheckStack => {
+                if get!(a).wrapping_add(get!(b)) & u64::from(pointer_mask) < slots[usize::from(slot::STACK_FLOOR)] {
+                    decline!();
+                }
+            }
+            Code::LoadUnsigned8 => load!(1, u8),
+            Code::LoadSigned8 => load!(1, i8),
+            Code::LoadUnsigned16 => load!(2, u16),
+            Code::LoadSigned16 => load!(2, i16),
+            Code::Load32 => load!(4, u32),
+            Code::Load64 => {
+                let (address, bytes) = access!(8, false);
+                (get!(a), get!(d)) = (address, u64::from_le_bytes(*bytes));
+            }
+            Code::Load128 => {
+                let (address, bytes) = access!(16, false);
+                get!(a) = address;
+                slot::write(slots, uop.d, u128::from_le_bytes(*bytes));
+            }
+            Code::Store8 => store!(1, get!(d) as u8),
+            Code::Store16 => store!(2, get!(d) as u16),
+            Code::Store32 => store!(4, get!(d) as u32),
+            Code::Store64 => store!(8, get!(d)),
+            Code::Store128 => store!(16, slot::read(slots, uop.d)),
+            Code::Jump => {
+                if get!(a) != uop.bits.into() {
+                    take!();
+                    go!(uop.value, None);
+                }
+            }
+            Code::JumpIndirect => {
+                let pc = get!(a) as usize;
+                if pc == 0 || pc >= first.len() - 1 {
+                    decline!();
+                }
+                get!(d) = uop.value.into();
+                let (state, mut to) = (take!(), first[pc]);
+                while to != NO_STEP && hops[to as usize].state != state {
+                    to = hops[to as usize].alternative;
+                }
+                go!(to, Some(pc as u32));
+            }
+            Code::Continue => {
+                left -= i64::from(hops[uop.step as usize].after);
+                go!(uop.value, None);
+            }
+        });
+    };
+    *fuel = left;
+    pause
+}
+
+#[inline(never)]
+fn apply(general: &General, arguments: [u64; 3]) -> Option<u64> {
+    scalar64(general.op, general.ty, general.from, arguments)
+}

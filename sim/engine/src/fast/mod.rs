@@ -1,0 +1,267 @@
+//! The fast engine: it passes control among translated code, the interpreter and the plain path.
+//!
+//! All three work on the same slots and memory, and count executions of the same steps. The quicker two run on
+//! fuel, which is cycles, and may overdraw it by at most the margin. So the last stretch before a cycle limit is
+//! left to the plain path, which stops exactly.
+
+mod graph;
+mod interpret;
+mod lower;
+mod timing;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use zsim_asm::Executable;
+
+use crate::cpu::Cpu;
+use crate::decode::Code;
+use crate::memory::Memory;
+use crate::simulator::{Pending, RECENT_INSTRUCTIONS, Stepped};
+use crate::slot::{self, Slot};
+use crate::transfer::Functions;
+use crate::{Issued, Stall, Stats, Stop, Transfer, Watch};
+use graph::{Flow, Graph, MAX_RUN_STEPS, MAX_STEPS, StepId};
+use interpret::{Pause, Window};
+use timing::{State, StateId};
+
+/// The cycles that the interpreter runs before the engine looks round.
+const INTERPRETER_FUEL: u64 = 1000;
+
+/// When the fast engine translates code for the host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Translation {
+    /// Once it is hot, on a second thread.
+    Background,
+    /// As soon as it has run, and before going on. This is slow, and meant for testing the translator.
+    Forced,
+    /// Never.
+    Off,
+}
+
+/// What bounds one advance, and who hears of it.
+pub(crate) struct Course<'a> {
+    pub(crate) limit: u64,
+    pub(crate) interrupt: &'a AtomicBool,
+    pub(crate) breakpoints: &'a FxHashSet<u32>,
+    pub(crate) functions: &'a Functions,
+    pub(crate) observer: Option<&'a mut dyn FnMut(&Transfer)>,
+}
+
+pub(crate) struct Fast {
+    graph: Graph,
+    /// The timing state before the next instruction.
+    state: StateId,
+    /// The shares of steps that are gone, by parcel.
+    dropped: FxHashMap<u32, Stats>,
+    /// The totals that a checkpoint gave, and the sum of all shares when it did.
+    restored: (Stats, Stats),
+    /// The totals, kept as the program runs. Only an observed run keeps them right.
+    running_totals: Stats,
+}
+
+impl Fast {
+    pub(crate) fn new(executable: &Arc<Executable>, memory: &Memory, _translation: Translation) -> Fast {
+        Fast {
+            graph: Graph::new(executable, memory),
+            state: 0,
+            dropped: FxHashMap::default(),
+            restored: Default::default(),
+            running_totals: Stats::default(),
+        }
+    }
+
+    /// Readies the engine for a run.
+    pub(crate) fn prepare(&mut self, cpu: &mut Cpu, observed: bool) {
+        if observed {
+            self.running_totals = self.totals(cpu);
+        }
+    }
+
+    /// How far short of a limit the quicker tiers stop.
+    pub(crate) fn margin(&self) -> u64 {
+        (MAX_RUN_STEPS + RECENT_INSTRUCTIONS) as u64 * u64::from(self.graph.worst_cycles)
+    }
+
+    /// Runs until the next instruction needs the plain path, the limit is near or the run is interrupted.
+    pub(crate) fn advance(&mut self, cpu: &mut Cpu, course: &mut Course<'_>) {
+        let lowest = cpu.control.lowest_stack_pointer.unwrap_or(u32::MAX);
+        let floor = if course.observer.is_some() { lowest.max(cpu.stack_limit) } else { cpu.stack_limit };
+        cpu.memory.slots_mut()[usize::from(slot::STACK_FLOOR)] = floor.into();
+        loop {
+            let step = self.locate(cpu, course.functions, course.breakpoints);
+            let room = course.limit.saturating_sub(cpu.control.cycles).saturating_sub(self.margin());
+            if room == 0 || course.interrupt.load(Ordering::Relaxed) || !self.interpret(cpu, course, step, room) {
+                break;
+            }
+        }
+        cpu.control.bank = self.graph.states.get(self.state).bank;
+    }
+
+    /// The step for the next instruction, which is built if it is new.
+    #[inline]
+    fn locate(&mut self, cpu: &mut Cpu, functions: &Functions, breakpoints: &FxHashSet<u32>) -> StepId {
+        self.graph.find(cpu.control.pc, self.state).unwrap_or_else(|| {
+            if self.graph.steps.len() + MAX_RUN_STEPS > MAX_STEPS {
+                self.drop_graph(cpu);
+            }
+            self.graph.build_run(cpu.control.pc, self.state, functions, breakpoints)
+        })
+    }
+
+    fn drop_graph(&mut self, cpu: &mut Cpu) {
+        let mut dropped: FxHashMap<u32, Stats> = FxHashMap::default();
+        self.shares(cpu).for_each(|(pc, share)| *dropped.entry(pc).or_default() += share);
+        self.dropped = dropped;
+        let (state, worst_cycles) = (self.graph.states.get(self.state).clone(), self.graph.worst_cycles);
+        self.graph = Graph::new(&self.graph.executable, &cpu.memory);
+        self.graph.worst_cycles = worst_cycles;
+        self.state = self.graph.states.number(state);
+    }
+
+    /// Interprets from a step, and tells whether the quicker tiers can go on.
+    fn interpret(&mut self, cpu: &mut Cpu, course: &mut Course<'_>, start: StepId, room: u64) -> bool {
+        // An observer must hear of every jump, and with no fuel the interpreter stops at each.
+        let given = if course.observer.is_some() { 0 } else { room.min(INTERPRETER_FUEL) as i64 };
+        let (mut fuel, region) = (given, &self.graph.lowering.window);
+        let (origin, watched) = (region.origin, [false, true].map(|write| watched_range(&cpu.watches, write)));
+        let (slots, bytes) = cpu.memory.slots_and_bytes(0, origin, region.bytes);
+        let pause = interpret::run(&mut self.graph, slots, Window { origin, bytes, watched }, start, &mut fuel);
+        cpu.control.cycles += (given - fuel) as u64;
+
+        let (uop, to, pc) = match pause {
+            Pause::Plain(step) => {
+                if course.observer.is_some() {
+                    self.add_to_running_totals(start..step);
+                }
+                self.move_to(cpu, step);
+                return false;
+            }
+            Pause::Arrived { uop, to } => (uop, Some(to), None),
+            Pause::Lost { uop, pc } => (uop, None, pc),
+        };
+        let interpret::Uop { code, step: last, .. } = self.graph.uops[uop];
+        let taken = code != interpret::Code::Continue;
+        match to {
+            Some(to) => self.move_to(cpu, to),
+            None => self.follow(cpu, uop, last, taken, pc),
+        }
+        if let Some(observer) = &mut course.observer {
+            self.add_to_running_totals(start..last + 1);
+            let step = &self.graph.steps[last as usize];
+            if let (true, Flow::Transfer(kind, _)) = (taken, step.flow) {
+                self.running_totals[Stall::Branch] += u64::from(self.graph.executable.machine.penalty.taken_branch);
+                if course.functions.reports(kind, step.pc, cpu.control.pc) {
+                    observer(&cpu.transfer_from(kind, step.pc, self.running_totals));
+                }
+            }
+        }
+        true
+    }
+
+    fn move_to(&mut self, cpu: &mut Cpu, step: StepId) {
+        (cpu.control.pc, self.state) = (self.graph.steps[step as usize].pc, self.graph.hops[step as usize].state);
+    }
+
+    /// Moves to where a micro-operation could not find its way, and tells it for next time if that has a step by now.
+    fn follow(&mut self, cpu: &mut Cpu, uop: usize, last: StepId, taken: bool, indirect: Option<u32>) {
+        let step = &self.graph.steps[last as usize];
+        (cpu.control.pc, self.state) = match step.flow {
+            Flow::Transfer(_, direct) if taken => (indirect.or(direct).unwrap_or(0), step.timing.state_taken),
+            _ => (step.next_pc, step.timing.state_after),
+        };
+        if let (None, Some(to)) = (indirect, self.graph.find(cpu.control.pc, self.state)) {
+            self.graph.uops[uop].value = to;
+        }
+    }
+
+    fn add_to_running_totals(&mut self, steps: std::ops::Range<StepId>) {
+        for step in &self.graph.steps[steps.start as usize..steps.end as usize] {
+            self.running_totals += step.timing.cost.stats();
+        }
+    }
+
+    /// Runs the next instruction on the plain path, unless it would start at cycle `limit` or later.
+    pub(crate) fn step(
+        &mut self,
+        cpu: &mut Cpu,
+        code: &mut Code,
+        breakpoints: &FxHashSet<u32>,
+        limit: u64,
+    ) -> Result<Stepped, Stop> {
+        let id = self.locate(cpu, &code.functions, breakpoints);
+        let (program, step) = (&*self.graph.executable, &mut self.graph.steps[id as usize]);
+        let (pc, begin, timing) = (step.pc, cpu.control.cycles, step.timing);
+        let (decoded, _) = code.fetch(pc).map_err(|cause| Stop::unfetchable(cause, pc, begin, limit))?;
+        let start = begin + u64::from(timing.cost.get(Stall::Data));
+        if start >= limit {
+            return Err(Stop::Limit);
+        }
+        let effect = cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?;
+
+        let mut cost = timing.cost.stats();
+        step.counts.executed += 1;
+        step.counts.wait_states += u64::from(effect.wait_states) - cost[Stall::Memory];
+        cost[Stall::Memory] = effect.wait_states.into();
+        self.state = timing.state_after;
+        if effect.taken.is_some() {
+            step.counts.taken += 1;
+            cost[Stall::Branch] = program.machine.penalty.taken_branch.into();
+            self.state = timing.state_taken;
+        }
+        cpu.control.cycles += cost.cycles();
+        self.running_totals += cost;
+        let latency = decoded.result_latency(&program.machine);
+        Ok((Issued { pc, begin, cost, latency, suppressed: effect.suppressed }, effect.taken))
+    }
+
+    /// Every step's parcel and share of the run.
+    pub(crate) fn shares(&mut self, _cpu: &mut Cpu) -> impl Iterator<Item = (u32, Stats)> {
+        (0..self.graph.units.len()).for_each(|unit| self.graph.settle(unit as u32));
+        let taken_branch = self.graph.executable.machine.penalty.taken_branch;
+        let current = self.graph.steps.iter().map(move |step| (step.pc, step.share(taken_branch)));
+        current.chain(self.dropped.iter().map(|(&pc, &share)| (pc, share)))
+    }
+
+    fn sum_of_shares(&mut self, cpu: &mut Cpu) -> Stats {
+        self.shares(cpu).fold(Stats::default(), |sum, (_, share)| sum + share)
+    }
+
+    pub(crate) fn totals(&mut self, cpu: &mut Cpu) -> Stats {
+        self.sum_of_shares(cpu) - self.restored.1 + self.restored.0
+    }
+
+    pub(crate) fn set_totals(&mut self, cpu: &mut Cpu, totals: Stats) {
+        self.restored = (totals, self.sum_of_shares(cpu));
+    }
+
+    pub(crate) fn running_totals(&self) -> Stats {
+        self.running_totals
+    }
+
+    pub(crate) fn pending(&self) -> Pending {
+        self.graph.states.get(self.state).ready.to_vec()
+    }
+
+    pub(crate) fn relocate(&mut self, bank: u32, pending: &[(Slot, u32)]) {
+        self.state = self.graph.states.number(State { bank, ready: pending.into() });
+    }
+
+    pub(crate) fn set_breakpoint(&mut self, _cpu: &mut Cpu, pc: u32, enabled: bool) {
+        for step in self.graph.steps_at(pc).collect::<Vec<_>>() {
+            self.graph.set_breakpoint(step, enabled);
+        }
+    }
+}
+
+/// The start and length of a range that holds the address of every watched access to space 0.
+fn watched_range(watches: &[Watch], write: bool) -> (u32, u32) {
+    const WIDEST_ACCESS: u32 = 16;
+    let relevant = || watches.iter().filter(|watch| watch.covers(0, write));
+    let Some(start) = relevant().map(|watch| watch.address.saturating_sub(WIDEST_ACCESS - 1)).min() else {
+        return (0, 0);
+    };
+    let end = relevant().map(Watch::end).max().unwrap_or(0);
+    (start, u32::try_from(end - u64::from(start)).unwrap_or(u32::MAX))
+}

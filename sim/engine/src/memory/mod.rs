@@ -1,0 +1,168 @@
+//! Guest memory: the data spaces with their regions, and the registers, in one range of host addresses.
+//!
+//! ```text
+//! | slots | tables | gap | space 0 ... | gap | space N ... |
+//! ```
+//!
+//! A space is laid out flat, by guest address. Translated code reaches slots, tables and every space from one base
+//! register. Only the pages that hold regions can be touched, and they take host memory only once they are.
+
+mod mapping;
+mod snapshot;
+
+use std::io;
+use std::ops::Range;
+
+use zsim_asm::Executable;
+use zsim_isa::{Machine, Region};
+
+use crate::AccessError;
+use crate::slot::Slots;
+use mapping::{HEADER_BYTES, Mapping};
+pub(crate) use snapshot::Snapshot;
+
+/// How far outside a fenced space an address may stray and still be caught.
+pub(crate) const GAP_BYTES: usize = 1 << 17;
+const PAGE_BYTES: usize = 4096;
+/// Translated code turns a misaligned address into one up to 16 times beyond the reach of a pointer.
+const FENCE_BYTES: usize = if cfg!(all(target_os = "linux", target_arch = "x86_64")) { 16 << u32::BITS } else { 0 };
+
+/// One data space.
+#[derive(Clone, Debug)]
+pub(crate) struct Space {
+    pub(crate) number: u8,
+    /// In order of address.
+    pub(crate) regions: Vec<Region>,
+    /// Where address 0 lies in the mapping.
+    pub(crate) offset: usize,
+    /// Whether the host's page protection refuses every address outside the regions.
+    pub(crate) fenced: bool,
+}
+
+impl Space {
+    fn of(machine: &Machine, number: u8, start: usize, fence: bool) -> (Space, usize) {
+        let mut regions: Vec<Region> =
+            machine.regions.iter().filter(|region| region.space == number).cloned().collect();
+        regions.sort_by_key(|region| region.origin);
+        // Shifting the space puts the first region on a page boundary, if its alignment allows.
+        let skew = (PAGE_BYTES - regions[0].origin as usize % PAGE_BYTES) % PAGE_BYTES / 16 * 16;
+        let on_boundary = |address: u64| (address as usize + skew).is_multiple_of(PAGE_BYTES);
+        let ends_well = |end: u64| match machine.model.pointer_bits {
+            32 => on_boundary(end) && end + GAP_BYTES as u64 <= 1 << 32,
+            bits => on_boundary(end) || end == 1 << bits,
+        };
+        let fenced = fence && regions.iter().all(|region| on_boundary(region.origin.into()) && ends_well(region.end()));
+        let extent = if fenced { FENCE_BYTES } else { regions[regions.len() - 1].end() as usize };
+        let space = Space { number, regions, offset: start + GAP_BYTES + skew, fenced };
+        (space, start + (extent + 3 * GAP_BYTES) / GAP_BYTES * GAP_BYTES)
+    }
+
+    /// The wait states of every access, if they do not depend on the address.
+    pub(crate) fn uniform_wait_states(&self) -> Option<u32> {
+        let first = self.regions[0].wait_states;
+        self.regions.iter().all(|region| region.wait_states == first).then_some(first)
+    }
+
+    fn span(&self, region: &Region) -> Range<usize> {
+        self.offset + region.origin as usize..self.offset + region.end() as usize
+    }
+}
+
+pub(crate) struct Memory {
+    mapping: Mapping,
+    pub(crate) spaces: Vec<Space>,
+}
+
+impl Memory {
+    pub(crate) fn load(executable: &Executable) -> io::Result<Memory> {
+        // A limit on address space can refuse the fences, and leave room for the regions alone.
+        let machine = &executable.machine;
+        let mut memory = Memory::reserve(machine, FENCE_BYTES > 0).or_else(|_| Memory::reserve(machine, false))?;
+        for segment in &executable.segments {
+            memory.poke(segment.space, segment.address, &segment.bytes).map_err(io::Error::other)?;
+        }
+        Ok(memory)
+    }
+
+    fn reserve(machine: &Machine, fence: bool) -> io::Result<Memory> {
+        let mut numbers: Vec<u8> = machine.regions.iter().map(|region| region.space).collect();
+        numbers.sort_unstable();
+        numbers.dedup();
+        let (mut spaces, mut end) = (Vec::new(), HEADER_BYTES);
+        for number in numbers {
+            let (space, next) = Space::of(machine, number, end, fence);
+            spaces.push(space);
+            end = next;
+        }
+        let mapping = Mapping::new(end, spans(&spaces).collect())?;
+        Ok(Memory { mapping, spaces })
+    }
+
+    pub(crate) fn space(&self, number: u8) -> Option<&Space> {
+        self.spaces.iter().find(|space| space.number == number)
+    }
+
+    /// The region that holds all of an access.
+    #[inline]
+    pub(crate) fn region(&self, space: u8, address: u32, bytes: u32, write: bool) -> Result<&Region, AccessError> {
+        let regions = &self.space(space).ok_or(AccessError::Outside)?.regions;
+        let region = regions.iter().rfind(|region| region.origin <= address).ok_or(AccessError::Null)?;
+        if u64::from(address) + u64::from(bytes) > region.end() {
+            return Err(AccessError::Outside);
+        }
+        if write && region.read_only { Err(AccessError::ReadOnly) } else { Ok(region) }
+    }
+
+    /// Checks a run of bytes that may pass from one region into its neighbour.
+    pub(crate) fn check_span(&self, space: u8, address: u32, bytes: u32, write: bool) -> Result<(), AccessError> {
+        let mut next = u64::from(address);
+        while next < u64::from(address) + u64::from(bytes) {
+            next = self.region(space, u32::try_from(next).map_err(|_| AccessError::Outside)?, 1, write)?.end();
+        }
+        Ok(())
+    }
+
+    fn span(&self, space: u8, address: u32, bytes: u32) -> Range<usize> {
+        let start = self.space(space).map_or(0, |space| space.offset) + address as usize;
+        start..start + bytes as usize
+    }
+
+    /// Bytes that have been checked.
+    #[inline]
+    pub(crate) fn bytes(&self, space: u8, address: u32, bytes: u32) -> &[u8] {
+        self.mapping.bytes(self.span(space, address, bytes))
+    }
+
+    #[inline]
+    pub(crate) fn bytes_mut(&mut self, space: u8, address: u32, bytes: u32) -> &mut [u8] {
+        self.slots_and_bytes(space, address, bytes).1
+    }
+
+    #[inline]
+    pub(crate) fn slots_and_bytes(&mut self, space: u8, address: u32, bytes: u32) -> (&mut Slots, &mut [u8]) {
+        self.mapping.slots_and_bytes(self.span(space, address, bytes))
+    }
+
+    /// Writes as a loader or debugger does, to read-only regions too.
+    pub(crate) fn poke(&mut self, space: u8, address: u32, bytes: &[u8]) -> Result<(), AccessError> {
+        let count = u32::try_from(bytes.len()).map_err(|_| AccessError::Outside)?;
+        self.check_span(space, address, count, false)?;
+        self.bytes_mut(space, address, count).copy_from_slice(bytes);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn slots(&self) -> &Slots {
+        self.mapping.slots()
+    }
+
+    #[inline]
+    pub(crate) fn slots_mut(&mut self) -> &mut Slots {
+        self.mapping.slots_and_bytes(0..0).0
+    }
+}
+
+/// Where the regions lie in the mapping.
+fn spans(spaces: &[Space]) -> impl Iterator<Item = Range<usize>> {
+    spaces.iter().flat_map(|space| space.regions.iter().map(|region| space.span(region)))
+}

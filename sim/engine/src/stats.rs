@@ -1,0 +1,134 @@
+//! Counts of instructions and stalls, for a run or for one instruction.
+
+use std::ops::{Add, AddAssign, Index, IndexMut, Mul, Sub};
+
+/// Why a cycle issued no instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stall {
+    /// A register was not ready.
+    Data,
+    /// An operand was outside the current bank.
+    Far,
+    /// An immediate was long.
+    Immediate,
+    /// A jump, call or return was taken.
+    Branch,
+    /// A `bank` instruction.
+    BankSwitch,
+    /// The instruction's class holds the pipeline.
+    Busy,
+    /// A region's wait states.
+    Memory,
+}
+
+impl Stall {
+    /// Every cause, in the order of [`Stats::stalls`].
+    pub const ALL: [Stall; 7] =
+        [Stall::Data, Stall::Far, Stall::Immediate, Stall::Branch, Stall::BankSwitch, Stall::Busy, Stall::Memory];
+
+    /// The name in the manual and in JSON.
+    pub const fn name(self) -> &'static str {
+        ["data", "far", "immediate", "branch", "bank_switch", "busy", "memory"][self as usize]
+    }
+}
+
+/// Instructions, and stall cycles by cause. Index it with a [`Stall`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// Those with a false guard count too.
+    pub instructions: u64,
+    /// In the order of [`Stall::ALL`].
+    pub stalls: [u64; 7],
+}
+
+impl Stats {
+    /// Instructions plus stalls.
+    pub fn cycles(&self) -> u64 {
+        self.instructions + self.stalls.iter().sum::<u64>()
+    }
+
+    fn combine(self, other: Stats, each: impl Fn(u64, u64) -> u64) -> Stats {
+        let stalls = std::array::from_fn(|index| each(self.stalls[index], other.stalls[index]));
+        Stats { instructions: each(self.instructions, other.instructions), stalls }
+    }
+}
+
+impl Index<Stall> for Stats {
+    type Output = u64;
+
+    fn index(&self, stall: Stall) -> &u64 {
+        &self.stalls[stall as usize]
+    }
+}
+
+impl IndexMut<Stall> for Stats {
+    fn index_mut(&mut self, stall: Stall) -> &mut u64 {
+        &mut self.stalls[stall as usize]
+    }
+}
+
+impl Add for Stats {
+    type Output = Stats;
+
+    fn add(self, other: Stats) -> Stats {
+        self.combine(other, u64::add)
+    }
+}
+
+impl AddAssign for Stats {
+    fn add_assign(&mut self, other: Stats) {
+        *self = *self + other;
+    }
+}
+
+impl Sub for Stats {
+    type Output = Stats;
+
+    fn sub(self, other: Stats) -> Stats {
+        self.combine(other, u64::sub)
+    }
+}
+
+impl Mul<u64> for Stats {
+    type Output = Stats;
+
+    fn mul(self, times: u64) -> Stats {
+        self.combine(self, |count, _| count * times)
+    }
+}
+
+/// One instruction's passage through the pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Issued {
+    /// Its parcel number.
+    pub pc: u32,
+    /// The cycle at which the previous instruction ended.
+    pub begin: u64,
+    /// Itself and its stalls.
+    pub cost: Stats,
+    /// Cycles from its issue until its result is ready, or 0 if it has none.
+    pub latency: u32,
+    /// Whether its guard was false.
+    pub suppressed: bool,
+}
+
+impl Issued {
+    /// The cycle at which its registers were ready.
+    pub fn start(&self) -> u64 {
+        self.begin + self.cost[Stall::Data]
+    }
+
+    /// The cycle at which the next instruction can start.
+    pub fn end(&self) -> u64 {
+        self.begin + self.cost.cycles()
+    }
+
+    /// What its cycles went on, in order of time. `None` is the one cycle in which it issued.
+    pub fn phases(&self) -> impl Iterator<Item = (Option<Stall>, u64)> {
+        use Stall::*;
+        [Some(Data), Some(Far), Some(Immediate), None, Some(Memory), Some(Busy), Some(BankSwitch), Some(Branch)]
+            .into_iter()
+            .map(|phase| (phase, phase.map_or(1, |stall| self.cost[stall])))
+            .filter(|&(_, cycles)| cycles > 0)
+    }
+}

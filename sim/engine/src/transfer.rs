@@ -1,0 +1,60 @@
+//! Calls, returns and tail calls, as a profiler sees them.
+
+use zsim_asm::{Executable, SymbolKind, parcel_at};
+
+use crate::Stats;
+
+/// How control passed to another function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TransferKind {
+    /// A taken `call`.
+    Call,
+    /// A taken `ret`.
+    Return,
+    /// A taken `jmp` into another function symbol: a tail call.
+    Jump,
+}
+
+/// One transfer of control, just after its instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    /// Which instruction it was.
+    pub kind: TransferKind,
+    /// The instruction's parcel number.
+    pub from: u32,
+    /// Where it went.
+    pub to: u32,
+    /// `lr`, which after a call is where it will return to.
+    pub link: u32,
+    /// `sp`, which shows how many frames a `longjmp` has left.
+    pub stack_pointer: u32,
+    /// The run's totals, the instruction and its stalls included.
+    pub totals: Stats,
+}
+
+/// The division of the code into functions. Code between function symbols counts as one too.
+pub(crate) struct Functions {
+    /// Sorted, from 0.
+    starts: Vec<u32>,
+}
+
+impl Functions {
+    pub(crate) fn of(executable: &Executable) -> Functions {
+        let symbols = executable.symbols.iter().filter(|symbol| symbol.is_code && symbol.kind == SymbolKind::Function);
+        let mut starts: Vec<u32> = symbols.map(|symbol| parcel_at(symbol.address)).chain([0]).collect();
+        starts.sort_unstable();
+        starts.dedup();
+        Functions { starts }
+    }
+
+    /// The parcels of the function that holds `pc`.
+    pub(crate) fn around(&self, pc: u32) -> std::ops::Range<u32> {
+        let next = self.starts.partition_point(|&start| start <= pc);
+        self.starts[next - 1]..self.starts.get(next).copied().unwrap_or(u32::MAX)
+    }
+
+    /// Whether a taken jump, call or return is one to report.
+    pub(crate) fn reports(&self, kind: TransferKind, from: u32, to: u32) -> bool {
+        kind != TransferKind::Jump || !self.around(from).contains(&to)
+    }
+}

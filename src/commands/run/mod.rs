@@ -1,0 +1,98 @@
+//! `zsim run`: runs a program to its end and says how many cycles it took.
+
+mod drive;
+mod summary;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::ValueHint;
+use zsim_driver::Level;
+use zsim_sim::{Engine, Simulator, Translation};
+
+use crate::load::{ProgramArgs, cannot_load};
+
+/// Run a program and count its cycles
+#[derive(clap::Args)]
+#[command(after_help = "\
+Sources are built with -O2 -g. The exit status is the program's own, or else: 139 memory fault,
+136 division by zero, 132 bad instruction, 134 abort, 124 cycle limit, 125 cannot load.
+
+Examples:
+  zsim run hello.c
+  zsim run --stats filter.elf -- 100
+  zsim run filter.elf --set latency.load=3")]
+pub struct Args {
+    /// Leave out the line with the cycle count
+    #[arg(short, long)]
+    quiet: bool,
+    /// Show the cycles lost to each kind of stall
+    #[arg(long)]
+    stats: bool,
+    /// Write the counts to a file, as JSON
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    stats_json: Option<PathBuf>,
+    /// Both engines give the same results
+    #[arg(long, value_enum, default_value_t = EngineName::Fast)]
+    engine: EngineName,
+    /// When the fast engine translates code for the host
+    #[arg(long, value_enum, value_name = "WHEN", default_value_t = When::Hot)]
+    translate: When,
+    /// Write a line for each instruction to a file
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    trace: Option<PathBuf>,
+    /// Write a pipeline trace for the Konata viewer to a file
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    kanata: Option<PathBuf>,
+    /// Stop before the first instruction that would start at cycle N or later
+    #[arg(long, value_name = "N")]
+    max_cycles: Option<u64>,
+    #[command(flatten)]
+    program: ProgramArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum EngineName {
+    /// Interprets cold code and translates hot code
+    Fast,
+    /// Ticks one cycle at a time
+    Pipeline,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum When {
+    Hot,
+    Always,
+    Never,
+}
+
+impl Args {
+    fn engine(&self) -> Engine {
+        match (self.engine, self.translate) {
+            (EngineName::Pipeline, _) => Engine::Pipeline,
+            (EngineName::Fast, When::Hot) => Engine::Fast(Translation::Background),
+            (EngineName::Fast, When::Always) => Engine::Fast(Translation::Forced),
+            (EngineName::Fast, When::Never) => Engine::Fast(Translation::Off),
+        }
+    }
+
+    fn load(&self) -> anyhow::Result<(Simulator, Option<Level>)> {
+        let (host, program) = (self.program.host()?, self.program.load(Level::O2)?);
+        let simulator = Simulator::new(program.executable, host, self.engine());
+        Ok((simulator.context("cannot reserve the machine's memory")?, program.level))
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (mut simulator, level) = match args.load() {
+        Ok(loaded) => loaded,
+        Err(error) => return Ok(cannot_load(error)),
+    };
+    let stop = drive::to_end(&mut simulator, &args)?;
+    let status = crate::ending::report(&mut simulator, &stop);
+    if stop != zsim_sim::Stop::OutputClosed {
+        summary::report(&mut simulator, level, &args)?;
+    }
+    Ok(ExitCode::from(status))
+}

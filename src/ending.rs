@@ -1,0 +1,67 @@
+//! How a run that nobody is debugging ends: Ctrl-C, the message that says why and where, and the exit status.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use zsim_asm::{Executable, code_address};
+use zsim_diag::Report;
+use zsim_sim::{Simulator, Stop};
+
+use crate::options::print_report;
+
+const CYCLE_LIMIT: u8 = 124;
+const INTERRUPTED: u8 = 128 + 2;
+const BROKEN_PIPE: u8 = 128 + 13;
+
+/// A flag that Ctrl-C raises.
+pub fn interrupt_on_ctrl_c() -> anyhow::Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    let raised = Arc::clone(&flag);
+    ctrlc::set_handler(move || {
+        // A second one finds the first unanswered if the run is blocked on its output.
+        if raised.swap(true, Ordering::Relaxed) {
+            std::process::exit(INTERRUPTED.into());
+        }
+    })?;
+    Ok(flag)
+}
+
+/// Explains any stop but the program's own exit, and gives the exit status.
+pub fn report(simulator: &mut Simulator, stop: &Stop) -> u8 {
+    let (what, cycle, status) = match stop {
+        Stop::Exited(status) => (None, 0, *status),
+        Stop::OutputClosed => return BROKEN_PIPE,
+        Stop::Fault(fault) => (Some(fault.cause.to_string()), fault.cycle, fault.cause.exit_status()),
+        Stop::Limit => (Some("the cycle limit was reached".to_owned()), simulator.cycles(), CYCLE_LIMIT),
+        Stop::Interrupted | Stop::Breakpoint | Stop::Watchpoint(_) => {
+            (Some("interrupted".to_owned()), simulator.cycles(), INTERRUPTED)
+        }
+    };
+    if simulator.host().line_is_open() {
+        std::io::stderr().write_all(b"\n").ok();
+    }
+    if let Some(what) = what {
+        let (executable, pc) = (simulator.executable(), simulator.pc());
+        let (instruction, place) = (instruction_at(executable, pc), place_of(executable, pc));
+        print_report(&Report::error(format!("{what}\n  at cycle {cycle}, {instruction}{place}")));
+    }
+    status
+}
+
+fn instruction_at(executable: &Executable, pc: u32) -> String {
+    let (machine, address) = (&executable.machine, code_address(pc));
+    match machine.decode(&executable.code, pc) {
+        Some((instruction, _)) => format!("{address:#x}: {}", machine.display(&instruction)),
+        None => format!("{address:#x}"),
+    }
+}
+
+fn place_of(executable: &Executable, pc: u32) -> String {
+    let function = executable.function_at(pc).map(|function| format!(" in {}", function.name));
+    let line = executable.lines().at(pc).map(|place| format!(" at {}:{}", place.file, place.line));
+    match (function, line) {
+        (None, None) => String::new(),
+        (function, line) => format!("\n {}{}", function.unwrap_or_default(), line.unwrap_or_default()),
+    }
+}

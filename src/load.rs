@@ -1,0 +1,96 @@
+//! The program that a simulating command runs: an executable, or sources that it builds first.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow, bail};
+use clap::ValueHint;
+use zsim_asm::Executable;
+use zsim_driver::{Compiler, Input, Level, Options};
+use zsim_host::Host;
+
+use crate::options::{BuildArgs, print_report};
+
+/// The exit status when there is no program to run.
+pub const CANNOT_LOAD: u8 = 125;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct ProgramArgs {
+    /// An executable, or the sources and objects to build one from
+    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub files: Vec<PathBuf>,
+    /// Let the program use the files in this folder. Relative paths start in the first one given
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::DirPath)]
+    pub dir: Vec<PathBuf>,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARG")]
+    pub arguments: Vec<OsString>,
+    #[command(flatten)]
+    pub build: BuildArgs,
+}
+
+pub struct Program {
+    pub executable: Executable,
+    /// The level that it was built at, if it was built just now.
+    pub level: Option<Level>,
+}
+
+impl ProgramArgs {
+    /// Loads the executable, or builds the sources with `-g` at the level given or else at `default_level`.
+    pub fn load(&self, default_level: Level) -> anyhow::Result<Program> {
+        let inputs: Vec<Input> = self.files.iter().map(Input::file).collect();
+        if let ([input], [path]) = (&inputs[..], &self.files[..])
+            && !input.is_source()
+            && path.extension().is_none_or(|extension| extension != "o" && extension != "a")
+        {
+            let executable = self.load_executable(path).with_context(|| format!("cannot load {}", path.display()))?;
+            return Ok(Program { executable: self.retimed(executable)?, level: None });
+        }
+        let (machine, options) =
+            (self.build.machine.load()?, Options { debug: true, ..self.build.options(default_level)? });
+        let compiler = Compiler::new(&machine, &options);
+        let elf = compiler.executable(&inputs);
+        print_report(&compiler.take_warnings());
+        let compiled = inputs.iter().any(|input| input.is_source() && !input.is_assembly());
+        Ok(Program { executable: Executable::load(elf?)?, level: compiled.then_some(options.level) })
+    }
+
+    fn load_executable(&self, path: &std::path::Path) -> anyhow::Result<Executable> {
+        let executable = Executable::load(std::fs::read(path)?)?;
+        if self.build.machine.machine.is_some() {
+            let mut built_for = executable.machine.clone();
+            built_for.retime(&self.build.machine.set)?;
+            if let Some(difference) = built_for.difference(&self.build.machine.load()?) {
+                bail!("it was built for {}, and --machine needs a recompile: {difference}", built_for.name);
+            }
+        }
+        Ok(executable)
+    }
+
+    fn retimed(&self, mut executable: Executable) -> anyhow::Result<Executable> {
+        if !self.build.machine.set.is_empty() {
+            executable.machine.retime(&self.build.machine.set)?;
+        }
+        Ok(executable)
+    }
+
+    /// A host joined to this process's streams, with the program's arguments and folders.
+    pub fn host(&self) -> anyhow::Result<Host> {
+        // The name leaves out the folder and extension, so that the cycles do not depend on where the file is.
+        let name = self.files[0].file_stem().unwrap_or_default();
+        let words = std::iter::once(name).chain(self.arguments.iter().map(OsString::as_os_str));
+        let mut host = Host::inheriting(words.map(|word| word.as_encoded_bytes()));
+        for folder in &self.dir {
+            host.allow_folder(folder).map_err(|error| anyhow!("cannot open --dir {}: {error}", folder.display()))?;
+        }
+        Ok(host)
+    }
+}
+
+/// Reports why a program could not be loaded.
+pub fn cannot_load(error: anyhow::Error) -> ExitCode {
+    crate::print_error(error);
+    ExitCode::from(CANNOT_LOAD)
+}
