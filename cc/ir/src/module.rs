@@ -161,7 +161,12 @@ impl Module {
 
     /// Renames an internal symbol, so that another can have its name.
     pub fn give_up_name(&mut self, symbol: Symbol) {
-        let name: Box<str> = self.free_name(&self.symbols[symbol].name).into();
+        self.rename(symbol, &self.symbols[symbol].name.clone());
+    }
+
+    /// Renames an internal symbol to `stem` or, if that is taken, `stem.N`.
+    pub fn rename(&mut self, symbol: Symbol, stem: &str) {
+        let name: Box<str> = self.free_name(stem).into();
         self.by_name.insert(name.clone(), symbol);
         self.by_name.remove(&std::mem::replace(&mut self.symbols[symbol].name, name));
     }

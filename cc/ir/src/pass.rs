@@ -12,6 +12,9 @@ pub trait Observer: Sync {
     /// The pass has run. `text` prints the code as it now stands.
     fn after(&self, _pass: &str, _function: &str, _text: &dyn Fn() -> String) {}
 
+    /// The IR passes have all run on this module, and the back end gets it next.
+    fn prepared(&self, _module: &crate::Module) {}
+
     /// Whether to run the verifier, or the back end's checker, after each pass. A failure is a panic
     /// whose message names the pass and the function.
     fn verify(&self) -> bool {

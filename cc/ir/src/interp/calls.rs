@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
-use zsim_host::{BadAddress, Guest, Halt, Host};
+use zsim_host::{BadAddress, Call, Guest, Halt, Host};
 use zsim_isa::{Machine, Meaning, Place};
 
 use super::cell::{Cell, Wide, cells_per_lane, low_bits, repack};
@@ -42,6 +42,7 @@ enum Routine<'m> {
 pub(super) struct Interpreter<'m> {
     machine: &'m Machine,
     host: &'m mut Host,
+    input: Option<&'m dyn Fn() -> Vec<u8>>,
     pub image: Image,
     pub memory: Memory<'m>,
     routines: SecondaryMap<Symbol, Option<Routine<'m>>>,
@@ -75,13 +76,14 @@ impl<'m> Interpreter<'m> {
         module: &'m Module,
         machine: &'m Machine,
         host: &'m mut Host,
-        options: &Options<'_>,
+        options: &Options<'m>,
     ) -> Result<Self, Cause> {
         let (image, memory) = load(module, machine, options)?;
         let budget = options.max_operations.try_into().unwrap_or(i64::MAX);
         Ok(Interpreter {
             machine,
             host,
+            input: options.input,
             image,
             memory,
             routines: SecondaryMap::new(),
@@ -98,7 +100,13 @@ impl<'m> Interpreter<'m> {
     pub fn run(mut self, options: &Options<'_>) -> Outcome {
         let end = self.run_from(options.entry).map_err(|cause| self.fault(cause));
         let globals = self.image.globals(&self.memory);
-        Outcome { end, operations: self.operations(), globals, uninitialised_output: self.uninitialised_output }
+        Outcome {
+            end,
+            operations: self.operations(),
+            bulk_bytes: self.memory.bulk_bytes,
+            globals,
+            uninitialised_output: self.uninitialised_output,
+        }
     }
 
     fn operations(&self) -> u64 {
@@ -239,6 +247,9 @@ impl<'m> Interpreter<'m> {
         let mut words = [0; 3];
         for (word, arg) in words.iter_mut().zip(&site.args) {
             *word = self.registers[base + arg.register as usize].decided(self.memory.checks, "a host call")? as u32;
+        }
+        if let Some(input) = self.input.take_if(|_| number == Call::Read as u8 && words[0] == 0) {
+            self.host.set_input(input());
         }
         let cycles = self.operations();
         let mut guest = GuestView { memory: &mut self.memory, cycles, fault: None, gave_uninitialised: false };

@@ -238,6 +238,7 @@ impl<'m> Loader<'m> {
             residents,
             stack_used: 0,
             parcel: Parcel::default(),
+            bulk_bytes: 0,
         };
         Ok((self.image, memory))
     }

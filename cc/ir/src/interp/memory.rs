@@ -24,6 +24,7 @@ pub(super) struct Memory<'m> {
     /// How many bytes of the stack are in use. It grows upwards, so that it can grow on demand.
     pub stack_used: usize,
     pub parcel: Parcel,
+    pub bulk_bytes: u64,
 }
 
 /// What is asked of a pointer.
@@ -136,6 +137,7 @@ impl Memory<'_> {
 
     /// The arena and the bytes of an access of any size. An empty access is never a fault.
     pub fn span(&mut self, pointer: Cell, request: Request) -> Result<(&mut Arena, Range<usize>), Cause> {
+        self.bulk_bytes += u64::from(request.size);
         if request.size == 0 {
             return Ok((&mut self.arenas[STACK], 0..0));
         }

@@ -42,7 +42,7 @@ pub enum Checks {
     Off,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy)]
 pub struct Options<'a> {
     /// The function to call. Its result, if it returns one, is the exit status.
     pub entry: &'a str,
@@ -50,11 +50,19 @@ pub struct Options<'a> {
     pub max_operations: u64,
     /// Puts code and data at other addresses. What changes with this depends on addresses.
     pub displaced: bool,
+    /// Gives the host its standard input when the program first reads it.
+    pub input: Option<&'a dyn Fn() -> Vec<u8>>,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Options { entry: LIBRARY_ENTRY, checks: Checks::Strict, max_operations: u64::MAX, displaced: false }
+        Options {
+            entry: LIBRARY_ENTRY,
+            checks: Checks::Strict,
+            max_operations: u64::MAX,
+            displaced: false,
+            input: None,
+        }
     }
 }
 
@@ -64,6 +72,8 @@ pub struct Outcome {
     pub end: Result<u8, Fault>,
     /// How many IR instructions and terminators ran.
     pub operations: u64,
+    /// How many bytes went through copies, fills and string routines, each of which counts as one operation.
+    pub bulk_bytes: u64,
     /// The writable variables as the program left them.
     pub globals: Vec<Global>,
     /// Where the program first gave uninitialised bytes to the host. That is legal, for padding, but not repeatable.
@@ -76,7 +86,7 @@ pub fn run(module: &Module, machine: &Machine, host: &mut Host, options: &Option
         Ok(interpreter) => interpreter.run(options),
         Err(cause) => {
             let end = Err(Fault { cause, trace: Vec::new() });
-            Outcome { end, operations: 0, globals: Vec::new(), uninitialised_output: None }
+            Outcome { end, operations: 0, bulk_bytes: 0, globals: Vec::new(), uninitialised_output: None }
         }
     }
 }

@@ -140,7 +140,7 @@ impl Interpreter<'_> {
 
     fn byte(&mut self, pointer: Cell, offset: u32) -> Result<Cell, Cause> {
         let pointer = pointer.offset(offset.into(), low_bits(self.memory.module.model.pointer_bits));
-        self.memory.locate(pointer, Request::read(1)).map(|(arena, at)| arena.load(at, 1, 8))
+        self.memory.span(pointer, Request::read(1)).map(|(arena, range)| arena.load(range.start, 1, 8))
     }
 
     /// Uninitialised bytes before the first difference, such as padding, make the result uninitialised.

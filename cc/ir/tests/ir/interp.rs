@@ -7,7 +7,7 @@ fn outcome(preset: &str, checks: Checks, source: &str) -> Outcome {
     let machine = Machine::preset(preset).unwrap();
     let module = zsim_ir::text::read("test.zir", source.replace('|', "\n").as_bytes(), machine.model)
         .unwrap_or_else(|report| panic!("{report}"));
-    let options = Options { entry: "main", checks, max_operations: 50_000_000, displaced: false };
+    let options = Options { entry: "main", checks, max_operations: 50_000_000, ..Options::default() };
     interp::run(&module, &machine, &mut Host::capturing(["test"], Vec::new()), &options)
 }
 

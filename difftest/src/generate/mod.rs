@@ -1,0 +1,8 @@
+//! Makes test programs and machines from random numbers.
+
+pub mod c;
+mod dice;
+pub mod ir;
+pub mod machine;
+
+pub use dice::Dice;
