@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod check;
+mod cost;
 mod encoding;
 pub mod eval;
 mod file;
@@ -17,6 +18,7 @@ mod serial;
 mod syntax;
 mod ty;
 
+pub use cost::{StaticCost, StraightLine};
 pub use encoding::{Encodings, MAX_CODE_PARCELS, Parcels};
 pub use file::PRESETS;
 pub use instruction::*;

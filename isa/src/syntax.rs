@@ -136,12 +136,20 @@ impl Machine {
 
     /// An instruction in assembly syntax. A target is a parcel number.
     pub fn display<'a>(&'a self, instruction: &'a Instruction) -> impl Display + 'a {
+        self.display_naming(instruction, None)
+    }
+
+    /// As `display`, with a name in place of the immediate or the target.
+    pub fn display_naming<'a>(&'a self, instruction: &'a Instruction, name: Option<&'a str>) -> impl Display + 'a {
         fmt::from_fn(move |f| {
             let form = self.form(instruction.form);
             let mut text = instruction.guard.map_or(String::new(), |guard| format!("{guard} "));
             form.write(&mut text, |text, index| match (form.operands[index].kind, instruction.operands[index]) {
                 (kind, Operand::Register(register, modifiers)) => {
                     write!(text, "{}", self.display_register(kind, register, modifiers))
+                }
+                (OperandKind::Immediate { .. } | OperandKind::Target, _) if let Some(name) = name => {
+                    text.write_str(name)
                 }
                 (OperandKind::Immediate { bits }, Operand::Value { value, symbolic: false }) => {
                     write!(text, "{}", signed(value.into(), bits))

@@ -1,8 +1,141 @@
+//! `zsim objdump`: what is in objects, archives and executables.
+
+use std::collections::HashMap;
+use std::fmt::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use anyhow::{Context, ensure};
+use zsim_asm::{Dump, Listed, Location, SymbolKind, is_archive, read_archive};
+use zsim_isa::StraightLine;
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+/// Disassemble and describe objects, archives and executables
+#[derive(clap::Args)]
+#[command(
+    disable_help_flag = true,
+    after_help = "Examples:
+  zsim objdump -d -S a.elf                  instructions with their cycles, under their source lines
+  zsim objdump --disassemble=main a.elf     one function
+  zsim objdump -h -t -r filter.o            sections, symbols and relocations"
+)]
+pub struct Args {
+    /// Disassemble the code, with each instruction's cycles and stalls. This is the default
+    #[arg(short = 'd', long, num_args = 0..=1, require_equals = true, value_name = "SYMBOL")]
+    disassemble: Option<Option<String>>,
+    /// Disassemble, and show the source lines
+    #[arg(short = 'S', long)]
+    source: bool,
+    /// Disassemble, and show files and line numbers
+    #[arg(short = 'l', long)]
+    line_numbers: bool,
+    /// List the sections
+    #[arg(short = 'h', long)]
+    section_headers: bool,
+    /// List the symbols
+    #[arg(short = 't', long)]
+    syms: bool,
+    /// List the relocations
+    #[arg(short = 'r', long)]
+    reloc: bool,
+    /// Show the sections' bytes
+    #[arg(short = 's', long)]
+    full_contents: bool,
+    /// Print help
+    #[arg(long, action = clap::ArgAction::Help)]
+    help: Option<bool>,
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+}
+
+struct Printer<'a> {
+    args: &'a Args,
+    out: String,
+    /// The lines of each source file. One that cannot be read has none.
+    sources: HashMap<String, Vec<String>>,
+    found_symbol: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut printer = Printer { args: &args, out: String::new(), sources: HashMap::new(), found_symbol: false };
+    for path in &args.files {
+        let cannot_read = |name: &dyn fmt::Display| format!("cannot read '{name}'");
+        let bytes = std::fs::read(path).with_context(|| cannot_read(&path.display()))?;
+        let mut files = vec![(path.display().to_string(), &bytes[..])];
+        if is_archive(&bytes) {
+            let members = read_archive(&bytes).with_context(|| cannot_read(&path.display()))?;
+            files = members.into_iter().map(|(name, bytes)| (format!("{}({name})", path.display()), bytes)).collect();
+        }
+        for (name, bytes) in files {
+            printer.file(&name, &Dump::read(bytes).with_context(|| cannot_read(&name))?)?;
+            zsim_driver::write_atomically(Path::new("-"), std::mem::take(&mut printer.out).as_bytes(), false)?;
+        }
+    }
+    if let Some(Some(symbol)) = &args.disassemble {
+        ensure!(printer.found_symbol, "no code has the symbol '{symbol}'; it may have been inlined or left out");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Printer<'_> {
+    fn file(&mut self, name: &str, dump: &Dump) -> fmt::Result {
+        let args = self.args;
+        writeln!(self.out, "{name}: for {}", dump.machine.name)?;
+        let tables = [
+            (args.section_headers, Dump::write_sections as fn(&Dump, &mut String) -> fmt::Result),
+            (args.syms, Dump::write_symbols),
+            (args.reloc, Dump::write_relocations),
+            (args.full_contents, Dump::write_contents),
+        ];
+        for (_, write) in tables.iter().filter(|(wanted, _)| *wanted) {
+            writeln!(self.out)?;
+            write(dump, &mut self.out)?;
+        }
+        if args.disassemble.is_some() || args.source || args.line_numbers || tables.iter().all(|(wanted, _)| !wanted) {
+            dump.disassemble().try_for_each(|listing| self.listing(dump, &listing))?;
+        }
+        Ok(())
+    }
+
+    fn listing(&mut self, dump: &Dump, listing: &[Listed]) -> fmt::Result {
+        let only = self.args.disassemble.as_ref().and_then(Option::as_deref);
+        let (mut costs, mut shown, mut last_place) = (StraightLine::new(&dump.machine), only.is_none(), None);
+        for listed in listing {
+            if listed.labels.iter().any(|&(_, kind)| kind == SymbolKind::Function) {
+                (costs, shown, last_place) = (StraightLine::new(&dump.machine), only.is_none(), None);
+            }
+            shown |= listed.labels.iter().any(|&(name, _)| Some(name) == only);
+            let cost = listed.instruction.as_ref().map(|instruction| costs.cost(instruction));
+            if !shown {
+                continue;
+            }
+            self.found_symbol = true;
+            self.out.extend((!listed.labels.is_empty()).then_some('\n'));
+            listed.labels.iter().try_for_each(|(name, _)| writeln!(self.out, "{name}:"))?;
+            if let Some(place) =
+                listed.location.filter(|it| last_place.replace((it.file, it.line)) != Some((it.file, it.line)))
+            {
+                self.place(place)?;
+            }
+            let parcels: String = listed.parcels.iter().map(|parcel| format!("{parcel:04x} ")).collect();
+            let (cycles, causes) = cost.map(|cost| (cost.to_string(), cost.causes())).unwrap_or_default();
+            let row = format!("  {:08x}  {parcels:<20}{cycles:>5}  {:<40} {causes}", listed.address, listed.text);
+            writeln!(self.out, "{}", row.trim_end())?;
+        }
+        Ok(())
+    }
+
+    fn place(&mut self, Location { file, line, .. }: Location) -> fmt::Result {
+        if !self.args.source {
+            return if self.args.line_numbers { writeln!(self.out, "; {file}:{line}") } else { Ok(()) };
+        }
+        let lines = self.sources.entry(file.to_owned()).or_insert_with(|| {
+            let bytes = Path::new(file).is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
+            let printable = |line: &str| line.trim().replace(|it: char| it.is_control() || it == '\u{FEFF}', " ");
+            String::from_utf8_lossy(&bytes).lines().map(printable).collect()
+        });
+        match lines.get(line as usize - 1) {
+            Some(text) => writeln!(self.out, "; {file}:{line}: {text}"),
+            None => writeln!(self.out, "; {file}:{line}"),
+        }
+    }
 }

@@ -6,21 +6,29 @@ use super::Parser;
 use super::cursor::Cursor;
 use crate::assemble::{Padding, Result, check_fit, error};
 use crate::symbol::Operator;
-use crate::{Statement, Value};
+use crate::{SectionKind, Statement, Value};
 
 impl Parser<'_> {
     /// Gives whether it knows the directive.
     pub(super) fn data_directive(&mut self, name: &str, cursor: &mut Cursor) -> Result<bool> {
         let model = self.assembler.machine.model;
+        let (word, pointer) = (model.word_bytes() as u8, model.pointer_bytes() as u8);
         match name {
             ".byte" => self.integers(cursor, 1)?,
-            ".2byte" | ".short" | ".hword" | ".half" => self.integers(cursor, 2)?,
-            ".4byte" | ".long" => self.integers(cursor, 4)?,
-            ".8byte" | ".quad" => self.integers(cursor, 8)?,
-            ".word" | ".int" => self.integers(cursor, model.word_bytes() as u8)?,
-            ".pointer" | ".dc.a" => self.integers(cursor, model.pointer_bytes() as u8)?,
-            ".float" | ".single" => self.floats(cursor, |text| Some(text.parse::<f32>().ok()?.to_le_bytes().into()))?,
-            ".double" => self.floats(cursor, |text| Some(text.parse::<f64>().ok()?.to_le_bytes().into()))?,
+            ".2byte" => self.integers(cursor, 2)?,
+            ".4byte" => self.integers(cursor, 4)?,
+            ".8byte" => self.integers(cursor, 8)?,
+            ".short" | ".hword" | ".half" => self.aligned_for(2).integers(cursor, 2)?,
+            ".long" => self.aligned_for(4).integers(cursor, 4)?,
+            ".quad" => self.aligned_for(8).integers(cursor, 8)?,
+            ".word" | ".int" => self.aligned_for(word).integers(cursor, word)?,
+            ".pointer" | ".dc.a" => self.aligned_for(pointer).integers(cursor, pointer)?,
+            ".float" | ".single" => {
+                self.aligned_for(4).floats(cursor, |text| Some(text.parse::<f32>().ok()?.to_le_bytes().into()))?;
+            }
+            ".double" => {
+                self.aligned_for(8).floats(cursor, |text| Some(text.parse::<f64>().ok()?.to_le_bytes().into()))?
+            }
             ".uleb128" | ".sleb128" => self.each(cursor, |parser, cursor| {
                 let (value, mut bytes) = (parser.constant(cursor)?, Vec::new());
                 let written = match name {
@@ -85,6 +93,16 @@ impl Parser<'_> {
             more = cursor.eat(",");
         }
         Ok(())
+    }
+
+    /// Aligns the section's start for data of this size, so that what other sections hold cannot misalign it.
+    fn aligned_for(&mut self, bytes: u8) -> &mut Self {
+        let align = self.assembler.machine.model.align_for(bytes.into());
+        let section = &mut self.assembler.open().section;
+        if matches!(section.kind, SectionKind::ReadOnly | SectionKind::Data | SectionKind::Zeroed) {
+            section.align = section.align.max(align);
+        }
+        self
     }
 
     fn integers(&mut self, cursor: &mut Cursor, bytes: u8) -> Result<()> {
