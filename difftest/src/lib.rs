@@ -1,14 +1,23 @@
 //! Differential testing and fuzzing.
+//!
+//! [`compare`] runs a [`Subject`] in the IR interpreter and, compiled, on both engines. [`locate`] says which
+//! stage a mismatch comes from. [`fuzz`] does both for generated programs, and shrinks what fails.
 
 #![forbid(unsafe_code)]
 
+mod behaviour;
+mod build;
+mod compare;
+mod crash;
+mod engines;
+pub mod fuzz;
 pub mod generate;
-pub mod shrink;
+mod layout;
+mod locate;
+mod reference;
+mod shrink;
+mod subject;
 
-use zsim_driver::{Input, Language};
-use zsim_ir::interp::Checks;
-
-/// LLVM IR may have been optimised, and so may compute overflows that it never uses.
-pub fn checks_for(inputs: &[Input]) -> Checks {
-    if inputs.iter().any(|input| input.language == Language::Llvm) { Checks::Deferred } else { Checks::Strict }
-}
+pub use compare::{Comparison, Mismatch, Symptom, Verdict, compare};
+pub use locate::{Culprit, Stage, locate};
+pub use subject::{LEVELS, StandardInput, Subject, checks_for};

@@ -1,8 +1,196 @@
+//! `zsim fuzz`: tests the compiler and the simulator on generated programs and machines.
+
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
+use anyhow::Context;
+use clap::ValueHint;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use indicatif::{ProgressBar, ProgressStyle};
+use zsim_difftest::fuzz::{Campaign, Case, Event, Failure, Kind, Target};
+use zsim_driver::write_atomically;
+
+use crate::options::MachineArgs;
+
+/// Test zsim on generated programs and machines, and shrink what fails
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Without --machine or --set, half the cases run on the presets and half on random machines.
+Exit status: 0 if every case passes, otherwise 1.
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+Examples:
+  zsim fuzz --cases 10000
+  zsim fuzz --machine mine.toml --seconds 60
+  zsim fuzz --seed 7 --cases 100000 --shard 3/16 --json shard-3.json")]
+pub struct Args {
+    /// The same seed gives the same cases
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// How many cases to run, over all shards [default: 1000, or no limit with --seconds]
+    #[arg(long, value_name = "N")]
+    cases: Option<u32>,
+    /// The number of the first case
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    first: u32,
+    /// Stop after this long
+    #[arg(long, value_name = "N")]
+    seconds: Option<u64>,
+    /// Run only the Kth of N equal shares of the cases, counting from 1
+    #[arg(long, value_name = "K/N", default_value = "1/1", value_parser = shard)]
+    shard: (u64, u64),
+    /// What to generate [default: all]
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind())]
+    kind: Vec<Kind>,
+    /// How many cases to run at once [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Stop after this many failures
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u64).range(1..))]
+    max_failures: u64,
+    /// Spend at most this long on shrinking each failure
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    shrink_seconds: u32,
+    /// Where failures are saved
+    #[arg(long, value_name = "FOLDER", default_value = "fuzz-failures", value_hint = ValueHint::DirPath)]
+    out: PathBuf,
+    /// Write the counts and the failures to a file, as JSON
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    json: Option<PathBuf>,
+    /// Save every case in the folder, and run none
+    #[arg(long, conflicts_with = "seconds")]
+    save_only: bool,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+fn shard(text: &str) -> Result<(u64, u64), String> {
+    let numbers = text.split_once('/').and_then(|(k, n)| Some((k.parse::<u32>().ok()?, n.parse::<u32>().ok()?)));
+    let (number, count) = numbers.filter(|&(k, n)| (1..=n).contains(&k)).ok_or("expected K/N, with K from 1 to N")?;
+    Ok((u64::from(number) - 1, count.into()))
+}
+
+fn kind() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new(Kind::ALL.map(Kind::name))
+        .try_map(|name| Kind::ALL.into_iter().find(|kind| kind.name() == name).ok_or("unknown kind"))
+}
+
+/// A word that a POSIX shell reads back as this text.
+fn quoted(text: &str) -> String {
+    let is_plain =
+        !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./=".contains(&byte));
+    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+impl Args {
+    fn campaign(&self) -> anyhow::Result<Campaign> {
+        let MachineArgs { machine, set } = &self.machine;
+        let flags = machine.iter().map(|name| ("machine", name)).chain(set.iter().map(|setting| ("set", setting)));
+        let flags = flags.map(|(flag, value)| format!("--{flag} {}", quoted(value))).collect::<Vec<_>>().join(" ");
+        let target =
+            if flags.is_empty() { None } else { Some(Target { machine: self.machine.load()?, file: None, flags }) };
+        let count = self.cases.unwrap_or(if self.seconds.is_some() { u32::MAX } else { 1000 });
+        Ok(Campaign {
+            seed: self.seed,
+            cases: self.first.into()..u64::from(self.first) + u64::from(count),
+            shard: self.shard,
+            kinds: if self.kind.is_empty() { Kind::ALL.into() } else { self.kind.clone() },
+            target,
+            threads: self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from),
+            shrink_time: Duration::from_secs(self.shrink_seconds.into()),
+        })
+    }
+
+    /// Saves a case with any machine file, and gives its path and the command that runs it.
+    fn save(&self, number: u64, case: &Case<'_>, heading: &str) -> anyhow::Result<(PathBuf, String)> {
+        let path = |extension: &str| self.out.join(format!("case-{}-{number}.{extension}", self.seed));
+        let word = |path: &Path| quoted(&path.to_string_lossy());
+        let (program, mut machine) = (path(case.kind.extension()), case.target.flags.clone());
+        std::fs::create_dir_all(&self.out).with_context(|| format!("cannot create {}", self.out.display()))?;
+        if let Some(file) = &case.target.file {
+            write_atomically(&path("toml"), file.as_bytes(), false)?;
+            machine = format!("--machine {}", word(&path("toml")));
+        }
+        let command = format!("zsim diff {machine} {case} {}", word(&program));
+        let mark = if case.kind == Kind::C { "//" } else { ";" };
+        let comment = |line: &str| format!("{mark} {}\n", line.trim_end_matches('\\'));
+        let comments: String = command.lines().chain(heading.lines()).map(comment).collect();
+        write_atomically(&program, (comments + &case.text).as_bytes(), false)?;
+        Ok((program, command))
+    }
+
+    fn report(&self, failure: &Failure, progress: &ProgressBar) -> anyhow::Result<serde_json::Value> {
+        let Failure { number, case, symptom, culprit } = failure;
+        let cause = culprit.as_ref().map(|culprit| format!("The cause is in {culprit}\n")).unwrap_or_default();
+        let heading = format!("{}\n{cause}", symptom.lines().next().unwrap_or_default());
+        let (path, command) = self.save(*number, case, &heading)?;
+        let lines = case.text.lines().count();
+        let summary = format!("Case {number} fails: {heading}Saved in {lines} lines. To repeat it: {command}\n");
+        progress.suspend(|| writeln!(std::io::stdout(), "{summary}"))?;
+        let stage = culprit.as_ref().map(|culprit| culprit.stage.to_string());
+        let path = path.to_string_lossy();
+        Ok(
+            serde_json::json!({ "case": number, "symptom": symptom, "stage": stage, "lines": lines, "file": path, "command": command }),
+        )
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let campaign = args.campaign()?;
+    if args.save_only {
+        for number in campaign.numbers() {
+            args.save(number, &campaign.case(number, &campaign.target_of(number)), "")?;
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    let is_open_ended = args.cases.is_none() && args.seconds.is_some();
+    let progress = if is_open_ended { ProgressBar::no_length() } else { ProgressBar::new(campaign.size()) };
+    let template = if is_open_ended {
+        "{spinner} {pos} cases in {elapsed}{msg}"
+    } else {
+        "{wide_bar} {pos}/{len} cases, {eta} left{msg}"
+    };
+    progress.set_style(ProgressStyle::with_template(template)?);
+    let (start, interrupt) = (Instant::now(), crate::ending::interrupt_on_ctrl_c()?);
+    let (mut passed, mut skipped, mut failures, mut trouble) = (0_u64, 0_u64, Vec::new(), Ok(()));
+    campaign.run(|event| {
+        match event {
+            Event::Passed => passed += 1,
+            Event::Skipped => skipped += 1,
+            Event::Failed(failure) => {
+                trouble = args.report(&failure, &progress).map(|record| failures.push(record));
+                progress.set_message(format!(", {} failed", failures.len()));
+            }
+            Event::Waiting => {}
+        }
+        progress.set_position(passed + skipped + failures.len() as u64);
+        let is_over = args.seconds.is_some_and(|seconds| start.elapsed().as_secs() >= seconds)
+            || failures.len() as u64 >= args.max_failures
+            || interrupt.load(std::sync::atomic::Ordering::Relaxed);
+        if is_over || trouble.is_err() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    progress.finish_and_clear();
+    trouble?;
+    let (failed, seconds) = (failures.len(), start.elapsed().as_secs_f64());
+    writeln!(
+        std::io::stdout(),
+        "{passed} passed, {failed} failed and {skipped} did not fit their machines, in {seconds:.1} s"
+    )?;
+    if let Some(path) = &args.json {
+        let record = serde_json::json!({
+            "format": 1,
+            "seed": args.seed,
+            "first": args.first,
+            "cases": campaign.cases.end - campaign.cases.start,
+            "shard": [args.shard.0 + 1, args.shard.1],
+            "complete": passed + skipped + failed as u64 == campaign.size(),
+            "passed": passed,
+            "skipped": skipped,
+            "failures": failures,
+        });
+        write_atomically(path, format!("{record:#}\n").as_bytes(), false)?;
+    }
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

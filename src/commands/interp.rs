@@ -1,31 +1,27 @@
 //! `zsim interp`: runs a program's unoptimised IR, and reports its undefined behaviour.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::ValueHint;
+use zsim_diag::Report;
 use zsim_driver::{Compiler, Input, Level, Options};
-use zsim_host::Host;
 use zsim_ir::interp::{self, Cause, Checks};
 
-use crate::options::{BuildArgs, print_report};
+use crate::load::{ProgramArgs, cannot_load};
+use crate::options::print_report;
 
 /// Run a program in the IR interpreter, which reports undefined behaviour with a back-trace
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  zsim interp main.c util.c -- first second\n  zsim interp --machine z16 main.c")]
+#[command(after_help = "\
+The files are C, LLVM IR (.ll) or zsim IR (.zir). The exit status is the program's own, or else: 139 memory
+fault, 136 undefined arithmetic, 132 uninitialised value, 134 abort, 124 limit reached, 125 cannot run.
+
+Examples:
+  zsim interp main.c util.c -- first second
+  zsim interp --machine z16 main.c")]
 pub struct Args {
-    /// C, LLVM IR (.ll) or zsim IR (.zir)
-    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    files: Vec<PathBuf>,
-    /// The program's arguments
-    #[arg(last = true, value_name = "ARG")]
-    arguments: Vec<OsString>,
-    /// Let the program use this folder
-    #[arg(long = "dir", value_name = "PATH", value_hint = ValueHint::DirPath)]
-    folders: Vec<PathBuf>,
-    /// Stop with status 124 after this many IR operations
+    /// Stop after this many IR operations
     #[arg(long, value_name = "N")]
     max_operations: Option<u64>,
     /// Go on past undefined behaviour wherever the machine would
@@ -35,37 +31,40 @@ pub struct Args {
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
-    build: BuildArgs,
+    program: ProgramArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let machine = args.build.machine.load()?;
-    let options = Options { debug: true, ..args.build.options(Level::O0)? };
-    let inputs: Vec<Input> = args.files.iter().map(Input::file).collect();
-    let compiler = Compiler::new(&machine, &options);
-    let module = compiler.program_ir(&inputs)?;
-    print_report(&compiler.take_warnings());
+    Ok(interpret(args).map_or_else(cannot_load, ExitCode::from))
+}
 
-    let arguments = std::iter::once(args.files[0].clone().into_os_string()).chain(args.arguments);
-    let mut host = Host::inheriting(arguments.map(OsString::into_encoded_bytes));
-    for folder in &args.folders {
-        host.allow_folder(folder).with_context(|| format!("cannot open the folder '{}'", folder.display()))?;
-    }
+fn interpret(args: Args) -> anyhow::Result<u8> {
+    let build = &args.program.build;
+    let (machine, options) = (build.machine.load()?, Options { debug: true, ..build.options(Level::O0)? });
+    let inputs: Vec<Input> = args.program.files.iter().map(Input::file).collect();
+    let compiler = Compiler::new(&machine, &options);
+    let module = compiler.program_ir(&inputs);
+    print_report(&compiler.take_warnings());
     let options = interp::Options {
         checks: if args.no_checks { Checks::Off } else { zsim_difftest::checks_for(&inputs) },
         max_operations: args.max_operations.unwrap_or(u64::MAX),
         ..interp::Options::default()
     };
-    let outcome = interp::run(&module, &machine, &mut host, &options);
-    let flushed =
-        host.flush().or_else(|error| if error.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) });
-    let separator = if host.line_is_open() { "\n" } else { "" };
-    if let Some(fault) = outcome.end.as_ref().err().filter(|fault| fault.cause != Cause::OutputClosed) {
-        eprintln!("{separator}zsim: {fault}");
+    let mut host = args.program.host()?;
+    let outcome = interp::run(&module?, &machine, &mut host, &options);
+    let flushed = host.flush();
+    let fault = outcome.end.as_ref().err().filter(|fault| fault.cause != Cause::OutputClosed);
+    if host.line_is_open() && (fault.is_some() || args.stats) {
+        writeln!(std::io::stderr()).ok();
+    }
+    if let Some(fault) = fault {
+        print_report(&Report::error(fault.to_string()));
     }
     if args.stats {
-        eprintln!("{separator}zsim: {} IR operations on {}", outcome.operations, machine.name);
+        writeln!(std::io::stderr(), "{} IR operations on {}", outcome.operations, machine.name).ok();
     }
-    flushed.context("cannot write the program's output")?;
-    Ok(outcome.end.unwrap_or_else(|fault| fault.cause.exit_status()).into())
+    if !flushed.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        flushed.context("cannot write the program's output")?;
+    }
+    Ok(outcome.end.unwrap_or_else(|fault| fault.cause.exit_status()))
 }

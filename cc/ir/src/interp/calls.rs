@@ -11,7 +11,7 @@ use super::code::{CallSite, Callee, Class, Code, Passed, Register, Step};
 use super::decode::decode;
 use super::execute::{Cursor, Exit, execute};
 use super::image::{Image, load};
-use super::memory::{Memory, Request};
+use super::memory::{Memory, Request, STACK};
 use super::natives::{Landing, Native};
 use super::objects::Origin;
 use super::{Cause, Checks, Fault, Options, Outcome};
@@ -104,6 +104,7 @@ impl<'m> Interpreter<'m> {
             end,
             operations: self.operations(),
             bulk_bytes: self.memory.bulk_bytes,
+            stack_bound: 4 * (self.memory.arenas[STACK].bytes.len() + 8 * self.registers.len()) as u64,
             globals,
             uninitialised_output: self.uninitialised_output,
         }

@@ -74,6 +74,8 @@ pub struct Outcome {
     pub operations: u64,
     /// How many bytes went through copies, fills and string routines, each of which counts as one operation.
     pub bulk_bytes: u64,
+    /// More stack than any sensible compilation of this run needs.
+    pub stack_bound: u64,
     /// The writable variables as the program left them.
     pub globals: Vec<Global>,
     /// Where the program first gave uninitialised bytes to the host. That is legal, for padding, but not repeatable.
@@ -86,7 +88,14 @@ pub fn run(module: &Module, machine: &Machine, host: &mut Host, options: &Option
         Ok(interpreter) => interpreter.run(options),
         Err(cause) => {
             let end = Err(Fault { cause, trace: Vec::new() });
-            Outcome { end, operations: 0, bulk_bytes: 0, globals: Vec::new(), uninitialised_output: None }
+            Outcome {
+                end,
+                operations: 0,
+                bulk_bytes: 0,
+                stack_bound: 0,
+                globals: Vec::new(),
+                uninitialised_output: None,
+            }
         }
     }
 }

@@ -1,0 +1,163 @@
+//! Compiles a subject, with the verifier and the back end's checker on, and with some passes held back.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use rustc_hash::FxHashSet;
+use zsim_asm::Executable;
+use zsim_diag::Report;
+use zsim_driver::{Compiler, Input, Level, Options, Runtime};
+use zsim_ir::pass::Observer;
+use zsim_ir::{Callee, Function, Kind, Linkage, Module};
+
+use crate::Subject;
+use crate::crash::{Crash, catch};
+
+const BARE_START: &str = ".globl _start\n_start: mov sp, __stack_top\n call main\n halt\n";
+
+/// Marks a static variable's name as the user's, whatever the library and other files call theirs.
+const STATIC_SUFFIX: &str = ".static";
+
+pub(crate) enum BuildError {
+    Refused(Report),
+    Crashed(Crash),
+}
+
+/// The user's code, as the front end gives it at one level.
+#[derive(Clone)]
+pub(crate) struct Source {
+    pub options: Options,
+    pub modules: Vec<Module>,
+    /// Assembly files, objects and archives.
+    others: Vec<Input>,
+}
+
+fn guarded<T>(work: impl FnOnce() -> Result<T, Report>) -> Result<T, BuildError> {
+    catch(work).map_err(BuildError::Crashed)?.map_err(BuildError::Refused)
+}
+
+impl Source {
+    /// Also gives the front end's warnings.
+    pub fn read(subject: &Subject<'_>, level: Level) -> Result<(Source, Report), BuildError> {
+        let mut options = Options { level, ..subject.options.clone() };
+        let (with_ir, mut others): (Vec<Input>, _) = subject.inputs.iter().cloned().partition(Input::has_ir);
+        let compiler = Compiler::new(subject.machine, &options);
+        let mut modules = guarded(|| {
+            let modules = compiler.modules(&with_ir)?;
+            modules
+                .iter()
+                .for_each(|module| assert_eq!(zsim_ir::verify::module(module), Ok(()), "after the front end"));
+            Ok(modules)
+        })?;
+        let warnings = compiler.take_warnings();
+        rename_statics(&mut modules);
+        if subject.bare {
+            options.runtime = Runtime { no_start: true, no_c_library: true };
+            others.push(Input::memory("start.s", BARE_START.as_bytes().to_vec()));
+        }
+        Ok((Source { options, modules, others }, warnings))
+    }
+
+    pub fn has_assembly(&self, subject: &Subject<'_>) -> bool {
+        self.others.len() > usize::from(subject.bare) || self.modules.iter().any(has_assembly)
+    }
+
+    pub fn compile(&self, subject: &Subject<'_>, steering: &Steering) -> Result<Executable, BuildError> {
+        guarded(|| {
+            let compiler = Compiler::new(subject.machine, &self.options).observe(steering);
+            let linked = compiler.link_modules(self.modules.clone(), &self.others)?;
+            Executable::load(linked.elf).map_err(|error| Report::error(format!("the executable is malformed: {error}")))
+        })
+    }
+}
+
+fn has_assembly(module: &Module) -> bool {
+    let is_assembly = |kind: &Kind| matches!(kind, Kind::Call(call) if matches!(&call.callee, Callee::Assembly(assembly) if !assembly.is_blank()));
+    let in_function = |(_, function): (_, &Function)| function.values.values().any(|inst| is_assembly(&inst.kind));
+    !module.assembly.is_empty() || module.defined_functions().any(in_function)
+}
+
+/// Gives each static variable a name of its own in the whole program, so that it can be found in every build.
+fn rename_statics(modules: &mut [Module]) {
+    let mut taken = FxHashSet::default();
+    for (index, module) in modules.iter_mut().enumerate().filter(|(_, module)| !has_assembly(module)) {
+        for symbol in module.symbols.keys() {
+            let info = &module.symbols[symbol];
+            if info.linkage == Linkage::Internal && module.data[symbol].as_ref().is_some_and(|data| !data.read_only) {
+                let number = if taken.insert(info.name.clone()) { String::new() } else { index.to_string() };
+                module.rename(symbol, &format!("{}{STATIC_SUFFIX}{number}", info.name));
+            }
+        }
+    }
+}
+
+/// The name that the user knows a variable by.
+pub(crate) fn source_name(name: &str) -> &str {
+    name.split_once(STATIC_SUFFIX).map_or(name, |(name, _)| name)
+}
+
+/// One run of an optional pass.
+#[derive(Clone)]
+pub(crate) struct PassRun {
+    pub pass: String,
+    pub function: String,
+}
+
+/// What a build has done so far.
+#[derive(Default)]
+pub(crate) struct Record {
+    /// The optional passes that asked to run and could be refused, in order.
+    pub asked: Vec<PassRun>,
+    pub prepared: Vec<Module>,
+}
+
+/// Which optional passes a build may run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Allowed {
+    All,
+    /// The first runs of the IR passes.
+    Optimiser(usize),
+    /// All the IR passes, and the first runs of the back end's.
+    BackEnd(usize),
+}
+
+pub(crate) struct Steering {
+    allowed: Allowed,
+    record: Mutex<Record>,
+}
+
+impl Steering {
+    pub fn new(allowed: Allowed) -> Steering {
+        Steering { allowed, record: Mutex::default() }
+    }
+
+    pub fn record(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Observer for Steering {
+    fn enabled(&self, pass: &str, function: &str) -> bool {
+        let limit = match self.allowed {
+            Allowed::Optimiser(limit) if zsim_opt::PASSES.contains(&pass) => limit,
+            Allowed::BackEnd(limit) if !zsim_opt::PASSES.contains(&pass) => limit,
+            _ => return true,
+        };
+        let mut record = self.record();
+        record.asked.push(PassRun { pass: pass.to_owned(), function: function.to_owned() });
+        record.asked.len() <= limit
+    }
+
+    fn prepared(&self, module: &Module) {
+        if matches!(self.allowed, Allowed::Optimiser(_)) {
+            self.record().prepared.push(module.clone());
+        }
+    }
+
+    fn verify(&self) -> bool {
+        true
+    }
+
+    fn sequential(&self) -> bool {
+        true
+    }
+}

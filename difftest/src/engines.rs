@@ -1,0 +1,119 @@
+//! Runs an executable on each engine, and finds where the two part.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tempfile::TempDir;
+use zsim_asm::{Binding, Executable, LinkedSymbol, code_address};
+use zsim_diag::Report;
+use zsim_sim::{Cause, Engine, Fault, Simulator, Stop, Until};
+
+use crate::Subject;
+use crate::behaviour::{Behaviour, End, Variable};
+
+/// A number of cycles.
+#[derive(Clone, Copy)]
+pub(crate) struct Limit(pub u64);
+
+/// A simulator that has stopped.
+pub(crate) struct Run {
+    simulator: Simulator,
+    stop: Stop,
+    _folders: Vec<TempDir>,
+}
+
+impl Run {
+    fn new(subject: &Subject<'_>, executable: &Arc<Executable>, engine: Engine, limit: Limit) -> Result<Run, Report> {
+        let world = subject.world()?;
+        let mut simulator = Simulator::new(Arc::clone(executable), world.host, engine)
+            .map_err(|error| Report::error(format!("cannot reserve the program's memory: {error}")))?;
+        let stop = simulator.run(Until::Cycle(limit.0));
+        Ok(Run { simulator, stop, _folders: world.copies })
+    }
+
+    pub fn fast(subject: &Subject<'_>, executable: &Arc<Executable>, limit: Limit) -> Result<Run, Report> {
+        Run::new(subject, executable, Engine::Fast(subject.translation), limit)
+    }
+
+    pub fn pipeline(subject: &Subject<'_>, executable: &Arc<Executable>, limit: Limit) -> Result<Run, Report> {
+        Run::new(subject, executable, Engine::Pipeline, limit)
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.simulator.cycles()
+    }
+
+    pub fn instructions(&mut self) -> u64 {
+        self.simulator.stats().instructions
+    }
+
+    /// What the run did, with the final values of these variables.
+    pub fn behaviour(&mut self, variables: &[Variable]) -> Behaviour {
+        let executable = Arc::clone(self.simulator.executable());
+        let end = match &self.stop {
+            Stop::Exited(status) => End::Exit(*status),
+            Stop::Fault(Fault { cause: Cause::Signal(signal), .. }) => End::Signal(*signal),
+            Stop::Fault(Fault { cause: Cause::StackOverflow { .. }, .. }) => End::StackOverflow,
+            Stop::Fault(fault) => End::Fault(format!("{}, at {}", fault.cause, describe(&executable, fault.pc))),
+            _ => End::Endless,
+        };
+        let mut symbols: Vec<&LinkedSymbol> = executable.symbols.iter().filter(|symbol| !symbol.is_code).collect();
+        symbols.sort_by_key(|symbol| symbol.binding != Binding::Local);
+        let symbols: FxHashMap<&str, &LinkedSymbol> =
+            symbols.into_iter().map(|symbol| (&*symbol.name, symbol)).collect();
+        let read = |variable: &Variable| {
+            let size = variable.comparable.len() as u32;
+            let bytes =
+                symbols.get(&*variable.name).and_then(|it| self.simulator.memory(it.space, it.address, size).ok());
+            Variable { bytes: bytes.unwrap_or_default().to_vec(), ..variable.clone() }
+        };
+        let variables = variables.iter().map(read).collect();
+        let host = self.simulator.host();
+        Behaviour { end, streams: [host.output().into(), host.errors().into()], variables }
+    }
+
+    /// The first part of the whole state in which another engine's run differs.
+    pub fn difference(&mut self, other: &mut Run) -> Option<&'static str> {
+        let streams = |run: &mut Run| (run.simulator.host().output().to_vec(), run.simulator.host().errors().to_vec());
+        let state = self.simulator.checkpoint().difference(&other.simulator.checkpoint());
+        state
+            .or((self.stop != other.stop).then_some("the reason for stopping"))
+            .or((streams(self) != streams(other)).then_some("the output"))
+    }
+}
+
+/// An instruction, with its address and place.
+fn describe(executable: &Executable, pc: u32) -> String {
+    let machine = &executable.machine;
+    let mut text = format!("{:#x}", code_address(pc));
+    text.extend(
+        machine.decode(&executable.code, pc).map(|(instruction, _)| format!(" `{}`", machine.display(&instruction))),
+    );
+    text.extend(executable.function_at(pc).map(|function| format!(" in {}", function.name)));
+    text.extend(executable.lines().at(pc).map(|place| format!(" ({}:{})", place.file, place.line)));
+    text
+}
+
+/// The least number in `good + 1..=bad` for which `fails` holds, if it holds from some point on.
+pub(crate) fn bisect<E>(mut good: u64, mut bad: u64, mut fails: impl FnMut(u64) -> Result<bool, E>) -> Result<u64, E> {
+    while bad - good > 1 {
+        let middle = good + (bad - good) / 2;
+        *(if fails(middle)? { &mut bad } else { &mut good }) = middle;
+    }
+    Ok(bad)
+}
+
+/// Names the first instruction after which the engines' states differ, given a cycle by which they do.
+pub(crate) fn parting(subject: &Subject<'_>, executable: &Arc<Executable>, cycles: u64) -> Result<String, Report> {
+    let difference = |limit| -> Result<_, Report> {
+        let mut fast = Run::fast(subject, executable, Limit(limit))?;
+        Ok(Run::pipeline(subject, executable, Limit(limit))?.difference(&mut fast))
+    };
+    let limit = bisect(0, cycles + 1, |limit| difference(limit).map(|part| part.is_some()))?;
+    let Some(part) = difference(limit)? else {
+        return Ok("they part only when translation finishes at a certain moment".to_owned());
+    };
+    let before = Run::pipeline(subject, executable, Limit(limit - 1))?;
+    let instruction = describe(executable, before.simulator.pc());
+    Ok(format!("they first differ in {part} at cycle {}, after {instruction}", limit - 1))
+}

@@ -1,0 +1,147 @@
+//! One fuzz case: a program, its machine and the way that it is built, all from a seed and a number.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use zsim_driver::{Input, Level, Options};
+use zsim_isa::{Machine, PRESETS};
+use zsim_sim::Translation;
+
+use crate::Subject;
+use crate::generate::{self, Dice};
+
+/// Neighbouring cases share a machine, so that its support routines are compiled once.
+pub const CASES_PER_MACHINE: u64 = 50;
+
+/// Far more than a generated program needs. The shrinker's endless loops stop here.
+const MAX_OPERATIONS: u64 = 400_000;
+
+/// What a shrinker can do to C, and gcc would let pass.
+const MISTAKES: [&str; 5] =
+    ["implicit-int", "implicit-function-declaration", "int-conversion", "incompatible-pointer-types", "return-type"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    C,
+    Ir,
+    /// Assembly, which tests the engines against each other.
+    Stream,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 3] = [Kind::C, Kind::Ir, Kind::Stream];
+
+    pub fn name(self) -> &'static str {
+        ["c", "ir", "stream"][self as usize]
+    }
+
+    pub fn extension(self) -> &'static str {
+        ["c", "zir", "s"][self as usize]
+    }
+}
+
+/// A machine, with the file that makes it if it is a generated one.
+#[derive(Clone)]
+pub struct Target {
+    pub machine: Machine,
+    pub file: Option<String>,
+    /// The flags that select it, if it has no file.
+    pub flags: String,
+}
+
+impl Target {
+    /// Every other group of cases has a preset.
+    pub fn of_group(seed: u64, group: u64) -> Target {
+        let mut dice = Dice::new(&[seed, group, 1]);
+        let preset = [0, 1, 0, 2, 0, 3].map(|index| PRESETS[index])[(group / 2 % 6) as usize];
+        let file = match group % 2 {
+            0 => None,
+            _ if dice.percent(10) => Some(generate::machine::SMALLEST.to_owned()),
+            _ => Some(generate::machine::file(&mut dice, false)),
+        };
+        let target = match file {
+            Some(file) => Target::from_file(&file),
+            None => Machine::preset(preset).map(|machine| Target {
+                machine,
+                file: None,
+                flags: format!("--machine {preset}"),
+            }),
+        };
+        target.expect("presets and generated machines are legal")
+    }
+
+    pub(super) fn from_file(file: &str) -> Option<Target> {
+        let machine = Machine::parse("random.toml", file, &[]).ok()?;
+        Some(Target { machine, file: Some(file.to_owned()), flags: String::new() })
+    }
+}
+
+#[derive(Clone)]
+pub struct Case<'t> {
+    pub kind: Kind,
+    pub text: String,
+    pub target: Cow<'t, Target>,
+    pub level: Level,
+    pub debug: bool,
+    pub skip_ir_passes: bool,
+    pub keep_globals: bool,
+    pub force_translation: bool,
+}
+
+impl<'t> Case<'t> {
+    pub fn new(seed: u64, number: u64, kinds: &[Kind], target: &'t Target) -> Case<'t> {
+        let mut dice = Dice::new(&[seed, number]);
+        let weights = Kind::ALL.map(|kind| (u32::from(kinds.contains(&kind)) * [12, 7, 1][kind as usize], kind));
+        let (kind, machine) = (dice.weighted(&weights), &target.machine);
+        let text = match kind {
+            Kind::C => generate::c::program(machine, &mut dice),
+            Kind::Ir => zsim_ir::text::print_code(&generate::ir::program(machine, &mut dice)),
+            Kind::Stream => String::new(),
+        };
+        Case {
+            kind,
+            text,
+            target: Cow::Borrowed(target),
+            level: dice.weighted(&[(2, Level::O0), (1, Level::O1), (10, Level::O2), (3, Level::O3), (3, Level::Os)]),
+            debug: dice.percent(10),
+            skip_ir_passes: dice.percent(if kind == Kind::Ir { 35 } else { 5 }),
+            keep_globals: kind == Kind::Ir || dice.percent(85),
+            force_translation: kind == Kind::Stream || dice.percent(4),
+        }
+    }
+
+    pub(super) fn subject(&self) -> Subject<'_> {
+        let mut options = Options {
+            debug: self.debug,
+            skip_ir_passes: self.skip_ir_passes,
+            no_disk_cache: true,
+            ..Options::default()
+        };
+        MISTAKES.iter().for_each(|mistake| options.warnings.apply(&format!("error={mistake}")));
+        let input = Input::memory(format!("case.{}", self.kind.extension()), self.text.clone().into_bytes());
+        let mut subject = Subject::new(&self.target.machine, vec![input], options);
+        subject.options.keep_globals = self.keep_globals;
+        subject.options.runtime.no_start = true;
+        Subject {
+            levels: vec![self.level],
+            bare: self.kind != Kind::Stream,
+            translation: if self.force_translation { Translation::Forced } else { Translation::Off },
+            limit: MAX_OPERATIONS,
+            ..subject
+        }
+    }
+}
+
+/// The flags of `zsim diff` that build and run it in the same way, but for the machine.
+impl fmt::Display for Case<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "-{:?} --translate {}", self.level, if self.force_translation { "always" } else { "never" })?;
+        let flags = [
+            (self.kind != Kind::Stream, " --bare"),
+            (self.debug, " -g"),
+            (self.skip_ir_passes, " -fno-ir-opt"),
+            (!self.keep_globals, " --no-globals"),
+        ];
+        flags.into_iter().filter(|(is_set, _)| *is_set).try_for_each(|(_, flag)| f.write_str(flag))
+    }
+}

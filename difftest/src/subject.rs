@@ -1,0 +1,131 @@
+//! A program to test, with all that makes its runs alike.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use tempfile::TempDir;
+use zsim_diag::Report;
+use zsim_driver::{Input, Language, Level, Options};
+use zsim_host::Host;
+use zsim_ir::interp::Checks;
+use zsim_isa::Machine;
+use zsim_sim::Translation;
+
+pub const LEVELS: [Level; 5] = [Level::O0, Level::O1, Level::O2, Level::O3, Level::Os];
+
+/// The most that the folders of one run can hold, since each run gets a copy.
+const MAX_FOLDER_BYTES: u64 = 256 << 20;
+
+/// Standard input, which is fetched once, and only if the program reads it.
+pub struct StandardInput {
+    fetch: fn() -> Vec<u8>,
+    bytes: OnceLock<Vec<u8>>,
+}
+
+impl StandardInput {
+    pub const fn new(fetch: fn() -> Vec<u8>) -> StandardInput {
+        StandardInput { fetch, bytes: OnceLock::new() }
+    }
+
+    pub(crate) fn bytes(&self) -> Vec<u8> {
+        self.bytes.get_or_init(self.fetch).clone()
+    }
+}
+
+#[derive(Clone)]
+pub struct Subject<'a> {
+    pub machine: &'a Machine,
+    pub inputs: Vec<Input>,
+    /// The level is taken from `levels`. Globals are compared if they are kept.
+    pub options: Options,
+    pub levels: Vec<Level>,
+    /// They begin with the program's name.
+    pub arguments: Vec<Vec<u8>>,
+    pub input: &'a StandardInput,
+    pub folders: Vec<PathBuf>,
+    /// `main` is called directly, with no arguments and no C library, and its result is the exit status.
+    pub bare: bool,
+    pub translation: Translation,
+    /// Whether to leave the slow engine out.
+    pub only_fast: bool,
+    /// The limit for the reference run: IR operations, or cycles for a program with assembly.
+    pub limit: u64,
+    /// A compiled run counts as endless after this many cycles for each operation of the reference run.
+    pub patience: u64,
+}
+
+/// A host for one run, with the copies of folders that it uses.
+pub(crate) struct World {
+    pub host: Host,
+    pub copies: Vec<TempDir>,
+}
+
+impl<'a> Subject<'a> {
+    /// All levels, both engines and globals, with no arguments or input.
+    pub fn new(machine: &'a Machine, inputs: Vec<Input>, options: Options) -> Subject<'a> {
+        static NO_INPUT: StandardInput = StandardInput::new(Vec::new);
+        let latencies = machine.forms.iter().map(|form| form.latency.max(form.occupancy));
+        let waits = machine.regions.iter().map(|region| region.wait_states);
+        let (banks, penalty) = (machine.banks, machine.penalty);
+        let penalties = [banks.far_penalty, banks.switch_penalty, penalty.taken_branch, penalty.long_immediate];
+        let slowest = latencies.chain(waits).chain(penalties).max().unwrap_or(0);
+        Subject {
+            machine,
+            inputs,
+            options: Options { keep_globals: true, ..options },
+            levels: LEVELS.into(),
+            arguments: vec![b"program".into()],
+            input: &NO_INPUT,
+            folders: Vec::new(),
+            bare: false,
+            translation: Translation::Background,
+            only_fast: false,
+            limit: u64::MAX,
+            // One operation can be a division of doubles in software on a 16-bit machine.
+            patience: 2000 * u64::from(slowest.max(4)),
+        }
+    }
+
+    pub(crate) fn world(&self) -> Result<World, Report> {
+        let mut host = Host::capturing(self.arguments.clone(), self.input.bytes.get().cloned().unwrap_or_default());
+        host.count_clock_reads();
+        let (mut copies, mut room) = (Vec::new(), MAX_FOLDER_BYTES);
+        for folder in &self.folders {
+            let mut copy = || {
+                let copy = tempfile::tempdir()?;
+                copy_folder(folder, copy.path(), &mut room)?;
+                host.allow_folder(copy.path()).map(|()| copy)
+            };
+            copies.push(
+                copy().map_err(|error| Report::error(format!("cannot copy --dir {}: {error}", folder.display())))?,
+            );
+        }
+        Ok(World { host, copies })
+    }
+}
+
+/// Symbolic links are left out, since they could lead back to the original.
+fn copy_folder(from: &Path, to: &Path, room: &mut u64) -> io::Result<()> {
+    let mut pending = vec![PathBuf::new()];
+    while let Some(folder) = pending.pop() {
+        for entry in std::fs::read_dir(from.join(&folder))? {
+            let entry = entry?;
+            let (metadata, path) = (entry.metadata()?, folder.join(entry.file_name()));
+            let too_large = || io::Error::other(format!("it holds more than {} MiB", MAX_FOLDER_BYTES >> 20));
+            *room = room.checked_sub(metadata.len()).ok_or_else(too_large)?;
+            if metadata.is_file() {
+                std::fs::copy(entry.path(), to.join(path))?;
+            } else if metadata.is_dir() && entry.path() != to {
+                std::fs::create_dir(to.join(&path))?;
+                pending.push(path);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// LLVM IR may have been optimised, and so may compute overflows that it never uses.
+pub fn checks_for(inputs: &[Input]) -> Checks {
+    if inputs.iter().any(|input| input.language == Language::Llvm) { Checks::Deferred } else { Checks::Strict }
+}
