@@ -1,19 +1,21 @@
-//! The optimiser: IR in, better IR out.
+//! The optimiser: IR in, better IR out. `pipeline` has the order of the passes.
 
 #![forbid(unsafe_code)]
 
+mod context;
+mod costs;
+mod fold;
+mod late;
+mod loops;
+mod manager;
+mod memory;
 mod options;
+mod passes;
+mod pipeline;
+mod program;
+mod scalar;
+mod support;
 
 pub use options::{Level, Options};
-use zsim_ir::Module;
-use zsim_ir::pass::Observer;
-use zsim_isa::Machine;
-
-/// The name of every pass, in the order of first use.
-pub const PASSES: &[&str] = &[];
-
-/// The machine-independent passes. `-fno-ir-opt` runs them at `Level::O0`.
-pub fn optimise(_module: &mut Module, _machine: &Machine, _options: &Options, _observer: &dyn Observer) {}
-
-/// The late passes that shape code for the machine. They follow `optimise`, at the back end's level.
-pub fn prepare(_module: &mut Module, _machine: &Machine, _options: &Options, _observer: &dyn Observer) {}
+pub use passes::PASSES;
+pub use pipeline::{optimise, prepare, run_passes};

@@ -72,6 +72,12 @@ impl Dominators {
         &self.preorder
     }
 
+    /// The part of `preorder` that a reachable block dominates.
+    pub fn span(&self, block: Block) -> std::ops::Range<u32> {
+        let Node { number, size, .. } = self.node(block);
+        number..number + size
+    }
+
     /// A reachable block dominates itself. An unreachable one neither dominates nor is dominated.
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let (above, below) = (self.node(above), self.node(below));

@@ -1,0 +1,6 @@
+//! The passes that shape code for the machine's addressing, arithmetic and registers.
+
+pub mod division;
+pub mod sink;
+pub mod strength;
+pub mod widen;

@@ -1,0 +1,183 @@
+//! Unrolls innermost loops: wholly if they are short, else a few times to spread the cost of the jump back.
+
+use zsim_ir::{Block, BlockData, Callee, Function, Hint, Kind, Op, Terminator, Type, Value};
+
+use super::evolution::Evolutions;
+use super::forest::{Forest, Shape};
+use super::linear::Linear;
+use super::trips::Test;
+use crate::Level;
+use crate::context::Context;
+use crate::fold::Folder;
+use crate::support::blocks::{add_entry, add_phi};
+use crate::support::duplicate::{Duplicator, can_copy};
+
+/// The instructions of a loop that only count and jump.
+const OVERHEAD: u32 = 3;
+const MOST_WHOLE_TRIPS: i128 = 32;
+const MOST_WHOLE_SIZE: u32 = 160;
+const MOST_FACTOR: u32 = 8;
+/// The size that a counted loop grows to, and one that keeps its test in every copy.
+const COUNTED_SIZE: u32 = 80;
+const TESTED_SIZE: u32 = 32;
+/// A loop is left alone if its jump back is less than this share of its cycles.
+const LEAST_SAVING: f32 = 0.06;
+/// Loops that run less often than this in one call are left alone.
+const LEAST_FREQUENCY: f32 = 1.0;
+
+/// Replaces loops that run a few times by that many copies.
+pub fn wholly(function: &mut Function, context: &Context) -> bool {
+    let forest = Forest::new(function);
+    let mut duplicator = Duplicator::default();
+    for shape in copyable_loops(function, context, &forest) {
+        let blocks = forest.blocks(shape);
+        let mut evolutions = Evolutions::new(function, context, &forest, shape);
+        let counted = forest.exits(shape).into_iter().filter_map(|(block, _)| {
+            let test = evolutions.test(block)?;
+            let passes = evolutions.passes(&test)?.as_constant()?;
+            (0..MOST_WHOLE_TRIPS).contains(&passes).then_some((passes as u32, test))
+        });
+        let Some((passes, test)) = counted.min_by_key(|(passes, _)| *passes) else { continue };
+        let size = context.costs.blocks_size(function, blocks);
+        let remaining = size.saturating_sub(OVERHEAD + foldable_size(function, context, &forest, shape));
+        let most = if context.wants_small_code() { size } else { scaled(context, MOST_WHOLE_SIZE) };
+        if remaining * passes > most {
+            continue;
+        }
+        let copies = chain(function, &mut duplicator, blocks, passes + 1);
+        let position = position_of(blocks, test.block);
+        let first_stays = function.blocks[test.block].terminator.successors()[0] == test.inside;
+        for (number, copy) in copies.iter().enumerate() {
+            let way = usize::from(first_stays != (number < passes as usize));
+            let target = function.blocks[copy[position]].terminator.successors()[way];
+            function.blocks[copy[position]].terminator = Terminator::Jump(target);
+        }
+        function.redirect(shape.preheader, shape.header, copies[0][0]);
+    }
+    duplicator.finish(function)
+}
+
+/// The size of the arithmetic on a counter that starts at a constant, which copies do not need.
+fn foldable_size(function: &Function, context: &Context, forest: &Forest, shape: Shape) -> u32 {
+    let mut known: Vec<Value> = Vec::new();
+    for value in forest
+        .instructions(function, shape)
+        .filter(|&value| !function.ty(value).is_void())
+        .take(MOST_WHOLE_SIZE as usize)
+    {
+        let is_known = |operand: Value| function.as_constant(operand).is_some() || known.contains(&operand);
+        let folds = match *function.kind(value) {
+            Kind::Phi(ref entries) => entries.iter().all(|&(from, entry)| match *function.kind(entry) {
+                Kind::Op(Op::Add, [inner, step, _], _) => from == shape.latch && inner == value && is_known(step),
+                _ => from == shape.preheader && is_known(entry),
+            }),
+            Kind::Op(op, args, _) => args[..op.arity()].iter().all(|&operand| is_known(operand)),
+            Kind::PtrAdd(_, offset) => known.contains(&offset),
+            _ => false,
+        };
+        known.extend(Some(value).filter(|_| folds));
+    }
+    known.iter().map(|&value| context.costs.size(function, value)).sum::<u32>().saturating_sub(OVERHEAD - 1)
+}
+
+/// Repeats the bodies of small loops.
+pub fn partly(function: &mut Function, context: &Context) -> bool {
+    let forest = Forest::new(function);
+    let frequencies = context.frequencies(function, &forest.cfg, &forest.loops);
+    let mut duplicator = Duplicator::default();
+    for shape in copyable_loops(function, context, &forest) {
+        let blocks = forest.blocks(shape);
+        let header_frequency = frequencies.block(shape.header);
+        let cycles_in = |&block: &Block| {
+            let cycles: u32 =
+                function.blocks[block].body.iter().map(|&value| context.costs.cycles(function, value)).sum();
+            (cycles + 1) as f32 * frequencies.block(block) / header_frequency
+        };
+        let saving = context.costs.taken_branch as f32 / blocks.iter().map(cycles_in).sum::<f32>();
+        let calls =
+            |value| matches!(function.kind(value), Kind::Call(call) if matches!(call.callee, Callee::Function(_)));
+        if header_frequency < LEAST_FREQUENCY
+            || saving < LEAST_SAVING
+            || forest.instructions(function, shape).any(calls)
+        {
+            continue;
+        }
+        let size = context.costs.blocks_size(function, blocks).max(OVERHEAD + 1);
+        let mut evolutions = Evolutions::new(function, context, &forest, shape);
+        let counted = evolutions.test(shape.latch).and_then(|test| Some((evolutions.passes(&test)?.offset(1), test)));
+        let room = scaled(context, if counted.is_some() { COUNTED_SIZE } else { TESTED_SIZE });
+        let most = (room / size).min(MOST_FACTOR);
+        match counted {
+            _ if most < 2 => {}
+            Some((trips, test)) if trips.width >= 8 => unroll_counted(evolutions, &mut duplicator, &test, &trips, most),
+            _ => {
+                let copies = chain(function, &mut duplicator, blocks, most.min(MOST_FACTOR / 2));
+                function.redirect(shape.preheader, shape.header, copies[0][0]);
+            }
+        }
+    }
+    duplicator.finish(function)
+}
+
+fn scaled(context: &Context, size: u32) -> u32 {
+    match context.options.level {
+        // Code pointers of 16 bits leave little room.
+        _ if context.model.pointer_bits < 32 => size / 2,
+        Level::O3 => size * 2,
+        _ => size,
+    }
+}
+
+fn copyable_loops(function: &Function, context: &Context, forest: &Forest) -> Vec<Shape> {
+    let mut shapes = forest.innermost_shapes();
+    shapes.retain(|&shape| forest.blocks(shape).iter().all(|&block| can_copy(function, context, block)));
+    shapes
+}
+
+fn position_of(blocks: &[Block], wanted: Block) -> usize {
+    blocks.iter().position(|&block| block == wanted).unwrap_or_default()
+}
+
+/// Copies of a loop, each of which goes on to the next, and the last to the first.
+fn chain(function: &mut Function, duplicator: &mut Duplicator, blocks: &[Block], count: u32) -> Vec<Vec<Block>> {
+    let copies: Vec<Vec<Block>> = (0..count).map(|_| duplicator.copy_region(function, blocks)).collect();
+    for (copy, next) in copies.iter().zip(copies.iter().cycle().skip(1)) {
+        copy.iter().for_each(|&block| function.redirect(block, copy[0], next[0]));
+    }
+    copies
+}
+
+/// Runs groups of iterations with one test for each group, then the original loop for what is left over.
+fn unroll_counted(mut evolutions: Evolutions, duplicator: &mut Duplicator, test: &Test, trips: &Linear, most: u32) {
+    let (shape, blocks) = (evolutions.shape, evolutions.forest.blocks(evolutions.shape));
+    let divisor = trips
+        .as_constant()
+        .and_then(|trips| (most / 2 + 1..=most).rev().find(|&factor| trips > 0 && trips % i128::from(factor) == 0));
+    let factor = divisor.unwrap_or(1 << most.ilog2());
+    let (folder, ty) = (&mut evolutions.folder, Type::int(trips.width));
+    let trips = trips.build(folder, ty);
+    let groups = folder.immediate(Op::UDiv, trips, factor.into());
+    let has_groups = folder.immediate(Op::UGe, trips, factor.into());
+    folder.append_to(shape.preheader);
+    let (function, context) = (&mut *folder.function, folder.context);
+
+    let copies = chain(function, duplicator, blocks, factor);
+    let latch = position_of(blocks, shape.latch);
+    for (copy, next) in copies.iter().zip(&copies[1..]) {
+        function.blocks[copy[latch]].terminator = Terminator::Jump(next[0]);
+    }
+    let (first, last) = (copies[0][0], copies[copies.len() - 1][latch]);
+    let BlockData { terminator, loc, .. } = function.blocks[shape.latch].clone();
+    let terminator = if divisor.is_some() { Terminator::Jump(test.outside) } else { terminator };
+    let rest = duplicator.add_like(function, shape.latch, BlockData { body: Vec::new(), terminator, loc });
+
+    let left = add_phi(function, first, ty, vec![(shape.preheader, groups)]);
+    let mut folder = Folder::at_end_of(function, context, last);
+    let next = folder.immediate(Op::Add, left, u128::MAX);
+    let goes_on = folder.immediate(Op::Ne, next, 0);
+    folder.append_to(last);
+    add_entry(function, left, last, next);
+    let branch = |condition, targets| Terminator::Branch { condition, targets, hint: Hint::None };
+    function.blocks[last].terminator = branch(goes_on, [first, rest]);
+    function.blocks[shape.preheader].terminator = branch(has_groups, [first, shape.header]);
+}

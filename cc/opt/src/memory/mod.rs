@@ -1,0 +1,10 @@
+//! Alias analysis, and the passes that remove loads and stores.
+
+pub mod constants;
+pub mod events;
+pub mod loads;
+pub mod location;
+pub mod origins;
+mod parts;
+pub mod slots;
+pub mod stores;

@@ -1,0 +1,50 @@
+//! The name of each pass, as `--print-after` and `--disable-pass` take it.
+
+use crate::manager::Pass;
+use crate::{late, loops, memory, scalar};
+
+macro_rules! passes {
+    (module: $($module_pass:ident $module_name:literal,)* ; function: $($pass:ident $name:literal $run:path,)*) => {
+        $(pub const $module_pass: &str = $module_name;)*
+        $(pub const $pass: Pass = Pass { name: $name, run: $run };)*
+
+        /// The name of every pass.
+        pub const PASSES: &[&str] = &[$($module_name,)* $($name,)*];
+
+        /// The passes that need only one function.
+        pub const FUNCTION_PASSES: &[Pass] = &[$($pass,)*];
+    };
+}
+
+passes! {
+    module:
+    UNUSED "unused",
+    GLOBALS "globals",
+    INLINE "inline",
+    ARGUMENTS "arguments",
+    ;
+    function:
+    SLOTS "slots" memory::slots::run,
+    SIMPLIFY "simplify" scalar::simplify::run,
+    CONTROL_FLOW "control-flow" scalar::control_flow::run,
+    LIBRARY "library" scalar::library::run,
+    CONSTANTS "constants" scalar::constants::run,
+    RANGES "ranges" scalar::ranges::run,
+    THREAD "thread" scalar::thread::run,
+    LOADS "loads" memory::loads::run,
+    STORES "stores" memory::stores::run,
+    TAIL_RECURSION "tail-recursion" scalar::tail_recursion::run,
+    ROTATE "rotate" loops::rotate::run,
+    HOIST "hoist" loops::hoist::run,
+    PROMOTE "promote" loops::promote::run,
+    UNSWITCH "unswitch" loops::unswitch::run,
+    CLOSED_FORM "closed-form" loops::closed_form::run,
+    UNROLL_WHOLLY "unroll-wholly" loops::unroll::wholly,
+    DEMANDED_BITS "demanded-bits" scalar::demanded::run,
+    SELECTS "selects" scalar::selects::run,
+    UNROLL "unroll" loops::unroll::partly,
+    WIDEN "widen" late::widen::run,
+    STRENGTH "strength" late::strength::run,
+    DIVISION "division" late::division::run,
+    SINK "sink" late::sink::run,
+}

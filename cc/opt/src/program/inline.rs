@@ -1,0 +1,127 @@
+//! Replaces a call by a copy of its callee. `inline_policy` says which.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+use zsim_ir::debug::{InlineSite, Loc, NOT_INLINED};
+use zsim_ir::{Block, BlockData, Function, Kind, Leaf, Replacements, Slot, SlotData, Terminator, Type, Value};
+
+use crate::support::blocks::{add_phi, prepend};
+
+/// Inlines these calls, which must be in the order in which their blocks hold them.
+pub fn inline_calls(
+    caller: &mut Function,
+    calls: &[(Block, Value, &Function)],
+    sites: &mut PrimaryMap<InlineSite, Loc>,
+) {
+    let mut replacements = Replacements::default();
+    // Last first, so that splitting a block moves each instruction once.
+    for &(block, call, callee) in calls.iter().rev() {
+        let site = sites.push(caller.values[call].loc);
+        let sites = SiteMap { table: sites, copies: FxHashMap::from_iter([(NOT_INLINED, site)]) };
+        inline(caller, block, call, callee, sites, &mut replacements);
+    }
+    replacements.apply(caller);
+}
+
+/// Gives the calls that were inlined into the callee new records, below that of this call.
+struct SiteMap<'a> {
+    table: &'a mut PrimaryMap<InlineSite, Loc>,
+    copies: FxHashMap<InlineSite, InlineSite>,
+}
+
+impl SiteMap<'_> {
+    fn carry(&mut self, loc: Loc) -> Loc {
+        let (mut site, mut missing) = (loc.site, Vec::new());
+        while !self.copies.contains_key(&site) {
+            missing.push(site);
+            site = self.table[site].site;
+        }
+        let mut copy = self.copies[&site];
+        for original in missing.into_iter().rev() {
+            copy = self.table.push(Loc { site: copy, ..self.table[original] });
+            self.copies.insert(original, copy);
+        }
+        if loc == Loc::UNKNOWN { loc } else { Loc { site: copy, ..loc } }
+    }
+}
+
+fn inline(
+    caller: &mut Function,
+    block: Block,
+    call: Value,
+    callee: &Function,
+    mut sites: SiteMap,
+    replacements: &mut Replacements,
+) {
+    let (Kind::Call(details), loc) = (caller.kind(call).clone(), caller.values[call].loc) else { return };
+    let Some(position) = caller.blocks[block].body.iter().rposition(|&value| value == call) else { return };
+    let after = caller.split_block(block, position + 1);
+    caller.blocks[block].body.pop();
+
+    let first_block = caller.blocks.len() as u32;
+    let new_block = |old: Block| Block::from_u32(first_block + old.as_u32());
+    let values = copy_values(caller, callee, &details.args, &mut sites);
+    let mut returns = Vec::new();
+    for (old, data) in &callee.blocks {
+        let body: Vec<Value> = data.body.iter().filter_map(|&value| values[value]).collect();
+        for &value in &body {
+            let kind = &mut caller.values[value].kind;
+            kind.for_each_mention_mut(|operand| *operand = values[*operand].unwrap_or(*operand));
+            if let Kind::Phi(entries) = kind {
+                entries.iter_mut().for_each(|entry| entry.0 = new_block(entry.0));
+            }
+        }
+        let mut terminator = data.terminator.clone();
+        terminator.for_each_operand_mut(|operand| *operand = values[*operand].unwrap_or(*operand));
+        terminator.successors_mut().iter_mut().for_each(|target| *target = new_block(*target));
+        if let Terminator::Return(results) = terminator {
+            returns.push((new_block(old), results));
+            terminator = Terminator::Jump(after);
+        }
+        caller.blocks.push(BlockData { body, terminator, loc: sites.carry(data.loc) });
+    }
+    caller.blocks[block].terminator = Terminator::Jump(new_block(Function::ENTRY));
+    caller.blocks[block].loc = loc;
+
+    let readers = caller.blocks[after].body.iter().map_while(|&value| match *caller.kind(value) {
+        Kind::Result(source, index) if source == call => Some((value, usize::from(index))),
+        _ => None,
+    });
+    let results: Vec<(Value, usize)> = if details.results.len() == 1 { vec![(call, 0)] } else { readers.collect() };
+    for (old, index) in results {
+        let entries = returns.iter().map(|(from, results)| (*from, results[index])).collect();
+        replacements.insert(old, add_phi(caller, after, caller.ty(old), entries));
+    }
+    if callee.values.values().any(|inst| matches!(inst.kind, Kind::Alloca { .. })) {
+        let saved = caller.add_inst(Kind::StackSave, Type::PTR, loc);
+        let restore = caller.add_inst(Kind::StackRestore(saved), Type::VOID, loc);
+        caller.blocks[block].body.push(saved);
+        prepend(caller, after, [restore]);
+    }
+}
+
+/// Adds the callee's values and slots to the caller, with their operands as yet unchanged.
+fn copy_values(
+    caller: &mut Function,
+    callee: &Function,
+    args: &[Value],
+    sites: &mut SiteMap,
+) -> SecondaryMap<Value, Option<Value>> {
+    let first_slot = caller.slots.len() as u32;
+    for slot in callee.slots.values() {
+        // A slot cannot say which inlined call its variable belongs to.
+        caller.slots.push(SlotData { variable: None, ..*slot });
+    }
+    let mut values = SecondaryMap::with_capacity(callee.values.len());
+    for (value, inst) in &callee.values {
+        values[value] = Some(match inst.kind {
+            Kind::Leaf(Leaf::Param(index)) => args[index as usize],
+            Kind::Leaf(Leaf::Slot(slot)) => {
+                caller.leaf(Leaf::Slot(Slot::from_u32(first_slot + slot.as_u32())), inst.ty)
+            }
+            Kind::Leaf(leaf) => caller.leaf(leaf, inst.ty),
+            _ => caller.add_inst(inst.kind.clone(), inst.ty, sites.carry(inst.loc)),
+        });
+    }
+    values
+}

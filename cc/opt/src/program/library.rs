@@ -1,0 +1,70 @@
+//! What the C standard says of its library's functions.
+
+use zsim_ir::{AliasClass, DataModel, Op};
+
+use super::summary::{Footprint, Summary};
+use crate::memory::location::class_bits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routine {
+    Copy {
+        may_overlap: bool,
+    },
+    Fill,
+    CopyString,
+    Length,
+    CompareStrings,
+    CompareBytes,
+    Absolute,
+    Float(Op),
+    /// Gives memory that no other pointer reaches.
+    Allocate,
+    /// Reads through its arguments and does nothing else.
+    Search,
+    /// Reads and writes through its arguments, and never calls back.
+    Edit,
+    /// Depends on its arguments alone, and may set `errno`.
+    Mathematical,
+}
+
+impl Routine {
+    pub fn named(name: &str) -> Option<Routine> {
+        Some(match name {
+            "memcpy" => Routine::Copy { may_overlap: false },
+            "memmove" => Routine::Copy { may_overlap: true },
+            "memset" => Routine::Fill,
+            "strcpy" => Routine::CopyString,
+            "strlen" => Routine::Length,
+            "strcmp" => Routine::CompareStrings,
+            "memcmp" => Routine::CompareBytes,
+            "abs" | "labs" | "llabs" => Routine::Absolute,
+            "fabs" | "fabsf" => Routine::Float(Op::FAbs),
+            "sqrt" | "sqrtf" => Routine::Float(Op::FSqrt),
+            "fmin" | "fminf" => Routine::Float(Op::FMin),
+            "fmax" | "fmaxf" => Routine::Float(Op::FMax),
+            "malloc" | "calloc" => Routine::Allocate,
+            "strncmp" | "strchr" | "strrchr" | "memchr" | "strstr" | "strspn" | "strcspn" | "strpbrk" => {
+                Routine::Search
+            }
+            "strncpy" | "strcat" | "strncat" | "free" | "realloc" => Routine::Edit,
+            _ => match name.strip_suffix('f').unwrap_or(name) {
+                "sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "atan2" | "sinh" | "cosh" | "tanh" | "exp"
+                | "exp2" | "log" | "log2" | "log10" | "pow" | "fmod" | "floor" | "ceil" | "trunc" | "round"
+                | "hypot" | "ldexp" => Routine::Mathematical,
+                _ => return None,
+            },
+        })
+    }
+
+    pub fn summary(self, model: DataModel) -> Summary {
+        let errno = Footprint { classes: class_bits(AliasClass::Int(model.word_bytes() as u8)), privates: 0 };
+        match self {
+            Routine::Absolute | Routine::Float(_) => Summary::NOTHING,
+            Routine::Length | Routine::CompareStrings | Routine::CompareBytes | Routine::Search => {
+                Summary { reads: Footprint::SHARED, ..Summary::NOTHING }
+            }
+            Routine::Copy { .. } | Routine::Fill | Routine::CopyString | Routine::Edit => Summary::EDITS_MEMORY,
+            Routine::Allocate | Routine::Mathematical => Summary { writes: errno, ..Summary::NOTHING },
+        }
+    }
+}

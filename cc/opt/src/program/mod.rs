@@ -1,0 +1,10 @@
+//! What spans functions: inlining, globals, signatures, and what each call can do.
+
+pub mod arguments;
+pub mod calls;
+pub mod facts;
+pub mod inline;
+pub mod inline_policy;
+pub mod library;
+pub mod summary;
+pub mod unused;

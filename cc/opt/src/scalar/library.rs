@@ -1,0 +1,104 @@
+//! Replaces calls to the C library by what they mean, and small copies and fills by one access.
+
+use zsim_ir::debug::Loc;
+use zsim_ir::{Call, Function, Kind, MemoryAccess, Op, Replacements, Type, Value};
+
+use crate::context::{Context, direct_callee};
+use crate::fold::Folder;
+use crate::memory::constants::string;
+use crate::program::library::Routine;
+
+pub fn run(function: &mut Function, context: &Context) -> bool {
+    let mut folder = Folder::new(function, context, Loc::UNKNOWN);
+    let mut replacements = Replacements::default();
+    let mut changed = false;
+    for block in folder.function.blocks.keys() {
+        for value in std::mem::take(&mut folder.function.blocks[block].body) {
+            folder.loc = folder.function.values[value].loc;
+            let is_gone = match folder.function.kind(value) {
+                Kind::Call(call) => {
+                    match direct_callee(folder.function, call).and_then(|callee| context.facts[callee].routine) {
+                        Some(routine) => {
+                            let call = call.clone();
+                            folder.numbering = Default::default();
+                            fold_call(&mut folder, routine, &call)
+                                .map(|result| replacements.insert(value, result))
+                                .is_some()
+                        }
+                        None => false,
+                    }
+                }
+                Kind::Copy { .. } | Kind::Fill { .. } => shrink_transfer(&mut folder, value).is_some(),
+                _ => false,
+            };
+            changed |= is_gone;
+            folder.emitted.extend(Some(value).filter(|_| !is_gone));
+        }
+        folder.append_to(block);
+    }
+    replacements.apply(function);
+    changed
+}
+
+fn fold_call(folder: &mut Folder, routine: Routine, call: &Call) -> Option<Value> {
+    let (&[ty], context) = (&call.results[..], folder.context) else { return None };
+    let are = |types: &[Type]| call.args.iter().map(|&argument| folder.ty(argument)).eq(types.iter().copied());
+    let is_size = |value| folder.ty(value) == context.model.offset();
+    let text = |pointer| string(folder.function, context, pointer);
+    let access = MemoryAccess::aligned(1);
+    Some(match (routine, &call.args[..]) {
+        (Routine::Copy { may_overlap }, &[to, from, size])
+            if ty == Type::PTR && are(&[ty, ty, context.model.offset()]) =>
+        {
+            folder.emit(Kind::Copy { to, from, size, may_overlap, access }, Type::VOID);
+            to
+        }
+        (Routine::Fill, &[to, byte, size])
+            if ty == Type::PTR && folder.ty(to) == ty && folder.ty(byte).is_int() && is_size(size) =>
+        {
+            let byte = folder.resize(byte, Type::I8, Op::ZExt);
+            folder.emit(Kind::Fill { to, byte, size, access }, Type::VOID);
+            to
+        }
+        (Routine::CopyString, &[to, from]) if ty == Type::PTR && are(&[ty, ty]) => {
+            let size = text(from)?.len() + 1;
+            let size = folder.int(context.model.offset(), size as u128);
+            folder.emit(Kind::Copy { to, from, size, may_overlap: false, access }, Type::VOID);
+            to
+        }
+        (Routine::Length, &[pointer]) if ty.is_int() => {
+            let length = text(pointer)?.len();
+            folder.int(ty, length as u128)
+        }
+        (Routine::CompareStrings, &[left, right]) if ty.is_int() => {
+            let order = text(left)?.cmp(text(right)?);
+            folder.int(ty, order as i128 as u128)
+        }
+        (Routine::CompareBytes, &[left, right, size]) if ty.is_int() => {
+            let size = folder.constant(size)? as usize;
+            let order = if size == 0 { 0 } else { text(left)?.get(..size)?.cmp(text(right)?.get(..size)?) as i128 };
+            folder.int(ty, order as u128)
+        }
+        (Routine::Absolute, &[number]) if ty.is_int() && are(&[ty]) => {
+            let (is_negative, negated) = (folder.immediate(Op::SLt, number, 0), folder.unary(Op::Neg, number));
+            folder.select(is_negative, negated, number)
+        }
+        (Routine::Float(op), arguments) if ty.is_float() && are(&[ty, ty][..op.arity()]) => {
+            folder.operation(op, ty, arguments)
+        }
+        _ => return None,
+    })
+}
+
+fn shrink_transfer(folder: &mut Folder, transfer: Value) -> Option<()> {
+    let (Kind::Copy { size, access, .. } | Kind::Fill { size, access, .. }) = *folder.function.kind(transfer) else {
+        return None;
+    };
+    let size = folder.constant(size).filter(|_| !access.volatile)? as u32;
+    let fits = size.is_power_of_two() && size <= access.align.into() && size * 8 <= folder.context.model.word_bits;
+    match size {
+        0 => Some(()),
+        _ if fits => crate::memory::slots::expand_whole(folder, transfer, size),
+        _ => None,
+    }
+}

@@ -1,0 +1,13 @@
+//! Passes over values and branches.
+
+pub mod constants;
+pub mod control_flow;
+pub mod demanded;
+pub mod interval;
+mod knowledge;
+pub mod library;
+pub mod ranges;
+pub mod selects;
+pub mod simplify;
+pub mod tail_recursion;
+pub mod thread;

@@ -1,0 +1,87 @@
+//! Jump threading: where the way into a small block decides the way out, that way gets its own copy.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+use zsim_ir::analysis::{Cfg, Dominators};
+use zsim_ir::{Block, Function, Terminator};
+
+use super::control_flow::switch_target;
+use super::knowledge::{Knowledge, sort_phis};
+use crate::context::Context;
+use crate::support::blocks::tidy_cfg;
+use crate::support::duplicate::{Duplicator, can_copy};
+
+/// The size of the largest block that is copied, test and jump included.
+const MOST_SIZE: u32 = 10;
+const MOST_SIZE_WHEN_SMALL: u32 = 3;
+const MOST_COPIES: usize = 16;
+
+pub fn run(function: &mut Function, context: &Context) -> bool {
+    let cfg = tidy_cfg(function);
+    let mut is_candidate: SecondaryMap<Block, bool> = SecondaryMap::new();
+    cfg.reverse_postorder().iter().for_each(|&block| is_candidate[block] = can_thread(function, context, &cfg, block));
+    if !is_candidate.values().any(|&is_candidate| is_candidate) {
+        return false;
+    }
+    sort_phis(function);
+    let dominators = Dominators::new(&cfg);
+    let mut knowledge = Knowledge::new(function, context, &cfg, &dominators);
+    let mut threads: SecondaryMap<Block, Vec<(Block, Block)>> = SecondaryMap::new();
+    for &block in dominators.preorder() {
+        knowledge.enter(block);
+        function.blocks[block].body.iter().for_each(|&value| knowledge.learn(block, value));
+        for &next in cfg.successors(block).iter().filter(|&&next| is_candidate[next]) {
+            if let Some(target) =
+                knowledge.beyond(block, next, |known| decide(&function.blocks[next].terminator, known))
+            {
+                threads[next].push((block, target));
+            }
+        }
+        knowledge.leave(block);
+    }
+    let mut duplicator = Duplicator::default();
+    // For each block that has been threaded: its copies, each with its one successor.
+    let mut copies: SecondaryMap<Block, SmallVec<[(Block, Block); 2]>> = SecondaryMap::new();
+    for &block in cfg.reverse_postorder() {
+        for &(from, target) in threads.get(block).into_iter().flatten() {
+            let copy = match copies[block].iter().find(|copy| copy.1 == target) {
+                Some(&(copy, _)) => copy,
+                None if copies[block].len() == MOST_COPIES => continue,
+                None => {
+                    let copy = duplicator.add_jumping_copy(function, block, target);
+                    copies[block].push((copy, target));
+                    copy
+                }
+            };
+            copies[from]
+                .iter()
+                .map(|copy| copy.0)
+                .chain([from])
+                .for_each(|source| function.redirect(source, block, copy));
+        }
+    }
+    duplicator.finish(function)
+}
+
+/// A loop's header is left alone, since its copy would be a second way into the loop.
+fn can_thread(function: &Function, context: &Context, cfg: &Cfg, block: Block) -> bool {
+    let most = if context.wants_small_code() { MOST_SIZE_WHEN_SMALL } else { MOST_SIZE };
+    let data = &function.blocks[block];
+    matches!(data.terminator, Terminator::Branch { .. } | Terminator::Switch { .. })
+        && cfg.predecessors(block).len() > 1
+        && cfg.predecessors(block).iter().all(|&from| cfg.position(from) < cfg.position(block))
+        && data.body.iter().map(|&value| context.costs.size(function, value)).sum::<u32>() < most
+        && can_copy(function, context, block)
+}
+
+fn decide(terminator: &Terminator, knowledge: &Knowledge) -> Option<Block> {
+    match *terminator {
+        Terminator::Branch { condition, targets, .. } => {
+            Some(targets[usize::from(knowledge.constant(condition)? == 0)])
+        }
+        Terminator::Switch { value, ref cases, ref targets } => {
+            Some(switch_target(cases, targets, knowledge.constant(value)?))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,84 @@
+//! Rebuilds a function's tables without their garbage, with blocks and values numbered in reverse postorder.
+
+use cranelift_entity::SecondaryMap;
+use zsim_ir::{Block, BlockData, Function, Kind, Leaf, Slot, Terminator, Value};
+
+use super::blocks::tidy_cfg;
+
+pub fn compact(function: &mut Function) {
+    let cfg = tidy_cfg(function);
+    let mut old = std::mem::replace(function, Function::new(&[], &[]));
+    function.params = std::mem::take(&mut old.params);
+    (function.results, function.inlining) = (old.results.clone(), old.inlining);
+    (function.loc, function.scope) = (old.loc, old.scope);
+
+    let mut blocks: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
+    blocks[Function::ENTRY] = Some(Function::ENTRY);
+    for &block in cfg.reverse_postorder().iter().chain(&old.labels) {
+        blocks[block].get_or_insert_with(|| function.add_block());
+    }
+    let new_block = |block: Block| blocks[block].unwrap_or(Function::ENTRY);
+    function.labels = old.labels.iter().map(|&label| new_block(label)).collect();
+
+    let mut numbering = Numbering { values: SecondaryMap::new(), slots: SecondaryMap::new() };
+    numbering.values.resize(old.values.len());
+    function.values.reserve(old.blocks.values().map(|data| data.body.len()).sum());
+    for &block in cfg.reverse_postorder() {
+        let mut data = BlockData { body: Vec::new(), terminator: Terminator::Unreachable, loc: old.blocks[block].loc };
+        std::mem::swap(&mut data, &mut old.blocks[block]);
+        for value in &mut data.body {
+            let inst = &mut old.values[*value];
+            let moved = function.add_inst(std::mem::replace(&mut inst.kind, Kind::StackSave), inst.ty, inst.loc);
+            numbering.values[*value] = Some(moved);
+            *value = moved;
+        }
+        data.terminator.successors_mut().iter_mut().for_each(|target| *target = new_block(*target));
+        function.blocks[new_block(block)] = data;
+    }
+
+    let moved = function.values.keys();
+    let mut binds = Vec::new();
+    for value in moved {
+        let mut kind = std::mem::replace(&mut function.values[value].kind, Kind::StackSave);
+        kind.for_each_operand_mut(|operand| *operand = numbering.carry(*operand, &old, function));
+        match &mut kind {
+            Kind::Phi(entries) => entries.iter_mut().for_each(|entry| entry.0 = new_block(entry.0)),
+            Kind::Bind { .. } => binds.push(value),
+            _ => {}
+        }
+        function.values[value].kind = kind;
+    }
+    for block in function.blocks.keys() {
+        let mut terminator = std::mem::replace(&mut function.blocks[block].terminator, Terminator::Unreachable);
+        terminator.for_each_operand_mut(|operand| *operand = numbering.carry(*operand, &old, function));
+        function.blocks[block].terminator = terminator;
+    }
+    // Last, so that `-g` neither keeps a slot nor changes the order of anything.
+    for bind in binds {
+        let Kind::Bind { variable, offset, value } = *function.kind(bind) else { continue };
+        let value = match old.as_leaf(value) {
+            Some(Leaf::Slot(slot)) if numbering.slots[slot].is_none() => function.leaf(Leaf::Undefined, old.ty(value)),
+            _ => numbering.carry(value, &old, function),
+        };
+        function.values[bind].kind = Kind::Bind { variable, offset, value };
+    }
+}
+
+struct Numbering {
+    values: SecondaryMap<Value, Option<Value>>,
+    slots: SecondaryMap<Slot, Option<Slot>>,
+}
+
+impl Numbering {
+    fn carry(&mut self, value: Value, old: &Function, new: &mut Function) -> Value {
+        *self.values[value].get_or_insert_with(|| {
+            let leaf = match old.as_leaf(value).unwrap_or(Leaf::Undefined) {
+                Leaf::Slot(slot) => {
+                    Leaf::Slot(*self.slots[slot].get_or_insert_with(|| new.slots.push(old.slots[slot])))
+                }
+                leaf => leaf,
+            };
+            new.leaf(leaf, old.ty(value))
+        })
+    }
+}
