@@ -4,6 +4,7 @@ mod commands;
 mod ending;
 mod load;
 mod options;
+mod response_files;
 
 use std::process::ExitCode;
 

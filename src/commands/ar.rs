@@ -24,13 +24,14 @@ pub struct Args {
     operation: String,
     /// The archive, then files or the names of members
     #[arg(required = true, allow_hyphen_values = true)]
-    paths: Vec<String>,
+    paths: Vec<std::ffi::OsString>,
 }
 
 type Members = Vec<(String, Vec<u8>)>;
 
 pub fn run(Args { operation: mut letters, paths }: Args) -> anyhow::Result<ExitCode> {
-    let mut words = paths.into_iter().peekable();
+    let paths = crate::response_files::expand(paths)?;
+    let mut words = paths.iter().map(|path| path.to_string_lossy().into_owned()).peekable();
     letters.extend(std::iter::from_fn(|| words.next_if(|word| word.starts_with('-'))));
     let operation = operation(&letters)?;
     let archive = PathBuf::from(words.next().context("name the archive after the operation")?);

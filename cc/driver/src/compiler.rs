@@ -144,6 +144,7 @@ impl<'a> Compiler<'a> {
 
     pub(crate) fn prepare(&self, module: &mut Module) {
         zsim_opt::prepare(module, self.machine, &self.pass_options(self.options.level), self.observer);
+        self.observer.prepared(module);
     }
 
     pub(crate) fn generate(&self, module: Module) -> Result<Assembly, Report> {

@@ -5,7 +5,6 @@ mod inspector;
 mod linker_flags;
 mod make_rule;
 mod queries;
-mod response_files;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -27,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let invocation = Invocation::parse(response_files::expand(args.arguments)?)?;
+    let invocation = Invocation::parse(crate::response_files::expand(args.arguments)?)?;
     if let Some(query) = &invocation.query {
         return queries::answer(query).map(|()| ExitCode::SUCCESS);
     }
