@@ -4,6 +4,7 @@ use zsim_ir::{Kind, Op, Type, Value};
 use zsim_isa::mask;
 
 use super::Folder;
+use crate::memory::parts::is_dense;
 
 impl Folder<'_> {
     pub(super) fn fold_truncation(&mut self, source: Value, to: Type) -> Option<Value> {
@@ -80,8 +81,7 @@ impl Folder<'_> {
     /// The integer that has as many bytes as a type takes in memory, if there is one.
     pub fn memory_integer(&self, ty: Type) -> Option<Type> {
         let (model, bits) = (self.context.model, self.context.model.size(ty) * 8);
-        let is_dense = ty.is_int() || model.bits(ty) * u32::from(ty.lanes) == bits;
-        (is_dense && bits <= zsim_isa::MAX_INT_BITS).then(|| Type::int(bits))
+        ((ty.is_int() || is_dense(model, ty)) && bits <= zsim_isa::MAX_INT_BITS).then(|| Type::int(bits))
     }
 
     /// The bytes that storing a value writes, as an integer of type `bytes`, its `memory_integer`.

@@ -19,7 +19,7 @@ const LEAST_BYTES: i128 = 24;
 pub fn run(function: &mut Function, context: &Context) -> bool {
     let mut forest = Forest::new(function);
     let memory = Memory::new(function, context, &forest.cfg);
-    let is_used_outside = values_used_outside(function, &forest);
+    let mut is_used_outside = values_used_outside(function, &forest);
     let mut last_values: SecondaryMap<Value, Option<Value>> = SecondaryMap::new();
     let (mut finished, mut changed) = (Vec::new(), false);
     for shape in forest.innermost_shapes() {
@@ -51,6 +51,10 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
             }
         }
         let emitted = evolutions.finish();
+        // Later loops come first, so an earlier one learns of these uses in time.
+        for &value in &emitted {
+            function.kind(value).for_each_operand(|&operand| is_used_outside[operand] = true);
+        }
         forest.append(function, shape.preheader, emitted);
         finished.extend(is_finished.then_some((shape, block, exit)));
     }

@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::fold::Folder;
 use crate::memory::events::{Effect, Event, Memory, address_of, hide_variable, plain_access};
 use crate::memory::location::Location;
+use crate::memory::parts::is_dense;
 use crate::support::blocks::prepend;
 use crate::support::values::Base;
 
@@ -106,8 +107,7 @@ fn candidate(
     let is_writable = place.is_in_bounds(function, context, found.access.align)
         && !matches!(place.base, Base::Symbol(symbol) if place.is_constant || context.module.symbols[symbol].section.is_some());
     // A value with spare bits would not put back the bytes that it was loaded from.
-    let is_dense = !found.ty.is_int() || found.ty.lane_bits() == place.size * 8;
-    (is_certain || (is_writable && is_dense)).then_some(found)
+    (is_certain || (is_writable && is_dense(context.model, found.ty))).then_some(found)
 }
 
 fn promote(

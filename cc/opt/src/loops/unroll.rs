@@ -174,9 +174,9 @@ fn unroll_counted(mut evolutions: Evolutions, duplicator: &mut Duplicator, test:
     let left = add_phi(function, first, ty, vec![(shape.preheader, groups)]);
     let mut folder = Folder::at_end_of(function, context, last);
     let next = folder.immediate(Op::Add, left, u128::MAX);
+    add_entry(folder.function, left, last, next);
     let goes_on = folder.immediate(Op::Ne, next, 0);
     folder.append_to(last);
-    add_entry(function, left, last, next);
     let branch = |condition, targets| Terminator::Branch { condition, targets, hint: Hint::None };
     function.blocks[last].terminator = branch(goes_on, [first, rest]);
     function.blocks[shape.preheader].terminator = branch(has_groups, [first, shape.header]);

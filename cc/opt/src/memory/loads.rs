@@ -10,6 +10,7 @@ use zsim_ir::{Block, Function, Kind, Replacements, Type, Value};
 
 use super::events::{Effect, Event, Memory, address_of, plain_access};
 use super::location::Location;
+use super::parts::is_dense;
 use crate::context::Context;
 use crate::fold::Folder;
 use crate::loops::forest::Forest;
@@ -148,6 +149,12 @@ impl Pass<'_, '_> {
         self.folder.numbering = Default::default();
         match *self.folder.function.kind(source) {
             Kind::Fill { byte, .. } => self.folder.repeated(byte, ty),
+            // A 24-bit load does not show what the fourth byte holds.
+            Kind::Load { .. }
+                if self.folder.ty(source) != ty && !is_dense(self.folder.context.model, self.folder.ty(source)) =>
+            {
+                None
+            }
             _ => self.folder.reload(self.contents(source), offset, ty),
         }
     }

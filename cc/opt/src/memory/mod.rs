@@ -5,6 +5,6 @@ pub mod events;
 pub mod loads;
 pub mod location;
 pub mod origins;
-mod parts;
+pub mod parts;
 pub mod slots;
 pub mod stores;

@@ -20,7 +20,8 @@ impl Part {
 /// The most bytes of overlapping accesses that become one integer.
 const MOST_MERGED_BYTES: u32 = 16;
 
-fn is_dense(model: DataModel, ty: Type) -> bool {
+/// Whether a value has a bit for each bit of the memory that it takes.
+pub fn is_dense(model: DataModel, ty: Type) -> bool {
     model.bits(ty) * u32::from(ty.lanes) == model.size(ty) * 8
 }
 

@@ -8,6 +8,7 @@ use super::events::{Effect, Event, Memory, hide_variable, plain_access};
 use super::location::Location;
 use super::origins::Origin;
 use crate::context::Context;
+use crate::memory::parts::is_dense;
 use crate::program::summary::Summary;
 use crate::support::blocks::tidy_cfg;
 use crate::support::values::{Base, Places, places};
@@ -20,6 +21,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     let memory = Memory::new(function, context, &cfg);
     let mut pass = Pass {
         function,
+        model: context.model,
         cfg: &cfg,
         places: places(function),
         events: SecondaryMap::new(),
@@ -48,6 +50,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 
 struct Pass<'a> {
     function: &'a Function,
+    model: zsim_ir::DataModel,
     cfg: &'a Cfg,
     places: Places,
     events: SecondaryMap<Block, Vec<Event>>,
@@ -124,7 +127,7 @@ impl Pass<'_> {
             let is_same = matches!(event.effect, Effect::Read(other) | Effect::Write(other) if other.is_same(place));
             if is_same && stored(event.value) == contents && plain_access(self.function, event.value).is_some() {
                 let ty = self.function.ty(contents);
-                return !ty.is_void() && (!ty.is_int() || ty.lane_bits() == place.size * 8);
+                return !ty.is_void() && is_dense(self.model, ty);
             }
             if event.may_write(place) {
                 return false;

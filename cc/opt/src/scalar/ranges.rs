@@ -44,6 +44,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     let mut replacements = Replacements::default();
     edits.into_iter().for_each(|edit| apply(function, &mut replacements, edit));
     replacements.apply(function);
+    if changed {
+        tidy_cfg(function);
+    }
     changed
 }
 
