@@ -26,6 +26,8 @@ pub struct Comparison {
     /// The cycles at each level that agreed.
     pub cycles: Vec<(Level, u64)>,
     pub variables: usize,
+    /// How the reference run ends.
+    pub end: String,
 }
 
 pub enum Verdict {
@@ -80,6 +82,7 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
         against_assembly: false,
         cycles: Vec::new(),
         variables: 0,
+        end: String::new(),
     };
     let prepared = Source::read(subject, first_level).and_then(|(source, warnings)| {
         comparison.warnings = warnings;
@@ -96,6 +99,7 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
     (comparison.against_assembly, comparison.variables) =
         (reference.module.is_none(), reference.behaviour.variables.len());
 
+    comparison.end = reference.behaviour.end.to_string();
     let try_level = |&level: &Level| {
         let source =
             if level == first_level { Ok(first_source.clone()) } else { Source::read(subject, level).map(|it| it.0) };

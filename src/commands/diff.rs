@@ -109,6 +109,9 @@ fn summarise(out: &mut impl Write, subject: &Subject<'_>, comparison: &Compariso
     if comparison.against_assembly {
         writeln!(out, "The program has assembly in it, so the reference is its -O0 build and not the interpreter.")?;
     }
+    if !comparison.cycles.is_empty() {
+        writeln!(out, "The reference run {}.", comparison.end)?;
+    }
     for (level, cycles) in &comparison.cycles {
         writeln!(out, "-{level:?} agrees, in {cycles} cycles")?;
     }

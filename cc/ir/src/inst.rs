@@ -110,11 +110,18 @@ pub struct MemoryAccess {
     pub align: u16,
     pub volatile: bool,
     pub class: AliasClass,
+    /// A hash of the innermost structure member that is accessed, or 0. Accesses of different members never overlap.
+    pub member: u16,
 }
 
 impl MemoryAccess {
     pub const fn aligned(align: u32) -> MemoryAccess {
-        MemoryAccess { align: if align > 4096 { 4096 } else { align as u16 }, volatile: false, class: AliasClass::Any }
+        MemoryAccess {
+            align: if align > 4096 { 4096 } else { align as u16 },
+            volatile: false,
+            class: AliasClass::Any,
+            member: 0,
+        }
     }
 }
 

@@ -331,6 +331,9 @@ fn write_access(out: &mut String, access: MemoryAccess, assumed_align: u32) -> f
         write!(out, " align {}", access.align)?;
     }
     write_flag(out, "volatile", access.volatile)?;
+    if access.member != 0 {
+        write!(out, " member {}", access.member)?;
+    }
     match access.class {
         AliasClass::Any => Ok(()),
         AliasClass::Int(bytes) => write!(out, " as int {bytes}"),
