@@ -139,7 +139,7 @@ impl Machine {
     /// Whether the longest general encoding holds the form, with any operands.
     pub(crate) fn is_encodable(&self, form: &Form) -> bool {
         let bits = |kind: OperandKind| match kind {
-            OperandKind::Register(spec) => bits_for(self.count(spec.file)) + 2,
+            OperandKind::Register(spec) => bits_for(self.count(spec.file)) + spec.modifiers.map_or(0, |_| 2),
             OperandKind::Number { limit } => bits_for(limit),
             _ => self.value_bits(kind) + 1,
         };

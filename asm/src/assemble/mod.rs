@@ -1,9 +1,10 @@
 //! Statements into an object.
 //!
-//! Each statement goes straight into its section's bytes, unless its size is still open: an instruction that
+//! `contents` puts each statement in its section's bytes, unless its size is still open: an instruction that
 //! uses a symbol, or padding after one. `layout` sizes those *gaps*, `evaluate` works out values, and `finish`
 //! fills the gaps in and makes symbols and relocations.
 
+mod contents;
 mod evaluate;
 mod finish;
 mod layout;
@@ -11,17 +12,16 @@ mod layout;
 use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use zsim_diag::{Diagnostic, Report, SourceMap, Span};
-use zsim_isa::{FormId, Guard, Instruction, MAX_CODE_PARCELS, Machine, Operand, OperandKind, mask};
+use zsim_isa::Machine;
 
 use crate::object::{MAX_ALIGN, Section};
 use crate::symbol::SymbolTable;
 use crate::text::Parser;
-use crate::{Argument, Assembly, Binding, Object, SectionKind, SourceLine, Statement, Symbol, SymbolKind, Value};
+use crate::{Assembly, Binding, Object, SectionKind, SourceLine, Statement, Symbol, SymbolKind, Value};
 pub(crate) use evaluate::{Base, check_fit};
+use layout::Gap;
 pub(crate) use layout::Padding;
-use layout::{Gap, GapKind, OpenInstruction};
 
 const MAX_ERRORS: usize = 20;
 /// The most bytes in one object, zeroed sections aside.
@@ -315,122 +315,6 @@ impl<'a> Assembler<'a> {
         let outcome = statements.iter().try_for_each(|statement| self.statement(statement));
         self.current = before;
         outcome
-    }
-
-    /// Appends `count` copies of some bytes.
-    pub fn repeat(&mut self, bytes: &[u8], count: u64) -> Result<()> {
-        let (added, stored) = (count.saturating_mul(bytes.len() as u64), self.stored_bytes);
-        let section = &mut self.open().section;
-        let zeroed = section.kind == SectionKind::Zeroed;
-        let limit = match section.kind {
-            SectionKind::Zeroed => u32::MAX.into(),
-            SectionKind::Code => u64::from(MAX_CODE_PARCELS) * 2,
-            _ => MAX_STORED_BYTES,
-        };
-        if added.saturating_add(section.size.into()) > limit || (!zeroed && stored + added > MAX_STORED_BYTES) {
-            return Err(error(format!("'{}' grows past the limit of {limit} bytes", section.name)));
-        }
-        section.size += added as u32;
-        match bytes {
-            _ if zeroed && bytes.iter().all(|&byte| byte == 0) => return Ok(()),
-            _ if zeroed => return Err(error(format!("'{}' can hold nothing but zeros", section.name))),
-            [] => {}
-            [byte] => section.bytes.resize(section.size as usize, *byte),
-            _ => (0..count).for_each(|_| section.bytes.extend_from_slice(bytes)),
-        }
-        self.stored_bytes += added;
-        Ok(())
-    }
-
-    pub fn align(&mut self, padding: Padding) -> Result<()> {
-        check_alignment(padding.bytes)?;
-        let (origin, open) = (self.origin, self.open());
-        open.section.align = open.section.align.max(padding.bytes);
-        let offset = open.section.size;
-        if open.section.kind != SectionKind::Code {
-            return self.repeat(&[padding.fill.unwrap_or(0)], padding.size_at(offset).into());
-        }
-        if padding.bytes > 1 {
-            open.gaps.push(Gap { offset, shift: 0, origin, kind: GapKind::Padding(padding) });
-        }
-        Ok(())
-    }
-
-    fn instruction(&mut self, form: FormId, guard: Option<Guard>, arguments: &[Argument]) -> Result<()> {
-        let (machine, origin, position) = (self.machine, self.origin, self.here_aligned()?);
-        let mut instruction = Instruction { form, guard, operands: SmallVec::new() };
-        let mut unsettled = SmallVec::new();
-        self.check_instruction(form, guard, arguments)?;
-        for (index, (argument, spec)) in arguments.iter().zip(&machine.form(form).operands).enumerate() {
-            instruction.operands.push(match *argument {
-                Argument::Register(register, modifiers) => Operand::Register(register, modifiers),
-                Argument::Value(value) => {
-                    if value.symbol.is_some() || spec.kind == OperandKind::Target {
-                        unsettled.push((index as u8, value));
-                    }
-                    let value = value.addend as u64 & mask(machine.value_bits(spec.kind)) as u64;
-                    Operand::Value { value, symbolic: false }
-                }
-            });
-        }
-        let open = self.open();
-        if open.section.kind != SectionKind::Code {
-            let message = format!("'{}' holds data, and code is a separate space", open.section.name);
-            return Err(error(message).help("add .text before this instruction"));
-        }
-        if let Some(line) = origin.line.filter(|&line| open.lines.last().is_none_or(|last| last.1 != line)) {
-            open.lines.push((position, line));
-        }
-        if unsettled.is_empty() {
-            let parcels = machine.encode(&instruction, 0);
-            parcels.iter().for_each(|parcel| open.section.bytes.extend(parcel.to_le_bytes()));
-            open.section.size = open.section.bytes.len() as u32;
-        } else {
-            let kind = GapKind::Instruction(OpenInstruction { instruction, unsettled, parcels: 1 });
-            open.gaps.push(Gap { offset: position.offset, shift: 0, origin, kind });
-        }
-        Ok(())
-    }
-
-    /// Refuses what has no encoding. Bank rules are not checked: breaking one is a fault at run time.
-    fn check_instruction(&self, form: FormId, guard: Option<Guard>, arguments: &[Argument]) -> Result<()> {
-        let (machine, form) = (self.machine, self.machine.form(form));
-        let absent = |register: zsim_isa::Register| {
-            let (prefix, count) = (register.file.prefix(), machine.count(register.file));
-            error(format!("there is no {register}: the last on {} is {prefix}{}", machine.name, count - 1))
-        };
-        if let Some(guard) = guard {
-            if !machine.takes_guard(form) {
-                return Err(error(format!("'{}' takes no guard on {}", form.mnemonic, machine.name)));
-            }
-            if u32::from(guard.predicate) >= machine.registers.predicate {
-                return Err(absent(zsim_isa::Register::new(zsim_isa::File::Predicate, guard.predicate)));
-            }
-        }
-        let mismatch = || error(format!("these are not the operands of '{}'", form.signature()));
-        if arguments.len() != form.operands.len() {
-            return Err(mismatch());
-        }
-        arguments.iter().zip(&form.operands).try_for_each(|(argument, spec)| match (*argument, spec.kind) {
-            (Argument::Register(register, modifiers), OperandKind::Register(spec)) if register.file == spec.file => {
-                if u32::from(register.number) >= machine.count(register.file) {
-                    Err(absent(register))
-                } else if !machine.admits(spec, register) {
-                    Err(error(format!(
-                        "{register} starts no pair: that takes an even register and the next in its bank"
-                    )))
-                } else if spec.modifiers.is_none() && modifiers != Default::default() {
-                    Err(error(format!("{register} takes no sign modifier here: only float sources do")))
-                } else {
-                    Ok(())
-                }
-            }
-            (Argument::Register(..), _) | (_, OperandKind::Register(_)) => Err(mismatch()),
-            (Argument::Value(Value { symbol: None, addend }), kind @ OperandKind::Number { .. }) => {
-                self.check_value(kind, addend)
-            }
-            _ => Ok(()),
-        })
     }
 }
 

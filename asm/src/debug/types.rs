@@ -44,6 +44,19 @@ impl Entries<'_> {
         self.set(entry, DW_AT_type, AttributeValue::UnitRef(target));
     }
 
+    /// The width of a type that is a number or a pointer.
+    pub fn scalar_bits(&self, mut ty: TypeId) -> Option<u32> {
+        loop {
+            ty = match self.unit.types[ty.0 as usize] {
+                Type::Base { bits, .. } => return Some(bits),
+                Type::Pointer(_) => return Some(self.assembler.machine.model.pointer_bits),
+                Type::Const(inner) | Type::Volatile(inner) | Type::Typedef { target: inner, .. } => inner?,
+                Type::Enum { base, .. } => base,
+                _ => return None,
+            };
+        }
+    }
+
     pub fn describe_type(&mut self, entry: UnitEntryId, ty: &Type) {
         match *ty {
             Type::Base { ref name, encoding, bytes, bits } => {

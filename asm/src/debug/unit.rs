@@ -5,7 +5,7 @@ use gimli::write::{AttributeValue, Expression, FileId, LocationList, UnitEntryId
 use rustc_hash::FxHashMap;
 
 use super::sections::{address, length, range_list, string};
-use super::{Block, Declaration, Function, Location, Scope, Unit, Variable, Whereabouts, dwarf_register};
+use super::{Block, Declaration, Function, Location, Scope, TypeId, Unit, Variable, Whereabouts, dwarf_register};
 use crate::SourceLine;
 use crate::assemble::Assembler;
 
@@ -122,7 +122,7 @@ impl<'a> Entries<'a> {
         self.set_type(entry, Some(variable.ty));
         match &variable.whereabouts {
             Whereabouts::Always(location) => {
-                self.set(entry, DW_AT_location, AttributeValue::Exprloc(self.expression(location)));
+                self.set(entry, DW_AT_location, AttributeValue::Exprloc(self.expression(location, variable.ty)));
                 if let Location::Static { space: space @ 1.., .. } = *location {
                     self.set_number(entry, DW_AT_address_class, space);
                 }
@@ -130,7 +130,11 @@ impl<'a> Entries<'a> {
             Whereabouts::During(ranges) => {
                 let list = ranges.iter().filter_map(|(range, location)| {
                     let (begin, length) = (address(range.start), length(self.assembler, *range)?.into());
-                    Some(gimli::write::Location::StartLength { begin, length, data: self.expression(location) })
+                    Some(gimli::write::Location::StartLength {
+                        begin,
+                        length,
+                        data: self.expression(location, variable.ty),
+                    })
                 });
                 let list = LocationList(list.collect());
                 if !list.0.is_empty() {
@@ -141,7 +145,13 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn expression(&self, location: &Location) -> Expression {
+    fn expression(&self, mut location: &Location, ty: TypeId) -> Expression {
+        if let Location::Pieces(pieces) = location
+            && let [(Some(whole), bits)] = &pieces[..]
+            && self.scalar_bits(ty).is_some_and(|needed| needed <= *bits)
+        {
+            location = whole;
+        }
         let mut expression = Expression::new();
         append(&mut expression, location, self.assembler.machine.model.pointer_bytes() as u8);
         expression

@@ -182,7 +182,9 @@ impl Parser<'_> {
             self.assembler.sections.iter_mut().for_each(|section| section.lines.clear());
         }
         let files = &mut self.assembler.files;
-        files.resize(files.len().max(number + 1), name.clone());
+        // Text that numbers its files from 1 has the first as its main file.
+        files.extend(files.is_empty().then(|| name.clone()));
+        files.resize(files.len().max(number + 1), String::new());
         files[number] = name;
         Ok(())
     }

@@ -84,6 +84,11 @@ fn blank_comments(text: &[u8], whole: Span) -> Result<Vec<u8>> {
                 blanked[at..at + length].fill(b' ');
                 length
             }
+            // A no-break space, as in text from a web page.
+            [0xc2, 0xa0, ..] => {
+                blanked[at..at + 2].fill(b' ');
+                2
+            }
             _ => quoted_length(rest).unwrap_or(1),
         };
         starts_line = matches!(rest[0], b'\n' | b'\r') || (starts_line && blanked[at].is_ascii_whitespace());

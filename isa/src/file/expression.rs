@@ -77,7 +77,7 @@ impl<'a> Syntax<'a> {
 
     /// Skips any space, and then this byte if it is next.
     fn eat(&mut self, byte: u8) -> bool {
-        self.position = self.text.len() - self.text[self.position..].trim_ascii_start().len();
+        self.position = self.text.len() - self.text[self.position..].trim_start().len();
         let found = self.text.as_bytes().get(self.position) == Some(&byte);
         self.position += usize::from(found);
         found

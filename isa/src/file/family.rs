@@ -31,7 +31,7 @@ pub(super) fn add_forms(machine: &mut Machine, layers: &Layers) -> Result<()> {
         // A machine without vector registers drops the vector instructions that it inherits.
         let drops_vectors = machine.registers.vector == 0 && item.layer <= vectors_set_by;
         expand(machine, &entry, drops_vectors, &mut all).map_err(|error| {
-            match error.span.start < item.key_span.start {
+            match layers.sources.file(error.span) != layers.sources.file(item.key_span) {
                 true => error.note(item.key_span, format!("'{}' inherits it", item.key)),
                 false => error,
             }

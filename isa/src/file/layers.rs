@@ -16,7 +16,7 @@ const MERGED_LEVELS: u32 = 3;
 
 #[derive(Default)]
 pub(super) struct Layers {
-    sources: SourceMap,
+    pub sources: SourceMap,
     pub root: Table,
     /// The strings of every `remove`. Each applies to what earlier layers defined.
     pub removals: Vec<Item>,
