@@ -47,4 +47,5 @@ passes! {
     STRENGTH "strength" late::strength::run,
     DIVISION "division" late::division::run,
     SINK "sink" late::sink::run,
+    CHAIN "chain" late::chain::run,
 }

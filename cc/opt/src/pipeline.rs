@@ -65,6 +65,8 @@ pub fn prepare(module: &mut Module, machine: &Machine, options: &Options, observ
         job.run(DIVISION);
         tidy(job);
         job.run(SINK);
+        job.run(CONTROL_FLOW);
+        job.run(CHAIN);
         compact(job.function);
     });
 }
@@ -160,8 +162,11 @@ fn finish(job: &mut Job) {
     }
     if has_cycle(job.function) {
         job.run(HOIST);
-        if may_grow && job.run(UNROLL) {
+        if may_grow {
+            // First, so that the loop for the iterations left over carries on with the same pointers.
+            job.run(STRENGTH);
             tidy(job);
+            job.run(UNROLL);
         }
         tidy(job);
     }

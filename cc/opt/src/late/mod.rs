@@ -1,5 +1,6 @@
 //! The passes that shape code for the machine's addressing, arithmetic and registers.
 
+pub mod chain;
 pub mod division;
 pub mod sink;
 pub mod strength;

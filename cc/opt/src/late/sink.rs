@@ -2,12 +2,12 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::{Cfg, Dominators, Frequencies, Loops};
-use zsim_ir::{Block, Function, Kind, Value};
+use zsim_ir::{Block, Function, Kind, Terminator, Value};
 
 use crate::context::Context;
 use crate::support::binds;
 use crate::support::blocks::{prepend, tidy_cfg};
-use crate::support::values::{is_bind, places};
+use crate::support::values::{is_bind, is_harmless, places, use_counts};
 
 /// How far up the dominator tree, from the uses, a better block is looked for.
 const MOST_STEPS: usize = 16;
@@ -24,6 +24,7 @@ struct Pass<'a> {
 }
 
 pub fn run(function: &mut Function, context: &Context) -> bool {
+    open_rare_edges(function, context);
     let cfg = tidy_cfg(function);
     let dominators = Dominators::new(&cfg);
     let loops = Loops::new(&cfg, &dominators);
@@ -66,6 +67,34 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         });
     }
     changed
+}
+
+/// Gives a block to each rare edge that carries a value computed only for it.
+fn open_rare_edges(function: &mut Function, context: &Context) {
+    let cfg = tidy_cfg(function);
+    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let (frequencies, uses, places) =
+        (context.frequencies(function, &cfg, &loops), use_counts(function), places(function));
+    let mut edges = Vec::new();
+    for &block in cfg.reverse_postorder().iter().filter(|&&block| cfg.predecessors(block).len() <= MOST_STEPS) {
+        for &phi in function.phis(block) {
+            let Kind::Phi(entries) = function.kind(phi) else { continue };
+            let pays = |&&(from, entry): &&(Block, Value)| {
+                let is_branch = matches!(function.blocks[from].terminator, Terminator::Branch { .. });
+                is_branch
+                    && uses[entry] == 1
+                    && is_harmless(function, entry)
+                    && places[entry].is_some_and(|home| {
+                        let saved = frequencies.block(home) * context.costs.size(function, entry) as f32;
+                        frequencies.edge(from, block) * (context.costs.taken_branch as f32) < saved
+                    })
+            };
+            edges.extend(entries.iter().filter(pays).map(|entry| (entry.0, block)));
+        }
+    }
+    edges.sort_unstable();
+    edges.dedup();
+    edges.into_iter().for_each(|(from, to)| _ = function.split_edge(from, to));
 }
 
 impl Pass<'_> {

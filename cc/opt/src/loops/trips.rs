@@ -21,7 +21,8 @@ pub struct Test {
     pub outside: Block,
     pub op: Op,
     pub step: i128,
-    first: Linear,
+    /// The counter in the first iteration.
+    pub first: Linear,
     bound: Linear,
 }
 
@@ -80,7 +81,7 @@ impl Evolutions<'_> {
         }
         let gap = test.bound.clone().plus(&test.first, -1).times(test.step.signum());
         if test.op == Op::Ne {
-            return Some(self.divide(gap, stride));
+            return Some(self.elements(test, &gap).unwrap_or_else(|| self.divide(gap, stride)));
         }
         let short = gap.offset(i128::from(is_inclusive) - 1);
         if self.is_guarded(test) {
@@ -94,6 +95,17 @@ impl Evolutions<'_> {
         let none = self.folder.int(integer, 0);
         let chosen = self.folder.select(goes_on, passes, none);
         Some(self.form(chosen))
+    }
+
+    /// The distance between two pointers in steps, if it was computed as a number of them.
+    fn elements(&mut self, test: &Test, gap: &Linear) -> Option<Linear> {
+        self.folder.ty(test.counter).is_pointer().then_some(())?;
+        let bytes = Linear { constant: 0, ..gap.clone() }.build(&mut self.folder, Type::int(gap.width));
+        let mut count = self.form(bytes).offset(gap.constant);
+        for number in count.terms.iter_mut().map(|term| &mut term.1).chain([&mut count.constant]) {
+            *number = (*number % test.step == 0).then(|| *number / test.step.abs())?;
+        }
+        Some(count)
     }
 
     fn divide(&mut self, dividend: Linear, divisor: u128) -> Linear {

@@ -8,8 +8,6 @@ use super::linear::Linear;
 use super::trips::Test;
 use crate::Level;
 use crate::context::Context;
-use crate::fold::Folder;
-use crate::support::blocks::{add_entry, add_phi};
 use crate::support::duplicate::{Duplicator, can_copy};
 
 /// The instructions of a loop that only count and jump.
@@ -154,12 +152,16 @@ fn unroll_counted(mut evolutions: Evolutions, duplicator: &mut Duplicator, test:
         .as_constant()
         .and_then(|trips| (most / 2 + 1..=most).rev().find(|&factor| trips > 0 && trips % i128::from(factor) == 0));
     let factor = divisor.unwrap_or(1 << most.ilog2());
-    let (folder, ty) = (&mut evolutions.folder, Type::int(trips.width));
-    let trips = trips.build(folder, ty);
-    let groups = folder.immediate(Op::UDiv, trips, factor.into());
-    let has_groups = folder.immediate(Op::UGe, trips, factor.into());
+    let all = trips.build(&mut evolutions.folder, Type::int(trips.width));
+    let grouped =
+        if divisor.is_some() { all } else { evolutions.folder.immediate(Op::And, all, !u128::from(factor - 1)) };
+    let grouped = evolutions.form(grouped);
+    let folder = &mut evolutions.folder;
+    let has_groups = folder.immediate(Op::UGe, all, factor.into());
+    let ty = folder.ty(test.counter);
+    let end = test.first.clone().plus(&grouped.offset(-1), test.step).build(folder, ty);
     folder.append_to(shape.preheader);
-    let (function, context) = (&mut *folder.function, folder.context);
+    let function = &mut *folder.function;
 
     let copies = chain(function, duplicator, blocks, factor);
     let latch = position_of(blocks, shape.latch);
@@ -170,13 +172,8 @@ fn unroll_counted(mut evolutions: Evolutions, duplicator: &mut Duplicator, test:
     let BlockData { terminator, loc, .. } = function.blocks[shape.latch].clone();
     let terminator = if divisor.is_some() { Terminator::Jump(test.outside) } else { terminator };
     let rest = duplicator.add_like(function, shape.latch, BlockData { body: Vec::new(), terminator, loc });
-
-    let left = add_phi(function, first, ty, vec![(shape.preheader, groups)]);
-    let mut folder = Folder::at_end_of(function, context, last);
-    let next = folder.immediate(Op::Add, left, u128::MAX);
-    add_entry(folder.function, left, last, next);
-    let goes_on = folder.immediate(Op::Ne, next, 0);
-    folder.append_to(last);
+    let goes_on = function.add_inst(Kind::op(Op::Ne, &[test.counter, end]), Type::BOOL, loc);
+    function.blocks[last].body.push(goes_on);
     let branch = |condition, targets| Terminator::Branch { condition, targets, hint: Hint::None };
     function.blocks[last].terminator = branch(goes_on, [first, rest]);
     function.blocks[shape.preheader].terminator = branch(has_groups, [first, shape.header]);

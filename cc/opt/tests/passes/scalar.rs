@@ -1,0 +1,54 @@
+use crate::on_body;
+
+#[test]
+fn a_constant_survives_a_loop_that_only_seems_to_change_it() {
+    let body = "e: jump l | l: %x = phi i32 e: 1, j: %y | %i = phi i32 e: 0, j: %n | %c = ne i32 %x, 1 | branch %c, t, j | t: jump j
+        j: %y = phi i32 l: %x, t: 2 | %n = add i32 %i, 1 | %m = ult i32 %n, %a | branch %m, l, d | d: ret %y";
+    on_body("constants", body).has("ret 1").agrees_on_counts();
+}
+
+#[test]
+fn a_stepped_pointer_keeps_its_alignment() {
+    let body = "e: jump l | l: %p = phi ptr e: @g, l: %q | store i32 %a, %p align 1 | %q = ptradd %p, 4 | %c = ne ptr %q, @g+64
+        branch %c, l, d | d: ret 0";
+    on_body("constants", body).lacks("align 1\n").agrees();
+}
+
+#[test]
+fn a_branch_decides_later_comparisons_and_signs() {
+    let body = "%c = sgt i32 %a, 5 | branch %c, t, f | t: %d = sgt i32 %a, 2 | %q = sdiv i32 %a, 3 | %r = select i32 %d, %q, 77 | ret %r | f: ret 0";
+    on_body("ranges simplify", body).has("udiv").lacks("77").agrees();
+}
+
+#[test]
+fn a_flag_that_is_set_and_then_tested_disappears() {
+    let body = "%c = slt i32 %a, %b | branch %c, t, f | t: store i32 1, @g | jump j | f: store i32 2, @g+4 | jump j
+        j: %flag = phi i32 t: 1, f: 0 | %s = add i32 %a, %flag | %d = ne i32 %flag, 0 | branch %d, y, n | y: ret %s | n: ret %b";
+    on_body("thread simplify control-flow", body).counts("branch", 1).lacks("phi").agrees();
+}
+
+#[test]
+fn an_empty_block_stays_when_it_tells_two_values_apart() {
+    let body =
+        "e: %c = slt i32 %a, %b | branch %c, t, f | t: jump j | f: jump j | j: %r = phi i32 t: %a, f: %b | ret %r";
+    on_body("control-flow", body).counts("jump", 1).agrees();
+    on_body("selects control-flow", body).has("select").lacks("branch").agrees();
+}
+
+#[test]
+fn a_division_is_never_done_on_a_guess() {
+    let body = "e: %c = ne i32 %b, 0 | branch %c, t, j | t: %q = udiv i32 %a, %b | jump j | j: %r = phi i32 t: %q, e: 0 | ret %r";
+    on_body("selects", body).has("branch").agrees();
+}
+
+#[test]
+fn a_mask_goes_when_only_low_bits_are_stored() {
+    let body = "%x = and i32 %a, 255 | %y = add nsw i32 %x, 3 | %t = trunc i32 %y to i8 | store i8 %t, @g | ret 0";
+    on_body("demanded-bits", body).lacks("and").lacks("nsw").agrees();
+}
+
+#[test]
+fn recursion_with_a_product_left_to_do_becomes_a_loop() {
+    let body = "%c = eq i32 %a, 0 | branch %c, z, r | z: ret %b | r: %n = add i32 %a, -1 | %v = call i32 @f(%n, %b) | %p = mul i32 %v, %a | ret %p";
+    on_body("tail-recursion", body).lacks("call").agrees_on_counts();
+}
