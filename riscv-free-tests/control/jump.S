@@ -25,6 +25,7 @@
     mov i0, wrong
     (!p0) jmp i0
     nop
+    bank 0
 
 ; A call leaves the parcel number of the next instruction in lr.
     mov r1, 0

@@ -27,9 +27,9 @@ blank:
     mov m2, 16
     .irp address, [i2 += m2], [i2]
     mov i3, blank
-    IN_SPACE(st.16) v3, [i3]
+    IN_SPACE(st.16\()) v3, [i3]
     IN_SPACE(st.\bytes) v1, \address
-    IN_SPACE(ld.16) v0, [i3]
+    IN_SPACE(ld.16\()) v0, [i3]
     holds v0, i32x4, \stored
     .endr
     .endm

@@ -83,3 +83,15 @@ fn the_example_in_the_manual_runs() {
     let page = std::fs::read_to_string(crate::support::repository("docs/assembly.md")).unwrap();
     Sandbox::with("sum.s", page.split("```").nth(1).unwrap()).zsim("run sum.s").exits(42);
 }
+
+#[test]
+fn static_costs_add_up_to_the_run_of_straight_code() {
+    let body = "mov i0, cell\nld r1, [i0 += m0]\ndiv r1, 70000\nmul r1, r9\nmov m0, r1\nld i0, [i0 += m0]\nbank 1
+        mov r0, i0\naddc r8, r8\nadc r9, r0\nfcmp.eq.f32 p1, v0, v1\n(p1) mac r8, r0, r0\nhalt";
+    let sandbox = Sandbox::with("a.s", format!(".globl _start\n_start: {body}\n.data\ncell: .word 0"));
+    sandbox.zsim("cc a.s --set latency.alu=2 --set banks.far_penalty=3 -o a.elf").succeeds();
+    let listing = sandbox.zsim("objdump -d a.elf").succeeds().stdout;
+    let cycles = |row: &str| row[32..37].trim().parse::<u32>().unwrap();
+    let total: u32 = listing.lines().filter(|line| line.starts_with("  8")).map(cycles).sum();
+    sandbox.zsim("run a.elf").stderr_has(&format!(" {total} cycles"));
+}
