@@ -126,7 +126,7 @@ fn emit_transfer(evolutions: &mut Evolutions, memory: &Memory, store: Value, pas
         }
         Kind::Load { address: source, access: read } if read.align >= access.align => {
             let [first, second] =
-                [address, source].map(|pointer| memory.locate(function, pointer, UNBOUNDED, u64::MAX));
+                [address, source].map(|pointer| memory.locate(function, pointer, UNBOUNDED, u128::MAX));
             Some(start_of(source).filter(|_| first.base != second.base && !first.may_overlap(&second))?)
         }
         _ => return None,

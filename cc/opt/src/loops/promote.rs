@@ -99,6 +99,7 @@ fn candidate(
         let other = plain_access(function, event.value).filter(|_| ty == found.ty)?;
         found.access.align = found.access.align.min(other.align);
         found.access.class = if other.class == found.access.class { other.class } else { AliasClass::Any };
+        found.access.member = if other.member == found.access.member { other.member } else { 0 };
         found.accesses.push(event.value);
     }
     // The store on the way out must not be the first to touch memory that is missing or read-only.

@@ -97,7 +97,7 @@ impl<'a> Memory<'a> {
         Memory { context, origins: Origins::new(function, context.module, context.facts, cfg) }
     }
 
-    pub fn locate(&self, function: &Function, address: Value, size: u32, classes: u64) -> Location {
+    pub fn locate(&self, function: &Function, address: Value, size: u32, classes: u128) -> Location {
         let (base, offset) = split_offset(function, self.context.model, address);
         let root = if let Base::Value(root) = base { root } else { address };
         let origin = match base {
@@ -117,8 +117,9 @@ impl<'a> Memory<'a> {
     pub fn events_of(&self, function: &Function, value: Value, mut visit: impl FnMut(Event)) {
         let model = self.context.model;
         let mut report = |effect| visit(Event { value, effect });
-        let place =
-            |address, size, access: MemoryAccess| self.locate(function, address, size, class_bits(access.class));
+        let place = |address, size, access: MemoryAccess| {
+            self.locate(function, address, size, class_bits(access.class, access.member))
+        };
         let bytes = |size| function.as_constant(size).map_or(UNBOUNDED, |size| size as u32);
         match *function.kind(value) {
             Kind::Load { address, access } => {
@@ -143,7 +144,12 @@ impl<'a> Memory<'a> {
 
     pub fn read_by(&self, function: &Function, load: Value) -> Option<Location> {
         let Kind::Load { address, access } = *function.kind(load) else { return None };
-        Some(self.locate(function, address, self.context.model.size(function.ty(load)), class_bits(access.class)))
+        Some(self.locate(
+            function,
+            address,
+            self.context.model.size(function.ty(load)),
+            class_bits(access.class, access.member),
+        ))
     }
 
     /// Records a new pointer into the same object as an old instruction's.

@@ -18,23 +18,25 @@ pub struct Location {
     /// Whether its object is never written.
     pub is_constant: bool,
     /// See `class_bits`.
-    pub classes: u64,
+    pub classes: u128,
 }
 
 pub const UNBOUNDED: u32 = u32::MAX;
 
-/// Accesses whose sets of bits are disjoint never overlap.
-pub fn class_bits(class: AliasClass) -> u64 {
-    match class {
-        AliasClass::Any => u64::MAX,
-        AliasClass::Int(1) => 0xff,
-        AliasClass::Int(2) => 0xff << 8,
-        AliasClass::Int(4) => 0xffff << 16,
-        AliasClass::Int(_) => 0xf << 32,
-        AliasClass::Float => 0xf << 36,
-        AliasClass::Double => 0xf << 40,
-        AliasClass::Pointer => 0xf_ffff << 44,
-    }
+/// Accesses whose sets of bits are disjoint never overlap. Each class has a range of bits, and an access to
+/// a structure's member has one of those.
+pub fn class_bits(class: AliasClass, member: u16) -> u128 {
+    let (first, count) = match class {
+        AliasClass::Any => return u128::MAX,
+        AliasClass::Int(1) => (0, 17),
+        AliasClass::Int(2) => (17, 11),
+        AliasClass::Int(4) => (28, 37),
+        AliasClass::Int(_) => (65, 7),
+        AliasClass::Float => (72, 7),
+        AliasClass::Double => (79, 8),
+        AliasClass::Pointer => (87, 41),
+    };
+    if member == 0 { zsim_isa::mask(count) << first } else { 1 << (first + u32::from(member) % count) }
 }
 
 impl Location {

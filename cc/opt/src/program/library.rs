@@ -57,7 +57,7 @@ impl Routine {
     }
 
     pub fn summary(self, model: DataModel) -> Summary {
-        let errno = Footprint { classes: class_bits(AliasClass::Int(model.word_bytes() as u8)), privates: 0 };
+        let errno = Footprint { classes: class_bits(AliasClass::Int(model.word_bytes() as u8), 0), privates: 0 };
         match self {
             Routine::Absolute | Routine::Float(_) => Summary::NOTHING,
             Routine::Length | Routine::CompareStrings | Routine::CompareBytes | Routine::Search => {

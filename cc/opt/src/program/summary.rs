@@ -13,15 +13,15 @@ use crate::memory::origins::Origin;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Footprint {
     /// Memory that any pointer might reach, by `Location::classes`.
-    pub classes: u64,
+    pub classes: u128,
     /// Variables whose addresses never escape, by their numbers modulo 64.
     pub privates: u64,
 }
 
 impl Footprint {
     pub const NONE: Footprint = Footprint { classes: 0, privates: 0 };
-    pub const SHARED: Footprint = Footprint { classes: u64::MAX, privates: 0 };
-    pub const ALL: Footprint = Footprint { classes: u64::MAX, privates: u64::MAX };
+    pub const SHARED: Footprint = Footprint { classes: u128::MAX, privates: 0 };
+    pub const ALL: Footprint = Footprint { classes: u128::MAX, privates: u64::MAX };
 
     pub fn is_empty(self) -> bool {
         self == Footprint::NONE
