@@ -6,7 +6,7 @@
 #include <z/posix.h>
 
 typedef long long time_t;
-typedef long clock_t;
+typedef long long clock_t;
 typedef int clockid_t;
 typedef long suseconds_t;
 typedef unsigned mode_t;

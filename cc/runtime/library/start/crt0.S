@@ -1,7 +1,7 @@
 ; The entry point: everything but the stack pointer is set up in C.
 
     .section .text._start, "ax"
-    .globl _start
+    .weak _start
     .type _start, @function
 _start:
     mov  sp, __stack_top

@@ -1,0 +1,3 @@
+/* Rounding to a double. */
+#define BITS 64
+#include "support/round.h"

@@ -1,0 +1,3 @@
+/* Rounding to a float. */
+#define BITS 32
+#include "support/round.h"
