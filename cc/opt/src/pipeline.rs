@@ -117,12 +117,19 @@ fn simplify(job: &mut Job) {
     replace_slots(job);
     job.run(TAIL_RECURSION);
     job.run(CONSTANTS);
-    job.run(LOADS);
+    reuse_loads(job);
     tidy(job);
     decide_branches(job);
     job.run(STORES);
     replace_slots(job);
     compact(job.function);
+}
+
+fn reuse_loads(job: &mut Job) {
+    // Loads of one location each get their own phis.
+    if job.run(LOADS) && has_cycle(job.function) {
+        job.run(PHIS);
+    }
 }
 
 fn decide_branches(job: &mut Job) {
@@ -147,14 +154,14 @@ fn finish(job: &mut Job) {
     }
     job.run(CONSTANTS);
     job.run(LIBRARY);
-    job.run(LOADS);
+    reuse_loads(job);
     tidy(job);
     decide_branches(job);
     job.run(STORES);
     job.run(DEMANDED_BITS);
     tidy(job);
     for _ in 0..ROUNDS {
-        if !job.run(SELECTS) {
+        if !(job.run(TAILS) | job.run(SELECTS)) {
             break;
         }
         job.run(CONTROL_FLOW);
@@ -181,7 +188,7 @@ fn optimise_loops(job: &mut Job, may_grow: bool) {
         if job.run(PROMOTE) {
             job.run(SLOTS);
         }
-        job.run(LOADS);
+        reuse_loads(job);
         tidy(job);
         let mut changed = job.run(UNROLL_WHOLLY);
         if changed {

@@ -20,6 +20,8 @@ const COUNTED_SIZE: u32 = 80;
 const TESTED_SIZE: u32 = 32;
 /// A loop is left alone if its jump back is less than this share of its cycles.
 const LEAST_SAVING: f32 = 0.06;
+/// A loop that is expected to end sooner, by another exit, would not repay the counting.
+const LEAST_COUNTED_TRIPS: f32 = 12.0;
 /// Loops that run less often than this in one call are left alone.
 const LEAST_FREQUENCY: f32 = 1.0;
 
@@ -102,7 +104,11 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
         }
         let size = context.costs.blocks_size(function, blocks).max(OVERHEAD + 1);
         let mut evolutions = Evolutions::new(function, context, &forest, shape);
-        let counted = evolutions.test(shape.latch).and_then(|test| Some((evolutions.passes(&test)?.offset(1), test)));
+        let runs_long = header_frequency >= LEAST_COUNTED_TRIPS * frequencies.block(shape.preheader);
+        let counted = evolutions
+            .test(shape.latch)
+            .filter(|_| runs_long)
+            .and_then(|test| Some((evolutions.passes(&test)?.offset(1), test)));
         let room = scaled(context, if counted.is_some() { COUNTED_SIZE } else { TESTED_SIZE });
         let most = (room / size).min(MOST_FACTOR);
         match counted {

@@ -52,3 +52,17 @@ fn recursion_with_a_product_left_to_do_becomes_a_loop() {
     let body = "%c = eq i32 %a, 0 | branch %c, z, r | z: ret %b | r: %n = add i32 %a, -1 | %v = call i32 @f(%n, %b) | %p = mul i32 %v, %a | ret %p";
     on_body("tail-recursion", body).lacks("call").agrees_on_counts();
 }
+
+#[test]
+fn counters_that_move_together_merge_and_swapping_ones_do_not() {
+    let body = "e: jump l | l: %i = phi i32 e: 0, l: %j | %k = phi i32 e: 0, l: %m | %x = phi i32 e: %a, l: %y | %y = phi i32 e: %b, l: %x
+        %j = add i32 %i, 1 | %m = add i32 %k, 1 | %c = ult i32 %j, %a | branch %c, l, d | d: %r = add i32 %m, %x | ret %r";
+    on_body("phis", body).counts("phi", 3).agrees_on_counts();
+}
+
+#[test]
+fn like_endings_of_branches_merge() {
+    let body = "%c = slt i32 %a, %b | branch %c, t, f | t: %x = mul i32 %a, 3 | store i32 %x, @g | jump j
+        f: %y = mul i32 %b, 3 | store i32 %y, @g | jump j | j: ret 0";
+    on_body("tails simplify", body).counts("store", 1).counts("mul", 1).agrees();
+}
