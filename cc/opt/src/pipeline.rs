@@ -7,6 +7,7 @@ use zsim_isa::Machine;
 use crate::loops::forest::has_cycle;
 use crate::manager::{Job, Manager};
 use crate::passes::*;
+use crate::program::alignment::align_arrays;
 use crate::program::calls::callees_first;
 use crate::program::inline::inline_calls;
 use crate::program::inline_policy::Policy;
@@ -32,6 +33,9 @@ pub fn optimise(module: &mut Module, machine: &Machine, options: &Options, obser
             unused::internalise(manager.module);
         }
         remove_unused(&mut manager);
+        if options.level != Level::Os {
+            align_arrays(manager.module);
+        }
         manager.for_each(&manager.defined_functions(), enter_ssa);
         survey(&mut manager);
         inline_upwards(&mut manager, |job, _| simplify(job));
@@ -174,6 +178,8 @@ fn finish(job: &mut Job) {
             job.run(STRENGTH);
             tidy(job);
             job.run(UNROLL);
+            tidy(job);
+            job.run(HOIST);
         }
         tidy(job);
     }

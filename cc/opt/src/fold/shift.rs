@@ -22,7 +22,7 @@ impl Folder<'_> {
         if op == Op::LShr && known?.possible() >> count == 0 {
             return Some(self.int(ty, 0));
         }
-        if let Some((source, first)) = self.shift_of(left, op) {
+        if let Some((source, first)) = self.shift_of(left, op).filter(|_| op == Op::Shl || self.has_one_use(left)) {
             return Some(match first + count {
                 total if total < width || op == Op::AShr => self.immediate(op, source, total.min(width - 1).into()),
                 _ => self.int(ty, 0),

@@ -13,7 +13,7 @@ use crate::loops::forest::{Forest, Shape};
 use crate::loops::linear::Linear;
 use crate::loops::trips::Test;
 use crate::support::blocks::{add_entry, add_phi, prepend};
-use crate::support::values::{UseCounts, incoming, use_counts};
+use crate::support::values::{Base, UseCounts, incoming, split_offset, use_counts};
 
 /// The share of the iterations that must use a variable for it to be worth stepping in all of them.
 const LEAST_SHARE: f32 = 0.3;
@@ -76,10 +76,11 @@ impl Reducer<'_, '_> {
 
     fn gather(&mut self, frequencies: &Frequencies) {
         let (forest, shape) = (self.evolutions.forest, self.shape());
-        let own = forest.own_blocks(shape);
+        let (own, model) = (forest.own_blocks(shape), self.evolutions.folder.context.model);
         let values: Vec<Value> = own.iter().flat_map(|&block| &self.function().blocks[block].body).copied().collect();
         let mut inner_uses: FxHashMap<Value, u32> = FxHashMap::default();
         let mut accessed = FxHashSet::default();
+        let strides = self.strides();
         for &value in &values {
             match *self.function().kind(value) {
                 Kind::Load { address, .. } | Kind::Store { address, .. } => {
@@ -112,6 +113,9 @@ impl Reducer<'_, '_> {
                 self.results.extend(is_result.then_some((value, outer_uses)));
                 continue;
             }
+            if matches!(split_offset(self.function(), model, value).0, Base::Value(base) if strides.contains(&base)) {
+                continue;
+            }
             let evolution = evolution.clone();
             let Some(group) = self.group_for(ty, &evolution) else {
                 self.results.push((value, outer_uses));
@@ -122,6 +126,20 @@ impl Reducer<'_, '_> {
             group.has_phi |= is_phi;
             group.is_always_accessed |= accessed.contains(&value);
         }
+    }
+
+    /// The pointers by which a phi advances a variable distance at a time. Each is one pre-increment already.
+    fn strides(&self) -> FxHashSet<Value> {
+        let (function, shape) = (self.function(), self.shape());
+        let source = |&pointer: &Value| match *function.kind(pointer) {
+            Kind::PtrAdd(source, _) if self.evolutions.of(source).is_some() => Some(source),
+            _ => None,
+        };
+        let is_stride = |&pointer: &Value| matches!(*function.kind(pointer), Kind::PtrAdd(_, step) if function.as_constant(step).is_none());
+        let phis = function.phis(shape.header).iter().filter(|&&phi| self.evolutions.of(phi).is_some());
+        phis.flat_map(|&phi| std::iter::successors(incoming(function, phi, shape.latch), source))
+            .filter(is_stride)
+            .collect()
     }
 
     /// Whether computing an induction variable takes a multiplication.

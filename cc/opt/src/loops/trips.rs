@@ -81,7 +81,11 @@ impl Evolutions<'_> {
         }
         let gap = test.bound.clone().plus(&test.first, -1).times(test.step.signum());
         if test.op == Op::Ne {
-            return Some(self.elements(test, &gap).unwrap_or_else(|| self.divide(gap, stride)));
+            if !self.folder.ty(test.counter).is_pointer() {
+                return Some(self.divide(gap, stride));
+            }
+            let whole = gap.offset(stride as i128);
+            return Some(self.elements(test, &whole).unwrap_or_else(|| self.divide(whole, stride)).offset(-1));
         }
         let short = gap.offset(i128::from(is_inclusive) - 1);
         if self.is_guarded(test) {
@@ -99,7 +103,6 @@ impl Evolutions<'_> {
 
     /// The distance between two pointers in steps, if it was computed as a number of them.
     fn elements(&mut self, test: &Test, gap: &Linear) -> Option<Linear> {
-        self.folder.ty(test.counter).is_pointer().then_some(())?;
         let bytes = Linear { constant: 0, ..gap.clone() }.build(&mut self.folder, Type::int(gap.width));
         let mut count = self.form(bytes).offset(gap.constant);
         for number in count.terms.iter_mut().map(|term| &mut term.1).chain([&mut count.constant]) {

@@ -18,8 +18,9 @@ const MOST_FACTOR: u32 = 8;
 /// The size that a counted loop grows to, and one that keeps its test in every copy.
 const COUNTED_SIZE: u32 = 80;
 const TESTED_SIZE: u32 = 32;
-/// A loop is left alone if its jump back is less than this share of its cycles.
-const LEAST_SAVING: f32 = 0.06;
+/// A loop is left alone if its jump back is less than this share of its cycles. An unknown count may be small.
+const LEAST_SAVING: f32 = 0.05;
+const LEAST_SAVING_IF_UNKNOWN: f32 = 0.1;
 /// A loop that is expected to end sooner, by another exit, would not repay the counting.
 const LEAST_COUNTED_TRIPS: f32 = 12.0;
 /// Loops that run less often than this in one call are left alone.
@@ -111,8 +112,9 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
             .and_then(|test| Some((evolutions.passes(&test)?.offset(1), test)));
         let room = scaled(context, if counted.is_some() { COUNTED_SIZE } else { TESTED_SIZE });
         let most = (room / size).min(MOST_FACTOR);
+        let is_known = counted.as_ref().is_some_and(|(trips, _)| trips.as_constant().is_some());
         match counted {
-            _ if most < 2 => {}
+            _ if most < 2 || (!is_known && saving < LEAST_SAVING_IF_UNKNOWN) => {}
             Some((trips, test)) if trips.width >= 8 => unroll_counted(evolutions, &mut duplicator, &test, &trips, most),
             _ => {
                 let copies = chain(function, &mut duplicator, blocks, most.min(MOST_FACTOR / 2));

@@ -1,5 +1,6 @@
 //! What spans functions: inlining, globals, signatures, and what each call can do.
 
+pub mod alignment;
 pub mod arguments;
 pub mod calls;
 pub mod facts;
