@@ -1,0 +1,90 @@
+//! `cargo xtask conformance`: other people's C, built and run by zsim.
+
+mod real_programs;
+mod target;
+mod torture;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+
+use crate::workspace::ZsimArgs;
+use target::{Runner, Target};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Suite {
+    /// GCC's gcc.c-torture/execute
+    Torture,
+    /// The benchmarks, Duktape, Lua, SQLite and zlib, against a native gcc build
+    Programs,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to run [default: everything]
+    suites: Vec<Suite>,
+    /// Presets or machine files
+    #[arg(long, short, value_delimiter = ',', default_value = "z32")]
+    machine: Vec<String>,
+    /// Optimisation levels [default: 0,2,s; 0 for the interpreter]
+    #[arg(long, short = 'O', value_delimiter = ',')]
+    level: Vec<String>,
+    /// What runs the programs
+    #[arg(long, value_enum, default_value_t = Runner::Fast)]
+    on: Runner,
+    /// Only tests whose names contain one of these
+    #[arg(long, short, value_delimiter = ',')]
+    filter: Vec<String>,
+    /// Only the torture tests that failed the last time with the same machine, level and runner
+    #[arg(long)]
+    failed: bool,
+    /// Also run the torture tests that are listed as left out, and name those that pass
+    #[arg(long)]
+    left_out: bool,
+    /// A part that takes about a minute: every eighth torture test, and no Duktape or SQLite
+    #[arg(long)]
+    quick: bool,
+    /// More flags for `zsim cc`, such as --flags="--verify -g"
+    #[arg(long, allow_hyphen_values = true, default_value = "", hide_default_value = true)]
+    flags: String,
+    /// Tests to run at once [default: one for each core]
+    #[arg(long, short)]
+    jobs: Option<usize>,
+    #[command(flatten)]
+    zsim: ZsimArgs,
+}
+
+impl Args {
+    fn wants(&self, name: &str) -> bool {
+        self.filter.is_empty() || self.filter.iter().any(|part| name.contains(part))
+    }
+
+    fn targets(&self) -> Result<Vec<Target>> {
+        let zsim = self.zsim.locate()?;
+        let usual: &[&str] = if self.on == Runner::Interp { &["0"] } else { &["0", "2", "s"] };
+        let levels =
+            if self.level.is_empty() { usual.to_vec() } else { self.level.iter().map(String::as_str).collect() };
+        let pairs = self.machine.iter().flat_map(|machine| levels.iter().map(move |level| (machine, level)));
+        let target = |(machine, level): (&String, &&str)| Target {
+            zsim: zsim.clone(),
+            machine: machine.clone(),
+            level: level.to_string(),
+            runner: self.on,
+            flags: self.flags.clone(),
+        };
+        Ok(pairs.map(target).collect())
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0)).build_global()?;
+    let targets = args.targets()?;
+    let mut failures = 0;
+    for suite in if args.suites.is_empty() { Suite::value_variants() } else { &args.suites } {
+        failures += match suite {
+            Suite::Torture => torture::run(args, &targets)?,
+            Suite::Programs => real_programs::run(args, &targets)?,
+        };
+    }
+    ensure!(failures == 0, "{failures} failed");
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! One way to build and run C with zsim, and what came of it.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::process::run_within;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Runner {
+    Fast,
+    Pipeline,
+    /// The IR interpreter
+    Interp,
+}
+
+pub struct Target {
+    pub zsim: PathBuf,
+    pub machine: String,
+    pub level: String,
+    pub runner: Runner,
+    pub flags: String,
+}
+
+/// A program to build and run.
+pub struct Job {
+    /// Sources and flags.
+    pub build: Vec<OsString>,
+    pub arguments: Vec<String>,
+    /// For the build, and again for the run.
+    pub time_limit: Duration,
+}
+
+pub enum Failure {
+    /// The compiler or the linker gave an error.
+    Refused(String),
+    /// The compiler panicked or hung.
+    Crashed(String),
+    RanWrongly(String),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Failure::Refused(why) => write!(f, "refused, {why}"),
+            Failure::Crashed(why) => write!(f, "CRASHED THE COMPILER, {why}"),
+            Failure::RanWrongly(why) => write!(f, "RAN WRONGLY, {why}"),
+        }
+    }
+}
+
+impl Target {
+    /// The output of the program, if it builds and exits with 0.
+    pub fn run(&self, job: &Job) -> Result<Result<String, Failure>> {
+        let scratch = tempfile::tempdir()?;
+        let mut run = if self.runner == Runner::Interp {
+            let mut interpret = self.command("interp");
+            interpret.args(&job.build);
+            interpret
+        } else {
+            let built = scratch.path().join("a.elf");
+            let compiled = run_within(self.command("cc").args(&job.build).arg("-o").arg(&built), job.time_limit)?;
+            match compiled.status {
+                Some(0) => {}
+                Some(1) if !compiled.stderr.contains("internal") => {
+                    return Ok(Err(Failure::Refused(compiled.complaint())));
+                }
+                _ => return Ok(Err(Failure::Crashed(compiled.complaint()))),
+            }
+            let mut simulate = Command::new(&self.zsim);
+            simulate.args(["run", "--quiet", "--engine", self.runner_name()]).arg(&built);
+            simulate
+        };
+        let ran = run_within(run.arg("--dir").arg(scratch.path()).arg("--").args(&job.arguments), job.time_limit)?;
+        Ok(match ran.status {
+            Some(0) => Ok(ran.stdout),
+            Some(CANNOT_LOAD) => Err(Failure::Refused(ran.complaint())),
+            _ => Err(Failure::RanWrongly(ran.complaint())),
+        })
+    }
+
+    fn command(&self, name: &str) -> Command {
+        let mut command = Command::new(&self.zsim);
+        command.args([name, "--machine", &self.machine, &format!("-O{}", self.level), "-w"]);
+        command.args(self.flags.split_whitespace());
+        command
+    }
+
+    fn runner_name(&self) -> &'static str {
+        match self.runner {
+            Runner::Fast => "fast",
+            Runner::Pipeline => "pipeline",
+            Runner::Interp => "interp",
+        }
+    }
+
+    /// Whether `int` and pointers have 32 bits.
+    pub fn is_32_bit(&self) -> Result<bool> {
+        let macros = crate::process::output(self.command("cc").args(["-E", "-dM", "-x", "c", "-"]))?;
+        Ok(macros.contains("__Z_WORD_BITS 32") && macros.contains("__Z_POINTER_BITS 32"))
+    }
+}
+
+/// The status with which `zsim` says that it could not build or load a program.
+const CANNOT_LOAD: i32 = 125;
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let machine = Path::new(&self.machine).file_stem().unwrap_or_default().display();
+        write!(f, "{machine} -O{} {}", self.level, self.runner_name())
+    }
+}
