@@ -1,5 +1,7 @@
 //! `zsim fuzz`: tests the compiler and the simulator on generated programs and machines.
 
+mod tally;
+
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,8 @@ use anyhow::Context;
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+use tally::Tally;
 use zsim_difftest::fuzz::{Campaign, Case, Event, Failure, Kind, Target};
 use zsim_driver::write_atomically;
 
@@ -24,7 +28,8 @@ Exit status: 0 if every case passes, otherwise 1.
 Examples:
   zsim fuzz --cases 10000
   zsim fuzz --machine mine.toml --seconds 60
-  zsim fuzz --seed 7 --cases 100000 --shard 3/16 --json shard-3.json")]
+  zsim fuzz --seed 7 --cases 100000 --shard 3/16 --json shard-3.json
+  zsim fuzz --merge shard-*.json")]
 pub struct Args {
     /// The same seed gives the same cases
     #[arg(long, default_value_t = 0)]
@@ -62,6 +67,9 @@ pub struct Args {
     /// Save every case in the folder, and run none
     #[arg(long, conflicts_with = "seconds")]
     save_only: bool,
+    /// Run nothing, but add up the JSON files of all the shards of a campaign
+    #[arg(long, value_name = "FILE", num_args = 1.., value_hint = ValueHint::FilePath)]
+    merge: Vec<PathBuf>,
     #[command(flatten)]
     machine: MachineArgs,
 }
@@ -132,12 +140,24 @@ impl Args {
         let stage = culprit.as_ref().map(|culprit| culprit.stage.to_string());
         let path = path.to_string_lossy();
         Ok(
-            serde_json::json!({ "case": number, "symptom": symptom, "stage": stage, "lines": lines, "file": path, "command": command }),
+            json!({ "case": number, "symptom": symptom, "stage": stage, "lines": lines, "file": path, "command": command }),
         )
     }
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if !args.merge.is_empty() {
+        let total = Tally::merge(&args.merge)?;
+        for failure in &total.failures {
+            writeln!(
+                std::io::stdout(),
+                "Case {} fails: {}",
+                failure["case"],
+                failure["command"].as_str().unwrap_or_default()
+            )?;
+        }
+        return total.finish(args.json.as_deref());
+    }
     let campaign = args.campaign()?;
     if args.save_only {
         for number in campaign.numbers() {
@@ -145,52 +165,42 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         return Ok(ExitCode::SUCCESS);
     }
-    let is_open_ended = args.cases.is_none() && args.seconds.is_some();
-    let progress = if is_open_ended { ProgressBar::no_length() } else { ProgressBar::new(campaign.size()) };
-    let template = if is_open_ended {
-        "{spinner} {pos} cases in {elapsed}{msg}"
-    } else {
-        "{wide_bar} {pos}/{len} cases, {eta} left{msg}"
+    test(&args, &campaign)?.finish(args.json.as_deref())
+}
+
+fn test(args: &Args, campaign: &Campaign) -> anyhow::Result<Tally> {
+    let (kinds, machine) =
+        (campaign.kinds.iter().map(|kind| kind.name()), campaign.target.as_ref().map(|it| &it.flags));
+    let (kinds, cases) = (Vec::from_iter(kinds), [campaign.cases.start, campaign.cases.end]);
+    let mut tally = Tally {
+        campaign: json!({ "seed": args.seed, "cases": cases, "kinds": kinds, "machine": machine }),
+        shard: (args.shard.0 + 1, args.shard.1),
+        size: campaign.size(),
+        ..Tally::default()
     };
-    progress.set_style(ProgressStyle::with_template(template)?);
-    let (start, interrupt) = (Instant::now(), crate::ending::interrupt_on_ctrl_c()?);
-    let (mut passed, mut skipped, mut failures, mut trouble) = (0_u64, 0_u64, Vec::new(), Ok(()));
+    let template = match args.seconds {
+        Some(_) => "{spinner} {pos} cases in {elapsed}{msg}",
+        None => "{wide_bar} {pos}/{len} cases, {eta} left{msg}",
+    };
+    let progress = ProgressBar::new(tally.size).with_style(ProgressStyle::with_template(template)?);
+    let (start, interrupt, mut trouble) = (Instant::now(), crate::ending::interrupt_on_ctrl_c()?, Ok(()));
     campaign.run(|event| {
         match event {
-            Event::Passed => passed += 1,
-            Event::Skipped => skipped += 1,
+            Event::Passed => tally.passed += 1,
+            Event::Skipped => tally.skipped += 1,
             Event::Failed(failure) => {
-                trouble = args.report(&failure, &progress).map(|record| failures.push(record));
-                progress.set_message(format!(", {} failed", failures.len()));
+                trouble = args.report(&failure, &progress).map(|record| tally.failures.push(record));
+                progress.set_message(format!(", {} failed", tally.failures.len()));
             }
             Event::Waiting => {}
         }
-        progress.set_position(passed + skipped + failures.len() as u64);
+        progress.set_position(tally.done());
         let is_over = args.seconds.is_some_and(|seconds| start.elapsed().as_secs() >= seconds)
-            || failures.len() as u64 >= args.max_failures
+            || tally.failures.len() as u64 >= args.max_failures
             || interrupt.load(std::sync::atomic::Ordering::Relaxed);
         if is_over || trouble.is_err() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     progress.finish_and_clear();
-    trouble?;
-    let (failed, seconds) = (failures.len(), start.elapsed().as_secs_f64());
-    writeln!(
-        std::io::stdout(),
-        "{passed} passed, {failed} failed and {skipped} did not fit their machines, in {seconds:.1} s"
-    )?;
-    if let Some(path) = &args.json {
-        let record = serde_json::json!({
-            "format": 1,
-            "seed": args.seed,
-            "first": args.first,
-            "cases": campaign.cases.end - campaign.cases.start,
-            "shard": [args.shard.0 + 1, args.shard.1],
-            "complete": passed + skipped + failed as u64 == campaign.size(),
-            "passed": passed,
-            "skipped": skipped,
-            "failures": failures,
-        });
-        write_atomically(path, format!("{record:#}\n").as_bytes(), false)?;
-    }
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    tally.failures.sort_by_key(|failure| failure["case"].as_u64());
+    trouble.map(|()| tally)
 }
