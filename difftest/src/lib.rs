@@ -16,6 +16,7 @@ mod layout;
 mod locate;
 mod reference;
 mod shrink;
+pub mod streams;
 mod subject;
 
 pub use compare::{Comparison, Mismatch, Symptom, Verdict, compare};

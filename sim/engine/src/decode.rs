@@ -5,7 +5,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use zsim_asm::Executable;
 use zsim_isa::{
-    Action, File, Form, Instruction, Machine, Modifiers, Operand, OperandKind, Place, Reach, Register, RegisterSpec,
+    Access, Action, File, Form, Instruction, Machine, Modifiers, Operand, OperandKind, Place, Reach, Register,
+    RegisterSpec, Type,
 };
 
 use crate::slot::{self, Slot};
@@ -158,6 +159,18 @@ pub(crate) struct MemoryOperands {
     pub(crate) data: Register,
     pub(crate) index: Slot,
     pub(crate) modify: Option<Slot>,
+}
+
+impl MemoryOperands {
+    /// The type of what moves to or from the data register. Floats are the likeliest thing in a vector register.
+    pub(crate) fn data_type(&self, machine: &Machine, access: Access) -> Type {
+        match (self.data.file, access.bytes) {
+            (File::Vector, 4) => Type::F32,
+            (File::Vector, 8) => Type::F64,
+            (File::Vector, _) => Type::F32.with_lanes(4),
+            (file, _) => Type::int(machine.bits(file)),
+        }
+    }
 }
 
 fn banks_that_reach(machine: &Machine, spec: RegisterSpec, register: Register) -> u8 {

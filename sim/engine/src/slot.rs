@@ -3,7 +3,7 @@
 //! The layout is the same for every machine. It keeps the first registers of each file close together, because
 //! translated code reaches those with a one-byte displacement.
 
-use zsim_isa::{File, Register};
+use zsim_isa::{File, Machine, Register, Type};
 
 /// An index into [`Slots`]. A vector register is this word and the next.
 pub(crate) type Slot = u16;
@@ -13,6 +13,8 @@ pub(crate) type Slots = [u64; 1 << Slot::BITS];
 
 const FIRST_PREDICATE: Slot = 15;
 pub(crate) const LINK: Slot = 16;
+/// The cycles that translated code may still run.
+pub(crate) const FUEL: Slot = 17;
 /// The lowest value that `sp` may take without the plain path being asked.
 pub(crate) const STACK_FLOOR: Slot = 18;
 const FIRST_INTERLEAVED: Slot = 19;
@@ -55,6 +57,19 @@ pub(crate) const fn partner(slot: Slot) -> Slot {
 
 pub(crate) const fn is_vector(slot: Slot) -> bool {
     FIRST_VECTOR <= slot && slot < REGISTERS_END
+}
+
+pub(crate) const fn is_index(slot: Slot) -> bool {
+    FIRST_INTERLEAVED <= slot && slot < CARRY && (slot - FIRST_INTERLEAVED) % 3 == 1
+}
+
+/// The type of what a register holds. It must not be a vector register.
+pub(crate) fn type_of(slot: Slot, machine: &Machine) -> Type {
+    match slot {
+        ..=FIRST_PREDICATE | CARRY => Type::BOOL,
+        FIRST_INTERLEAVED.. if (slot - FIRST_INTERLEAVED).is_multiple_of(3) => machine.model.word(),
+        _ => machine.model.offset(),
+    }
 }
 
 pub(crate) fn read(slots: &Slots, slot: Slot) -> u128 {

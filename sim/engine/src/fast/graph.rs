@@ -81,6 +81,12 @@ pub(crate) struct Unit {
     pub(crate) runs: Vec<Range<StepId>>,
 }
 
+impl Unit {
+    pub(crate) fn steps(&self) -> usize {
+        self.runs.iter().map(Range::len).sum()
+    }
+}
+
 pub(crate) struct Graph {
     pub(crate) executable: Arc<Executable>,
     pub(crate) spaces: Vec<Space>,
@@ -162,6 +168,33 @@ impl Graph {
         first
     }
 
+    /// Builds up to `budget` runs that the steps from `start` on could lead to within their unit.
+    pub(crate) fn explore(
+        &mut self,
+        start: StepId,
+        budget: usize,
+        functions: &Functions,
+        breakpoints: &FxHashSet<u32>,
+    ) {
+        let (unit, mut left, mut next) = (self.steps[start as usize].unit, budget, start as usize);
+        while next < self.steps.len() && left > 0 && self.steps.len() + 2 * MAX_RUN_STEPS < MAX_STEPS {
+            let (step, bank) = (self.steps[next], self.states.get(self.hops[next].state).bank);
+            next += 1;
+            let onward = (step.falls_through() && step.next_pc != 0).then_some((step.next_pc, step.timing.state_after));
+            let elsewhere = match step.flow {
+                Flow::Transfer(TransferKind::Jump, Some(target)) => Some((target, step.timing.state_taken)),
+                Flow::Transfer(TransferKind::Call, _) => Some((step.next_pc, bank)),
+                _ => None,
+            };
+            for (pc, state) in onward.into_iter().chain(elsewhere).filter(|_| step.unit == unit) {
+                if self.units[unit as usize].parcels.contains(&pc) && self.find(pc, state).is_none() {
+                    self.build_run(pc, state, functions, breakpoints);
+                    left = left.saturating_sub(1);
+                }
+            }
+        }
+    }
+
     fn unit_for(&mut self, pc: u32, functions: &Functions) -> u32 {
         let function = functions.around(pc);
         let start = pc - (pc - function.start) % MAX_UNIT_PARCELS;
@@ -206,6 +239,9 @@ impl Graph {
         let action = &decoded.form(&self.executable.machine).action;
         match (transfer_kind(action), decoded.number()) {
             _ if !decoded.is_legal_in(bank) || matches!(action, Action::Host | Action::Halt) => Flow::Plain,
+            _ if matches!(action, Action::Load(access) | Action::Store(access) if self.spaces.iter().all(|space| space.number != access.space)) => {
+                Flow::Plain
+            }
             (Some(_), Some(target)) if !is_code(&self.executable, target) => Flow::Plain,
             (Some(kind), target) => Flow::Transfer(kind, target),
             (None, _) => Flow::Straight,

@@ -6,6 +6,7 @@
 
 mod graph;
 mod interpret;
+mod jit;
 mod lower;
 mod timing;
 
@@ -24,10 +25,13 @@ use crate::transfer::Functions;
 use crate::{Issued, Stall, Stats, Stop, Transfer, Watch};
 use graph::{Flow, Graph, MAX_RUN_STEPS, MAX_STEPS, StepId};
 use interpret::{Pause, Window};
+use jit::{Jit, Resume};
 use timing::{State, StateId};
 
 /// The cycles that the interpreter runs before the engine looks round.
 const INTERPRETER_FUEL: u64 = 1000;
+/// The interpreted cycles that take as long as leaving translated code and coming back.
+const CHANGE_OF_TIER_CYCLES: u64 = 40;
 
 /// When the fast engine translates code for the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +55,7 @@ pub(crate) struct Course<'a> {
 
 pub(crate) struct Fast {
     graph: Graph,
+    jit: Jit,
     /// The timing state before the next instruction.
     state: StateId,
     /// The shares of steps that are gone, by parcel.
@@ -62,9 +67,10 @@ pub(crate) struct Fast {
 }
 
 impl Fast {
-    pub(crate) fn new(executable: &Arc<Executable>, memory: &Memory, _translation: Translation) -> Fast {
+    pub(crate) fn new(executable: &Arc<Executable>, memory: &Memory, translation: Translation) -> Fast {
         Fast {
             graph: Graph::new(executable, memory),
+            jit: Jit::new(translation),
             state: 0,
             dropped: FxHashMap::default(),
             restored: Default::default(),
@@ -74,6 +80,7 @@ impl Fast {
 
     /// Readies the engine for a run.
     pub(crate) fn prepare(&mut self, cpu: &mut Cpu, observed: bool) {
+        self.jit.prepare(&mut self.graph, cpu, observed);
         if observed {
             self.running_totals = self.totals(cpu);
         }
@@ -81,6 +88,10 @@ impl Fast {
 
     /// How far short of a limit the quicker tiers stop.
     pub(crate) fn margin(&self) -> u64 {
+        self.interpreter_margin() + self.jit.margin()
+    }
+
+    fn interpreter_margin(&self) -> u64 {
         (MAX_RUN_STEPS + RECENT_INSTRUCTIONS) as u64 * u64::from(self.graph.worst_cycles)
     }
 
@@ -89,14 +100,56 @@ impl Fast {
         let lowest = cpu.control.lowest_stack_pointer.unwrap_or(u32::MAX);
         let floor = if course.observer.is_some() { lowest.max(cpu.stack_limit) } else { cpu.stack_limit };
         cpu.memory.slots_mut()[usize::from(slot::STACK_FLOOR)] = floor.into();
-        loop {
+        let mut must_interpret = false;
+        while !course.interrupt.load(Ordering::Relaxed) {
             let step = self.locate(cpu, course.functions, course.breakpoints);
-            let room = course.limit.saturating_sub(cpu.control.cycles).saturating_sub(self.margin());
-            if room == 0 || course.interrupt.load(Ordering::Relaxed) || !self.interpret(cpu, course, step, room) {
+            self.look_after_translation(cpu, course, step);
+            let room = course.limit.saturating_sub(cpu.control.cycles).saturating_sub(self.interpreter_margin());
+            if self.graph.hops[step as usize].translated && !must_interpret && room > self.jit.margin() {
+                must_interpret = self.visit(cpu, course, step, room - self.jit.margin());
+            } else if room > 0 && self.interpret(cpu, course, step, room) {
+                must_interpret = false;
+            } else {
                 break;
             }
         }
         cpu.control.bank = self.graph.states.get(self.state).bank;
+    }
+
+    #[inline]
+    fn look_after_translation(&mut self, cpu: &mut Cpu, course: &Course<'_>, step: StepId) {
+        self.jit.poll(&mut self.graph, &mut cpu.memory);
+        let graph::Step { unit, flow, breakpoint, .. } = self.graph.steps[step as usize];
+        if !self.graph.hops[step as usize].translated
+            && let Some(budget) = self.jit.wants_to_force(unit).filter(|_| flow != Flow::Plain && !breakpoint)
+        {
+            self.graph.explore(step, budget, course.functions, course.breakpoints);
+            self.jit.force(&mut self.graph, &mut cpu.memory, step);
+        }
+    }
+
+    /// Runs translated code from a step, and tells whether the interpreter must come next.
+    fn visit(&mut self, cpu: &mut Cpu, course: &mut Course<'_>, step: StepId, room: u64) -> bool {
+        let functions = course.functions;
+        let mut filtered = course.observer.as_mut().map(|observer| {
+            move |transfer: &Transfer| {
+                if functions.reports(transfer.kind, transfer.from, transfer.to) {
+                    observer(transfer);
+                }
+            }
+        });
+        let observer = filtered.as_mut().map(|observer| (&mut self.running_totals, observer as _));
+        let Resume { pc, state, interpret, cycles } =
+            self.jit.visit(&self.graph, &mut cpu.memory, step, room, observer);
+        (cpu.control.pc, self.state) = (pc, state);
+        match cycles {
+            Some(cycles) => cpu.control.cycles += cycles,
+            None => {
+                self.running_totals = self.totals(cpu);
+                cpu.control.cycles = self.running_totals.cycles();
+            }
+        }
+        interpret
     }
 
     /// The step for the next instruction, which is built if it is new.
@@ -111,6 +164,7 @@ impl Fast {
     }
 
     fn drop_graph(&mut self, cpu: &mut Cpu) {
+        self.jit.drop_all(&mut self.graph, &mut cpu.memory);
         let mut dropped: FxHashMap<u32, Stats> = FxHashMap::default();
         self.shares(cpu).for_each(|(pc, share)| *dropped.entry(pc).or_default() += share);
         self.dropped = dropped;
@@ -128,7 +182,17 @@ impl Fast {
         let (origin, watched) = (region.origin, [false, true].map(|write| watched_range(&cpu.watches, write)));
         let (slots, bytes) = cpu.memory.slots_and_bytes(0, origin, region.bytes);
         let pause = interpret::run(&mut self.graph, slots, Window { origin, bytes, watched }, start, &mut fuel);
-        cpu.control.cycles += (given - fuel) as u64;
+        let spent = (given - fuel) as u64;
+        cpu.control.cycles += spent;
+
+        // Where it started and where it stopped stand for wherever it was.
+        let end = match pause {
+            Pause::Plain(step) => step,
+            Pause::Arrived { uop, .. } | Pause::Lost { uop, .. } => self.graph.uops[uop].step,
+        };
+        for step in [start, end].into_iter().filter(|_| spent > 0) {
+            self.jit.warm(&self.graph, self.graph.steps[step as usize].unit, (spent + CHANGE_OF_TIER_CYCLES) / 2);
+        }
 
         let (uop, to, pc) = match pause {
             Pause::Plain(step) => {
@@ -217,8 +281,8 @@ impl Fast {
     }
 
     /// Every step's parcel and share of the run.
-    pub(crate) fn shares(&mut self, _cpu: &mut Cpu) -> impl Iterator<Item = (u32, Stats)> {
-        (0..self.graph.units.len()).for_each(|unit| self.graph.settle(unit as u32));
+    pub(crate) fn shares(&mut self, cpu: &mut Cpu) -> impl Iterator<Item = (u32, Stats)> + use<'_> {
+        (0..self.graph.units.len()).for_each(|unit| self.jit.settle(&mut self.graph, &mut cpu.memory, unit as u32));
         let taken_branch = self.graph.executable.machine.penalty.taken_branch;
         let current = self.graph.steps.iter().map(move |step| (step.pc, step.share(taken_branch)));
         current.chain(self.dropped.iter().map(|(&pc, &share)| (pc, share)))
@@ -248,9 +312,11 @@ impl Fast {
         self.state = self.graph.states.number(State { bank, ready: pending.into() });
     }
 
-    pub(crate) fn set_breakpoint(&mut self, _cpu: &mut Cpu, pc: u32, enabled: bool) {
+    pub(crate) fn set_breakpoint(&mut self, cpu: &mut Cpu, pc: u32, enabled: bool) {
         for step in self.graph.steps_at(pc).collect::<Vec<_>>() {
             self.graph.set_breakpoint(step, enabled);
+            let unit = self.graph.steps[step as usize].unit;
+            self.jit.invalidate(&mut self.graph, &mut cpu.memory, unit);
         }
     }
 }

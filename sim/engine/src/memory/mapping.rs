@@ -8,7 +8,8 @@ use std::ops::Range;
 use crate::slot::Slots;
 
 /// The slots, then the tables of translated code.
-pub(crate) const HEADER_BYTES: usize = 64 << 20;
+pub(crate) const HEADER_WORDS: usize = 8 << 20;
+pub(super) const HEADER_BYTES: usize = 8 * HEADER_WORDS;
 
 pub(super) struct Mapping {
     base: *mut u8,
@@ -54,8 +55,15 @@ impl Mapping {
         &self.open
     }
 
-    pub(super) fn address(&self) -> usize {
-        self.base as usize
+    pub(super) fn addresses(&self) -> Range<usize> {
+        let start = self.base.expose_provenance();
+        start..start + self.length
+    }
+
+    #[inline]
+    pub(super) fn words_mut(&mut self) -> &mut [u64; HEADER_WORDS] {
+        // SAFETY: the header is open and aligned to a page, and any bits are valid words.
+        unsafe { &mut *self.base.cast() }
     }
 
     /// The start of `span`, which must be empty or open.

@@ -18,6 +18,7 @@ use zsim_isa::{Machine, Region};
 
 use crate::AccessError;
 use crate::slot::Slots;
+pub(crate) use mapping::HEADER_WORDS;
 use mapping::{HEADER_BYTES, Mapping};
 pub(crate) use snapshot::Snapshot;
 
@@ -149,6 +150,17 @@ impl Memory {
         self.check_span(space, address, count, false)?;
         self.bytes_mut(space, address, count).copy_from_slice(bytes);
         Ok(())
+    }
+
+    /// The host addresses of the whole reservation.
+    pub(crate) fn addresses(&self) -> Range<usize> {
+        self.mapping.addresses()
+    }
+
+    /// The slots and the tables.
+    #[inline]
+    pub(crate) fn words_mut(&mut self) -> &mut [u64; HEADER_WORDS] {
+        self.mapping.words_mut()
     }
 
     #[inline]

@@ -60,7 +60,7 @@ impl Memory {
         let mut touched = Vec::new();
         for span in self.mapping.open() {
             let mut entries = vec![[0; 8]; span.len() / host_page];
-            let first_entry = 8 * ((self.mapping.address() + span.start) / host_page) as u64;
+            let first_entry = 8 * ((self.mapping.addresses().start + span.start) / host_page) as u64;
             let known =
                 page_map.as_ref().is_some_and(|map| map.read_exact_at(entries.as_flattened_mut(), first_entry).is_ok());
             touched.extend(span.clone().step_by(PAGE_BYTES).filter(|offset| {

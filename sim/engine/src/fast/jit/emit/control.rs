@@ -1,0 +1,400 @@
+//! The ways into, through and out of a region: entries, joins, branches, switches, calls and returns.
+
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
+use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, InstructionData, JumpTableData, MemFlagsData, Value, types};
+use zsim_isa::{Op, Type, mask};
+
+use super::path::Path;
+use super::value::Val;
+use super::{Condition, Emitter};
+use crate::fast::graph::{Flow, NO_STEP};
+use crate::fast::jit::flow::{Destination, EdgeId, NodeId, Target};
+use crate::fast::jit::layout::{
+    self, ENTRY_NUMBER_BITS, EVENT_BYTES, EVENT_WORDS, EVENTS, FUEL, HOST_STACK_FLOOR, INTERPRET, TALLY, displacement,
+    place,
+};
+use crate::fast::jit::ledger;
+use crate::slot;
+
+/// A side of a branch that is taken less than once in this many times is laid out of line.
+const COLD_ODDS: u64 = 8;
+/// A switch with no more cases than this tests them one by one.
+const FEW_CASES: usize = 3;
+
+impl Emitter<'_> {
+    /// Goes to the entry that was asked for. A region that calls others first makes sure of fuel and host stack.
+    pub(super) fn prologue(&mut self) {
+        let blocks: Vec<Block> = self.graph.entries.iter().filter_map(|&node| self.entry_blocks[node]).collect();
+        let calls = |&node: &NodeId| {
+            self.graph.nodes[node]
+                .outgoing()
+                .any(|edge| matches!(self.graph.edges[edge].to, Target::Call(_) | Target::Tail(_)))
+        };
+        if self.graph.order.iter().any(calls) {
+            let (pointer, floor) =
+                (self.cursor.ins().get_stack_pointer(types::I64), self.load_word(types::I64, HOST_STACK_FLOOR));
+            let (room, fuel) = (self.cursor.ins().isub(pointer, floor), self.fuel());
+            let either = self.cursor.ins().bor(room, fuel);
+            let (is_short, refuse) = (self.is_negative(either), self.new_block());
+            self.leave_if(is_short, refuse, &[]);
+            self.out_of_line(refuse, |this| {
+                let refused = this.cursor.ins().ushr_imm_u(this.entry, ENTRY_NUMBER_BITS);
+                this.cursor.ins().return_(&[refused]);
+            });
+        }
+        if blocks.len() > 1 {
+            let (others, number) = (self.new_block(), self.cursor.ins().ireduce(types::I16, self.entry));
+            self.leave_if(number, others, &[]);
+            self.out_of_line(others, |this| {
+                let number = this.cursor.ins().uextend(types::I32, number);
+                this.jump_table(number, blocks[0], &blocks);
+            });
+        }
+        self.cursor.ins().jump(blocks[0], &[]);
+    }
+
+    /// Emits a cold block, and comes back to the current one.
+    fn out_of_line(&mut self, block: Block, emit: impl FnOnce(&mut Self)) {
+        let (position, path) = (self.cursor.position(), self.path.clone());
+        self.path.is_cold = true;
+        self.begin_block(block);
+        emit(self);
+        self.cursor.set_position(position);
+        self.resume(path);
+    }
+
+    fn jump_table(&mut self, index: Value, default: Block, blocks: &[Block]) {
+        let dfg = &mut self.cursor.func.dfg;
+        let calls: Vec<_> = blocks.iter().map(|&block| dfg.block_call(block, &[])).collect();
+        let table = JumpTableData::new(dfg.block_call(default, &[]), &calls);
+        let table = self.cursor.func.create_jump_table(table);
+        self.cursor.ins().br_table(index, table);
+    }
+
+    fn is_negative(&mut self, value: Value) -> Value {
+        self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, value, 0)
+    }
+
+    fn assume_constants(&mut self, node: NodeId) {
+        for &(slot, value) in &self.constants[node] {
+            self.path.learn(slot, Val::Constant(value.into()), self.machine.model.offset());
+        }
+    }
+
+    pub(super) fn emit_entry(&mut self, id: NodeId) {
+        let node = &self.graph.nodes[id];
+        let (Some(block), Some(edge)) = (self.entry_blocks[id], node.entry) else { return };
+        self.path = Path::default();
+        self.path.is_cold = id != self.graph.entries[0] && !node.follows_call && node.incoming.len() > 1;
+        self.begin_block(block);
+        let target = node.is_switch().then(|| {
+            let high = self.cursor.ins().ushr_imm_u(self.entry, ENTRY_NUMBER_BITS);
+            let low = self.cursor.ins().ireduce(types::I32, high);
+            self.wrap(low, Type::int(layout::PARCEL_BITS))
+        });
+        let (pointer, mut differences) = (self.machine.model.offset(), Val::Constant(0));
+        for &(slot, value) in &self.constants[id] {
+            let held = self.read(slot, pointer);
+            let difference = self.binary(Op::Xor, pointer, held, Val::Constant(value.into()));
+            differences = self.binary(Op::Or, pointer, differences, difference);
+        }
+        if differences != Val::Constant(0) {
+            let (differences, here) = (self.value(differences, pointer), self.place(target, node.step.pc, node.state));
+            let here = self.cursor.ins().bor_imm_u(here, INTERPRET as i64);
+            self.leave_if(differences, self.unwind, &[here]);
+        }
+        self.assume_constants(id);
+        if self.joins[id].is_some() {
+            return self.arrive(edge, id, target);
+        }
+        self.begin_segment(id);
+        self.grow(Some(id));
+    }
+
+    pub(super) fn emit_join(&mut self, id: NodeId) {
+        let (node, Some(join)) = (&self.graph.nodes[id], self.joins[id].clone()) else { return };
+        self.path = Path::default();
+        self.begin_block(join.block);
+        let parameters = self.cursor.func.dfg.block_params(join.block).to_vec();
+        self.path.fuel = Some(parameters[0]);
+        join.carried
+            .iter()
+            .zip(&parameters[1..])
+            .for_each(|(&(slot, ty), &value)| self.path.learn(slot, Val::of(value), ty));
+        self.assume_constants(id);
+        if node.is_switch() {
+            self.switch(id, parameters[parameters.len() - 1]);
+            return self.grow(None);
+        }
+        self.begin_segment(id);
+        if node.is_header {
+            let is_empty = self.is_negative(parameters[0]);
+            self.roll_back_if(Val::of(is_empty));
+        }
+        self.grow(Some(id));
+    }
+
+    pub(super) fn emit_exits(&mut self) {
+        self.path.is_cold = true;
+        for segment in std::mem::take(&mut self.segments) {
+            let Some(exit) = segment.exit else { continue };
+            self.begin_block(exit);
+            segment.fuel.into_iter().for_each(|fuel| self.store_word(FUEL, fuel));
+            let result = self.constant(layout::ROLLED_BACK | place(self.accounts[segment.node], self.plan.unit));
+            self.cursor.ins().return_(&[result]);
+        }
+        let result = self.cursor.func.dfg.append_block_param(self.unwind, types::I64);
+        self.begin_block(self.unwind);
+        self.cursor.ins().return_(&[result]);
+    }
+
+    /// Splits the path at a guarded transfer, and gives the busier edge, on which the current block goes on.
+    pub(super) fn branch(&mut self, id: NodeId, guard: Condition) -> Option<EdgeId> {
+        let node = &self.graph.nodes[id];
+        let (edges, mut sides) = (&self.graph.edges, [(node.next?, guard.negated), (node.taken?, !guard.negated)]);
+        sides.sort_by_key(|&(edge, _)| (edges[edge].to != Target::Cold, edges[edge].weight));
+        let [(rare, rare_predicate), (usual, usual_predicate)] = sides;
+        let predicate = slot::predicate(self.decoded(id).instruction.guard?.predicate);
+        self.guard = None;
+
+        let block = if edges[rare].to == Target::Cold {
+            self.rollback()
+        } else {
+            let (block, mut path) = (self.new_block(), self.path.clone());
+            path.learn(predicate, Val::Constant(rare_predicate.into()), Type::BOOL);
+            path.is_cold |= edges[rare].weight * COLD_ODDS < edges[usual].weight;
+            self.pending.push((block, path, rare));
+            block
+        };
+        // Cranelift lays out the second successor first.
+        let is_rare = if rare_predicate { guard.predicate } else { self.inverted(guard.predicate) };
+        self.leave_if(is_rare, block, &[]);
+        self.path.learn(predicate, Val::Constant(usual_predicate.into()), Type::BOOL);
+        Some(usual)
+    }
+
+    fn inverted(&mut self, condition: Value) -> Value {
+        let dfg = &self.cursor.func.dfg;
+        match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                self.cursor.ins().icmp(cond.complement(), a, b)
+            }
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
+                self.cursor.ins().fcmp(cond.complement(), a, b)
+            }
+            _ => self.cursor.ins().icmp_imm_u(IntCC::Equal, condition, 0),
+        }
+    }
+
+    /// Emits an edge, and gives the node with which the current block goes on, if it does.
+    pub(super) fn follow(&mut self, id: EdgeId) -> Option<NodeId> {
+        let edge = &self.graph.edges[id];
+        let from = edge.from?;
+        match edge.to {
+            Target::Node(to) if self.joins[to].is_none() => {
+                if self.graph.nodes[from].is_switch() {
+                    self.begin_segment(to);
+                }
+                return Some(to);
+            }
+            Target::Cold => {
+                let exit = self.rollback();
+                self.cursor.ins().jump(exit, &[]);
+                return None;
+            }
+            _ => {}
+        }
+        let step = &self.graph.nodes[from].step;
+        let target = (edge.taken && matches!(step.flow, Flow::Transfer(_, None))).then(|| self.checked_target(from));
+        if let Target::Call(_) = edge.to {
+            let pointer = self.machine.model.offset();
+            self.write(slot::LINK, Val::Constant(u128::from(step.next_pc) & mask(pointer.bits())), pointer);
+        }
+        self.commit();
+        if self.plan.settings.observed && target.is_some() && matches!(edge.to, Target::Node(_)) {
+            let jump = self.literal(types::I32, self.graph.nodes[from].id.into());
+            self.store_word(layout::LAST_JUMP, jump);
+        }
+        match edge.to {
+            Target::Node(to) => self.arrive(id, to, target),
+            _ => self.depart(id, target),
+        }
+        None
+    }
+
+    /// The parcel in an indirect transfer's register, once it is known to be code.
+    fn checked_target(&mut self, node: NodeId) -> Value {
+        let pointer = self.machine.model.offset();
+        let target = self.read(self.decoded(node).target_slot(), pointer);
+        let target = self.recast(target, pointer, Type::I32);
+        let height = self.binary(Op::Sub, Type::I32, target, Val::Constant(1));
+        let is_outside =
+            self.compare(Op::UGe, Type::I32, height, Val::Constant(self.plan.executable.code.len() as u128 - 1));
+        self.roll_back_if(is_outside);
+        self.value(target, Type::I32)
+    }
+
+    /// Counts an edge, if it has a counter, and gives the fuel after it.
+    fn count(&mut self, edge: EdgeId) -> Value {
+        let fuel = self.fuel();
+        let Some(counter) = self.graph.edges[edge].counter else { return fuel };
+        let (one, due) = (self.constant(1), self.graph.due(edge, self.machine));
+        self.add_to_word(counter, one);
+        for (half, lanes) in due.chunks(4).enumerate().filter(|_| self.plan.settings.observed) {
+            let packed = lanes.iter().rfold(0, |packed, &lane| packed << 32 | u128::from(lane));
+            if packed != 0 {
+                let amounts = self.literal(types::I32X4, packed);
+                self.add_to_word(TALLY + 2 * half, amounts);
+            }
+        }
+        self.cursor.ins().iadd_imm_s(fuel, -ledger::cycles(due))
+    }
+
+    /// Ends the current block at a join. Nothing may be uncommitted.
+    fn arrive(&mut self, edge: EdgeId, to: NodeId, target: Option<Value>) {
+        let join = self.joins[to].clone().expect("the node is a join");
+        let mut arguments: Vec<BlockArg> = vec![self.count(edge).into()];
+        for (slot, ty) in join.carried {
+            let value = self.read(slot, ty);
+            arguments.push(self.value(value, ty).into());
+        }
+        arguments.extend(target.map(BlockArg::from));
+        self.cursor.ins().jump(join.block, &arguments);
+    }
+
+    fn switch(&mut self, id: NodeId, target: Value) {
+        let node = &self.graph.nodes[id];
+        let parcel = |edge: EdgeId| match self.graph.edges[edge].to {
+            Target::Node(case) => self.graph.nodes[case].step.pc,
+            _ => 0,
+        };
+        let cases: Vec<(u32, Block)> =
+            node.cases.iter().map(|&edge| (parcel(edge), self.cursor.func.dfg.make_block())).collect();
+        self.path.is_spent = true;
+        for (&edge, &(_, block)) in node.cases.iter().zip(&cases).rev() {
+            self.pending.push((block, self.path.clone(), edge));
+        }
+        let (otherwise, missed) = (self.new_block(), node.next.expect("a switch has a default"));
+        self.out_of_line(otherwise, |this| this.depart(missed, Some(target)));
+        if node.is_header {
+            let fuel = self.fuel();
+            let is_empty = self.is_negative(fuel);
+            self.leave_if(is_empty, otherwise, &[]);
+        }
+
+        let parcels = cases.iter().map(|&(parcel, _)| parcel);
+        let (Some(least), Some(most), true) = (parcels.clone().min(), parcels.max(), cases.len() > FEW_CASES) else {
+            for (parcel, block) in cases {
+                let is_case = self.cursor.ins().icmp_imm_u(IntCC::Equal, target, i64::from(parcel));
+                self.leave_if(is_case, block, &[]);
+            }
+            self.cursor.ins().jump(otherwise, &[]);
+            return;
+        };
+        let mut table = vec![u16::MAX; (most - least + 1) as usize].into_boxed_slice();
+        cases.iter().enumerate().for_each(|(case, &(parcel, _))| table[(parcel - least) as usize] = case as u16);
+        let height = self.cursor.ins().iadd_imm_s(target, -i64::from(least));
+        let is_beyond = self.cursor.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, height, i64::from(most - least));
+        self.leave_if(is_beyond, otherwise, &[]);
+        let start = self.constant(table.as_ptr() as u64);
+        let address = self.element(start, height, 2);
+        let case = self.cursor.ins().uload16(types::I32, MemFlagsData::trusted(), address, 0);
+        self.jump_table(case, otherwise, &cases.iter().map(|&(_, block)| block).collect::<Vec<_>>());
+        self.emitted.case_tables.push(table);
+    }
+
+    fn element(&mut self, start: Value, index: Value, bytes: usize) -> Value {
+        let wide = self.cursor.ins().uextend(types::I64, index);
+        let offset = self.cursor.ins().ishl_imm_u(wide, i64::from(bytes.trailing_zeros()));
+        self.cursor.ins().iadd(start, offset)
+    }
+
+    /// The place for a parcel in a value, or else for a known one.
+    fn place(&mut self, target: Option<Value>, pc: u32, state: u32) -> Value {
+        let Some(target) = target else { return self.constant(place(pc, state)) };
+        let wide = self.cursor.ins().uextend(types::I64, target);
+        if state == 0 { wide } else { self.cursor.ins().bor_imm_u(wide, place(0, state) as i64) }
+    }
+
+    /// Ends the current block with an edge that leaves the region. Nothing may be uncommitted.
+    fn depart(&mut self, id: EdgeId, target: Option<Value>) {
+        let edge = &self.graph.edges[id];
+        let (Some(from), Target::Leave(to) | Target::Call(to) | Target::Tail(to)) = (edge.from, edge.to) else {
+            unreachable!("the edge leaves the region")
+        };
+        let (node, fuel) = (&self.graph.nodes[from], self.count(id));
+        self.store_word(FUEL, fuel);
+        if self.plan.settings.observed && (edge.taken || node.is_switch()) {
+            let parcel = self.place(target, to.pc.unwrap_or(0), 0);
+            self.record_event(from, parcel, fuel);
+        }
+        let result = match edge.to {
+            Target::Leave(_) => {
+                let (there, is_empty) = (
+                    self.place(target, to.pc.unwrap_or(0), to.state),
+                    self.cursor.ins().band_imm_u(fuel, INTERPRET as i64),
+                );
+                self.cursor.ins().bor(there, is_empty)
+            }
+            _ => self.call(to, target),
+        };
+        for &next in node.returns_to.iter().filter(|_| edge.taken) {
+            let Some(block) = self.entry_blocks[next] else { continue };
+            let (is_other, others) = (
+                self.cursor.ins().icmp_imm_u(IntCC::NotEqual, result, self.graph.nodes[next].place() as i64),
+                self.new_block(),
+            );
+            self.cursor.ins().brif(is_other, others, &[], block, &[]);
+            self.path.is_cold = true;
+            self.begin_block(others);
+        }
+        self.cursor.ins().return_(&[result]);
+    }
+
+    /// Calls through the destination's link, and gives what comes back.
+    fn call(&mut self, to: Destination, target: Option<Value>) -> Value {
+        let flags = MemFlagsData::trusted();
+        let (mut table, start) = (self.base, displacement(layout::link(to.step)));
+        if to.step == NO_STEP {
+            let pc = target.unwrap_or_else(|| self.literal(types::I32, to.pc.unwrap_or(0).into()));
+            let address = self.element(self.base, pc, 4);
+            let step = self.cursor.ins().load(types::I32, flags, address, displacement(layout::STEP_AT));
+            table = self.element(self.base, step, 8 * layout::LINK_WORDS);
+            let (there, linked) =
+                (self.place(Some(pc), 0, to.state), self.cursor.ins().load(types::I64, flags, table, start + 8));
+            let linked = self.cursor.ins().ushr_imm_u(linked, ENTRY_NUMBER_BITS);
+            let is_other = self.cursor.ins().icmp(IntCC::NotEqual, there, linked);
+            self.leave_if(is_other, self.unwind, &[there]);
+        } else {
+            self.emitted.callees.push((to.step, place(to.pc.unwrap_or(0), to.state)));
+        }
+        let [code, entry] = [0, 8].map(|field| self.cursor.ins().load(types::I64, flags, table, start + field));
+        let call = self.cursor.ins().call_indirect(self.signature, code, &[self.base, entry]);
+        self.cursor.func.dfg.first_result(call)
+    }
+
+    fn record_event(&mut self, from: NodeId, parcel: Value, fuel: Value) {
+        let flags = MemFlagsData::new().with_notrap();
+        let used = self.load_word(types::I64, EVENT_BYTES);
+        let event = self.cursor.ins().iadd(self.base, used);
+        let step = match self.graph.nodes[from].id {
+            NO_STEP => self.load_word(types::I32, layout::LAST_JUMP),
+            id => self.literal(types::I32, id.into()),
+        };
+        let parcel = self.cursor.ins().ireduce(types::I32, parcel);
+        let [link, stack_pointer] = [slot::LINK, slot::of(self.machine.stack_pointer())].map(|slot| {
+            let value = self.read(slot, self.machine.model.offset());
+            let wide = self.recast(value, self.machine.model.offset(), Type::I32);
+            self.value(wide, Type::I32)
+        });
+        let [low, high] = [0, 2].map(|word| self.load_word(types::I32X4, TALLY + word));
+        for (offset, value) in
+            [(0, step), (4, parcel), (8, link), (12, stack_pointer), (16, fuel), (32, low), (48, high)]
+        {
+            self.cursor.ins().store(flags, value, event, displacement(EVENTS) + offset);
+        }
+        let used = self.cursor.ins().iadd_imm_u(used, 8 * EVENT_WORDS as i64);
+        self.store_word(EVENT_BYTES, used);
+    }
+}

@@ -1,0 +1,320 @@
+//! Turns a flow graph into a Cranelift function.
+//!
+//! Code is emitted a tree at a time, from each node that has several ways in. Within a tree, guest registers are
+//! SSA values, constants, or a value plus a constant, and reach their slots only at a *commit*.
+//!
+//! The stretch since the last commit is a *segment*. It can be abandoned at any point, by a failed check, a cold
+//! branch or an access that the host refuses: the slots still hold the state at its start, and the interpreter runs
+//! it again, up to the fault if there is one. So no exit has any state to save. This holds as long as running the
+//! segment twice does no harm, which ends with the first store that follows a load. The next instruction that could
+//! roll back then commits first.
+
+mod access;
+mod arithmetic;
+mod control;
+mod lanes;
+mod path;
+mod value;
+
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::{self, Block, Function, InstBuilder, SourceLoc, Value, types};
+use smallvec::SmallVec;
+use zsim_isa::{Action, Form, Machine, Meaning, Op, Place, Shape, Term, Type};
+
+use super::flow::{EdgeId, FlowGraph, NodeId, Target};
+use super::forecast::{self, Constants};
+use super::ledger::Counters;
+use super::plan::Plan;
+use crate::cpu::modified_type;
+use crate::decode::{Binding, Decoded};
+use crate::fast::graph::{Flow, StepId};
+use crate::slot::{self, Slot};
+use path::{Path, Segment};
+use value::Val;
+
+/// Whether the translator can handle a form. It leaves the rarest operations beyond 64 bits to the plain path.
+pub(super) fn is_translatable(form: &Form) -> bool {
+    let Action::Compute(meaning) = &form.action else { return true };
+    meaning.nodes.iter().all(|node| match node.term {
+        Term::Apply(op, [first, ..]) => {
+            let is_wide = node.ty.lane_bits().max(meaning.node(first).ty.lane_bits()) > 64;
+            let is_rare =
+                matches!(op, Op::SMulHigh | Op::UMulHigh | Op::Rotl | Op::FToS | Op::FToU | Op::SToF | Op::UToF);
+            !(is_wide && (is_rare || op.divides()))
+        }
+        _ => true,
+    })
+}
+
+/// A node with several ways in.
+#[derive(Clone)]
+struct Join {
+    block: Block,
+    /// The block's parameters after the fuel. A switch has the target parcel last.
+    carried: Vec<(Slot, Type)>,
+}
+
+/// The condition of a guard that is not known ahead.
+#[derive(Clone, Copy)]
+struct Condition {
+    predicate: Value,
+    negated: bool,
+}
+
+/// What the emitted function refers to.
+#[derive(Default)]
+pub(super) struct Emitted {
+    pub(super) wait_counters: Vec<(StepId, usize)>,
+    /// The steps whose links it calls through, and their places.
+    pub(super) callees: Vec<(StepId, u64)>,
+    /// Each switch's table, from parcel to case.
+    pub(super) case_tables: Vec<Box<[u16]>>,
+}
+
+pub(super) struct Emitter<'a> {
+    plan: &'a Plan,
+    machine: &'a Machine,
+    graph: &'a FlowGraph,
+    constants: &'a [Constants],
+    /// Each node's number in the ledger.
+    accounts: &'a [u32],
+    counters: &'a mut Counters,
+    cursor: FuncCursor<'a>,
+    base: Value,
+    entry: Value,
+    joins: Vec<Option<Join>>,
+    entry_blocks: Vec<Option<Block>>,
+    segments: Vec<Segment>,
+    /// Branches that have yet to be emitted.
+    pending: Vec<(Block, Path, EdgeId)>,
+    path: Path,
+    /// The guard of the instruction at hand.
+    guard: Option<Condition>,
+    signature: ir::SigRef,
+    /// Returns its parameter.
+    unwind: Block,
+    emitted: Emitted,
+}
+
+/// Fills `function`, which has a region's signature and nothing else.
+pub(super) fn emit(
+    function: &mut Function,
+    plan: &Plan,
+    graph: &FlowGraph,
+    constants: &[Constants],
+    accounts: &[u32],
+    counters: &mut Counters,
+) -> Emitted {
+    let own_signature = function.signature.clone();
+    let signature = function.import_signature(own_signature);
+    let [start, unwind] = [(); 2].map(|()| function.dfg.make_block());
+    let [base, entry] = [(); 2].map(|()| function.dfg.append_block_param(start, types::I64));
+    let mut emitter = Emitter {
+        plan,
+        machine: &plan.executable.machine,
+        graph,
+        constants,
+        accounts,
+        counters,
+        cursor: FuncCursor::new(function),
+        base,
+        entry,
+        joins: vec![None; graph.nodes.len()],
+        entry_blocks: vec![None; graph.nodes.len()],
+        segments: Vec::new(),
+        pending: Vec::new(),
+        path: Path::default(),
+        guard: None,
+        signature,
+        unwind,
+        emitted: Emitted::default(),
+    };
+    emitter.cursor.set_srcloc(SourceLoc::new(0));
+    emitter.declare_blocks();
+    emitter.begin_block(start);
+    emitter.prologue();
+    for &node in &graph.order {
+        emitter.emit_entry(node);
+        emitter.emit_join(node);
+    }
+    emitter.emit_exits();
+    emitter.emitted
+}
+
+impl<'a> Emitter<'a> {
+    fn declare_blocks(&mut self) {
+        for &id in &self.graph.order {
+            let node = &self.graph.nodes[id];
+            self.entry_blocks[id] = node.entry.map(|_| self.new_block());
+            if node.incoming.len() > 1 {
+                let (block, carried) =
+                    (self.new_block(), forecast::carried(self.graph, self.machine, id, &self.constants[id]));
+                let parameters = carried.iter().map(|&(_, ty)| value::container(ty));
+                for ty in [types::I64].into_iter().chain(parameters).chain(node.is_switch().then_some(types::I32)) {
+                    self.cursor.func.dfg.append_block_param(block, ty);
+                }
+                self.joins[id] = Some(Join { block, carried });
+            }
+        }
+    }
+
+    fn new_block(&mut self) -> Block {
+        self.cursor.func.dfg.make_block()
+    }
+
+    fn begin_block(&mut self, block: Block) {
+        self.cursor.func.layout.append_block(block);
+        if self.path.is_cold {
+            self.cursor.func.layout.set_cold(block);
+        }
+        self.cursor.goto_bottom(block);
+    }
+
+    fn decoded(&self, node: NodeId) -> &'a Decoded {
+        self.graph.nodes[node].decoded.as_ref().expect("a chosen step is an instruction")
+    }
+
+    /// Emits the tree that grows from an edge, or from the node that it leads to.
+    fn grow(&mut self, mut next: Option<NodeId>) {
+        loop {
+            while let Some(node) = next {
+                next = self.node(node).and_then(|edge| self.follow(edge));
+            }
+            let Some((block, path, edge)) = self.pending.pop() else { return };
+            self.resume(path);
+            self.begin_block(block);
+            next = self.follow(edge);
+        }
+    }
+
+    /// Emits an instruction, and gives the edge by which the current block goes on.
+    fn node(&mut self, id: NodeId) -> Option<EdgeId> {
+        let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
+        if self.path.is_spent && self.may_roll_back(id) || self.path.is_crowded() && node.taken.is_some() {
+            self.commit();
+            self.begin_segment(id);
+        }
+        self.guard = None;
+        if let Some(guard) = decoded.instruction.guard {
+            match self.read(slot::predicate(guard.predicate), Type::BOOL) {
+                Val::Constant(value) if (value != 0) == guard.negated => return node.next,
+                Val::Constant(_) => {}
+                value => {
+                    self.guard = Some(Condition { predicate: self.value(value, Type::BOOL), negated: guard.negated })
+                }
+            }
+        }
+        match (&decoded.form(self.machine).action, self.guard) {
+            (Action::Compute(meaning), _) => self.compute(decoded, meaning),
+            (Action::Load(access), _) => self.load(id, *access),
+            (Action::Store(access), _) => self.store(id, *access),
+            (Action::Bank, _) => {}
+            (_, Some(guard)) => return self.branch(id, guard),
+            (_, None) => return node.taken,
+        }
+        self.guard = None;
+        node.next
+    }
+
+    fn may_roll_back(&self, id: NodeId) -> bool {
+        let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
+        let is_checked = |node: &zsim_isa::Node| match node.term {
+            Term::Apply(op, _) => {
+                op.divides() || op == Op::FConvert || op == Op::FSqrt || op.shape() == Shape::FloatBinary
+            }
+            _ => false,
+        };
+        let checks = match &decoded.form(self.machine).action {
+            Action::Compute(meaning) => {
+                meaning.nodes.iter().any(is_checked)
+                    || decoded.results.contains(&slot::of(self.machine.stack_pointer()))
+            }
+            Action::Load(_) | Action::Store(_) => true,
+            _ => matches!(node.step.flow, Flow::Transfer(_, None)),
+        };
+        checks || node.outgoing().any(|edge| self.graph.edges[edge].to == Target::Cold)
+    }
+
+    fn compute(&mut self, decoded: &Decoded, meaning: &Meaning) {
+        let (form, word) = (decoded.form(self.machine), self.machine.model.word());
+        let pair = Type::int(2 * word.bits());
+        let half = Val::Constant(word.bits().into());
+        let mut values: SmallVec<[Val; 8]> = SmallVec::new();
+        for node in &meaning.nodes {
+            let value = match node.term {
+                Term::Read(place) => self.operand(decoded, place, node.ty),
+                Term::Constant(value) => Val::Constant(value),
+                Term::Apply(op, arguments) => {
+                    let types = arguments.map(|argument| meaning.node(argument).ty);
+                    self.apply(op, node.ty, types, arguments.map(|argument| values[usize::from(argument.0)]))
+                }
+            };
+            values.push(value);
+        }
+        let mut writes: SmallVec<[(Slot, Val, Type); 4]> = SmallVec::new();
+        for &(place, node) in &meaning.results {
+            let value = values[usize::from(node.0)];
+            match decoded.binding(form, place) {
+                Binding::Register(slot) | Binding::Modified(slot, _) => {
+                    writes.push((slot, value, meaning.node(node).ty))
+                }
+                Binding::Pair(low) => {
+                    let high = self.binary(Op::LShr, pair, value, half);
+                    for (slot, value) in [(low, value), (slot::partner(low), high)] {
+                        writes.push((slot, self.convert(Op::Trunc, word, pair, value), word));
+                    }
+                }
+                Binding::Value(_) => {}
+            }
+        }
+        for (slot, value, ty) in writes {
+            self.write(slot, value, ty);
+        }
+    }
+
+    fn operand(&mut self, decoded: &Decoded, place: Place, ty: Type) -> Val {
+        let (form, word) = (decoded.form(self.machine), self.machine.model.word());
+        match decoded.binding(form, place) {
+            Binding::Value(value) => Val::Constant(u128::from(value) & zsim_isa::mask(ty.bits())),
+            Binding::Register(slot) => self.read(slot, ty),
+            Binding::Pair(low) => {
+                let [low, high] = [low, slot::partner(low)].map(|slot| {
+                    let half = self.read(slot, word);
+                    self.convert(Op::ZExt, ty, word, half)
+                });
+                let high = self.binary(Op::Shl, ty, high, Val::Constant(word.bits().into()));
+                self.binary(Op::Or, ty, high, low)
+            }
+            Binding::Modified(slot, modifiers) => {
+                let float = modified_type(form, place).unwrap_or(ty);
+                let read_as = if float.bits() < ty.bits() { ty } else { float };
+                let mut value = self.read(slot, read_as);
+                for (op, wanted) in [(Op::FAbs, modifiers.absolute), (Op::FNeg, modifiers.negate)] {
+                    if wanted {
+                        value = self.change_sign(op, float, read_as, value);
+                    }
+                }
+                self.recast(value, read_as, ty)
+            }
+        }
+    }
+
+    /// Applies `FAbs` or `FNeg` at type `float` to the low bits of a value of type `ty`.
+    fn change_sign(&mut self, op: Op, float: Type, ty: Type, value: Val) -> Val {
+        if float == ty {
+            return self.apply(op, ty, [ty; 3], [value; 3]);
+        }
+        let signs = zsim_isa::Modifiers { absolute: false, negate: true }.apply(float, 0);
+        let bits = Type::int(ty.bits());
+        let value = self.recast(value, ty, bits);
+        let changed = match op {
+            Op::FAbs => self.binary(Op::And, bits, value, Val::Constant(!signs & zsim_isa::mask(ty.bits()))),
+            _ => self.binary(Op::Xor, bits, value, Val::Constant(signs)),
+        };
+        self.recast(changed, bits, ty)
+    }
+
+    fn constant(&mut self, value: u64) -> Value {
+        self.cursor.ins().iconst(types::I64, value as i64)
+    }
+}

@@ -1,0 +1,265 @@
+//! What is known along one path through a tree: the guest registers, and the segment that it would roll back to.
+
+use cranelift_codegen::cursor::Cursor;
+use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, SourceLoc, Value, types};
+use zsim_isa::{Op, Type, mask};
+
+use super::value::{Val, container};
+use super::{Condition, Emitter};
+use crate::fast::jit::flow::NodeId;
+use crate::fast::jit::layout::{FUEL, displacement};
+use crate::slot::{self, Slot};
+
+/// With more uncommitted registers than this, a branch commits them rather than leave it to both its sides.
+const CROWD: usize = 10;
+/// How many derived values a path remembers.
+const MEMO_LENGTH: usize = 24;
+/// One check of `sp` covers this far either side of it, on a machine with 32-bit pointers.
+const STACK_REACH: i32 = 256;
+
+#[derive(Clone, Copy)]
+struct Held {
+    slot: Slot,
+    value: Val,
+    ty: Type,
+    /// Whether the register's bits beyond `ty` are known to be zero.
+    is_whole: bool,
+    is_dirty: bool,
+}
+
+/// A value that is worth computing only once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Derived {
+    Sum(Value, i32),
+    /// An address in units of this many bytes.
+    Scaled(Value, u32),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Path {
+    registers: Vec<Held>,
+    memo: Vec<(Derived, Value)>,
+    /// The fuel, unless it is in its slot.
+    pub(super) fuel: Option<Value>,
+    segment: usize,
+    pub(super) has_loaded: bool,
+    /// Whether the segment can no longer be run again.
+    pub(super) is_spent: bool,
+    /// Float results whose bits are wrong if they are NaNs.
+    pub(super) unchecked: Vec<Value>,
+    /// Wait states that the next commit pays, with their counters.
+    pub(super) waits: Vec<(usize, Value)>,
+    /// A value, and the offsets from it that `sp` may take unchecked.
+    stack_reach: Option<(Value, i32, i32)>,
+    pub(super) is_cold: bool,
+}
+
+impl Path {
+    pub(super) fn is_crowded(&self) -> bool {
+        self.registers.iter().filter(|held| held.is_dirty).count() > CROWD
+    }
+
+    fn find(&self, slot: Slot) -> Option<Held> {
+        self.registers.iter().find(|held| held.slot == slot).copied()
+    }
+
+    fn hold(&mut self, held: Held) {
+        match self.registers.iter_mut().find(|other| other.slot == held.slot) {
+            Some(other) => *other = held,
+            None => self.registers.push(held),
+        }
+    }
+
+    /// Records what a register is known to hold already.
+    pub(super) fn learn(&mut self, slot: Slot, value: Val, ty: Type) {
+        let is_dirty = self.find(slot).is_some_and(|held| held.is_dirty);
+        self.hold(Held { slot, value, ty, is_whole: !slot::is_vector(slot) || ty.bits() == 128, is_dirty });
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Segment {
+    pub(super) node: NodeId,
+    pub(super) fuel: Option<Value>,
+    /// The block that rolls back to it, once something needs one.
+    pub(super) exit: Option<Block>,
+}
+
+impl Emitter<'_> {
+    pub(super) fn load_word(&mut self, ty: types::Type, word: usize) -> Value {
+        self.cursor.ins().load(ty, MemFlagsData::new().with_notrap(), self.base, displacement(word))
+    }
+
+    pub(super) fn store_word(&mut self, word: usize, value: Value) {
+        self.cursor.ins().store(MemFlagsData::new().with_notrap(), value, self.base, displacement(word));
+    }
+
+    pub(super) fn add_to_word(&mut self, word: usize, amount: Value) {
+        let old = self.load_word(self.type_of(amount), word);
+        let new = self.cursor.ins().iadd(old, amount);
+        self.store_word(word, new);
+    }
+
+    pub(super) fn fuel(&mut self) -> Value {
+        self.path.fuel.unwrap_or_else(|| self.load_word(types::I64, FUEL))
+    }
+
+    pub(super) fn derived(&mut self, key: Derived, make: impl FnOnce(&mut Self) -> Value) -> Value {
+        if let Some(&(_, value)) = self.path.memo.iter().rfind(|(other, _)| *other == key) {
+            return value;
+        }
+        let value = make(self);
+        if self.path.memo.len() == MEMO_LENGTH {
+            self.path.memo.remove(0);
+        }
+        self.path.memo.push((key, value));
+        value
+    }
+
+    /// A register's low bits, as `ty`.
+    pub(super) fn read(&mut self, slot: Slot, ty: Type) -> Val {
+        match self.path.find(slot) {
+            Some(held) if held.is_whole || ty.bits() <= held.ty.bits() => self.recast(held.value, held.ty, ty),
+            _ => {
+                let loaded = self.load_word(container(ty), slot.into());
+                let value = Val::of(if slot::is_vector(slot) { self.wrap(loaded, ty) } else { loaded });
+                self.path.learn(slot, value, ty);
+                value
+            }
+        }
+    }
+
+    /// Sets a register, unless the guard is false.
+    pub(super) fn write(&mut self, slot: Slot, mut value: Val, mut ty: Type) {
+        if let Some(guard) = self.guard {
+            if slot::is_vector(slot) && !self.path.find(slot).is_some_and(|held| held.is_whole && held.ty == ty) {
+                let whole = Type::I64.with_lanes(2);
+                (value, ty) = (self.recast(value, ty, whole), whole);
+            }
+            let old = self.read(slot, ty);
+            let [new, old] = [value, old].map(|value| self.value(value, ty));
+            value = Val::of(self.choose(guard, new, old));
+        }
+        if slot == slot::of(self.machine.stack_pointer()) {
+            self.check_stack(value);
+        }
+        if !self.path.find(slot).is_some_and(|held| held.is_whole && (held.value, held.ty) == (value, ty)) {
+            self.path.hold(Held { slot, value, ty, is_whole: true, is_dirty: true });
+        }
+    }
+
+    pub(super) fn choose(&mut self, guard: Condition, if_true: Value, if_false: Value) -> Value {
+        let (set, clear) = if guard.negated { (if_false, if_true) } else { (if_true, if_false) };
+        self.cursor.ins().select(guard.predicate, set, clear)
+    }
+
+    /// Rolls back if a value for `sp` is below the floor, or near enough to it that its neighbours might be.
+    pub(super) fn check_stack(&mut self, pointer: Val) {
+        let (settings, ty) = (&self.plan.settings, self.machine.model.offset());
+        if let (Val::Sum(base, offset), Some((checked, least, most))) = (pointer, self.path.stack_reach)
+            && base == checked
+            && (least..=most).contains(&offset)
+        {
+            return;
+        }
+        let (mut below, mut above) = (0, 0);
+        let too_low = if settings.observed {
+            let floor = self.load_word(types::I32, slot::STACK_FLOOR.into());
+            let wide = self.convert(Op::ZExt, Type::I32, ty, pointer);
+            self.compare(Op::ULt, Type::I32, wide, Val::of(floor))
+        } else if settings.stack_limit == 0 {
+            return;
+        } else {
+            // The stack of a 16-bit machine is small, and may well start at the very top of memory.
+            let reach = if ty.bits() == 32 { (STACK_REACH, STACK_REACH) } else { (STACK_REACH / 8, 0) };
+            let (limit, top) = (i128::from(settings.stack_limit), mask(ty.bits()) as i128);
+            if !self.plan.careful && limit + i128::from(reach.0 + reach.1) <= top {
+                (below, above) = reach;
+            }
+            let least = limit + i128::from(below);
+            if least > top {
+                Val::Constant(1)
+            } else if above == 0 {
+                self.compare(Op::ULt, ty, pointer, Val::Constant(least as u128))
+            } else {
+                let height = self.binary(Op::Sub, ty, pointer, Val::Constant(least as u128));
+                self.compare(Op::UGt, ty, height, Val::Constant((top - i128::from(above) - least) as u128))
+            }
+        };
+        self.roll_back_if(too_low);
+        if let Val::Sum(base, offset) = pointer {
+            self.path.stack_reach = Some((base, offset - below, offset + above));
+        }
+    }
+
+    /// Rolls back if any float result so far is a NaN, which the interpreter then gets right.
+    pub(super) fn check_floats(&mut self) {
+        let mut unchecked = std::mem::take(&mut self.path.unchecked);
+        while let Some(first) = unchecked.pop() {
+            let ty = self.type_of(first);
+            let partner = unchecked.iter().position(|&other| self.type_of(other) == ty);
+            let second = partner.map_or(first, |index| unchecked.swap_remove(index));
+            let unordered = self.cursor.ins().fcmp(FloatCC::Unordered, first, second);
+            let any = if ty.is_vector() { self.cursor.ins().vany_true(unordered) } else { unordered };
+            self.roll_back_if(Val::of(any));
+        }
+    }
+
+    /// Brings the slots up to date. The segment is then over.
+    pub(super) fn commit(&mut self) {
+        self.check_floats();
+        for index in 0..self.path.registers.len() {
+            let Held { slot, value, ty, is_dirty, .. } = self.path.registers[index];
+            if is_dirty {
+                let mut value = self.value(value, ty);
+                if slot::is_vector(slot) && ty.bits() < 128 {
+                    value = self.resize(value, types::I64X2);
+                }
+                self.store_word(slot.into(), value);
+                self.path.registers[index].is_dirty = false;
+            }
+        }
+        for (counter, cycles) in std::mem::take(&mut self.path.waits) {
+            self.add_to_word(counter, cycles);
+            let fuel = self.fuel();
+            self.path.fuel = Some(self.cursor.ins().isub(fuel, cycles));
+        }
+        self.path.is_spent = true;
+    }
+
+    /// Starts a segment just before a node. Nothing may be uncommitted.
+    pub(super) fn begin_segment(&mut self, node: NodeId) {
+        self.segments.push(Segment { node, fuel: self.path.fuel, exit: None });
+        (self.path.segment, self.path.has_loaded, self.path.is_spent) = (self.segments.len() - 1, false, false);
+        self.cursor.set_srcloc(SourceLoc::new(self.accounts[node]));
+    }
+
+    pub(super) fn resume(&mut self, path: Path) {
+        self.path = path;
+        if let Some(segment) = self.segments.get(self.path.segment) {
+            self.cursor.set_srcloc(SourceLoc::new(self.accounts[segment.node]));
+        }
+    }
+
+    /// The block that abandons the current segment.
+    pub(super) fn rollback(&mut self) -> Block {
+        assert!(!self.path.is_spent, "a spent segment cannot roll back");
+        let dfg = &mut self.cursor.func.dfg;
+        *self.segments[self.path.segment].exit.get_or_insert_with(|| dfg.make_block())
+    }
+
+    pub(super) fn roll_back_if(&mut self, condition: Val) {
+        if condition != Val::Constant(0) {
+            let (condition, exit) = (self.value(condition, Type::BOOL), self.rollback());
+            self.leave_if(condition, exit, &[]);
+        }
+    }
+
+    /// Goes on in a new block unless `condition` holds.
+    pub(super) fn leave_if(&mut self, condition: Value, block: Block, arguments: &[Value]) {
+        let (next, arguments): (_, Vec<_>) = (self.new_block(), arguments.iter().map(|&value| value.into()).collect());
+        self.cursor.ins().brif(condition, block, &arguments, next, &[]);
+        self.begin_block(next);
+    }
+}

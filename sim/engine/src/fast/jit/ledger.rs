@@ -1,0 +1,153 @@
+//! Exact counts from few counters.
+//!
+//! Each node picks one incoming edge, the busiest that does not close a loop, and these form a tree. Code on the
+//! tree's edges does no accounting: a node's debt is what has run since the tree's root. Every other edge has a
+//! counter, and settles the difference in debt with the fuel. The counts of the tree's edges, and so of every step,
+//! follow from the counters, because what flows into a node flows out.
+
+use std::ops::Range;
+
+use zsim_isa::Machine;
+
+use super::flow::{Edge, EdgeId, FlowGraph, NodeId, Target};
+use super::layout::Tally;
+use crate::Stall;
+use crate::fast::graph::{NO_STEP, Step, StepId};
+
+pub(super) fn cycles(tally: Tally) -> i64 {
+    tally.into_iter().fold(0, u32::wrapping_add) as i32 as i64
+}
+
+/// The counters that a region may take, and has taken.
+pub(super) struct Counters {
+    pub(super) free: Range<usize>,
+    pub(super) exhausted: bool,
+}
+
+impl Counters {
+    pub(super) fn take(&mut self) -> usize {
+        self.free.next().unwrap_or_else(|| {
+            self.exhausted = true;
+            0
+        })
+    }
+}
+
+impl FlowGraph {
+    /// The debt of an edge's source, and what it costs to follow the edge.
+    fn debt_through(&self, edge: &Edge, machine: &Machine) -> Tally {
+        let Some(from) = edge.from.map(|from| &self.nodes[from]) else { return Tally::default() };
+        let mut debt = from.debt;
+        if !from.is_switch() {
+            debt[0] += 1;
+            Stall::ALL.iter().for_each(|&stall| debt[1 + stall as usize] += from.step.timing.cost.get(stall));
+            debt[1 + Stall::Branch as usize] += machine.penalty.taken_branch * u32::from(edge.taken);
+        }
+        debt
+    }
+
+    /// What an edge with a counter must settle.
+    pub(super) fn due(&self, edge: EdgeId, machine: &Machine) -> Tally {
+        let owed = self.debt_through(&self.edges[edge], machine);
+        match self.edges[edge].to {
+            Target::Node(to) => std::array::from_fn(|lane| owed[lane].wrapping_sub(self.nodes[to].debt[lane])),
+            _ => owed,
+        }
+    }
+
+    /// Picks the tree, sets the debts, gives the other edges counters, and returns the cycles of the longest path.
+    pub(super) fn place_counters(&mut self, machine: &Machine, worst_wait: u32, counters: &mut Counters) -> u64 {
+        let mut longest: Vec<Option<u64>> = vec![None; self.nodes.len()];
+        let mut on_tree = vec![false; self.edges.len()];
+        for index in 0..self.order.len() {
+            let node = self.order[index];
+            let (incoming, follows_call) = (&self.nodes[node].incoming, self.nodes[node].follows_call);
+            let before = |edge: &EdgeId| self.edges[*edge].from.map_or(Some(0), |from| longest[from]);
+            let forward = incoming.iter().copied().filter(|edge| before(edge).is_some());
+            let rank = |&edge: &EdgeId| (follows_call && self.edges[edge].from.is_none(), self.edges[edge].weight);
+            let parent =
+                forward.max_by_key(rank).expect("a node that only later ones reach is a header, with an entry");
+            let own = self.nodes[node].step.timing.cost.cycles() + machine.penalty.taken_branch + worst_wait;
+            longest[node] = incoming.iter().filter_map(before).max().map(|path| path + u64::from(own));
+            on_tree[parent] = true;
+            self.nodes[node].debt = self.debt_through(&self.edges[parent], machine);
+        }
+        for (edge, on_tree) in self.edges.iter_mut().zip(on_tree) {
+            if !on_tree && edge.to != Target::Cold && edge.from.is_none_or(|from| self.nodes[from].chosen) {
+                edge.counter = Some(counters.take());
+            }
+        }
+        longest.into_iter().flatten().max().unwrap_or(0)
+    }
+}
+
+/// What a region keeps of each node, in the graph's order.
+#[derive(Clone, Copy)]
+pub(super) struct Account {
+    pub(super) step: StepId,
+    pub(super) debt: Tally,
+    /// The account at the other end of its tree edge, and whether that edge is a taken jump.
+    parent: Option<(u32, bool)>,
+    /// The times that the region rolled back to just before it.
+    pub(super) rollbacks: u64,
+}
+
+struct Counted {
+    word: u32,
+    from: Option<(u32, bool)>,
+    to: Option<u32>,
+}
+
+pub(super) struct Ledger {
+    pub(super) accounts: Vec<Account>,
+    counted: Vec<Counted>,
+    /// The words that add up steps' varying wait states.
+    pub(super) wait_counters: Vec<(StepId, usize)>,
+}
+
+impl Ledger {
+    /// The ledger, and each node's account in it.
+    pub(super) fn of(graph: &FlowGraph) -> (Ledger, Vec<u32>) {
+        let mut numbers = vec![0; graph.nodes.len()];
+        graph.order.iter().enumerate().for_each(|(number, &node)| numbers[node] = number as u32);
+        let source = |edge: &Edge| edge.from.map(|from| (numbers[from], edge.taken));
+        let account = |&node: &NodeId| {
+            let node = &graph.nodes[node];
+            let parent = node.incoming.iter().map(|&edge| &graph.edges[edge]).find(|edge| edge.counter.is_none());
+            Account { step: node.id, debt: node.debt, parent: parent.and_then(source), rollbacks: 0 }
+        };
+        let counted = graph.edges.iter().filter_map(|edge| {
+            let to = if let Target::Node(to) = edge.to { Some(numbers[to]) } else { None };
+            Some(Counted { word: edge.counter? as u32, from: source(edge), to })
+        });
+        let accounts = graph.order.iter().map(account).collect();
+        (Ledger { accounts, counted: counted.collect(), wait_counters: Vec::new() }, numbers)
+    }
+
+    /// Empties the counters into the steps' counts.
+    pub(super) fn settle(&mut self, words: &mut [u64], steps: &mut [Step]) {
+        // For each account, what its tree edge must have brought.
+        let mut needed: Vec<u64> =
+            self.accounts.iter_mut().map(|account| std::mem::take(&mut account.rollbacks)).collect();
+        let mut leave = |needed: &mut [u64], (from, taken): (u32, bool), count: u64| {
+            needed[from as usize] = needed[from as usize].wrapping_add(count);
+            let step = self.accounts[from as usize].step;
+            if step != NO_STEP {
+                steps[step as usize].counts.executed += count;
+                steps[step as usize].counts.taken += count * u64::from(taken);
+            }
+        };
+        for edge in &self.counted {
+            let count = std::mem::take(&mut words[edge.word as usize]);
+            edge.from.into_iter().for_each(|from| leave(&mut needed, from, count));
+            edge.to.into_iter().for_each(|to| needed[to as usize] = needed[to as usize].wrapping_sub(count));
+        }
+        for (number, account) in self.accounts.iter().enumerate().rev() {
+            let count = needed[number];
+            account.parent.into_iter().for_each(|parent| leave(&mut needed, parent, count));
+        }
+        for &(step, word) in &self.wait_counters {
+            steps[step as usize].counts.wait_states += std::mem::take(&mut words[word]);
+        }
+    }
+}

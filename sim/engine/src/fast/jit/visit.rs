@@ -1,0 +1,111 @@
+//! One visit to translated code: going in with fuel, and making sense of what comes back.
+
+use super::layout::{self, EVENT_BYTES, EVENT_WORDS, EVENTS, FUEL, INTERPRET, ROLLED_BACK, TALLY, TRAPPED, Tally};
+use super::{Jit, ledger, native};
+use crate::fast::graph::{Flow, Graph, StepId};
+use crate::fast::timing::StateId;
+use crate::memory::Memory;
+use crate::{Stall, Stats, Transfer};
+
+/// The cycles that translated code runs before the engine looks round.
+const FUEL_CYCLES: u64 = 1 << 20;
+
+/// Where the program stands after a visit.
+pub(crate) struct Resume {
+    pub(crate) pc: u32,
+    pub(crate) state: StateId,
+    /// Whether the interpreter must go on from here, because translated code would only refuse again.
+    pub(crate) interpret: bool,
+    /// The cycles that the visit took. After a trap they are known only from the counts.
+    pub(crate) cycles: Option<u64>,
+}
+
+impl Jit {
+    /// Runs from a translated step, for about `room` cycles at most. An observed run gives its totals, and hears of
+    /// each transfer.
+    pub(crate) fn visit(
+        &mut self,
+        graph: &Graph,
+        memory: &mut Memory,
+        step: StepId,
+        room: u64,
+        observer: Option<(&mut Stats, &mut dyn FnMut(&Transfer))>,
+    ) -> Resume {
+        let given = room.min(if observer.is_some() { layout::OBSERVED_FUEL } else { FUEL_CYCLES });
+        memory.words_mut()[FUEL] = given;
+        let fixtures = self.fixtures.as_ref().expect("a translated step has a region");
+        let result = native::enter(&fixtures.gate, memory, layout::link(step));
+        let words = memory.words_mut();
+        let has_fuel = words[FUEL] as i64 >= 0;
+
+        let (mut pc, mut state) = layout::parts(result & !(INTERPRET | ROLLED_BACK));
+        let mut debt = Tally::default();
+        let rolled_back = match result & (TRAPPED | ROLLED_BACK) {
+            0 => None,
+            ROLLED_BACK => Some((state, pc)),
+            _ => Some(self.find_trap(result & !TRAPPED)),
+        };
+        if let Some((unit, account)) = rolled_back {
+            let record = &mut self.units[unit as usize];
+            let account = &mut record.region.as_mut().expect("it has just run").ledger.accounts[account as usize];
+            account.rollbacks += 1;
+            record.rollbacks += u64::from(has_fuel);
+            (pc, state, debt) =
+                (graph.steps[account.step as usize].pc, graph.hops[account.step as usize].state, account.debt);
+        }
+        let cycles = given.wrapping_sub(words[FUEL]).wrapping_add_signed(ledger::cycles(debt));
+        if let Some((totals, observer)) = observer {
+            report_events(graph, words, given, totals, observer);
+            let tally = take_tally(words);
+            *totals += with_wait_states(std::array::from_fn(|lane| tally[lane].wrapping_add(debt[lane])), cycles);
+        }
+        let trapped = result & TRAPPED != 0;
+        let interpret = trapped || has_fuel && result & (INTERPRET | ROLLED_BACK) != 0;
+        Resume { pc, state, interpret, cycles: (!trapped).then_some(cycles) }
+    }
+
+    /// The unit and account that the access at a host address rolls back to.
+    fn find_trap(&self, address: u64) -> (u32, u32) {
+        let found = self.units.iter().enumerate().find_map(|(unit, record)| {
+            let region = record.region.as_ref()?;
+            let offset = region.code.offset_of(address)?;
+            let after = region.rollbacks.partition_point(|&(start, _)| start <= offset);
+            Some((unit as u32, region.rollbacks[after - 1].1))
+        });
+        found.expect("only a region can trap")
+    }
+}
+
+fn report_events(graph: &Graph, words: &mut [u64], given: u64, totals: &Stats, observer: &mut dyn FnMut(&Transfer)) {
+    let used = std::mem::take(&mut words[EVENT_BYTES]) as usize / 8;
+    for event in words[EVENTS..][..used].chunks_exact(EVENT_WORDS) {
+        let ([step, to], [link, stack_pointer]) = (halves(event[0]), halves(event[1]));
+        let step = &graph.steps[step as usize];
+        if let Flow::Transfer(kind, _) = step.flow {
+            let totals = *totals + with_wait_states(tally_of(&event[4..]), given.wrapping_sub(event[2]));
+            observer(&Transfer { kind, from: step.pc, to, link, stack_pointer, totals });
+        }
+    }
+}
+
+fn halves(word: u64) -> [u32; 2] {
+    [word as u32, (word >> 32) as u32]
+}
+
+fn tally_of(words: &[u64]) -> Tally {
+    std::array::from_fn(|lane| halves(words[lane / 2])[lane % 2])
+}
+
+fn take_tally(words: &mut [u64]) -> Tally {
+    let tally = tally_of(&words[TALLY..]);
+    words[TALLY..][..4].fill(0);
+    tally
+}
+
+/// A tally leaves out the wait states that vary, which are whatever else the cycles went on.
+fn with_wait_states(tally: Tally, cycles: u64) -> Stats {
+    let mut stats =
+        Stats { instructions: tally[0].into(), stalls: std::array::from_fn(|stall| tally[1 + stall].into()) };
+    stats[Stall::Memory] += cycles.saturating_sub(stats.cycles());
+    stats
+}

@@ -1,0 +1,170 @@
+//! Random streams on random machines: however a run is made, it matches the pipeline engine's.
+//!
+//! `ZSIM_SEEDS=FIRST..END` runs other seeds.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use zsim_asm::Executable;
+use zsim_difftest::generate::{Dice, machine};
+use zsim_difftest::streams;
+use zsim_isa::{Machine, PRESETS};
+use zsim_sim::{Engine, Simulator, Stop, Until, Watch};
+
+use super::{FORCED, INTERPRETER, build, start};
+
+const LIMIT: Until = Until::Cycle(3_000_000);
+
+const INTEGER_OPERATIONS: &str = "add sub mul smulh umulh and or xor shl lshr ashr rotl";
+const INTEGER_DIVISIONS: &str = "sdiv udiv srem urem";
+const UNARY_OPERATIONS: &str = "neg not clz ctz popcount";
+const COMPARISONS: &str = "eq ne slt sle sgt sge ult ule ugt uge";
+
+/// Instructions that take the operations through widths and lanes that no preset has.
+fn unusual_instructions(dice: &mut Dice, has_vectors: bool) -> String {
+    let pick = |dice: &mut Dice, names: &str| dice.pick_any(names.split(' ')).unwrap().to_owned();
+    let mut text = String::new();
+    for number in 0..12 {
+        let ty = format!("i{}", dice.pick(&[1, 5, 8, 13, 16, 24, 31, 32, 33, 48, 64, 65, 100, 128]));
+        let inputs = format!(
+            "let x = resize.{ty}(sext.i128(d)); let y = resize.{ty}(mul(sext.i128(s), 0x100000001000000010001))"
+        );
+        let folded = |value: String| {
+            format!("{inputs}; let z = zext.i128({value}); d = trunc(xor(z, xor(lshr(z, 41), lshr(z, 97))))")
+        };
+        let lanes = dice.pick(&["i8x16", "i16x8", "i32x4", "i64x2", "i16x2", "i24x3", "i8x4"]);
+        let vectors = format!("d: v.{lanes}, a: v.{lanes}, b: v.{lanes}");
+        let float = dice.pick(&["f32", "f64"]);
+        let (operands, meaning) = match dice.between(0..=if has_vectors { 10 } else { 5 }) {
+            0 | 1 => ("d: r, s: r".to_owned(), folded(format!("{}(x, y)", pick(dice, INTEGER_OPERATIONS)))),
+            2 => ("d: r, s: r".to_owned(), folded(format!("{}(x, or(y, 1))", pick(dice, INTEGER_DIVISIONS)))),
+            3 => ("d: r, s: r".to_owned(), folded(format!("{}(xor(x, y))", pick(dice, UNARY_OPERATIONS)))),
+            4 => ("d: r, s: r".to_owned(), folded(format!("{}(x, y)", pick(dice, COMPARISONS)))),
+            5 => ("d: r, s: r".to_owned(), folded(format!("{}(x, y, carry)", pick(dice, "addcarry subborrow")))),
+            6 => (vectors, format!("d = {}(a, b)", pick(dice, INTEGER_OPERATIONS))),
+            7 => (
+                vectors,
+                format!("d = select({}(a, b), {}(a), b)", pick(dice, COMPARISONS), pick(dice, UNARY_OPERATIONS)),
+            ),
+            8 => (format!("d: v.{lanes}, a: v.{lanes}, n: r"), "d = insert(d, extract(a, n), lshr(n, 2))".to_owned()),
+            9 => (format!("d: v.{ty}, a: v.{float}"), format!("d = {}(a)", pick(dice, "ftos ftou"))),
+            _ => (format!("d: v.{float}, a: v.{ty}"), format!("d = {}(a)", pick(dice, "stof utof"))),
+        };
+        writeln!(text, "instructions.unusual{number} = {{ operands = \"{operands}\", meaning = \"{meaning}\" }}")
+            .unwrap();
+    }
+    text
+}
+
+/// Small regions beside the main one: aligned to pages or not, slow, and read-only.
+fn more_regions(dice: &mut Dice) -> String {
+    let [origin, bytes] = dice.pick(&[[4096, 4096], [4112, 1000], [4098, 2050]]);
+    let (slow, slower) = (dice.between(0..=2), dice.between(0..=3));
+    format!(
+        "memory.data.origin = 16384\nmemory.data.bytes = 32768\nstack_bytes = 1024\n\
+         memory.rom = {{ origin = {origin}, bytes = {bytes}, read_only = {}, wait_states = {slow} }}\n\
+         memory.near = {{ origin = 12288, bytes = 4096, wait_states = {slower} }}\n",
+        dice.percent(70)
+    )
+}
+
+struct Case {
+    description: String,
+    executable: Arc<Executable>,
+    dice: Dice,
+}
+
+fn case(seed: u64) -> Case {
+    let mut dice = Dice::new(&[seed]);
+    let mut file = match seed % 2 {
+        0 => format!("extends = \"{}\"\n", dice.pick(&PRESETS)),
+        _ => machine::file(&mut dice, false),
+    };
+    let plain = Machine::parse("random.toml", &file, &[]).unwrap();
+    if dice.percent(30) {
+        file += &unusual_instructions(&mut dice, plain.registers.vector > 0);
+    }
+    if dice.percent(25) {
+        file += &more_regions(&mut dice);
+    }
+    let machine = Machine::parse("random.toml", &file, &[]).unwrap_or_else(|error| panic!("{error}"));
+    let source = streams::generate(&machine, &mut dice);
+    Case { executable: build(&machine, &source), description: format!("seed {seed}:\n{file}\n{source}"), dice }
+}
+
+fn for_cases(usual: std::ops::Range<u64>, check: impl Fn(&mut Case)) {
+    let chosen = std::env::var("ZSIM_SEEDS").ok().and_then(|text| {
+        let (first, end) = text.split_once("..")?;
+        Some(first.parse().ok()?..end.parse().ok()?)
+    });
+    chosen.unwrap_or(usual).for_each(|seed| check(&mut case(seed)));
+}
+
+#[track_caller]
+fn assert_same(case: &Case, reference: (&mut Simulator, &Stop), actual: (&mut Simulator, &Stop)) {
+    assert_eq!(actual.1, reference.1, "{}", case.description);
+    assert_eq!(actual.0.checkpoint().difference(&reference.0.checkpoint()), None, "{}", case.description);
+}
+
+#[test]
+fn engines_agree_to_the_end() {
+    for_cases(0..120, |case| {
+        let mut reference = start(&case.executable, Engine::Pipeline);
+        let stop = reference.run(LIMIT);
+        assert_eq!(reference.stats().cycles(), reference.cycles());
+        for engine in [INTERPRETER, FORCED] {
+            let mut actual = start(&case.executable, engine);
+            let actual_stop = actual.run(LIMIT);
+            assert_same(case, (&mut reference, &stop), (&mut actual, &actual_stop));
+            assert_eq!(actual.profile(), reference.profile(), "{}", case.description);
+        }
+    });
+}
+
+#[test]
+fn observers_hear_the_same_transfers() {
+    for_cases(1000..1040, |case| {
+        let [reference, interpreted, translated] = [Engine::Pipeline, INTERPRETER, FORCED].map(|engine| {
+            let (mut simulator, mut transfers) = (start(&case.executable, engine), Vec::new());
+            let stop = simulator.run_observed(LIMIT, &mut |transfer| transfers.push(*transfer));
+            (stop, simulator.stats(), simulator.lowest_stack_pointer(), transfers)
+        });
+        assert!(interpreted == reference && translated == reference, "{}", case.description);
+    });
+}
+
+#[test]
+fn stopping_and_going_back_change_nothing() {
+    for_cases(2000..2040, |case| {
+        let [mut reference, mut actual] = [Engine::Pipeline, FORCED].map(|engine| start(&case.executable, engine));
+        let mut checkpoints = vec![(reference.checkpoint(), actual.checkpoint())];
+        let data = case.executable.symbol("data").map_or(0, |symbol| symbol.address);
+        for _ in 0..12 {
+            let dice = &mut case.dice;
+            let pc = dice.between(1..=case.executable.code.len() as u32);
+            let (address, reads) = (data + dice.between(200..=300), dice.percent(30));
+            let watches =
+                vec![Watch { space: 0, address, bytes: 3, reads, writes: true }; dice.between(0..=1) as usize];
+            let (change, earlier) = (dice.between(0..=5), dice.between(0..=checkpoints.len() as u32 - 1) as usize);
+            for (simulator, checkpoint) in
+                [(&mut reference, &checkpoints[earlier].0), (&mut actual, &checkpoints[earlier].1)]
+            {
+                match change {
+                    0 => simulator.set_breakpoint(pc, true),
+                    1 => simulator.set_breakpoint(simulator.pc(), false),
+                    2 => simulator.set_watches(watches.clone()),
+                    3 => simulator.restore(checkpoint),
+                    _ => {}
+                }
+            }
+            let distance = dice.pick(&[1, 300, 9000, 100_000]);
+            let until = match dice.percent(50) {
+                true => Until::Cycle(reference.cycles() + distance),
+                false => Until::Instructions(reference.stats().instructions + distance),
+            };
+            let stops = (reference.run(until), actual.run(until));
+            assert_same(case, (&mut reference, &stops.0), (&mut actual, &stops.1));
+            checkpoints.push((reference.checkpoint(), actual.checkpoint()));
+        }
+    });
+}
