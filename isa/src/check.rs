@@ -8,6 +8,8 @@ use crate::{Action, File, Form, Machine, Meaning, OperandKind, Place, Reach, Sca
 
 pub(crate) const MAX_OPERANDS: usize = 6;
 pub(crate) const MAX_REGIONS: usize = 64;
+/// What C reaches with the loads and stores of space 0.
+const PLAIN_SECTIONS: [&str; 5] = [".data", ".rodata", ".bss", ".init_array", ".fini_array"];
 
 /// A mistake, with the key that it is under.
 pub(crate) struct Flaw {
@@ -56,6 +58,9 @@ impl Machine {
                 format_args!("ends the region at {:#x}, beyond the reach of {bits}-bit pointers", region.end());
             require(region.end() <= 1 << bits, &key(".bytes"), beyond)?;
             within(&key(".wait_states"), region.wait_states, 0, MAX_CYCLES)?;
+            let is_plain = |plain: &&str| region.claim(plain).is_some();
+            let is_misplaced = region.space != 0 && PLAIN_SECTIONS.iter().any(is_plain);
+            require(!is_misplaced, &key(".sections"), "takes ordinary data, which must be in space 0")?;
             for other in &self.regions[..index] {
                 let apart = other.end() <= region.origin.into() || region.end() <= other.origin.into();
                 let overlap = format_args!(

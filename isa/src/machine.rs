@@ -72,7 +72,7 @@ impl Region {
 
     /// The length of the longest entry of `sections` that covers a section. `.a` covers `.a` and `.a.b`;
     /// `.a*` covers every name that starts with `.a`.
-    fn claim(&self, section: &str) -> Option<usize> {
+    pub(crate) fn claim(&self, section: &str) -> Option<usize> {
         let covers = |entry: &&String| match entry.strip_suffix('*') {
             Some(prefix) => section.starts_with(prefix),
             None => section.strip_prefix(entry.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')),
@@ -103,10 +103,10 @@ impl Machine {
     /// The index of the region that holds a section, `.stack` and `.heap` included: the one that names it most
     /// closely, or else the first writable one of its data space, or else the first of that space.
     pub fn region_for(&self, section: &str) -> Option<usize> {
-        let regions = || self.regions.iter().enumerate();
+        let space = section.strip_prefix(".space").and_then(|rest| rest.split('.').next()?.parse::<u8>().ok());
+        let regions = || self.regions.iter().enumerate().filter(|(_, it)| space.is_none_or(|space| it.space == space));
         let named = regions().filter_map(|(index, region)| Some((region.claim(section)?, index))).max();
-        let space = section.strip_prefix(".space").and_then(|rest| rest.split('.').next()?.parse().ok()).unwrap_or(0);
-        let in_space = || regions().filter(|(_, region)| region.space == space);
+        let in_space = || regions().filter(|(_, region)| region.space == space.unwrap_or(0));
         let default = || in_space().min_by_key(|(_, region)| region.read_only).map(|(index, _)| index);
         named.map(|(_, index)| index).or_else(default)
     }

@@ -152,9 +152,9 @@ impl Assembler<'_> {
             Base::Label(position, None) => (Target::Section(position.section), self.value_of(position)),
             Base::Label(_, Some(symbol)) | Base::External(symbol) => {
                 let state = self.state(symbol);
-                let can_link = matches!(self.symbols.identity(symbol), Identity::Named(name) if !is_private(name));
-                if matches!(state.definition, Definition::None) && (!can_link || state.binding == Some(Binding::Local))
-                {
+                let is_defined = !matches!(state.definition, Definition::None);
+                let is_local = |name: &str| is_private(name) || state.binding == Some(Binding::Local);
+                if !matches!(self.symbols.identity(symbol), Identity::Named(name) if is_defined || !is_local(name)) {
                     return Err(error(format!("the local label '{}' is never defined", self.symbols.spelling(symbol))));
                 }
                 (Target::Symbol(symbol.0), 0)

@@ -1,6 +1,6 @@
 //! Expanding the entries under `[instructions]` into forms, and applying `remove`.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_diag::{Diagnostic, Span};
 
 use super::entry::{Entry, Member};
@@ -37,6 +37,7 @@ pub(super) fn add_forms(machine: &mut Machine, layers: &Layers) -> Result<()> {
             }
         })?;
     }
+    refuse_misspelled_classes(&all, layers, entries)?;
     apply_removals(&mut all, &layers.removals, entries)?;
     let mut by_syntax = FxHashMap::default();
     for (index, expanded) in all.iter().enumerate() {
@@ -56,6 +57,24 @@ pub(super) fn add_forms(machine: &mut Machine, layers: &Layers) -> Result<()> {
     })?;
     machine.forms = all.into_iter().map(|expanded| expanded.form).collect();
     machine.spread_classes();
+    Ok(())
+}
+
+/// Any key under `[latency]` declares a class. One that nothing uses is a slip if it is close to an inherited one, or
+/// comes after every instruction, as in `--set`.
+fn refuse_misspelled_classes(all: &[Expanded], layers: &Layers, entries: &[Item]) -> Result<()> {
+    let named = entries.iter().filter_map(|entry| entry.table().ok()?.get("latency")?.text().ok());
+    let used: FxHashSet<&str> = named.chain(all.iter().map(|expanded| &*expanded.form.latency_class)).collect();
+    let classes = layers.root.section("latency")?;
+    for class in classes.iter().filter(|class| !used.contains(&*class.key)) {
+        let inherited = classes.iter().filter(|other| other.layer < class.layer).map(|other| &other.key);
+        if zsim_diag::suggest(&class.key, inherited).is_some() || entries.iter().all(|entry| entry.layer < class.layer)
+        {
+            let error =
+                Diagnostic::error(class.key_span, format!("no instruction has the latency class '{}'", class.key));
+            return Err(error.suggest(&class.key, &used));
+        }
+    }
     Ok(())
 }
 

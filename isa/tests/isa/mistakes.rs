@@ -23,6 +23,8 @@ fn mistakes_in_numbers_have_a_place_and_a_suggestion() {
     check("word_bits = 20", "16, 24 or 32");
     check("pointer_bits = 32", "no less than pointer_bits");
     check("word_bits = ", "mine.toml:2:");
+    check("latency.lod = 3", "no instruction has the latency class 'lod'; did you mean 'load'?");
+    check("memory.y = { space = 1, origin = 16, bytes = 16, sections = ['.data'] }", "must be in space 0");
     check("occupancy.multipy = 2", "did you mean 'multiply'?");
     check("remove = ['mull']", "mine.toml:2:11: error: there is no instruction 'mull' to remove; did you mean 'mul'?");
     check("memory.rom = { origin = 0x8000, bytes = 16 }", "memory.rom overlaps memory.data");
