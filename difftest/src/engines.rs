@@ -104,16 +104,34 @@ pub(crate) fn bisect<E>(mut good: u64, mut bad: u64, mut fails: impl FnMut(u64) 
 }
 
 /// Names the first instruction after which the engines' states differ, given a cycle by which they do.
-pub(crate) fn parting(subject: &Subject<'_>, executable: &Arc<Executable>, cycles: u64) -> Result<String, Report> {
-    let difference = |limit| -> Result<_, Report> {
-        let mut fast = Run::fast(subject, executable, Limit(limit))?;
-        Ok(Run::pipeline(subject, executable, Limit(limit))?.difference(&mut fast))
+///
+/// The fast engine never translates its last stretch before a cycle limit, so it is stopped by a breakpoint instead.
+pub(crate) fn parting(
+    subject: &Subject<'_>,
+    executable: &Arc<Executable>,
+    cycles: u64,
+    limit: Limit,
+) -> Result<String, Report> {
+    let difference = |cycle| -> Result<_, Report> {
+        let mut slow = Run::pipeline(subject, executable, Limit(cycle))?;
+        let mut fast = Run::fast(subject, executable, Limit(0))?;
+        if slow.stop == Stop::Limit {
+            fast.simulator.set_breakpoint(slow.simulator.pc(), true);
+        }
+        fast.stop = loop {
+            match fast.simulator.run(Until::Cycle(limit.0)) {
+                Stop::Breakpoint if fast.cycles() < slow.cycles() => {}
+                Stop::Breakpoint => break Stop::Limit,
+                stop => break stop,
+            }
+        };
+        Ok(slow.difference(&mut fast))
     };
-    let limit = bisect(0, cycles + 1, |limit| difference(limit).map(|part| part.is_some()))?;
-    let Some(part) = difference(limit)? else {
+    let cycle = bisect(0, cycles + 1, |cycle| difference(cycle).map(|part| part.is_some()))?;
+    let Some(part) = difference(cycle)? else {
         return Ok("they part only when translation finishes at a certain moment".to_owned());
     };
-    let before = Run::pipeline(subject, executable, Limit(limit - 1))?;
+    let before = Run::pipeline(subject, executable, Limit(cycle - 1))?;
     let instruction = describe(executable, before.simulator.pc());
-    Ok(format!("they first differ in {part} at cycle {}, after {instruction}", limit - 1))
+    Ok(format!("they first differ in {part} at cycle {}, after {instruction}", cycle - 1))
 }

@@ -83,9 +83,12 @@ pub fn locate(subject: &Subject<'_>, mismatch: &Mismatch) -> Result<Culprit, Rep
     match (&mismatch.symptom, &mismatch.evidence) {
         (Symptom::Crash(crash), _) => plain(crashed_stage(crash)),
         (Symptom::Refusal(_), _) | (_, None) => plain(Stage::BackEnd),
-        (&Symptom::Engines(_, cycles), Some((_, source))) => {
+        (&Symptom::Engines(_, cycles), Some((reference, source))) => {
             let executable = Arc::new(source.compile(subject, &Steering::new(Allowed::All)).map_err(report)?);
-            Ok(Culprit { stage: Stage::Simulator, detail: parting(subject, &executable, cycles)? })
+            Ok(Culprit {
+                stage: Stage::Simulator,
+                detail: parting(subject, &executable, cycles, reference.limit(subject))?,
+            })
         }
         (Symptom::Behaviour(_), Some((reference, source))) => Search { subject, reference, source }.run(mismatch.level),
     }

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod campaign;
 mod conformance;
 mod packages;
 mod process;
@@ -15,10 +16,19 @@ use clap::Parser;
 enum Task {
     /// Run GCC's torture tests, real programs and the math accuracy check
     Conformance(conformance::Args),
+    /// Compare zsim at -O0 and -O2 with native gcc on Csmith's programs
+    Csmith(campaign::csmith::Args),
+    /// Run a long campaign of zsim fuzz
+    Fuzz(campaign::fuzz::Args),
+    /// Run the workloads on random 32-bit machines
+    Machines(campaign::machines::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Conformance(args) => conformance::run(&args),
+        Task::Csmith(args) => campaign::csmith::run(&args),
+        Task::Fuzz(args) => campaign::fuzz::run(&args),
+        Task::Machines(args) => campaign::machines::run(&args),
     }
 }

@@ -96,7 +96,7 @@ impl<'t> Case<'t> {
         let text = match kind {
             Kind::C => generate::c::program(machine, &mut dice),
             Kind::Ir => zsim_ir::text::print_code(&generate::ir::program(machine, &mut dice)),
-            Kind::Stream => String::new(),
+            Kind::Stream => crate::streams::generate(machine, &mut dice),
         };
         Case {
             kind,

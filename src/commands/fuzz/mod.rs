@@ -15,6 +15,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tally::Tally;
 use zsim_difftest::fuzz::{Campaign, Case, Event, Failure, Kind, Target};
+use zsim_difftest::generate::{Dice, machine};
 use zsim_driver::write_atomically;
 
 use crate::options::MachineArgs;
@@ -67,6 +68,9 @@ pub struct Args {
     /// Save every case in the folder, and run none
     #[arg(long, conflicts_with = "seconds")]
     save_only: bool,
+    /// Run nothing, but print the Nth random 32-bit machine. Number 0 is the smallest legal one
+    #[arg(long, value_name = "N")]
+    print_machine: Option<u64>,
     /// Run nothing, but add up the JSON files of all the shards of a campaign
     #[arg(long, value_name = "FILE", num_args = 1.., value_hint = ValueHint::FilePath)]
     merge: Vec<PathBuf>,
@@ -146,6 +150,15 @@ impl Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if let Some(number) = args.print_machine {
+        let file = if number == 0 {
+            machine::SMALLEST.into()
+        } else {
+            machine::file(&mut Dice::new(&[args.seed, number]), true)
+        };
+        std::io::stdout().write_all(file.as_bytes())?;
+        return Ok(ExitCode::SUCCESS);
+    }
     if !args.merge.is_empty() {
         let total = Tally::merge(&args.merge)?;
         for failure in &total.failures {
