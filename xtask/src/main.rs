@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod builds;
 mod campaign;
 mod conformance;
 mod packages;
@@ -14,6 +15,8 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask", about = "Conformance runs, campaigns and benchmarks")]
 enum Task {
+    /// Build and test a project with make and with CMake
+    Builds(builds::Args),
     /// Run GCC's torture tests, real programs and the math accuracy check
     Conformance(conformance::Args),
     /// Compare zsim at -O0 and -O2 with native gcc on Csmith's programs
@@ -26,6 +29,7 @@ enum Task {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Builds(args) => builds::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Csmith(args) => campaign::csmith::run(&args),
         Task::Fuzz(args) => campaign::fuzz::run(&args),

@@ -1,5 +1,6 @@
 //! `cargo xtask conformance`: other people's C, built and run by zsim.
 
+mod clang;
 mod real_programs;
 mod target;
 mod torture;
@@ -46,6 +47,9 @@ pub struct Args {
     /// More flags for `zsim cc`, such as --flags="--verify -g"
     #[arg(long, allow_hyphen_values = true, default_value = "", hide_default_value = true)]
     flags: String,
+    /// Turn the C into LLVM IR first, with clang 19 at this level
+    #[arg(long, value_name = "LEVEL")]
+    clang: Option<String>,
     /// Tests to run at once [default: one for each core]
     #[arg(long, short)]
     jobs: Option<usize>,
@@ -70,6 +74,7 @@ impl Args {
             level: level.to_string(),
             runner: self.on,
             flags: self.flags.clone(),
+            clang: self.clang.clone(),
         };
         Ok(pairs.map(target).collect())
     }
@@ -77,6 +82,9 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(args.jobs.unwrap_or(0)).build_global()?;
+    if args.clang.is_some() {
+        crate::packages::install(&["clang-19"])?;
+    }
     let targets = args.targets()?;
     let mut failures = 0;
     for suite in if args.suites.is_empty() { Suite::value_variants() } else { &args.suites } {

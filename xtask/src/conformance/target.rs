@@ -24,6 +24,8 @@ pub struct Target {
     pub level: String,
     pub runner: Runner,
     pub flags: String,
+    /// The level at which clang makes IR of the sources, if it does.
+    pub clang: Option<String>,
 }
 
 /// A program to build and run.
@@ -57,13 +59,18 @@ impl Target {
     /// The output of the program, if it builds and exits with 0.
     pub fn run(&self, job: &Job) -> Result<Result<String, Failure>> {
         let scratch = tempfile::tempdir()?;
+        let translated = self.clang.as_ref().map(|level| super::clang::translate(self, level, job, scratch.path()));
+        let build = match translated.transpose()?.unwrap_or_else(|| Ok(job.build.clone())) {
+            Ok(build) => build,
+            Err(failure) => return Ok(Err(failure)),
+        };
         let mut run = if self.runner == Runner::Interp {
             let mut interpret = self.command("interp");
-            interpret.args(&job.build);
+            interpret.args(&build);
             interpret
         } else {
             let built = scratch.path().join("a.elf");
-            let compiled = run_within(self.command("cc").args(&job.build).arg("-o").arg(&built), job.time_limit)?;
+            let compiled = run_within(self.command("cc").args(&build).arg("-o").arg(&built), job.time_limit)?;
             match compiled.status {
                 Some(0) => {}
                 Some(1) if !compiled.stderr.contains("internal") => {
@@ -111,6 +118,7 @@ const CANNOT_LOAD: i32 = 125;
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let machine = Path::new(&self.machine).file_stem().unwrap_or_default().display();
-        write!(f, "{machine} -O{} {}", self.level, self.runner_name())
+        write!(f, "{machine} -O{} {}", self.level, self.runner_name())?;
+        self.clang.iter().try_for_each(|level| write!(f, " from clang -O{level}"))
     }
 }
