@@ -1,6 +1,8 @@
 //! The simulator: its engines against each other, its library, and `zsim run`.
 
 mod agreement;
+mod command;
+mod library;
 
 use std::sync::Arc;
 
