@@ -41,6 +41,7 @@ passes! {
     UNSWITCH "unswitch" loops::unswitch::run,
     CLOSED_FORM "closed-form" loops::closed_form::run,
     UNROLL_WHOLLY "unroll-wholly" loops::unroll::wholly,
+    ROOTS "roots" scalar::roots::run,
     DEMANDED_BITS "demanded-bits" scalar::demanded::run,
     TAILS "tails" scalar::tails::run,
     SELECTS "selects" scalar::selects::run,

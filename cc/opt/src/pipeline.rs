@@ -158,6 +158,7 @@ fn finish(job: &mut Job) {
     }
     job.run(CONSTANTS);
     job.run(LIBRARY);
+    job.run(ROOTS);
     reuse_loads(job);
     tidy(job);
     decide_branches(job);

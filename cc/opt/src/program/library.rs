@@ -17,6 +17,7 @@ pub enum Routine {
     CompareBytes,
     Absolute,
     Float(Op),
+    SquareRoot,
     /// Gives memory that no other pointer reaches.
     Allocate,
     /// Reads through its arguments and does nothing else.
@@ -39,7 +40,7 @@ impl Routine {
             "memcmp" => Routine::CompareBytes,
             "abs" | "labs" | "llabs" => Routine::Absolute,
             "fabs" | "fabsf" => Routine::Float(Op::FAbs),
-            "sqrt" | "sqrtf" => Routine::Float(Op::FSqrt),
+            "sqrt" | "sqrtf" => Routine::SquareRoot,
             "fmin" | "fminf" => Routine::Float(Op::FMin),
             "fmax" | "fmaxf" => Routine::Float(Op::FMax),
             "malloc" | "calloc" => Routine::Allocate,
@@ -64,7 +65,9 @@ impl Routine {
                 Summary { reads: Footprint::SHARED, ..Summary::NOTHING }
             }
             Routine::Copy { .. } | Routine::Fill | Routine::CopyString | Routine::Edit => Summary::EDITS_MEMORY,
-            Routine::Allocate | Routine::Mathematical => Summary { writes: errno, ..Summary::NOTHING },
+            Routine::Allocate | Routine::SquareRoot | Routine::Mathematical => {
+                Summary { writes: errno, ..Summary::NOTHING }
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ mod knowledge;
 pub mod library;
 pub mod phis;
 pub mod ranges;
+pub mod roots;
 pub mod selects;
 pub mod simplify;
 pub mod tail_recursion;

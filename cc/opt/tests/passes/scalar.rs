@@ -66,3 +66,10 @@ fn like_endings_of_branches_merge() {
         f: %y = mul i32 %b, 3 | store i32 %y, @g | jump j | j: ret 0";
     on_body("tails simplify", body).counts("store", 1).counts("mul", 1).agrees();
 }
+
+#[test]
+fn a_square_root_calls_the_library_only_if_its_argument_may_be_negative() {
+    let body = "%x = stof i32 %a to f64 | %y = fmul f64 %x, %x | %z = fadd f64 %y, 1.0 | %r = call f64 @sqrt(%z) | store f64 %r, @g | ret 0";
+    on_body("roots", body).has("fsqrt").lacks("call");
+    on_body("roots", &body.replace("1.0", "-1.0")).has("fsqrt").has("unlikely").has("call");
+}
