@@ -164,7 +164,7 @@ pub enum Location {
     Pieces(Vec<(Option<Location>, u32)>),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FrameRule {
     /// The frame's address, which is `sp` at entry, is a register plus an offset.
     Address(Register, i32),

@@ -1,3 +1,53 @@
-//! Addressing, register allocation, scheduling and assembly output.
+//! The back end: from optimised IR to assembly statements.
+//!
+//! `pipeline.rs` lists the passes. Every cost that they weigh comes from the machine.
 
 #![forbid(unsafe_code)]
+
+mod address;
+mod allocate;
+mod branches;
+mod call_graph;
+mod check;
+mod context;
+mod convention;
+mod debug;
+mod effects;
+mod emit;
+mod flow;
+mod forms;
+mod frame;
+mod live;
+mod pipeline;
+mod program;
+mod regset;
+mod schedule;
+mod ssa;
+mod tidy;
+
+pub use pipeline::PASSES;
+pub use program::{compile, to_mir};
+use zsim_ir::debug::Loc;
+
+/// What the back end spends its effort on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// -O0: a quick compile, and code in the order of the source.
+    Debugging,
+    Speed,
+    Size,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub goal: Goal,
+    /// Whether to describe the program to debuggers. It never changes the code.
+    pub debug_info: bool,
+}
+
+/// Why the machine cannot hold or compute a function.
+#[derive(Debug)]
+struct Failure {
+    message: String,
+    loc: Loc,
+}

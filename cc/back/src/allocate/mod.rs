@@ -1,0 +1,61 @@
+//! Register allocation.
+//!
+//! A value is either in *near* registers, where any instruction can use it, or in its *home*: a register of
+//! another bank or file, or a stack slot. Allocation takes four steps.
+//!
+//! 1. `chunks` joins values that would like one register: those tied by an instruction or a phi.
+//! 2. `plan` gives each chunk a near register for each loop, the most profitable first.
+//! 3. `walk` goes through the code, follows the plan where it can, and adds the moves that operands demand.
+//!    What it leaves virtual are homes.
+//! 4. `homes` gives each home a place, by its real use, and `transit` routes those on the stack.
+
+mod chunks;
+mod commute;
+mod homes;
+mod liveness;
+mod moves;
+mod near;
+mod plan;
+mod transit;
+mod walk;
+
+use zsim_mir::{Function, Inst};
+
+use crate::Failure;
+use crate::context::Context;
+use crate::flow::Flow;
+use crate::frame::Needs;
+use crate::ssa::constants;
+
+/// With `originals`, it also gives each instruction an `origin` and stores it there as it was.
+pub fn run(
+    context: &Context,
+    function: &mut Function,
+    flow: &Flow,
+    needs: Needs,
+    originals: Option<&mut Vec<Inst>>,
+) -> Result<(), Failure> {
+    let registers = near::Registers::new(context, needs);
+    let constants = constants(function);
+    let liveness = liveness::Liveness::new(function, flow);
+    if context.optimises() {
+        commute::run(context, function, flow, &liveness);
+    }
+    // After a `longjmp`, a home must still hold the value that it had at the `setjmp`.
+    let coalesce = context.optimises() && !needs.returns_twice;
+    let chunks = chunks::Chunks::new(function, flow, &liveness, &constants, coalesce);
+    let plan = plan::Plan::new(context, function, flow, &liveness, &chunks, &constants, &registers);
+    let facts = walk::Facts {
+        context,
+        flow,
+        liveness: &liveness,
+        chunks: &chunks,
+        plan: &plan,
+        constants: &constants,
+        registers: &registers,
+    };
+    walk::run(facts, function, originals)?;
+    let stacked = homes::assign(context, function, flow, &registers, needs);
+    transit::run(context, function, flow, &stacked, &registers);
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! The symbols that the checker computes with.
+
+use cranelift_entity::SecondaryMap;
+use zsim_isa::{File, Register};
+use zsim_mir::{Block, Function, Imm, Inst, Opcode, Operand, Phi, Reg};
+
+use crate::context::Context;
+use crate::frame::Frame;
+
+/// A function as it was before allocation.
+pub struct Virtual {
+    /// By `Inst::origin`, with each definition before its uses.
+    pub insts: Vec<Inst>,
+    phis: SecondaryMap<Block, Vec<Phi>>,
+    files: Vec<File>,
+}
+
+impl Virtual {
+    /// The allocator adds the instructions.
+    pub fn new(function: &Function) -> Virtual {
+        let mut phis = SecondaryMap::new();
+        function.blocks.iter().for_each(|(block, data)| phis[block] = data.phis.clone());
+        Virtual { insts: Vec::new(), phis, files: function.files.clone() }
+    }
+
+    pub fn inst(&self, origin: u32) -> Option<&Inst> {
+        self.insts.get(origin.checked_sub(1)? as usize)
+    }
+
+    pub fn changes_width(&self, context: &Context, copy: &Inst) -> bool {
+        let mut files =
+            copy.writes().zip(copy.reads()).map(|(to, from)| (self.files[to.index()], self.files[from.index()]));
+        files.any(|(to, from)| !context.same_width(to, from))
+    }
+
+    pub fn phis(&self, block: Block) -> &[Phi] {
+        &self.phis[block]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Root {
+    /// Zero.
+    Number,
+    /// An address in static memory or in code.
+    Static(Imm),
+    /// `sp` at the function's entry.
+    Frame,
+    AtEntry(Register),
+    Value(Reg),
+}
+
+/// A root plus an offset, modulo the pointer's width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Name {
+    pub root: Root,
+    pub offset: i32,
+}
+
+impl Name {
+    pub fn of(root: Root) -> Name {
+        Name { root, offset: 0 }
+    }
+}
+
+pub struct Names<'a> {
+    context: &'a Context<'a>,
+    frame: &'a Frame,
+    /// Constants, copies and constant sums are named after what they are made from.
+    values: Vec<Name>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(context: &'a Context, frame: &'a Frame, original: &Virtual) -> Names<'a> {
+        let values = (0..original.files.len()).map(|index| Name::of(Root::Value(Reg::from_index(index)))).collect();
+        let mut names = Names { context, frame, values };
+        for inst in original.insts.iter().filter(|inst| inst.guard.is_none()) {
+            let name = match (&inst.opcode, context.added_offset(inst)) {
+                (Opcode::Copy, _) if original.changes_width(context, inst) => continue,
+                (Opcode::Copy | Opcode::Constant, _) => names.operand(inst.operands[1]),
+                (_, Some(offset)) => names.plus(names.operand(inst.operands[0]), offset),
+                _ => continue,
+            };
+            inst.writes().for_each(|result| names.values[result.index()] = name);
+        }
+        names
+    }
+
+    pub fn value(&self, value: Reg) -> Name {
+        self.values[value.index()]
+    }
+
+    pub fn operand(&self, operand: Operand) -> Name {
+        match operand {
+            Operand::Imm(constant) => self.constant(constant),
+            Operand::Reg(operand) => self.value(operand.read.expect("the operand is read")),
+        }
+    }
+
+    pub fn number(&self, number: i32) -> Name {
+        self.plus(Name::of(Root::Number), number)
+    }
+
+    pub fn constant(&self, constant: Imm) -> Name {
+        let (root, offset) = match constant {
+            Imm::Int(number) => (Root::Number, number),
+            Imm::Symbol(symbol, offset) => (Root::Static(Imm::Symbol(symbol, 0)), offset),
+            Imm::Table(table, offset) => (Root::Static(Imm::Table(table, 0)), offset),
+            Imm::Pool(offset) => (Root::Static(Imm::Pool(0)), offset),
+            Imm::Label(_) => (Root::Static(constant), 0),
+            // A slot has no place if all that named it was dead.
+            Imm::Slot(slot, offset) => match self.frame.offsets[slot] {
+                Some(place) => (Root::Frame, (place.wrapping_sub(self.frame.size) as i32).wrapping_add(offset)),
+                None => (Root::Static(constant), 0),
+            },
+        };
+        self.plus(Name::of(root), offset)
+    }
+
+    pub fn plus(&self, name: Name, offset: i32) -> Name {
+        Name { offset: self.context.wrap(name.offset.wrapping_add(offset)), ..name }
+    }
+}

@@ -1,0 +1,169 @@
+//! What every pass knows: the machine, the module, and what the functions compiled so far do.
+
+use cranelift_entity::SecondaryMap;
+use zsim_ir::{Module, Symbol};
+use zsim_isa::{File, FormId, Machine, OperandKind, Reach, Register};
+use zsim_mir::{Function, Imm, Inst, Opcode, Operand, Reg, Role, Skeleton};
+
+use crate::convention::Convention;
+use crate::forms::Forms;
+use crate::regset::RegSet;
+use crate::{Goal, Options};
+
+pub struct Context<'a> {
+    pub machine: &'a Machine,
+    pub module: &'a Module,
+    pub options: Options,
+    pub skeleton: Skeleton,
+    pub forms: Forms<'a>,
+    pub convention: Convention,
+    /// What a call that returns twice leaves unknown.
+    pub everything: RegSet,
+    pub summaries: SecondaryMap<Symbol, Option<Box<Summary>>>,
+    pub entries: SecondaryMap<Symbol, Entry>,
+}
+
+/// What a compiled function asks of its callers, and does to them.
+#[derive(Clone)]
+pub struct Summary {
+    pub clobbers: RegSet,
+    /// The standing steps that it expects to be set.
+    pub expects: RegSet,
+}
+
+/// How a function stands to the standing steps when it is entered.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Entry {
+    /// It sets those that it needs.
+    #[default]
+    Open,
+    /// It sets them all, for the sake of the `Private` functions that may be called through pointers.
+    Gateway,
+    /// It finds them set.
+    Private,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(machine: &'a Machine, module: &'a Module, options: Options) -> Context<'a> {
+        let skeleton = Skeleton::new(machine);
+        let words = [File::General, File::Index, File::Modify];
+        let copies = words.into_iter().flat_map(|to| words.map(|from| Role::Copy { to, from }));
+        let moves_reach_far = copies.chain([Role::Constant(File::General)]).all(|role| {
+            let operands = &machine.form(skeleton.form(role)).operands;
+            operands.iter().all(|it| !matches!(it.kind, OperandKind::Register(spec) if spec.reach != Reach::Any))
+        });
+        let convention = Convention::new(machine, moves_reach_far);
+        Context {
+            machine,
+            module,
+            options,
+            skeleton,
+            forms: Forms::new(machine),
+            everything: convention.scratch | convention.preserved,
+            convention,
+            summaries: SecondaryMap::new(),
+            entries: SecondaryMap::new(),
+        }
+    }
+
+    pub fn optimises(&self) -> bool {
+        self.options.goal != Goal::Debugging
+    }
+
+    pub fn prefers_size(&self) -> bool {
+        self.options.goal == Goal::Size
+    }
+
+    pub fn role(&self, inst: &Inst) -> Option<Role> {
+        match inst.opcode {
+            Opcode::Form(form) => self.skeleton.role(form),
+            _ => None,
+        }
+    }
+
+    /// The `imm` of an unguarded `add iD, imm`.
+    pub fn added_offset(&self, inst: &Inst) -> Option<i32> {
+        match (self.role(inst)?, inst.guard, inst.operands.get(1)?) {
+            (Role::AddConstant(File::Index), None, &Operand::Imm(Imm::Int(offset))) => Some(offset),
+            _ => None,
+        }
+    }
+
+    /// `add iD, imm`
+    pub fn add_offset(&self, new: impl Into<Reg>, old: impl Into<Reg>, offset: i32, like: &Inst) -> Inst {
+        let operands = [Operand::tied(new, old), Operand::int(self.wrap(offset))];
+        Inst::new(Opcode::Form(self.skeleton.add_constant()), operands, like.loc)
+    }
+
+    /// An offset as index arithmetic sees it.
+    pub fn wrap(&self, offset: i32) -> i32 {
+        let unused = 32 - self.machine.model.pointer_bits;
+        offset << unused >> unused
+    }
+
+    /// Whether a value survives a move from either file to the other.
+    pub fn same_width(&self, first: File, second: File) -> bool {
+        self.machine.bits(first) == self.machine.bits(second)
+    }
+
+    pub fn is_far(&self, register: Register) -> bool {
+        register.file == File::General && u32::from(register.number) >= self.machine.banks.registers
+    }
+
+    /// Whether loads and stores reach a register.
+    pub fn reaches_memory(&self, register: Register) -> bool {
+        register.file != File::General || u32::from(register.number) < self.machine.banks.memory_registers
+    }
+
+    pub fn is_long(&self, value: Imm) -> bool {
+        !matches!(value, Imm::Int(number) if !self.machine.is_long(number as u64, 32))
+    }
+
+    /// The one machine instruction that this becomes, if it does become one.
+    pub fn form_of(&self, function: &Function, inst: &Inst) -> Option<FormId> {
+        let file = |position: usize| {
+            let operand = inst.operands.get(position)?.as_reg()?;
+            Some(function.file(operand.write.or(operand.read)?))
+        };
+        let stepped = inst.operands.len() > 2;
+        self.skeleton.find(match &inst.opcode {
+            Opcode::Form(form) => return Some(*form),
+            Opcode::Copy => Role::Copy { to: file(0)?, from: file(1)? },
+            Opcode::Constant => Role::Constant(file(0)?),
+            Opcode::Load(memory) => Role::access(self.machine, true, file(0)?, memory.access, stepped),
+            Opcode::Store(memory) => Role::access(self.machine, false, file(0)?, memory.access, stepped),
+            Opcode::Call => Role::Call { indirect: file(0).is_some() },
+            Opcode::Jump | Opcode::IndirectJump { .. } | Opcode::TailCall => Role::Jump { indirect: file(0).is_some() },
+            Opcode::Return => Role::Return,
+            Opcode::Host(_) => Role::Host,
+            Opcode::Halt => Role::Halt,
+            _ => return None,
+        })
+    }
+
+    /// The cycles for which an instruction holds the pipeline, its waits and jumps aside.
+    pub fn issue_cycles(&self, function: &Function, inst: &Inst) -> u32 {
+        let Some(form) = self.form_of(function, inst) else { return 0 };
+        let is_far = |reg: Reg| !reg.is_virtual() && self.is_far(reg.physical());
+        let penalty = |operand: &Operand| match *operand {
+            Operand::Reg(it) => u32::from(it.write.or(it.read).is_some_and(is_far)) * self.machine.banks.far_penalty,
+            Operand::Imm(value) => u32::from(self.is_long(value)) * self.machine.penalty.long_immediate,
+        };
+        let computes = matches!(inst.opcode, Opcode::Form(_) | Opcode::Copy | Opcode::Constant);
+        self.machine.form(form).occupancy + if computes { inst.operands.iter().map(penalty).sum() } else { 0 }
+    }
+
+    /// The cycles from an instruction's `go` to its end, a jump's penalty aside.
+    pub fn occupancy(&self, inst: &Inst) -> u32 {
+        match inst.opcode {
+            Opcode::Form(form) => self.machine.form(form).occupancy,
+            _ => 1,
+        }
+    }
+
+    /// The cycles that a function spends on saving and restoring a preserved register.
+    pub fn preserving_cost(&self, register: Register) -> f32 {
+        let moves = if self.reaches_memory(register) { 0 } else { 2 };
+        (2 + moves + u32::from(self.is_far(register)) * 2 * self.machine.banks.far_penalty) as f32
+    }
+}

@@ -1,0 +1,263 @@
+//! Writes one function: its instructions, the jumps that its layout needs, and its read-only tables.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+use zsim_asm::debug::{FrameRule, Range};
+use zsim_asm::{Argument, SectionKind, SourceLine, Statement, SymbolKind, Value};
+use zsim_ir::Address;
+use zsim_ir::debug::Loc;
+use zsim_isa::{FormId, OperandKind};
+use zsim_mir::{Block, Function, Guard, Imm, Inst, Opcode, Operand, Role};
+
+use super::Emitter;
+use super::describe::Point;
+use crate::branches::layout::is_bare_return;
+use crate::debug::source_line;
+use crate::debug::unwind::Unwinder;
+use crate::pipeline::Finished;
+
+pub(super) struct FunctionWriter<'e, 'f, 'a> {
+    pub emitter: &'e mut Emitter<'a>,
+    function: &'f Function,
+    labels: SecondaryMap<Block, Option<zsim_asm::Symbol>>,
+    tables: Vec<zsim_asm::Symbol>,
+    pool: Option<zsim_asm::Symbol>,
+    /// The place of the prologue, until the code has left it.
+    prologue: Option<Loc>,
+    trail: Option<Trail<'f>>,
+}
+
+/// What `-g` notes as the code is written.
+struct Trail<'a> {
+    at_start: SecondaryMap<Block, Option<Unwinder<'a>>>,
+    unwinder: Unwinder<'a>,
+    /// The frame rules in force, and each change to them.
+    rules: Vec<FrameRule>,
+    changes: Vec<(zsim_asm::Symbol, FrameRule)>,
+    points: Vec<Point>,
+    /// The origin of the instruction being written.
+    origin: u32,
+}
+
+/// The jumps that end a block: each is guarded, but for the last.
+type Jumps = SmallVec<[(Option<Guard>, Block); 2]>;
+
+impl Emitter<'_> {
+    pub(super) fn function(&mut self, finished: &Finished) {
+        let (function, layout) = (&finished.function, &finished.layout);
+        self.enter_section(function.symbol, ".text", SectionKind::Code);
+        let name = self.define(function.symbol, SymbolKind::Function);
+        self.line = SourceLine::default();
+        let tables = function.tables.iter().map(|_| self.assembly.label()).collect();
+        let pool = (!function.pool.is_empty()).then(|| self.assembly.label());
+        let prologue = function.blocks[Function::ENTRY].insts.first().map(|entry| entry.loc);
+        let trail = self.context.options.debug_info.then(|| {
+            let at_start = Unwinder::for_blocks(self.context, function, &finished.frame);
+            let unwinder = Unwinder::at_entry(self.context, &finished.frame);
+            Trail {
+                at_start,
+                rules: unwinder.rules().collect(),
+                unwinder,
+                changes: Vec::new(),
+                points: Vec::new(),
+                origin: 0,
+            }
+        });
+        let mut writer =
+            FunctionWriter { emitter: self, function, labels: SecondaryMap::new(), tables, pool, prologue, trail };
+        writer.code(layout);
+        let end = writer.emitter.assembly.label();
+        writer.emitter.assembly.push(Statement::Label(end));
+        let size = writer.emitter.assembly.difference(end, name);
+        writer.emitter.assembly.push(Statement::Size(name, size));
+        writer.tables_and_pool();
+        if let Some(trail) = writer.trail {
+            self.describe_function(finished, Range { start: name, end }, &trail.points, trail.changes);
+        }
+    }
+}
+
+impl FunctionWriter<'_, '_, '_> {
+    fn push(&mut self, statement: Statement) {
+        self.emitter.assembly.push(statement);
+    }
+
+    fn code(&mut self, layout: &[Block]) {
+        let function = self.function;
+        let next = |position: usize| layout.get(position + 1).copied();
+        let jumps: Vec<Jumps> =
+            layout.iter().enumerate().map(|(position, &block)| self.jumps(block, next(position))).collect();
+        let mut is_entered: SecondaryMap<Block, bool> = SecondaryMap::with_default(false);
+        is_entered[Function::ENTRY] = true;
+        for (&block, jumps) in layout.iter().zip(&jumps) {
+            for &to in &function.blocks[block].successors {
+                let jump = jumps.iter().find(|&&(_, target)| target == to);
+                if jump.is_none_or(|&(guard, _)| !self.returns_in_place(guard, to)) {
+                    is_entered[to] = true;
+                    if jump.is_some() || function.blocks[block].terminator().opcode != Opcode::Jump {
+                        self.labels[to].get_or_insert_with(|| self.emitter.assembly.label());
+                    }
+                }
+            }
+        }
+        let mut named: SecondaryMap<Block, Vec<u32>> = SecondaryMap::new();
+        for (block, number) in function.labels.iter().zip(0..) {
+            named[block.filter(|&block| is_entered[block]).unwrap_or(Function::ENTRY)].push(number);
+        }
+        for (&block, jumps) in layout.iter().zip(jumps).filter(|&(&block, _)| is_entered[block]) {
+            self.labels[block].into_iter().for_each(|label| self.push(Statement::Label(label)));
+            for &number in &named[block] {
+                let label = self.emitter.address(Address::Label(function.symbol, number));
+                self.push(Statement::Label(label));
+            }
+            if let Some(trail) = &mut self.trail
+                && let Some(unwinder) = trail.at_start[block].take()
+            {
+                trail.unwinder = unwinder;
+            }
+            for inst in &function.blocks[block].insts {
+                self.trail.iter_mut().for_each(|trail| trail.origin = inst.origin);
+                self.inst(inst);
+                self.trail.iter_mut().for_each(|trail| trail.unwinder.pass(inst));
+            }
+            for (guard, to) in jumps {
+                self.jump(guard, to, function.blocks[block].terminator().loc);
+            }
+        }
+    }
+
+    fn jumps(&self, block: Block, next: Option<Block>) -> Jumps {
+        let data = &self.function.blocks[block];
+        let terminator = data.terminator();
+        let opposite = terminator.guard.map(|guard| Guard { negated: !guard.negated, ..guard });
+        let mut jumps: Jumps = match (&terminator.opcode, &data.successors[..]) {
+            (Opcode::Jump, &[only]) => [(None, only)][..].into(),
+            (Opcode::Jump, &[taken, other]) if Some(taken) == next || Some(other) != next && data.probability < 0.5 => {
+                [(opposite, other), (None, taken)].into()
+            }
+            (Opcode::Jump, &[taken, other]) => [(terminator.guard, taken), (None, other)].into(),
+            _ => Jumps::new(),
+        };
+        let holds_a_line = !self.emitter.context.optimises() && data.insts.len() == 1 && terminator.loc.is_known();
+        jumps.retain(|&mut (guard, to)| guard.is_some() || Some(to) != next || holds_a_line);
+        jumps
+    }
+
+    fn returns_in_place(&self, guard: Option<Guard>, to: Block) -> bool {
+        let context = self.emitter.context;
+        context.optimises() && is_bare_return(self.function, to) && (guard.is_none() || context.machine.predication)
+    }
+
+    fn jump(&mut self, guard: Option<Guard>, to: Block, loc: Loc) {
+        let skeleton = &self.emitter.context.skeleton;
+        match self.labels[to].filter(|_| !self.returns_in_place(guard, to)) {
+            Some(label) => self.instruction(
+                skeleton.form(Role::Jump { indirect: false }),
+                guard,
+                [Argument::Value(label.into())],
+                loc,
+            ),
+            None => self.instruction(skeleton.form(Role::Return), guard, [], loc),
+        }
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        let context = self.emitter.context;
+        let shown = match &inst.opcode {
+            Opcode::Jump => return,
+            Opcode::Assembly(assembly) => return self.inline_assembly(assembly, inst),
+            Opcode::Unreachable => return self.trap(inst),
+            Opcode::Copy if inst.operands[0].written_reg() == inst.operands[1].read_reg() => return,
+            Opcode::Host(number) => &[Operand::int((*number).into())],
+            Opcode::Call | Opcode::TailCall => &inst.operands[..1],
+            Opcode::Return | Opcode::Halt => &[],
+            _ => &inst.operands[..],
+        };
+        let Some(form) = context.form_of(self.function, inst) else { return };
+        let mut operands = shown.iter();
+        let mut arguments = SmallVec::<[Argument; 3]>::new();
+        for spec in &context.machine.form(form).operands {
+            arguments.extend(operands.next().map(|operand| self.argument(operand)));
+            if matches!(spec.kind, OperandKind::Register(spec) if spec.pair) {
+                operands.next();
+            }
+        }
+        self.instruction(form, inst.guard, arguments, inst.loc);
+    }
+
+    /// Code that should never be reached jumps to parcel 0, and so faults, instead of running on into other code.
+    fn trap(&mut self, inst: &Inst) {
+        if !self.emitter.context.prefers_size() {
+            let form = self.emitter.context.skeleton.form(Role::Jump { indirect: false });
+            self.instruction(form, None, [Argument::Value(Value::number(0))], inst.loc);
+        }
+    }
+
+    pub fn argument(&mut self, operand: &Operand) -> Argument {
+        let (symbol, addend) = match *operand {
+            Operand::Reg(it) => {
+                return Argument::Register(it.write.or(it.read).expect("it names a register").physical(), it.modifiers);
+            }
+            Operand::Imm(Imm::Int(number)) => (None, number),
+            Operand::Imm(Imm::Symbol(symbol, offset)) => (Some(self.emitter.symbol(symbol)), offset),
+            Operand::Imm(Imm::Label(label)) => {
+                (Some(self.emitter.address(Address::Label(self.function.symbol, label))), 0)
+            }
+            Operand::Imm(Imm::Table(table, offset)) => (Some(self.tables[table as usize]), offset),
+            Operand::Imm(Imm::Pool(offset)) => (self.pool, offset),
+            Operand::Imm(Imm::Slot(..)) => unreachable!("the frame has given each slot its address"),
+        };
+        Argument::Value(Value { symbol, addend: addend.into() })
+    }
+
+    fn instruction(
+        &mut self,
+        form: FormId,
+        guard: Option<Guard>,
+        operands: impl IntoIterator<Item = Argument>,
+        loc: Loc,
+    ) {
+        self.mark(loc);
+        let guard = guard.map(|it| zsim_isa::Guard { predicate: it.predicate.physical().number, negated: it.negated });
+        self.push(Statement::Instruction { form, guard, operands: operands.into_iter().collect() });
+    }
+
+    /// Notes where the next instruction comes from. Code with no place of its own stays with the line before it.
+    pub fn mark(&mut self, loc: Loc) {
+        if let Some(trail) = &mut self.trail {
+            let label = self.emitter.assembly.label();
+            self.emitter.assembly.push(Statement::Label(label));
+            trail.points.push(Point { label, loc, origin: trail.origin });
+            for (old, new) in trail.rules.iter_mut().zip(trail.unwinder.rules()).filter(|(old, new)| **old != *new) {
+                *old = new;
+                trail.changes.push((label, new));
+            }
+        }
+        let line = source_line(loc);
+        if loc.is_known() && line != self.emitter.line {
+            let prologue_end =
+                self.prologue.take_if(|start| (start.line, start.column) != (loc.line, loc.column)).is_some();
+            self.emitter.line = line;
+            self.push(Statement::Line(SourceLine { prologue_end, ..line }));
+        }
+    }
+
+    fn tables_and_pool(&mut self) {
+        let (function, context) = (self.function, self.emitter.context);
+        if function.tables.is_empty() && self.pool.is_none() {
+            return;
+        }
+        let section = format!(".rodata.{}.tables", context.module.symbols[function.symbol].name);
+        self.push(Statement::Section(section.into(), SectionKind::ReadOnly));
+        if let Some(pool) = self.pool {
+            self.push(Statement::Align(context.machine.model.max_align()));
+            self.push(Statement::Label(pool));
+            self.push(Statement::Bytes(function.pool.clone()));
+        }
+        for (table, label) in function.tables.iter().zip(self.tables.clone()) {
+            self.push(Statement::Align(context.machine.model.pointer_bytes()));
+            self.push(Statement::Label(label));
+            table.iter().filter_map(|&block| self.labels[block]).for_each(|target| self.emitter.pointer(target));
+        }
+    }
+}

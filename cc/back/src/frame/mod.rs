@@ -1,0 +1,38 @@
+//! Builds the stack frame: its layout, the code that sets it up and takes it down, and the paths to its slots.
+
+mod cursor;
+mod layout;
+mod prologue;
+
+pub use layout::{Frame, Keeping};
+use zsim_mir::{Function, Opcode};
+
+use crate::Failure;
+use crate::context::Context;
+use crate::flow::{Flow, all_insts};
+use crate::ssa::stack::moves_stack_pointer;
+
+/// What a function's code demands of its frame, known before allocation.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    /// `sp` moves at run time, so another register keeps the frame's address.
+    pub frame_register: bool,
+    /// It calls `setjmp` or the like.
+    pub returns_twice: bool,
+}
+
+impl Needs {
+    pub fn of(context: &Context, function: &Function) -> Needs {
+        let returns_twice = all_insts(function).any(|inst| inst.opcode == Opcode::Call && context.returns_twice(inst));
+        Needs { frame_register: moves_stack_pointer(function), returns_twice }
+    }
+}
+
+/// It adds blocks, so it replaces `flow`.
+pub fn run(context: &Context, function: &mut Function, flow: &mut Flow, needs: Needs) -> Result<Frame, Failure> {
+    let frame = Frame::new(context, function, flow, needs)?;
+    prologue::insert(context, function, flow, &frame);
+    *flow = Flow::new(function);
+    cursor::resolve_slots(context, function, flow, &frame);
+    Ok(frame)
+}

@@ -1,0 +1,144 @@
+//! Schedules virtual registers: it keeps the given order, except to fill a stall with work for which there
+//! are registers, or to let a value's other uses come before the instruction that overwrites it.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use zsim_isa::File;
+use zsim_mir::{Function, Inst, Opcode, Reg};
+
+use super::graph::{Graph, Set};
+use super::{permute, windows};
+use crate::context::Context;
+use crate::flow::Flow;
+use crate::regset::ones;
+
+/// How far ahead of the first waiting instruction another may be taken from.
+const REACH: usize = 16;
+
+pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
+    let mut reads = vec![0u32; function.files.len()];
+    for block in function.blocks.values() {
+        let phi_args = block.phis.iter().flat_map(|phi| &phi.args).map(|&(_, arg)| arg);
+        phi_args
+            .chain(block.insts.iter().flat_map(Inst::reads))
+            .filter(|reg| reg.is_virtual())
+            .for_each(|reg| reads[reg.index()] += 1);
+    }
+    let mut graph = Graph::default();
+    let mut values = FxHashMap::default();
+    for &block in flow.order() {
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        for window in windows(&mut insts).filter(|window| window.len() > 2) {
+            graph.build(context, function, window);
+            describe_values(window, &reads, &mut values);
+            let mut order = Scheduler { context, function, graph: &graph, insts: window, values: &values }.order();
+            permute(window, &mut order);
+        }
+        function.blocks[block].insts = insts;
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Value {
+    readers: Set,
+    /// How many of its reads lie outside the window.
+    reads_elsewhere: u32,
+    is_loaded: bool,
+}
+
+fn describe_values(insts: &[Inst], reads: &[u32], values: &mut FxHashMap<Reg, Value>) {
+    values.clear();
+    for (index, inst) in insts.iter().enumerate() {
+        let fresh = |reg: Reg| Value { reads_elsewhere: reads[reg.index()], ..Value::default() };
+        for reg in inst.reads().filter(|reg| reg.is_virtual()) {
+            let value = values.entry(reg).or_insert_with(|| fresh(reg));
+            value.readers |= 1 << index;
+            value.reads_elsewhere -= 1;
+        }
+        for reg in inst.writes().filter(|reg| reg.is_virtual()) {
+            values.insert(reg, Value { is_loaded: matches!(inst.opcode, Opcode::Load(_)), ..fresh(reg) });
+        }
+    }
+}
+
+struct Scheduler<'a> {
+    context: &'a Context<'a>,
+    function: &'a Function,
+    graph: &'a Graph,
+    insts: &'a [Inst],
+    values: &'a FxHashMap<Reg, Value>,
+}
+
+impl Scheduler<'_> {
+    fn order(&self) -> SmallVec<[usize; 32]> {
+        let nodes = &self.graph.nodes;
+        let mut starts = SmallVec::<[u32; 32]>::from_elem(0, nodes.len());
+        let mut order = SmallVec::new();
+        let (mut done, mut now): (Set, u32) = (0, 0);
+        // The window's results that something in it has yet to read.
+        let mut live = SmallVec::<[Reg; 16]>::new();
+        while let Some(first) = self
+            .graph
+            .candidates(done)
+            .find(|&it| !self.comes_too_soon(it, done))
+            .or(self.graph.candidates(done).next())
+        {
+            let start = |index: usize| {
+                nodes[index]
+                    .waits
+                    .iter()
+                    .map(|&(other, latency)| starts[usize::from(other)] + latency)
+                    .fold(now, u32::max)
+            };
+            let fills = |&other: &usize| {
+                start(other) < start(first) && !self.comes_too_soon(other, done) && self.has_room(other, done, &live)
+            };
+            let fillers =
+                self.graph.candidates(done).filter(|_| start(first) > now).take_while(|&other| other <= first + REACH);
+            let index = fillers.filter(fills).min_by_key(|&other| (start(other), other)).unwrap_or(first);
+            starts[index] = start(index);
+            now = starts[index] + nodes[index].cycles;
+            done |= 1 << index;
+            order.push(index);
+            live.extend(self.insts[index].writes().filter(|reg| reg.is_virtual()));
+            live.retain(|reg| self.values[reg].readers & !done != 0);
+        }
+        order
+    }
+
+    /// Whether an instruction would overwrite a value, and so copy it, that dies once others in the window have read it.
+    fn comes_too_soon(&self, index: usize, done: Set) -> bool {
+        let mut overwritten = self.insts[index].operands.iter().filter_map(|it| it.written_reg().and(it.read_reg()));
+        overwritten.any(|old| {
+            self.values.get(&old).is_some_and(|value| {
+                let others = value.readers & !done & !(1 << index);
+                let can_wait =
+                    |other: usize| other <= index + 2 * REACH && self.graph.nodes[other].after & 1 << index == 0;
+                others != 0 && value.reads_elsewhere == 0 && ones(others).all(can_wait)
+            })
+        })
+    }
+
+    /// Whether running an instruction early leaves enough registers for the code that it overtakes.
+    fn has_room(&self, index: usize, done: Set, live: &[Reg]) -> bool {
+        let (inst, machine) = (&self.insts[index], self.context.machine);
+        let is_last_read = |reg: &Reg| {
+            self.values.get(reg).is_some_and(|it| it.readers & !done == 1 << index && it.reads_elsewhere == 0)
+        };
+        inst.writes().filter(|reg| reg.is_virtual()).all(|result| {
+            let file = self.function.file(result);
+            let same_file = |reg: &Reg| self.function.file(*reg) == file;
+            let loaded = live.iter().filter(|reg| same_file(reg) && self.values[*reg].is_loaded).count() as u32;
+            let spare = match file {
+                File::General => machine.banks.registers * 5 / 8,
+                File::Vector => machine.registers.vector.min(32) * 3 / 4,
+                File::Index => self.context.skeleton.free_index_registers / 2,
+                _ => machine.registers.modify / 4,
+            };
+            let reaches_memory =
+                file != File::General || !self.values[&result].is_loaded || loaded < machine.banks.memory_registers;
+            let frees_one = inst.reads().filter(same_file).any(|reg| is_last_read(&reg));
+            reaches_memory && (frees_one || (live.iter().filter(|reg| same_file(reg)).count() as u32) < spare)
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! Which instructions of a window must come before which.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use zsim_ir::AliasClass;
+use zsim_isa::Register;
+use zsim_mir::{Function, Inst, Memory, Object, Opcode, Reg, SlotRole};
+
+use super::is_barrier;
+use crate::context::Context;
+
+/// A set of the window's instructions.
+pub type Set = u128;
+
+#[derive(Clone, Default)]
+pub struct Node {
+    /// The instructions that must come first.
+    pub after: Set,
+    /// Those of them whose results it waits for, each with that result's latency.
+    pub waits: SmallVec<[(u8, u32); 3]>,
+    pub cycles: u32,
+    pub latency: u32,
+    /// The cycles from its start to the end of the longest chain that depends on it.
+    pub height: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct History {
+    writer: Option<(u8, u32)>,
+    readers: Set,
+}
+
+/// Keeps its storage from one window to the next.
+#[derive(Default)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    histories: FxHashMap<Reg, History>,
+}
+
+/// Each register that an instruction reads or writes, with the latency of those that it writes.
+pub fn touched(context: &Context, inst: &Inst, latency: u32) -> SmallVec<[(Reg, Option<u32>); 6]> {
+    let mut touched: SmallVec<[_; 6]> = inst.reads().map(|reg| (reg, None)).collect();
+    touched.extend(context.reads_carry(inst).then_some((Register::CARRY.into(), None)));
+    touched.extend((inst.opcode == Opcode::Return).then_some((Register::LINK.into(), None)));
+    for (position, operand) in inst.operands.iter().enumerate().rev() {
+        let is_stepped_base = position == 1 && inst.memory().is_some();
+        touched.extend(operand.written_reg().map(|reg| (reg, Some(if is_stepped_base { 1 } else { latency }))));
+    }
+    touched.extend(context.writes_carry(inst).then_some((Register::CARRY.into(), Some(latency))));
+    touched
+}
+
+impl Graph {
+    pub fn build(&mut self, context: &Context, function: &Function, insts: &[Inst]) {
+        self.nodes.clear();
+        self.histories.clear();
+        let stack_pointer = Reg::from(context.convention.stack_pointer);
+        let (mut loads, mut stores, mut ordered): (Set, Set, Set) = (0, 0, 0);
+        for (index, inst) in insts.iter().enumerate() {
+            let latency = context.form_of(function, inst).map_or(0, |form| context.machine.form(form).latency);
+            let mut node = Node { cycles: context.issue_cycles(function, inst), latency, ..Node::default() };
+            let own: Set = 1 << index;
+            for (reg, written) in touched(context, inst, latency) {
+                let history = self.histories.entry(reg).or_default();
+                if let Some(writer) = history.writer.filter(|&(writer, _)| usize::from(writer) != index) {
+                    node.after |= 1 << writer.0;
+                    node.waits.push(writer);
+                }
+                match written {
+                    Some(latency) => {
+                        node.after |= history.readers & !own;
+                        *history = History { writer: Some((index as u8, latency)), readers: 0 };
+                    }
+                    None => history.readers |= own,
+                }
+            }
+            // Stack memory is live only above `sp`, and volatile accesses and faults keep their order.
+            let moves_stack = inst.writes().any(|reg| reg == stack_pointer);
+            let may_fault = matches!(inst.opcode, Opcode::Form(form) if context.forms.facts(form).may_fault);
+            let is_ordered = moves_stack || may_fault || inst.memory().is_some_and(|memory| memory.volatile);
+            if is_ordered {
+                node.after |= ordered | if may_fault { 0 } else { loads | stores };
+                ordered = own;
+            }
+            if let Some(memory) = inst.memory() {
+                let is_store = matches!(inst.opcode, Opcode::Store(_));
+                let earlier = crate::regset::ones(stores | if is_store { loads } else { 0 });
+                let overlaps =
+                    |other: &usize| insts[*other].memory().is_some_and(|other| may_overlap(function, memory, other));
+                node.after |= earlier.filter(overlaps).fold(ordered & !own, |set, other| set | 1 << other);
+                *(if is_store { &mut stores } else { &mut loads }) |= own;
+            }
+            if is_barrier(inst) {
+                node.after = own - 1;
+            }
+            self.nodes.push(node);
+        }
+        self.measure_heights();
+    }
+
+    fn measure_heights(&mut self) {
+        self.nodes.iter_mut().for_each(|node| node.height = node.latency);
+        for index in (0..self.nodes.len()).rev() {
+            let (earlier, [node, ..]) = self.nodes.split_at_mut(index) else { continue };
+            for other in crate::regset::ones(node.after) {
+                earlier[other].height = earlier[other].height.max(node.height + earlier[other].cycles);
+            }
+            for &(other, latency) in &node.waits {
+                let other = &mut earlier[usize::from(other)];
+                other.height = other.height.max(node.height + latency);
+            }
+        }
+    }
+
+    /// The instructions outside `done` that wait for nothing else.
+    pub fn candidates(&self, done: Set) -> impl Iterator<Item = usize> {
+        let remaining = !done & ((1 << self.nodes.len()) - 1);
+        crate::regset::ones(remaining).filter(move |&index| self.nodes[index].after & remaining == 0)
+    }
+}
+
+fn may_overlap(function: &Function, first: &Memory, second: &Memory) -> bool {
+    let is_private = |object: Object| match object {
+        Object::Slot(slot) => function.slots[slot].role == SlotRole::Spill,
+        other => other == Object::ReadOnly,
+    };
+    let are_apart = match (first.object, second.object) {
+        (left, right) if left == right => false,
+        // A symbol may be another name for another.
+        (Object::Symbol(_), Object::Symbol(_)) => false,
+        (Object::Unknown, other) | (other, Object::Unknown) => is_private(other),
+        _ => true,
+    };
+    let differ_in_class =
+        first.class != second.class && first.class != AliasClass::Any && second.class != AliasClass::Any;
+    let ends_before =
+        |low: &Memory, high: &Memory| i64::from(low.offset) + i64::from(low.access.bytes) <= i64::from(high.offset);
+    let same_base = first.base.is_some() && first.base == second.base;
+    if same_base {
+        return !ends_before(first, second) && !ends_before(second, first);
+    }
+    !are_apart && !differ_in_class && first.access.space == second.access.space
+}

@@ -1,0 +1,122 @@
+//! Readies operands for the allocator: their reach, their ties, and the predicates, which it leaves alone.
+
+use smallvec::SmallVec;
+use zsim_ir::AsmConstraint;
+use zsim_isa::{File, FormId, OperandKind, Reach, Register};
+use zsim_mir::{Constraint, Function, Imm, Inst, Opcode, Operand, Reg};
+
+use crate::context::Context;
+
+pub fn run(context: &Context, function: &mut Function) {
+    let mut predicates =
+        Predicates { count: context.machine.registers.predicate.min(64), next: 0, live: SmallVec::new() };
+    for block in function.blocks.keys() {
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        if insts.iter().any(needs_own_copy) || insts.iter().any(|inst| is_stray_slot(function, inst)) {
+            insts = insts.into_iter().flat_map(|inst| with_index_copy(function, inst)).collect();
+        }
+        for inst in insts.iter_mut().rev() {
+            predicates.assign(function, inst);
+            match (&inst.opcode, context.form_of(function, inst)) {
+                (
+                    Opcode::Form(_) | Opcode::Copy | Opcode::Constant | Opcode::Load(_) | Opcode::Store(_),
+                    Some(form),
+                ) => constrain(context, inst, form),
+                (Opcode::Assembly(_), _) => tie_assembly_operands(inst),
+                _ => {}
+            }
+            let base = inst.operands.get(1).and_then(Operand::read_reg);
+            inst.memory_mut().into_iter().for_each(|memory| memory.base = base);
+        }
+        function.blocks[block].insts = insts;
+    }
+}
+
+/// A register that is stored through itself cannot also move to the address.
+fn needs_own_copy(inst: &Inst) -> bool {
+    matches!(inst.opcode, Opcode::Store(_)) && inst.operands[0].read_reg() == inst.operands[1].read_reg()
+}
+
+/// A slot's address is made in an index register.
+fn is_stray_slot(function: &Function, inst: &Inst) -> bool {
+    matches!((&inst.opcode, inst.operands.get(1)), (Opcode::Constant, Some(Operand::Imm(Imm::Slot(..)))))
+        && inst.writes().any(|reg| function.file(reg) != File::Index)
+}
+
+fn with_index_copy(function: &mut Function, mut inst: Inst) -> SmallVec<[Inst; 2]> {
+    if needs_own_copy(&inst) {
+        let pointer = function.add_reg(File::Index);
+        let source = std::mem::replace(&mut inst.operands[0], Operand::read(pointer));
+        [Inst::new(Opcode::Copy, [Operand::write(pointer), source], inst.loc), inst].into()
+    } else if is_stray_slot(function, &inst) {
+        let pointer = function.add_reg(File::Index);
+        let result = std::mem::replace(&mut inst.operands[0], Operand::write(pointer));
+        let copy = Inst::new(Opcode::Copy, [result, Operand::read(pointer)], inst.loc);
+        [inst, copy].into()
+    } else {
+        SmallVec::from_iter([inst])
+    }
+}
+
+pub fn constrain(context: &Context, inst: &mut Inst, form: FormId) {
+    let constraints = context.machine.form(form).operands.iter().flat_map(|spec| match spec.kind {
+        OperandKind::Register(spec) if spec.pair => [Some(Constraint::PairLow), Some(Constraint::PairHigh)],
+        OperandKind::Register(spec) => [Some(Constraint::Reach(spec.reach)), None],
+        _ => [Some(Constraint::Reach(Reach::Any)), None],
+    });
+    for (operand, constraint) in inst.operands.iter_mut().zip(constraints.flatten()) {
+        *operand = operand.constrained(constraint);
+    }
+}
+
+/// Moves each tied input onto its output, and leaves a placeholder.
+fn tie_assembly_operands(inst: &mut Inst) {
+    let Opcode::Assembly(assembly) = &inst.opcode else { return };
+    for (position, constraint) in (assembly.outputs.len()..).zip(&assembly.inputs) {
+        if let AsmConstraint::Tied(output) = *constraint {
+            let input = std::mem::replace(&mut inst.operands[position], Operand::int(0));
+            inst.operands[usize::from(output)].as_reg_mut().into_iter().for_each(|it| it.read = input.read_reg());
+        }
+    }
+}
+
+/// Hands out predicates in turn, from the end of a block, so that neighbouring comparisons can overlap.
+struct Predicates {
+    count: u32,
+    next: u32,
+    live: SmallVec<[(Reg, Register); 4]>,
+}
+
+impl Predicates {
+    fn assign(&mut self, function: &Function, inst: &mut Inst) {
+        let is_predicate = |reg: &Reg| reg.is_virtual() && function.file(*reg) == File::Predicate;
+        let mut written = SmallVec::<[_; 2]>::new();
+        for operand in inst.operands.iter_mut().filter_map(Operand::as_reg_mut) {
+            if let Some(result) = operand.write.filter(is_predicate) {
+                let register = self.register_of(result);
+                operand.write = Some(register.into());
+                written.push((result, operand.read, register));
+            }
+        }
+        for (result, kept, register) in written {
+            self.live.retain(|(reg, _)| *reg != result);
+            self.live.extend(kept.map(|kept| (kept, register)));
+        }
+        for reg in inst.reads_mut().filter(|reg| is_predicate(reg)) {
+            *reg = self.register_of(*reg).into();
+        }
+    }
+
+    fn register_of(&mut self, reg: Reg) -> Register {
+        if let Some(&(_, register)) = self.live.iter().find(|(live, _)| *live == reg) {
+            return register;
+        }
+        let mut in_turn =
+            (0..self.count).map(|step| Register::new(File::Predicate, ((self.next + step) % self.count) as u8));
+        let free = in_turn.find(|register| self.live.iter().all(|(_, taken)| taken != register));
+        let register = free.expect("the selector keeps no more predicates live than the machine has");
+        self.next = u32::from(register.number) + 1;
+        self.live.push((reg, register));
+        register
+    }
+}
