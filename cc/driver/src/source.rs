@@ -1,9 +1,14 @@
-//! Sets the preprocessor up for one source file.
+//! Reads one source file: into tokens, into IR, or into an object if it is assembly.
 
+use std::path::PathBuf;
+
+use zsim_asm::Object;
+use zsim_ir::{Module, text};
 use zsim_diag::{Report, Sink};
 use zsim_front::Standard;
 use zsim_preprocess::Preprocessed;
 
+use crate::compiler::Unit;
 use crate::{Compiler, Folder, Input, Language};
 
 const HEADERS: Folder = Folder::Embedded {
@@ -34,7 +39,7 @@ impl Compiler<'_> {
         folders
     }
 
-    pub(crate) fn preprocess(
+    fn preprocess(
         &self,
         input: &Input,
         for_printing: bool,
@@ -68,5 +73,57 @@ impl Compiler<'_> {
             epoch: epoch(),
         };
         Ok(zsim_preprocess::preprocess(&input.name(), input.read()?, &settings, sink))
+    }
+
+    /// Runs a reader, and fails with all its messages if any is an error.
+    fn with_sink<T>(
+        &self,
+        read: impl FnOnce(&mut Sink, &mut Vec<(PathBuf, bool)>) -> Result<Option<T>, Report>,
+    ) -> Result<Unit<T>, Report> {
+        let (mut sink, mut headers) = (Sink::new(self.options.warnings.clone()), Vec::new());
+        let code = read(&mut sink, &mut headers)?.filter(|_| !sink.has_errors());
+        let warnings = sink.finish();
+        match code {
+            Some(code) => Ok(Unit { code, headers, warnings }),
+            None => Err(warnings),
+        }
+    }
+
+    pub(crate) fn preprocessed_text(&self, input: &Input, markers: bool) -> Result<Unit<Vec<u8>>, Report> {
+        self.with_sink(|sink, headers| {
+            if matches!(input.language, Language::Assembly | Language::Llvm | Language::Ir) {
+                return Ok(Some(input.read()?.to_vec()));
+            }
+            let mut unit = self.preprocess(input, true, sink)?;
+            *headers = std::mem::take(&mut unit.dependencies);
+            Ok(Some(if self.options.list_macros { unit.macros } else { unit.to_text(markers) }))
+        })
+    }
+
+    pub(crate) fn read_assembly(&self, input: &Input) -> Result<Unit<Object>, Report> {
+        let folders = self.options.folders.iter().filter_map(Folder::path).map(PathBuf::from).collect::<Vec<_>>();
+        self.preprocessed_text(input, true)?
+            .then(|text| zsim_asm::assemble_text(&input.name(), &text, &folders, self.machine))
+    }
+
+    /// Unoptimised IR, from C or from either kind of IR text.
+    pub(crate) fn read_module(&self, input: &Input) -> Result<Unit<Module>, Report> {
+        let mut unit = self.with_sink(|sink, headers| match input.language {
+            Language::C | Language::PreprocessedC => {
+                let mut unit = self.preprocess(input, false, sink)?;
+                *headers = std::mem::take(&mut unit.dependencies);
+                Ok(zsim_front::translate(&unit, self.machine, &self.options.front(), sink))
+            }
+            Language::Llvm => zsim_llvm::read(&input.name(), input.read()?, self.machine.model).map(Some),
+            Language::Ir => text::read(&input.name(), &input.read()?, self.machine.model).map(Some),
+            _ => Err(Report::error(format!("'{}' has no IR: only .c, .ll and .zir files do", input.name()))),
+        })?;
+        if self.options.keep_globals {
+            let Module { symbols, data, .. } = &mut unit.code;
+            symbols
+                .iter_mut()
+                .for_each(|(symbol, info)| info.used |= data[symbol].as_ref().is_some_and(|data| !data.read_only));
+        }
+        Ok(unit)
     }
 }

@@ -1,0 +1,129 @@
+//! The stages that take one translation unit from source to an object.
+
+use zsim_asm::{Assembly, Object};
+use zsim_back::Goal;
+use zsim_diag::Report;
+use zsim_ir::{Module, text};
+
+use crate::compiler::Unit;
+use crate::{Compiler, Input, Level, whole_program};
+
+/// Where to stop with one file, from the earliest on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// `-E`, with or without line markers.
+    Preprocessed {
+        markers: bool,
+    },
+    /// `-fsyntax-only`
+    Checked,
+    Ir,
+    /// Graphviz text of each function's control flow.
+    FlowGraph,
+    /// Graphviz text of what is selected in each block.
+    SelectionGraph,
+    /// Machine instructions on virtual registers.
+    Mir,
+    Assembly,
+    Object,
+}
+
+/// The name of every pass, in the order of first use.
+pub fn pass_names() -> Vec<&'static str> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    [zsim_opt::PASSES, zsim_select::PASSES, zsim_back::PASSES].concat().into_iter().filter(|&name| seen.insert(name)).collect()
+}
+
+impl Compiler<'_> {
+    /// The whole pipeline, with each place at which it can stop.
+    pub(crate) fn translate_one(&self, input: &Input, stage: Stage) -> Result<Unit<Vec<u8>>, Report> {
+        let machine = self.machine;
+        match stage {
+            Stage::Preprocessed { markers } => return self.preprocessed_text(input, markers),
+            Stage::Assembly if input.is_assembly() => return self.preprocessed_text(input, true),
+            Stage::Checked | Stage::Object if input.is_assembly() => {
+                return self.read_assembly(input)?.then(|object| Ok(object.to_elf(machine)));
+            }
+            _ => {}
+        }
+        self.read_module(input)?.then(|mut module| {
+            if stage == Stage::Checked {
+                return Ok(Vec::new());
+            }
+            let carried_ir = whole_program::carried_ir(&module, self.options);
+            self.optimise(&mut module, false);
+            match stage {
+                Stage::Ir if self.options.debug => return Ok(text::print(&module).into()),
+                Stage::Ir => return Ok(text::print_code(&module).into()),
+                Stage::FlowGraph => return Ok(flow_graphs(&module).into()),
+                _ => self.prepare(&mut module),
+            }
+            let mut assembly = match stage {
+                Stage::SelectionGraph => return self.selection_graphs(module).map(String::into),
+                Stage::Mir => return zsim_back::to_mir(module, machine, &self.back_options(), self.observer).map(String::into),
+                _ => self.generate(module)?,
+            };
+            assembly.statements.extend(carried_ir);
+            if stage == Stage::Assembly {
+                return Ok(assembly.to_text(machine).into());
+            }
+            Ok(zsim_asm::assemble(&assembly, machine)?.to_elf(machine))
+        })
+    }
+
+    /// The same stages from unoptimised IR on, for a link.
+    pub(crate) fn compile(&self, mut module: Module, is_whole_program: bool) -> Result<Object, Report> {
+        self.optimise(&mut module, is_whole_program);
+        self.prepare(&mut module);
+        zsim_asm::assemble(&self.generate(module)?, self.machine)
+    }
+
+    fn pass_options(&self, level: Level) -> zsim_opt::Options {
+        zsim_opt::Options { builtins: self.options.language.builtins, ..zsim_opt::Options::new(level) }
+    }
+
+    pub(crate) fn optimise(&self, module: &mut Module, whole_program: bool) {
+        let level = if self.options.skip_ir_passes { Level::O0 } else { self.options.level };
+        let options = zsim_opt::Options { whole_program, ..self.pass_options(level) };
+        zsim_opt::optimise(module, self.machine, &options, self.observer);
+    }
+
+    pub(crate) fn prepare(&self, module: &mut Module) {
+        zsim_opt::prepare(module, self.machine, &self.pass_options(self.options.level), self.observer);
+        self.observer.prepared(module);
+    }
+
+    fn back_options(&self) -> zsim_back::Options {
+        let goal = match self.options.level {
+            Level::O0 => Goal::Debugging,
+            Level::Os => Goal::Size,
+            Level::O1 | Level::O2 | Level::O3 => Goal::Speed,
+        };
+        zsim_back::Options { goal, debug_info: self.options.debug }
+    }
+
+    pub(crate) fn generate(&self, module: Module) -> Result<Assembly, Report> {
+        let mut assembly = zsim_back::compile(module, self.machine, &self.back_options(), self.observer)?;
+        if self.options.debug {
+            assembly.directory = std::env::current_dir().ok().map(|path| path.to_string_lossy().into_owned());
+        }
+        Ok(assembly)
+    }
+
+    fn selection_graphs(&self, mut module: Module) -> Result<String, Report> {
+        let target = zsim_select::Target::new(self.machine);
+        target.verify()?;
+        zsim_select::declare_support(&mut module);
+        let goal = match self.back_options().goal {
+            Goal::Debugging => zsim_select::Goal::Debug,
+            Goal::Speed => zsim_select::Goal::Speed,
+            Goal::Size => zsim_select::Goal::Size,
+        };
+        let graph = |(symbol, function)| zsim_select::Job { target: &target, module: &module, symbol, goal }.selection_graph(function);
+        module.defined_functions().map(graph).collect()
+    }
+}
+
+fn flow_graphs(module: &Module) -> String {
+    module.defined_functions().map(|(symbol, function)| text::Printer::of(module).graphviz(symbol, function)).collect()
+}
