@@ -1,3 +1,94 @@
-//! The legaliser and the instruction selector.
+//! The legaliser and the instruction selector, both derived from a machine's meanings at run time.
+//!
+//! A [`Target`] indexes the meanings once. A [`Job`] then takes one function through three passes:
+//!
+//! 1. `fuse` finds the instructions whose meanings legalising would take apart.
+//! 2. `legalise` rewrites every other operation in terms of those that the machine has.
+//! 3. `select` chooses forms and register files, and writes machine IR.
 
 #![forbid(unsafe_code)]
+
+mod clamp;
+mod fuse;
+mod legalise;
+mod matcher;
+pub mod report;
+mod select;
+mod target;
+
+use zsim_diag::{Diagnostic, Report, SourceMap};
+use zsim_ir::debug::Loc;
+use zsim_ir::pass::Observer;
+use zsim_ir::text::Printer;
+use zsim_ir::{Function, Module, Symbol, verify};
+
+pub use legalise::declare_support;
+pub use target::Target;
+
+/// The names of the passes, in order. Only `fuse` is optional.
+pub const PASSES: [&str; 3] = ["fuse", "legalise", "select"];
+
+/// What the code is wanted for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// A quick compile. Block frequencies are not estimated.
+    Debug,
+    Speed,
+    Size,
+}
+
+/// The compilation of one function.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub target: &'a Target<'a>,
+    /// It has been through [`declare_support`].
+    pub module: &'a Module,
+    pub symbol: Symbol,
+    pub goal: Goal,
+}
+
+impl Job<'_> {
+    /// Runs every pass.
+    pub fn lower(&self, function: &Function, observer: &dyn Observer) -> Result<zsim_mir::Function, Report> {
+        let [fuse, legalise, select] = PASSES;
+        let mut fused = None;
+        if self.target.has_compound_forms() && observer.enabled(fuse, self.name()) {
+            fused = fuse::run(self.target, function);
+            self.observe(fuse, fused.as_ref().unwrap_or(function), observer);
+        }
+        let legal = legalise::run(self, fused.as_ref().unwrap_or(function))?.function;
+        self.observe(legalise, &legal, observer);
+        let selected = select::run(self, &legal)?;
+        observer.after(select, self.name(), &|| selected.to_text(self.target.machine, self.module));
+        Ok(selected)
+    }
+
+    /// Each block's legal operations and the forms that cover them, in Graphviz's language.
+    pub fn selection_graph(&self, function: &Function) -> Result<String, Report> {
+        let fused = fuse::run(self.target, function);
+        let legal = legalise::run(self, fused.as_ref().unwrap_or(function))?.function;
+        Ok(select::graph(self, &legal))
+    }
+
+    fn name(&self) -> &str {
+        &self.module.symbols[self.symbol].name
+    }
+
+    fn observe(&self, pass: &str, function: &Function, observer: &dyn Observer) {
+        observer.after(pass, self.name(), &|| Printer::of(self.module).function(self.symbol, function));
+        if observer.verify()
+            && let Err(error) = verify::function(self.module.model, &self.module.symbols, self.symbol, function)
+        {
+            panic!("after pass `{pass}` on `{}`: {error}", self.name());
+        }
+    }
+
+    fn error(&self, loc: Loc, message: &str) -> Report {
+        let diagnostic = Diagnostic::error(zsim_diag::Span::NONE, format!("in `{}`: {message}", self.name()));
+        let diagnostic = match self.module.debug.files.get(loc.file) {
+            Some(path) if loc.is_known() => diagnostic.at(path, loc.line, loc.column.into()),
+            _ => diagnostic,
+        };
+        Report::new(&SourceMap::default(), diagnostic)
+    }
+}

@@ -1,0 +1,298 @@
+//! Replaces IR with calls of the machine's compound instructions, where that saves cycles.
+//!
+//! A compound instruction has wide intermediates, selects, pairs or several results. Legalising would take its
+//! meaning apart, so it is matched first. Each block is read backwards, which finds the largest match first.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+use zsim_ir::analysis::Cfg;
+use zsim_ir::{Block, Builder, Function, Kind, Leaf, Op, Type, Value};
+use zsim_isa::{Form, FormId, OperandKind, Place};
+
+use crate::matcher::{Binding, Bindings, Search, View};
+use crate::target::cost::{self, CYCLE, Cost};
+use crate::target::{Target, meanings, register};
+
+/// How far back a second result is looked for, in instructions.
+const WINDOW: usize = 32;
+
+struct Fusion {
+    form: FormId,
+    bindings: Bindings,
+    /// For each result that is wanted: its number, the value that it replaces, and how that is wider.
+    replaced: SmallVec<[(usize, Value, View); 2]>,
+    saving: Cost,
+}
+
+struct Fuser<'a> {
+    target: &'a Target<'a>,
+    function: &'a Function,
+    uses: SecondaryMap<Value, u32>,
+    /// The block of each instruction, and its position among those that are not `Bind`s.
+    places: SecondaryMap<Value, Option<(Block, usize)>>,
+    replaced: SecondaryMap<Value, bool>,
+}
+
+/// The changed function, if anything matched.
+pub fn run(target: &Target, function: &Function) -> Option<Function> {
+    if !target.has_compound_forms() {
+        return None;
+    }
+    let cfg = Cfg::new(function);
+    let mut fuser =
+        Fuser { target, function, uses: SecondaryMap::new(), places: SecondaryMap::new(), replaced: SecondaryMap::new() };
+    let code = |block: Block| -> Vec<Value> {
+        let body = function.blocks[block].body.iter().copied();
+        body.filter(|&value| !matches!(function.kind(value), Kind::Bind { .. })).collect()
+    };
+    for &block in cfg.reverse_postorder() {
+        for (position, value) in code(block).into_iter().enumerate() {
+            fuser.places[value] = Some((block, position));
+            function.kind(value).for_each_operand(|&operand| fuser.uses[operand] += 1);
+        }
+        function.blocks[block].terminator.for_each_operand(|&operand| fuser.uses[operand] += 1);
+    }
+    let mut fusions = Vec::new();
+    for &block in cfg.reverse_postorder().iter().rev() {
+        let code = code(block);
+        for (position, &value) in code.iter().enumerate().rev() {
+            if let Some(fusion) = fuser.best(value, &code[position.saturating_sub(WINDOW)..position]) {
+                fuser.commit(&fusion);
+                fusions.push(fusion);
+            }
+        }
+    }
+    (!fusions.is_empty()).then(|| fuser.rewrite(&fusions))
+}
+
+impl Fuser<'_> {
+    fn is_candidate(&self, value: Value) -> bool {
+        matches!(self.function.kind(value), Kind::Op(..)) && self.uses[value] > 0 && !self.replaced[value]
+    }
+
+    fn best(&self, value: Value, earlier: &[Value]) -> Option<Fusion> {
+        if !self.is_candidate(value) {
+            return None;
+        }
+        let mut best: Option<Fusion> = None;
+        for &form in &self.target.compound {
+            let results = self.target.results_of(form).len();
+            let free = SmallVec::from_elem(Binding::Free, self.target.machine.form(form).operands.len());
+            for result in 0..results {
+                for (bindings, view) in self.matches(form, result, value, &free) {
+                    let mut fusion = Fusion { form, bindings, replaced: [(result, value, view)].into_iter().collect(), saving: 0 };
+                    for other in (0..results).filter(|&other| other != result) {
+                        self.add_result(&mut fusion, other, earlier);
+                    }
+                    fusion.saving = self.saving(&fusion);
+                    if fusion.saving > best.as_ref().map_or(0, |best| best.saving) {
+                        best = Some(fusion);
+                    }
+                }
+            }
+        }
+        best
+    }
+
+    /// The ways in which one result of a form can be `value`, given the operands that are settled.
+    fn matches(&self, id: FormId, result: usize, value: Value, settled: &Bindings) -> Vec<(Bindings, View)> {
+        let form = self.target.machine.form(id);
+        let root = self.target.results_of(id)[result].1;
+        let (own, ty) = (self.target.graph.ty(root), self.function.ty(value));
+        let views: &[View] = match (own.is_int(), ty.is_int()) {
+            (true, true) if (own == Type::BOOL) != (ty == Type::BOOL) => &[],
+            (true, true) if ty.lane_bits() > own.lane_bits() => &[View::Signed, View::Unsigned],
+            (true, true) => &[View::Low(ty.lane_bits())],
+            _ if own == ty => &[View::Low(own.lane_bits())],
+            _ => &[],
+        };
+        let mut all = Vec::new();
+        for &view in views {
+            let mut found = |bindings: &[Binding]| {
+                let suits = |(at, binding): (usize, &Binding)| match *binding {
+                    Binding::Value { value: operand, .. } => operand != value && register(form, at).is_some(),
+                    _ => true,
+                };
+                if bindings.iter().enumerate().all(suits) {
+                    all.push((bindings.into(), view));
+                }
+            };
+            let mut search = Search::new(self.target, form, self.function, true, &mut found);
+            search.bindings.clone_from(settled);
+            search.run(root, value, view, false);
+        }
+        all
+    }
+
+    /// Looks for an earlier value that another result computes. The instruction will take that one's place.
+    fn add_result(&self, fusion: &mut Fusion, result: usize, earlier: &[Value]) {
+        for &value in earlier.iter().rev().filter(|&&value| self.is_candidate(value)) {
+            if fusion.replaced.iter().any(|&(_, taken, _)| taken == value) {
+                continue;
+            }
+            let first = fusion.replaced.iter().map(|&(_, taken, _)| self.places[taken]).chain([self.places[value]]).min().flatten();
+            let is_ready = |operand: Value| match (self.places[operand], first) {
+                (Some((block, position)), Some((here, limit))) => block != here || position < limit,
+                _ => true,
+            };
+            let mut matches = self.matches(fusion.form, result, value, &fusion.bindings).into_iter();
+            if let Some((bindings, view)) = matches.find(|(bindings, _)| bindings.iter().filter_map(bound).all(is_ready)) {
+                fusion.bindings = bindings;
+                fusion.replaced.push((result, value, view));
+                return;
+            }
+        }
+    }
+
+    /// The operations that nothing would need any more.
+    fn covered(&self, fusion: &Fusion) -> SmallVec<[Value; 8]> {
+        let mut covered: SmallVec<[Value; 8]> = fusion.replaced.iter().map(|&(_, value, _)| value).collect();
+        let mut dropped = SmallVec::<[Value; 16]>::new();
+        let mut next = 0;
+        while let Some(&value) = covered.get(next) {
+            next += 1;
+            self.function.kind(value).for_each_operand(|&operand| {
+                dropped.push(operand);
+                if self.is_candidate(operand)
+                    && dropped.iter().filter(|&&other| other == operand).count() as u32 == self.uses[operand]
+                    && !covered.contains(&operand)
+                    && !fusion.bindings.iter().any(|binding| bound(binding) == Some(operand))
+                {
+                    covered.push(operand);
+                }
+            });
+        }
+        covered
+    }
+
+    fn saving(&self, fusion: &Fusion) -> Cost {
+        let form = self.target.machine.form(fusion.form);
+        let mut cost = cost::of_form(form);
+        for (operand, binding) in form.operands.iter().zip(&fusion.bindings) {
+            cost += match (operand.kind, *binding) {
+                (_, Binding::Free) if operand.read && self.divides(fusion.form) => return 0,
+                (OperandKind::Register(spec), Binding::Number(_)) => CYCLE << u32::from(spec.pair),
+                (OperandKind::Register(spec), Binding::Value { value, .. }) => {
+                    let ty = self.function.ty(value);
+                    let is_short = ty.is_int() && ty.lane_bits() < self.target.machine.bits(spec.file) << u32::from(spec.pair);
+                    let is_apart = ty.is_int() && spec.file != zsim_isa::File::General;
+                    CYCLE * (u32::from(is_short) + u32::from(is_apart))
+                }
+                _ => 0,
+            };
+        }
+        // Work in other blocks may have been moved out of a loop.
+        let block = |value: Value| self.places[value].map(|(block, _)| block);
+        let covered = self.covered(fusion);
+        let here = covered.iter().filter(|&&value| block(value) == block(covered[0]));
+        here.map(|&value| self.estimate(value)).sum::<Cost>().saturating_sub(cost)
+    }
+
+    /// Whether a result divides, so that an operand of any value could fault.
+    fn divides(&self, form: FormId) -> bool {
+        let nodes = self.target.results_of(form).iter().flat_map(|&(_, root)| self.target.nodes(root));
+        nodes.into_iter().any(|node| matches!(self.target.graph.kind(node), Kind::Op(op, ..) if op.divides()))
+    }
+
+    /// Roughly what an operation costs once it is legal.
+    fn estimate(&self, value: Value) -> Cost {
+        let Kind::Op(op, [first, ..], _) = *self.function.kind(value) else { return 0 };
+        let model = self.target.machine.model;
+        let (ty, from) = (self.function.ty(value), self.function.ty(first));
+        if let Some(native) = self.target.native(op, ty, from) {
+            return native.cost;
+        }
+        let words = |ty: Type| model.bits(ty).div_ceil(model.word_bits);
+        let each = self.target.on_words(op).map(|native| native.cost);
+        let lane = match op {
+            Op::Trunc | Op::Bitcast => 0,
+            Op::ZExt | Op::SExt => CYCLE * (words(ty) - words(from)).max(1),
+            Op::Select if self.target.machine.predication => CYCLE * words(ty),
+            Op::Select => self.target.branch_cost() + CYCLE * (words(ty) - 1),
+            Op::Mul | Op::SMulHigh | Op::UMulHigh => each.map_or(self.target.call_cost(), |each| each * words(ty)),
+            _ if op.divides() || !ty.lane_type().is_int() || !from.lane_type().is_int() => self.target.call_cost(),
+            Op::Shl | Op::LShr | Op::AShr | Op::Rotl => each.unwrap_or(3 * CYCLE) * (3 * words(ty) - 2),
+            _ if op.is_compare() => CYCLE * (2 * words(from) - 1),
+            _ => each.unwrap_or(4 * CYCLE) * words(ty),
+        };
+        lane * Cost::from(ty.lanes)
+    }
+
+    fn commit(&mut self, fusion: &Fusion) {
+        for value in self.covered(fusion) {
+            self.function.kind(value).for_each_operand(|&operand| self.uses[operand] -= 1);
+        }
+        fusion.bindings.iter().filter_map(bound).for_each(|operand| self.uses[operand] += 1);
+        fusion.replaced.iter().for_each(|&(_, value, _)| self.replaced[value] = true);
+    }
+
+    fn rewrite(&self, fusions: &[Fusion]) -> Function {
+        let mut starts = SecondaryMap::<Value, Option<&Fusion>>::new();
+        for fusion in fusions {
+            let first = fusion.replaced.iter().map(|&(_, value, _)| value).min_by_key(|&value| self.places[value]);
+            first.into_iter().for_each(|first| starts[first] = Some(fusion));
+        }
+        let mut function = self.function.clone();
+        let mut builder = Builder::new(&mut function, self.target.machine.model);
+        for (block, data) in &self.function.blocks {
+            builder.block = block;
+            builder.function.blocks[block].body.clear();
+            for &value in &data.body {
+                if let Some(fusion) = starts[value] {
+                    builder.loc = self.function.values[value].loc;
+                    self.call(&mut builder, fusion);
+                }
+                builder.function.blocks[block].body.push(value);
+            }
+        }
+        function.remove_dead_code();
+        function
+    }
+
+    /// Appends the call, and redefines each replaced value as a result of it.
+    fn call(&self, builder: &mut Builder, fusion: &Fusion) {
+        let form = self.target.machine.form(fusion.form);
+        let read = (0..form.operands.len()).filter(|&at| form.operands[at].read || register(form, at).is_none());
+        let args: Vec<_> = read.map(|at| self.argument(builder, fusion, form, at)).collect();
+        let mut results: Vec<_> = self.target.results_of(fusion.form).iter().copied().enumerate().collect();
+        results.sort_by_key(|&(_, (place, _))| if let Place::Operand(at) = place { at } else { u8::MAX });
+        let types: Vec<_> = results.iter().map(|&(_, (_, root))| self.target.graph.ty(root)).collect();
+        let values = builder.call(self.target.callee(fusion.form), &args, &types);
+        for (&(result, _), computed) in results.iter().zip(values) {
+            let Some(&(_, value, view)) = fusion.replaced.iter().find(|replaced| replaced.0 == result) else { continue };
+            let conversion = match view {
+                _ if builder.function.ty(computed) == self.function.ty(value) => Op::Bitcast,
+                View::Low(_) => Op::Trunc,
+                View::Signed => Op::SExt,
+                View::Unsigned => Op::ZExt,
+            };
+            builder.function.values[value].kind = Kind::op(conversion, &[computed]);
+        }
+    }
+
+    fn argument(&self, builder: &mut Builder, fusion: &Fusion, form: &Form, at: usize) -> Value {
+        let graph = &self.target.graph;
+        let nodes = self.target.results_of(fusion.form).iter().flat_map(|&(_, root)| self.target.nodes(root));
+        let node = nodes.into_iter().find(|&node| meanings::position(graph, node) == Some(at));
+        let ty = node.map_or(self.target.word(), |node| graph.ty(node));
+        match fusion.bindings[at] {
+            Binding::Free if register(form, at).is_some() => builder.function.leaf(Leaf::Undefined, ty),
+            Binding::Free => builder.int(ty, 0),
+            Binding::Number(number) => builder.int(ty, number.into()),
+            Binding::Value { value, signed, .. } if ty.is_int() && self.function.ty(value).is_int() => {
+                builder.resize(value, ty, signed)
+            }
+            Binding::Value { value, modifiers, .. } => {
+                let changes = [(modifiers.absolute, Op::FAbs), (modifiers.negate, Op::FNeg)];
+                changes.into_iter().filter(|change| change.0).fold(value, |value, (_, op)| builder.unary(op, value))
+            }
+        }
+    }
+}
+
+fn bound(binding: &Binding) -> Option<Value> {
+    match *binding {
+        Binding::Value { value, .. } => Some(value),
+        _ => None,
+    }
+}

@@ -1,0 +1,210 @@
+//! Calls of functions, of the host, of single instructions and of inline assembly.
+
+use smallvec::SmallVec;
+use zsim_ir::{AsmConstraint, Call, Callee, InlineAssembly, Kind, Leaf, Op, Type, Value};
+use zsim_isa::{File, Form, FormId, OperandKind, OperandSpec};
+
+use super::{Legaliser, Parts, one};
+
+/// The most registers that a call can return, since `Kind::Result` counts them in a byte.
+const MOST_RESULTS: usize = 256;
+
+/// The operands that a call of an instruction gives.
+fn inputs(form: &Form) -> impl Iterator<Item = &OperandSpec> {
+    form.operands.iter().filter(|operand| operand.read || !operand.written)
+}
+
+impl Legaliser<'_> {
+    pub(super) fn register_types(&mut self, types: &[Type]) -> SmallVec<[Type; 2]> {
+        let layouts = types.iter().map(|&ty| self.layout(ty));
+        let registers: SmallVec<_> = layouts.flat_map(|(part, count)| std::iter::repeat_n(part, count)).collect();
+        if registers.len() > MOST_RESULTS {
+            self.fail(&format!("a result needs {} registers, and the limit is {MOST_RESULTS}", registers.len()));
+        }
+        registers
+    }
+
+    /// The parts of all results, in order.
+    pub(super) fn call(&mut self, call: &Call) -> Parts {
+        let callee = match call.callee {
+            Callee::Function(pointer) => Callee::Function(self.get_one(pointer)),
+            Callee::Instruction(ref name) => return self.call_instruction(name, call),
+            Callee::Assembly(ref assembly) => return self.assembly(assembly, call),
+            ref other => other.clone(),
+        };
+        let args: Parts = call.args.iter().flat_map(|&arg| self.in_registers(arg)).collect();
+        let types = self.register_types(&call.results);
+        self.truths.forget_predicate();
+        let registers = self.out.call(callee, &args, &types);
+        let mut rest = &registers[..];
+        let each = |&ty: &Type| {
+            let own = rest.split_off(..self.layout(ty).1).unwrap_or_default();
+            self.received(ty, own)
+        };
+        call.results.iter().flat_map(each).collect()
+    }
+
+    fn is_immediate(&self, value: Value) -> bool {
+        match self.applied(value) {
+            Some((Op::Bitcast | Op::ZExt, [source, ..])) => self.is_immediate(source),
+            _ => matches!(self.out.function.as_leaf(value), Some(Leaf::Constant(_) | Leaf::Symbol(..) | Leaf::Label(_))),
+        }
+    }
+
+    /// The form of the same instruction that takes constants among these words as immediates, if there is one.
+    pub(super) fn with_immediates(&self, id: FormId, words: &[Value]) -> FormId {
+        let form = self.target.machine.form(id);
+        let is_variant = |&other: &FormId| {
+            let other = self.target.machine.form(other);
+            let suits = |((own, theirs), &word): ((&OperandSpec, &OperandSpec), &Value)| {
+                own.kind == theirs.kind || (theirs.kind == OperandKind::Immediate { bits: self.word_bits } && self.is_immediate(word))
+            };
+            other.action == form.action && other.operands != form.operands && inputs(form).zip(inputs(other)).zip(words).all(suits)
+        };
+        self.target.called(&form.mnemonic).iter().copied().find(is_variant).unwrap_or(id)
+    }
+
+    /// How badly the arguments suit a form, if they can be given to it at all.
+    fn mismatch(&self, form: &Form, call: &Call, args: &[Parts]) -> Option<u32> {
+        let outputs = form.operands.iter().filter(|operand| operand.written);
+        if inputs(form).count() != args.len() || outputs.clone().count() != call.results.len() {
+            return None;
+        }
+        let misplaced = |operand: &OperandSpec, ty: Type| match operand.kind {
+            OperandKind::Register(spec) if spec.file == File::Link => None,
+            OperandKind::Register(spec) => Some(1 + 2 * u32::from(spec.file != self.target.natural_file(ty))),
+            _ => Some(0),
+        };
+        let mut total = 0;
+        for ((operand, parts), &arg) in inputs(form).zip(args).zip(&call.args) {
+            total += match operand.kind {
+                OperandKind::Number { limit } if self.old.as_constant(arg).is_none_or(|number| number >= limit.into()) => None,
+                OperandKind::Immediate { .. } if !self.is_immediate(parts[0]) => None,
+                _ => misplaced(operand, self.old.ty(arg)),
+            }?;
+        }
+        outputs.zip(&call.results).try_fold(total, |total, (operand, &ty)| Some(total + misplaced(operand, ty)?))
+    }
+
+    fn call_instruction(&mut self, name: &str, call: &Call) -> Parts {
+        let machine = self.target.machine;
+        let args: Vec<Parts> = call.args.iter().map(|&arg| self.get(arg)).collect();
+        let candidates = self.target.called(name).iter();
+        let Some((_, id)) = candidates.filter_map(|&id| Some((self.mismatch(machine.form(id), call, &args)?, id))).min() else {
+            self.fail(&format!("no form of `{name}` takes these operands: an immediate or a lane must be a constant in range"));
+            return call.results.iter().flat_map(|&ty| self.undefined(ty)).collect();
+        };
+        let form = machine.form(id);
+        let mut registers = SmallVec::new();
+        for ((operand, parts), &arg) in inputs(form).zip(&args).zip(&call.args) {
+            let ty = self.old.ty(arg);
+            registers.extend(match operand.kind {
+                OperandKind::Register(spec) => self.given_in(spec.file, spec.pair, ty, parts),
+                _ => one(parts[0]),
+            });
+        }
+        let outputs = form.operands.iter().filter(|operand| operand.written).zip(&call.results);
+        let outputs: SmallVec<[(File, bool, Type); 2]> = outputs
+            .filter_map(|(operand, &ty)| if let OperandKind::Register(spec) = operand.kind { Some((spec.file, spec.pair, ty)) } else { None })
+            .collect();
+        if let [(File::Predicate, _, ty)] = *outputs {
+            let call = Call { callee: self.target.callee(id), args: registers, results: [Type::BOOL].into_iter().collect() };
+            let truth = self.unplaced(Kind::Call(Box::new(call)));
+            return self.truth_as(ty, truth);
+        }
+        self.call_with_files(self.target.callee(id), &registers, &outputs)
+    }
+
+    fn truth_as(&mut self, ty: Type, truth: Value) -> Parts {
+        if ty == Type::BOOL { one(truth) } else { self.on_truths(Op::ZExt, ty, [&[truth], &[], &[]]) }
+    }
+
+    /// The legal type that a register of this file has, when it holds a value of type `ty`.
+    fn type_in(&self, file: File, ty: Type) -> Type {
+        let (part, count) = self.layout(ty);
+        match file {
+            File::Predicate => Type::BOOL,
+            File::Vector if count == 1 && self.target.natural_file(part) == File::Vector => part,
+            File::Vector if self.out.model.size(ty) <= 4 => Type::F32,
+            File::Vector => Type::I32.with_lanes((self.out.model.size(ty).div_ceil(4).next_power_of_two() as u16).min(4)),
+            _ if ty.is_pointer() => ty,
+            _ => self.word,
+        }
+    }
+
+    fn total_bits(&self, ty: Type) -> u32 {
+        self.out.model.bits(ty) * u32::from(ty.lanes)
+    }
+
+    /// A value as the register, or the pair, that an operand reads.
+    fn given_in(&mut self, file: File, pair: bool, ty: Type, parts: &[Value]) -> Parts {
+        let held = self.type_in(file, ty);
+        if held == Type::BOOL {
+            self.fail("a predicate cannot be an input: pass a word, and compare it");
+            return one(self.number(0));
+        }
+        if held == ty && !pair {
+            return Parts::from_slice(parts);
+        }
+        let bits = self.bits_of(ty, parts);
+        let words = self.resize(&bits, self.total_bits(ty), self.total_bits(held) << u32::from(pair), false);
+        if held == self.word || pair { words } else { self.with_bits(held, &words) }
+    }
+
+    /// A call whose results are in these files, each perhaps a pair, and have these types.
+    fn call_with_files(&mut self, callee: Callee, args: &[Value], outputs: &[(File, bool, Type)]) -> Parts {
+        let held = |&(file, pair, ty): &(File, bool, Type)| if pair { (self.word, 2) } else { (self.type_in(file, ty), 1) };
+        let layouts: SmallVec<[(Type, usize); 2]> = outputs.iter().map(held).collect();
+        let types: SmallVec<[Type; 4]> = layouts.iter().flat_map(|&(ty, count)| std::iter::repeat_n(ty, count)).collect();
+        if types.iter().filter(|&&ty| ty == Type::BOOL).count() > 1 {
+            self.fail("only one output can be a predicate");
+        }
+        self.truths.forget_predicate();
+        let registers = self.out.call(callee, args, &types);
+        let predicate = registers.iter().find(|&&register| self.ty(register) == Type::BOOL);
+        let truth = predicate.map(|&predicate| self.written_predicate(predicate));
+        let mut rest = &registers[..];
+        let mut parts = Parts::new();
+        for (&(_, _, ty), (held, count)) in outputs.iter().zip(layouts) {
+            let own = rest.split_off(..count).unwrap_or_default();
+            parts.extend(match truth.filter(|_| held == Type::BOOL) {
+                Some(truth) => self.truth_as(ty, truth),
+                None if held == ty && count == 1 => Parts::from_slice(own),
+                None => {
+                    let bits = if held == self.word { Parts::from_slice(own) } else { self.bits_of(held, own) };
+                    let bits = self.resize(&bits, self.total_bits(held) * count as u32, self.total_bits(ty), false);
+                    self.with_bits(ty, &bits)
+                }
+            });
+        }
+        parts
+    }
+
+    fn assembly(&mut self, assembly: &InlineAssembly, call: &Call) -> Parts {
+        let mut args = Parts::new();
+        for (&constraint, &arg) in assembly.inputs.iter().zip(&call.args) {
+            let (ty, parts) = (self.old.ty(arg), self.get(arg));
+            args.extend(match self.constrained_file(assembly, constraint, ty) {
+                Some(file) => self.given_in(file, false, ty, &parts),
+                None if self.is_immediate(parts[0]) => one(parts[0]),
+                None => {
+                    self.fail("an immediate operand of `asm` is not a constant");
+                    one(self.number(0))
+                }
+            });
+        }
+        let output = |(&constraint, &ty)| (self.constrained_file(assembly, constraint, ty).unwrap_or(File::General), false, ty);
+        let outputs: Vec<_> = assembly.outputs.iter().zip(&call.results).map(output).collect();
+        self.call_with_files(call.callee.clone(), &args, &outputs)
+    }
+
+    /// The file of an operand of inline assembly, unless it is an immediate.
+    fn constrained_file(&mut self, assembly: &InlineAssembly, constraint: AsmConstraint, ty: Type) -> Option<File> {
+        let file = crate::select::constrained_file(assembly, constraint)?;
+        let room = self.target.machine.bits(file).max(self.word_bits);
+        if self.target.machine.count(file) == 0 || self.total_bits(ty) > room {
+            self.fail(&format!("an operand of `asm` has type {ty}, which no `{}` register holds", file.prefix()));
+        }
+        Some(file)
+    }
+}

@@ -1,0 +1,190 @@
+//! The bits of a word above a narrow integer.
+//!
+//! They are left unspecified until an operation reads them. A survey of the uses first tells each load and phi
+//! which extension to have, so that most are free.
+
+use zsim_ir::analysis::Cfg;
+use zsim_ir::{Kind, Op, Terminator, Type, Value};
+use zsim_isa::{mask, signed};
+
+use super::{Legaliser, Parts};
+
+#[derive(Clone, Copy, Default)]
+struct Demand {
+    /// The uses that want the sign, less those that want zeros.
+    votes: i16,
+    /// Whether any use wants an extension.
+    wanted: bool,
+    /// For a truth: whether it is used more than once, or in another block.
+    uses: u8,
+}
+
+/// What the uses of each old value ask of it.
+#[derive(Default)]
+pub(super) struct Demands(Vec<Demand>);
+
+impl Demands {
+    /// Whether to extend with the sign, if any use wants an extension.
+    pub fn signed(&self, value: Value) -> Option<bool> {
+        let demand = self.0[value.as_u32() as usize];
+        demand.wanted.then_some(demand.votes > 0)
+    }
+
+    pub fn is_shared(&self, truth: Value) -> bool {
+        self.0[truth.as_u32() as usize].uses > 1
+    }
+
+    fn vote(&mut self, value: Value, votes: i16) {
+        let demand = &mut self.0[value.as_u32() as usize];
+        (demand.votes, demand.wanted) = (demand.votes.saturating_add(votes), true);
+    }
+
+    fn count(&mut self, value: Value, uses: u8) {
+        let demand = &mut self.0[value.as_u32() as usize];
+        demand.uses = demand.uses.saturating_add(uses);
+    }
+}
+
+impl Legaliser<'_> {
+    pub(super) fn survey(&mut self, cfg: &Cfg) {
+        let old = self.old;
+        let mut demands = Demands(vec![Demand::default(); old.values.len()]);
+        for &block in cfg.reverse_postorder().iter().rev() {
+            let data = &old.blocks[block];
+            match data.terminator {
+                Terminator::Switch { value, .. } => demands.vote(value, 0),
+                ref other => other.for_each_operand(|&operand| demands.count(operand, 1)),
+            }
+            for &value in data.body.iter().rev() {
+                let kind = old.kind(value);
+                let (votes, operands): (_, &[Value]) = match kind {
+                    Kind::Op(op, args, _) => match op {
+                        Op::SExt | Op::AShr | Op::SToF => (Some(1), &args[..1]),
+                        Op::ZExt | Op::LShr | Op::UToF | Op::Clz | Op::Popcount => (Some(-1), &args[..1]),
+                        Op::SLt | Op::SLe | Op::SGt | Op::SGe | Op::SDiv | Op::SRem => (Some(1), &args[..2]),
+                        Op::UDiv | Op::URem => (Some(-1), &args[..2]),
+                        Op::Eq | Op::Ne | Op::ULt | Op::ULe | Op::UGt | Op::UGe => (Some(0), &args[..2]),
+                        Op::And | Op::Or | Op::Xor => (inherited(&demands, value), &args[..2]),
+                        Op::Select => (inherited(&demands, value), &args[1..]),
+                        _ => (None, &[]),
+                    },
+                    _ => (None, &[]),
+                };
+                if let Some(votes) = votes {
+                    operands.iter().for_each(|&operand| demands.vote(operand, votes));
+                }
+                match kind {
+                    Kind::Phi(entries) => {
+                        if let Some(votes) = inherited(&demands, value) {
+                            entries.iter().for_each(|entry| demands.vote(entry.1, votes));
+                        }
+                        kind.for_each_operand(|&operand| demands.count(operand, 1));
+                    }
+                    Kind::Op(..) | Kind::Call(_) => kind.for_each_operand(|&operand| demands.count(operand, 1)),
+                    _ => {}
+                }
+            }
+        }
+        // What a loop carries round is defined after its phi's uses have voted.
+        for &block in cfg.reverse_postorder() {
+            for &phi in old.phis(block) {
+                if let Some(votes) = inherited(&demands, phi) {
+                    old.kind(phi).for_each_operand(|&operand| demands.vote(operand, votes));
+                }
+            }
+        }
+        self.demands = demands;
+    }
+
+    pub(super) fn is_extended(&self, word: Value, bits: u32, with_sign: bool) -> bool {
+        let spare = self.word_bits - bits;
+        spare == 0 || if with_sign { self.sign_bits(word) > spare } else { self.known(word).leading_zeros() >= spare }
+    }
+
+    /// Whether `extend` would write no instruction.
+    pub(super) fn extends_freely(&self, word: Value, bits: u32, with_sign: bool) -> bool {
+        self.constant(word).is_some()
+            || self.extended.contains_key(&(word, bits, with_sign))
+            || self.is_extended(word, bits, with_sign)
+    }
+
+    /// A word whose upper bits are zeros, or copies of the top one of its low `bits`.
+    pub(super) fn extend(&mut self, word: Value, bits: u32, with_sign: bool) -> Value {
+        if bits == self.word_bits {
+            return word;
+        }
+        if let Some(value) = self.constant(word) {
+            return self.bits_constant(if with_sign { signed(value, bits) as u128 } else { value & mask(bits) });
+        }
+        if let Some(&extended) = self.extended.get(&(word, bits, with_sign)) {
+            return extended;
+        }
+        if self.is_extended(word, bits, with_sign) {
+            return word;
+        }
+        let extended = if !with_sign {
+            self.by(Op::And, word, mask(bits))
+        } else if self.target.extends_sign(bits) {
+            let narrow = self.out.op(Op::Trunc, Type::int(bits), &[word]);
+            self.out.op(Op::SExt, self.word, &[narrow])
+        } else {
+            let raised = self.by(Op::Shl, word, self.word_bits - bits);
+            self.by(Op::AShr, raised, self.word_bits - bits)
+        };
+        self.extended.insert((word, bits, with_sign), extended);
+        extended
+    }
+
+    /// How many bits of an integer are in its top word.
+    pub(super) fn top_bits(&self, bits: u32) -> u32 {
+        (bits - 1) % self.word_bits + 1
+    }
+
+    pub(super) fn extend_top(&mut self, parts: &[Value], bits: u32, with_sign: bool) -> Parts {
+        let mut parts = Parts::from_slice(parts);
+        if let Some(top) = parts.last_mut() {
+            *top = self.extend(*top, self.top_bits(bits), with_sign);
+        }
+        parts
+    }
+
+    /// An integer at another width.
+    pub(super) fn resize(&mut self, parts: &[Value], from: u32, to: u32, with_sign: bool) -> Parts {
+        let count = self.words_in(to);
+        if to <= from {
+            return Parts::from_slice(&parts[..count]);
+        }
+        let mut parts = self.extend_top(parts, from, with_sign);
+        if parts.len() < count {
+            let fill = if with_sign { self.sign_of(parts[parts.len() - 1]) } else { self.number(0) };
+            parts.resize(count, fill);
+        }
+        parts
+    }
+
+    /// The low words that hold the whole value, as far as is known. The top word is already extended.
+    pub(super) fn significant<'p>(&self, mut parts: &'p [Value], with_sign: bool) -> &'p [Value] {
+        while let [.., below, top] = *parts {
+            let unshifted = |word: Value| self.with_constant(word, Op::AShr).map_or(word, |(source, _)| source);
+            let is_redundant = match (self.constant(top), self.with_constant(top, Op::AShr)) {
+                (Some(0), _) => !with_sign || self.known(below).is_non_negative(),
+                (Some(bits), _) => with_sign && bits == mask(self.word_bits) && self.known(below).ones >> (self.word_bits - 1) == 1,
+                (_, Some((source, count))) => {
+                    with_sign && count == (self.word_bits - 1).into() && unshifted(source) == unshifted(below)
+                }
+                _ => false,
+            };
+            if !is_redundant {
+                break;
+            }
+            parts = &parts[..parts.len() - 1];
+        }
+        parts
+    }
+}
+
+/// The vote that an operation passes on to the operands whose upper bits it keeps.
+fn inherited(demands: &Demands, value: Value) -> Option<i16> {
+    let demand = demands.0[value.as_u32() as usize];
+    demand.wanted.then_some(demand.votes.signum())
+}

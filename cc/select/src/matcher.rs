@@ -1,0 +1,420 @@
+//! Finds every way in which a meaning equals a value of the IR, by a backtracking search.
+//!
+//! It knows that operands commute, that comparisons can be swapped, inverted and moved by one, and that float
+//! sources take sign modifiers. Before legalising it also matches across widths: C computes a 48-bit product
+//! in 64 bits, so each goal says in what `View` the two sides must agree.
+
+use smallvec::SmallVec;
+use zsim_ir::analysis::{known_bits, sign_bits};
+use zsim_ir::{DataModel, Function, Kind, Leaf, Op, Type, Value};
+use zsim_isa::{Form, Modifiers, OperandKind, Shape, mask, signed};
+
+use crate::clamp;
+use crate::target::Target;
+
+/// How many goals one search may try. Commuting makes the search exponential in the size of a meaning.
+const STEPS: u32 = 4096;
+
+/// In what sense two integers, perhaps of different widths, are equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    /// This many low bits, which both have.
+    Low(u32),
+    Signed,
+    Unsigned,
+}
+
+/// What an operand of a form stands for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Binding {
+    Free,
+    /// A constant, sign-extended from the operand's width.
+    Number(i64),
+    /// If the value is narrower than the operand, `signed` says how to extend it.
+    Value { value: Value, modifiers: Modifiers, signed: bool },
+}
+
+pub type Bindings = SmallVec<[Binding; 4]>;
+
+#[derive(Clone, Copy)]
+enum Subject {
+    Value(Value),
+    /// A scalar integer of this width, which need not be in the function.
+    Number(u128, u32),
+}
+
+/// A node of the meaning that must equal a subject, and the goals that remain after it.
+#[derive(Clone, Copy)]
+struct Goal<'g> {
+    node: Value,
+    subject: Subject,
+    view: View,
+    /// The node must be the opposite: the inverse of a comparison, or the negation of a float.
+    opposite: bool,
+    next: Option<&'g Goal<'g>>,
+}
+
+pub struct Search<'a> {
+    graph: &'a Function,
+    model: DataModel,
+    form: &'a Form,
+    function: &'a Function,
+    /// Whether the types of the two sides may differ.
+    across_widths: bool,
+    pub bindings: Bindings,
+    steps: u32,
+    found: &'a mut dyn FnMut(&[Binding]),
+}
+
+impl<'a> Search<'a> {
+    /// `found` is given each match.
+    pub fn new(
+        target: &'a Target,
+        form: &'a Form,
+        function: &'a Function,
+        across_widths: bool,
+        found: &'a mut dyn FnMut(&[Binding]),
+    ) -> Search<'a> {
+        let bindings = SmallVec::from_elem(Binding::Free, form.operands.len());
+        Search { graph: &target.graph, model: target.machine.model, form, function, across_widths, bindings, steps: STEPS, found }
+    }
+
+    pub fn run(&mut self, root: Value, value: Value, view: View, opposite: bool) {
+        self.solve(Some(&Goal { node: root, subject: Subject::Value(value), view, opposite, next: None }));
+    }
+
+    fn subject(&self, value: Value) -> Subject {
+        let ty = self.model.erase_pointers(self.function.ty(value));
+        match self.function.as_constant(value) {
+            Some(bits) if ty.is_int() => Subject::Number(bits, ty.lane_bits()),
+            _ => Subject::Value(value),
+        }
+    }
+
+    fn width(&self, node: Value) -> u32 {
+        self.graph.ty(node).lane_bits()
+    }
+
+    fn goal<'g>(&self, node: Value, value: Value, view: View, next: Option<&'g Goal<'g>>) -> Goal<'g> {
+        Goal { node, subject: self.subject(value), view, opposite: false, next }
+    }
+
+    /// A goal that holds in every bit of the node.
+    fn whole<'g>(&self, node: Value, value: Value, next: Option<&'g Goal<'g>>) -> Goal<'g> {
+        self.goal(node, value, View::Low(self.width(node)), next)
+    }
+
+    fn solve(&mut self, goal: Option<&Goal>) {
+        let Some(&goal) = goal else { return (self.found)(&self.bindings) };
+        if self.steps == 0 {
+            return;
+        }
+        self.steps -= 1;
+        match (self.graph.kind(goal.node), goal.subject) {
+            (&Kind::Leaf(Leaf::Param(position)), _) => self.bind(position as usize, goal),
+            (_, Subject::Number(bits, width)) => self.number(goal, bits, width),
+            (&Kind::Leaf(Leaf::Constant(bits)), Subject::Value(value)) => {
+                if !goal.opposite && self.function.as_constant(value) == Some(bits.get()) && self.is_alike(goal.node, value) {
+                    self.solve(goal.next);
+                }
+            }
+            (&Kind::Op(op, args, _), Subject::Value(value)) => {
+                if self.across_widths && self.graph.ty(goal.node).is_int() && self.function.ty(value).is_int() {
+                    self.resized(goal, op, args, value);
+                } else if self.is_alike(goal.node, value) {
+                    self.operation(Goal { view: View::Low(self.width(goal.node)), ..goal }, op, args, value);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether the types agree. Spare lanes do no harm.
+    fn is_alike(&self, node: Value, value: Value) -> bool {
+        let (wanted, ty) = (self.graph.ty(node), self.model.erase_pointers(self.function.ty(value)));
+        wanted == ty || (wanted.lane == ty.lane && ty.is_vector() && wanted.lanes > ty.lanes)
+    }
+
+    fn applied(&self, value: Value) -> Option<(Op, [Value; 3])> {
+        match *self.function.kind(value) {
+            Kind::Op(op, args, _) => Some((op, args)),
+            Kind::PtrAdd(pointer, offset) if !self.across_widths => Some((Op::Add, [pointer, offset, offset])),
+            _ => None,
+        }
+    }
+
+    /// The bits that a node of `to` bits needs, to equal a number in this view.
+    fn fitted(bits: u128, from: u32, view: View, to: u32) -> Option<u128> {
+        let (fitted, fits) = match view {
+            View::Low(low) => (signed(bits, low) as u128, true),
+            View::Signed => (signed(bits, from) as u128, signed(signed(bits, from) as u128, to) == signed(bits, from)),
+            View::Unsigned => (bits, bits <= mask(to)),
+        };
+        fits.then_some(fitted & mask(to))
+    }
+
+    fn number(&mut self, goal: Goal, bits: u128, from: u32) {
+        let ty = self.graph.ty(goal.node);
+        let Some(wanted) = Self::fitted(bits, from, goal.view, ty.lane_bits()).filter(|_| ty.is_int() && !goal.opposite) else {
+            return;
+        };
+        let compared = if let View::Low(low) = goal.view { low } else { ty.lane_bits() };
+        match *self.graph.kind(goal.node) {
+            Kind::Leaf(Leaf::Constant(own)) if (own.get() ^ wanted) & mask(compared) == 0 => self.solve(goal.next),
+            Kind::Op(op @ (Op::SExt | Op::ZExt | Op::Trunc), [node, ..], _) => {
+                let view = if compared <= self.width(node) { View::Low(compared) } else { extension_view(op) };
+                self.solve(Some(&Goal { node, subject: Subject::Number(wanted & mask(compared), compared), view, ..goal }));
+            }
+            _ => {}
+        }
+    }
+
+    fn bind(&mut self, position: usize, goal: Goal) {
+        let Some(operand) = self.form.operands.get(position) else { return };
+        let width = self.width(goal.node);
+        let binding = match (goal.subject, operand.kind) {
+            (Subject::Number(bits, _), OperandKind::Number { limit }) => {
+                (bits < limit.into()).then_some(Binding::Number(bits as i64))
+            }
+            (Subject::Number(bits, from), _) if self.graph.ty(goal.node).is_int() && width <= 64 && !goal.opposite => {
+                Self::fitted(bits, from, goal.view, width).map(|bits| Binding::Number(signed(bits, width) as i64))
+            }
+            (Subject::Value(value), OperandKind::Register(spec)) if spec.modifiers.is_some() => {
+                self.is_alike(goal.node, value).then(|| self.modified(value, goal.opposite))
+            }
+            (Subject::Value(value), OperandKind::Register(_) | OperandKind::Immediate { .. }) if !goal.opposite => {
+                self.plain(goal, value)
+            }
+            _ => None,
+        };
+        let Some(binding) = binding else { return };
+        let before = self.bindings[position];
+        if before == Binding::Free || before == binding {
+            self.bindings[position] = binding;
+            self.solve(goal.next);
+            self.bindings[position] = before;
+        }
+    }
+
+    /// Takes changes of sign into the operand.
+    fn modified(&self, mut value: Value, negate: bool) -> Binding {
+        let mut modifiers = Modifiers { negate, absolute: false };
+        for _ in 0..4 {
+            match self.applied(value) {
+                Some((Op::FNeg, [source, ..])) => (value, modifiers.negate) = (source, modifiers.negate ^ !modifiers.absolute),
+                Some((Op::FAbs, [source, ..])) => (value, modifiers.absolute) = (source, true),
+                _ => break,
+            }
+        }
+        Binding::Value { value, modifiers, signed: false }
+    }
+
+    fn plain(&self, goal: Goal, mut value: Value) -> Option<Binding> {
+        let bound = |value, signed| Some(Binding::Value { value, modifiers: Modifiers::default(), signed });
+        if !(self.across_widths && self.graph.ty(goal.node).is_int() && self.function.ty(value).is_int()) {
+            return self.is_alike(goal.node, value).then(|| bound(value, false))?;
+        }
+        let wanted = self.width(goal.node);
+        let bits = |value| self.function.ty(value).lane_bits();
+        let mut view = goal.view;
+        while bits(value) != wanted
+            && let Some((source, narrower)) = self.unconverted(value, view).filter(|&(source, _)| bits(source) != bits(value))
+        {
+            (value, view) = (source, narrower);
+        }
+        let spare = bits(value).saturating_sub(wanted);
+        match view {
+            View::Signed if spare > 0 => (sign_bits(self.function, self.model, value) > spare).then(|| bound(value, false))?,
+            View::Unsigned if spare > 0 => {
+                (known_bits(self.function, self.model, value).leading_zeros() >= spare).then(|| bound(value, false))?
+            }
+            _ => bound(value, view == View::Signed && bits(value) < wanted),
+        }
+    }
+
+    fn unconverted(&self, value: Value, view: View) -> Option<(Value, View)> {
+        unconverted(self.function, value, view)
+    }
+
+    /// Matches integers whose widths may differ.
+    fn resized(&mut self, mut goal: Goal, op: Op, args: [Value; 3], value: Value) {
+        let (own, other) = (self.width(goal.node), self.function.ty(value).lane_bits());
+        if !matches!(goal.view, View::Low(_)) && self.agree_in_low_bits(goal, value) {
+            goal.view = View::Low(own.min(other));
+        }
+        if !goal.opposite {
+            if let Some((node, view)) = unconverted(self.graph, goal.node, goal.view) {
+                return self.solve(Some(&Goal { node, view, ..goal }));
+            }
+            if let Some((source, view)) = self.unconverted(value, goal.view) {
+                return self.solve(Some(&self.goal(goal.node, source, view, goal.next)));
+            }
+            if let Some(wanted) = clamp::recognise(self.graph, goal.node)
+                && let Some(found) = clamp::recognise(self.function, value)
+                && (wanted.low, wanted.high) == (found.low, found.high)
+                && matches!(goal.view, View::Low(_))
+            {
+                self.solve(Some(&self.goal(wanted.value, found.value, View::Signed, goal.next)));
+            }
+        }
+        self.operation(goal, op, args, value);
+    }
+
+    /// Whether the wider side is known to fit the narrower, so that the two are equal if their low bits are.
+    fn agree_in_low_bits(&self, goal: Goal, value: Value) -> bool {
+        let (own, other) = (self.width(goal.node), self.function.ty(value).lane_bits());
+        let (function, wider) = if own > other { (self.graph, goal.node) } else { (self.function, value) };
+        let spare = own.abs_diff(other);
+        spare == 0
+            || match goal.view {
+                View::Signed => sign_bits(function, self.model, wider) > spare,
+                _ => known_bits(function, self.model, wider).leading_zeros() >= spare,
+            }
+    }
+
+    /// Matches a node with a value that applies the same operation, or one that can be rewritten as it.
+    fn operation(&mut self, goal: Goal, op: Op, nodes: [Value; 3], value: Value) {
+        let Some((found, values)) = self.applied(value) else { return };
+        let (own, other) = (self.width(goal.node), self.model.bits(self.function.ty(value)));
+        let (view, next) = (goal.view, goal.next);
+        let is_low = matches!(view, View::Low(_));
+        match op {
+            _ if op.is_compare() => self.comparison(goal, op, nodes, found, values),
+            // Arithmetic gives one NaN whatever the signs, and only arithmetic asks for a negated product.
+            Op::FMul if found == Op::FNeg && next.is_some() && self.is_summand(goal) => {
+                self.solve(Some(&Goal { subject: Subject::Value(values[0]), opposite: !goal.opposite, ..goal }))
+            }
+            Op::FMul if found == op => self.either_order(nodes, values, [goal.opposite, false], view, next),
+            _ if goal.opposite => {}
+            Op::FAdd if found == Op::FSub => self.either_order(nodes, values, [false, true], view, next),
+            Op::Sub if found == Op::Add && is_low => {
+                if let Subject::Number(bits, width) = self.subject(values[1]) {
+                    let subject = Subject::Number(bits.wrapping_neg() & mask(width), width);
+                    let second = Goal { node: nodes[1], subject, view, opposite: false, next };
+                    self.solve(Some(&self.goal(nodes[0], values[0], view, Some(&second))));
+                }
+            }
+            Op::LShr | Op::AShr if matches!(found, Op::LShr | Op::AShr) && self.across_widths => {
+                let count = self.goal(nodes[1], values[1], View::Unsigned, next);
+                let constant = self.function.as_constant(values[1]).filter(|&count| count < own.min(other).into());
+                let shifted = match (view, constant) {
+                    (View::Low(low), Some(count)) if low + count as u32 <= own.min(other) => View::Low(low + count as u32),
+                    _ if op != found || (constant.is_none() && own < other) => return,
+                    _ if !is_low && view != extension_view(op) => return,
+                    _ => extension_view(op),
+                };
+                self.solve(Some(&self.goal(nodes[0], values[0], shifted, Some(&count))));
+            }
+            _ if op != found => {}
+            Op::Select => {
+                for (opposite, [then, otherwise]) in [(false, [1, 2]), (true, [2, 1])] {
+                    let last = self.goal(nodes[2], values[otherwise], view, next);
+                    let middle = self.goal(nodes[1], values[then], view, Some(&last));
+                    self.solve(Some(&Goal { opposite, ..self.whole(nodes[0], values[0], Some(&middle)) }));
+                }
+            }
+            Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor if is_low => {
+                self.either_order(nodes, values, [false; 2], view, next)
+            }
+            Op::Sub | Op::Neg | Op::Not if is_low => self.in_order(&nodes[..op.arity()], &values, view, next),
+            Op::Shl if is_low && (own >= other || self.function.as_constant(values[1]).is_some_and(|n| n < own.into())) => {
+                let count = self.goal(nodes[1], values[1], View::Unsigned, next);
+                self.solve(Some(&self.goal(nodes[0], values[0], view, Some(&count))));
+            }
+            Op::SToF | Op::UToF if self.across_widths && self.graph.ty(nodes[0]).is_int() => {
+                self.solve(Some(&self.goal(nodes[0], values[0], extension_view(op), next)))
+            }
+            _ if own != other => {}
+            _ if op.commutes() && op.arity() == 2 => self.either_order(nodes, values, [false; 2], View::Low(own), next),
+            _ => self.each_whole(&nodes[..op.arity()], &values, op.shape(), next),
+        }
+    }
+
+    /// Whether the goal's node is an operand of a float addition in its meaning.
+    fn is_summand(&self, goal: Goal) -> bool {
+        let later = self.graph.values.values().skip(goal.node.as_u32() as usize).take(8);
+        later.into_iter().any(|inst| matches!(inst.kind, Kind::Op(Op::FAdd, args, _) if args[..2].contains(&goal.node)))
+    }
+
+    fn either_order(&mut self, nodes: [Value; 3], values: [Value; 3], opposite: [bool; 2], view: View, next: Option<&Goal>) {
+        for [first, second] in [[0, 1], [1, 0]] {
+            let right = Goal { opposite: opposite[second], ..self.goal(nodes[1], values[second], view, next) };
+            self.solve(Some(&Goal { opposite: opposite[first], ..self.goal(nodes[0], values[first], view, Some(&right)) }));
+        }
+    }
+
+    fn in_order(&mut self, nodes: &[Value], values: &[Value], view: View, next: Option<&Goal>) {
+        let Some((&node, rest)) = nodes.split_last() else { return self.solve(next) };
+        self.in_order(rest, values, view, Some(&self.goal(node, values[rest.len()], view, next)));
+    }
+
+    /// Matches operands that must have exactly the types of their nodes, a lane number aside.
+    fn each_whole(&mut self, nodes: &[Value], values: &[Value], shape: Shape, next: Option<&Goal>) {
+        let Some((&node, rest)) = nodes.split_last() else { return self.solve(next) };
+        let value = values[rest.len()];
+        let is_lane = matches!((shape, rest.len()), (Shape::Extract, 1) | (Shape::Insert, 2));
+        if is_lane && self.function.as_constant(value).is_some() {
+            self.each_whole(rest, values, shape, Some(&self.goal(node, value, View::Unsigned, next)));
+        } else if self.is_alike(node, value) {
+            self.each_whole(rest, values, shape, Some(&self.whole(node, value, next)));
+        }
+    }
+
+    fn comparison(&mut self, goal: Goal, op: Op, nodes: [Value; 3], found: Op, values: [Value; 3]) {
+        let found = if goal.opposite { found.inverted() } else { found.is_compare().then_some(found) };
+        let Some(found) = found else { return };
+        let is_integer = |ty: Type| self.across_widths && ty.is_int();
+        let view = match op {
+            _ if is_integer(self.graph.ty(nodes[0])) && is_integer(self.function.ty(values[0])) => extension_view(op),
+            _ if self.is_alike(nodes[0], values[0]) => View::Low(self.width(nodes[0])),
+            _ => return,
+        };
+        let (left, right) = (self.subject(values[0]), self.subject(values[1]));
+        let moved = match right {
+            Subject::Number(bits, width) => moved_by_one(found, bits, width).map(|(op, bits)| (op, Subject::Number(bits, width))),
+            Subject::Value(_) => None,
+        };
+        for (found, right) in [(found, right)].into_iter().chain(moved) {
+            for (found, subjects) in [(Some(found), [left, right]), (found.swapped(), [right, left])] {
+                if found == Some(op) {
+                    let second = Goal { node: nodes[1], subject: subjects[1], view, opposite: false, next: goal.next };
+                    self.solve(Some(&Goal { node: nodes[0], subject: subjects[0], next: Some(&second), ..second }));
+                }
+            }
+        }
+    }
+}
+
+/// How an operation reads its operands as numbers.
+fn extension_view(op: Op) -> View {
+    match op {
+        Op::ZExt | Op::LShr | Op::UToF | Op::ULt | Op::ULe | Op::UGt | Op::UGe => View::Unsigned,
+        _ => View::Signed,
+    }
+}
+
+/// The source of a change of width, with a view of it that is enough for this view of the result.
+fn unconverted(function: &Function, value: Value, view: View) -> Option<(Value, View)> {
+    let Kind::Op(op @ (Op::Trunc | Op::SExt | Op::ZExt), [source, ..], _) = *function.kind(value) else { return None };
+    match view {
+        View::Low(low) if low <= function.ty(source).lane_bits() => Some((source, view)),
+        View::Low(_) => Some((source, extension_view(op))),
+        _ => (op != Op::Trunc && view == extension_view(op)).then_some((source, view)),
+    }
+}
+
+/// The same comparison with a constant, spelled with the neighbouring constant: `x < 5` as `x <= 4`.
+fn moved_by_one(op: Op, bits: u128, width: u32) -> Option<(Op, u128)> {
+    let (other, step, last) = match op {
+        Op::SLt => (Op::SLe, -1, 1 << (width - 1)),
+        Op::SGe => (Op::SGt, -1, 1 << (width - 1)),
+        Op::SLe => (Op::SLt, 1, mask(width - 1)),
+        Op::SGt => (Op::SGe, 1, mask(width - 1)),
+        Op::ULt => (Op::ULe, -1, 0),
+        Op::UGe => (Op::UGt, -1, 0),
+        Op::ULe => (Op::ULt, 1, mask(width)),
+        Op::UGt => (Op::UGe, 1, mask(width)),
+        _ => return None,
+    };
+    (bits != last).then(|| (other, bits.wrapping_add_signed(step) & mask(width)))
+}

@@ -1,0 +1,1 @@
+//! What `zsim machine` says of a machine.
