@@ -51,7 +51,13 @@ fn as_clamp_of(function: &Function, root: Value, value: Value) -> Option<Clamp> 
     let at = |input: i128| evaluate(function, root, value, input as u128 & mask(bits));
     let bound = |extreme: i128| -> Option<SmallVec<[i128; 2]>> {
         let result = at(extreme)?;
-        Some(points.iter().flat_map(|&point| near(point)).filter(|&point| point as u128 & mask(root_bits) == result).collect())
+        Some(
+            points
+                .iter()
+                .flat_map(|&point| near(point))
+                .filter(|&point| point as u128 & mask(root_bits) == result)
+                .collect(),
+        )
     };
     let (lows, highs) = (bound(least)?, bound(most)?);
     let holds = |&(low, high): &(i128, i128)| {

@@ -39,8 +39,13 @@ pub fn run(target: &Target, function: &Function) -> Option<Function> {
         return None;
     }
     let cfg = Cfg::new(function);
-    let mut fuser =
-        Fuser { target, function, uses: SecondaryMap::new(), places: SecondaryMap::new(), replaced: SecondaryMap::new() };
+    let mut fuser = Fuser {
+        target,
+        function,
+        uses: SecondaryMap::new(),
+        places: SecondaryMap::new(),
+        replaced: SecondaryMap::new(),
+    };
     let code = |block: Block| -> Vec<Value> {
         let body = function.blocks[block].body.iter().copied();
         body.filter(|&value| !matches!(function.kind(value), Kind::Bind { .. })).collect()
@@ -80,7 +85,8 @@ impl Fuser<'_> {
             let free = SmallVec::from_elem(Binding::Free, self.target.machine.form(form).operands.len());
             for result in 0..results {
                 for (bindings, view) in self.matches(form, result, value, &free) {
-                    let mut fusion = Fusion { form, bindings, replaced: [(result, value, view)].into_iter().collect(), saving: 0 };
+                    let mut fusion =
+                        Fusion { form, bindings, replaced: [(result, value, view)].into_iter().collect(), saving: 0 };
                     for other in (0..results).filter(|&other| other != result) {
                         self.add_result(&mut fusion, other, earlier);
                     }
@@ -130,13 +136,21 @@ impl Fuser<'_> {
             if fusion.replaced.iter().any(|&(_, taken, _)| taken == value) {
                 continue;
             }
-            let first = fusion.replaced.iter().map(|&(_, taken, _)| self.places[taken]).chain([self.places[value]]).min().flatten();
+            let first = fusion
+                .replaced
+                .iter()
+                .map(|&(_, taken, _)| self.places[taken])
+                .chain([self.places[value]])
+                .min()
+                .flatten();
             let is_ready = |operand: Value| match (self.places[operand], first) {
                 (Some((block, position)), Some((here, limit))) => block != here || position < limit,
                 _ => true,
             };
             let mut matches = self.matches(fusion.form, result, value, &fusion.bindings).into_iter();
-            if let Some((bindings, view)) = matches.find(|(bindings, _)| bindings.iter().filter_map(bound).all(is_ready)) {
+            if let Some((bindings, view)) =
+                matches.find(|(bindings, _)| bindings.iter().filter_map(bound).all(is_ready))
+            {
                 fusion.bindings = bindings;
                 fusion.replaced.push((result, value, view));
                 return;
@@ -174,7 +188,8 @@ impl Fuser<'_> {
                 (OperandKind::Register(spec), Binding::Number(_)) => CYCLE << u32::from(spec.pair),
                 (OperandKind::Register(spec), Binding::Value { value, .. }) => {
                     let ty = self.function.ty(value);
-                    let is_short = ty.is_int() && ty.lane_bits() < self.target.machine.bits(spec.file) << u32::from(spec.pair);
+                    let is_short =
+                        ty.is_int() && ty.lane_bits() < self.target.machine.bits(spec.file) << u32::from(spec.pair);
                     let is_apart = ty.is_int() && spec.file != zsim_isa::File::General;
                     CYCLE * (u32::from(is_short) + u32::from(is_apart))
                 }
@@ -259,7 +274,9 @@ impl Fuser<'_> {
         let types: Vec<_> = results.iter().map(|&(_, (_, root))| self.target.graph.ty(root)).collect();
         let values = builder.call(self.target.callee(fusion.form), &args, &types);
         for (&(result, _), computed) in results.iter().zip(values) {
-            let Some(&(_, value, view)) = fusion.replaced.iter().find(|replaced| replaced.0 == result) else { continue };
+            let Some(&(_, value, view)) = fusion.replaced.iter().find(|replaced| replaced.0 == result) else {
+                continue;
+            };
             let conversion = match view {
                 _ if builder.function.ty(computed) == self.function.ty(value) => Op::Bitcast,
                 View::Low(_) => Op::Trunc,

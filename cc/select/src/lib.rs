@@ -26,7 +26,10 @@ pub use legalise::declare_support;
 pub use target::Target;
 
 /// The names of the passes, in order. Only `fuse` is optional.
-pub const PASSES: [&str; 3] = ["fuse", "legalise", "select"];
+pub const PASSES: &[&str] = &[FUSE, LEGALISE, SELECT];
+const FUSE: &str = "fuse";
+const LEGALISE: &str = "legalise";
+const SELECT: &str = "select";
 
 /// What the code is wanted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,16 +53,15 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Runs every pass.
     pub fn lower(&self, function: &Function, observer: &dyn Observer) -> Result<zsim_mir::Function, Report> {
-        let [fuse, legalise, select] = PASSES;
         let mut fused = None;
-        if self.target.has_compound_forms() && observer.enabled(fuse, self.name()) {
+        if self.target.has_compound_forms() && observer.enabled(FUSE, self.name()) {
             fused = fuse::run(self.target, function);
-            self.observe(fuse, fused.as_ref().unwrap_or(function), observer);
+            self.observe(FUSE, fused.as_ref().unwrap_or(function), observer);
         }
         let legal = legalise::run(self, fused.as_ref().unwrap_or(function))?.function;
-        self.observe(legalise, &legal, observer);
+        self.observe(LEGALISE, &legal, observer);
         let selected = select::run(self, &legal)?;
-        observer.after(select, self.name(), &|| selected.to_text(self.target.machine, self.module));
+        observer.after(SELECT, self.name(), &|| selected.to_text(self.target.machine, self.module));
         Ok(selected)
     }
 

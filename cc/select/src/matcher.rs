@@ -31,7 +31,11 @@ pub enum Binding {
     /// A constant, sign-extended from the operand's width.
     Number(i64),
     /// If the value is narrower than the operand, `signed` says how to extend it.
-    Value { value: Value, modifiers: Modifiers, signed: bool },
+    Value {
+        value: Value,
+        modifiers: Modifiers,
+        signed: bool,
+    },
 }
 
 pub type Bindings = SmallVec<[Binding; 4]>;
@@ -76,7 +80,16 @@ impl<'a> Search<'a> {
         found: &'a mut dyn FnMut(&[Binding]),
     ) -> Search<'a> {
         let bindings = SmallVec::from_elem(Binding::Free, form.operands.len());
-        Search { graph: &target.graph, model: target.machine.model, form, function, across_widths, bindings, steps: STEPS, found }
+        Search {
+            graph: &target.graph,
+            model: target.machine.model,
+            form,
+            function,
+            across_widths,
+            bindings,
+            steps: STEPS,
+            found,
+        }
     }
 
     pub fn run(&mut self, root: Value, value: Value, view: View, opposite: bool) {
@@ -114,7 +127,10 @@ impl<'a> Search<'a> {
             (&Kind::Leaf(Leaf::Param(position)), _) => self.bind(position as usize, goal),
             (_, Subject::Number(bits, width)) => self.number(goal, bits, width),
             (&Kind::Leaf(Leaf::Constant(bits)), Subject::Value(value)) => {
-                if !goal.opposite && self.function.as_constant(value) == Some(bits.get()) && self.is_alike(goal.node, value) {
+                if !goal.opposite
+                    && self.function.as_constant(value) == Some(bits.get())
+                    && self.is_alike(goal.node, value)
+                {
                     self.solve(goal.next);
                 }
             }
@@ -155,7 +171,9 @@ impl<'a> Search<'a> {
 
     fn number(&mut self, goal: Goal, bits: u128, from: u32) {
         let ty = self.graph.ty(goal.node);
-        let Some(wanted) = Self::fitted(bits, from, goal.view, ty.lane_bits()).filter(|_| ty.is_int() && !goal.opposite) else {
+        let Some(wanted) =
+            Self::fitted(bits, from, goal.view, ty.lane_bits()).filter(|_| ty.is_int() && !goal.opposite)
+        else {
             return;
         };
         let compared = if let View::Low(low) = goal.view { low } else { ty.lane_bits() };
@@ -163,7 +181,12 @@ impl<'a> Search<'a> {
             Kind::Leaf(Leaf::Constant(own)) if (own.get() ^ wanted) & mask(compared) == 0 => self.solve(goal.next),
             Kind::Op(op @ (Op::SExt | Op::ZExt | Op::Trunc), [node, ..], _) => {
                 let view = if compared <= self.width(node) { View::Low(compared) } else { extension_view(op) };
-                self.solve(Some(&Goal { node, subject: Subject::Number(wanted & mask(compared), compared), view, ..goal }));
+                self.solve(Some(&Goal {
+                    node,
+                    subject: Subject::Number(wanted & mask(compared), compared),
+                    view,
+                    ..goal
+                }));
             }
             _ => {}
         }
@@ -201,7 +224,9 @@ impl<'a> Search<'a> {
         let mut modifiers = Modifiers { negate, absolute: false };
         for _ in 0..4 {
             match self.applied(value) {
-                Some((Op::FNeg, [source, ..])) => (value, modifiers.negate) = (source, modifiers.negate ^ !modifiers.absolute),
+                Some((Op::FNeg, [source, ..])) => {
+                    (value, modifiers.negate) = (source, modifiers.negate ^ !modifiers.absolute)
+                }
                 Some((Op::FAbs, [source, ..])) => (value, modifiers.absolute) = (source, true),
                 _ => break,
             }
@@ -218,13 +243,16 @@ impl<'a> Search<'a> {
         let bits = |value| self.function.ty(value).lane_bits();
         let mut view = goal.view;
         while bits(value) != wanted
-            && let Some((source, narrower)) = self.unconverted(value, view).filter(|&(source, _)| bits(source) != bits(value))
+            && let Some((source, narrower)) =
+                self.unconverted(value, view).filter(|&(source, _)| bits(source) != bits(value))
         {
             (value, view) = (source, narrower);
         }
         let spare = bits(value).saturating_sub(wanted);
         match view {
-            View::Signed if spare > 0 => (sign_bits(self.function, self.model, value) > spare).then(|| bound(value, false))?,
+            View::Signed if spare > 0 => {
+                (sign_bits(self.function, self.model, value) > spare).then(|| bound(value, false))?
+            }
             View::Unsigned if spare > 0 => {
                 (known_bits(self.function, self.model, value).leading_zeros() >= spare).then(|| bound(value, false))?
             }
@@ -298,7 +326,9 @@ impl<'a> Search<'a> {
                 let count = self.goal(nodes[1], values[1], View::Unsigned, next);
                 let constant = self.function.as_constant(values[1]).filter(|&count| count < own.min(other).into());
                 let shifted = match (view, constant) {
-                    (View::Low(low), Some(count)) if low + count as u32 <= own.min(other) => View::Low(low + count as u32),
+                    (View::Low(low), Some(count)) if low + count as u32 <= own.min(other) => {
+                        View::Low(low + count as u32)
+                    }
                     _ if op != found || (constant.is_none() && own < other) => return,
                     _ if !is_low && view != extension_view(op) => return,
                     _ => extension_view(op),
@@ -317,7 +347,9 @@ impl<'a> Search<'a> {
                 self.either_order(nodes, values, [false; 2], view, next)
             }
             Op::Sub | Op::Neg | Op::Not if is_low => self.in_order(&nodes[..op.arity()], &values, view, next),
-            Op::Shl if is_low && (own >= other || self.function.as_constant(values[1]).is_some_and(|n| n < own.into())) => {
+            Op::Shl
+                if is_low && (own >= other || self.function.as_constant(values[1]).is_some_and(|n| n < own.into())) =>
+            {
                 let count = self.goal(nodes[1], values[1], View::Unsigned, next);
                 self.solve(Some(&self.goal(nodes[0], values[0], view, Some(&count))));
             }
@@ -336,10 +368,20 @@ impl<'a> Search<'a> {
         later.into_iter().any(|inst| matches!(inst.kind, Kind::Op(Op::FAdd, args, _) if args[..2].contains(&goal.node)))
     }
 
-    fn either_order(&mut self, nodes: [Value; 3], values: [Value; 3], opposite: [bool; 2], view: View, next: Option<&Goal>) {
+    fn either_order(
+        &mut self,
+        nodes: [Value; 3],
+        values: [Value; 3],
+        opposite: [bool; 2],
+        view: View,
+        next: Option<&Goal>,
+    ) {
         for [first, second] in [[0, 1], [1, 0]] {
             let right = Goal { opposite: opposite[second], ..self.goal(nodes[1], values[second], view, next) };
-            self.solve(Some(&Goal { opposite: opposite[first], ..self.goal(nodes[0], values[first], view, Some(&right)) }));
+            self.solve(Some(&Goal {
+                opposite: opposite[first],
+                ..self.goal(nodes[0], values[first], view, Some(&right))
+            }));
         }
     }
 
@@ -371,7 +413,9 @@ impl<'a> Search<'a> {
         };
         let (left, right) = (self.subject(values[0]), self.subject(values[1]));
         let moved = match right {
-            Subject::Number(bits, width) => moved_by_one(found, bits, width).map(|(op, bits)| (op, Subject::Number(bits, width))),
+            Subject::Number(bits, width) => {
+                moved_by_one(found, bits, width).map(|(op, bits)| (op, Subject::Number(bits, width)))
+            }
             Subject::Value(_) => None,
         };
         for (found, right) in [(found, right)].into_iter().chain(moved) {

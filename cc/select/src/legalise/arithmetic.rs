@@ -54,7 +54,9 @@ impl Legaliser<'_> {
     fn shortest_mask(&mut self, parts: &[Value], bits: u32) -> Parts {
         let top_bits = self.top_bits(bits);
         match parts.last().and_then(|&top| self.constant(top)).map(|top| top & mask(top_bits)) {
-            Some(top) if top_bits < self.word_bits && (!self.is_long(top as i128) || self.is_long(signed(top, top_bits))) => {
+            Some(top)
+                if top_bits < self.word_bits && (!self.is_long(top as i128) || self.is_long(signed(top, top_bits))) =>
+            {
                 self.extend_top(parts, bits, false)
             }
             _ => Parts::from_slice(parts),
@@ -66,7 +68,8 @@ impl Legaliser<'_> {
         if let ([left], [right]) = (left, right) {
             return one(self.binary(op, *left, *right));
         }
-        let carries_nothing = |(&left, &right): (&Value, &Value)| self.is_zero(right) || (op == Op::Add && self.is_zero(left));
+        let carries_nothing =
+            |(&left, &right): (&Value, &Value)| self.is_zero(right) || (op == Op::Add && self.is_zero(left));
         let quiet = left.iter().zip(right).take_while(|&pair| carries_nothing(pair)).count().min(left.len() - 1);
         let mut sum = self.each_word(op, &left[..quiet], &right[..quiet]);
         let (left, right) = (&left[quiet..], &right[quiet..]);
@@ -77,7 +80,8 @@ impl Legaliser<'_> {
         } else if let [Some(first), Some(later)] = links {
             let mut carry = None;
             for (&left, &right) in left.iter().zip(right) {
-                let (word, next) = self.chain_step(if carry.is_some() { later } else { first }, op, [left, right], carry);
+                let (word, next) =
+                    self.chain_step(if carry.is_some() { later } else { first }, op, [left, right], carry);
                 sum.push(word);
                 carry = Some(next);
             }
@@ -87,7 +91,13 @@ impl Legaliser<'_> {
         sum
     }
 
-    fn chain_step(&mut self, form: zsim_isa::FormId, op: Op, mut words: [Value; 2], carry: Option<Value>) -> (Value, Value) {
+    fn chain_step(
+        &mut self,
+        form: zsim_isa::FormId,
+        op: Op,
+        mut words: [Value; 2],
+        carry: Option<Value>,
+    ) -> (Value, Value) {
         if op.commutes() && self.constant(words[0]).is_some() {
             words.swap(0, 1);
         }
@@ -107,7 +117,8 @@ impl Legaliser<'_> {
             sum.push(total);
             if sum.len() < left.len() {
                 let wraps = if op == Op::Add { Op::ULt } else { Op::UGt };
-                let (first, second) = (self.compare_words(wraps, partial, left_word), self.compare_words(wraps, total, partial));
+                let (first, second) =
+                    (self.compare_words(wraps, partial, left_word), self.compare_words(wraps, total, partial));
                 let either = self.combine(Op::Or, first, second);
                 carry = self.truth_as_word(either);
             }
@@ -132,17 +143,21 @@ impl Legaliser<'_> {
 
     fn divide(&mut self, op: Op, dividend: &[Value], divisor: &[Value], bits: u32) -> Parts {
         let with_sign = matches!(op, Op::SDiv | Op::SRem);
-        if !with_sign && let Some(power) = self.as_integer_constant(divisor, bits).filter(|value| value.is_power_of_two()) {
+        if !with_sign
+            && let Some(power) = self.as_integer_constant(divisor, bits).filter(|value| value.is_power_of_two())
+        {
             if op == Op::UDiv {
                 return self.shift_by(Op::LShr, dividend, bits, power.ilog2());
             }
             let kept = self.integer_constant(bits, power - 1);
             return self.each_word(Op::And, dividend, &kept);
         }
-        let (dividend, divisor) = (self.extend_top(dividend, bits, with_sign), self.extend_top(divisor, bits, with_sign));
+        let (dividend, divisor) =
+            (self.extend_top(dividend, bits, with_sign), self.extend_top(divisor, bits, with_sign));
         let mut count = self.significant(&dividend, with_sign).len().max(self.significant(&divisor, with_sign).len());
         // The least number over -1 needs one more bit.
-        let may_overflow = op == Op::SDiv && self.known(divisor[0]).zeros == 0 && self.sign_bits(dividend[count - 1]) < 2;
+        let may_overflow =
+            op == Op::SDiv && self.known(divisor[0]).zeros == 0 && self.sign_bits(dividend[count - 1]) < 2;
         count = (count + usize::from(may_overflow)).min(dividend.len());
         let narrow_bits = bits.min(count as u32 * self.word_bits);
         let result = match count {

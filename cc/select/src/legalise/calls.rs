@@ -47,7 +47,9 @@ impl Legaliser<'_> {
     fn is_immediate(&self, value: Value) -> bool {
         match self.applied(value) {
             Some((Op::Bitcast | Op::ZExt, [source, ..])) => self.is_immediate(source),
-            _ => matches!(self.out.function.as_leaf(value), Some(Leaf::Constant(_) | Leaf::Symbol(..) | Leaf::Label(_))),
+            _ => {
+                matches!(self.out.function.as_leaf(value), Some(Leaf::Constant(_) | Leaf::Symbol(..) | Leaf::Label(_)))
+            }
         }
     }
 
@@ -57,9 +59,12 @@ impl Legaliser<'_> {
         let is_variant = |&other: &FormId| {
             let other = self.target.machine.form(other);
             let suits = |((own, theirs), &word): ((&OperandSpec, &OperandSpec), &Value)| {
-                own.kind == theirs.kind || (theirs.kind == OperandKind::Immediate { bits: self.word_bits } && self.is_immediate(word))
+                own.kind == theirs.kind
+                    || (theirs.kind == OperandKind::Immediate { bits: self.word_bits } && self.is_immediate(word))
             };
-            other.action == form.action && other.operands != form.operands && inputs(form).zip(inputs(other)).zip(words).all(suits)
+            other.action == form.action
+                && other.operands != form.operands
+                && inputs(form).zip(inputs(other)).zip(words).all(suits)
         };
         self.target.called(&form.mnemonic).iter().copied().find(is_variant).unwrap_or(id)
     }
@@ -78,7 +83,11 @@ impl Legaliser<'_> {
         let mut total = 0;
         for ((operand, parts), &arg) in inputs(form).zip(args).zip(&call.args) {
             total += match operand.kind {
-                OperandKind::Number { limit } if self.old.as_constant(arg).is_none_or(|number| number >= limit.into()) => None,
+                OperandKind::Number { limit }
+                    if self.old.as_constant(arg).is_none_or(|number| number >= limit.into()) =>
+                {
+                    None
+                }
                 OperandKind::Immediate { .. } if !self.is_immediate(parts[0]) => None,
                 _ => misplaced(operand, self.old.ty(arg)),
             }?;
@@ -90,8 +99,12 @@ impl Legaliser<'_> {
         let machine = self.target.machine;
         let args: Vec<Parts> = call.args.iter().map(|&arg| self.get(arg)).collect();
         let candidates = self.target.called(name).iter();
-        let Some((_, id)) = candidates.filter_map(|&id| Some((self.mismatch(machine.form(id), call, &args)?, id))).min() else {
-            self.fail(&format!("no form of `{name}` takes these operands: an immediate or a lane must be a constant in range"));
+        let Some((_, id)) =
+            candidates.filter_map(|&id| Some((self.mismatch(machine.form(id), call, &args)?, id))).min()
+        else {
+            self.fail(&format!(
+                "no form of `{name}` takes these operands: an immediate or a lane must be a constant in range"
+            ));
             return call.results.iter().flat_map(|&ty| self.undefined(ty)).collect();
         };
         let form = machine.form(id);
@@ -105,10 +118,13 @@ impl Legaliser<'_> {
         }
         let outputs = form.operands.iter().filter(|operand| operand.written).zip(&call.results);
         let outputs: SmallVec<[(File, bool, Type); 2]> = outputs
-            .filter_map(|(operand, &ty)| if let OperandKind::Register(spec) = operand.kind { Some((spec.file, spec.pair, ty)) } else { None })
+            .filter_map(|(operand, &ty)| {
+                if let OperandKind::Register(spec) = operand.kind { Some((spec.file, spec.pair, ty)) } else { None }
+            })
             .collect();
         if let [(File::Predicate, _, ty)] = *outputs {
-            let call = Call { callee: self.target.callee(id), args: registers, results: [Type::BOOL].into_iter().collect() };
+            let call =
+                Call { callee: self.target.callee(id), args: registers, results: [Type::BOOL].into_iter().collect() };
             let truth = self.unplaced(Kind::Call(Box::new(call)));
             return self.truth_as(ty, truth);
         }
@@ -126,7 +142,9 @@ impl Legaliser<'_> {
             File::Predicate => Type::BOOL,
             File::Vector if count == 1 && self.target.natural_file(part) == File::Vector => part,
             File::Vector if self.out.model.size(ty) <= 4 => Type::F32,
-            File::Vector => Type::I32.with_lanes((self.out.model.size(ty).div_ceil(4).next_power_of_two() as u16).min(4)),
+            File::Vector => {
+                Type::I32.with_lanes((self.out.model.size(ty).div_ceil(4).next_power_of_two() as u16).min(4))
+            }
             _ if ty.is_pointer() => ty,
             _ => self.word,
         }
@@ -153,9 +171,11 @@ impl Legaliser<'_> {
 
     /// A call whose results are in these files, each perhaps a pair, and have these types.
     fn call_with_files(&mut self, callee: Callee, args: &[Value], outputs: &[(File, bool, Type)]) -> Parts {
-        let held = |&(file, pair, ty): &(File, bool, Type)| if pair { (self.word, 2) } else { (self.type_in(file, ty), 1) };
+        let held =
+            |&(file, pair, ty): &(File, bool, Type)| if pair { (self.word, 2) } else { (self.type_in(file, ty), 1) };
         let layouts: SmallVec<[(Type, usize); 2]> = outputs.iter().map(held).collect();
-        let types: SmallVec<[Type; 4]> = layouts.iter().flat_map(|&(ty, count)| std::iter::repeat_n(ty, count)).collect();
+        let types: SmallVec<[Type; 4]> =
+            layouts.iter().flat_map(|&(ty, count)| std::iter::repeat_n(ty, count)).collect();
         if types.iter().filter(|&&ty| ty == Type::BOOL).count() > 1 {
             self.fail("only one output can be a predicate");
         }
@@ -193,7 +213,8 @@ impl Legaliser<'_> {
                 }
             });
         }
-        let output = |(&constraint, &ty)| (self.constrained_file(assembly, constraint, ty).unwrap_or(File::General), false, ty);
+        let output =
+            |(&constraint, &ty)| (self.constrained_file(assembly, constraint, ty).unwrap_or(File::General), false, ty);
         let outputs: Vec<_> = assembly.outputs.iter().zip(&call.results).map(output).collect();
         self.call_with_files(call.callee.clone(), &args, &outputs)
     }

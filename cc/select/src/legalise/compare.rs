@@ -28,7 +28,9 @@ impl Legaliser<'_> {
         }
         // Equality and unsigned order survive either extension, so long as both sides have the same.
         let (top, top_bits) = (left.len() - 1, self.top_bits(bits));
-        let free = |with_sign| [left[top], right[top]].iter().filter(|&&word| self.extends_freely(word, top_bits, with_sign)).count();
+        let free = |with_sign| {
+            [left[top], right[top]].iter().filter(|&&word| self.extends_freely(word, top_bits, with_sign)).count()
+        };
         let with_sign = is_signed(op) || (top_bits < self.word_bits && free(true) > free(false));
         let (left, right) = (self.extend_top(left, bits, with_sign), self.extend_top(right, bits, with_sign));
         let words = |with_sign| self.significant(&left, with_sign).len().max(self.significant(&right, with_sign).len());
@@ -63,7 +65,8 @@ impl Legaliser<'_> {
             lower = match self.constant(lower) {
                 Some(holds) => self.compare_words(if holds == 0 { strict } else { loose }, left[index], right[index]),
                 None => {
-                    let [strictly, loosely] = [strict, loose].map(|op| self.compare_words(op, left[index], right[index]));
+                    let [strictly, loosely] =
+                        [strict, loose].map(|op| self.compare_words(op, left[index], right[index]));
                     let either = self.combine(Op::Or, lower, strictly);
                     self.combine(Op::And, either, loosely)
                 }
@@ -154,7 +157,8 @@ impl Legaliser<'_> {
 
     /// A word that is 1 if the truth holds and else 0, where a shift or two give that.
     pub(super) fn comparison_as_bit(&mut self, truth: Value) -> Option<Value> {
-        let (op, [left, right, _]) = self.applied(truth).filter(|(op, args)| op.is_compare() && self.ty(args[0]) == self.word)?;
+        let (op, [left, right, _]) =
+            self.applied(truth).filter(|(op, args)| op.is_compare() && self.ty(args[0]) == self.word)?;
         let width = self.word_bits;
         match (op, signed(self.constant(right)?, width)) {
             (Op::SLt, 0) => Some(self.by(Op::LShr, left, width - 1)),

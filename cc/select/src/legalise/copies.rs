@@ -22,7 +22,11 @@ impl Legaliser<'_> {
         access.align = access.align.max(self.alignment(to).min(self.alignment(from)));
         let units = self.units(size, &[(false, to), (true, from)], access, true);
         if let Some(units) = units.filter(|units| !may_overlap || units.len() <= OVERLAPPING_UNITS) {
-            let group = if may_overlap { OVERLAPPING_UNITS } else { GROUP.min(self.target.machine.banks.memory_registers as usize) };
+            let group = if may_overlap {
+                OVERLAPPING_UNITS
+            } else {
+                GROUP.min(self.target.machine.banks.memory_registers as usize)
+            };
             for units in units.chunks(group) {
                 let load = |&(offset, ty): &(u32, Type)| {
                     let address = self.offset(from, offset as i32);
@@ -42,7 +46,11 @@ impl Legaliser<'_> {
             self.call_routine(routine, &[to, from, size], Type::VOID);
             return;
         }
-        let backwards = if may_overlap && self.space(to) == self.space(from) { self.compare_pointers(Op::UGt, to, from) } else { self.truth(false) };
+        let backwards = if may_overlap && self.space(to) == self.space(from) {
+            self.compare_pointers(Op::UGt, to, from)
+        } else {
+            self.truth(false)
+        };
         self.for_each_byte(size, backwards, |this, offset| {
             let (to, from) = (this.advance(to, offset), this.advance(from, offset));
             let byte = this.load(Type::I8, from, displaced(access, 1), None);
@@ -95,7 +103,10 @@ impl Legaliser<'_> {
     fn units(&self, size: Value, ends: &[(bool, Value)], access: MemoryAccess, uses_vectors: bool) -> Option<Units> {
         let size = (self.constant(size)? & zsim_isa::mask(self.out.model.pointer_bits)) as u32;
         let limit = if self.job.goal == Goal::Speed { 32 } else { 8 } / ends.len();
-        let vectors = [4, 2].map(|lanes| Type::I32.with_lanes(lanes)).into_iter().filter(|&ty| uses_vectors && self.piece(ty).is_some());
+        let vectors = [4, 2]
+            .map(|lanes| Type::I32.with_lanes(lanes))
+            .into_iter()
+            .filter(|&ty| uses_vectors && self.piece(ty).is_some());
         let types = vectors.chain([Type::I32, Type::I16].into_iter().filter(|ty| ty.bits() <= self.word_bits));
         let mut units = Units::new();
         let mut offset = 0;
@@ -103,7 +114,8 @@ impl Legaliser<'_> {
             let fits = |ty: &Type| {
                 let (file, bytes) = (if ty.is_vector() { File::Vector } else { File::General }, ty.bits() / 8);
                 let align = displaced(access, offset).align;
-                bytes <= size - offset && ends.iter().all(|&(is_load, address)| self.can_access(is_load, file, address, bytes, align))
+                bytes <= size - offset
+                    && ends.iter().all(|&(is_load, address)| self.can_access(is_load, file, address, bytes, align))
             };
             let ty = types.clone().find(fits).unwrap_or(Type::I8);
             units.push((offset, ty));

@@ -168,7 +168,9 @@ impl Legaliser<'_> {
             let unshifted = |word: Value| self.with_constant(word, Op::AShr).map_or(word, |(source, _)| source);
             let is_redundant = match (self.constant(top), self.with_constant(top, Op::AShr)) {
                 (Some(0), _) => !with_sign || self.known(below).is_non_negative(),
-                (Some(bits), _) => with_sign && bits == mask(self.word_bits) && self.known(below).ones >> (self.word_bits - 1) == 1,
+                (Some(bits), _) => {
+                    with_sign && bits == mask(self.word_bits) && self.known(below).ones >> (self.word_bits - 1) == 1
+                }
                 (_, Some((source, count))) => {
                     with_sign && count == (self.word_bits - 1).into() && unshifted(source) == unshifted(below)
                 }

@@ -45,20 +45,26 @@ impl Legaliser<'_> {
             Op::FNeg | Op::FAbs => {
                 let mut bits = self.bits_of(ty, left);
                 let (top, sign) = (bits.len() - 1, 1u128 << (self.top_bits(ty.lane_bits()) - 1));
-                bits[top] = if op == Op::FNeg { self.by(Op::Xor, bits[top], sign) } else { self.by(Op::And, bits[top], sign - 1) };
+                bits[top] = if op == Op::FNeg {
+                    self.by(Op::Xor, bits[top], sign)
+                } else {
+                    self.by(Op::And, bits[top], sign - 1)
+                };
                 self.with_bits(ty, &bits)
             }
             // These are C functions, which take floats as any other does.
             Op::FSqrt | Op::FMin | Op::FMax => self.call_routine(Routine::Float(op, ty), &[left, right].concat(), ty),
             _ => {
-                let result = self.call_on_bits(Routine::Float(op, from), from, [left, right], Type::int(ty.lane_bits()));
+                let result =
+                    self.call_on_bits(Routine::Float(op, from), from, [left, right], Type::int(ty.lane_bits()));
                 self.with_bits(ty, &result)
             }
         }
     }
 
     fn call_on_bits(&mut self, routine: Routine, ty: Type, floats: [&[Value]; 2], result: Type) -> Parts {
-        let args: Parts = floats.into_iter().filter(|float| !float.is_empty()).flat_map(|float| self.bits_of(ty, float)).collect();
+        let args: Parts =
+            floats.into_iter().filter(|float| !float.is_empty()).flat_map(|float| self.bits_of(ty, float)).collect();
         self.call_routine(routine, &args, result)
     }
 
@@ -87,7 +93,8 @@ impl Legaliser<'_> {
         let value = self.significant(&value, with_sign);
         let bits = bits.min(value.len() as u32 * self.word_bits);
         if let [word] = *value {
-            let either = [Op::SToF, Op::UToF].into_iter().filter(|&other| other == op || self.known(word).is_non_negative());
+            let either =
+                [Op::SToF, Op::UToF].into_iter().filter(|&other| other == op || self.known(word).is_non_negative());
             if let Some(op) = either.into_iter().find(|&op| self.target.native(op, ty, self.word).is_some()) {
                 return one(self.out.op(op, ty, &[word]));
             }

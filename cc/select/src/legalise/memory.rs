@@ -33,7 +33,9 @@ impl Legaliser<'_> {
         let ty = self.ty(pointer);
         match *self.out.function.kind(pointer) {
             _ if bytes == 0 => pointer,
-            Kind::Leaf(Leaf::Symbol(symbol, offset)) => self.out.function.leaf(Leaf::Symbol(symbol, offset.wrapping_add(bytes)), ty),
+            Kind::Leaf(Leaf::Symbol(symbol, offset)) => {
+                self.out.function.leaf(Leaf::Symbol(symbol, offset.wrapping_add(bytes)), ty)
+            }
             Kind::Leaf(Leaf::Constant(address)) => self.out.int(ty, address.get() as i128 + i128::from(bytes)),
             _ => self.out.offset(pointer, bytes.into()),
         }
@@ -154,12 +156,16 @@ impl Legaliser<'_> {
         if ty == self.word {
             return self.out.load(ty, address, access);
         }
-        let exists = |&signed: &bool| self.target.accesses(true, File::General, Access { bytes, signed, space: self.space(address) });
+        let exists = |&signed: &bool| {
+            self.target.accesses(true, File::General, Access { bytes, signed, space: self.space(address) })
+        };
         let word = if let Some(signed) = [with_sign, !with_sign].into_iter().find(exists) {
             let loaded = self.out.load(ty, address, access);
             self.out.resize(loaded, self.word, signed)
         } else {
-            let Some((unit, bytes, shift, access)) = self.containing_unit(true, address, access) else { return self.number(0) };
+            let Some((unit, bytes, shift, access)) = self.containing_unit(true, address, access) else {
+                return self.number(0);
+            };
             let loaded = self.load_chunk(unit, bytes, false, access);
             self.binary(Op::LShr, loaded, shift)
         };
@@ -181,11 +187,20 @@ impl Legaliser<'_> {
     }
 
     /// The address and size of the smallest unit around a byte that can be accessed, and the byte's bit offset.
-    fn containing_unit(&mut self, is_load: bool, address: Value, access: MemoryAccess) -> Option<(Value, u32, Value, MemoryAccess)> {
-        let exists = |&bytes: &u32| bytes * 8 <= self.word_bits && self.can_access(is_load, File::General, address, bytes, u16::MAX);
+    fn containing_unit(
+        &mut self,
+        is_load: bool,
+        address: Value,
+        access: MemoryAccess,
+    ) -> Option<(Value, u32, Value, MemoryAccess)> {
+        let exists = |&bytes: &u32| {
+            bytes * 8 <= self.word_bits && self.can_access(is_load, File::General, address, bytes, u16::MAX)
+        };
         let Some(bytes) = [2, 4].into_iter().find(exists) else {
             let (action, space) = (if is_load { "load" } else { "store" }, self.space(address));
-            self.fail(&format!("the machine cannot {action} in data space {space}: add a memory region with `space = {space}`"));
+            self.fail(&format!(
+                "the machine cannot {action} in data space {space}: add a memory region with `space = {space}`"
+            ));
             return None;
         };
         let known = u128::from(access.align).min(bytes.into()) - 1;

@@ -32,12 +32,17 @@ impl Legaliser<'_> {
         }
         let (width, top_bits) = (self.word_bits, self.top_bits(bits));
         let top = value[value.len() - 1];
-        if value.len() == 1 && op == Op::AShr && !self.target.extends_sign(bits) && !self.extends_freely(top, bits, true) {
+        if value.len() == 1
+            && op == Op::AShr
+            && !self.target.extends_sign(bits)
+            && !self.extends_freely(top, bits, true)
+        {
             let raised = self.by(Op::Shl, top, width - top_bits);
             return one(self.by(op, raised, width - top_bits + count));
         }
         let value = if op == Op::Shl { Parts::from_slice(value) } else { self.extend_top(value, bits, op == Op::AShr) };
-        let adds = [false, true].iter().all(|&reads_carry| self.target.link(Link { subtracts: false, reads_carry }).is_some());
+        let adds =
+            [false, true].iter().all(|&reads_carry| self.target.link(Link { subtracts: false, reads_carry }).is_some());
         match *value {
             [word] => return one(self.by(op, word, count)),
             _ if op == Op::Shl && count == 1 && adds && value.iter().all(|&word| self.constant(word).is_none()) => {
@@ -72,7 +77,9 @@ impl Legaliser<'_> {
     fn move_words(&mut self, op: Op, value: &[Value], distance: usize) -> Parts {
         let fill = if op == Op::AShr && distance > 0 { self.sign_of(value[value.len() - 1]) } else { self.number(0) };
         let source = |index: usize| if op == Op::Shl { index.checked_sub(distance) } else { Some(index + distance) };
-        (0..value.len()).map(|index| source(index).and_then(|source| value.get(source).copied()).unwrap_or(fill)).collect()
+        (0..value.len())
+            .map(|index| source(index).and_then(|source| value.get(source).copied()).unwrap_or(fill))
+            .collect()
     }
 
     /// Moves whole words as the count's upper bits say, then shifts by what is left.

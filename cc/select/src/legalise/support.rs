@@ -52,7 +52,8 @@ impl Routine {
         let mode = |bits: u32| MODES.iter().find(|mode| mode.0 == bits).map_or("", |mode| mode.1);
         match self {
             Routine::Integer(op, bits) => {
-                let stem = INTEGER_ROUTINES.iter().find(|routine| routine.0 == op).map_or(op.name(), |routine| routine.1);
+                let stem =
+                    INTEGER_ROUTINES.iter().find(|routine| routine.0 == op).map_or(op.name(), |routine| routine.1);
                 format!("__{stem}{}3", mode(bits))
             }
             Routine::Float(op, ty) => {
@@ -114,7 +115,9 @@ impl Legaliser<'_> {
     pub(super) fn call_routine(&mut self, routine: Routine, args: &[Value], result: Type) -> Parts {
         let name = routine.name();
         let Some(symbol) = self.job.module.find(&name).filter(|&symbol| symbol != self.job.symbol) else {
-            self.fail(&format!("the machine lacks an operation that is used here, and `{name}` cannot stand in for it"));
+            self.fail(&format!(
+                "the machine lacks an operation that is used here, and `{name}` cannot stand in for it"
+            ));
             return self.undefined(result);
         };
         let callee = self.out.function.leaf(Leaf::Symbol(symbol, 0), Type::PTR);

@@ -40,11 +40,23 @@ impl Legaliser<'_> {
         let (bits, default) = (self.old.ty(value).lane_bits(), targets[0]);
         let parts = self.in_registers(value);
         let sign = 1 << (bits - 1);
-        let span = |bias: u128| cases.iter().map(|case| case ^ bias).max().zip(cases.iter().map(|case| case ^ bias).min()).map(|(high, low)| high - low);
+        let span = |bias: u128| {
+            cases
+                .iter()
+                .map(|case| case ^ bias)
+                .max()
+                .zip(cases.iter().map(|case| case ^ bias).min())
+                .map(|(high, low)| high - low)
+        };
         let top = parts[parts.len() - 1];
         let free = [false, true].map(|with_sign| self.extends_freely(top, self.top_bits(bits), with_sign));
         let bias = if span(sign) < span(0) || (span(sign) == span(0) && free[1] && !free[0]) { sign } else { 0 };
-        let mut sorted: Vec<_> = cases.iter().zip(&targets[1..]).filter(|case| *case.1 != default).map(|(case, &target)| (case ^ bias, target)).collect();
+        let mut sorted: Vec<_> = cases
+            .iter()
+            .zip(&targets[1..])
+            .filter(|case| *case.1 != default)
+            .map(|(case, &target)| (case ^ bias, target))
+            .collect();
         sorted.sort_unstable();
         let mut ranges: Vec<Range> = Vec::new();
         for (key, target) in sorted {
@@ -102,7 +114,8 @@ impl Legaliser<'_> {
                     break;
                 }
             }
-            let tested = (1..=ranges.len().min(self.word_bits as usize)).rfind(|&count| self.suits_bit_tests(&ranges[..count]));
+            let tested =
+                (1..=ranges.len().min(self.word_bits as usize)).rfind(|&count| self.suits_bit_tests(&ranges[..count]));
             let tabled = Some(dense).filter(|&count| count > 3 && self.tree_cost(count) >= self.table_cost());
             let count = if switch.value.len() == 1 { tabled.max(tested).unwrap_or(1) } else { 1 };
             clusters.push(&ranges[..count]);
@@ -118,7 +131,9 @@ impl Legaliser<'_> {
             let halves = [self.add_block(), self.add_block()];
             let is_below = self.compare_key(switch, Op::ULt, pivot);
             self.branch(is_below, halves, Hint::None);
-            for (block, clusters, bounds) in [(halves[0], below, (bounds.0, pivot - 1)), (halves[1], above, (pivot, bounds.1))] {
+            for (block, clusters, bounds) in
+                [(halves[0], below, (bounds.0, pivot - 1)), (halves[1], above, (pivot, bounds.1))]
+            {
                 self.enter(block);
                 self.decide(switch, clusters, bounds);
             }
@@ -178,7 +193,14 @@ impl Legaliser<'_> {
     fn index_within(&mut self, switch: &Switch, (low, high): Bounds, bounds: Bounds) -> (Value, Value) {
         let first = self.case_constant(switch, low)[0];
         let (index, last) = (self.binary(Op::Sub, switch.value[0], first), self.bits_constant(high - low));
-        (index, if low <= bounds.0 && high >= bounds.1 { self.truth(true) } else { self.compare_words(Op::ULe, index, last) })
+        (
+            index,
+            if low <= bounds.0 && high >= bounds.1 {
+                self.truth(true)
+            } else {
+                self.compare_words(Op::ULe, index, last)
+            },
+        )
     }
 
     /// Bit tests or a table.

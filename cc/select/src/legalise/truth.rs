@@ -95,7 +95,9 @@ impl Legaliser<'_> {
                 let inverses = [self.not(chain), self.not(literal)];
                 self.unplaced(Kind::op(dual(op), &inverses))
             }
-            (_, Some((op, [left, right, _]))) if op.inverted().is_some_and(|inverse| self.can_compare(inverse, left)) => {
+            (_, Some((op, [left, right, _])))
+                if op.inverted().is_some_and(|inverse| self.can_compare(inverse, left)) =>
+            {
                 self.literal(op.inverted().unwrap_or(op), left, right)
             }
             _ => self.unplaced(Kind::op(Op::Not, &[truth])),
@@ -156,7 +158,8 @@ impl Legaliser<'_> {
     /// Whether one instruction can write the literal to a predicate, or its inverse if `negated`.
     fn can_write(&self, literal: Value, negated: bool) -> bool {
         let (bare, is_not) = self.without_not(literal);
-        let inverts = |(op, args): (Op, [Value; 3])| op.inverted().is_some_and(|inverse| self.can_compare(inverse, args[0]));
+        let inverts =
+            |(op, args): (Op, [Value; 3])| op.inverted().is_some_and(|inverse| self.can_compare(inverse, args[0]));
         is_not == negated || self.applied(bare).is_some_and(inverts)
     }
 
@@ -176,11 +179,15 @@ impl Legaliser<'_> {
         }
         // Only `ne` has a form that tests bits.
         let tests = |op: Op| {
-            let masked = |literal| self.with_constant(literal, op).filter(|test| test.1 == 0).and_then(|test| self.applied(test.0));
+            let masked = |literal| {
+                self.with_constant(literal, op).filter(|test| test.1 == 0).and_then(|test| self.applied(test.0))
+            };
             later().chain([first]).filter(|&literal| matches!(masked(literal), Some((Op::And, _)))).count()
         };
         let preferred = tests(Op::Eq) > tests(Op::Ne);
-        [preferred, !preferred].into_iter().find(|&negated| later().chain([first]).all(|literal| self.can_write(literal, negated)))
+        [preferred, !preferred]
+            .into_iter()
+            .find(|&negated| later().chain([first]).all(|literal| self.can_write(literal, negated)))
     }
 
     /// The same truth as a test of a word.
@@ -348,7 +355,8 @@ impl Legaliser<'_> {
             (Op::ZExt, _) => {
                 let word = self.truth_as_word(first);
                 // Branches that made the word would stay, so it might as well be used.
-                if self.target.machine.predication && self.constant(word).is_none() && self.tested_bit(first).is_none() {
+                if self.target.machine.predication && self.constant(word).is_none() && self.tested_bit(first).is_none()
+                {
                     self.truths.origins.insert(word, first);
                 }
                 return self.resize(&[word], self.word_bits, ty.lane_bits(), false);
@@ -359,7 +367,8 @@ impl Legaliser<'_> {
                 return Parts::from_elem(word, self.words_in(ty.lane_bits()));
             }
             _ => {
-                let [left, right] = [args[0], args[1]].map(|arg| arg.iter().map(|&truth| self.truth_as_word(truth)).collect::<Parts>());
+                let [left, right] =
+                    [args[0], args[1]].map(|arg| arg.iter().map(|&truth| self.truth_as_word(truth)).collect::<Parts>());
                 let result = self.integer(op, 1, 1, [&left, &right, args[2]])[0];
                 if self.ty(result) == Type::BOOL { result } else { self.low_bit(result) }
             }

@@ -36,7 +36,8 @@ impl Legaliser<'_> {
         if let Some(result) = self.by_pieces(op, ty, from, &parts).or_else(|| self.by_masks(op, ty, args[0], &parts)) {
             return result;
         }
-        let lanes: Vec<Vec<Parts>> = args.iter().zip(&parts).map(|(&arg, parts)| self.lanes(old.ty(arg), parts)).collect();
+        let lanes: Vec<Vec<Parts>> =
+            args.iter().zip(&parts).map(|(&arg, parts)| self.lanes(old.ty(arg), parts)).collect();
         let lane = |index: usize| {
             let args = std::array::from_fn(|at| lanes.get(at).map_or(&[][..], |lanes| &lanes[index]));
             self.scalar(op, ty.lane_type(), from.lane_type(), args)
@@ -70,7 +71,8 @@ impl Legaliser<'_> {
             let holds = self.out.binary(comparison, left, right);
             let mut piece = self.out.op(Op::SExt, masks_type, &[holds]);
             if blends {
-                let [masks, then, otherwise] = [piece, args[1][index], args[2][index]].map(|value| self.retyped(value, words));
+                let [masks, then, otherwise] =
+                    [piece, args[1][index], args[2][index]].map(|value| self.retyped(value, words));
                 let differing = self.out.binary(Op::Xor, then, otherwise);
                 let changes = self.out.binary(Op::And, differing, masks);
                 piece = self.out.binary(Op::Xor, otherwise, changes);
@@ -96,7 +98,8 @@ impl Legaliser<'_> {
 
     /// For each lane, whether a variable lane number names it.
     fn lane_tests(&mut self, lanes: u16, bits: u32, number: &[Value]) -> Vec<Value> {
-        let number: Parts = number.iter().map(|&part| if bits == 1 { self.truth_as_word(part) } else { part }).collect();
+        let number: Parts =
+            number.iter().map(|&part| if bits == 1 { self.truth_as_word(part) } else { part }).collect();
         let wide = bits.max(self.word_bits);
         let (number, count) = (self.resize(&number, bits, wide, false), self.integer_constant(wide, lanes.into()));
         let reduced = self.integer(Op::URem, wide, wide, [&number, &count, &[]])[0];
@@ -107,7 +110,13 @@ impl Legaliser<'_> {
         (0..lanes).map(test).collect()
     }
 
-    fn extract(&mut self, ty: Type, vector: &[Value], (bits, constant): (u32, Option<u128>), number: &[Value]) -> Parts {
+    fn extract(
+        &mut self,
+        ty: Type,
+        vector: &[Value],
+        (bits, constant): (u32, Option<u128>),
+        number: &[Value],
+    ) -> Parts {
         if let Some(index) = constant {
             return self.lane(ty, vector, (index % u128::from(ty.lanes)) as usize);
         }
@@ -115,7 +124,14 @@ impl Legaliser<'_> {
         lanes.iter().zip(tests).fold(lanes[0].clone(), |chosen, (lane, test)| self.choose(test, lane, &chosen))
     }
 
-    fn insert(&mut self, ty: Type, vector: &[Value], new: &[Value], (bits, constant): (u32, Option<u128>), number: &[Value]) -> Parts {
+    fn insert(
+        &mut self,
+        ty: Type,
+        vector: &[Value],
+        new: &[Value],
+        (bits, constant): (u32, Option<u128>),
+        number: &[Value],
+    ) -> Parts {
         let index = constant.map(|index| (index % u128::from(ty.lanes)) as usize);
         if let (Some(index), Some(piece)) = (index, self.piece(ty))
             && self.inserts(piece)
@@ -146,7 +162,10 @@ impl Legaliser<'_> {
 
     fn splat(&mut self, ty: Type, lane: &[Value]) -> Parts {
         match self.piece(ty) {
-            Some(piece) => Parts::from_elem(self.build(piece, &vec![Parts::from_slice(lane); piece.lanes.into()]), self.layout(ty).1),
+            Some(piece) => Parts::from_elem(
+                self.build(piece, &vec![Parts::from_slice(lane); piece.lanes.into()]),
+                self.layout(ty).1,
+            ),
             None => lane.iter().copied().cycle().take(self.layout(ty).1).collect(),
         }
     }
@@ -170,7 +189,9 @@ impl Legaliser<'_> {
         match (self.constant(source), self.applied(source)) {
             (Some(bits), _) => self.constant_of(lane_type, bits),
             (_, Some((Op::Splat, [lane, ..]))) => one(lane),
-            _ if self.layout(lane_type).0 == lane_type && self.target.native(Op::Extract, lane_type, piece).is_some() => {
+            _ if self.layout(lane_type).0 == lane_type
+                && self.target.native(Op::Extract, lane_type, piece).is_some() =>
+            {
                 let index = self.number(index as u32);
                 one(self.out.op(Op::Extract, lane_type, &[source, index]))
             }
@@ -236,7 +257,8 @@ impl Legaliser<'_> {
             _ if self.is_in_words(unit) => Parts::from_slice(parts),
             _ => self.register_bits(parts[0]),
         };
-        let fields: Vec<Parts> = parts.chunks(parts.len() / usize::from(ty.lanes / unit.lanes)).map(bits_of_unit).collect();
+        let fields: Vec<Parts> =
+            parts.chunks(parts.len() / usize::from(ty.lanes / unit.lanes)).map(bits_of_unit).collect();
         self.concatenate(&fields, self.out.model.bits(unit) * u32::from(unit.lanes))
     }
 

@@ -192,7 +192,8 @@ impl Legaliser<'_> {
         let (part_type, count) = self.layout(ty);
         let words_in_lane = if part_type == self.word { self.words_in(ty.lane_bits()) } else { 0 };
         for index in 0..count {
-            let mut value = parts.get(index).copied().unwrap_or_else(|| self.out.function.leaf(Leaf::Undefined, part_type));
+            let mut value =
+                parts.get(index).copied().unwrap_or_else(|| self.out.function.leaf(Leaf::Undefined, part_type));
             let mut bytes = self.out.model.size(part_type);
             if words_in_lane > 0 {
                 let below = (index % words_in_lane) as u32 * self.word_bits;

@@ -67,7 +67,8 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn unary(&mut self, op: Op, operand: Value) -> Value {
-        if let Some(bits) = self.constant(operand).and_then(|bits| eval::scalar(op, self.word, self.word, [bits, 0, 0])) {
+        if let Some(bits) = self.constant(operand).and_then(|bits| eval::scalar(op, self.word, self.word, [bits, 0, 0]))
+        {
             return self.bits_constant(bits);
         }
         match op {
@@ -78,7 +79,11 @@ impl Legaliser<'_> {
             }
             Op::Not => {
                 let ones = self.number(-1);
-                if self.has(Op::Xor) { self.out.binary(Op::Xor, operand, ones) } else { self.out.binary(Op::Sub, ones, operand) }
+                if self.has(Op::Xor) {
+                    self.out.binary(Op::Xor, operand, ones)
+                } else {
+                    self.out.binary(Op::Sub, ones, operand)
+                }
             }
             _ => self.expand_bit_count(op, operand),
         }
@@ -128,7 +133,9 @@ impl Legaliser<'_> {
             (Op::Sub, number) if self.has(Op::Add) && !self.is_long(number.wrapping_neg()) => {
                 self.by(Op::Add, left, bits.wrapping_neg())
             }
-            (Op::Add, number) if self.is_long(number) && !self.is_long(-number) => self.by(Op::Sub, left, bits.wrapping_neg()),
+            (Op::Add, number) if self.is_long(number) && !self.is_long(-number) => {
+                self.by(Op::Sub, left, bits.wrapping_neg())
+            }
             (Op::Mul, _) => self.multiply_by_constant(&[left], width, bits)?[0],
             (Op::UMulHigh, _) if bits.is_power_of_two() => self.by(Op::LShr, left, width - bits.ilog2()),
             (Op::UDiv, _) if bits.is_power_of_two() => self.by(Op::LShr, left, bits.ilog2()),

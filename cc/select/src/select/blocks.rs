@@ -16,7 +16,8 @@ impl Emitter<'_> {
         for slot in function.slots.values() {
             self.out.slots.push(SlotData { size: slot.size, align: slot.align, role: SlotRole::Local(slot.variable) });
         }
-        self.out.labels = function.labels.iter().map(|&label| plan.cfg.is_reachable(label).then(|| self.renumbered(label))).collect();
+        self.out.labels =
+            function.labels.iter().map(|&label| plan.cfg.is_reachable(label).then(|| self.renumbered(label))).collect();
         for &block in plan.cfg.reverse_postorder() {
             self.out.add_block(plan.frequency(block));
         }
@@ -51,7 +52,9 @@ impl Emitter<'_> {
             _ => None,
         });
         params.take(values.len()).for_each(|(index, value)| values[index] = Some(value));
-        let passed = |value: Value| Operand::write(self.reg(value)).constrained(Constraint::Passed(self.plan.natural_file(value)));
+        let passed = |value: Value| {
+            Operand::write(self.reg(value)).constrained(Constraint::Passed(self.plan.natural_file(value)))
+        };
         let operands: Vec<_> = values.into_iter().flatten().map(passed).collect();
         self.push(Opcode::Entry, operands);
     }
@@ -82,7 +85,8 @@ impl Emitter<'_> {
             },
         }
         let renumbered = self.renumbered(block);
-        self.out.blocks[renumbered].successors = plan.cfg.successors(block).iter().map(|&to| self.renumbered(to)).collect();
+        self.out.blocks[renumbered].successors =
+            plan.cfg.successors(block).iter().map(|&to| self.renumbered(to)).collect();
     }
 
     fn probability(&self, from: Block, to: Block) -> f32 {
@@ -96,7 +100,10 @@ impl Emitter<'_> {
         let [entry, address] = [File::Index; 2].map(|file| self.out.add_reg(file));
         self.push(Opcode::Form(self.target.skeleton.add_modify()), [Operand::tied(entry, start), Operand::read(step)]);
         let access = Access { bytes: self.target.machine.model.size(Type::PTR), signed: false, space: 0 };
-        self.push(Opcode::Load(Memory::plain(access, Object::ReadOnly)), [Operand::write(address), Operand::read(entry)]);
+        self.push(
+            Opcode::Load(Memory::plain(access, Object::ReadOnly)),
+            [Operand::write(address), Operand::read(entry)],
+        );
         self.push(Opcode::IndirectJump { table: Some(table) }, [Operand::read(address)]);
     }
 
@@ -121,7 +128,11 @@ impl Emitter<'_> {
                         Terminator::Branch { .. } => self.probability(source, block) >= LIKELY_EDGE,
                         _ => plan.cfg.successors(source).len() == 1,
                     };
-                    let holder = if stays { from } else { *splits.entry((from, to)).or_insert_with(|| self.edge_block(source, block)) };
+                    let holder = if stays {
+                        from
+                    } else {
+                        *splits.entry((from, to)).or_insert_with(|| self.edge_block(source, block))
+                    };
                     self.out.blocks[holder].append(self.insts.drain(..));
                 }
                 phis.push(Phi { result: self.reg(value), args });

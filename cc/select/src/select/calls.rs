@@ -51,7 +51,9 @@ impl Plan<'_> {
             Callee::Function(_) => Passing::Anywhere(self.natural_file(call.args[index])),
             Callee::Host(_) | Callee::Halt => Passing::In(File::General),
             Callee::Instruction(name) => self.in_form(name, index, |operand| operand.read || !operand.written),
-            Callee::Assembly(assembly) => constrained_file(assembly, assembly.inputs[index]).map_or(Passing::Implicit, Passing::In),
+            Callee::Assembly(assembly) => {
+                constrained_file(assembly, assembly.inputs[index]).map_or(Passing::Implicit, Passing::In)
+            }
         }
     }
 
@@ -60,7 +62,9 @@ impl Plan<'_> {
             Callee::Function(_) => Passing::Anywhere(self.target.natural_file(call.results[index])),
             Callee::Host(_) | Callee::Halt => Passing::In(File::General),
             Callee::Instruction(name) => self.in_form(name, index, |operand| operand.written),
-            Callee::Assembly(assembly) => Passing::In(constrained_file(assembly, assembly.outputs[index]).unwrap_or(File::General)),
+            Callee::Assembly(assembly) => {
+                Passing::In(constrained_file(assembly, assembly.outputs[index]).unwrap_or(File::General))
+            }
         }
     }
 
@@ -103,14 +107,20 @@ impl Emitter<'_> {
             Callee::Halt => (Opcode::Halt, self.words(call)),
             Callee::Host(number) => {
                 let mut operands = self.words(call);
-                operands.push(Operand::write(results.first().copied().unwrap_or_else(|| self.out.add_reg(File::General))));
+                operands
+                    .push(Operand::write(results.first().copied().unwrap_or_else(|| self.out.add_reg(File::General))));
                 (Opcode::Host(*number), operands)
             }
             Callee::Instruction(name) => {
                 let Some(&form) = self.target.called(name).first() else { return self.uncovered = Some(value) };
-                (Opcode::Form(form), self.instruction_call(&self.target.machine.form(form).operands, &call.args, &results))
+                (
+                    Opcode::Form(form),
+                    self.instruction_call(&self.target.machine.form(form).operands, &call.args, &results),
+                )
             }
-            Callee::Assembly(assembly) => (Opcode::Assembly(assembly.clone()), self.assembly(assembly, &call.args, &results)),
+            Callee::Assembly(assembly) => {
+                (Opcode::Assembly(assembly.clone()), self.assembly(assembly, &call.args, &results))
+            }
         };
         self.push(opcode, operands);
     }
@@ -122,7 +132,9 @@ impl Emitter<'_> {
     fn function_call(&mut self, callee: Value, call: &Call, results: &[Reg]) -> Operands {
         let mut operands: Operands = call.args.iter().map(|&arg| self.passed(arg)).collect();
         let callee = match self.function.as_leaf(callee) {
-            Some(Leaf::Symbol(symbol, 0)) if self.plan.job.module.symbols[symbol].kind == zsim_ir::SymbolKind::Function => {
+            Some(Leaf::Symbol(symbol, 0))
+                if self.plan.job.module.symbols[symbol].kind == zsim_ir::SymbolKind::Function =>
+            {
                 Operand::Imm(Imm::Symbol(symbol, 0))
             }
             _ => Operand::read(self.read(callee, File::Index)),
@@ -147,7 +159,10 @@ impl Emitter<'_> {
                 continue;
             };
             for _ in 0..=usize::from(spec.pair) {
-                let read = (operand.read || !operand.written).then(|| args.next()).flatten().map(|arg| self.read(arg, spec.file));
+                let read = (operand.read || !operand.written)
+                    .then(|| args.next())
+                    .flatten()
+                    .map(|arg| self.read(arg, spec.file));
                 operands.push(register_operand(read, operand.written.then(|| results.next()).flatten()));
             }
         }
@@ -161,7 +176,8 @@ impl Emitter<'_> {
             _ => operand,
         };
         let outputs = results.iter().zip(&assembly.outputs);
-        let mut operands: Operands = outputs.map(|(&reg, &constraint)| constrained(Operand::write(reg), constraint)).collect();
+        let mut operands: Operands =
+            outputs.map(|(&reg, &constraint)| constrained(Operand::write(reg), constraint)).collect();
         for (&arg, &constraint) in args.iter().zip(&assembly.inputs) {
             operands.push(match constrained_file(assembly, constraint) {
                 Some(file) => constrained(Operand::read(self.read(arg, file)), constraint),

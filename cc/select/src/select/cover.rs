@@ -53,7 +53,9 @@ impl Plan<'_> {
             Kind::PtrAdd(pointer, _) => Some((Op::Add, pointer)),
             Kind::Op(Op::Select | Op::And | Op::Or, [first, ..], _) if is_truth(first) => None,
             Kind::Op(Op::Bitcast, ..) => None,
-            Kind::Op(op, [first, ..], _) => (self.aliased(value).is_none() && self.extended_load(value).is_none()).then_some((op, first)),
+            Kind::Op(op, [first, ..], _) => {
+                (self.aliased(value).is_none() && self.extended_load(value).is_none()).then_some((op, first))
+            }
             _ => None,
         }
     }
@@ -82,7 +84,12 @@ impl Plan<'_> {
                 }
             };
             let form = self.target.machine.form(pattern.form);
-            Search::new(self.target, form, self.function, false, &mut found).run(pattern.root, value, view, pattern.inverted);
+            Search::new(self.target, form, self.function, false, &mut found).run(
+                pattern.root,
+                value,
+                view,
+                pattern.inverted,
+            );
         }
         best
     }
@@ -92,16 +99,23 @@ impl Plan<'_> {
         let machine = self.target.machine;
         let frequency = self.frequency(self.facts[root].block);
         // In a loop, a constant is likely to be hoisted.
-        let constant = |immediate, bits| cost::of_immediate(machine, immediate, bits) + if frequency > 1.5 { CYCLE / 2 } else { CYCLE };
+        let constant = |immediate, bits| {
+            cost::of_immediate(machine, immediate, bits) + if frequency > 1.5 { CYCLE / 2 } else { CYCLE }
+        };
         let mut total = 0;
         for (operand, binding) in machine.form(pattern.form).operands.iter().zip(bindings) {
             total += match (operand.kind, *binding) {
-                (OperandKind::Immediate { bits }, Binding::Number(number)) => cost::of_immediate(machine, Imm::Int(number as i32), bits),
+                (OperandKind::Immediate { bits }, Binding::Number(number)) => {
+                    cost::of_immediate(machine, Imm::Int(number as i32), bits)
+                }
                 (OperandKind::Immediate { bits }, Binding::Value { value, .. }) => {
-                    let immediate = self.immediate(value, bits).filter(|immediate| !matches!(immediate, Imm::Slot(..)))?;
+                    let immediate =
+                        self.immediate(value, bits).filter(|immediate| !matches!(immediate, Imm::Slot(..)))?;
                     cost::of_immediate(machine, immediate, bits)
                 }
-                (OperandKind::Register(spec), Binding::Number(number)) => constant(Imm::Int(number as i32), machine.bits(spec.file).min(32)),
+                (OperandKind::Register(spec), Binding::Number(number)) => {
+                    constant(Imm::Int(number as i32), machine.bits(spec.file).min(32))
+                }
                 (OperandKind::Register(spec), Binding::Value { value, .. }) => {
                     let source = self.source(value);
                     let facts = self.facts[source];
@@ -137,7 +151,8 @@ impl Plan<'_> {
                 }
             }
         } else if let Kind::Op(Op::Select, [_, then, otherwise], _) = *function.kind(value)
-            && let Some((arm, _)) = [(then, otherwise), (otherwise, then)].into_iter().find(|&(arm, kept)| self.can_guard(value, arm, kept))
+            && let Some((arm, _)) =
+                [(then, otherwise), (otherwise, then)].into_iter().find(|&(arm, kept)| self.can_guard(value, arm, kept))
         {
             self.facts[arm].is_absorbed = true;
         }

@@ -29,8 +29,14 @@ impl Plan<'_> {
     pub(super) fn choose_files(&mut self, order: &[Value]) {
         let function = self.function;
         let count = function.values.len();
-        let mut webs = Webs { plan: self, parents: (0..count as u32).collect(), costs: SecondaryMap::with_capacity(count), frequency: 1.0 };
-        let params: Vec<Value> = function.values.keys().filter(|&value| matches!(function.as_leaf(value), Some(Leaf::Param(_)))).collect();
+        let mut webs = Webs {
+            plan: self,
+            parents: (0..count as u32).collect(),
+            costs: SecondaryMap::with_capacity(count),
+            frequency: 1.0,
+        };
+        let params: Vec<Value> =
+            function.values.keys().filter(|&value| matches!(function.as_leaf(value), Some(Leaf::Param(_)))).collect();
         for &param in &params {
             webs.restrict_by_type(param);
             webs.written_in(param, self.natural_file(param));
@@ -66,7 +72,8 @@ impl Plan<'_> {
     /// Whether a value of this type can be stored straight from a file.
     pub(super) fn stores_from(&self, file: File, address: Value, ty: Type) -> bool {
         let is_crowded = file == File::Index && self.target.skeleton.free_index_registers < 2;
-        let is_cut = matches!(file, File::Index | File::Modify) && self.target.machine.model.bits(ty) != self.target.machine.bits(file);
+        let is_cut = matches!(file, File::Index | File::Modify)
+            && self.target.machine.model.bits(ty) != self.target.machine.bits(file);
         !is_crowded && !is_cut && self.target.accesses(false, file, self.access(address, ty))
     }
 }
@@ -143,18 +150,31 @@ impl Webs<'_> {
         match *function.kind(value) {
             Kind::Load { address, .. } => {
                 self.read_in(plan.address(address).0, File::Index);
-                let form = |file| target.skeleton.find(Role::access(target.machine, true, file, plan.access(address, ty), true));
+                let form = |file| {
+                    target.skeleton.find(Role::access(target.machine, true, file, plan.access(address, ty), true))
+                };
                 let lacking = |file| if file == plan.natural_file(value) { 0.0 } else { f32::INFINITY };
-                self.charge(value, |file| form(file).map_or(lacking(file), |form| frequency * cost::of_form(target.machine.form(form)) as f32));
+                self.charge(value, |file| {
+                    form(file).map_or(lacking(file), |form| frequency * cost::of_form(target.machine.form(form)) as f32)
+                });
             }
             Kind::Store { address, value: stored, .. } => {
                 self.read_in(plan.address(address).0, File::Index);
                 let (ty, natural) = (function.ty(stored), plan.natural_file(stored));
-                let moves = |file| if file == natural || plan.stores_from(file, address, ty) { 0 } else { target.move_cost(natural, file) };
+                let moves = |file| {
+                    if file == natural || plan.stores_from(file, address, ty) {
+                        0
+                    } else {
+                        target.move_cost(natural, file)
+                    }
+                };
                 self.charge(plan.source(stored), |file| frequency * moves(file) as f32);
             }
             Kind::Phi(ref entries) => {
-                entries.iter().filter(|entry| plan.cfg.is_reachable(entry.0)).for_each(|entry| self.join(value, entry.1));
+                entries
+                    .iter()
+                    .filter(|entry| plan.cfg.is_reachable(entry.0))
+                    .for_each(|entry| self.join(value, entry.1));
                 self.forbid(value, |file| is_crowded && file == File::Index);
             }
             Kind::Op(Op::Select, [condition, then, otherwise], _) if function.ty(condition) == Type::BOOL => {
@@ -175,7 +195,10 @@ impl Webs<'_> {
                 self.join(left, right);
                 let compares = |file| file == File::Index || (file == File::General && !plan.has_narrow_pointers());
                 for pointer in [left, right] {
-                    self.charge(plan.source(pointer), |file| if compares(file) { 0.0 } else { frequency * CYCLE as f32 });
+                    self.charge(
+                        plan.source(pointer),
+                        |file| if compares(file) { 0.0 } else { frequency * CYCLE as f32 },
+                    );
                 }
             }
             Kind::Op(_, _, _) if plan.extended_load(value).is_some() => self.written_in(value, File::General),
@@ -200,7 +223,9 @@ impl Webs<'_> {
                     }
                 }
             }
-            Kind::Alloca { size: operand, .. } | Kind::StackRestore(operand) => self.read_in(operand, plan.natural_file(operand)),
+            Kind::Alloca { size: operand, .. } | Kind::StackRestore(operand) => {
+                self.read_in(operand, plan.natural_file(operand))
+            }
             _ => {}
         }
         if let Some(Passing::Anywhere(file) | Passing::In(file)) = plan.result(value) {
@@ -214,7 +239,8 @@ impl Webs<'_> {
         let root = self.root(value);
         let costs = self.costs[root];
         let preferred = if natural == File::Vector { 3 } else { 0 };
-        let best = FILES[(0..FILES.len()).fold(preferred, |best, index| if costs[index] < costs[best] { index } else { best })];
+        let best = FILES
+            [(0..FILES.len()).fold(preferred, |best, index| if costs[index] < costs[best] { index } else { best })];
         match plan.result(value) {
             Some(Passing::In(file)) => file,
             // A plain copy cannot reach or leave a vector register.

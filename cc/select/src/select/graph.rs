@@ -12,7 +12,8 @@ use crate::Job;
 pub fn graph(job: &Job, function: &Function) -> String {
     let plan = Plan::new(job, function);
     let printer = Printer::of(job.module).with_actual_numbers();
-    let mut lines = vec![format!("digraph {} {{", quoted(job.name())), "  node [shape=box, fontname=monospace];".to_owned()];
+    let mut lines =
+        vec![format!("digraph {} {{", quoted(job.name())), "  node [shape=box, fontname=monospace];".to_owned()];
     for &block in plan.cfg.reverse_postorder() {
         let data = &function.blocks[block];
         let is_shown = |value: Value| plan.facts[value].is_live || plan.choice(value).is_some();
@@ -30,7 +31,11 @@ pub fn graph(job: &Job, function: &Function) -> String {
             } else if !is_covered && !function.ty(value).is_void() {
                 label += &format!("\nin {}", facts.home.prefix());
             }
-            lines.push(format!("    {value} [label={}, style={}];", quoted(&label), if is_covered { "dashed" } else { "solid" }));
+            lines.push(format!(
+                "    {value} [label={}, style={}];",
+                quoted(&label),
+                if is_covered { "dashed" } else { "solid" }
+            ));
             if !matches!(function.kind(value), Kind::Phi(_)) {
                 function.kind(value).for_each_operand(|&operand| lines.extend(arrow(operand, &value.to_string())));
             }

@@ -93,8 +93,10 @@ impl Emitter<'_> {
                         Binding::Number(number) => Some(self.constant(Imm::Int(number as i32), spec.file)),
                         Binding::Free => operand.read.then(|| self.undefined(spec.file)),
                     };
-                    let write = if is_result { Some(result) } else { operand.written.then(|| self.out.add_reg(spec.file)) };
-                    let modifiers = if let Binding::Value { modifiers, .. } = binding { modifiers } else { Default::default() };
+                    let write =
+                        if is_result { Some(result) } else { operand.written.then(|| self.out.add_reg(spec.file)) };
+                    let modifiers =
+                        if let Binding::Value { modifiers, .. } = binding { modifiers } else { Default::default() };
                     register_operand(read, write).modified(modifiers)
                 }
                 (OperandKind::Immediate { bits }, Binding::Value { value, .. }) => {

@@ -69,7 +69,8 @@ impl Emitter<'_> {
         match (self.out.file(to), self.out.file(from), self.target.crossing) {
             (File::Vector, File::General, Some(crossing)) => self.cross(crossing.splat, to, from),
             (File::General, File::Vector, Some(crossing)) => self.cross(crossing.extract, to, from),
-            (File::Vector, File::Index | File::Modify, Some(_)) | (File::Index | File::Modify, File::Vector, Some(_)) => {
+            (File::Vector, File::Index | File::Modify, Some(_))
+            | (File::Index | File::Modify, File::Vector, Some(_)) => {
                 let between = self.moved(from, File::General);
                 self.move_to(to, between);
             }
@@ -84,7 +85,9 @@ impl Emitter<'_> {
 
     /// A splat if every word is the same, and otherwise a load from the pool.
     fn vector_constant(&mut self, bits: u128, bytes: u32) -> Reg {
-        if self.target.crossing.is_some() && (0..bytes / 4).all(|word| (bits >> (32 * word)) & mask(32) == bits & mask(32)) {
+        if self.target.crossing.is_some()
+            && (0..bytes / 4).all(|word| (bits >> (32 * word)) & mask(32) == bits & mask(32))
+        {
             return self.constant(Imm::Int(bits as i32), File::Vector);
         }
         let access = self.vector_access(true, Access { bytes, signed: false, space: 0 });
@@ -101,6 +104,10 @@ impl Emitter<'_> {
 
     /// The pool and the legaliser's scratch slots have room for a whole register, if no smaller access exists.
     pub(super) fn vector_access(&self, is_load: bool, access: Access) -> Access {
-        if self.target.accesses(is_load, File::Vector, access) { access } else { whole_register(self.target.machine, File::Vector) }
+        if self.target.accesses(is_load, File::Vector, access) {
+            access
+        } else {
+            whole_register(self.target.machine, File::Vector)
+        }
     }
 }

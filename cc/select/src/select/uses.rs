@@ -44,7 +44,8 @@ impl Plan<'_> {
                 Callee::Instruction(ref name) => {
                     let writes_carry = |&form: &_| matches!(&self.target.machine.form(form).action, Action::Compute(meaning) if meaning.writes(Place::Carry));
                     call.results.is_empty()
-                        || (call.results.last() != Some(&Type::BOOL) && self.target.called(name).iter().any(writes_carry))
+                        || (call.results.last() != Some(&Type::BOOL)
+                            && self.target.called(name).iter().any(writes_carry))
                 }
                 _ => true,
             },
@@ -167,7 +168,9 @@ impl Plan<'_> {
     pub(super) fn is_remade(&self, value: Value) -> bool {
         match *self.function.kind(value) {
             Kind::Leaf(leaf) => !matches!(leaf, Leaf::Param(_)),
-            Kind::PtrAdd(..) | Kind::Op(Op::Insert, ..) => self.facts[value].is_absorbed && self.immediate(value, 32).is_some(),
+            Kind::PtrAdd(..) | Kind::Op(Op::Insert, ..) => {
+                self.facts[value].is_absorbed && self.immediate(value, 32).is_some()
+            }
             _ => false,
         }
     }

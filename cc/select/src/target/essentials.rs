@@ -22,7 +22,9 @@ impl Target<'_> {
     fn lacks(&self) -> Vec<(String, String)> {
         let mut roles = self.skeleton.missing(self.machine);
         roles.retain(|role| !matches!(role, Role::Load { stepped: false, .. } | Role::Store { stepped: false, .. }));
-        roles.extend([Role::Subtract, Role::MaskConstant].into_iter().filter(|&role| self.skeleton.find(role).is_none()));
+        roles.extend(
+            [Role::Subtract, Role::MaskConstant].into_iter().filter(|&role| self.skeleton.find(role).is_none()),
+        );
         let mut lacks: Vec<_> = roles.into_iter().map(describe).collect();
         let mut need_one = |ops: &[Op], need: &str, operands: &str, meaning: &str| {
             if ops.iter().all(|&op| self.on_words(op).is_none()) {
@@ -73,9 +75,10 @@ fn describe(role: Role) -> (String, String) {
             format!("put a constant in `{}` registers", class(file)),
             instruction(&format!("d: {}, s: imm", class(file)), "d = s"),
         ),
-        Role::AddConstant(file) => {
-            ("move a pointer by a constant".into(), instruction(&format!("d: {}, s: imm", class(file)), "d = add(d, s)"))
-        }
+        Role::AddConstant(file) => (
+            "move a pointer by a constant".into(),
+            instruction(&format!("d: {}, s: imm", class(file)), "d = add(d, s)"),
+        ),
         Role::AddModify => ("move a pointer by a variable".into(), instruction("d: i, s: m", "d = add(d, s)")),
         Role::Load { file, .. } => {
             (format!("load a whole `{}` register", class(file)), action("load", &format!("d: {}", class(file))))

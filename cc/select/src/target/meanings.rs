@@ -69,7 +69,9 @@ fn respell(graph: &mut Function, op: Op, ty: Type, args: &[Value]) -> Option<Val
     let right = args.get(1).and_then(|&second| graph.as_constant(second));
     if left.is_some() && right.is_none() && op.arity() == 2 {
         return match op.swapped() {
-            Some(op) => respell(graph, op, ty, &[args[1], first]).or_else(|| Some(add(graph, op, ty, &[args[1], first]))),
+            Some(op) => {
+                respell(graph, op, ty, &[args[1], first]).or_else(|| Some(add(graph, op, ty, &[args[1], first])))
+            }
             None => (op == Op::Sub && left == Some(0)).then(|| add(graph, Op::Neg, ty, &args[1..])),
         };
     }

@@ -65,7 +65,6 @@ pub(crate) struct Pattern {
 /// An operation that one instruction does on any values in registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Native {
-    pub form: FormId,
     pub cost: Cost,
     /// The file of its first operand.
     pub reads: File,
@@ -112,7 +111,8 @@ impl<'m> Target<'m> {
             target.by_mnemonic.entry(&form.mnemonic).or_default().push(id);
             target.index(id, form);
         }
-        target.compound = machine.forms().filter(|&(id, form)| target.is_compound(id, form)).map(|(id, _)| id).collect();
+        target.compound =
+            machine.forms().filter(|&(id, form)| target.is_compound(id, form)).map(|(id, _)| id).collect();
         target
     }
 
@@ -124,7 +124,8 @@ impl<'m> Target<'m> {
         let find = |op: Op, files: [File; 2]| {
             let fits = |&(id, form): &(FormId, &Form)| {
                 let &[(Place::Operand(0), root)] = self.results_of(id) else { return false };
-                let types = [root, operands(&self.graph, root, op).map_or(root, |args| args[0])].map(|v| self.graph.ty(v));
+                let types =
+                    [root, operands(&self.graph, root, op).map_or(root, |args| args[0])].map(|v| self.graph.ty(v));
                 self.is_simple(form, root, op)
                     && types.iter().all(|ty| ty.lane == self.word().lane && ty.lane == Scalar::Int(32))
                     && (0..2).all(|at| register(form, at).is_some_and(|spec| spec.file == files[at] && !spec.pair))
@@ -174,7 +175,8 @@ impl<'m> Target<'m> {
                 File::Index => ty.is_int(),
                 File::Modify | File::Predicate => true,
                 File::Vector => {
-                    self.machine.registers.vector > 0 && (!ty.is_int() || (ty == self.word() && self.crossing.is_some()))
+                    self.machine.registers.vector > 0
+                        && (!ty.is_int() || (ty == self.word() && self.crossing.is_some()))
                 }
                 File::Link | File::Carry => false,
             }
@@ -182,7 +184,8 @@ impl<'m> Target<'m> {
 
     /// Whether the selector can use this result alone: it reads and writes legal values, and not the carry.
     fn is_selectable(&self, form: &Form, written: usize, root: Value) -> bool {
-        let index_operands = (0..form.operands.len()).filter_map(|at| register(form, at)).filter(|spec| spec.file == File::Index);
+        let index_operands =
+            (0..form.operands.len()).filter_map(|at| register(form, at)).filter(|spec| spec.file == File::Index);
         self.holds(form, written, self.graph.ty(root))
             && index_operands.count() as u32 <= self.skeleton.free_index_registers
             && self.nodes(root).iter().all(|&node| match self.graph.as_leaf(node) {
@@ -202,15 +205,19 @@ impl<'m> Target<'m> {
         for &(place, root) in &results {
             let Place::Operand(written) = place else { continue };
             // A second predicate would need a register that the legaliser has not set aside.
-            let other_predicate =
-                results.iter().any(|&(other, _)| matches!(other, Place::Operand(at) if at != written && writes_predicate(at)));
+            let other_predicate = results
+                .iter()
+                .any(|&(other, _)| matches!(other, Place::Operand(at) if at != written && writes_predicate(at)));
             if let Some(spec) = register(form, written.into())
                 && !other_predicate
                 && self.is_selectable(form, written.into(), root)
             {
                 // A needless result costs a register, so any form without one is better.
                 let cost = cost::of_form(form) + results.len() as Cost - 1;
-                self.file(form, Pattern { form: id, root, written: written.into(), file: spec.file, cost, inverted: false });
+                self.file(
+                    form,
+                    Pattern { form: id, root, written: written.into(), file: spec.file, cost, inverted: false },
+                );
             }
         }
     }
@@ -248,7 +255,8 @@ impl<'m> Target<'m> {
             let reads = file_of(args[0]).unwrap_or(File::General);
             // Index registers are too few, and may be too narrow, for ordinary arithmetic.
             let from = if reads == File::Index && op.is_compare() { Type::PTR } else { from };
-            if from == Type::PTR || [reads, pattern.file].iter().all(|file| !matches!(file, File::Index | File::Modify)) {
+            if from == Type::PTR || [reads, pattern.file].iter().all(|file| !matches!(file, File::Index | File::Modify))
+            {
                 [Some(op), swapped].into_iter().flatten().for_each(|op| self.add_native(op, ty, from, reads, pattern));
             }
         } else if op == Op::SExt
@@ -259,7 +267,9 @@ impl<'m> Target<'m> {
             if inner == Op::Trunc && source == self.word() && ty == source {
                 self.sign_extensions.push(from.lane_bits());
             } else if inner.is_compare() && ty.is_vector() && ty.lane_bits() == source.lane_bits() {
-                self.masks.extend([Some(inner), inner.swapped()].into_iter().flatten().map(|op| ((op, source.lane), ty.lanes)));
+                self.masks.extend(
+                    [Some(inner), inner.swapped()].into_iter().flatten().map(|op| ((op, source.lane), ty.lanes)),
+                );
             }
         }
     }
@@ -270,7 +280,7 @@ impl<'m> Target<'m> {
 
     fn add_native(&mut self, op: Op, ty: Type, from: Type, reads: File, pattern: Pattern) {
         let lanes = ty.lanes.max(from.lanes);
-        let native = Native { form: pattern.form, cost: pattern.cost, reads, writes: pattern.file, lanes };
+        let native = Native { cost: pattern.cost, reads, writes: pattern.file, lanes };
         let best = self.natives.entry(Key::new(op, ty, from)).or_insert(native);
         if (lanes, best.cost) > (best.lanes, native.cost) {
             *best = native;
@@ -294,7 +304,9 @@ impl<'m> Target<'m> {
                     _ if ty.is_vector() || from.is_vector() => true,
                     Op::Trunc => from == self.word() && self.extends_sign(ty.lane_bits()),
                     Op::SExt => ty == self.word() && operands(&self.graph, first, Op::Trunc).is_some(),
-                    _ if op.is_compare() => node == root && (from == self.word() || self.native(op, ty, from).is_some()),
+                    _ if op.is_compare() => {
+                        node == root && (from == self.word() || self.native(op, ty, from).is_some())
+                    }
                     _ => self.native(op, ty, from).is_some(),
                 }
             };
@@ -372,7 +384,8 @@ impl<'m> Target<'m> {
 
     /// The forms that the name in a `Callee::Instruction` may mean.
     pub(crate) fn called(&self, name: &str) -> &[FormId] {
-        let (mnemonic, number) = name.split_once('#').map_or((name, None), |(mnemonic, id)| (mnemonic, id.parse().ok()));
+        let (mnemonic, number) =
+            name.split_once('#').map_or((name, None), |(mnemonic, id)| (mnemonic, id.parse().ok()));
         let forms = self.by_mnemonic.get(mnemonic).map_or(&[][..], SmallVec::as_slice);
         forms.iter().find(|form| Some(form.0) == number).map_or(forms, std::slice::from_ref)
     }
