@@ -4,6 +4,7 @@
 
 mod builds;
 mod campaign;
+mod bench;
 mod conformance;
 mod packages;
 mod process;
@@ -25,6 +26,8 @@ enum Task {
     Fuzz(campaign::fuzz::Args),
     /// Run the workloads on random 32-bit machines
     Machines(campaign::machines::Args),
+    /// Measure zsim beside gcc, clang and qemu
+    Bench(bench::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -34,5 +37,6 @@ fn main() -> anyhow::Result<()> {
         Task::Csmith(args) => campaign::csmith::run(&args),
         Task::Fuzz(args) => campaign::fuzz::run(&args),
         Task::Machines(args) => campaign::machines::run(&args),
+        Task::Bench(args) => bench::run(&args),
     }
 }

@@ -22,7 +22,9 @@ enum Library {
 const LIBRARIES: &[(&str, Library)] = &[
     ("json", Library::Debian("libjsmn-dev", &["/jsmn.h"])),
     ("png", Library::Debian("libstb-dev", &["include/stb"])),
+    ("qoi", Library::Debian("libqoi-dev", &["/qoi.h"])),
     ("script", Library::Debian("duktape-dev", &["/duktape.c", "/duktape.h", "/duk_config.h"])),
+    ("uthash", Library::Debian("uthash-dev", &["/uthash.h"])),
     ("xxhash", Library::Debian("libxxhash-dev", &["/xxhash.h"])),
     (
         "lua",
@@ -85,7 +87,7 @@ pub fn select(wanted: impl Fn(&str) -> bool) -> Result<Vec<Program>> {
 }
 
 impl Program {
-    fn new(name: String, driver: PathBuf) -> Result<Program> {
+    pub fn new(name: String, driver: PathBuf) -> Result<Program> {
         let library = LIBRARIES.iter().find(|(driver, _)| *driver == name).map(|(_, library)| library);
         let mut program = Program { name, sources: vec![driver], flags: Vec::new(), has_library: library.is_some() };
         match library {
@@ -109,14 +111,19 @@ impl Program {
         Ok(program)
     }
 
+    /// What a compiler needs to be told.
+    pub fn arguments(&self) -> Vec<OsString> {
+        self.flags.iter().cloned().chain(self.sources.iter().map(Into::into)).collect()
+    }
+
     /// The program as this compiler command builds it. It is built again only when something has changed.
     pub fn built_by(&self, compiler: &mut Command) -> Result<PathBuf> {
-        compiler.args(&self.flags).args(&self.sources).arg("-lm");
+        compiler.args(self.arguments()).arg("-lm");
         let mut hasher = DefaultHasher::new();
         format!("{compiler:?}").hash(&mut hasher);
-        let header = repository("programs/benchmarks/workload.h");
+        let headers = ["programs/benchmarks/workload.h", "xtask/c/samples.h"].map(repository);
         let files = compiler.get_args().map(Path::new).filter(|path| path.is_file());
-        for file in files.chain([header.as_path()]) {
+        for file in files.chain(headers.iter().map(PathBuf::as_path)) {
             std::fs::read(file)?.hash(&mut hasher);
         }
         let binary = store("built")?.join(format!("{}-{:016x}", self.name, hasher.finish()));

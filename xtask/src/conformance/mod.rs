@@ -1,6 +1,7 @@
 //! `cargo xtask conformance`: other people's C, built and run by zsim.
 
 mod clang;
+mod library;
 mod real_programs;
 mod target;
 mod torture;
@@ -17,6 +18,8 @@ enum Suite {
     Torture,
     /// The benchmarks, Duktape, Lua, SQLite and zlib, against a native gcc build
     Programs,
+    /// Arithmetic and conversions against a native build, and math.h against MPFR
+    Library,
 }
 
 #[derive(clap::Args)]
@@ -41,9 +44,12 @@ pub struct Args {
     /// Also run the torture tests that are listed as left out, and name those that pass
     #[arg(long)]
     left_out: bool,
-    /// A part that takes about a minute: every eighth torture test, and no Duktape or SQLite
+    /// A part that takes about a minute: every eighth torture test, few samples, and no Duktape or SQLite
     #[arg(long)]
     quick: bool,
+    /// Random samples for each of the library's checks [default: 3000]
+    #[arg(long)]
+    samples: Option<u32>,
     /// More flags for `zsim cc`, such as --flags="--verify -g"
     #[arg(long, allow_hyphen_values = true, default_value = "", hide_default_value = true)]
     flags: String,
@@ -91,6 +97,7 @@ pub fn run(args: &Args) -> Result<()> {
         failures += match suite {
             Suite::Torture => torture::run(args, &targets)?,
             Suite::Programs => real_programs::run(args, &targets)?,
+            Suite::Library => library::run(args, &targets)?,
         };
     }
     ensure!(failures == 0, "{failures} failed");

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::process::run_within;
+use crate::process::{output, run_within};
+use crate::programs::Program;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Runner {
@@ -35,6 +36,12 @@ pub struct Job {
     pub arguments: Vec<String>,
     /// For the build, and again for the run.
     pub time_limit: Duration,
+}
+
+impl Job {
+    pub fn of(program: &Program, rounds: u32) -> Job {
+        Job { build: program.arguments(), arguments: vec![rounds.to_string()], time_limit: Duration::from_secs(900) }
+    }
 }
 
 pub enum Failure {
@@ -90,6 +97,21 @@ impl Target {
         })
     }
 
+    /// Whether the program prints what it should. If not, this says how it failed.
+    pub fn prints(&self, program: &Program, rounds: u32, expected: &str) -> Result<bool> {
+        let failure = match self.run(&Job::of(program, rounds))? {
+            Ok(printed) if printed == expected => return Ok(true),
+            Ok(printed) => {
+                let mut pairs = printed.split('\n').zip(expected.split('\n'));
+                let (printed, expected) = pairs.find(|(a, b)| a != b).unwrap_or(("other lines", "these"));
+                Failure::RanWrongly(format!("printed {printed:?} and not {expected:?}"))
+            }
+            Err(failure) => failure,
+        };
+        println!("{self}: {}: {failure}", program.name);
+        Ok(false)
+    }
+
     fn command(&self, name: &str) -> Command {
         let mut command = Command::new(&self.zsim);
         command.args([name, "--machine", &self.machine, &format!("-O{}", self.level), "-w"]);
@@ -107,7 +129,7 @@ impl Target {
 
     /// Whether `int` and pointers have 32 bits.
     pub fn is_32_bit(&self) -> Result<bool> {
-        let macros = crate::process::output(self.command("cc").args(["-E", "-dM", "-x", "c", "-"]))?;
+        let macros = output(self.command("cc").args(["-E", "-dM", "-x", "c", "-"]))?;
         Ok(macros.contains("__Z_WORD_BITS 32") && macros.contains("__Z_POINTER_BITS 32"))
     }
 }
