@@ -137,6 +137,7 @@ impl<'a> Context<'a> {
             Opcode::Return => Role::Return,
             Opcode::Host(_) => Role::Host,
             Opcode::Halt => Role::Halt,
+            Opcode::Bank(_) => Role::Bank,
             _ => return None,
         })
     }

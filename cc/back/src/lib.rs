@@ -6,6 +6,7 @@
 
 mod address;
 mod allocate;
+mod banks;
 mod branches;
 mod call_graph;
 mod check;

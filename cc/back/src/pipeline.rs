@@ -9,7 +9,7 @@ use crate::debug::claims::Claims;
 use crate::flow::{self, Flow};
 use crate::frame::{self, Frame, Needs};
 use crate::live::Stage;
-use crate::{Failure, address, allocate, branches, check, schedule, ssa, tidy};
+use crate::{Failure, address, allocate, banks, branches, check, schedule, ssa, tidy};
 
 /// In the order of their first runs.
 pub const PASSES: &[&str] = &[
@@ -19,6 +19,7 @@ pub const PASSES: &[&str] = &[
     "early-schedule",
     "allocate",
     "tidy",
+    "banks",
     "frame",
     "offsets",
     "steps",
@@ -103,6 +104,9 @@ pub fn run(context: &Context, function: Function, observer: &dyn Observer) -> Re
         allocate::run(context, function, &flow, needs, original.as_mut().map(|it| &mut it.insts))
     })?;
     run.optional("tidy", |function| tidy::run(context, function, &flow.cfg, Stage::BeforeFrame));
+    if !context.prefers_size() {
+        run.optional("banks", |function| banks::run(context, function, &flow, needs));
+    }
     let frame = run.always("frame", |function| frame::run(context, function, &mut flow, needs))?;
     run.always("offsets", |function| address::offsets::run(context, function, &flow));
     run.always("steps", |function| address::steps::run(context, function, &flow));

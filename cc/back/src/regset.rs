@@ -31,6 +31,10 @@ impl RegSet {
         self.0[id(register) / 64] >> (id(register) % 64) & 1 != 0
     }
 
+    pub fn is_empty(&self) -> bool {
+        *self == RegSet::default()
+    }
+
     pub fn insert(&mut self, register: Register) {
         self.0[id(register) / 64] |= 1 << (id(register) % 64);
     }

@@ -68,7 +68,7 @@ fn write_directly(context: &Context, function: &Function, inst: &mut Inst, sourc
     let fits = match &inst.opcode {
         Opcode::Constant => target.file == File::Index || !matches!(inst.operands[1], Operand::Imm(Imm::Slot(..))),
         Opcode::Copy => true,
-        Opcode::Load(_) => context.reaches_memory(target) && inst.operands.len() == 2,
+        Opcode::Load(_) => context.reaches_memory(target) && context.reaches_memory(source) && inst.operands.len() == 2,
         _ => false,
     };
     let is_plain_write =

@@ -58,6 +58,8 @@ pub enum Opcode {
     Host(u8),
     /// The outputs, then the inputs, with constraints. A tied input is an operand of its own.
     Assembly(Box<InlineAssembly>),
+    /// Makes another bank current. Only the back end makes one, and every block ends in bank 0.
+    Bank(u8),
     /// `[read or immediate]`, or nothing if the value is unknown: the next `bytes` of a variable from
     /// `offset`. It is not a use, and its register may have no definition.
     Bind {

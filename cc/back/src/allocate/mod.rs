@@ -13,7 +13,7 @@ mod chunks;
 mod commute;
 mod homes;
 mod liveness;
-mod moves;
+pub mod moves;
 mod near;
 mod plan;
 mod transit;

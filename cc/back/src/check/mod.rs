@@ -104,11 +104,12 @@ impl Checker<'_> {
     }
 
     fn step(&self, inst: &Inst, state: &mut State) -> Result<(), String> {
-        self.check_banks(inst)?;
+        self.check_banks(inst, state.bank)?;
         let original = self.original.inst(inst.origin);
         let is_plain = inst.guard.is_none();
         let target = || register_of(&inst.operands[0]);
         match (&inst.opcode, self.context.added_offset(inst)) {
+            (Opcode::Bank(number), _) => state.bank = u32::from(*number),
             (_, Some(offset)) => state.shift(&self.names, target(), offset),
             (Opcode::Copy, _)
                 if is_plain && !original.is_some_and(|it| self.original.changes_width(self.context, it)) =>
@@ -129,28 +130,30 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// The compiler stays in bank 0.
-    fn check_banks(&self, inst: &Inst) -> Result<(), String> {
+    fn check_banks(&self, inst: &Inst, bank: u32) -> Result<(), String> {
         let is_ordinary =
             matches!(inst.opcode, Opcode::Form(_) | Opcode::Copy | Opcode::Constant) || inst.memory().is_some();
         let Some(form) = self.context.form_of(self.function, inst).filter(|_| is_ordinary) else {
-            return if is_ordinary { Err("the machine has no such form".to_owned()) } else { Ok(()) };
+            return match inst.opcode {
+                _ if is_ordinary => Err("the machine has no such form".to_owned()),
+                Opcode::Bank(_) | Opcode::Undefined => Ok(()),
+                _ if bank != 0 => Err(format!("control leaves in bank {bank}")),
+                _ => Ok(()),
+            };
         };
         let (banks, mut operands) = (self.context.machine.banks, inst.operands.iter());
         for spec in &self.context.machine.form(form).operands {
             let (Some(operand), OperandKind::Register(spec)) = (operands.next(), spec.kind) else { continue };
             let register = register_of(operand);
-            let limit = match spec.reach {
-                Reach::Any => u32::MAX,
-                Reach::Bank => banks.registers,
-                Reach::Memory => banks.memory_registers,
+            let in_bank = u32::from(register.number).wrapping_sub(bank * banks.registers);
+            let is_in_reach = match spec.reach {
+                Reach::Any => true,
+                Reach::Bank => in_bank < banks.registers,
+                Reach::Memory => in_bank < banks.memory_registers,
             };
             let is_pair =
                 |high: &Operand| register.number.is_multiple_of(2) && register_of(high).number == register.number + 1;
-            if register.file != spec.file
-                || u32::from(register.number) >= limit
-                || spec.pair && !operands.next().is_some_and(is_pair)
-            {
+            if register.file != spec.file || !is_in_reach || spec.pair && !operands.next().is_some_and(is_pair) {
                 return Err(format!("the operand cannot be {register}"));
             }
         }

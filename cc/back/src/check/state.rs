@@ -20,6 +20,7 @@ const WIDEST: i32 = 16;
 pub struct State {
     /// With the bytes that each place takes. A place that holds nothing known is absent.
     places: FxHashMap<Place, (u32, Vec<Name>)>,
+    pub bank: u32,
 }
 
 impl State {

@@ -168,7 +168,7 @@ impl FunctionWriter<'_, '_, '_> {
             Opcode::Assembly(assembly) => return self.inline_assembly(assembly, inst),
             Opcode::Unreachable => return self.trap(inst),
             Opcode::Copy if inst.operands[0].written_reg() == inst.operands[1].read_reg() => return,
-            Opcode::Host(number) => &[Operand::int((*number).into())],
+            Opcode::Host(number) | Opcode::Bank(number) => &[Operand::int((*number).into())],
             Opcode::Call | Opcode::TailCall => &inst.operands[..1],
             Opcode::Return | Opcode::Halt => &[],
             _ => &inst.operands[..],

@@ -7,13 +7,14 @@ pub mod early;
 mod graph;
 pub mod late;
 
+pub use graph::Graph;
 use zsim_mir::{Inst, Opcode};
 
 /// The most instructions that are reordered together, which keeps the time linear.
-pub const WINDOW: usize = 96;
+pub const WINDOW: usize = 120;
 
 /// Whether nothing may move past an instruction.
-fn is_barrier(inst: &Inst) -> bool {
+pub fn is_barrier(inst: &Inst) -> bool {
     !matches!(
         inst.opcode,
         Opcode::Form(_) | Opcode::Copy | Opcode::Constant | Opcode::Undefined | Opcode::Load(_) | Opcode::Store(_)
@@ -21,7 +22,7 @@ fn is_barrier(inst: &Inst) -> bool {
 }
 
 /// A block in stretches that can be reordered. Only the last instruction of each can be a barrier.
-fn windows(insts: &mut [Inst]) -> impl Iterator<Item = &mut [Inst]> {
+pub fn windows(insts: &mut [Inst]) -> impl Iterator<Item = &mut [Inst]> {
     insts.split_inclusive_mut(is_barrier).flat_map(|stretch| stretch.chunks_mut(WINDOW))
 }
 

@@ -179,7 +179,7 @@ impl<'a> Colouring<'a> {
         let is_constant = constants[chunk.index()].is_some();
         let fetch = if is_constant { 1.0 } else { STACK_ACCESS };
         let home_cost = |piece: &Piece| {
-            let is_far = !is_constant && !pieces.outlives_far[chunk.index()] && registers.far.iter().next().is_some();
+            let is_far = !is_constant && !pieces.outlives_far[chunk.index()] && !registers.far.is_empty();
             let transitions = if piece.region == Region::OUTSIDE_LOOPS { 0.0 } else { 2.0 * piece.entries };
             transitions + if is_far { piece.far_cost } else { fetch * piece.fetches }
         };

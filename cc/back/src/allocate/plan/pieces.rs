@@ -203,7 +203,7 @@ impl Weigher<'_> {
             position,
             frequency,
             clobbers: self.registers.within(&clobbers),
-            clobbers_far: (far_scratch - clobbers).iter().next().is_none(),
+            clobbers_far: (far_scratch - clobbers).is_empty(),
         };
         calls.into_iter().map(call).collect()
     }
