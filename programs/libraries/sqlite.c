@@ -34,7 +34,7 @@ static const char work[] =
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 60)"
     "  INSERT INTO part SELECT i, printf('part-%04x', i * 7919 % 65536), i % 7, i * 37 % 101 / 4.0 FROM n;"
     "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200)"
-    "  INSERT INTO sale SELECT 1 + i * i % 60, date('2000-01-01', i * 3 || ' days'), i % 9 FROM n;"
+    "  INSERT INTO sale SELECT 1 + i * i % 60, date('2000-01-01', (i * 3) || ' days'), i % 9 FROM n;"
     "CREATE INDEX sale_by_part ON sale(part, day);"
     "SELECT kind, count(*), sum(count * price), max(day) FROM sale JOIN part ON id = part GROUP BY kind;"
     "BEGIN; UPDATE part SET price = price * 1.5 WHERE name LIKE '%a%'; DELETE FROM sale WHERE count < 2; COMMIT;"
