@@ -107,7 +107,10 @@ impl Fast {
             let room = course.limit.saturating_sub(cpu.control.cycles).saturating_sub(self.interpreter_margin());
             if self.graph.hops[step as usize].translated && !must_interpret && room > self.jit.margin() {
                 must_interpret = self.visit(cpu, course, step, room - self.jit.margin());
-            } else if room > 0 && self.interpret(cpu, course, step, room) {
+            } else if room > 0
+                && self.graph.steps[step as usize].flow != Flow::Plain
+                && self.interpret(cpu, course, step, room)
+            {
                 must_interpret = false;
             } else {
                 break;

@@ -13,6 +13,7 @@ use super::flow::{Edge, EdgeId, FlowGraph, NodeId, Target};
 use super::layout::Tally;
 use crate::Stall;
 use crate::fast::graph::{NO_STEP, Step, StepId};
+use crate::slot::Slot;
 
 pub(super) fn cycles(tally: Tally) -> i64 {
     tally.into_iter().fold(0, u32::wrapping_add) as i32 as i64
@@ -89,7 +90,16 @@ pub(super) struct Account {
     /// The account at the other end of its tree edge, and whether that edge is a taken jump.
     parent: Option<(u32, bool)>,
     /// The times that the region rolled back to just before it.
-    pub(super) rollbacks: u64,
+    rollbacks: u64,
+}
+
+/// A write to a slot that translated code put off, and that a rollback makes instead.
+#[derive(Clone, Copy)]
+pub(super) struct Repair {
+    pub(super) slot: Slot,
+    pub(super) keep: u32,
+    pub(super) add: u32,
+    pub(super) mask: u32,
 }
 
 struct Counted {
@@ -103,6 +113,8 @@ pub(super) struct Ledger {
     counted: Vec<Counted>,
     /// The words that add up steps' varying wait states.
     pub(super) wait_counters: Vec<(StepId, usize)>,
+    /// In order of the account that they belong to.
+    pub(super) repairs: Vec<(u32, Repair)>,
 }
 
 impl Ledger {
@@ -121,7 +133,19 @@ impl Ledger {
             Some(Counted { word: edge.counter? as u32, from: source(edge), to })
         });
         let accounts = graph.order.iter().map(account).collect();
-        (Ledger { accounts, counted: counted.collect(), wait_counters: Vec::new() }, numbers)
+        (Ledger { accounts, counted: counted.collect(), wait_counters: Vec::new(), repairs: Vec::new() }, numbers)
+    }
+
+    /// Leaves the slots as they are just before an account's step, and counts the way there.
+    pub(super) fn roll_back(&mut self, account: u32, words: &mut [u64]) -> &Account {
+        let first = self.repairs.partition_point(|&(owner, _)| owner < account);
+        for (_, repair) in self.repairs[first..].iter().take_while(|&&(owner, _)| owner == account) {
+            let word = &mut words[usize::from(repair.slot)];
+            *word = ((*word as u32 & repair.keep).wrapping_add(repair.add) & repair.mask).into();
+        }
+        let account = &mut self.accounts[account as usize];
+        account.rollbacks += 1;
+        account
     }
 
     /// Empties the counters into the steps' counts.

@@ -105,6 +105,8 @@ impl Translator {
         let mut rollbacks: Vec<(u32, u32)> = places.map(|place| (place.start, place.loc.bits())).collect();
         rollbacks.dedup_by_key(|&mut (_, account)| account);
         ledger.wait_counters = emitted.wait_counters;
+        ledger.repairs = emitted.repairs;
+        ledger.repairs.sort_by_key(|&(account, _)| account);
         Ok(Region {
             code,
             fixtures: Arc::clone(&self.fixtures),

@@ -20,16 +20,18 @@ pub(crate) struct Resume {
     pub(crate) cycles: Option<u64>,
 }
 
+/// The totals of an observed run, and who hears of its transfers.
+type Observer<'a> = (&'a mut Stats, &'a mut dyn FnMut(&Transfer));
+
 impl Jit {
-    /// Runs from a translated step, for about `room` cycles at most. An observed run gives its totals, and hears of
-    /// each transfer.
+    /// Runs from a translated step, for about `room` cycles at most.
     pub(crate) fn visit(
         &mut self,
         graph: &Graph,
         memory: &mut Memory,
         step: StepId,
         room: u64,
-        observer: Option<(&mut Stats, &mut dyn FnMut(&Transfer))>,
+        observer: Option<Observer<'_>>,
     ) -> Resume {
         let given = room.min(if observer.is_some() { layout::OBSERVED_FUEL } else { FUEL_CYCLES });
         memory.words_mut()[FUEL] = given;
@@ -47,8 +49,7 @@ impl Jit {
         };
         if let Some((unit, account)) = rolled_back {
             let record = &mut self.units[unit as usize];
-            let account = &mut record.region.as_mut().expect("it has just run").ledger.accounts[account as usize];
-            account.rollbacks += 1;
+            let account = record.region.as_mut().expect("it has just run").ledger.roll_back(account, words);
             record.rollbacks += u64::from(has_fuel);
             (pc, state, debt) =
                 (graph.steps[account.step as usize].pc, graph.hops[account.step as usize].state, account.debt);

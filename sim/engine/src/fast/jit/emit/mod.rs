@@ -23,7 +23,7 @@ use zsim_isa::{Action, Form, Machine, Meaning, Op, Place, Shape, Term, Type};
 
 use super::flow::{EdgeId, FlowGraph, NodeId, Target};
 use super::forecast::{self, Constants};
-use super::ledger::Counters;
+use super::ledger::{Counters, Repair};
 use super::plan::Plan;
 use crate::cpu::modified_type;
 use crate::decode::{Binding, Decoded};
@@ -65,6 +65,7 @@ struct Condition {
 #[derive(Default)]
 pub(super) struct Emitted {
     pub(super) wait_counters: Vec<(StepId, usize)>,
+    pub(super) repairs: Vec<(u32, Repair)>,
     /// The steps whose links it calls through, and their places.
     pub(super) callees: Vec<(StepId, u64)>,
     /// Each switch's table, from parcel to case.
@@ -191,8 +192,7 @@ impl<'a> Emitter<'a> {
     fn node(&mut self, id: NodeId) -> Option<EdgeId> {
         let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
         if self.path.is_spent && self.may_roll_back(id) || self.path.is_crowded() && node.taken.is_some() {
-            self.commit();
-            self.begin_segment(id);
+            self.renew_segment(id);
         }
         self.guard = None;
         if let Some(guard) = decoded.instruction.guard {

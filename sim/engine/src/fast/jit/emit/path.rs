@@ -9,6 +9,7 @@ use super::value::{Val, container};
 use super::{Condition, Emitter};
 use crate::fast::jit::flow::NodeId;
 use crate::fast::jit::layout::{FUEL, displacement};
+use crate::fast::jit::ledger::Repair;
 use crate::slot::{self, Slot};
 
 /// With more uncommitted registers than this, a branch commits them rather than leave it to both its sides.
@@ -25,7 +26,27 @@ struct Held {
     ty: Type,
     /// Whether the register's bits beyond `ty` are known to be zero.
     is_whole: bool,
-    is_dirty: bool,
+    /// What its slot holds, if that is known.
+    stored: Option<Val>,
+}
+
+impl Held {
+    fn is_dirty(&self) -> bool {
+        self.stored != Some(self.value)
+    }
+
+    /// How to bring its slot up to date with no help from the host's registers, if there is a way.
+    fn repair(&self) -> Option<Repair> {
+        let (slot, all) = (self.slot, mask(self.ty.bits()) as u32);
+        match (self.value, self.stored) {
+            _ if slot::is_vector(slot) => None,
+            (Val::Constant(value), _) => Some(Repair { slot, keep: 0, add: value as u32, mask: all }),
+            (Val::Sum(value, offset), Some(Val::Sum(stored, stored_offset))) if value == stored => {
+                Some(Repair { slot, keep: all, add: (offset - stored_offset) as u32, mask: all })
+            }
+            _ => None,
+        }
+    }
 }
 
 /// A value that is worth computing only once.
@@ -57,7 +78,7 @@ pub(super) struct Path {
 
 impl Path {
     pub(super) fn is_crowded(&self) -> bool {
-        self.registers.iter().filter(|held| held.is_dirty).count() > CROWD
+        self.registers.iter().filter(|held| held.is_dirty() && held.repair().is_none()).count() > CROWD
     }
 
     fn find(&self, slot: Slot) -> Option<Held> {
@@ -73,8 +94,8 @@ impl Path {
 
     /// Records what a register is known to hold already.
     pub(super) fn learn(&mut self, slot: Slot, value: Val, ty: Type) {
-        let is_dirty = self.find(slot).is_some_and(|held| held.is_dirty);
-        self.hold(Held { slot, value, ty, is_whole: !slot::is_vector(slot) || ty.bits() == 128, is_dirty });
+        let stored = self.find(slot).filter(Held::is_dirty).map_or(Some(value), |held| held.stored);
+        self.hold(Held { slot, value, ty, is_whole: !slot::is_vector(slot) || ty.bits() == 128, stored });
     }
 }
 
@@ -144,9 +165,8 @@ impl Emitter<'_> {
         if slot == slot::of(self.machine.stack_pointer()) {
             self.check_stack(value);
         }
-        if !self.path.find(slot).is_some_and(|held| held.is_whole && (held.value, held.ty) == (value, ty)) {
-            self.path.hold(Held { slot, value, ty, is_whole: true, is_dirty: true });
-        }
+        let stored = self.path.find(slot).filter(|held| held.is_whole && held.ty == ty).and_then(|held| held.stored);
+        self.path.hold(Held { slot, value, ty, is_whole: true, stored });
     }
 
     pub(super) fn choose(&mut self, guard: Condition, if_true: Value, if_false: Value) -> Value {
@@ -208,16 +228,28 @@ impl Emitter<'_> {
 
     /// Brings the slots up to date. The segment is then over.
     pub(super) fn commit(&mut self) {
+        self.store_registers(|_| true);
+    }
+
+    /// Starts a new segment within a tree. Whatever a rollback can repair stays uncommitted.
+    pub(super) fn renew_segment(&mut self, node: NodeId) {
+        self.store_registers(|held| held.repair().is_none());
+        let repairs = self.path.registers.iter().filter(|held| held.is_dirty()).filter_map(Held::repair);
+        self.emitted.repairs.extend(repairs.map(|repair| (self.accounts[node], repair)));
+        self.begin_segment(node);
+    }
+
+    fn store_registers(&mut self, wanted: impl Fn(&Held) -> bool) {
         self.check_floats();
         for index in 0..self.path.registers.len() {
-            let Held { slot, value, ty, is_dirty, .. } = self.path.registers[index];
-            if is_dirty {
+            let held @ Held { slot, value, ty, .. } = self.path.registers[index];
+            if held.is_dirty() && wanted(&held) {
+                self.path.registers[index].stored = Some(value);
                 let mut value = self.value(value, ty);
                 if slot::is_vector(slot) && ty.bits() < 128 {
                     value = self.resize(value, types::I64X2);
                 }
                 self.store_word(slot.into(), value);
-                self.path.registers[index].is_dirty = false;
             }
         }
         for (counter, cycles) in std::mem::take(&mut self.path.waits) {
