@@ -30,6 +30,8 @@ pub struct Options {
     /// `-fwrapv`
     pub wrapping: bool,
     pub strict_aliasing: bool,
+    /// Not `-fno-math-errno`.
+    pub math_errno: bool,
     pub gnu89_inline: bool,
     /// `-fcommon`
     pub common: bool,
@@ -54,6 +56,7 @@ impl Default for Options {
             disabled_builtins: Vec::new(),
             wrapping: false,
             strict_aliasing: true,
+            math_errno: true,
             gnu89_inline: false,
             common: false,
             unsigned_char: false,
@@ -92,6 +95,8 @@ impl Options {
             "wrapv" => self.wrapping = on,
             "strict-overflow" => self.wrapping = !on,
             "strict-aliasing" => self.strict_aliasing = on,
+            "math-errno" => self.math_errno = on,
+            "fast-math" => self.math_errno = !on,
             "gnu89-inline" => self.gnu89_inline = on,
             "common" => self.common = on,
             "unsigned-char" => self.unsigned_char = on,

@@ -1,0 +1,132 @@
+//! Integer and floating constants (C17 6.4.4.1 and 6.4.4.2, with C23's additions and GNU C's `i`).
+
+use rustc_apfloat::ieee::{Double, Single};
+use rustc_apfloat::{Float, Round};
+use zsim_diag::Span;
+use zsim_preprocess::Name;
+
+use super::Checker;
+use crate::tree::ExprId;
+use crate::types::Ty;
+use crate::warning;
+
+/// Each signed type and its unsigned partner, by rank.
+const CANDIDATES: [[Ty; 2]; 3] =
+    [[Ty::INT, Ty::UNSIGNED], [Ty::LONG, Ty::UNSIGNED_LONG], [Ty::LONG_LONG, Ty::UNSIGNED_LONG_LONG]];
+
+/// The length of the digits at the start of `text`.
+fn digits(text: &str, radix: u32) -> usize {
+    text.bytes().take_while(|&byte| char::from(byte).is_digit(radix)).count()
+}
+
+/// The length of the floating constant at the start of `text`, if it has a fraction or an exponent.
+fn float_length(text: &str, radix: u32) -> Option<Result<usize, &'static str>> {
+    let whole = digits(text, radix);
+    let mantissa = text[whole..].strip_prefix('.').map_or(whole, |fraction| whole + 1 + digits(fraction, radix));
+    let Some(exponent) = text[mantissa..].strip_prefix(if radix == 16 { ['p', 'P'] } else { ['e', 'E'] }) else {
+        let result = if radix == 16 { Err("a hexadecimal floating constant needs an exponent") } else { Ok(mantissa) };
+        return (mantissa > whole).then_some(result);
+    };
+    let sign = usize::from(exponent.starts_with(['+', '-']));
+    let count = digits(&exponent[sign..], 10);
+    Some(if count == 0 { Err("the exponent has no digits") } else { Ok(mantissa + 1 + sign + count) })
+}
+
+fn hexadecimal_float<F: Float>(text: &str) -> Option<u128> {
+    Some(F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits())
+}
+
+impl Checker<'_> {
+    pub fn number_literal(&mut self, spelling: Name, span: Span) -> ExprId {
+        let bytes = self.names.bytes(spelling);
+        if bytes.len() < 5 && (bytes[0] != b'0' || bytes.len() == 1) && bytes.iter().all(u8::is_ascii_digit) {
+            let value = bytes.iter().fold(0, |value, digit| 10 * value + u128::from(digit - b'0'));
+            return self.constant(Ty::INT, value, span);
+        }
+        let mut text = self.text(spelling);
+        if text.contains('\'') {
+            text = text.replace('\'', "").into();
+        }
+        self.read_number(&text, span).unwrap_or_else(|message| self.fail(span, message))
+    }
+
+    fn read_number(&mut self, text: &str, span: Span) -> Result<ExprId, String> {
+        let (radix, prefix) = match text.as_bytes() {
+            [b'0', b'x' | b'X', ..] => (16, 2),
+            [b'0', b'b' | b'B', ..] => (2, 2),
+            _ => (10, 0),
+        };
+        let float = float_length(&text[prefix..], radix).filter(|_| radix != 2).transpose()?;
+        let (body, written) = text.split_at(prefix + float.unwrap_or_else(|| digits(&text[prefix..], radix)));
+        let plain = written.strip_prefix(['i', 'I', 'j', 'J']).or_else(|| written.strip_suffix(['i', 'I', 'j', 'J']));
+        let suffix = plain.unwrap_or(written);
+        let value = match float {
+            Some(_) => self.read_float(body, radix == 16, suffix, span),
+            None => self.read_integer(&body[prefix..], radix, suffix, span)?,
+        };
+        let kind = if float.is_some() { "floating" } else { "integer" };
+        let value = value.ok_or_else(|| format!("invalid suffix '{written}' on {kind} constant"))?;
+        if plain.is_none() {
+            return Ok(value);
+        }
+        let zero = self.constant(self.ty(value), 0, span);
+        Ok(self.complex(zero, value))
+    }
+
+    fn read_float(&mut self, body: &str, is_hexadecimal: bool, suffix: &str, span: Span) -> Option<ExprId> {
+        let ty = match suffix {
+            "" if self.options.single_precision_constants => Ty::FLOAT,
+            "" | "f64" | "F64" => Ty::DOUBLE,
+            "f" | "F" | "f32" | "F32" => Ty::FLOAT,
+            "l" | "L" => Ty::LONG_DOUBLE,
+            _ => return None,
+        };
+        let bits = match (is_hexadecimal, ty == Ty::FLOAT) {
+            (true, true) => hexadecimal_float::<Single>(body)?,
+            (true, false) => hexadecimal_float::<Double>(body)?,
+            (false, true) => body.parse::<f32>().ok()?.to_bits().into(),
+            (false, false) => body.parse::<f64>().ok()?.to_bits().into(),
+        };
+        if bits == if ty == Ty::FLOAT { Single::INFINITY.to_bits() } else { Double::INFINITY.to_bits() } {
+            self.warn(warning::OVERFLOW, span, format!("floating constant exceeds the range of {}", self.quote(ty)));
+        }
+        Some(self.constant(ty, bits, span))
+    }
+
+    /// `Ok(None)` for a suffix that does not exist.
+    fn read_integer(&mut self, body: &str, radix: u32, suffix: &str, span: Span) -> Result<Option<ExprId>, String> {
+        let radix = if radix == 10 && body.starts_with('0') { 8 } else { radix };
+        if let Some(digit) = body.chars().find(|digit| !digit.is_digit(radix)) {
+            return Err(format!("invalid digit '{digit}' in octal constant"));
+        }
+        if body.is_empty() {
+            return Err("the constant has no digits".to_owned());
+        }
+        let too_large = || "integer constant is too large for any integer type".to_owned();
+        let value = u128::from_str_radix(body, radix).map_err(|_| too_large())?;
+        let length = suffix.strip_prefix(['u', 'U']).or_else(|| suffix.strip_suffix(['u', 'U']));
+        let is_unsigned = length.is_some();
+        let least = match length.unwrap_or(suffix) {
+            "" => 0,
+            "l" | "L" => 1,
+            "ll" | "LL" => 2,
+            "wb" | "WB" => {
+                let bits = (128 - value.leading_zeros()).max(1) + u32::from(!is_unsigned);
+                let ty = (bits <= 128).then(|| self.types.precise(bits, !is_unsigned)).ok_or_else(too_large)?;
+                return Ok(Some(self.constant(ty, value, span)));
+            }
+            _ => return Ok(None),
+        };
+        let signs = usize::from(is_unsigned)..=usize::from(is_unsigned || radix != 10);
+        let mut candidates = CANDIDATES[least..].iter().flat_map(|pair| &pair[signs.clone()]);
+        let ty = match candidates.find(|&&ty| self.types.integer(ty).is_some_and(|integer| value <= integer.max())) {
+            Some(&ty) => ty,
+            None if value <= u64::MAX.into() => {
+                self.warn(warning::OVERFLOW, span, "integer constant is so large that it is unsigned");
+                Ty::UNSIGNED_LONG_LONG
+            }
+            None => return Err(too_large()),
+        };
+        Ok(Some(self.constant(ty, value, span)))
+    }
+}

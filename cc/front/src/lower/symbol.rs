@@ -1,0 +1,145 @@
+//! The module's symbols: their names, linkage and effects, and which of them must be written.
+
+use zsim_ir::{Effects, Function, Leaf, Symbol, SymbolKind, Value};
+
+use super::Lowering;
+use crate::tree::{Attribute, Definition, Linkage, Object, ObjectId, Storage};
+
+/// The library's `printf` refers to this weakly, so that only a program that can print a float links the code.
+const FLOAT_PRINTER: &str = "__z_format_float";
+
+fn add_effects(effects: &mut Effects, object: &Object) {
+    for attribute in object.attributes.iter() {
+        match *attribute {
+            Attribute::Memory(memory) => effects.memory = effects.memory.min(memory),
+            Attribute::NoReturn => effects.never_returns = true,
+            Attribute::ReturnsTwice => effects.returns_twice = true,
+            Attribute::Cold => effects.cold = true,
+            _ => {}
+        }
+    }
+}
+
+fn is_inline_only(object: &Object) -> bool {
+    object.is_inline && !object.is_emitted && object.linkage == Linkage::External
+}
+
+impl Lowering<'_> {
+    pub(super) fn symbol(&mut self, id: ObjectId) -> Symbol {
+        self.symbols[id].unwrap_or_else(|| {
+            let symbol = self.new_symbol(id);
+            self.symbols[id] = Some(symbol);
+            symbol
+        })
+    }
+
+    fn new_symbol(&mut self, id: ObjectId) -> Symbol {
+        let (object, types) = (&self.unit.objects[id], &self.unit.types);
+        let kind = if types.is_function(object.ty) {
+            SymbolKind::Function
+        } else {
+            SymbolKind::Data { space: object.ty.qualifiers.space }
+        };
+        if object.linkage == Linkage::None {
+            let literal = object.image().filter(|_| object.storage == Storage::Literal);
+            let key = literal.map(|image| (&image.bytes[..], types.bytes(object.ty), types.align(object.ty)));
+            if let Some(&equal) = key.and_then(|key| self.literals.get(&key)) {
+                return equal;
+            }
+            // The dot keeps it apart from every name in C.
+            let stem = if object.name.is_empty() { "literal" } else { &object.name };
+            let symbol = self.module.declare(&format!("{stem}.{}", self.module.symbols.len()), kind);
+            self.literals.extend(key.map(|key| (key, symbol)));
+            self.unwritten[symbol] = Some(id);
+            return symbol;
+        }
+        if let Some(&definition) = self.definitions.get(object.symbol()).filter(|&&definition| definition != id) {
+            return self.symbol(definition);
+        }
+        let symbol = self.module.declare(object.symbol(), kind);
+        let info = &mut self.module.symbols[symbol];
+        if object.attributes.is_weak() {
+            info.linkage = zsim_ir::Linkage::Weak;
+        }
+        if let Some(signature) = types.signature(object.ty) {
+            add_effects(&mut info.effects, object);
+            // Aggregates and variable arguments go through memory, whatever the attributes say.
+            if signature.variadic
+                || signature.params.iter().chain([&signature.result]).any(|&ty| types.is_aggregate(ty))
+            {
+                info.effects.memory = zsim_ir::MemoryUse::Any;
+            }
+        }
+        if object.is_defined() {
+            self.unwritten[symbol] = Some(id);
+        }
+        symbol
+    }
+
+    pub(super) fn set_linkage(&mut self, symbol: Symbol, id: ObjectId) {
+        let (object, info) = (&self.unit.objects[id], &mut self.module.symbols[symbol]);
+        let mut is_common = self.options.common;
+        for attribute in object.attributes.iter() {
+            match attribute {
+                Attribute::Section(name) => info.section = Some(name.as_str().into()),
+                Attribute::Used => info.used = true,
+                Attribute::Common(wanted) => is_common = *wanted,
+                _ => {}
+            }
+        }
+        is_common &= matches!(object.definition, Definition::Tentative)
+            && info.section.is_none()
+            && object.attributes.alias().is_none();
+        info.linkage = match object.linkage {
+            Linkage::None | Linkage::Internal => zsim_ir::Linkage::Internal,
+            _ if is_inline_only(object) => zsim_ir::Linkage::InlineOnly,
+            _ if object.attributes.is_weak() => zsim_ir::Linkage::Weak,
+            _ if is_common => zsim_ir::Linkage::Common,
+            _ => zsim_ir::Linkage::External,
+        };
+    }
+
+    /// Requires a definition if it is visible outside the unit, or is used other than by name.
+    pub(super) fn add_root(&mut self, id: ObjectId) {
+        let object = &self.unit.objects[id];
+        let mut is_root =
+            (object.linkage == Linkage::External && !is_inline_only(object)) || object.attributes.has(&Attribute::Used);
+        for attribute in object.attributes.iter().filter(|_| matches!(object.definition, Definition::Function(_))) {
+            let (&Attribute::Constructor(priority) | &Attribute::Destructor(priority)) = attribute else { continue };
+            let entry = (priority, self.symbol(id));
+            let is_constructor = matches!(attribute, Attribute::Constructor(_));
+            let list = if is_constructor { &mut self.module.constructors } else { &mut self.module.destructors };
+            list.push(entry);
+            is_root = true;
+        }
+        if is_root {
+            let symbol = self.symbol(id);
+            self.require(symbol);
+        }
+    }
+
+    pub(super) fn write_alias(&mut self, symbol: Symbol, target: &str) {
+        if let Some(&id) = self.definitions.get(target) {
+            let target = self.symbol(id);
+            self.module.symbols[symbol].alias_of = Some(target);
+            self.require(target);
+        }
+    }
+
+    pub(super) fn require_references(&mut self, function: &Function) {
+        let mut visit = |&value: &Value| {
+            if let Some(Leaf::Symbol(symbol, _)) = function.as_leaf(value) {
+                self.require(symbol);
+            }
+        };
+        for block in function.blocks.values() {
+            block.body.iter().for_each(|&value| function.kind(value).for_each_operand(&mut visit));
+            block.terminator.for_each_operand(&mut visit);
+        }
+    }
+
+    pub(super) fn require_float_printer(&mut self) {
+        let symbol = self.module.declare(FLOAT_PRINTER, SymbolKind::Function);
+        self.module.symbols[symbol].used = true;
+    }
+}

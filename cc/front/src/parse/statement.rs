@@ -1,0 +1,254 @@
+//! Statements (C17 6.8). Labels and `else if` chains are read in loops, so they cost no depth.
+
+use zsim_diag::Span;
+use zsim_preprocess::TokenKind;
+
+use super::{Parsed, Parser};
+use crate::keyword::Keyword;
+use crate::tree::{Attribute, Attributes, ExprId, Loop, Stmt};
+use crate::warning;
+
+impl Parser<'_> {
+    /// `{` (declaration | statement)* `}`, in a scope that the caller has opened.
+    pub(super) fn block_items(&mut self, statements: &mut Vec<Stmt>, yields: bool) -> Parsed<()> {
+        let open = self.expect(TokenKind::LeftBrace)?;
+        while !self.at(TokenKind::RightBrace) && !self.is_done() {
+            let start = self.position;
+            if self.block_item(statements, yields).is_err() {
+                self.recover(start);
+                if self.at(TokenKind::End) {
+                    return Err(super::Stop);
+                }
+            }
+        }
+        self.close(TokenKind::RightBrace, open).map(drop)
+    }
+
+    fn block_item(&mut self, statements: &mut Vec<Stmt>, yields: bool) -> Parsed<()> {
+        let is_labelled = self.labels(statements)?;
+        if (is_labelled && self.at(TokenKind::RightBrace)) || self.pragma_or_assertion()? {
+            return Ok(());
+        }
+        if self.eat_keyword(Keyword::Label) {
+            loop {
+                let (name, span) = self.name()?;
+                self.check.declare_local_label(name, span);
+                if !self.eat(TokenKind::Comma) {
+                    return self.semicolon("a declaration");
+                }
+            }
+        }
+        if self.at_declaration() {
+            return self.declaration(statements);
+        }
+        statements.push(self.unlabelled_statement(yields)?);
+        Ok(())
+    }
+
+    /// Skips any `__extension__` before a declaration, and says whether one begins here.
+    fn at_declaration(&mut self) -> bool {
+        let skipped = (0..).take_while(|&ahead| self.keyword_of(self.peek(ahead)) == Some(Keyword::Extension)).count();
+        let first = self.tokens[self.after_standard_attributes(self.position + skipped)];
+        let found = self.begins_declaration(first) || self.at_unknown_type();
+        if found {
+            self.seek(self.position + skipped);
+        }
+        found
+    }
+
+    /// (identifier `:` attributes? | `case` range `:` | `default` `:`)*. Says whether there were any.
+    fn labels(&mut self, statements: &mut Vec<Stmt>) -> Parsed<bool> {
+        let count = statements.len();
+        loop {
+            let span = self.token.span;
+            let label = if self.is_name(self.token) && self.peek(1).kind == TokenKind::Colon {
+                let name = self.advance().name;
+                self.advance();
+                let mut attributes = Attributes::default();
+                self.gnu_attributes(&mut attributes)?;
+                self.check.define_label(name, attributes.has(&Attribute::Unused), span)
+            } else if let Some(keyword @ (Keyword::Case | Keyword::Default)) = self.keyword() {
+                self.advance();
+                let range = if keyword == Keyword::Case { Some(self.range()?) } else { None };
+                self.expect(TokenKind::Colon)?;
+                self.check.case(range, span)
+            } else {
+                return Ok(statements.len() > count);
+            };
+            statements.push(label);
+        }
+    }
+
+    /// Runs `inner` in a scope of its own, with the statements that it gathers as a block.
+    fn scoped(&mut self, inner: impl FnOnce(&mut Self, &mut Vec<Stmt>) -> Parsed<()>) -> Parsed<Stmt> {
+        let (mark, mut statements) = (self.check.cleanup_mark(), Vec::new());
+        self.check.scopes.open();
+        let result = inner(self, &mut statements);
+        self.check.close_scope();
+        self.check.end_cleanups(mark);
+        result.map(|()| Stmt::Block(statements, self.previous()))
+    }
+
+    pub(super) fn statement_expression(&mut self) -> Parsed<ExprId> {
+        let start = self.token.span;
+        if !self.check.is_in_function() {
+            return self.stop(start, "a statement expression is allowed only in a function");
+        }
+        let (outer, mut statements) = (self.check.begin_statement_expression(start), Vec::new());
+        self.check.scopes.open();
+        let result = self.block_items(&mut statements, true);
+        self.check.close_scope();
+        let value = self.check.finish_statement_expression(outer, statements, start.to(self.previous()));
+        result.map(|()| value)
+    }
+
+    /// The statement that another one controls. It is a scope, for the tags that it may declare.
+    fn body(&mut self) -> Parsed<Stmt> {
+        self.nested(|this| {
+            let mut statements = Vec::new();
+            while this.at(TokenKind::Pragma) {
+                this.pragma();
+            }
+            this.check.scopes.open();
+            let statement = this.labels(&mut statements).and_then(|_| this.unlabelled_statement(false));
+            this.check.close_scope();
+            if statements.is_empty() {
+                return statement;
+            }
+            statements.push(statement?);
+            Ok(Stmt::Sequence(statements))
+        })
+    }
+
+    /// If it `yields`, an expression that ends its block is the value of a statement expression.
+    fn unlabelled_statement(&mut self, yields: bool) -> Parsed<Stmt> {
+        self.attributes(&mut Attributes::default())?;
+        let span = self.token.span;
+        match (self.token.kind, self.keyword()) {
+            (TokenKind::LeftBrace, _) => {
+                self.nested(|this| this.scoped(|this, statements| this.block_items(statements, false)))
+            }
+            (TokenKind::Semicolon, _) => self.semicolon("a statement").map(|()| Stmt::Empty),
+            (_, Some(Keyword::If)) => self.if_chain(),
+            (_, Some(Keyword::While)) => {
+                self.advance();
+                let condition = self.controlling_condition()?;
+                self.loop_body(Some(condition), None, span).map(|body| Stmt::Loop(Box::new(body)))
+            }
+            (_, Some(Keyword::Do)) => self.do_loop(),
+            (_, Some(Keyword::For)) => self.scoped(Self::for_loop),
+            (_, Some(Keyword::Switch)) => {
+                self.advance();
+                let value = self.parenthesized(Self::expression)?;
+                self.check.begin_switch(value);
+                let (body, result) = self.body().map_or_else(|stop| (Stmt::Empty, Err(stop)), |body| (body, Ok(())));
+                let switch = self.check.finish_switch(body);
+                result.map(|()| switch)
+            }
+            (_, Some(keyword @ (Keyword::Break | Keyword::Continue | Keyword::Goto | Keyword::Return))) => {
+                self.jump(keyword)
+            }
+            (_, Some(Keyword::Asm)) => self.assembly_statement(),
+            (_, Some(Keyword::Else)) => self.stop(span, "'else' without a previous 'if'"),
+            _ => {
+                let expr = self.expression()?;
+                self.semicolon("an expression")?;
+                let rest = (0..).take_while(|&ahead| yields && self.peek(ahead).kind == TokenKind::Semicolon).count();
+                if yields && self.peek(rest).kind == TokenKind::RightBrace {
+                    self.seek(self.position + rest);
+                    return Ok(Stmt::Yield(self.check.rvalue(expr)));
+                }
+                Ok(Stmt::Expression(self.check.discarded(expr)))
+            }
+        }
+    }
+
+    /// `(` expression `)`
+    fn controlling_condition(&mut self) -> Parsed<ExprId> {
+        let condition = self.parenthesized(Self::expression)?;
+        Ok(self.check.statement_condition(condition))
+    }
+
+    /// `if` `(` expression `)` statement (`else` statement)?
+    fn if_chain(&mut self) -> Parsed<Stmt> {
+        let (mut arms, mut is_decided) = (Vec::new(), false);
+        while self.eat_keyword(Keyword::If) {
+            let condition = self.controlling_condition()?;
+            let known = self.check.folded_integer(condition);
+            let is_empty = self.at(TokenKind::Semicolon) && !self.token.has_space_before();
+            arms.push((condition, self.unevaluated(is_decided || known == Some(0), Self::body)?));
+            is_decided |= known == Some(1);
+            if !self.eat_keyword(Keyword::Else) {
+                if is_empty {
+                    self.check.warn(warning::EMPTY_BODY, self.previous(), "'if' statement has an empty body");
+                }
+                return Ok(Stmt::If(arms, None));
+            }
+        }
+        Ok(Stmt::If(arms, Some(Box::new(self.unevaluated(is_decided, Self::body)?))))
+    }
+
+    fn loop_body(&mut self, condition: Option<ExprId>, step: Option<ExprId>, span: Span) -> Parsed<Loop> {
+        let (next, exit) = self.check.begin_loop(span);
+        let body = self.body();
+        self.check.end_loop();
+        Ok(Loop { condition, tests_first: true, body: body?, step, next, exit, span })
+    }
+
+    /// `do` statement `while` `(` expression `)` `;`
+    fn do_loop(&mut self) -> Parsed<Stmt> {
+        let span = self.advance().span;
+        let body = self.loop_body(None, None, span)?;
+        if !self.eat_keyword(Keyword::While) {
+            return self.expected("'while'");
+        }
+        let condition = Some(self.controlling_condition()?);
+        self.semicolon("a 'do' loop")?;
+        Ok(Stmt::Loop(Box::new(Loop { condition, tests_first: false, ..body })))
+    }
+
+    fn expression_before(&mut self, end: TokenKind) -> Parsed<Option<ExprId>> {
+        if self.at(end) { Ok(None) } else { self.expression().map(Some) }
+    }
+
+    /// `for` `(` (declaration | expression? `;`) expression? `;` expression? `)` statement
+    fn for_loop(&mut self, statements: &mut Vec<Stmt>) -> Parsed<()> {
+        let span = self.advance().span;
+        let (condition, step) = self.parenthesized(|this| {
+            if this.at_declaration() {
+                this.declaration(statements)?;
+            } else {
+                let start = this.expression_before(TokenKind::Semicolon)?;
+                statements.extend(start.map(|start| Stmt::Expression(this.check.discarded(start))));
+                this.expect(TokenKind::Semicolon)?;
+            }
+            let condition =
+                this.expression_before(TokenKind::Semicolon)?.map(|expr| this.check.statement_condition(expr));
+            this.expect(TokenKind::Semicolon)?;
+            Ok((condition, this.expression_before(TokenKind::RightParen)?.map(|step| this.check.discarded(step))))
+        })?;
+        statements.push(Stmt::Loop(Box::new(self.loop_body(condition, step, span)?)));
+        Ok(())
+    }
+
+    /// (`break` | `continue` | `goto` identifier | `goto` `*` expression | `return` expression?) `;`
+    fn jump(&mut self, keyword: Keyword) -> Parsed<Stmt> {
+        let span = self.advance().span;
+        let statement = match keyword {
+            Keyword::Return => {
+                let value = self.expression_before(TokenKind::Semicolon)?;
+                self.check.return_statement(value, span)
+            }
+            Keyword::Goto if self.eat(TokenKind::Star) => {
+                let target = self.expression()?;
+                self.check.computed_goto(target)
+            }
+            Keyword::Goto => {
+                let (name, span) = self.name()?;
+                self.check.goto(name, span)
+            }
+            _ => self.check.leave(keyword == Keyword::Break, span),
+        };
+        self.semicolon("a statement").map(|()| statement)
+    }
+}

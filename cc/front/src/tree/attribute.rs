@@ -1,0 +1,112 @@
+//! The attributes that mean something to this compiler.
+
+use zsim_diag::Span;
+use zsim_ir::MemoryUse;
+
+use super::ObjectId;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Attribute {
+    AddressSpace(u8),
+    Alias(String),
+    Aligned(u32),
+    AlwaysInline,
+    /// `asm("name")` after a declarator.
+    AssemblerName(String),
+    Cleanup(ObjectId),
+    Cold,
+    Common(bool),
+    Constructor(u16),
+    Deprecated(String),
+    Destructor(u16),
+    /// A call that is not folded away is an error or a warning.
+    Diagnose {
+        is_error: bool,
+        message: String,
+    },
+    /// Positions count from 1. `first` is 0 if the arguments come in a `va_list`.
+    Format {
+        style: FormatStyle,
+        string: u32,
+        first: u32,
+    },
+    GnuInline,
+    MayAlias,
+    /// `const` or `pure`.
+    Memory(MemoryUse),
+    Mode {
+        bits: u32,
+        is_float: bool,
+    },
+    NoDiscard,
+    NoInline,
+    NoReturn,
+    Packed,
+    ReturnsTwice,
+    Section(String),
+    TransparentUnion,
+    Unused,
+    Used,
+    VectorSize(u32),
+    Weak,
+    /// Another name for this symbol, or for that of an `Alias`, which need not be defined.
+    WeakReference(Option<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FormatStyle {
+    Print,
+    Scan,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Attributes(pub Vec<(Attribute, Span)>);
+
+impl Attributes {
+    pub fn push(&mut self, attribute: Attribute, span: Span) {
+        if !self.has(&attribute) {
+            self.0.push((attribute, span));
+        }
+    }
+
+    pub fn merge(&mut self, other: &Attributes) {
+        other.0.iter().for_each(|(attribute, span)| self.push(attribute.clone(), *span));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Attribute> {
+        self.0.iter().map(|(attribute, _)| attribute)
+    }
+
+    pub fn has(&self, wanted: &Attribute) -> bool {
+        self.iter().any(|attribute| attribute == wanted)
+    }
+
+    /// The strictest alignment asked for.
+    pub fn alignment(&self) -> Option<u32> {
+        self.iter()
+            .filter_map(|attribute| if let Attribute::Aligned(bytes) = attribute { Some(*bytes) } else { None })
+            .max()
+    }
+
+    pub fn is_weak_reference(&self) -> bool {
+        self.iter().any(|attribute| matches!(attribute, Attribute::WeakReference(_)))
+    }
+
+    /// Whether the symbol may be absent, or replaced by another definition.
+    pub fn is_weak(&self) -> bool {
+        self.has(&Attribute::Weak) || self.is_weak_reference()
+    }
+
+    pub fn assembler_name(&self) -> Option<&str> {
+        self.iter().find_map(|attribute| match attribute {
+            Attribute::AssemblerName(name) | Attribute::WeakReference(Some(name)) => Some(name.as_str()),
+            Attribute::Alias(name) if self.is_weak_reference() => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn alias(&self) -> Option<&str> {
+        self.iter()
+            .find_map(|attribute| if let Attribute::Alias(name) = attribute { Some(name.as_str()) } else { None })
+    }
+}
