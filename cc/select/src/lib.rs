@@ -58,7 +58,7 @@ impl Job<'_> {
             fused = fuse::run(self.target, function);
             self.observe(FUSE, fused.as_ref().unwrap_or(function), observer);
         }
-        let legal = legalise::run(self, fused.as_ref().unwrap_or(function))?.function;
+        let legal = legalise::run(self, fused.as_ref().unwrap_or(function))?;
         self.observe(LEGALISE, &legal, observer);
         let selected = select::run(self, &legal)?;
         observer.after(SELECT, self.name(), &|| selected.to_text(self.target.machine, self.module));
@@ -67,9 +67,12 @@ impl Job<'_> {
 
     /// Each block's legal operations and the forms that cover them, in Graphviz's language.
     pub fn selection_graph(&self, function: &Function) -> Result<String, Report> {
-        let fused = fuse::run(self.target, function);
-        let legal = legalise::run(self, fused.as_ref().unwrap_or(function))?.function;
-        Ok(select::graph(self, &legal))
+        Ok(select::graph(self, &self.legalised(function)?))
+    }
+
+    /// The IR that the selector is given.
+    pub fn legalised(&self, function: &Function) -> Result<Function, Report> {
+        legalise::run(self, fuse::run(self.target, function).as_ref().unwrap_or(function))
     }
 
     fn name(&self) -> &str {

@@ -44,10 +44,6 @@ use crate::{Goal, Job};
 
 type Parts = SmallVec<[Value; 4]>;
 
-pub struct Legalised {
-    pub function: Function,
-}
-
 struct Legaliser<'a> {
     job: &'a Job<'a>,
     target: &'a Target<'a>,
@@ -66,7 +62,7 @@ struct Legaliser<'a> {
     error: Option<Report>,
 }
 
-pub fn run(job: &Job, old: &Function) -> Result<Legalised, Report> {
+pub fn run(job: &Job, old: &Function) -> Result<Function, Report> {
     let model = job.module.model;
     let mut function = Function::new(&[], &[]);
     function.values.reserve(old.values.len() + old.values.len() / 4);
@@ -87,10 +83,7 @@ pub fn run(job: &Job, old: &Function) -> Result<Legalised, Report> {
         error: None,
     };
     legaliser.walk();
-    match legaliser.error {
-        Some(error) => Err(error),
-        None => Ok(Legalised { function }),
-    }
+    legaliser.error.map_or(Ok(function), Err)
 }
 
 impl Legaliser<'_> {

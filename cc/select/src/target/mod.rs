@@ -275,7 +275,11 @@ impl<'m> Target<'m> {
     }
 
     fn add_pattern(&mut self, op: Op, ty: Type, from: Type, pattern: Pattern) {
-        self.patterns.entry(Key::new(op, ty, from)).or_default().push(pattern);
+        // The first of equal cost wins, and code reads best with the operation that the source has.
+        let is_literal = |pattern: &Pattern| !pattern.inverted && operands(&self.graph, pattern.root, op).is_some();
+        let patterns = self.patterns.entry(Key::new(op, ty, from)).or_default();
+        let place = if is_literal(&pattern) { patterns.partition_point(is_literal) } else { patterns.len() };
+        patterns.insert(place, pattern);
     }
 
     fn add_native(&mut self, op: Op, ty: Type, from: Type, reads: File, pattern: Pattern) {
