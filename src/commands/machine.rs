@@ -1,8 +1,168 @@
+//! `zsim machine`: lists the presets, and describes or checks a machine.
+
+use std::path::Path;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use clap::ValueHint;
+use zsim_diag::{Diagnostic, Report, Severity, SourceMap, Span};
+use zsim_isa::{Machine, PRESETS};
+use zsim_select::Target;
+use zsim_select::report::{self, Unused};
 
-pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use crate::options::{MachineArgs, print_report};
+
+/// List, describe and check machines
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  zsim machine list
+  zsim machine show z24                       keys, instructions, and what each operation becomes
+  zsim machine show core.toml --only operations
+  zsim machine check core.toml --set banks.count=2")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the presets
+    List,
+    /// Print a resolved machine, its instruction reference, and what each operation becomes
+    Show {
+        #[command(flatten)]
+        subject: Subject,
+        /// Print one part alone
+        #[arg(long, value_name = "PART")]
+        only: Option<Part>,
+    },
+    /// Find mistakes, operations that cannot be compiled, and instructions that are never selected
+    Check(Subject),
+}
+
+#[derive(clap::Args)]
+struct Subject {
+    /// The same as --machine
+    #[arg(value_name = "PRESET|FILE", value_hint = ValueHint::FilePath, conflicts_with = "machine")]
+    name: Option<String>,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    Keys,
+    Instructions,
+    Operations,
+}
+
+impl Subject {
+    fn resolved(self) -> MachineArgs {
+        MachineArgs { machine: self.name.or(self.machine.machine), set: self.machine.set }
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let text = match args.action {
+        Action::List => list(),
+        Action::Show { subject, only } => show(&subject.resolved().load()?, only)?,
+        Action::Check(subject) => check(&subject.resolved())?,
+    };
+    zsim_driver::write_atomically(Path::new("-"), text.as_bytes(), false)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list() -> String {
+    let row = |machine: Machine| {
+        let about = Machine::preset_text(&machine.name).and_then(|text| text.strip_prefix("# ")?.split('.').next());
+        vec![
+            machine.name.clone(),
+            machine.model.word_bits.to_string(),
+            machine.model.pointer_bits.to_string(),
+            format!("{} x {}", machine.banks.count, machine.banks.registers),
+            machine.registers.vector.to_string(),
+            (if machine.predication { "all" } else { "jumps" }).to_owned(),
+            about.unwrap_or_default().to_owned(),
+        ]
+    };
+    let rows = PRESETS.into_iter().filter_map(Machine::preset).map(row);
+    table(&["preset", "word", "pointer", "banks", "vectors", "guards", ""], rows)
+}
+
+fn show(machine: &Machine, only: Option<Part>) -> Result<String, Report> {
+    let is_wanted = |part| only.is_none_or(|only| only == part);
+    let mut parts = Vec::new();
+    if is_wanted(Part::Keys) {
+        let keys = machine.settings().into_iter().map(|(key, value)| format!("{key} = {value}\n"));
+        parts.push(format!("# {}\n", machine.name) + &keys.collect::<String>());
+    }
+    if is_wanted(Part::Instructions) {
+        let row = |entry: report::Entry| {
+            vec![entry.syntax, entry.latency.to_string(), entry.occupancy.to_string(), entry.meaning]
+        };
+        parts.push(table(
+            &["instruction", "latency", "occupancy", "meaning"],
+            report::reference(machine).into_iter().map(row),
+        ));
+    }
+    if is_wanted(Part::Operations) {
+        let target = Target::new(machine);
+        target.verify()?;
+        let row = |it: report::Operation| vec![it.name.to_owned(), it.types, it.lowering.to_string(), it.instructions];
+        parts.push(table(
+            &["operation", "type", "is", "instructions"],
+            report::operations(&target)?.into_iter().map(row),
+        ));
+    }
+    Ok(parts.join("\n"))
+}
+
+fn check(args: &MachineArgs) -> Result<String, Report> {
+    let machine = args.load()?;
+    let target = Target::new(&machine);
+    target.verify()?;
+    report::operations(&target)?;
+    let unused = report::unused(&target)?;
+    let mut sources = SourceMap::default();
+    let file = args
+        .machine
+        .as_deref()
+        .filter(|name| !PRESETS.contains(name))
+        .and_then(|path| Some((path, std::fs::read(path).ok()?)));
+    let file = file.map(|(path, bytes)| (sources.add(path, bytes.clone()), bytes));
+    for unused in &unused {
+        let header = format!("instructions.{}]", unused.family);
+        let span = file.as_ref().and_then(|(id, bytes)| {
+            let start = bytes.windows(header.len()).position(|window| window == header.as_bytes())?;
+            Some(sources.span(*id, start..start + header.len() - 1))
+        });
+        print_report(&Report::new(&sources, never_selected(unused, span.unwrap_or(Span::NONE))));
+    }
+    let remark = match unused.len() {
+        0 => "every instruction can be selected".to_owned(),
+        1 => "1 instruction is never selected".to_owned(),
+        count => format!("{count} instructions are never selected"),
+    };
+    Ok(format!("{} compiles all of C, and {remark}\n", machine.name))
+}
+
+fn never_selected(unused: &Unused, span: Span) -> Diagnostic {
+    let cause = match &unused.shadowed_by {
+        Some(others) => format!("its meaning becomes `{others}`, which costs no more"),
+        None => "the compiler uses the carry only to add and subtract long numbers".to_owned(),
+    };
+    let warning = Diagnostic::error(span, format!("`{}` can never be selected: {cause}", unused.mnemonic));
+    let builtin = unused.mnemonic.replace('.', "_");
+    Diagnostic { severity: Severity::Warning, ..warning }
+        .help(format!("C can still call it, as `__builtin_z_{builtin}`"))
+}
+
+fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> = [titles.iter().map(ToString::to_string).collect()].into_iter().chain(rows).collect();
+    let widths: Vec<usize> =
+        (0..titles.len()).map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0)).collect();
+    let line = |row: &Vec<String>| {
+        let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
 }

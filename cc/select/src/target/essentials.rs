@@ -2,7 +2,7 @@
 
 use zsim_diag::Report;
 use zsim_ir::Op;
-use zsim_isa::{Access, File, Register};
+use zsim_isa::{Access, File, OperandKind, OperandSpec, Reach};
 use zsim_mir::Role;
 
 use super::Target;
@@ -26,6 +26,14 @@ impl Target<'_> {
             [Role::Subtract, Role::MaskConstant].into_iter().filter(|&role| self.skeleton.find(role).is_none()),
         );
         let mut lacks: Vec<_> = roles.into_iter().map(describe).collect();
+        let general = Role::Copy { to: File::General, from: File::General };
+        let is_near =
+            |operand: &OperandSpec| matches!(operand.kind, OperandKind::Register(spec) if spec.reach != Reach::Any);
+        if self.machine.banks.count > 1
+            && self.skeleton.find(general).is_some_and(|form| self.machine.form(form).operands.iter().any(is_near))
+        {
+            lacks.push(("move a word between banks".to_owned(), instruction("d: far r, s: far r", "d = s")));
+        }
         let mut need_one = |ops: &[Op], need: &str, operands: &str, meaning: &str| {
             if ops.iter().all(|&op| self.on_words(op).is_none()) {
                 lacks.push((need.to_owned(), instruction(operands, meaning)));
@@ -54,7 +62,7 @@ fn instruction(operands: &str, meaning: &str) -> String {
 }
 
 fn describe(role: Role) -> (String, String) {
-    let class = |file: File| Register::new(file, 0).to_string().trim_end_matches('0').to_owned();
+    let class = File::prefix;
     let action = |name: &str, operands: &str| match operands {
         "" => format!("an instruction with action = \"{name}\""),
         _ => format!("an instruction with action = \"{name}\" and operands = \"{operands}\""),

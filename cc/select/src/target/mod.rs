@@ -360,6 +360,10 @@ impl<'m> Target<'m> {
         self.links.get(&link).copied()
     }
 
+    pub(crate) fn is_link(&self, form: FormId) -> bool {
+        self.links.values().any(|&link| link == form)
+    }
+
     /// Whether vector registers hold lanes of this type.
     pub(crate) fn has_lanes(&self, lane: Scalar) -> bool {
         self.lanes.contains(&lane)
