@@ -52,6 +52,21 @@ impl Runner<'_> {
         result
     }
 
+    /// First lends the cursor to the allocator, if it looks idle, and starts again if the result needs it.
+    fn allocate(&mut self, flow: &Flow, needs: &mut Needs, mut original: Option<&mut check::Virtual>) -> Result<(), Failure> {
+        let context = self.context;
+        let backup = (!needs.cursor).then(|| self.function.clone());
+        self.always("allocate", |function| {
+            let is_done = allocate::run(context, function, flow, *needs, original.as_mut().map(|it| &mut it.insts))?;
+            if let Some(backup) = backup.filter(|_| !is_done) {
+                (*function, needs.cursor) = (backup, true);
+                original.iter_mut().for_each(|original| original.insts.clear());
+                allocate::run(context, function, flow, *needs, original.map(|it| &mut it.insts))?;
+            }
+            Ok(())
+        })
+    }
+
     /// Proves the allocation, and from the proof tells where the variables are.
     fn check(
         &mut self,
@@ -98,11 +113,9 @@ pub fn run(context: &Context, function: Function, observer: &dyn Observer) -> Re
     ssa::constraints::run(context, &mut run.function);
     run.optional("early-schedule", |function| schedule::early::run(context, function, &flow));
 
-    let needs = Needs::of(context, &run.function);
+    let mut needs = Needs::of(context, &run.function);
     let mut original = (observer.verify() || bindings.is_some()).then(|| check::Virtual::new(&run.function));
-    run.always("allocate", |function| {
-        allocate::run(context, function, &flow, needs, original.as_mut().map(|it| &mut it.insts))
-    })?;
+    run.allocate(&flow, &mut needs, original.as_mut())?;
     run.optional("tidy", |function| tidy::run(context, function, &flow.cfg, Stage::BeforeFrame));
     if !context.prefers_size() {
         run.optional("banks", |function| banks::run(context, function, &flow, needs));

@@ -19,14 +19,17 @@ mod plan;
 mod transit;
 mod walk;
 
+use zsim_isa::File;
 use zsim_mir::{Function, Inst};
 
 use crate::Failure;
 use crate::context::Context;
-use crate::flow::Flow;
-use crate::frame::Needs;
+use crate::flow::{Flow, all_insts};
+use crate::frame::{Needs, slot_of};
 use crate::ssa::constants;
 
+/// Returns false, and leaves the function spoilt, if it must spill but `needs` keeps no cursor.
+///
 /// With `originals`, it also gives each instruction an `origin` and stores it there as it was.
 pub fn run(
     context: &Context,
@@ -34,7 +37,7 @@ pub fn run(
     flow: &Flow,
     needs: Needs,
     originals: Option<&mut Vec<Inst>>,
-) -> Result<(), Failure> {
+) -> Result<bool, Failure> {
     let registers = near::Registers::new(context, needs);
     let constants = constants(function);
     let liveness = liveness::Liveness::new(function, flow);
@@ -56,6 +59,14 @@ pub fn run(
     };
     walk::run(facts, function, originals)?;
     let stacked = homes::assign(context, function, flow, &registers, needs);
+    if !needs.cursor && (stacked.iter().any(Option::is_some) || all_insts(function).any(is_stray_slot_address)) {
+        return Ok(false);
+    }
     transit::run(context, function, flow, &stacked, &registers);
-    Ok(())
+    Ok(true)
+}
+
+/// A slot's address reaches another file through the cursor.
+fn is_stray_slot_address(inst: &Inst) -> bool {
+    slot_of(inst).is_some() && inst.writes().any(|reg| reg.physical().file != File::Index)
 }

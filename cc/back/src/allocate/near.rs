@@ -43,7 +43,8 @@ impl Registers {
     pub fn new(context: &Context, needs: Needs) -> Registers {
         let convention = &context.convention;
         let reserved: RegSet = needs.frame_register.then_some(convention.frame_register).into_iter().collect();
-        let usable = mask(&(convention.allocatable - reserved));
+        let lent: RegSet = (!needs.cursor).then_some(convention.cursor).into_iter().collect();
+        let usable = mask(&((convention.allocatable | lent) - reserved));
         let mut by_file = [0; File::ALL.len()];
         for (file, first, count) in RANGES {
             by_file[file as usize] = usable & (bit(count) - 1) << first;

@@ -54,6 +54,9 @@ pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs
     if needs.frame_register {
         usable.remove(context.convention.frame_register);
     }
+    if needs.cursor {
+        usable.insert(context.convention.cursor);
+    }
     for ring in crowded {
         spread(context, function, &live, ring, usable);
     }
@@ -117,7 +120,7 @@ fn shuffle(
 ) -> Option<Vec<Inst>> {
     let spare =
         (usable - pairs.clone().flat_map(|(to, from)| [to, from]).collect()).iter().find(|it| it.file == File::General);
-    let spare = spare.or(Some(context.convention.cursor).filter(|_| context.same_width(File::General, File::Index)));
+    let spare = spare.or(Some(context.convention.cursor).filter(|&it| usable.contains(it) && context.same_width(File::General, File::Index)));
     let moves = pairs.map(|(to, from)| Move { to: to.into(), from: Source::Reg(from.into()), saves: None }).collect();
     let real = |reg: Reg| if reg.is_virtual() { spare } else { Some(reg.physical()) };
     let copy = |step: Move| match step.from {

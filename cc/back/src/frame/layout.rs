@@ -146,7 +146,7 @@ fn keep_registers(context: &Context, function: &Function, flow: &Flow, needs: Ne
         changed.insert(convention.frame_register);
     }
     let mut idle = convention.scratch - changed - mentioned;
-    if !function.slots.is_empty() {
+    if needs.cursor {
         idle.remove(convention.cursor);
     }
     let mut idle: Vec<_> = idle.iter().filter(|_| context.optimises()).collect();
@@ -159,7 +159,11 @@ fn keep_registers(context: &Context, function: &Function, flow: &Flow, needs: Ne
     let link = changed.contains(Register::LINK).then_some(Register::LINK);
     let mut saved: Vec<_> = (link.into_iter().chain((changed & convention.preserved).iter()))
         .map(|register| {
-            let fits = |spare: &Register| register.file != File::Link && context.same_width(spare.file, register.file);
+            let fits = |spare: &Register| {
+                // A push and a pop beat two far moves.
+                let is_slower = context.is_far(*spare) && context.reaches_memory(register);
+                register.file != File::Link && context.same_width(spare.file, register.file) && !is_slower
+            };
             let spare = idle.iter().rposition(fits).map(|index| idle.remove(index));
             (register, spare.map_or(Keeping::Stack(0), Keeping::Register))
         })

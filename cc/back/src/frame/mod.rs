@@ -4,7 +4,7 @@ mod cursor;
 mod layout;
 mod prologue;
 
-pub use layout::{Frame, Keeping};
+pub use layout::{Frame, Keeping, slot_of};
 use zsim_mir::{Function, Opcode};
 
 use crate::Failure;
@@ -12,11 +12,16 @@ use crate::context::Context;
 use crate::flow::{Flow, all_insts};
 use crate::ssa::stack::moves_stack_pointer;
 
+/// A function with more calls than this is likely to spill, so it keeps the cursor from the start.
+const MANY_CALLS: usize = 12;
+
 /// What a function's code demands of its frame, known before allocation.
 #[derive(Clone, Copy)]
 pub struct Needs {
     /// `sp` moves at run time, so another register keeps the frame's address.
     pub frame_register: bool,
+    /// It keeps a register for walking the frame.
+    pub cursor: bool,
     /// It calls `setjmp` or the like.
     pub returns_twice: bool,
 }
@@ -24,7 +29,11 @@ pub struct Needs {
 impl Needs {
     pub fn of(context: &Context, function: &Function) -> Needs {
         let returns_twice = all_insts(function).any(|inst| inst.opcode == Opcode::Call && context.returns_twice(inst));
-        Needs { frame_register: moves_stack_pointer(function), returns_twice }
+        let accesses_frame = all_insts(function).any(|inst| inst.memory().is_some() && slot_of(inst).is_some());
+        let calls = all_insts(function).filter(|inst| inst.opcode == Opcode::Call).count();
+        let frame_register = moves_stack_pointer(function);
+        let cursor = accesses_frame || frame_register || calls > MANY_CALLS || !context.optimises();
+        Needs { frame_register, cursor, returns_twice }
     }
 }
 

@@ -4,8 +4,10 @@
 //! register that costs least, counting copies into memory registers, moves to fixed ones, saves around
 //! calls, the prologue, and moves at the edges of its loop. If its home is cheaper, it takes none.
 
+mod memory;
 mod pieces;
 
+use memory::MemoryDemand;
 pub use pieces::Region;
 use pieces::{Piece, Pieces, Weigher};
 use zsim_mir::{Function, Imm, Reg};
@@ -86,9 +88,8 @@ impl Plan {
 }
 
 fn density(piece: &Piece) -> f32 {
-    let length: u32 = piece.spans.iter().map(|span| span.end - span.start).sum();
     // The constant keeps the shortest pieces from outranking hotter ones that are a little longer.
-    piece.far_cost / (length + 16) as f32
+    piece.far_cost / (piece.length() + 16) as f32
 }
 
 fn reserve_visits(weigher: &Weigher, piece: &Piece, reserved: &mut [Mask]) -> bool {
@@ -107,6 +108,7 @@ struct Colouring<'a> {
     wished: Vec<Mask>,
     /// By chunk.
     wishes: Vec<Option<Wish>>,
+    memory: MemoryDemand,
     paid: Mask,
 }
 
@@ -141,7 +143,7 @@ impl<'a> Colouring<'a> {
     fn new(weigher: &'a Weigher<'a>, pieces: &Pieces, reserved: &[Mask]) -> Colouring<'a> {
         let wishes = vec![None; weigher.function.files.len()];
         let mut colouring =
-            Colouring { weigher, occupied: reserved.to_vec(), wished: vec![0; reserved.len()], wishes, paid: 0 };
+            Colouring { weigher, occupied: reserved.to_vec(), wished: vec![0; reserved.len()], wishes, memory: MemoryDemand::new(weigher, pieces), paid: 0 };
         for piece in pieces.all.iter().filter(|piece| piece.calls.is_empty()) {
             if let Some(&(register, _)) = piece.demands.iter().max_by(|first, second| first.1.total_cmp(&second.1)) {
                 colouring.wishes[piece.chunk.index()] = Some(Wish { register: register.into(), is_granted: false });
@@ -156,6 +158,7 @@ impl<'a> Colouring<'a> {
         let Weigher { function, registers, chunks, constants, .. } = *self.weigher;
         pieces.all[index].register = None;
         let (piece, chunk) = (&pieces.all[index], pieces.all[index].chunk);
+        self.memory.serve(piece);
         let wish = self.wishes[chunk.index()];
         let granted = wish.filter(|wish| wish.is_granted).map(|wish| wish.register);
         let mut candidates = registers.of_file(function.file(chunk));
@@ -190,6 +193,7 @@ impl<'a> Colouring<'a> {
         };
         let others = || siblings.iter().filter(move |other| is_first && other.region != piece.region);
         let edge_moves = 2.0 * piece.entries;
+        let crowding = if candidates & registers.memory != 0 { self.memory.price(piece, &self.occupied) } else { 0.0 };
         let price = |register: usize| {
             let is_unpaid = registers.preserved & !self.paid & bit(register) != 0;
             let prologue = if is_unpaid { self.weigher.context.preserving_cost(near::register(register)) } else { 0.0 };
@@ -197,6 +201,7 @@ impl<'a> Colouring<'a> {
             let must_move = granted.is_some_and(|own| own != register) || taken_elsewhere & bit(register) != 0;
             let discourtesy =
                 if wanted_by_others & bit(register) != 0 { piece.entries.min(piece.far_cost / 2.0) } else { 0.0 };
+            let discourtesy = discourtesy + if registers.memory & bit(register) != 0 { crowding } else { 0.0 };
             let firm = cost_in(piece, register) + prologue;
             (
                 firm + (elsewhere + if must_move { edge_moves } else { 0.0 }).min(edge_moves) + discourtesy,

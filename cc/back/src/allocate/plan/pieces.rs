@@ -46,6 +46,12 @@ pub struct Piece {
     last_fetch: u32,
 }
 
+impl Piece {
+    pub fn length(&self) -> u32 {
+        self.spans.iter().map(|span| span.end - span.start).sum()
+    }
+}
+
 pub struct Pieces {
     /// Sorted by chunk, then region.
     pub all: Vec<Piece>,
