@@ -42,7 +42,7 @@ pub(crate) struct Behaviour {
     pub end: End,
     /// Standard output and standard error.
     pub streams: [Vec<u8>; 2],
-    /// Every run has those of the reference run, in its order. One that a build lacks has no bytes.
+    /// Every run has those of the reference run, in its order. One that the linker dropped has no bytes.
     pub variables: Vec<Variable>,
 }
 
@@ -74,10 +74,10 @@ impl Behaviour {
 impl Variable {
     fn difference(&self, actual: &[u8]) -> Option<String> {
         let name = source_name(&self.name);
-        if actual.len() != self.bytes.len() {
-            return Some(format!("the variable `{name}` is missing"));
-        }
-        let at = (0..actual.len()).find(|&at| (self.bytes[at] ^ actual[at]) & self.comparable[at] != 0)? & !3;
+
+        let at = (0..actual.len().min(self.bytes.len()))
+            .find(|&at| (self.bytes[at] ^ actual[at]) & self.comparable[at] != 0)?
+            & !3;
         let [actual, expected] = [actual, &self.bytes].map(|bytes| &bytes[at..bytes.len().min(at + 8)]);
         Some(format!("`{name}` ends as {actual:02x?} from byte {at}, but in the reference as {expected:02x?}"))
     }

@@ -49,7 +49,9 @@ impl Source {
             Ok(modules)
         })?;
         let warnings = compiler.take_warnings();
-        rename_statics(&mut modules);
+        if options.keep_globals {
+            options.link.keep.extend(expose_variables(&mut modules));
+        }
         if subject.bare {
             options.runtime = Runtime { no_start: true, no_c_library: true };
             others.push(Input::memory("start.s", BARE_START.as_bytes().to_vec()));
@@ -76,18 +78,26 @@ fn has_assembly(module: &Module) -> bool {
     !module.assembly.is_empty() || module.defined_functions().any(in_function)
 }
 
-/// Gives each static variable a name of its own in the whole program, so that it can be found in every build.
-fn rename_statics(modules: &mut [Module]) {
-    let mut taken = FxHashSet::default();
-    for (index, module) in modules.iter_mut().enumerate().filter(|(_, module)| !has_assembly(module)) {
+/// Gives each static variable a public name of its own, so that every build has it. Lists all the variables.
+fn expose_variables(modules: &mut [Module]) -> Vec<String> {
+    let (mut taken, mut names) = (FxHashSet::default(), Vec::new());
+    for (index, module) in modules.iter_mut().enumerate() {
+        let may_rename = !has_assembly(module);
         for symbol in module.symbols.keys() {
             let info = &module.symbols[symbol];
-            if info.linkage == Linkage::Internal && module.data[symbol].as_ref().is_some_and(|data| !data.read_only) {
+            let is_static = info.linkage == Linkage::Internal;
+            if module.data[symbol].as_ref().is_none_or(|data| data.read_only) || is_static && !may_rename {
+                continue;
+            }
+            if is_static {
                 let number = if taken.insert(info.name.clone()) { String::new() } else { index.to_string() };
                 module.rename(symbol, &format!("{}{STATIC_SUFFIX}{number}", info.name));
+                module.symbols[symbol].linkage = Linkage::External;
             }
+            names.push(module.symbols[symbol].name.to_string());
         }
     }
+    names
 }
 
 /// The name that the user knows a variable by.

@@ -1,12 +1,12 @@
-//! The guest's call stack, and the calls that leave the program: to the host and to the machine's instructions.
+//! The guest's call stack, and calls to the host.
 
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use zsim_host::{BadAddress, Call, Guest, Halt, Host};
-use zsim_isa::{Machine, Meaning, Place};
+use zsim_isa::Machine;
 
-use super::cell::{Cell, Wide, cells_per_lane, low_bits, repack};
+use super::cell::{Cell, low_bits};
 use super::code::{CallSite, Callee, Class, Code, Passed, Register, Step};
 use super::decode::decode;
 use super::execute::{Cursor, Exit, execute};
@@ -16,7 +16,7 @@ use super::natives::{Landing, Native};
 use super::objects::Origin;
 use super::{Cause, Checks, Fault, Options, Outcome};
 use crate::debug::Loc;
-use crate::{Address, Module, Symbol, Type};
+use crate::{Address, Module, Symbol};
 
 /// More registers than this, over all frames, count as a stack overflow.
 const MAX_REGISTERS: usize = 1 << 25;
@@ -236,9 +236,7 @@ impl<'m> Interpreter<'m> {
             },
             Callee::Host(number) => self.call_host(number, site, base)?,
             Callee::Halt => return Ok(Some(register(site.args[0].register))),
-            Callee::Instruction { meaning, ref inputs, ref outputs } => {
-                self.apply_meaning(meaning, inputs, outputs, base)?
-            }
+            Callee::Instruction(ref instruction) => instruction.apply(&mut self.registers[base..], &mut self.carry)?,
             Callee::Refused(ref reason) => return Err(Cause::CannotRun(reason.clone())),
         }
         Ok(None)
@@ -271,41 +269,6 @@ impl<'m> Interpreter<'m> {
         })?;
         if let Some(result) = site.results.first() {
             self.give_result(Cell::known(u64::from(word) & low_bits(result.class.width())), result.class);
-        }
-        Ok(())
-    }
-
-    fn apply_meaning(
-        &mut self,
-        meaning: &Meaning,
-        inputs: &[(u8, Register, Type)],
-        outputs: &[(u8, Register, Type)],
-        base: usize,
-    ) -> Result<(), Cause> {
-        let range = |first: Register, ty: Type| {
-            base + first as usize..base + first as usize + usize::from(ty.lanes) * cells_per_lane(ty.lane_bits())
-        };
-        let mut is_known = true;
-        let mut values = Vec::new();
-        let read = |place: Place| {
-            let input = inputs.iter().find(|(operand, ..)| place == Place::Operand(*operand));
-            let Some(&(_, first, ty)) = input else { return self.carry.into() };
-            let mut packed = [Cell::default(); 2];
-            repack(&self.registers[range(first, ty)], ty.lane_bits(), &mut packed, 128);
-            let packed = Wide::read(&packed, 128);
-            is_known &= packed.unknown == 0;
-            packed.bits
-        };
-        meaning.evaluate(&mut values, read).ok_or(Cause::DivisionByZero)?;
-        for &(place, node) in &meaning.results {
-            let value = Wide { bits: values[usize::from(node.0)], unknown: if is_known { 0 } else { u128::MAX } };
-            if let Some(&(_, first, ty)) = outputs.iter().find(|(operand, ..)| place == Place::Operand(*operand)) {
-                let mut packed = [Cell::default(); 2];
-                value.write(&mut packed, 128);
-                repack(&packed, 128, &mut self.registers[range(first, ty)], ty.lane_bits());
-            } else {
-                self.carry = value.bits != 0;
-            }
         }
         Ok(())
     }

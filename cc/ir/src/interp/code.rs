@@ -3,11 +3,12 @@
 //! Each call has its own registers, which are `Cell`s. Vectors are spread over registers a lane at a time, phis
 //! have become moves, and constants are registers that every call starts with.
 
-use zsim_isa::{Meaning, Op};
+use zsim_isa::Op;
 
 use super::cell::{Cell, Operation};
+use super::instruction::Instruction;
+use crate::Symbol;
 use crate::debug::{Loc, Variable};
-use crate::{Symbol, Type};
 
 pub(super) type Register = u32;
 
@@ -200,12 +201,7 @@ pub(super) enum Callee<'m> {
     Pointer(Register),
     Host(u8),
     Halt,
-    /// With the operand, first register and type of each argument, and likewise of each result.
-    Instruction {
-        meaning: &'m Meaning,
-        inputs: Vec<(u8, Register, Type)>,
-        outputs: Vec<(u8, Register, Type)>,
-    },
+    Instruction(Instruction<'m>),
     /// Something that cannot be interpreted, which matters only if it is reached.
     Refused(String),
 }

@@ -1,11 +1,12 @@
 //! Turns a function into its register form: registers, control flow, memory and calls.
 
 use cranelift_entity::SecondaryMap;
-use zsim_isa::{Action, File, Machine, OperandKind};
+use zsim_isa::Machine;
 
 use super::cell::{Cell, Wide, cells_per_lane, low_bits};
 use super::code::{self, Access, CallSite, Class, Code, FrameObject, Passed, Register, Step, SwitchTable, Target};
 use super::image::Image;
+use super::instruction::Instruction;
 use super::promote::{SlotUse, Usage};
 use crate::analysis::Cfg;
 use crate::debug::Loc;
@@ -320,10 +321,14 @@ impl<'m> Decoder<'m> {
             Callee::Function(pointer) => code::Callee::Pointer(self.registers[*pointer]),
             Callee::Host(number) => code::Callee::Host(*number),
             Callee::Halt => code::Callee::Halt,
-            Callee::Instruction(mnemonic) => {
-                self.machine_instruction(mnemonic, &call.args, &results).unwrap_or_else(|| {
-                    code::Callee::Refused(format!("the machine has no instruction `{mnemonic}` with these operands"))
-                })
+            Callee::Instruction(name) => {
+                let args: Vec<_> = call.args.iter().map(|&arg| (self.registers[arg], self.function.ty(arg))).collect();
+                match Instruction::find(self.machine, name, &args, &results) {
+                    Some(instruction) => code::Callee::Instruction(instruction),
+                    None => {
+                        code::Callee::Refused(format!("the machine has no instruction `{name}` with these operands"))
+                    }
+                }
             }
             Callee::Assembly(assembly) if assembly.is_blank() => return self.blank_assembly(assembly, call, &results),
             Callee::Assembly(_) => code::Callee::Refused("inline assembly cannot be interpreted".to_owned()),
@@ -341,34 +346,6 @@ impl<'m> Decoder<'m> {
                 self.bitcast(to, ty, self.registers[input], self.function.ty(input));
             }
         }
-    }
-
-    fn machine_instruction(
-        &self,
-        mnemonic: &str,
-        args: &[Value],
-        results: &[(Register, Type)],
-    ) -> Option<code::Callee<'m>> {
-        let args: Vec<_> = args.iter().map(|&arg| (self.registers[arg], self.function.ty(arg))).collect();
-        let candidates = self.machine.forms.iter().filter(|form| form.mnemonic == mnemonic).filter_map(|form| {
-            let Action::Compute(meaning) = &form.action else { return None };
-            let mut misfits = 0;
-            let mut pair = |values: &[(Register, Type)], written: bool| {
-                let operands = form.operands.iter().enumerate();
-                let operands: Vec<_> =
-                    operands.filter(|(_, spec)| if written { spec.written } else { spec.read }).collect();
-                let bind =
-                    |(&(index, spec), &(register, ty)): (&(usize, &zsim_isa::OperandSpec), &(Register, Type))| {
-                        let file = if let OperandKind::Register(spec) = spec.kind { spec.file } else { File::General };
-                        misfits += usize::from((file == File::Index) != ty.is_pointer());
-                        (index as u8, register, self.model.erase_pointers(ty))
-                    };
-                (operands.len() == values.len()).then(|| operands.iter().zip(values).map(bind).collect())
-            };
-            let (inputs, outputs) = (pair(&args, false)?, pair(results, true)?);
-            Some((misfits, code::Callee::Instruction { meaning, inputs, outputs }))
-        });
-        candidates.min_by_key(|(misfits, _)| *misfits).map(|(_, callee)| callee)
     }
 }
 

@@ -15,6 +15,7 @@ mod execute;
 mod fault;
 mod heap;
 mod image;
+mod instruction;
 mod memory;
 mod natives;
 mod objects;
