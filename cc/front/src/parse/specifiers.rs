@@ -38,13 +38,8 @@ pub(super) fn qualifier(keyword: Keyword) -> Option<Qualifiers> {
 
 impl Parser<'_> {
     fn typedef_of(&self, token: Token) -> Option<Ty> {
-        match self
-            .check
-            .scopes
-            .find(Space::Ordinary, token.name)
-            .filter(|_| token.kind == TokenKind::Identifier)?
-            .binding
-        {
+        self.word(token)?;
+        match self.check.scopes.find(Space::Ordinary, token.name)?.binding {
             Binding::Typedef(ty) => Some(ty),
             _ => None,
         }

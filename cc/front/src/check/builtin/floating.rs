@@ -72,7 +72,7 @@ impl Checker<'_> {
     }
 
     fn not_a_number(&mut self, ty: Ty, payload: ExprId, is_quiet: bool) -> Option<ExprId> {
-        let text = self.string_text(payload)?;
+        let text = self.string_text(payload)?.to_lowercase();
         let payload = match text.strip_prefix("0x") {
             Some(digits) => u128::from_str_radix(digits, 16).ok()?,
             None if text.is_empty() => 0,
