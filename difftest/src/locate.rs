@@ -12,6 +12,7 @@ use zsim_diag::Report;
 use zsim_driver::Level;
 use zsim_ir::Module;
 use zsim_ir::interp::Checks;
+use zsim_select::{Goal, Job, Target};
 
 use crate::build::{Allowed, BuildError, PassRun, Source, Steering};
 use crate::crash::{Crash, catch};
@@ -25,8 +26,7 @@ pub enum Stage {
     Interpreter,
     Optimiser,
     Legaliser,
-    /// The routines that stand in for instructions that the machine lacks.
-    SupportLibrary,
+
     BackEnd,
     Assembler,
     Simulator,
@@ -39,7 +39,7 @@ impl fmt::Display for Stage {
             Stage::Interpreter => "the IR interpreter",
             Stage::Optimiser => "the optimiser",
             Stage::Legaliser => "the legaliser",
-            Stage::SupportLibrary => "the support library",
+
             Stage::BackEnd => "the back end",
             Stage::Assembler => "the assembler or linker",
             Stage::Simulator => "the simulator",
@@ -74,6 +74,9 @@ const FOLDERS: [(&str, Stage); 9] = [
 ];
 
 fn crashed_stage(crash: &Crash) -> Stage {
+    if crash.message.starts_with("after pass `legalise`") {
+        return Stage::Legaliser;
+    }
     let is_in = |folder: &str| crash.place.split(['/', '-', '.']).any(|part| part == folder);
     FOLDERS.into_iter().find(|(folder, _)| is_in(folder)).map_or(Stage::BackEnd, |(_, stage)| stage)
 }
@@ -109,9 +112,9 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn run(&self, level: Level) -> Result<Culprit, Report> {
-        let in_optimiser = |limit| self.first_bad_pass(Stage::Optimiser, Allowed::Optimiser, limit);
         if self.reference.module.is_none() {
-            let culprit = in_optimiser(&|steering| self.code_is_wrong(steering))?;
+            let culprit =
+                self.first_bad_pass(Stage::Optimiser, Allowed::Optimiser, &|steering| self.code_is_wrong(steering))?;
             return if culprit.detail.is_empty() { self.in_back_end(level) } else { Ok(culprit) };
         }
         let steering = Steering::new(Allowed::Optimiser(usize::MAX));
@@ -158,8 +161,25 @@ impl Search<'_> {
     }
 
     fn wrong_when_legalised(&self, optimised: Vec<Module>) -> Result<Option<Culprit>, Report> {
-        let _ = (optimised, catch(|| ()));
-        Ok(None)
+        let mut module = link(self.subject, self.source, optimised)?;
+        zsim_select::declare_support(&mut module);
+        // Calls and callees must agree on how wide values are split, so the support routines are legalised too.
+        let mut module = link(self.subject, self.source, vec![module])?;
+        zsim_select::declare_support(&mut module);
+        let target = Target::new(self.subject.machine);
+        let goal = match self.source.options.level {
+            Level::O0 => Goal::Debug,
+            Level::Os => Goal::Size,
+            _ => Goal::Speed,
+        };
+        let legalise = |(symbol, function)| {
+            Ok((symbol, Job { target: &target, module: &module, symbol, goal }.legalised(function)?))
+        };
+        let legal: Result<Vec<_>, Report> = catch(|| module.defined_functions().map(legalise).collect())
+            .map_err(|crash| report(BuildError::Crashed(crash)))?;
+        legal?.into_iter().for_each(|(symbol, function)| module.functions[symbol] = Some(function.into()));
+        let detail = "the IR is right before it, and wrong after it or in a support routine that it calls".to_owned();
+        Ok(self.ir_is_wrong(&module)?.then_some(Culprit { stage: Stage::Legaliser, detail }))
     }
 
     /// The detail is empty if the program is wrong with no optional pass at all.
