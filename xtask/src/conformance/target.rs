@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::process::{output, run_within};
 use crate::programs::Program;
@@ -127,10 +127,11 @@ impl Target {
         }
     }
 
-    /// Whether `int` and pointers have 32 bits.
+    /// Whether pointers have 32 bits, and so words too.
     pub fn is_32_bit(&self) -> Result<bool> {
         let macros = output(self.command("cc").args(["-E", "-dM", "-x", "c", "-"]))?;
-        Ok(macros.contains("__Z_WORD_BITS 32") && macros.contains("__Z_POINTER_BITS 32"))
+        ensure!(macros.contains("__Z_POINTER_BITS "), "zsim does not say how wide a pointer is");
+        Ok(macros.contains("__Z_POINTER_BITS 32"))
     }
 }
 
