@@ -8,7 +8,6 @@
 
 #![forbid(unsafe_code)]
 
-mod clamp;
 mod fuse;
 mod legalise;
 mod matcher;

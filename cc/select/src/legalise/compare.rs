@@ -132,7 +132,7 @@ impl Legaliser<'_> {
                 let [left, right] = [left, right].map(|word| self.by(Op::Xor, word, sign));
                 self.compare_words(other_signedness(op), left, right)
             }
-            Op::UGt | Op::ULe => self.compare_words(op.swapped().unwrap_or(op), right, left),
+            Op::UGt | Op::ULe => self.expand_comparison(op.swapped().unwrap_or(op), right, left),
             _ => {
                 // The borrow is the right side's top bit where the top bits differ, and else the difference's.
                 let (difference, differing) = (self.binary(Op::Sub, left, right), self.binary(Op::Xor, left, right));

@@ -334,11 +334,17 @@ impl Legaliser<'_> {
         self.add_phi(diamond.join, self.ty(values[0]), diamond.arms.into_iter().zip(values).collect())
     }
 
-    /// `x + (a < b)` and its like, as a guarded operation.
+    /// `x + (a < b)` and its like as a guarded operation, and `(a < b) & (c < d)` as a chain.
     pub(super) fn guarded_step(&mut self, op: Op, left: Value, right: Value) -> Option<Value> {
+        if matches!(op, Op::And | Op::Or)
+            && let (Some(left), Some(right)) = (self.truths.behind(left), self.truths.behind(right))
+        {
+            let truth = self.combine(op, left, right);
+            return Some(self.on_truths(Op::ZExt, self.word, [&[truth], &[], &[]])[0]);
+        }
         let is_selected = |word: &Value| matches!(self.applied(*word), Some((Op::Select, _)));
         let swapped = op.commutes().then_some((right, left));
-        let mut orders = [(left, right)].into_iter().chain(swapped).filter(|(_, bit)| is_selected(bit));
+        let mut orders = [(left, right)].into_iter().chain(swapped).filter(|(_, bit)| op != Op::And && is_selected(bit));
         let (word, truth) = orders.find_map(|(word, bit)| Some((word, self.truths.behind(bit)?)))?;
         let stepped = self.by(op, word, 1u32);
         Some(self.choose(truth, &[stepped], &[word])[0])

@@ -116,7 +116,7 @@ impl Legaliser<'_> {
                 Op::Shl | Op::LShr | Op::AShr if self.is_zero(left) => Some(left),
                 Op::Sub | Op::Xor if left == right => Some(self.number(0)),
                 Op::And | Op::Or if left == right => Some(left),
-                Op::Add | Op::Sub | Op::Or | Op::Xor => self.guarded_step(op, left, right),
+                Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor => self.guarded_step(op, left, right),
                 _ => None,
             };
         };

@@ -1,5 +1,6 @@
 //! What each operation becomes, at each type.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use zsim_diag::Report;
@@ -11,7 +12,7 @@ use crate::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lowering {
-    /// One instruction, or none, on registers that hold the type exactly.
+    /// The machine's own instruction, with any moves between files.
     Native,
     /// The word's instruction, with any extensions.
     Promoted,
@@ -125,15 +126,19 @@ fn operation(prober: &Prober, op: Op, types: &[Type], ty: Type) -> Result<Operat
         _ if ty.is_int() && ty != Type::BOOL => target.word(),
         _ => ty,
     };
-    let has_unit = target.native(op, unit(ty), unit(from)).is_some() || matches!(op, Op::Trunc | Op::ZExt | Op::SExt);
-    let is_unit = |ty: Type| unit(ty) == ty;
+    let has_unit = match op {
+        Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast => true,
+        Op::Select => target.machine.predication,
+        _ if op.is_compare() && ty.is_vector() => target.gives_mask(op, unit(from)),
+        _ => target.native(op, unit(ty), unit(from)).is_some(),
+    };
     let widest = if ty.bits() > from.bits() { ty } else { from };
-    let lowering = match () {
-        () if steps.iter().any(|step| matches!(step, Step::Call(_))) => Lowering::LibraryCall,
-        () if steps.len() <= 1 && is_unit(widest) => Lowering::Native,
-        () if has_unit && widest.bits() > unit(widest).bits() => Lowering::Split,
-        () if has_unit && !(is_unit(ty) && is_unit(from)) => Lowering::Promoted,
-        () => Lowering::Expanded,
+    let lowering = match widest.bits().cmp(&unit(widest).bits()) {
+        _ if steps.iter().any(|step| matches!(step, Step::Call(_))) => Lowering::LibraryCall,
+        _ if !has_unit => Lowering::Expanded,
+        Ordering::Greater => Lowering::Split,
+        Ordering::Less => Lowering::Promoted,
+        Ordering::Equal => Lowering::Native,
     };
     let types = if op.shape() == Shape::Convert { format!("{from} to {ty}") } else { subject.to_string() };
     Ok(Operation { name: op.name(), types, lowering, instructions: prober.describe(&steps) })

@@ -11,11 +11,14 @@ use super::Plan;
 use crate::matcher::{Binding, Bindings, Search, View};
 use crate::target::Pattern;
 use crate::target::cost::{self, CYCLE, Cost};
+use crate::target::meanings::operands;
 
 pub(super) struct Choice {
     pub pattern: Pattern,
     pub bindings: Bindings,
     pub cost: Cost,
+    /// Decides between equal costs: its operands, and the ways in which it reads unlike the IR.
+    clutter: usize,
 }
 
 /// How a select becomes one guarded instruction.
@@ -73,17 +76,18 @@ impl Plan<'_> {
             if facts.address_uses > 0 && self.target.skeleton.role(pattern.form) == Some(Role::AddModify) {
                 own -= CYCLE / 2;
             }
-            if (pattern.inverted && facts.is_chained) || best.as_ref().is_some_and(|best| best.cost <= own) {
+            let form = self.target.machine.form(pattern.form);
+            let is_beaten = best.as_ref().is_some_and(|best| (best.cost, best.clutter) <= (own, form.operands.len()));
+            if is_beaten || (pattern.inverted && facts.is_chained) {
                 continue;
             }
             let mut found = |bindings: &[Binding]| {
-                if let Some(cost) = self.operand_costs(value, pattern, bindings).map(|operands| own + operands)
-                    && best.as_ref().is_none_or(|best| cost < best.cost)
-                {
-                    best = Some(Choice { pattern, bindings: bindings.into(), cost });
+                let Some(operands) = self.operand_costs(value, pattern, bindings) else { return };
+                let (cost, clutter) = (own + operands, self.clutter(pattern, first, bindings));
+                if best.as_ref().is_none_or(|best| (cost, clutter) < (best.cost, best.clutter)) {
+                    best = Some(Choice { pattern, bindings: bindings.into(), cost, clutter });
                 }
             };
-            let form = self.target.machine.form(pattern.form);
             Search::new(self.target, form, self.function, false, &mut found).run(
                 pattern.root,
                 value,
@@ -92,6 +96,17 @@ impl Plan<'_> {
             );
         }
         best
+    }
+
+    /// `first` is the first operand of the operation being covered.
+    fn clutter(&self, pattern: Pattern, first: Value, bindings: &[Binding]) -> usize {
+        let is_negated = |binding: &&Binding| matches!(binding, Binding::Value { modifiers, .. } if modifiers.negate);
+        let graph = &self.target.graph;
+        let is_swapped = match (operands(graph, pattern.root, Op::SExt), self.function.kind(first)) {
+            (Some([inner, ..]), &Kind::Op(op, ..)) => operands(graph, inner, op).is_none(),
+            _ => false,
+        };
+        bindings.len() + bindings.iter().filter(is_negated).count() + usize::from(is_swapped)
     }
 
     /// What it costs to have the operands ready, if the form can take them at all.

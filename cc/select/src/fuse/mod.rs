@@ -3,7 +3,10 @@
 //! A compound instruction has wide intermediates, selects, pairs or several results. Legalising would take its
 //! meaning apart, so it is matched first. Each block is read backwards, which finds the largest match first.
 
+mod diamonds;
+
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use zsim_ir::analysis::Cfg;
 use zsim_ir::{Block, Builder, Function, Kind, Leaf, Op, Type, Value};
@@ -30,7 +33,7 @@ struct Fuser<'a> {
     uses: SecondaryMap<Value, u32>,
     /// The block of each instruction, and its position among those that are not `Bind`s.
     places: SecondaryMap<Value, Option<(Block, usize)>>,
-    replaced: SecondaryMap<Value, bool>,
+    is_covered: SecondaryMap<Value, bool>,
 }
 
 /// The changed function, if anything matched.
@@ -38,13 +41,32 @@ pub fn run(target: &Target, function: &Function) -> Option<Function> {
     if !target.has_compound_forms() {
         return None;
     }
+    let flattened = with_matched_selects(target, function);
+    let (fuser, fusions) = search(target, flattened.as_ref().unwrap_or(function));
+    (!fusions.is_empty()).then(|| fuser.rewrite(&fusions))
+}
+
+/// The function with selects for just those branches that a meaning would then cover, if there are any.
+fn with_matched_selects(target: &Target, function: &Function) -> Option<Function> {
+    let roots = target.compound.iter().flat_map(|&form| target.results_of(form));
+    roots.flat_map(|&(_, root)| target.nodes(root)).find_map(|node| meanings::operands(&target.graph, node, Op::Select))?;
+    let mut trial = function.clone();
+    let selects = Some(diamonds::flatten(&mut trial, |_| true)).filter(|selects| !selects.is_empty())?;
+    let (fuser, _) = search(target, &trial);
+    let heads: FxHashSet<Block> = selects.into_iter().filter(|&(select, _)| fuser.is_covered[select]).map(|select| select.1).collect();
+    let mut flattened = (!heads.is_empty()).then(|| function.clone())?;
+    diamonds::flatten(&mut flattened, |head| heads.contains(&head));
+    Some(flattened)
+}
+
+fn search<'a>(target: &'a Target, function: &'a Function) -> (Fuser<'a>, Vec<Fusion>) {
     let cfg = Cfg::new(function);
     let mut fuser = Fuser {
         target,
         function,
         uses: SecondaryMap::new(),
         places: SecondaryMap::new(),
-        replaced: SecondaryMap::new(),
+        is_covered: SecondaryMap::new(),
     };
     let code = |block: Block| -> Vec<Value> {
         let body = function.blocks[block].body.iter().copied();
@@ -67,12 +89,12 @@ pub fn run(target: &Target, function: &Function) -> Option<Function> {
             }
         }
     }
-    (!fusions.is_empty()).then(|| fuser.rewrite(&fusions))
+    (fuser, fusions)
 }
 
 impl Fuser<'_> {
     fn is_candidate(&self, value: Value) -> bool {
-        matches!(self.function.kind(value), Kind::Op(..)) && self.uses[value] > 0 && !self.replaced[value]
+        matches!(self.function.kind(value), Kind::Op(..)) && self.uses[value] > 0 && !self.is_covered[value]
     }
 
     fn best(&self, value: Value, earlier: &[Value]) -> Option<Fusion> {
@@ -235,10 +257,10 @@ impl Fuser<'_> {
 
     fn commit(&mut self, fusion: &Fusion) {
         for value in self.covered(fusion) {
+            self.is_covered[value] = true;
             self.function.kind(value).for_each_operand(|&operand| self.uses[operand] -= 1);
         }
         fusion.bindings.iter().filter_map(bound).for_each(|operand| self.uses[operand] += 1);
-        fusion.replaced.iter().for_each(|&(_, value, _)| self.replaced[value] = true);
     }
 
     fn rewrite(&self, fusions: &[Fusion]) -> Function {

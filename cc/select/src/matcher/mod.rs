@@ -4,13 +4,15 @@
 //! sources take sign modifiers. Before legalising it also matches across widths: C computes a 48-bit product
 //! in 64 bits, so each goal says in what `View` the two sides must agree.
 
+mod clamp;
+
 use smallvec::SmallVec;
 use zsim_ir::analysis::{known_bits, sign_bits};
 use zsim_ir::{DataModel, Function, Kind, Leaf, Op, Type, Value};
 use zsim_isa::{Form, Modifiers, OperandKind, Shape, mask, signed};
 
-use crate::clamp;
 use crate::target::Target;
+use crate::target::meanings::operands;
 
 /// How many goals one search may try. Commuting makes the search exponential in the size of a meaning.
 const STEPS: u32 = 4096;
@@ -308,18 +310,26 @@ impl<'a> Search<'a> {
         let is_low = matches!(view, View::Low(_));
         match op {
             _ if op.is_compare() => self.comparison(goal, op, nodes, found, values),
-            // Arithmetic gives one NaN whatever the signs, and only arithmetic asks for a negated product.
-            Op::FMul if found == Op::FNeg && next.is_some() && self.is_summand(goal) => {
-                self.solve(Some(&Goal { subject: Subject::Value(values[0]), opposite: !goal.opposite, ..goal }))
-            }
             Op::FMul if found == op => self.either_order(nodes, values, [goal.opposite, false], view, next),
             _ if goal.opposite => {}
-            Op::FAdd if found == Op::FSub => self.either_order(nodes, values, [false, true], view, next),
+            Op::FAdd if matches!(found, Op::FAdd | Op::FSub) => {
+                self.summands(goal, nodes, values, found == Op::FSub);
+                // A form without modifiers reads the negation's own register.
+                if found == op {
+                    self.either_order(nodes, values, [false; 2], view, next);
+                }
+            }
             Op::Sub if found == Op::Add && is_low => {
                 if let Subject::Number(bits, width) = self.subject(values[1]) {
                     let subject = Subject::Number(bits.wrapping_neg() & mask(width), width);
                     let second = Goal { node: nodes[1], subject, view, opposite: false, next };
                     self.solve(Some(&self.goal(nodes[0], values[0], view, Some(&second))));
+                }
+            }
+            Op::SRem | Op::URem if found == Op::Sub && own == other => {
+                let division = if op == Op::SRem { Op::SDiv } else { Op::UDiv };
+                if let Some(divisor) = self.divisor_of_remainder(division, values[0], values[1]) {
+                    self.each_whole(&nodes[..2], &[values[0], divisor], op.shape(), next);
                 }
             }
             Op::LShr | Op::AShr if matches!(found, Op::LShr | Op::AShr) && self.across_widths => {
@@ -362,10 +372,26 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Whether the goal's node is an operand of a float addition in its meaning.
-    fn is_summand(&self, goal: Goal) -> bool {
-        let later = self.graph.values.values().skip(goal.node.as_u32() as usize).take(8);
-        later.into_iter().any(|inst| matches!(inst.kind, Kind::Op(Op::FAdd, args, _) if args[..2].contains(&goal.node)))
+    /// `b`, if the product is `a / b * b`: the optimiser shares a division by subtracting that from `a`.
+    fn divisor_of_remainder(&self, division: Op, dividend: Value, product: Value) -> Option<Value> {
+        let [left, right, _] = operands(self.function, product, Op::Mul)?;
+        let divides = |&(quotient, divisor): &(Value, Value)| {
+            operands(self.function, quotient, division).is_some_and(|args| args[..2] == [dividend, divisor])
+        };
+        [(left, right), (right, left)].into_iter().find(divides).map(|factors| factors.1)
+    }
+
+    /// A sum gives one NaN whatever the signs, so the negation of a product can pass to one of its factors.
+    fn summands(&mut self, goal: Goal, nodes: [Value; 3], mut values: [Value; 3], subtracts: bool) {
+        let mut opposite = [false, subtracts];
+        for (value, opposite) in values.iter_mut().zip(&mut opposite) {
+            if let Some((Op::FNeg, [product, ..])) = self.applied(*value)
+                && matches!(self.applied(product), Some((Op::FMul, _)))
+            {
+                (*value, *opposite) = (product, !*opposite);
+            }
+        }
+        self.either_order(nodes, values, opposite, goal.view, goal.next);
     }
 
     fn either_order(

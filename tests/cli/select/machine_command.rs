@@ -1,0 +1,84 @@
+//! `zsim machine`.
+
+use crate::support::{PRESETS, Sandbox};
+
+/// The rows of `zsim machine show`, with single spaces.
+fn rows(arguments: &str) -> Vec<String> {
+    let text = Sandbox::new().zsim(&format!("machine show {arguments}")).succeeds().stdout;
+    text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
+}
+
+#[track_caller]
+fn check_rows(arguments: &str, expected: &[&str]) {
+    let rows = rows(arguments);
+    for row in expected {
+        let similar: Vec<_> = rows.iter().filter(|found| found.split(' ').next() == row.split(' ').next()).collect();
+        assert!(rows.iter().any(|found| found == row), "no {row:?} among {similar:#?}");
+    }
+}
+
+#[test]
+fn list_names_each_preset() {
+    let text = Sandbox::new().zsim("machine list").succeeds().stdout;
+    assert_eq!(text.lines().skip(1).filter_map(|line| line.split(' ').next()).collect::<Vec<_>>(), PRESETS);
+}
+
+#[test]
+fn show_gives_keys_instructions_and_operations() {
+    check_rows(
+        "z16 --set latency.load=5",
+        &[
+            "word_bits = 16",
+            "latency.load = 5",
+            "tst d:p, a:r, b:imm 1 1 d = ne(and(a, b), 0)",
+            "add i8 promoted add",
+            "add i16 native add",
+            "add i64 split addc, adc x3",
+            "mul i16 library call call __mulhi3",
+            "fadd f32 library call call __addsf3",
+            "load i32 split ld x2",
+        ],
+    );
+    check_rows(
+        "--machine z32 --set remove=rem --only operations",
+        &["srem i32 expanded div, mul, sub", "fadd f32x8 split fadd.f32x4 x2"],
+    );
+}
+
+#[test]
+fn the_presets_pass_the_check() {
+    for preset in PRESETS {
+        let outcome = Sandbox::new().zsim(&format!("machine check {preset}"));
+        assert_eq!(
+            outcome.prints(&format!("{preset} compiles all of C, and every instruction can be selected\n")).stderr,
+            ""
+        );
+    }
+}
+
+#[test]
+fn check_places_a_mistake_and_suggests_a_spelling() {
+    let sandbox = Sandbox::with("core.toml", "extends = \"z32\"\n[banks]\nfar_penality = 2\n");
+    sandbox.zsim("machine check core.toml").exits(1).stderr_has("core.toml:3").stderr_has("far_penalty");
+}
+
+#[test]
+fn what_cannot_be_worked_round_is_refused_with_what_to_add() {
+    let sandbox = Sandbox::with("f.c", "int f(int a) { return a; }");
+    for (removed, remedy) in [
+        ("shr,sar,rol", "d = lshr(d, s)"),
+        ("cmp", "d = ult(a, b)"),
+        ("sub", "d = sub(d, s)"),
+        ("ret", "action = \"return\""),
+    ] {
+        sandbox.zsim(&format!("machine check --set remove={removed}")).exits(1).stderr_has(remedy);
+        sandbox.zsim(&format!("cc -c f.c --set remove={removed}")).exits(1).stderr_has(remedy);
+    }
+}
+
+#[test]
+fn check_names_the_instruction_that_shadows_another() {
+    let text = "extends = \"z32\"\n\n[instructions.plus]\noperands = \"d: r, s: r\"\nmeaning = \"d = add(s, d)\"\nlatency = \"load\"\n";
+    let outcome = Sandbox::with("core.toml", text).zsim("machine check core.toml").succeeds();
+    outcome.stderr_has("core.toml:3").stderr_has("`plus` can never be selected: its meaning becomes `add`");
+}
