@@ -22,7 +22,11 @@ pub fn flatten(function: &mut Function, wanted: impl Fn(Block) -> bool) -> Vec<(
 }
 
 fn is_arm(function: &Function, cfg: &Cfg, block: Block) -> bool {
-    let mut code = function.blocks[block].body.iter().map(|&value| function.kind(value)).filter(|kind| !matches!(kind, Kind::Bind { .. }));
+    let mut code = function.blocks[block]
+        .body
+        .iter()
+        .map(|&value| function.kind(value))
+        .filter(|kind| !matches!(kind, Kind::Bind { .. }));
     cfg.predecessors(block).len() == 1
         && code.by_ref().take(ARM_SIZE).all(|kind| matches!(kind, Kind::Op(op, ..) if !op.divides()))
         && code.next().is_none()
@@ -31,11 +35,18 @@ fn is_arm(function: &Function, cfg: &Cfg, block: Block) -> bool {
 fn flatten_branch(function: &mut Function, cfg: &Cfg, head: Block) -> Option<Vec<Value>> {
     let Terminator::Branch { condition, targets, .. } = function.blocks[head].terminator else { return None };
     let sources = targets.map(|target| if is_arm(function, cfg, target) { target } else { head });
-    let exit = |way: usize| if sources[way] == head { Terminator::Jump(targets[way]) } else { function.blocks[sources[way]].terminator.clone() };
+    let exit = |way: usize| {
+        if sources[way] == head {
+            Terminator::Jump(targets[way])
+        } else {
+            function.blocks[sources[way]].terminator.clone()
+        }
+    };
     let exits = [exit(0), exit(1)];
     match &exits {
         _ if sources[0] == sources[1] => return None,
-        [Terminator::Jump(join), Terminator::Jump(other)] if join == other && cfg.predecessors(*join).len() <= JOIN_ENTRIES => {}
+        [Terminator::Jump(join), Terminator::Jump(other)]
+            if join == other && cfg.predecessors(*join).len() <= JOIN_ENTRIES => {}
         [Terminator::Return(_), Terminator::Return(_)] => {}
         _ => return None,
     }
@@ -52,14 +63,15 @@ fn flatten_branch(function: &mut Function, cfg: &Cfg, head: Block) -> Option<Vec
         select
     };
     function.blocks[head].terminator = match exits {
-        [Terminator::Return(then), Terminator::Return(otherwise)] => {
-            Terminator::Return(then.into_iter().zip(otherwise).map(|(then, otherwise)| add_select(function, then, otherwise)).collect())
-        }
+        [Terminator::Return(then), Terminator::Return(otherwise)] => Terminator::Return(
+            then.into_iter().zip(otherwise).map(|(then, otherwise)| add_select(function, then, otherwise)).collect(),
+        ),
         [jump, _] => {
             let mut in_place = Vec::new();
             for phi in function.phis(jump.successors()[0]).to_vec() {
                 let Kind::Phi(mut entries) = function.kind(phi).clone() else { continue };
-                let [then, otherwise] = sources.map(|source| entries.iter().find(|entry| entry.0 == source).map_or(phi, |entry| entry.1));
+                let [then, otherwise] =
+                    sources.map(|source| entries.iter().find(|entry| entry.0 == source).map_or(phi, |entry| entry.1));
                 entries.retain(|entry| !sources.contains(&entry.0) && cfg.is_reachable(entry.0));
                 function.values[phi].kind = if entries.is_empty() {
                     in_place.push(phi);

@@ -49,11 +49,14 @@ pub fn run(target: &Target, function: &Function) -> Option<Function> {
 /// The function with selects for just those branches that a meaning would then cover, if there are any.
 fn with_matched_selects(target: &Target, function: &Function) -> Option<Function> {
     let roots = target.compound.iter().flat_map(|&form| target.results_of(form));
-    roots.flat_map(|&(_, root)| target.nodes(root)).find_map(|node| meanings::operands(&target.graph, node, Op::Select))?;
+    roots
+        .flat_map(|&(_, root)| target.nodes(root))
+        .find_map(|node| meanings::operands(&target.graph, node, Op::Select))?;
     let mut trial = function.clone();
     let selects = Some(diamonds::flatten(&mut trial, |_| true)).filter(|selects| !selects.is_empty())?;
     let (fuser, _) = search(target, &trial);
-    let heads: FxHashSet<Block> = selects.into_iter().filter(|&(select, _)| fuser.is_covered[select]).map(|select| select.1).collect();
+    let heads: FxHashSet<Block> =
+        selects.into_iter().filter(|&(select, _)| fuser.is_covered[select]).map(|select| select.1).collect();
     let mut flattened = (!heads.is_empty()).then(|| function.clone())?;
     diamonds::flatten(&mut flattened, |head| heads.contains(&head));
     Some(flattened)

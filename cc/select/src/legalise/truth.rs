@@ -344,7 +344,8 @@ impl Legaliser<'_> {
         }
         let is_selected = |word: &Value| matches!(self.applied(*word), Some((Op::Select, _)));
         let swapped = op.commutes().then_some((right, left));
-        let mut orders = [(left, right)].into_iter().chain(swapped).filter(|(_, bit)| op != Op::And && is_selected(bit));
+        let mut orders =
+            [(left, right)].into_iter().chain(swapped).filter(|(_, bit)| op != Op::And && is_selected(bit));
         let (word, truth) = orders.find_map(|(word, bit)| Some((word, self.truths.behind(bit)?)))?;
         let stepped = self.by(op, word, 1u32);
         Some(self.choose(truth, &[stepped], &[word])[0])
