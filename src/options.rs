@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::ValueHint;
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use zsim_diag::{Diagnostic, Report, Severity, Span};
 use zsim_driver::{Feature, Folder, Level, Options};
 use zsim_isa::Machine;
@@ -43,12 +43,8 @@ pub struct BuildArgs {
     /// Read this header before each source file
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     include: Vec<String>,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    defines: Vec<String>,
-    /// Undefine a macro
-    #[arg(short = 'U', value_name = "NAME")]
-    undefines: Vec<String>,
+    #[command(flatten)]
+    macros: MacroArgs,
     /// The dialect of C, as in -std=c99 (default: gnu17)
     #[arg(long, value_name = "DIALECT", overrides_with = "std")]
     std: Option<String>,
@@ -68,6 +64,41 @@ pub struct BuildArgs {
     pub machine: MachineArgs,
 }
 
+type MacroEdit = fn(&mut Options, &str);
+
+/// `-D` and `-U`, each with its position. They apply in order, which derived arguments do not keep.
+#[derive(Clone, Debug, Default)]
+struct MacroArgs(Vec<(usize, MacroEdit, String)>);
+
+impl clap::Args for MacroArgs {
+    fn augment_args(command: Command) -> Command {
+        let flag = |id, letter| Arg::new(id).short(letter).action(ArgAction::Append);
+        command
+            .arg(flag("define", 'D').value_name("NAME[=VALUE]").help("Define a macro"))
+            .arg(flag("undefine", 'U').value_name("NAME").help("Undefine a macro"))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        MacroArgs::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for MacroArgs {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<MacroArgs, clap::Error> {
+        let mut edits = Vec::new();
+        for (id, apply) in [("define", Options::define as MacroEdit), ("undefine", Options::undefine)] {
+            let values = matches.indices_of(id).into_iter().flatten().zip(matches.get_many(id).into_iter().flatten());
+            edits.extend(values.map(|(position, text)| (position, apply, String::clone(text))));
+        }
+        edits.sort_by_key(|edit| edit.0);
+        Ok(MacroArgs(edits))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        MacroArgs::from_arg_matches(matches).map(|macros| *self = macros)
+    }
+}
+
 /// What `-l` names in other toolchains, and our one library holds.
 pub const BUILT_IN_LIBRARIES: [&str; 9] = ["c", "m", "g", "gcc", "atomic", "dl", "rt", "pthread", "nosys"];
 
@@ -79,8 +110,7 @@ impl BuildArgs {
         self.features.iter().try_for_each(|flag| set_feature(&mut options, flag))?;
         options.folders.extend(self.include_folders.iter().cloned().map(Folder::User));
         options.folders.extend(self.isystem.iter().cloned().map(Folder::System));
-        self.undefines.iter().for_each(|name| options.undefine(name));
-        self.defines.iter().for_each(|definition| options.define(definition));
+        self.macros.0.iter().for_each(|(_, apply, text)| apply(&mut options, text));
         self.include.iter().for_each(|path| options.force_include(path));
         self.warnings.iter().for_each(|flag| options.warnings.apply(flag));
         options.warnings.silent = self.silent;

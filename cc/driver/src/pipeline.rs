@@ -31,7 +31,11 @@ pub enum Stage {
 /// The name of every pass, in the order of first use.
 pub fn pass_names() -> Vec<&'static str> {
     let mut seen = rustc_hash::FxHashSet::default();
-    [zsim_opt::PASSES, zsim_select::PASSES, zsim_back::PASSES].concat().into_iter().filter(|&name| seen.insert(name)).collect()
+    [zsim_opt::PASSES, zsim_select::PASSES, zsim_back::PASSES]
+        .concat()
+        .into_iter()
+        .filter(|&name| seen.insert(name))
+        .collect()
 }
 
 impl Compiler<'_> {
@@ -60,7 +64,9 @@ impl Compiler<'_> {
             }
             let mut assembly = match stage {
                 Stage::SelectionGraph => return self.selection_graphs(module).map(String::into),
-                Stage::Mir => return zsim_back::to_mir(module, machine, &self.back_options(), self.observer).map(String::into),
+                Stage::Mir => {
+                    return zsim_back::to_mir(module, machine, &self.back_options(), self.observer).map(String::into);
+                }
                 _ => self.generate(module)?,
             };
             assembly.statements.extend(carried_ir);
@@ -119,7 +125,9 @@ impl Compiler<'_> {
             Goal::Speed => zsim_select::Goal::Speed,
             Goal::Size => zsim_select::Goal::Size,
         };
-        let graph = |(symbol, function)| zsim_select::Job { target: &target, module: &module, symbol, goal }.selection_graph(function);
+        let graph = |(symbol, function)| {
+            zsim_select::Job { target: &target, module: &module, symbol, goal }.selection_graph(function)
+        };
         module.defined_functions().map(graph).collect()
     }
 }

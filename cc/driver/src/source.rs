@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use zsim_asm::Object;
-use zsim_ir::{Module, text};
 use zsim_diag::{Report, Sink};
 use zsim_front::Standard;
+use zsim_ir::{Module, text};
 use zsim_preprocess::Preprocessed;
 
 use crate::compiler::Unit;
@@ -36,15 +36,15 @@ impl Compiler<'_> {
         });
         folders.extend((!self.options.no_standard_headers).then_some(HEADERS));
         folders.extend(self.options.last_folders.iter().cloned());
+        // A folder that came twice would lead `#include_next` back to the same header.
+        let mut seen = rustc_hash::FxHashSet::default();
+        folders.retain(|folder| {
+            matches!(folder, Folder::Quoted(_)) || folder.path().is_none_or(|path| seen.insert(path.to_owned()))
+        });
         folders
     }
 
-    fn preprocess(
-        &self,
-        input: &Input,
-        for_printing: bool,
-        sink: &mut Sink,
-    ) -> Result<Preprocessed, Report> {
+    fn preprocess(&self, input: &Input, for_printing: bool, sink: &mut Sink) -> Result<Preprocessed, Report> {
         let (options, language) = (self.options, &self.options.language);
         let (assembly, has_macros) = (input.is_assembly(), input.language != Language::PreprocessedC);
         let predefined = match has_macros && !options.no_predefined_macros {

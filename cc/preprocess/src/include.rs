@@ -95,10 +95,11 @@ impl Preprocessor<'_> {
         let identity = std::fs::canonicalize(path).unwrap_or_default();
         self.enter(&Found { path: path.into(), text, identity, on_disk: false, system: false }, 0, Span::NONE);
         self.outer_files.clear();
+        let start = self.lexer.here();
         for (path, text) in [("<command line>", self.options.command_line), ("<built-in>", self.options.predefined)] {
             let found =
                 Found { path: path.into(), text: text.into(), identity: path.into(), on_disk: false, system: false };
-            self.enter(&found, 0, Span::NONE);
+            self.enter(&found, 0, start);
         }
     }
 

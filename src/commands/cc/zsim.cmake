@@ -4,20 +4,21 @@
 #
 # ZSIM          the zsim program, if it is not on the PATH
 # ZSIM_MACHINE  a preset, or the absolute path of a machine file
-# ZSIM_RUN      a list of flags for `zsim run`; by default a test can reach its working folder
+# ZSIM_RUN      flags for `zsim run`; by default a test can reach its working folder
 
 set(CMAKE_SYSTEM_NAME Generic)
 set(CMAKE_SYSTEM_PROCESSOR z)
 
 find_program(ZSIM zsim REQUIRED)
 set(ZSIM_MACHINE z32 CACHE STRING "The preset or machine file to compile for")
-set(ZSIM_RUN --quiet --dir . CACHE STRING "Flags for zsim run")
+set(ZSIM_RUN "--quiet --dir ." CACHE STRING "Flags for zsim run")
 list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES ZSIM ZSIM_MACHINE ZSIM_RUN)
 
 set(CMAKE_C_COMPILER "${ZSIM}" cc)
 set(CMAKE_ASM_COMPILER "${ZSIM}" cc)
 set(CMAKE_AR "${ZSIM}" CACHE FILEPATH "The archiver")
-set(CMAKE_CROSSCOMPILING_EMULATOR "${ZSIM}" run ${ZSIM_RUN})
+# CMake appends the program and its arguments, and zsim wants `--` between them.
+set(CMAKE_CROSSCOMPILING_EMULATOR sh -c "exec \"${ZSIM}\" run ${ZSIM_RUN} \"$0\" -- \"$@\"")
 
 foreach(language C ASM)
   set(CMAKE_${language}_FLAGS_INIT "--machine \"${ZSIM_MACHINE}\"")

@@ -18,9 +18,15 @@ fn macros_and_folders_apply_in_order() {
     let sandbox = Sandbox::with("a.c", "#include \"h.h\"\nA B C F(2)\n");
     sandbox.write("one/h.h", "one\n#include_next <h.h>\n").write("two/h.h", "two\n").write("first.h", "first A\n");
     sandbox
-        .zsim("cc -E -P -isystem two -Ione -include first.h -DA -D B=2 -DC -UC -DF(x)=x+x a.c")
+        .zsim("cc -E -P -isystem two -Ione -Ione/ -include first.h -DA -D B=2 -DC -UC -DF(x)=x+x a.c")
         .prints("first 1\none\ntwo\n1 2 C 2+2\n");
     sandbox.zsim_with_input("cc -E -dM --machine z24 -", "").stdout_has("#define __Z_WORD_BITS 24\n");
+}
+
+#[test]
+fn other_commands_take_the_same_flags() {
+    let sandbox = Sandbox::with("a.c", "#ifndef B\nint main(void) { return A + __STDC_VERSION__ % 100; }\n#endif\n");
+    sandbox.zsim("run -DA=1 -UA -DA=20 -DB -UB -std=c11 -Wall -fwrapv a.c -lm").exits(32);
 }
 
 #[test]
