@@ -35,6 +35,7 @@ passes! {
     PHIS "phis" scalar::phis::run,
     STORES "stores" memory::stores::run,
     TAIL_RECURSION "tail-recursion" scalar::tail_recursion::run,
+    BOUNDS "bounds" loops::bounds::run,
     ROTATE "rotate" loops::rotate::run,
     HOIST "hoist" loops::hoist::run,
     PROMOTE "promote" loops::promote::run,

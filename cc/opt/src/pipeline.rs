@@ -188,6 +188,9 @@ fn finish(job: &mut Job) {
 }
 
 fn optimise_loops(job: &mut Job, may_grow: bool) {
+    if job.run(BOUNDS) {
+        tidy(job);
+    }
     job.run(ROTATE);
     tidy(job);
     for round in 0..ROUNDS {

@@ -2,20 +2,27 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::{Cfg, Dominators, Loops};
-use zsim_ir::{Block, Call, Function, Inlining, Kind, Leaf, Linkage, Module, Symbol, Value};
+use zsim_ir::{Block, Call, Callee, Function, Inlining, Kind, Leaf, Linkage, Module, Symbol, Terminator, Value};
 
 use super::calls::{direct_calls, matches_signature};
 use super::unused::{for_each_reference, named_from_outside, referenced_by_data};
 use crate::Level;
 use crate::context::{Context, direct_callee};
+use crate::support::values::{Base, instructions, split_offset};
 
 /// How much the code may grow for a call that runs once each time its caller does.
 const GROWTH: f32 = 16.0;
 const HINTED_GROWTH: f32 = 50.0;
 /// The most that frequency multiplies that by.
 const MOST_GAIN: f32 = 8.0;
-/// What a constant or a slot's address, as an argument, is expected to save.
-const KNOWN_ARGUMENT_SAVING: u32 = 3;
+/// The instructions that go with a test of a constant argument, and with an access to the caller's slot.
+const TEST_SAVING: u32 = 5;
+const ACCESS_SAVING: u32 = 3;
+/// How many parameters those savings are counted for.
+const PARAMETERS: usize = 8;
+/// About how many cases of a switch take most of its runs.
+const BUSY_CASES: f32 = 3.0;
+const LEAST_GAIN: f32 = 0.5;
 /// No caller grows past this, unless it is told to.
 const MOST_CALLER_SIZE: u32 = 6000;
 /// A call that runs less often than this stays, so that its caller need not save registers for its body.
@@ -32,6 +39,9 @@ struct Profile {
     frame_bytes: u32,
     can_inline: bool,
     allocates: bool,
+    /// What is saved if a parameter is a constant, and if it is a slot's address.
+    if_constant: [u32; PARAMETERS],
+    if_slot: [u32; PARAMETERS],
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +90,10 @@ impl Policy {
             let is_obstacle = |(_, _, callee): (_, _, Symbol)| {
                 callee == symbol || context.module.symbols[callee].effects.returns_twice
             };
+            let (if_constant, if_slot) = savings(function, context);
             Profile {
+                if_constant,
+                if_slot,
                 size: context.costs.function_size(function),
                 frame_bytes: function.slots.values().fold(0, |total, slot| slot.size.saturating_add(total)),
                 can_inline: function.inlining != Inlining::Never
@@ -112,16 +125,15 @@ impl Policy {
         if candidates.is_empty() {
             return Vec::new();
         }
-        let cfg = Cfg::new(caller);
-        let frequencies = context.frequencies(caller, &cfg, &Loops::new(&cfg, &Dominators::new(&cfg)));
+        let heat = heat(caller, context);
         let mut caller_size = context.costs.function_size(caller);
         let is_small = caller_size <= SMALL && self.references[context.symbol] > 1;
         let mut order: Vec<usize> = (0..candidates.len()).collect();
-        order.sort_by(|&a, &b| frequencies.block(candidates[b].0).total_cmp(&frequencies.block(candidates[a].0)));
+        order.sort_by(|&a, &b| heat[candidates[b].0].total_cmp(&heat[candidates[a].0]));
         order.retain(|&index| {
             let (block, _, symbol, call, callee) = candidates[index];
             let profile = self.profile(context, symbol, callee);
-            let site = Site { caller, call, callee, symbol, profile, frequency: frequencies.block(block), is_small };
+            let site = Site { caller, call, callee, symbol, profile, frequency: heat[block], is_small };
             let is_chosen = callee.inlining == Inlining::Always
                 || (caller_size + profile.size <= MOST_CALLER_SIZE.max(caller_size + call_size(call))
                     && self.pays(&site, context));
@@ -148,7 +160,15 @@ impl Policy {
         if profile.allocates || has_own_place || !has_frame_room {
             return false;
         }
-        let growth = profile.size.saturating_sub(call_size(site.call));
+        let saving = site.call.args.iter().take(PARAMETERS).enumerate().map(|(index, &argument)| {
+            match split_offset(site.caller, context.model, argument).0 {
+                Base::Value(base) if matches!(site.caller.as_leaf(base), Some(Leaf::Slot(_))) => profile.if_slot[index],
+                Base::Value(base) if site.caller.as_constant(base).is_none() => 0,
+                _ => profile.if_constant[index],
+            }
+        });
+        let saving = if context.wants_small_code() { 0 } else { saving.sum::<u32>().min(profile.size * 2 / 3) };
+        let growth = profile.size.saturating_sub(call_size(site.call) + saving);
         if growth == 0 || context.wants_small_code() {
             return growth == 0 || is_last;
         }
@@ -158,18 +178,68 @@ impl Policy {
         if is_last && !(site.is_small && frequency < 0.7 && profile.size > SMALL) {
             return true;
         }
-        let is_known = |&&argument: &&Value| {
-            matches!(site.caller.as_leaf(argument), Some(Leaf::Constant(_) | Leaf::Slot(_) | Leaf::Symbol(..)))
-        };
-        let saving = site.call.args.iter().filter(is_known).count() as u32 * KNOWN_ARGUMENT_SAVING;
+
         let allowance = match (context.options.level, site.callee.inlining) {
             (Level::O1, _) => GROWTH / 2.0,
             (Level::O3, _) | (_, Inlining::Hinted) => HINTED_GROWTH,
             _ => GROWTH,
         };
         let room = if context.model.pointer_bits < 32 { 0.5 } else { 1.0 };
-        growth as f32 <= (allowance + saving as f32) * room * frequency.sqrt().min(MOST_GAIN)
+        growth as f32 <= allowance * room * frequency.sqrt().clamp(LEAST_GAIN, MOST_GAIN)
     }
+}
+
+/// Block frequencies, but for a switch: nobody knows which of its cases are busy, so each is taken to be.
+fn heat(function: &Function, context: &Context) -> SecondaryMap<Block, f32> {
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(&cfg);
+    let frequencies = context.frequencies(function, &cfg, &Loops::new(&cfg, &dominators));
+    let mut heat = SecondaryMap::new();
+    heat[Function::ENTRY] = 1.0;
+    for &block in cfg.reverse_postorder() {
+        let Some(above) = dominators.parent(block) else { continue };
+        let share = frequencies.block(block) / frequencies.block(above);
+        let boost = cfg.successors(above).len() as f32 / BUSY_CASES;
+        heat[block] = heat[above] * share.max((share * boost).min(1.0));
+    }
+    heat
+}
+
+/// For each parameter, what would fold away if it were a constant, and if it were a slot's address.
+fn savings(function: &Function, context: &Context) -> ([u32; PARAMETERS], [u32; PARAMETERS]) {
+    let (mut if_constant, mut if_slot) = ([0; PARAMETERS], [0; PARAMETERS]);
+    let add = |savings: &mut [u32; PARAMETERS], value: Value, saving: u32| {
+        if let Some(Leaf::Param(index)) = function.as_leaf(value)
+            && let Some(total) = savings.get_mut(index as usize)
+        {
+            *total += saving;
+        }
+    };
+    for value in instructions(function) {
+        match *function.kind(value) {
+            Kind::Load { address, .. } | Kind::Store { address, .. } => {
+                if let (Base::Value(base), _) = split_offset(function, context.model, address) {
+                    add(&mut if_slot, base, ACCESS_SAVING);
+                }
+            }
+            Kind::Op(op, [left, right, _], _) if op.arity() == 2 && function.as_constant(right).is_some() => {
+                add(&mut if_constant, left, if op.is_compare() { TEST_SAVING } else { 1 });
+            }
+            Kind::Op(op, [_, right, _], _) if op.divides() => add(&mut if_constant, right, TEST_SAVING),
+            Kind::Call(ref call) => {
+                if let Callee::Function(callee) = call.callee {
+                    add(&mut if_constant, callee, 2 * TEST_SAVING);
+                }
+            }
+            _ => {}
+        }
+    }
+    for data in function.blocks.values() {
+        if let Terminator::Switch { value, ref cases, .. } = data.terminator {
+            add(&mut if_constant, value, TEST_SAVING * cases.len() as u32);
+        }
+    }
+    (if_constant, if_slot)
 }
 
 fn call_size(call: &Call) -> u32 {

@@ -91,3 +91,10 @@ fn a_pointer_is_not_tested_where_it_could_come_round_early() {
         branch %x, d, n | n: %j = add i32 %i, 1 | %c = ne i32 %j, %b | branch %c, l, d | d: ret 0";
     on_body("strength simplify", body).agrees_on(&[1, 2, 0x4000_0001]);
 }
+
+#[test]
+fn two_bounds_on_a_counter_become_one() {
+    let body = "e: jump h | h: %i = phi i32 e: 0, n: %j | %c = slt i32 %i, %a | branch %c, t, d | t: %k = sle i32 %b, %i | branch %k, d, n
+        n: %j = add i32 %i, 1 | jump h | d: ret %i";
+    on_body("bounds simplify", body).counts("branch", 1).has("select").agrees_on_counts();
+}
