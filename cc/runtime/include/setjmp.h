@@ -4,7 +4,7 @@
 
 #include <z/common.h>
 
-/* The stack pointer, the return address and the frame register, four bytes each. */
+/* The stack pointer, the return address and the frame register. */
 typedef unsigned long jmp_buf[3];
 
 int setjmp(jmp_buf) __attribute__((__returns_twice__));

@@ -1,6 +1,7 @@
 /* Complex multiplication and division. As C17 G.5.1 asks, a number with an infinite part is an infinity,
    whatever its other part. */
 #include <complex.h>
+#include <errno.h>
 #include <math.h>
 
 /* Of an infinity, only the direction counts. */
@@ -29,15 +30,48 @@ static double complex product_of_extremes(double a, double b, double c, double d
 PRODUCT(__mulsc3, float)
 PRODUCT(__muldc3, double)
 
-/* Smith's method, which divides by the larger part first so that no square overflows. */
+/* fraction * 2^exponent, which neither overflows nor underflows. */
+typedef struct {
+    double fraction;
+    int exponent;
+} Unbounded;
+
+static Unbounded unbounded_product(double a, double b) {
+    enum { EXPONENT_OF_ZERO = -5000 };
+    int a_exponent, b_exponent;
+    double fraction = frexp(a, &a_exponent) * frexp(b, &b_exponent);
+    return (Unbounded){fraction, fraction == 0 ? EXPONENT_OF_ZERO : a_exponent + b_exponent};
+}
+
+/* a * b + c * d */
+static Unbounded sum_of_products(double a, double b, double c, double d) {
+    Unbounded x = unbounded_product(a, b), y = unbounded_product(c, d);
+    int exponent = x.exponent > y.exponent ? x.exponent : y.exponent;
+    return (Unbounded){scalbn(x.fraction, x.exponent - exponent) + scalbn(y.fraction, y.exponent - exponent), exponent};
+}
+
+static double quotient(Unbounded a, Unbounded b) { return scalbn(a.fraction / b.fraction, a.exponent - b.exponent); }
+
+static int is_moderate(double part) {
+    return part == 0 || (__builtin_fabs(part) > 0x1p-250 && __builtin_fabs(part) < 0x1p250);
+}
+
 double complex __divdc3(double a, double b, double c, double d) {
     double real, imaginary;
-    if (__builtin_fabs(c) >= __builtin_fabs(d)) {
-        double ratio = d / c, scale = c + d * ratio;
-        real = (a + b * ratio) / scale, imaginary = (b - a * ratio) / scale;
+    if (is_moderate(a) && is_moderate(b) && is_moderate(c) && is_moderate(d)) {
+        /* Smith's method, as other compilers use. */
+        if (__builtin_fabs(c) >= __builtin_fabs(d)) {
+            double ratio = d / c, scale = c + d * ratio;
+            real = (a + b * ratio) / scale, imaginary = (b - a * ratio) / scale;
+        } else {
+            double ratio = c / d, scale = c * ratio + d;
+            real = (a * ratio + b) / scale, imaginary = (b * ratio - a) / scale;
+        }
     } else {
-        double ratio = c / d, scale = c * ratio + d;
-        real = (a * ratio + b) / scale, imaginary = (b * ratio - a) / scale;
+        int error = errno;
+        Unbounded norm = sum_of_products(c, c, d, d);
+        real = quotient(sum_of_products(a, c, b, d), norm), imaginary = quotient(sum_of_products(b, c, -a, d), norm);
+        errno = error;
     }
     if (!isnan(real) || !isnan(imaginary)) return CMPLX(real, imaginary);
     if (c == 0 && d == 0) return CMPLX(a / c, b / c);
