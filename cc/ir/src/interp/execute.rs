@@ -147,7 +147,8 @@ fn run_steps(
             Step::PointerAdd { to, pointer, offset } => {
                 let (pointer, offset) = (register!(pointer), register!(offset));
                 let unknown = pointer.unknown | offset.unknown;
-                register!(to) = Cell { unknown, ..pointer.offset(offset.bits, address_mask) };
+                register!(to) =
+                    memory.follow_move(Cell { unknown, ..pointer.offset(offset.bits, address_mask) }, offset.bits);
             }
             Step::Select { width, to, condition, then, otherwise } => {
                 let condition = register!(condition);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::arena::{Arena, Parcel};
-use super::cell::Cell;
+use super::cell::{Cell, low_bits};
 use super::heap::Heap;
 use super::objects::{ANY_OBJECT, Object, ObjectId, Objects, Origin};
 use super::{Cause, Checks};
@@ -220,6 +220,29 @@ impl Memory<'_> {
             None => "a pointer to no live block".to_owned(),
         };
         Err(Cause::Memory(format!("`{function}` was given {problem}")))
+    }
+
+    /// Records that `realloc` has moved a block to where `new` points.
+    pub fn note_move(&mut self, new: Cell, old: Object) {
+        let distance = u64::from(new.address().wrapping_sub(old.base)) & low_bits(self.module.model.pointer_bits);
+        self.objects.entry_mut(new.object()).moved_by = distance as u32;
+    }
+
+    /// Real programs mend their pointers into a block that `realloc` has moved by adding the distance to them. Such
+    /// a sum belongs to the new block.
+    #[inline(always)]
+    pub fn follow_move(&self, sum: Cell, offset: u64) -> Cell {
+        let object = self.objects.entry(sum.object());
+        if object.live && object.id == sum.object() || sum.object() == ANY_OBJECT {
+            return sum;
+        }
+        std::hint::cold_path();
+        match self.heap.block_before(sum.address()) {
+            Some(id) if offset != 0 && offset == self.objects.entry(id).moved_by.into() => {
+                Cell { bits: Cell::pointer(sum.address(), id).bits, ..sum }
+            }
+            _ => sum,
+        }
     }
 
     /// `origin` says where it was freed.

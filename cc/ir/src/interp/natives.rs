@@ -134,6 +134,7 @@ impl Interpreter<'_> {
         if new.address() != 0 {
             self.memory.copy(new, old, size.min(block.size), [0; 2], false)?;
             self.memory.release(block, self.here());
+            self.memory.note_move(new, block);
         }
         Ok(new)
     }

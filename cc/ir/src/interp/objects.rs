@@ -21,6 +21,8 @@ pub(super) struct Object {
     /// `size` if it may be read, and otherwise 0.
     pub readable: u32,
     pub writable: u32,
+    /// How far `realloc` moved the block to get here.
+    pub moved_by: u32,
     pub arena: u16,
     pub live: bool,
     pub origin: Origin,
@@ -42,7 +44,17 @@ pub(super) enum Origin {
 
 impl Object {
     pub fn new(arena: usize, base: u32, size: u32, origin: Origin) -> Object {
-        Object { id: ANY_OBJECT, base, size, readable: size, writable: size, arena: arena as u16, live: true, origin }
+        Object {
+            id: ANY_OBJECT,
+            base,
+            size,
+            readable: size,
+            writable: size,
+            moved_by: 0,
+            arena: arena as u16,
+            live: true,
+            origin,
+        }
     }
 
     pub fn describe(&self, module: &Module) -> String {

@@ -1,5 +1,6 @@
 //! Checks the types of instructions, terminators and leaves. Their operands are known to exist.
 
+use smallvec::SmallVec;
 use zsim_isa::{MAX_INT_BITS, Shape, mask};
 
 use super::{Checked, Checker, require};
@@ -10,14 +11,6 @@ const HOST_ARGUMENTS: usize = 3;
 
 fn is_value_type(ty: Type) -> bool {
     ty.lanes > 0 && !matches!(ty.lane, Scalar::Int(bits) if bits == 0 || u32::from(bits) > MAX_INT_BITS)
-}
-
-fn has_int_lanes(ty: Type) -> bool {
-    ty.lane_type().is_int()
-}
-
-fn has_float_lanes(ty: Type) -> bool {
-    ty.lane_type().is_float()
 }
 
 fn check_alignment(align: u32) -> Checked {
@@ -80,7 +73,7 @@ impl Checker<'_> {
                 let overflows = matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Neg | Op::Shl | Op::SDiv | Op::SRem);
                 require!(wrap == Wrap::Wraps || overflows, "this operation cannot overflow");
                 require!(is_value_type(ty), "it has no result type");
-                self.operation_type(op, args, ty)?
+                self.check_operation(op, &args[..op.arity()], ty).map(|()| ty)?
             }
             Kind::PtrAdd(pointer, bytes) => self.expect(bytes, offset).and_then(|()| self.pointer(pointer))?,
             Kind::Phi(ref entries) => {
@@ -117,54 +110,18 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// The type that an operation gives. Where that is a free choice, it is `declared`.
-    fn operation_type(&self, op: Op, [a, b, c]: [Value; 3], declared: Type) -> Result<Type, String> {
-        let from = self.operand(a)?;
-        let truth = Type::BOOL.with_lanes(from.lanes);
-        let shape = op.shape();
-        let accepted = match shape {
-            Shape::IntUnary if op == Op::Bswap => has_int_lanes(from) && from.lane_bits().is_multiple_of(8),
-            Shape::IntUnary | Shape::IntBinary | Shape::Carry => has_int_lanes(from),
-            Shape::IntCompare => !has_float_lanes(from),
-            Shape::FloatUnary | Shape::FloatBinary | Shape::FloatCompare => has_float_lanes(from),
-            Shape::Convert => {
-                require!(self.converts(op, from, declared), "`{}` does not make {declared} from {from}", op.name());
-                true
-            }
-            Shape::Select => from == Type::BOOL || from == Type::BOOL.with_lanes(declared.lanes),
-            Shape::Splat => !from.is_vector(),
-            Shape::Extract | Shape::Insert => from.is_vector(),
+    fn check_operation(&self, op: Op, args: &[Value], ty: Type) -> Checked {
+        let types = args.iter().map(|&arg| self.operand(arg)).collect::<Result<SmallVec<[Type; 3]>, _>>()?;
+        let erased: SmallVec<[Type; 3]> = types.iter().map(|&ty| self.model.erase_pointers(ty)).collect();
+        let is_accepted = match op.shape() {
+            _ if op == Op::Bitcast => op.accepts(self.model.erase_pointers(ty), &erased),
+            Shape::IntCompare => types[0] == types[1] && op.accepts(ty, &erased),
+            Shape::Select | Shape::Splat | Shape::Extract | Shape::Insert => op.accepts(ty, &types),
+            _ => types == erased && ty == self.model.erase_pointers(ty) && op.accepts(ty, &types),
         };
-        require!(accepted, "its first operand cannot be {from}");
-        let lane_number = |value| match self.operand(value)? {
-            ty if ty.is_int() => Ok(()),
-            ty => Err(format!("a lane number cannot be {ty}")),
-        };
-        match shape {
-            Shape::IntUnary | Shape::FloatUnary => Ok(from),
-            Shape::IntBinary | Shape::FloatBinary => self.expect(b, from).map(|()| from),
-            Shape::IntCompare | Shape::FloatCompare => self.expect(b, from).map(|()| truth),
-            Shape::Carry => self.expect(b, from).and(self.expect(c, truth)).map(|()| truth),
-            Shape::Convert => Ok(declared),
-            Shape::Select => self.expect(b, declared).and(self.expect(c, declared)).map(|()| declared),
-            Shape::Splat => Ok(from.with_lanes(declared.lanes.max(2))),
-            Shape::Extract => lane_number(b).map(|()| from.lane_type()),
-            Shape::Insert => self.expect(b, from.lane_type()).and(lane_number(c)).map(|()| from),
-        }
-    }
-
-    fn converts(&self, op: Op, from: Type, to: Type) -> bool {
-        let (from_bits, to_bits) = (self.model.bits(from), self.model.bits(to));
-        let integers = has_int_lanes(from) && has_int_lanes(to);
-        match op {
-            Op::Bitcast => from_bits * u32::from(from.lanes) == to_bits * u32::from(to.lanes),
-            _ if from.lanes != to.lanes => false,
-            Op::Trunc => integers && to_bits < from_bits,
-            Op::ZExt | Op::SExt => integers && to_bits > from_bits,
-            Op::FConvert => has_float_lanes(from) && has_float_lanes(to) && from != to,
-            Op::FToS | Op::FToU => has_float_lanes(from) && has_int_lanes(to),
-            _ => has_int_lanes(from) && has_float_lanes(to),
-        }
+        let names = || types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+        require!(is_accepted, "`{}` does not make {ty} from {}", op.name(), names());
+        Ok(())
     }
 
     fn call_type(&self, call: &Call) -> Result<Type, String> {

@@ -103,6 +103,15 @@ fn dead_objects_are_caught_though_their_addresses_are_reused() {
 }
 
 #[test]
+fn a_pointer_can_follow_its_block_through_realloc() {
+    let body = "%old = call ptr @malloc(8) | %p = ptradd %old, 5 | store i8 9, %p | %new = call ptr @realloc(%old, 99)
+        %a = bitcast ptr %new to i32 | %b = bitcast ptr %old to i32 | %distance = sub i32 %a, %b
+        %q = ptradd %p, %distance | %r = load i8 %q | ret %r";
+    gives("z32", &main_of(body), 9);
+    faults(&main_of(&body.replace("%p, %distance", "%p, 16").replace("@malloc(8)", "@malloc(40)")), "use after free");
+}
+
+#[test]
 fn freed_memory_is_merged_and_reused() {
     let body = "%a = call ptr @malloc(15000) | %b = call ptr @malloc(15000) | %c = call ptr @malloc(15000)
         call @free(%a) | call @free(%c) | call @free(%b) | %d = call ptr @malloc(45000) | %e = call ptr @malloc(45000)

@@ -27,8 +27,10 @@ fn broken_control_flow() {
 
 #[test]
 fn broken_types() {
-    refuses_body("%x = add i16 %n, 1 | ret", "an operand is i16 where i32 is needed");
-    refuses_body("%x = fadd i32 %n, 1 | ret", "cannot be i32");
+    refuses_body("%x = add i16 %n, 1 | ret", "`add` does not make i16 from i32, i16");
+    refuses_body("%x = fadd i32 %n, 1 | ret", "does not make");
+    refuses_body("%x = add ptr %p, %p | ret", "does not make");
+    refuses_body("%x = eq i32 %n, %p | ret", "does not make");
     refuses_body("%x = zext i32 %n to i32 | ret", "does not make i32 from i32");
     refuses_body("%x = bitcast ptr %p to i16 | ret", "does not make");
     refuses_body("%x = and nsw i32 %n, 1 | ret", "cannot overflow");
