@@ -39,7 +39,8 @@ impl Checker<'_> {
             let text = self.text(name);
             let diagnostic = Diagnostic::error(span, format!("use of undeclared identifier '{text}'"));
             let known = self.scopes.visible(|binding| matches!(binding, Binding::Object(_) | Binding::Enumerator(..)));
-            let known: Vec<_> = known.map(|name| self.text(name)).collect();
+            let known: Vec<_> =
+                known.map(|name| self.text(name)).chain(["return", "break", "continue"].map(Into::into)).collect();
             let diagnostic = match super::builtin::header_declaring(&text) {
                 Some(header) => diagnostic.help(format!("'{text}' is declared in <{header}>")),
                 None => diagnostic.suggest(&text, known),

@@ -91,8 +91,8 @@ impl Checker<'_> {
             Some(register) if register == self.machine.stack_pointer() => {
                 Err("asm cannot take over the stack pointer".to_owned())
             }
-            Some(register) => Ok(register),
-            None => Err(format!("machine '{}' has no register '{name}'", self.machine.name)),
+            Some(register) if u32::from(register.number) < self.machine.count(register.file) => Ok(register),
+            _ => Err(format!("machine '{}' has no register '{name}'", self.machine.name)),
         }
     }
 
@@ -166,7 +166,7 @@ impl Checker<'_> {
                     _ => None,
                 };
                 if earlier[index].is_read
-                    || file.is_some_and(|file| !self.fits_register(value, file))
+                    || file.is_some_and(|file| !self.can_tie(value, earlier[index].expr, file))
                     || (file.is_none()
                         && self.types.size(self.ty(value)) != self.types.size(self.ty(earlier[index].expr)))
                 {
@@ -185,6 +185,12 @@ impl Checker<'_> {
             return Err("a bit-field cannot be an operand in memory".to_owned());
         }
         Ok(AsmOperand { expr, constraint, is_read, is_written })
+    }
+
+    /// A wider integer is cut to the output's register, as in gcc.
+    fn can_tie(&self, input: ExprId, output: ExprId, file: File) -> bool {
+        let [from, to] = [input, output].map(|operand| self.types.value_type(self.ty(operand)));
+        from == to || (from.is_int() && to.is_int()) || (file == File::General && self.fits_register(input, file))
     }
 
     fn fits_register(&self, value: ExprId, file: File) -> bool {

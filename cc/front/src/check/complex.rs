@@ -8,7 +8,7 @@ use zsim_preprocess::TokenKind::{self, BangEqual, EqualEqual, Minus, Plus, Slash
 
 use super::Checker;
 use super::node::Lets;
-use crate::tree::{ExprId, ExprKind};
+use crate::tree::{ExprId, ExprKind, Intrinsic};
 use crate::types::{Ty, TypeKind};
 
 impl Checker<'_> {
@@ -124,11 +124,6 @@ impl Checker<'_> {
         Some(self.bind(lets, result))
     }
 
-    /// Whether the textbook formula will do: for integers and, as it must, for constants.
-    fn is_plain(&self, parts: [ExprId; 4]) -> bool {
-        !self.types.is_float(self.ty(parts[0])) || parts.iter().all(|&part| self.folded(part).is_some())
-    }
-
     fn call_support(&mut self, stem: &str, parts: [ExprId; 4]) -> Option<ExprId> {
         let part = self.ty(parts[0]);
         let mode = if self.types.bits(part) == 32 { "sc" } else { "dc" };
@@ -137,25 +132,40 @@ impl Checker<'_> {
         Some(self.retype(call, ty))
     }
 
+    /// Whether a part is an integer, or a constant other than NaN, so that the library could do no better.
+    fn is_settled(&mut self, part: ExprId) -> bool {
+        let is_number = self.types.is_float(self.ty(part)).then(|| self.combine(Op::FEq, part, part));
+        is_number.is_none_or(|truth| self.folded(truth) == Some(1))
+    }
+
     fn multiply(&mut self, lets: &mut Lets, parts @ [a, b, c, d]: [ExprId; 4]) -> Option<ExprId> {
         let (real, imaginary) = (self.products([a, c], Minus, [b, d])?, self.products([a, d], Plus, [b, c])?);
-        if self.is_plain(parts) {
+        if self.is_settled(real) || self.in_static_initializer {
             return Some(self.complex(real, imaginary));
         }
         // Only a product that comes out as NaN can have lost an infinity.
         let (real, imaginary) = (self.share(lets, real), self.share(lets, imaginary));
         let (is_number, quick) = (self.combine(Op::FEq, real, real), self.complex(real, imaginary));
         let careful = self.call_support("mul", parts)?;
-        let likely = self.intrinsic(crate::tree::Intrinsic::Expect(true), &[is_number], Ty::BOOL, self.span(a));
+        let likely = self.intrinsic(Intrinsic::Expect(true), &[is_number], Ty::BOOL, self.span(a));
         Some(self.choose(likely, quick, careful))
     }
 
     fn divide(&mut self, parts @ [a, b, c, d]: [ExprId; 4]) -> Option<ExprId> {
-        if !self.is_plain(parts) {
-            return self.call_support("div", parts);
+        let (mut u, mut v) = (c, d);
+        if self.types.is_float(self.ty(a)) {
+            let Some([x, y]) =
+                self.folded(c).zip(self.folded(d)).filter(|_| self.in_static_initializer).map(<[u128; 2]>::from)
+            else {
+                return self.call_support("div", parts);
+            };
+            // Dividing by the larger part first keeps the squares from overflowing.
+            let magnitude = zsim_isa::mask(self.types.bits(self.ty(c)) - 1);
+            let larger = if x & magnitude >= y & magnitude { c } else { d };
+            (u, v) = (self.on_parts(Slash, c, larger)?, self.on_parts(Slash, d, larger)?);
         }
-        let norm = self.products([c, c], Plus, [d, d])?;
-        let (real, imaginary) = (self.products([a, c], Plus, [b, d])?, self.products([b, c], Minus, [a, d])?);
+        let norm = self.products([c, u], Plus, [d, v])?;
+        let (real, imaginary) = (self.products([a, u], Plus, [b, v])?, self.products([b, u], Minus, [a, v])?);
         let (real, imaginary) = (self.on_parts(Slash, real, norm)?, self.on_parts(Slash, imaginary, norm)?);
         Some(self.complex(real, imaginary))
     }

@@ -12,7 +12,8 @@ use crate::warning;
 impl Checker<'_> {
     /// Declares a name that the scope must not have yet.
     pub(super) fn bind_new(&mut self, name: Name, binding: Binding, span: Span) {
-        if let Some(previous) = self.scopes.find_here(Space::Ordinary, name) {
+        let is_reported = matches!(binding, Binding::Object(id) if self.types.is_error(self.objects[id].ty));
+        if let Some(previous) = self.scopes.find_here(Space::Ordinary, name).filter(|_| !is_reported) {
             self.report_conflict(format!("redefinition of '{}'", self.text(name)), span, previous.span);
         }
         self.scopes.bind(name, binding, span);

@@ -91,18 +91,20 @@ impl Watch {
         let mut group =
             Group { cfg, function, sets: SecondaryMap::new(), exposed: Vec::new(), at_end: SecondaryMap::new() };
         for &block in cfg.reverse_postorder() {
-            let sets = &mut group.sets[block];
+            // What is set after it has been read, as by `+=`, is no better than before.
+            let (sets, mut read) = (&mut group.sets[block], 0);
             for value in &function.blocks[block].body {
                 match function.kind(*value) {
                     Kind::Load { address, .. } => {
                         let index = positions.get(address).filter(|&index| *sets & 1 << index == 0);
-                        group
-                            .exposed
-                            .extend(index.zip(self.reads.get(value)).map(|(&index, &span)| (block, index, span)));
+                        if let Some((&index, &span)) = index.zip(self.reads.get(value)) {
+                            read |= 1 << index;
+                            group.exposed.push((block, index, span));
+                        }
                     }
-                    kind => {
-                        kind.for_each_operand(|operand| *sets |= positions.get(operand).map_or(0, |index| 1 << index))
-                    }
+                    kind => kind.for_each_operand(|operand| {
+                        *sets |= positions.get(operand).map_or(0, |index| 1 << index & !read)
+                    }),
                 }
             }
         }
