@@ -67,9 +67,9 @@ fn each_jump_that_grows_can_push_another_out_of_range() {
     let mut text = String::from(".globl _start\n_start:\n");
     for index in 0..200 {
         text +=
-            &format!("from{index}: jmp to{index}\n.zero 418\nto{}:\n.zero 182\n", index - 1).replace("to-1", "first");
+            &format!("from{index}: jmp to{index}\n.zero 842\nto{}:\n.zero 358\n", index - 1).replace("to-1", "first");
     }
-    text += ".zero 422\nto199: nop";
+    text += ".zero 846\nto199: nop";
     let program = program(z32(), &[&text]).unwrap();
     for index in 0..200 {
         assert!(check_jump(&program, &format!("from{index}"), &format!("to{index}")) > 1, "{index}");

@@ -95,3 +95,10 @@ fn static_costs_add_up_to_the_run_of_straight_code() {
     let total: u32 = listing.lines().filter(|line| line.starts_with("  8")).map(cycles).sum();
     sandbox.zsim("run a.elf").stderr_has(&format!(" {total} cycles"));
 }
+
+#[test]
+fn a_stored_executable_of_the_first_format_still_runs() {
+    let elf = crate::support::repository("tests/cli/isa/stored/format-1.elf");
+    // Four instructions, a long immediate, and a wait for the load.
+    Sandbox::new().zsim_args(&["run", &elf]).exits(42).stderr_has(" 6 cycles");
+}
