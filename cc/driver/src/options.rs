@@ -32,6 +32,8 @@ pub struct Options {
     pub list_macros: bool,
     /// `-fno-ir-opt`
     pub skip_ir_passes: bool,
+    /// `-fno-unroll-loops`
+    pub keep_loops_rolled: bool,
     /// `-flto`: an object carries its IR as well as its code.
     pub link_time_optimisation: bool,
     /// `-fno-whole-program`: sources given together are still optimised one by one.
@@ -204,6 +206,7 @@ impl Options {
         let starts = |list: &[&str]| list.iter().any(|start| name.starts_with(start));
         match key {
             "ir-opt" => self.skip_ir_passes = !on,
+            "unroll-loops" => self.keep_loops_rolled = !on,
             "lto" => self.link_time_optimisation = on,
             "whole-program" => self.separate_units = !on,
             "max-errors" | "error-limit" => {

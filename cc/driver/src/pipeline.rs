@@ -85,7 +85,7 @@ impl Compiler<'_> {
     }
 
     fn pass_options(&self, level: Level) -> zsim_opt::Options {
-        zsim_opt::Options { builtins: self.options.language.builtins, ..zsim_opt::Options::new(level) }
+        zsim_opt::Options { builtins: self.options.language.builtins, unroll_loops: !self.options.keep_loops_rolled, ..zsim_opt::Options::new(level) }
     }
 
     pub(crate) fn optimise(&self, module: &mut Module, whole_program: bool) {

@@ -178,7 +178,9 @@ fn finish(job: &mut Job) {
             // First, so that the loop for the iterations left over carries on with the same pointers.
             job.run(STRENGTH);
             tidy(job);
-            job.run(UNROLL);
+            if job.context.options.unroll_loops {
+                job.run(UNROLL);
+            }
             tidy(job);
             job.run(HOIST);
         }

@@ -18,8 +18,9 @@ static LIBRARY: Dir = include_dir!("$CARGO_MANIFEST_DIR/library");
 pub const SYMBOL_INDEX: &str = include_str!("../symbols.txt");
 
 /// What every member is compiled with, besides an optimisation level. The library implements the
-/// functions that the compiler knows, and moves data of any type in words.
-pub const MEMBER_FLAGS: &[&str] = &["-fno-builtin", "-fno-strict-aliasing"];
+/// functions that the compiler knows, and moves data of any type in words. Most of its loops are
+/// short, and it unrolls the others itself.
+pub const MEMBER_FLAGS: &[&str] = &["-fno-builtin", "-fno-strict-aliasing", "-fno-unroll-loops"];
 
 /// `printf` refers weakly to this function. A unit that passes a floating-point value as a variable
 /// argument refers to it strongly, so only such programs carry float printing.

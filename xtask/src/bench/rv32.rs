@@ -25,7 +25,9 @@ pub fn build(program: &Program) -> Result<PathBuf> {
     let description = output(Command::new("riscv64-unknown-elf-ld").args(["-melf32lriscv", "--verbose"]))?;
     let script = store("")?.join("linux.ld");
     std::fs::write(&script, description.split(&"=".repeat(50)).nth(1).context("ld shows no script")?)?;
-    program.built_by(compiler("-O2").args(["-nostartfiles", "-T"]).arg(script).arg(repository("xtask/c/rv32_start.c")))
+    // Debian's picolibc has only the character table that goes with an unsigned `char`.
+    let table = "-Wl,--defsym=_ctype_b=_ctype_-127";
+    program.built_by(compiler("-O2").args([table, "-nostartfiles", "-T"]).arg(script).arg(repository("xtask/c/rv32_start.c")))
 }
 
 pub fn qemu(executable: &Path, rounds: u32) -> Command {

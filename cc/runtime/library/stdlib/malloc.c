@@ -161,7 +161,8 @@ static void *out_of_memory(void) {
     return NULL;
 }
 
-__attribute__((noinline)) static void *allocate(size_t size) {
+__attribute__((noinline)) static void *allocate(size_t request) {
+    size_t size = block_size(request);
     if (size == 0) return out_of_memory();
     Block *block = heap.filled ? take_from_bins(size, false) : NULL;
     if (!block && size > heap.allowance) {
@@ -174,12 +175,12 @@ __attribute__((noinline)) static void *allocate(size_t size) {
 }
 
 void *malloc(size_t request) {
-    if (request > LARGEST_SMALL - HEADER) return allocate(block_size(request));
+    if (request > LARGEST_SMALL - HEADER) return allocate(request);
     size_t size = block_size(request);
     Block **list = &heap.waiting[size / ALIGNMENT], *block = *list;
     if (block) *list = block->next;
     else if (!heap.filled && size <= heap.allowance) block = take_from_top(size);
-    else return allocate(size);
+    else return allocate(request);
     return payload(block);
 }
 
@@ -240,7 +241,7 @@ void *aligned_alloc(size_t alignment, size_t request) {
     if (alignment <= ALIGNMENT) return malloc(request);
     size_t size = block_size(request);
     if (size == 0 || size > SIZE_MAX - alignment - SMALLEST) return out_of_memory();
-    char *data = allocate(size + alignment + SMALLEST);
+    char *data = allocate(size + alignment + SMALLEST - HEADER);
     if (!data) return NULL;
 
     /* What comes before the aligned payload becomes a block of its own. */

@@ -15,7 +15,9 @@ char *strtok(char *restrict text, const char *restrict separators) {
 }
 
 void *memchr(const void *block, int wanted, size_t size) {
-    for (const unsigned char *at = block; size > 0; size--, at++)
-        if (*at == (unsigned char)wanted) return (void *)at;
-    return NULL;
+    const unsigned char *at = block;
+    if (size == 0) return NULL;
+    for (unsigned char here = *at; here != (unsigned char)wanted; here = *++at)
+        if (--size == 0) return NULL;
+    return (void *)at;
 }

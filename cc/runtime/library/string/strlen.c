@@ -2,14 +2,19 @@
 #include <string.h>
 #include "string/word.h"
 
+/* The top bit of the lowest zero byte, and perhaps of higher bytes: only zero both borrows and lacks that bit. */
+static inline Word zero_marks(Word word) { return (word - ONES) & ~word & ONES << 7; }
+
 size_t strlen(const char *text) {
-    const char *at = text;
-    if (WORD > 2) {
-        for (; !is_aligned(at); at++)
-            if (!*at) return (size_t)(at - text);
-        /* Only a zero byte can both borrow and have its top bit clear. */
-        for (Word word; word = *(const Word *)at, !((word - ONES) & ~word & ONES << 7);) at += WORD;
+    if (WORD == 2) {
+        const char *at = text;
+        if (*at)
+            while (*++at && *++at) continue;
+        return (size_t)(at - text);
     }
-    while (*at) at++;
-    return (size_t)(at - text);
+    const Word *at = (const Word *)(text - misalignment(text));
+    /* The bytes before the string are made not to count. */
+    Word marks = zero_marks(*at | (((Word)1 << 8 * misalignment(text)) - 1));
+    while (!marks) marks = zero_marks(*++at);
+    return (size_t)((const char *)at - text) + (31u - __builtin_clzl(marks & -marks)) / 8;
 }

@@ -8,25 +8,28 @@
  *   TOKENISE    the name of the function that splits a string and keeps its place in an argument */
 #include <stddef.h>
 
-static int order(Character a, Character b) {
-    return sizeof a == 1 ? (int)((Ordered)a - (Ordered)b) : (a > b) - (a < b);
-}
+static inline int order(Ordered a, Ordered b) { return sizeof a == 1 ? (int)(a - b) : (a > b) - (a < b); }
 
 int STR(cmp)(const Character *a, const Character *b) {
-    for (;; a++, b++)
-        if (*a != *b || !*a) return order(*a, *b);
+    Ordered x = (Ordered)*a, y = (Ordered)*b;
+    /* Two steps a pass halve the cost of the jump. */
+    while (x == y && x && (x = (Ordered)*++a) == (y = (Ordered)*++b) && x) x = (Ordered)*++a, y = (Ordered)*++b;
+    return order(x, y);
 }
 
 int STR(ncmp)(const Character *a, const Character *b, size_t most) {
-    for (; most > 0; most--, a++, b++)
-        if (*a != *b || !*a) return order(*a, *b);
-    return 0;
+    if (most == 0) return 0;
+    Ordered x = (Ordered)*a, y = (Ordered)*b;
+    while (x == y && x && --most > 0) x = (Ordered)*++a, y = (Ordered)*++b;
+    return order(x, y);
 }
 
 int STR(coll)(const Character *a, const Character *b) { return STR(cmp)(a, b); }
 
 Character *STR(cpy)(Character *restrict target, const Character *restrict from) {
-    for (Character *to = target; (*to++ = *from++);) continue;
+    Character *to = target;
+    if ((*to = *from))
+        while ((*++to = *++from) && (*++to = *++from)) continue;
     return target;
 }
 
@@ -56,9 +59,9 @@ size_t STR(xfrm)(Character *restrict to, const Character *restrict from, size_t 
 }
 
 Character *STR(chr)(const Character *text, Wanted wanted) {
-    for (; *text != (Character)wanted; text++)
-        if (!*text) return NULL;
-    return (Character *)text;
+    Ordered here = (Ordered)*text;
+    while (here != (Ordered)wanted && here) here = (Ordered)*++text;
+    return here == (Ordered)wanted ? (Character *)text : NULL;
 }
 
 Character *STR(rchr)(const Character *text, Wanted wanted) {

@@ -31,18 +31,25 @@ Unsigned ROUTINE(mul)(Unsigned a, Unsigned b) {
         a = b, b = held;
     }
     Unsigned product = 0;
-    for (; b; b >>= 2, a <<= 1) {
-        if (b & 1) product += a;
-        a <<= 1;
-        if (b & 2) product += a;
+    for (;;) {
+        Unsigned addend = a;
+        for (unsigned bits = (unsigned)b; bits; bits >>= 2, addend += addend) {
+            if (bits & 1) product += addend;
+            addend += addend;
+            if (bits & 2) product += addend;
+        }
+#if BITS > __INT_WIDTH__
+        a <<= __INT_WIDTH__;
+        if (b >>= __INT_WIDTH__) continue;
+#endif
+        return product;
     }
-    return product;
 #endif
 }
 
 #ifndef DIVIDE
 /* One subtraction for each bit of the quotient. */
-static inline Unsigned divide_by_bits(Unsigned dividend, Unsigned divisor, Unsigned *rest) {
+static inline __attribute__((always_inline)) Unsigned divide_by_bits(Unsigned dividend, Unsigned divisor, Unsigned *rest) {
     Unsigned quotient = 0;
     if (dividend >= divisor) {
         int steps = LEADING_ZEROS(divisor) - LEADING_ZEROS(dividend);
@@ -59,12 +66,12 @@ static inline Unsigned divide_by_bits(Unsigned dividend, Unsigned divisor, Unsig
 #define DIVIDE divide_by_bits
 #endif
 
-static inline Unsigned divide(Unsigned dividend, Unsigned divisor, int wants_rest) {
+static inline __attribute__((always_inline)) Unsigned divide(Unsigned dividend, Unsigned divisor, int wants_rest) {
 #if BITS > __INT_WIDTH__
     if ((dividend | divisor) <= (Half)-1)
         return wants_rest ? (Half)dividend % (Half)divisor : (Half)dividend / (Half)divisor;
 #endif
-    if (divisor == 0) HOST(HOST_DIVISION_FAULT, 0, 0, 0);
+    while (divisor == 0) HOST(HOST_DIVISION_FAULT, 0, 0, 0);
     Unsigned rest, quotient = DIVIDE(dividend, divisor, &rest);
     return wants_rest ? rest : quotient;
 }

@@ -16,7 +16,7 @@ static inline Bits unpack(Bits magnitude, int *exponent) {
 }
 
 /* The same for one that is not zero, with the leading bit at UNIT even if it is subnormal. */
-static inline Bits unpack_normalised(Bits magnitude, int *exponent) {
+static inline __attribute__((always_inline)) Bits unpack_normalised(Bits magnitude, int *exponent) {
     Bits significand = unpack(magnitude, exponent);
     for (; !(significand & UNIT); significand <<= 1) --*exponent;
     return significand;
@@ -36,7 +36,7 @@ Bits ROUTINE(add, 3)(Bits a, Bits b) {
     large = unpack(large, &exponent) << EXTRA;
     small = unpack(small, &small_exponent) << EXTRA;
     int distance = exponent - small_exponent;
-    small = distance <= EXTRA ? small >> distance : shift_sticky(small, distance);
+    if (distance > 0) small = distance <= EXTRA ? small >> distance : shift_sticky(small, distance);
     return sign | ROUND(subtracts ? large - small : large + small, exponent - EXTRA);
 }
 
@@ -58,21 +58,19 @@ static inline Bits multiply(Bits a, Bits b) {
     return (((Bits)a_high * b_high << (64 - DROPPED)) + (middle >> (DROPPED - 32))) | (lost != 0);
 }
 #else
-enum { DROPPED = FRACTION_BITS - 3 };
+/* Four bits of `b` a step, with a table of the multiples of `a`. */
+enum { SPARE = 3, DROPPED = FRACTION_BITS / 4 * 4 - SPARE };
 static inline Bits multiply(Bits a, Bits b) {
-    Bits product = 0;
+    Bits multiples[16], product = 0;
+    a <<= SPARE;
+    for (int i = 0; i < 16; i++, product += a) multiples[i] = product;
+    product = multiples[b & 15];
     unsigned lost = 0;
-    a <<= FRACTION_BITS + 1 - DROPPED;
-    for (int left = FRACTION_BITS + 1; left > 0; left -= 8, b >>= 8) {
-        unsigned byte = (unsigned)b & 0xff;
-        if (byte == 0 && product == 0) continue;
-        for (int bit = left < 8 ? left : 8; bit > 0; bit--, byte >>= 1) {
-            if (byte & 1) product += a;
-            lost |= (unsigned)product;
-            product >>= 1;
-        }
+    while (b >>= 4) {
+        lost |= (unsigned)product;
+        product = (product >> 4) + multiples[b & 15];
     }
-    return product | (lost & 1);
+    return product | ((lost & 15) != 0);
 }
 #endif
 
@@ -116,18 +114,21 @@ Bits ROUTINE(div, 3)(Bits a, Bits b) {
 }
 
 /* Below, at or above zero as `a` is to `b`, or `unordered` if either is NaN. */
-static int compare(Bits a, Bits b, int unordered) {
+static inline int compare(Bits a, Bits b, int unordered) {
     if ((a & ~SIGN) > INFINITE || (b & ~SIGN) > INFINITE) return unordered;
     if (a == b || ((a | b) & ~SIGN) == 0) return 0;
     return ((a | b) & SIGN ? a > b : a < b) ? -1 : 1;
 }
 
-int ROUTINE(eq, 2)(Bits a, Bits b) { return compare(a, b, 1); }
-int ROUTINE(ne, 2)(Bits a, Bits b) { return compare(a, b, 1); }
-int ROUTINE(lt, 2)(Bits a, Bits b) { return compare(a, b, 1); }
-int ROUTINE(le, 2)(Bits a, Bits b) { return compare(a, b, 1); }
-int ROUTINE(gt, 2)(Bits a, Bits b) { return compare(a, b, -1); }
-int ROUTINE(ge, 2)(Bits a, Bits b) { return compare(a, b, -1); }
+static int nan_is_above(Bits a, Bits b) { return compare(a, b, 1); }
+static int nan_is_below(Bits a, Bits b) { return compare(a, b, -1); }
+
+int ROUTINE(eq, 2)(Bits, Bits) __attribute__((alias("nan_is_above")));
+int ROUTINE(ne, 2)(Bits, Bits) __attribute__((alias("nan_is_above")));
+int ROUTINE(lt, 2)(Bits, Bits) __attribute__((alias("nan_is_above")));
+int ROUTINE(le, 2)(Bits, Bits) __attribute__((alias("nan_is_above")));
+int ROUTINE(gt, 2)(Bits, Bits) __attribute__((alias("nan_is_below")));
+int ROUTINE(ge, 2)(Bits, Bits) __attribute__((alias("nan_is_below")));
 
 Bits ROUTINE(floatunsi, )(uint32_t value) { return ROUND(value, 0); }
 
