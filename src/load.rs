@@ -53,7 +53,7 @@ impl ProgramArgs {
         let compiler = Compiler::new(&machine, &options);
         let elf = compiler.executable(&inputs);
         print_report(&compiler.take_warnings());
-        let compiled = inputs.iter().any(|input| input.is_source() && !input.is_assembly());
+        let compiled = inputs.iter().any(Input::has_ir);
         Ok(Program { executable: Executable::load(elf?)?, level: compiled.then_some(options.level) })
     }
 

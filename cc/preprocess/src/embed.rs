@@ -24,9 +24,16 @@ impl Preprocessor<'_> {
     pub fn embed(&mut self, span: Span) {
         let mut tokens = self.embedded_tokens(span).unwrap_or_default();
         self.end_directive();
-        tokens.reverse();
-        // A directive is read only when nothing is pending, and these must come before the next line.
-        if !self.stopped {
+        if self.argument_depth == 0 && self.output.len() + tokens.len() < MAX_TOKENS {
+            // They are expanded already. Keeping the larger vector saves a copy of a large file.
+            if tokens.len() > self.output.len() {
+                tokens.splice(..0, self.output.drain(..));
+                std::mem::swap(&mut tokens, &mut self.output);
+            }
+            self.output.append(&mut tokens);
+        } else if !self.stopped {
+            // A directive is read only when nothing is pending.
+            tokens.reverse();
             self.pending = tokens;
         }
     }

@@ -19,12 +19,14 @@ const MAX_ARGUMENT_DEPTH: usize = 1024;
 const MAX_RECENT_WORK: usize = 1 << 24;
 const MAX_TOTAL_WORK: usize = 1 << 28;
 
+/// Where an argument is as it was written and, once it has been needed, after expansion.
+type Ranges = (Range<usize>, Option<Range<usize>>);
+
 /// The arguments of one call.
 #[derive(Default)]
 pub(crate) struct Arguments {
     pub tokens: Vec<Token>,
-    /// Where each is in `tokens` as it was written and, once it has been needed, after expansion.
-    pub ranges: SmallVec<[(Range<usize>, Option<Range<usize>>); 6]>,
+    pub ranges: SmallVec<[Ranges; 6]>,
     /// Whether the variable arguments are left out, comma and all.
     pub rest_omitted: bool,
 }

@@ -41,11 +41,18 @@ pub(crate) struct Includes {
     pub main_path: String,
     pub dependencies: Vec<(PathBuf, bool)>,
     listed: FxHashSet<PathBuf>,
-    /// By the folder's position (or, for the folder of a file, by that file) and the name.
-    lookups: FxHashMap<(Result<usize, Rc<str>>, String), Option<Rc<Found>>>,
+    lookups: FxHashMap<(SearchPlace, String), Option<Rc<Found>>>,
     guards: FxHashMap<PathBuf, Name>,
     once: FxHashSet<PathBuf>,
     count: usize,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum SearchPlace {
+    /// The folder at this position in the search path.
+    Folder(usize),
+    /// The folder of this file.
+    Beside(Rc<str>),
 }
 
 /// What stands between `<>` or quotes.
@@ -217,20 +224,22 @@ impl Preprocessor<'_> {
         if header.quoted && !next || Path::new(name).is_absolute() {
             let (includer, system) = (self.file.path.clone(), self.sources.in_system_header(header.span));
             let lookup = || search::beside(&includer, name, folders, system);
-            if let Some(found) = self.remembered(Err(includer.clone()), header, lookup) {
+            if let Some(found) = self.remembered(SearchPlace::Beside(includer.clone()), header, lookup) {
                 return Some((found, 0));
             }
         }
         let mut folders = folders.iter().enumerate().skip(if next { self.file.next_folder } else { 0 });
         folders.find_map(|(index, folder)| {
             let applies = header.quoted || !matches!(folder, Folder::Quoted(_));
-            applies.then(|| Some((self.remembered(Ok(index), header, || folder.find(name))?, index + 1)))?
+            applies.then(|| {
+                Some((self.remembered(SearchPlace::Folder(index), header, || folder.find(name))?, index + 1))
+            })?
         })
     }
 
     fn remembered(
         &mut self,
-        place: Result<usize, Rc<str>>,
+        place: SearchPlace,
         header: &HeaderName,
         lookup: impl FnOnce() -> Lookup,
     ) -> Option<Rc<Found>> {

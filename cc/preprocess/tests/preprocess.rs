@@ -104,6 +104,7 @@ fn headers_and_pragmas() {
     let twice = |name: &str| format!("#include <{name}>\n").repeat(2);
     check(twice("guarded.h") + &twice("once.h") + &twice("tail.h"), "guarded once tail tail");
     check("#define N(x) <x.h>\n#include N(once)\n#line 70 \"u.c\"\n__FILE__ __LINE__", "once \"u.c\" 70");
+    check("#define f(...) [__VA_ARGS__]\na f(\n#embed <data>\n)", "a [0,255,97]");
     check("#embed <data> prefix(a,) suffix(,z)\n#embed <data> limit(0) if_empty(e)", "a,0,255,97,z e");
     check("#define A 1\n#pragma push_macro(\"A\")\n#undef A\nA\n#pragma pop_macro(\"A\")\nA", "A 1");
     check("#define P(x) _Pragma(#x) b\n#define N 2\na P(pack(N))", "a #pragma pack(2) b");
