@@ -188,7 +188,7 @@ fn a_value_takes_the_file_that_its_uses_want() {
 
 #[test]
 fn the_penalties_decide_between_a_table_and_comparisons() {
-    let cases: String = (0..6).map(|case| format!("case {case}: g({case}); break;")).collect();
+    let cases: String = (0..9).map(|case| format!("case {case}: g({case}); break;")).collect();
     let source = format!("void g(int); void f(int x) {{ switch (x) {{ {cases} }} g(x); }}");
     let is_indirect =
         |flags| Code::of(&source, &format!("-fno-ir-opt {flags}")).0.iter().any(|line| line.starts_with("jmp i"));

@@ -136,7 +136,7 @@ __attribute__((noinline)) int f(const int *x, const int *h, int count) {
     _BitInt(48) sum = 0;
     for (int i = 0; i < count; i++) sum += (long long)x[i] * h[i];
     sum >>= 23;
-    return sum > 0x7fffff ? 0x7fffff : sum < -0x800000 ? -0x800000 : sum;
+    return sum > 0x7fffff ? 0x7fffff : sum < -8388608 ? -8388608 : sum;
 #endif
 }
 

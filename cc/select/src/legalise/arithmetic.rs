@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use zsim_ir::{Op, Type, Value};
-use zsim_isa::{mask, signed};
+use zsim_isa::{FormId, mask, signed};
 
 use super::{Legaliser, Parts, one};
 use crate::target::Link;
@@ -25,6 +25,15 @@ impl Legaliser<'_> {
         match op {
             Op::Trunc | Op::ZExt | Op::SExt => self.resize(left, bits, result_bits, op == Op::SExt),
             Op::Add | Op::Sub => self.add(op, left, right),
+            // This needs no more instructions than subtracting from zero, and no more registers than it was given.
+            Op::Neg
+                if left.len() > 1
+                    && self.has_carry(false)
+                    && left.iter().all(|&word| self.constant(word).is_none()) =>
+            {
+                let (inverse, one) = (self.integer(Op::Not, bits, bits, args), self.integer_constant(bits, 1));
+                self.add(Op::Add, &inverse, &one)
+            }
             Op::Neg => {
                 let zero = self.integer_constant(bits, 0);
                 self.add(Op::Sub, &zero, left)
@@ -63,6 +72,16 @@ impl Legaliser<'_> {
         }
     }
 
+    /// The forms for the lowest word of a long sum or difference, and for the others.
+    fn links(&self, subtracts: bool) -> Option<[FormId; 2]> {
+        let link = |reads_carry| self.target.link(Link { subtracts, reads_carry });
+        Some([link(false)?, link(true)?])
+    }
+
+    pub(super) fn has_carry(&self, subtracts: bool) -> bool {
+        self.links(subtracts).is_some()
+    }
+
     /// Adds or subtracts.
     pub(super) fn add(&mut self, op: Op, left: &[Value], right: &[Value]) -> Parts {
         if let ([left], [right]) = (left, right) {
@@ -73,11 +92,9 @@ impl Legaliser<'_> {
         let quiet = left.iter().zip(right).take_while(|&pair| carries_nothing(pair)).count().min(left.len() - 1);
         let mut sum = self.each_word(op, &left[..quiet], &right[..quiet]);
         let (left, right) = (&left[quiet..], &right[quiet..]);
-        let subtracts = op == Op::Sub;
-        let links = [false, true].map(|reads_carry| self.target.link(Link { subtracts, reads_carry }));
         if left.len() == 1 {
             sum.push(self.binary(op, left[0], right[0]));
-        } else if let [Some(first), Some(later)] = links {
+        } else if let Some([first, later]) = self.links(op == Op::Sub) {
             let mut carry = None;
             for (&left, &right) in left.iter().zip(right) {
                 let (word, next) =
@@ -91,13 +108,7 @@ impl Legaliser<'_> {
         sum
     }
 
-    fn chain_step(
-        &mut self,
-        form: zsim_isa::FormId,
-        op: Op,
-        mut words: [Value; 2],
-        carry: Option<Value>,
-    ) -> (Value, Value) {
+    fn chain_step(&mut self, form: FormId, op: Op, mut words: [Value; 2], carry: Option<Value>) -> (Value, Value) {
         if op.commutes() && self.constant(words[0]).is_some() {
             words.swap(0, 1);
         }

@@ -160,21 +160,24 @@ impl Legaliser<'_> {
         let (op, [left, right, _]) =
             self.applied(truth).filter(|(op, args)| op.is_compare() && self.ty(args[0]) == self.word)?;
         let width = self.word_bits;
-        match (op, signed(self.constant(right)?, width)) {
-            (Op::SLt, 0) => Some(self.by(Op::LShr, left, width - 1)),
-            (Op::SGe, 0) | (Op::SGt, -1) => {
+        let has_guards = self.target.machine.predication;
+        match (op, self.constant(right).map(|bits| signed(bits, width))) {
+            (Op::SLt, Some(0)) => Some(self.by(Op::LShr, left, width - 1)),
+            (Op::SGe, Some(0)) | (Op::SGt, Some(-1)) => {
                 let inverse = self.unary(Op::Not, left);
                 Some(self.by(Op::LShr, inverse, width - 1))
             }
-            (Op::Eq | Op::Ne, 0) => {
-                let possible = self.known(left).possible();
-                if possible.is_power_of_two() {
-                    let bit = self.by(Op::LShr, left, possible.ilog2());
-                    return Some(self.by(Op::Xor, bit, op == Op::Eq));
-                }
-                (op == Op::Eq && width.is_power_of_two() && self.has(Op::Clz)).then(|| {
-                    let zeros = self.unary(Op::Clz, left);
-                    self.by(Op::LShr, zeros, width.ilog2())
+            (Op::Eq | Op::Ne, Some(0)) if self.known(left).possible().is_power_of_two() => {
+                let bit = self.by(Op::LShr, left, self.known(left).possible().ilog2());
+                Some(self.by(Op::Xor, bit, op == Op::Eq))
+            }
+            // Only zero has a whole word of leading zeros.
+            (Op::Eq | Op::Ne, bound) if width.is_power_of_two() && self.has(Op::Clz) => {
+                (!has_guards || (op, bound) == (Op::Eq, Some(0))).then(|| {
+                    let differing = self.binary(Op::Xor, left, right);
+                    let zeros = self.unary(Op::Clz, differing);
+                    let bit = self.by(Op::LShr, zeros, width.ilog2());
+                    self.by(Op::Xor, bit, op == Op::Ne)
                 })
             }
             _ => None,

@@ -15,8 +15,10 @@ struct Demand {
     votes: i16,
     /// Whether any use wants an extension.
     wanted: bool,
-    /// For a truth: whether it is used more than once, or in another block.
+    /// How many uses want the value itself, as opposed to an address near it.
     uses: u8,
+    /// For a pointer: the constant that its first use adds.
+    first_offset: i32,
 }
 
 /// What the uses of each old value ask of it.
@@ -34,14 +36,24 @@ impl Demands {
         self.0[truth.as_u32() as usize].uses > 1
     }
 
+    /// What is best added to a pointer when it is made, so that its first use need not add it.
+    pub fn first_offset(&self, pointer: Value) -> i32 {
+        let demand = self.0[pointer.as_u32() as usize];
+        if demand.uses == 0 { demand.first_offset } else { 0 }
+    }
+
+    fn reach(&mut self, pointer: Value, offset: i32) {
+        self.0[pointer.as_u32() as usize].first_offset = offset;
+    }
+
     fn vote(&mut self, value: Value, votes: i16) {
         let demand = &mut self.0[value.as_u32() as usize];
         (demand.votes, demand.wanted) = (demand.votes.saturating_add(votes), true);
     }
 
-    fn count(&mut self, value: Value, uses: u8) {
+    fn count(&mut self, value: Value) {
         let demand = &mut self.0[value.as_u32() as usize];
-        demand.uses = demand.uses.saturating_add(uses);
+        demand.uses = demand.uses.saturating_add(1);
     }
 }
 
@@ -53,7 +65,7 @@ impl Legaliser<'_> {
             let data = &old.blocks[block];
             match data.terminator {
                 Terminator::Switch { value, .. } => demands.vote(value, 0),
-                ref other => other.for_each_operand(|&operand| demands.count(operand, 1)),
+                ref other => other.for_each_operand(|&operand| demands.count(operand)),
             }
             for &value in data.body.iter().rev() {
                 let kind = old.kind(value);
@@ -78,10 +90,17 @@ impl Legaliser<'_> {
                         if let Some(votes) = inherited(&demands, value) {
                             entries.iter().for_each(|entry| demands.vote(entry.1, votes));
                         }
-                        kind.for_each_operand(|&operand| demands.count(operand, 1));
+                        kind.for_each_operand(|&operand| demands.count(operand));
                     }
-                    Kind::Op(..) | Kind::Call(_) => kind.for_each_operand(|&operand| demands.count(operand, 1)),
-                    _ => {}
+                    &Kind::Load { address, .. } => demands.reach(address, 0),
+                    &Kind::Store { address, value, .. } => {
+                        demands.reach(address, 0);
+                        demands.count(value);
+                    }
+                    &Kind::PtrAdd(pointer, offset) if let Some(bytes) = old.as_constant(offset) => {
+                        demands.reach(pointer, signed(bytes, self.out.model.pointer_bits) as i32)
+                    }
+                    _ => kind.for_each_operand(|&operand| demands.count(operand)),
                 }
             }
         }

@@ -29,10 +29,26 @@ impl Legaliser<'_> {
         self.out.push(Kind::PtrAdd(pointer, offset), self.ty(pointer))
     }
 
+    /// As `advance`. An element of a static array is addressed at `first_offset`, which the linker adds for free.
+    pub(super) fn index(&mut self, pointer: Value, offset: Value, first_offset: i32) -> Value {
+        let is_static = matches!(self.out.function.as_leaf(pointer), Some(Leaf::Symbol(..)));
+        if !is_static || first_offset == 0 || self.constant(offset).is_some() {
+            return self.advance(pointer, offset);
+        }
+        let start = self.offset(pointer, first_offset);
+        let field = self.advance(start, offset);
+        let element = self.offset(field, first_offset.wrapping_neg());
+        self.elements.insert(element, (field, first_offset));
+        element
+    }
+
     pub(super) fn offset(&mut self, pointer: Value, bytes: i32) -> Value {
         let ty = self.ty(pointer);
         match *self.out.function.kind(pointer) {
             _ if bytes == 0 => pointer,
+            Kind::PtrAdd(..) if let Some(&(field, offset)) = self.elements.get(&pointer) => {
+                self.offset(field, bytes.wrapping_sub(offset))
+            }
             Kind::Leaf(Leaf::Symbol(symbol, offset)) => {
                 self.out.function.leaf(Leaf::Symbol(symbol, offset.wrapping_add(bytes)), ty)
             }

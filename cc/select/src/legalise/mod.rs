@@ -58,6 +58,10 @@ struct Legaliser<'a> {
     /// Extensions and truths that the current block has already made words of.
     extended: FxHashMap<(Value, u32, bool), Value>,
     truths: truth::Truths,
+    /// For an element of a static array: the address of a field from which it was found, and that field's offset.
+    elements: FxHashMap<Value, (Value, i32)>,
+    /// The words that each vector of narrow lanes was taken from.
+    unpacked: FxHashMap<(Type, Parts), Parts>,
     /// The first thing that could not be compiled. The walk goes on, with undefined values.
     error: Option<Report>,
 }
@@ -80,6 +84,8 @@ pub fn run(job: &Job, old: &Function) -> Result<Function, Report> {
         demands: extension::Demands::default(),
         extended: FxHashMap::default(),
         truths: truth::Truths::default(),
+        elements: FxHashMap::default(),
+        unpacked: FxHashMap::default(),
         error: None,
     };
     legaliser.walk();

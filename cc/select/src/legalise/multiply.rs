@@ -41,10 +41,12 @@ impl Legaliser<'_> {
             return self.schoolbook(unsigned[0], unsigned[1], count);
         }
         // A narrower routine is quicker, and will do if the product fits it.
-        let needed = ((unsigned[0].len() + unsigned[1].len()) as u32 * self.word_bits).min(bits);
-        let words = self.words_in(needed);
+        let needed =
+            |with_sign| [left, right].iter().map(|factor| self.significant(factor, with_sign).len()).sum::<usize>();
+        let (words, with_sign) = (needed(false), false).min((needed(true), true));
+        let (words, needed) = (words.min(count), bits.min(words as u32 * self.word_bits));
         let product = self.call_integer_routine(Op::Mul, needed, &left[..words], &right[..words]);
-        self.resize(&product, needed, bits, false)
+        self.resize(&product, needed, bits, with_sign)
     }
 
     /// The low `count` words of the product of two unsigned numbers.

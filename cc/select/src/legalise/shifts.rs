@@ -6,7 +6,6 @@ use zsim_isa::mask;
 use super::words::COUNT_MASK;
 use super::{Legaliser, Parts, one};
 use crate::Goal;
-use crate::target::Link;
 
 impl Legaliser<'_> {
     /// `count` is the low word of the count.
@@ -41,11 +40,13 @@ impl Legaliser<'_> {
             return one(self.by(op, raised, width - top_bits + count));
         }
         let value = if op == Op::Shl { Parts::from_slice(value) } else { self.extend_top(value, bits, op == Op::AShr) };
-        let adds =
-            [false, true].iter().all(|&reads_carry| self.target.link(Link { subtracts: false, reads_carry }).is_some());
         match *value {
             [word] => return one(self.by(op, word, count)),
-            _ if op == Op::Shl && count == 1 && adds && value.iter().all(|&word| self.constant(word).is_none()) => {
+            _ if op == Op::Shl
+                && count == 1
+                && self.has_carry(false)
+                && value.iter().all(|&word| self.constant(word).is_none()) =>
+            {
                 return self.add(Op::Add, &value, &value);
             }
             _ => {}
@@ -99,7 +100,9 @@ impl Legaliser<'_> {
         }
         // The neighbour moves by one and then by `width - 1 - count`, since a whole width may be too far.
         let last = self.number(width - 1);
-        let back = if width.is_power_of_two() {
+        let back = if u128::from(width - 1) == COUNT_MASK {
+            self.unary(Op::Not, count)
+        } else if width.is_power_of_two() {
             count = self.binary(Op::And, count, last);
             self.binary(Op::Xor, count, last)
         } else {
@@ -122,7 +125,24 @@ impl Legaliser<'_> {
         if bits == self.word_bits {
             return one(self.binary(Op::Rotl, value[0], count));
         }
-        self.rotate_by_shifts(value, bits, count)
+        match (value, self.constant(count)) {
+            (&[low, high], Some(count))
+                if bits == 2 * self.word_bits && bits.is_power_of_two() && self.has(Op::Rotl) =>
+            {
+                self.rotate_pair([low, high], count as u32 % bits)
+            }
+            _ => self.rotate_by_shifts(value, bits, count),
+        }
+    }
+
+    /// Rotates each word by itself, and then exchanges the bits that came round.
+    fn rotate_pair(&mut self, mut words: [Value; 2], count: u32) -> Parts {
+        words.rotate_left((count / self.word_bits) as usize);
+        let count = count % self.word_bits;
+        let [low, high] = words.map(|word| self.by(Op::Rotl, word, count));
+        let differing = self.binary(Op::Xor, low, high);
+        let exchanged = self.by(Op::And, differing, mask(count));
+        self.each_word(Op::Xor, &[low, high], &[exchanged; 2])
     }
 
     pub(super) fn rotate_by_shifts(&mut self, value: &[Value], bits: u32, count: Value) -> Parts {

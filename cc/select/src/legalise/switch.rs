@@ -2,14 +2,17 @@
 
 use smallvec::SmallVec;
 use zsim_ir::{Block, Hint, Op, Terminator, Type, Value};
-use zsim_isa::{File, mask};
+use zsim_isa::mask;
 
 use super::{Legaliser, Parts};
 use crate::Goal;
-use crate::target::cost::{CYCLE, Cost};
 
 /// The most table entries for each range of cases, in quick code and in small code.
 const ENTRIES_PER_RANGE: [u128; 2] = [10, 3];
+/// A table may be this long in quick code, so that a switch on a byte needs no check of its bounds.
+const BYTE_VALUES: u128 = 256;
+/// What the tests for equality add to the depth of a balanced tree, on average.
+const LEAF_COMPARISONS: f32 = 0.7;
 /// The most targets that a set of bit tests tells apart.
 const BIT_TESTS: usize = 3;
 
@@ -72,19 +75,23 @@ impl Legaliser<'_> {
         let most = if bias == 0 && value.len() == 1 { self.known(value[0]).possible() } else { mask(bits) };
         ranges.retain(|range| range.low <= most);
         let switch = Switch { value, bits, bias, default, is_complete };
-        let clusters = self.clusters(&switch, &ranges);
+        let clusters = self.clusters(&switch, &ranges, most);
         self.decide(&switch, &clusters, (0, most));
     }
 
-    /// A tree of comparisons that tells this many clusters apart.
-    fn tree_cost(&self, clusters: usize) -> Cost {
-        self.target.branch_cost() * (clusters.ilog2() + 1 + Cost::from(!clusters.is_power_of_two()))
+    /// Whether a table is better than comparisons for these ranges.
+    fn suits_table(&self, ranges: &[Range], checks_bounds: bool) -> bool {
+        let comparisons = ranges.len() + ranges.iter().filter(|range| range.low < range.high).count();
+        if self.job.goal == Goal::Size {
+            return comparisons > 4;
+        }
+        let tree = self.target.branch_cost() as f32 * ((comparisons as f32).log2() + LEAF_COMPARISONS);
+        comparisons > 3 && tree >= self.target.table_cost(checks_bounds) as f32
     }
 
-    /// The check of the bounds, the scaling, the load and the jump.
-    fn table_cost(&self) -> Cost {
-        let penalty = self.target.machine.penalty;
-        CYCLE * (7 + penalty.long_immediate + penalty.taken_branch) + self.target.move_cost(File::Modify, File::General)
+    /// The entries that a table may have however few its cases are.
+    fn spare_entries(&self) -> u128 {
+        if self.job.goal == Goal::Speed && self.out.model.pointer_bits > 16 { BYTE_VALUES } else { 0 }
     }
 
     fn suits_bit_tests(&self, ranges: &[Range]) -> bool {
@@ -99,12 +106,14 @@ impl Legaliser<'_> {
     }
 
     /// Groups the ranges from the left, each time as many as one table or set of bit tests can take.
-    fn clusters<'r>(&self, switch: &Switch, mut ranges: &'r [Range]) -> Vec<&'r [Range]> {
+    fn clusters<'r>(&self, switch: &Switch, mut ranges: &'r [Range], most: u128) -> Vec<&'r [Range]> {
         let entries = ENTRIES_PER_RANGE[usize::from(self.job.goal == Goal::Size)];
         let most_entries = mask(self.out.model.pointer_bits) / 16;
         let mut clusters = Vec::new();
         while !ranges.is_empty() {
-            let is_dense = |count: usize| span(&ranges[..count]) < (entries * count as u128).min(most_entries);
+            let is_dense = |count: usize| {
+                span(&ranges[..count]) < (entries * count as u128).clamp(self.spare_entries(), most_entries)
+            };
             // A prefix may be sparse though a longer one is dense, so the search goes on for a while.
             let mut dense = 1;
             for count in 2..=ranges.len() {
@@ -116,7 +125,7 @@ impl Legaliser<'_> {
             }
             let tested =
                 (1..=ranges.len().min(self.word_bits as usize)).rfind(|&count| self.suits_bit_tests(&ranges[..count]));
-            let tabled = Some(dense).filter(|&count| count > 3 && self.tree_cost(count) >= self.table_cost());
+            let tabled = Some(dense).filter(|&count| self.suits_table(&ranges[..count], most >= self.spare_entries()));
             let count = if switch.value.len() == 1 { tabled.max(tested).unwrap_or(1) } else { 1 };
             clusters.push(&ranges[..count]);
             ranges = &ranges[count..];
@@ -206,9 +215,12 @@ impl Legaliser<'_> {
     /// Bit tests or a table.
     fn dispatch(&mut self, switch: &Switch, ranges: &[Range], bounds: Bounds, outside: Block) {
         let tests_bits = self.suits_bit_tests(ranges);
-        let (mut low, high) = (ranges[0].low, ranges[ranges.len() - 1].high);
+        let (mut low, mut high) = (ranges[0].low, ranges[ranges.len() - 1].high);
+        if !tests_bits && bounds.1 - bounds.0 < self.spare_entries() {
+            (low, high) = (low.min(bounds.0), high.max(bounds.1));
+        }
         // Starting from case zero saves a subtraction.
-        let room = if tests_bits { u128::from(self.word_bits) - (high - low) } else { 4 };
+        let room = if tests_bits { u128::from(self.word_bits) - (high - low) } else { 4.max(self.spare_entries() / 4) };
         if low.checked_sub(switch.bias).is_some_and(|case| case < room) {
             low = switch.bias;
         }

@@ -250,6 +250,9 @@ impl Legaliser<'_> {
 
     /// A value's bits, as an integer of its whole width.
     pub(super) fn bits_of(&mut self, ty: Type, parts: &[Value]) -> Parts {
+        if let Some(bits) = ty.is_vector().then(|| self.unpacked.get(&(ty, parts.into()))).flatten() {
+            return bits.clone();
+        }
         let unit = self.piece(ty).unwrap_or(ty.lane_type());
         let bits_of_unit = |parts: &[Value]| match unit {
             Type::BOOL => one(self.truth_as_word(parts[0])),
@@ -275,7 +278,11 @@ impl Legaliser<'_> {
                 _ => one(self.register_with_bits(unit, &field)),
             }
         };
-        (0..ty.lanes / unit.lanes).flat_map(each).collect()
+        let parts: Parts = (0..ty.lanes / unit.lanes).flat_map(each).collect();
+        if ty.is_vector() && unit.is_int() && unit != Type::BOOL && width < self.word_bits {
+            self.unpacked.insert((ty, parts.clone()), bits.into());
+        }
+        parts
     }
 
     /// `width` bits of an integer, from `start`.

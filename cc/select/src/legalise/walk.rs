@@ -121,7 +121,7 @@ impl Legaliser<'_> {
             Kind::Op(op, args, _) => self.operation(value, op, args),
             Kind::PtrAdd(pointer, offset) => {
                 let (pointer, offset) = (self.get_one(pointer), self.get_one(offset));
-                one(self.advance(pointer, offset))
+                one(self.index(pointer, offset, self.demands.first_offset(value)))
             }
             Kind::Phi(_) => {
                 let registers = phis.parts[phis.starts[value] as usize..].iter().take(self.layout(ty).1);

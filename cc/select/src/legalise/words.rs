@@ -172,6 +172,12 @@ impl Legaliser<'_> {
         if let Some((source, earlier)) = self.with_constant(word, Op::And) {
             return Some(self.by(Op::And, source, earlier & kept));
         }
+        if let Some((Op::Or, [left, right, _])) = self.applied(word)
+            && let Some((_, other)) =
+                [(left, right), (right, left)].into_iter().find(|it| self.known(it.0).possible() & kept == 0)
+        {
+            return Some(self.by(Op::And, other, kept));
+        }
         // An extension that the mask undoes.
         let (Op::SExt, [narrow, ..]) = self.applied(word)? else { return None };
         let (Op::Trunc, [source, ..]) = self.applied(narrow)? else { return None };

@@ -26,6 +26,7 @@ impl Emitter<'_> {
             let body = &function.blocks[block].body;
             self.insts.reserve(body.len() + 2);
             self.anchors.clear();
+            self.pool_anchor = None;
             for (position, &value) in body.iter().enumerate() {
                 if matches!(function.kind(value), Kind::Phi(_)) && plan.facts[value].is_live {
                     self.reg(value);
@@ -119,6 +120,7 @@ impl Emitter<'_> {
                 let mut args = Vec::with_capacity(entries.len());
                 for &(source, arg) in entries.iter().filter(|entry| plan.cfg.is_reachable(entry.0)) {
                     self.loc = function.blocks[source].loc;
+                    self.pool_anchor = None;
                     let from = self.renumbered(source);
                     args.push((from, self.read(arg, plan.facts[value].home)));
                     if self.insts.is_empty() {

@@ -11,7 +11,7 @@ use super::Plan;
 use crate::matcher::{Binding, Bindings, Search, View};
 use crate::target::Pattern;
 use crate::target::cost::{self, CYCLE, Cost};
-use crate::target::meanings::operands;
+use crate::target::meanings::{operands, position};
 
 pub(super) struct Choice {
     pub pattern: Pattern,
@@ -74,7 +74,7 @@ impl Plan<'_> {
             let mut own = pattern.cost + self.target.move_cost(wanted, pattern.file);
             // The access will do the addition as its pre-increment.
             if facts.address_uses > 0 && self.target.skeleton.role(pattern.form) == Some(Role::AddModify) {
-                own -= CYCLE / 2;
+                own -= CYCLE;
             }
             let form = self.target.machine.form(pattern.form);
             let is_beaten = best.as_ref().is_some_and(|best| (best.cost, best.clutter) <= (own, form.operands.len()));
@@ -165,11 +165,29 @@ impl Plan<'_> {
                     self.facts[value].uses += 1;
                 }
             }
-        } else if let Kind::Op(Op::Select, [_, then, otherwise], _) = *function.kind(value)
-            && let Some((arm, _)) =
-                [(then, otherwise), (otherwise, then)].into_iter().find(|&(arm, kept)| self.can_guard(value, arm, kept))
+        } else if let Kind::Op(Op::Select, [_, then, otherwise], _) = *function.kind(value) {
+            for (arm, kept) in [(then, otherwise), (otherwise, then)] {
+                self.commute_onto(arm, kept);
+                if self.can_guard(value, arm, kept) {
+                    self.facts[arm].is_absorbed = true;
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Makes `kept` the operand that an instruction writes over, if it is the other of two that commute.
+    fn commute_onto(&mut self, value: Value, kept: Value) {
+        let Some(index) = self.facts[value].choice.filter(|_| self.facts[value].uses == 1) else { return };
+        let (graph, choice) = (&self.target.graph, &mut self.choices[index as usize]);
+        let operands = &self.target.machine.form(choice.pattern.form).operands;
+        if let Kind::Op(op, [left, right, _], _) = *graph.kind(choice.pattern.root)
+            && op.commutes()
+            && (position(graph, left), position(graph, right), choice.pattern.written) == (Some(0), Some(1), 0)
+            && operands[0].kind.file() == operands[1].kind.file()
+            && matches!(choice.bindings[1], Binding::Value { value, .. } if value == kept)
         {
-            self.facts[arm].is_absorbed = true;
+            choice.bindings.swap(0, 1);
         }
     }
 

@@ -72,6 +72,8 @@ struct Emitter<'a> {
     pool: FxHashMap<(u128, u32), i32>,
     /// The offset at which the current block first reached each symbol.
     anchors: FxHashMap<Symbol, i32>,
+    /// The same for the pool.
+    pool_anchor: Option<i32>,
     /// An operation that no form covers.
     uncovered: Option<Value>,
 }
@@ -129,6 +131,7 @@ pub fn run(job: &Job, function: &Function) -> Result<zsim_mir::Function, Report>
         loc: function.loc,
         pool: FxHashMap::default(),
         anchors: FxHashMap::default(),
+        pool_anchor: None,
         uncovered: None,
     };
     emitter.emit();

@@ -97,8 +97,10 @@ impl Emitter<'_> {
             pool.extend_from_slice(&bits.to_le_bytes()[..access.bytes as usize]);
             pool.len() as i32 - access.bytes as i32
         });
-        let (base, reg) = (self.constant(Imm::Pool(offset), File::Index), self.out.add_reg(File::Vector));
-        self.push(Opcode::Load(Memory::plain(access, Object::ReadOnly)), [Operand::write(reg), Operand::read(base)]);
+        let anchor = *self.pool_anchor.get_or_insert(offset);
+        let (base, reg) = (self.constant(Imm::Pool(anchor), File::Index), self.out.add_reg(File::Vector));
+        let memory = Memory { offset: offset - anchor, ..Memory::plain(access, Object::ReadOnly) };
+        self.push(Opcode::Load(memory), [Operand::write(reg), Operand::read(base)]);
         reg
     }
 

@@ -3,7 +3,7 @@
 //! A cycle of latency counts as half a cycle, since the scheduler fills about half of them.
 
 use zsim_isa::{File, Form, Machine};
-use zsim_mir::{Imm, Role};
+use zsim_mir::{Imm, Role, whole_register};
 
 use super::Target;
 
@@ -46,6 +46,15 @@ impl Target<'_> {
     /// A comparison and a jump that is taken half of the time.
     pub(crate) fn branch_cost(&self) -> Cost {
         2 * CYCLE + CYCLE / 2 * self.machine.penalty.taken_branch
+    }
+
+    /// A jump through a table. Each step waits for the one before, so latencies count in full.
+    pub(crate) fn table_cost(&self, checks_bounds: bool) -> Cost {
+        let access = whole_register(self.machine, File::Index);
+        let load = self.skeleton.find(Role::Load { file: File::Index, access, stepped: true });
+        let penalty = self.machine.penalty;
+        let steps = 4 + 3 * Cost::from(checks_bounds) + penalty.long_immediate + penalty.taken_branch;
+        CYCLE * (steps + load.map_or(1, |load| self.machine.form(load).latency))
     }
 
     /// A guess at a support routine: the call, the return, and a few cycles for each bit of a word.
