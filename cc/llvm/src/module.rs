@@ -171,7 +171,10 @@ impl<'t> Reader<'t> {
         if name.text.starts_with(b"llvm.") {
             return self.special_variable(name, constant);
         }
-        let (size, align) = (self.types[ty].size, attributes.align.unwrap_or(self.types[ty].align));
+        let size = self.types[ty].size;
+        // LLVM's passes count on it to align a variable generously when the file leaves that open.
+        let preferred = if self.types.alignments.is_some() { size.min(16).next_power_of_two() } else { 1 };
+        let align = attributes.align.unwrap_or(self.types[ty].align.max(preferred));
         let mut data = Data { size, align, read_only: keyword.is("constant"), ..Data::default() };
         self.lay_out(&mut data, 0, ty, &constant).map_err(|what| self.unsupported(name, what))?;
         let symbol = self.symbol(name)?;

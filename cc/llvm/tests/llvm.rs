@@ -61,6 +61,13 @@ fn variable_arguments_are_aligned_as_the_caller_packs_them() {
 }
 
 #[test]
+fn a_large_variable_gets_the_alignment_that_llvm_assumes() {
+    let text = "target datalayout = \"e-p:32:32\"\n@bytes = global [76 x i8] undef";
+    let module = zsim_llvm::read("t.ll", text.into(), zsim_ir::DataModel::ILP32).unwrap();
+    assert_eq!(module.data[module.find("bytes").unwrap()].as_ref().unwrap().align, 16);
+}
+
+#[test]
 fn what_is_not_supported_is_refused_by_name() {
     refuses("z32", "define fp128 @f() { ret fp128 0xL0 }", "the type fp128 is not supported");
     refuses(
