@@ -31,7 +31,7 @@ pub(crate) struct Source {
     others: Vec<Input>,
 }
 
-fn guarded<T>(work: impl FnOnce() -> Result<T, Report>) -> Result<T, BuildError> {
+pub(crate) fn guarded<T>(work: impl FnOnce() -> Result<T, Report>) -> Result<T, BuildError> {
     catch(work).map_err(BuildError::Crashed)?.map_err(BuildError::Refused)
 }
 

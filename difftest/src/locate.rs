@@ -12,10 +12,11 @@ use zsim_diag::Report;
 use zsim_driver::Level;
 use zsim_ir::Module;
 use zsim_ir::interp::Checks;
+use zsim_ir::pass::Unobserved;
 use zsim_select::{Goal, Job, Target};
 
-use crate::build::{Allowed, BuildError, PassRun, Source, Steering};
-use crate::crash::{Crash, catch};
+use crate::build::{Allowed, BuildError, PassRun, Source, Steering, guarded};
+use crate::crash::Crash;
 use crate::engines::{Run, bisect, parting};
 use crate::reference::{Reference, link};
 use crate::{Mismatch, Subject, Symptom};
@@ -165,6 +166,23 @@ impl Search<'_> {
         zsim_select::declare_support(&mut module);
         // Calls and callees must agree on how wide values are split, so the support routines are legalised too.
         let mut module = link(self.subject, self.source, vec![module])?;
+        if self.ir_is_wrong(&self.legalised(module.clone())?)? {
+            let detail =
+                "the IR is right before it, and wrong after it or in a support routine that it calls".to_owned();
+            return Ok(Some(Culprit { stage: Stage::Legaliser, detail }));
+        }
+        let options = zsim_opt::Options { builtins: false, ..zsim_opt::Options::new(Level::O2) };
+        guarded(|| {
+            zsim_opt::optimise(&mut module, self.subject.machine, &options, &Unobserved);
+            zsim_opt::prepare(&mut module, self.subject.machine, &options, &Unobserved);
+            Ok(())
+        })
+        .map_err(report)?;
+        let detail = "the program is right until the library that it calls is optimised".to_owned();
+        Ok(self.ir_is_wrong(&self.legalised(module)?)?.then_some(Culprit { stage: Stage::Optimiser, detail }))
+    }
+
+    fn legalised(&self, mut module: Module) -> Result<Module, Report> {
         zsim_select::declare_support(&mut module);
         let target = Target::new(self.subject.machine);
         let goal = match self.source.options.level {
@@ -175,11 +193,9 @@ impl Search<'_> {
         let legalise = |(symbol, function)| {
             Ok((symbol, Job { target: &target, module: &module, symbol, goal }.legalised(function)?))
         };
-        let legal: Result<Vec<_>, Report> = catch(|| module.defined_functions().map(legalise).collect())
-            .map_err(|crash| report(BuildError::Crashed(crash)))?;
-        legal?.into_iter().for_each(|(symbol, function)| module.functions[symbol] = Some(function.into()));
-        let detail = "the IR is right before it, and wrong after it or in a support routine that it calls".to_owned();
-        Ok(self.ir_is_wrong(&module)?.then_some(Culprit { stage: Stage::Legaliser, detail }))
+        let legal: Vec<_> = guarded(|| module.defined_functions().map(legalise).collect()).map_err(report)?;
+        legal.into_iter().for_each(|(symbol, function)| module.functions[symbol] = Some(function.into()));
+        Ok(module)
     }
 
     /// The detail is empty if the program is wrong with no optional pass at all.

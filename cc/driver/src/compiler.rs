@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use zsim_diag::Report;
-use zsim_ir::pass::{Observer, Unobserved};
+use zsim_ir::pass::{Observer, Unobserved, Verifying};
 use zsim_isa::Machine;
 
 use crate::{Input, Options, Stage};
@@ -56,7 +56,13 @@ impl<T> Unit<T> {
 
 impl<'a> Compiler<'a> {
     pub fn new(machine: &'a Machine, options: &'a Options) -> Compiler<'a> {
-        Compiler { machine, options, observer: &Unobserved, predefined: OnceLock::new(), warnings: Mutex::default() }
+        Compiler {
+            machine,
+            options,
+            observer: plain_observer(always_verifies()),
+            predefined: OnceLock::new(),
+            warnings: Mutex::default(),
+        }
     }
 
     /// The observer sees the user's code, and not the library's.
@@ -115,4 +121,13 @@ impl<'a> Compiler<'a> {
 /// Runs on the compiler's threads. A compile that starts there stays on its thread unless others are idle.
 pub fn in_pool<T: Send>(work: impl FnOnce() -> Result<T, Report> + Send) -> Result<T, Report> {
     POOL.as_ref().map_err(|error| Report::error(format!("cannot start the compiler's threads: {error}")))?.install(work)
+}
+
+/// Whether `ZSIM_VERIFY` asks every command to act as `--verify` does. The tests set it.
+pub fn always_verifies() -> bool {
+    std::env::var_os("ZSIM_VERIFY").is_some_and(|value| !value.is_empty())
+}
+
+pub(crate) fn plain_observer(verifies: bool) -> &'static dyn Observer {
+    if verifies { &Verifying } else { &Unobserved }
 }

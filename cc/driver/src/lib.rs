@@ -16,7 +16,7 @@ mod source;
 mod whole_program;
 
 pub use cache::{export, header_folder};
-pub use compiler::{Compiler, Translated, in_pool};
+pub use compiler::{Compiler, Translated, always_verifies, in_pool};
 pub use input::{Input, Language};
 pub use options::{Feature, Options, Runtime};
 pub use output::write_atomically;

@@ -11,14 +11,15 @@ use zsim_isa::Machine;
 use zsim_runtime::File;
 
 use crate::cache::Cache;
+use crate::compiler::plain_observer;
 use crate::{Compiler, Folder, Input, Level, Options};
 
 const LABEL: &str = "<zsim>/library";
 /// Where the IR interpreter starts.
 const C_ENTRY: &str = "__z_start";
 /// What the compiler may call even in a freestanding program, besides names that start with `__`.
-const COMPILER_NEEDS: [&str; 10] =
-    ["memcpy", "memmove", "memset", "memcmp", "sqrt", "sqrtf", "fmin", "fminf", "fmax", "fmaxf"];
+const COMPILER_NEEDS: [&str; 11] =
+    ["memcpy", "memmove", "memset", "memcmp", "sqrt", "sqrtf", "fmin", "fminf", "fmax", "fmaxf", "errno"];
 
 pub(crate) struct Library<'a> {
     machine: &'a Machine,
@@ -68,9 +69,9 @@ impl<'a> Library<'a> {
     }
 
     /// Links objects and archives with the members that they need.
-    pub fn link(&self, inputs: Vec<zsim_asm::Input>) -> Result<Linked, Report> {
+    pub fn link(&self, inputs: Vec<zsim_asm::Input>, verifies: bool) -> Result<Linked, Report> {
         let cache = Cache::new(self.machine, self.member_options.level, !self.options.no_disk_cache);
-        let compiler = Compiler::new(self.machine, &self.member_options);
+        let compiler = Compiler::new(self.machine, &self.member_options).observe(plain_observer(verifies));
         let supply = |symbols: &[&str]| {
             let members = self.new_members(symbols.iter().copied()).into_par_iter().with_max_len(1);
             members.map(|member| self.object(&compiler, &cache, member)).collect()

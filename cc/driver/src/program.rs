@@ -71,7 +71,7 @@ impl Compiler<'_> {
                     Part::Archive(name, bytes, _) => zsim_asm::Input::File(name, bytes.into()),
                 }))
             });
-            Library::new(self.machine, self.options).link(self.gather(compiled)?)
+            Library::new(self.machine, self.options).link(self.gather(compiled)?, self.observer.verify())
         })
     }
 

@@ -52,7 +52,7 @@ impl Observer for Inspector {
     }
 
     fn verify(&self) -> bool {
-        self.verifies
+        self.verifies || zsim_driver::always_verifies()
     }
 
     fn sequential(&self) -> bool {
