@@ -28,6 +28,7 @@ passes! {
     SIMPLIFY "simplify" scalar::simplify::run,
     CONTROL_FLOW "control-flow" scalar::control_flow::run,
     LIBRARY "library" scalar::library::run,
+    QUERIES "queries" scalar::library::answer_queries,
     CONSTANTS "constants" scalar::constants::run,
     RANGES "ranges" scalar::ranges::run,
     THREAD "thread" scalar::thread::run,

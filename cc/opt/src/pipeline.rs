@@ -152,6 +152,7 @@ fn decide_branches(job: &mut Job) {
 /// Everything that makes code larger or harder to analyse waits until inlining is over.
 fn finish(job: &mut Job) {
     let may_grow = job.context.options.level != Level::O1 && !job.context.wants_small_code();
+    job.run(QUERIES);
     tidy(job);
     if has_cycle(job.function) {
         optimise_loops(job, may_grow);

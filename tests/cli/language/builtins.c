@@ -12,6 +12,8 @@ int target(void) { return 7; }
 int other_name(void) __attribute__((alias("target")));
 extern int absent(void) __attribute__((weak));
 
+static inline int is_known(int value) { return __builtin_constant_p(value + 1); }
+
 int main(void) {
     volatile int most = INT_MAX, one = 1;
     volatile int64_t wide = INT64_MAX;
@@ -31,5 +33,9 @@ int main(void) {
     CHECK(atomic_fetch_add(&counter, 4) == 3 && !atomic_compare_exchange_strong(&counter, &expected, 0) && expected == 7);
     CHECK(atomic_compare_exchange_strong(&counter, &expected, 9) && atomic_exchange(&counter, 1) == 9);
     CHECK(__sync_val_compare_and_swap(&own, 3, 12) == 3 && __sync_and_and_fetch(&own, 6) == 4);
+    CHECK(!is_known(one) && __builtin_choose_expr(__builtin_constant_p(sum), 0, 1));
+#ifdef __OPTIMIZE__
+    CHECK(is_known(3));
+#endif
     CHECK(started && other_name() == 7 && !absent);
 }

@@ -42,6 +42,9 @@ impl Checker<'_> {
         }
         let (ty, span) = (self.ty(value), self.span(value));
         let number = self.types.integer(ty).and_then(|integer| Some(integer.value(self.evaluate(value)?.as_number()?)));
+        if number.is_some() && self.evaluator(false).value(value).is_some() {
+            return number;
+        }
         if number.is_some() {
             self.warn(
                 warning::FOLDING,
@@ -128,6 +131,7 @@ impl<'c> Evaluator<'c> {
                 Constant { plus: Some(Target::Label(function, label)), ..Constant::default() }
             }
             ExprKind::Retype(inner) => self.value(inner)?,
+            ExprKind::Intrinsic(Intrinsic::IsConstant, _) => Constant::number(0),
             ExprKind::Shared(inner) if !checker.exprs[inner].is_lvalue => self.value(inner)?,
             ExprKind::Intrinsic(Intrinsic::Expect(_), ref operands) => self.value(operands[0])?,
             ExprKind::Let(first, body) | ExprKind::Comma(first, body) if !checker.exprs[first].has_effects => {

@@ -21,7 +21,9 @@ impl Checker<'_> {
     pub(super) fn add(&mut self, kind: ExprKind, ty: Ty, span: Span) -> ExprId {
         let mut has_effects = match kind {
             ExprKind::Assign { .. } | ExprKind::Update { .. } | ExprKind::Call(..) | ExprKind::Statements(_) => true,
-            ExprKind::Intrinsic(intrinsic, _) => !matches!(intrinsic, Intrinsic::Expect(_) | Intrinsic::Reinterpret),
+            ExprKind::Intrinsic(intrinsic, _) => {
+                !matches!(intrinsic, Intrinsic::Expect(_) | Intrinsic::IsConstant | Intrinsic::Reinterpret)
+            }
             ExprKind::Load(place) => self.ty(place).is_volatile(),
             _ => false,
         };

@@ -10,6 +10,7 @@ use zsim_ir::{Block, Builder, Function, Inlining, Leaf, Terminator, Type, Value}
 use super::Lowering;
 use super::abi::{self, Passing};
 use super::place::{Operand, Place};
+use super::temporaries::Temporaries;
 use super::uninitialized::Watch;
 use crate::tree::{Attribute, Body, CleanupId, ExprId, LabelId, Linkage, Object, ObjectId, Unit};
 use crate::types::{Qualifiers, Ty, Types};
@@ -38,6 +39,7 @@ pub(super) struct Emitter<'e, 'a> {
     /// Problems that count only if their block turns out to be reachable.
     pub findings: Vec<(Block, Diagnostic)>,
     pub watch: Option<Watch>,
+    pub temporaries: Temporaries,
     result: Ty,
     is_main: bool,
     /// Where `build.loc` came from.
@@ -91,6 +93,7 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, id: ObjectId, body: &'a Bod
         cleanup: None,
         saved_stacks: FxHashMap::default(),
         allocated: None,
+        temporaries: Temporaries::default(),
         yielded: Operand::None,
         findings: Vec::new(),
         result,

@@ -1,7 +1,7 @@
 //! The builtins that are more than arithmetic.
 
 use smallvec::SmallVec;
-use zsim_ir::{Callee, InlineAssembly, Kind, MemoryAccess, Op, Terminator, Type, Value};
+use zsim_ir::{Callee, InlineAssembly, Kind, Leaf, MemoryAccess, Op, Terminator, Type, Value};
 use zsim_isa::FormId;
 
 use super::abi::{self, Passing};
@@ -38,6 +38,11 @@ impl Emitter<'_, '_> {
                 let place = self.temporary(expr.ty).bytes_at(0, self.unit.exprs[operands[0]].ty);
                 self.store(place, Operand::Scalar(values[0]));
                 Some(self.load(place.bytes_at(0, expr.ty)))
+            }
+            Intrinsic::IsConstant => {
+                let query = self.lowering.constant_query();
+                let query = self.build.function.leaf(Leaf::Symbol(query, 0), Type::PTR);
+                self.build.call(Callee::Function(query), &values, &[ty]).pop()
             }
             Intrinsic::StackPointer => Some(self.build.push(Kind::StackSave, ty)),
             Intrinsic::Barrier => {

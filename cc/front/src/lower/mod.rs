@@ -17,6 +17,7 @@ mod intrinsic;
 mod place;
 mod statement;
 mod symbol;
+mod temporaries;
 mod uninitialized;
 
 use std::collections::VecDeque;

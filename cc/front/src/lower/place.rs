@@ -68,8 +68,9 @@ impl Place {
 }
 
 impl Emitter<'_, '_> {
+    /// Memory that lasts at least until the end of the full expression.
     pub fn temporary(&mut self, ty: Ty) -> Place {
-        let slot = self.build.slot(self.types.bytes(ty), self.types.align(ty));
+        let slot = self.temporaries.take(&mut self.build, self.types.bytes(ty), self.types.align(ty));
         Place::at(slot, ty.unqualified(), self.types)
     }
 

@@ -14,6 +14,15 @@ const LONGEST_LISTED_RANGE: u128 = 128;
 
 impl Emitter<'_, '_> {
     pub fn statement(&mut self, statement: &Stmt) {
+        let mark = self.temporaries.mark();
+        self.lower_statement(statement);
+        // Only a statement expression's value outlives its statement.
+        if !matches!(statement, Stmt::Yield(_) | Stmt::Block(..)) {
+            self.temporaries.release(mark);
+        }
+    }
+
+    fn lower_statement(&mut self, statement: &Stmt) {
         match *statement {
             Stmt::Empty => {}
             Stmt::Expression(expr) => {

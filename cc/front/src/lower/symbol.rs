@@ -1,6 +1,6 @@
 //! The module's symbols: their names, linkage and effects, and which of them must be written.
 
-use zsim_ir::{Effects, Function, Leaf, Symbol, SymbolKind, Value};
+use zsim_ir::{Effects, Function, Inlining, Leaf, Symbol, SymbolKind, Terminator, Type, Value};
 
 use super::Lowering;
 use crate::tree::{Attribute, Definition, Linkage, Object, ObjectId, Storage};
@@ -136,6 +136,21 @@ impl Lowering<'_> {
             block.body.iter().for_each(|&value| function.kind(value).for_each_operand(&mut visit));
             block.terminator.for_each_operand(&mut visit);
         }
+    }
+
+    /// The function that stands for `__builtin_constant_p`. It gives 0, and the optimiser knows it by name.
+    pub(super) fn constant_query(&mut self) -> Symbol {
+        let (symbol, word) =
+            (self.module.declare("__builtin_constant_p", SymbolKind::Function), self.module.model.word());
+        if !self.module.is_defined(symbol) {
+            let mut function = Function::new(&[Type::I64], &[word]);
+            function.blocks[Function::ENTRY].terminator =
+                Terminator::Return([function.constant(word, 0)].into_iter().collect());
+            function.inlining = Inlining::Never;
+            self.module.functions[symbol] = Some(Box::new(function));
+            self.module.symbols[symbol].linkage = zsim_ir::Linkage::Internal;
+        }
+        symbol
     }
 
     pub(super) fn require_float_printer(&mut self) {

@@ -100,6 +100,8 @@ pub enum Intrinsic {
     Expect(bool),
     /// `(vector or integer)`: its bytes in memory, under a type with another number of value bits.
     Reinterpret,
+    /// `(long long)`: whether the optimiser finds it to be constant. Without the optimiser, it is not.
+    IsConstant,
     StackPointer,
     Unreachable,
     /// Keeps memory accesses on their side of it.

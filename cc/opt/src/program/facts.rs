@@ -44,7 +44,7 @@ pub fn declared(module: &Module, options: &Options) -> Facts {
     let mut facts = Facts::new();
     for (symbol, info) in module.symbols.iter().filter(|(_, info)| info.kind == SymbolKind::Function) {
         let routine = Routine::named(&info.name)
-            .filter(|_| options.builtins && is_library(symbol))
+            .filter(|&routine| routine == Routine::IsConstant || (options.builtins && is_library(symbol)))
             .filter(|routine| !has_own_allocator || !matches!(routine, Routine::Allocate | Routine::Edit));
         facts[symbol].routine = routine;
         facts[symbol].summary =

@@ -26,6 +26,8 @@ pub enum Routine {
     Edit,
     /// Depends on its arguments alone, and may set `errno`.
     Mathematical,
+    /// `__builtin_constant_p`, which the front end defines to give 0 wherever a call to it is left.
+    IsConstant,
 }
 
 impl Routine {
@@ -34,6 +36,7 @@ impl Routine {
             "memcpy" => Routine::Copy { may_overlap: false },
             "memmove" => Routine::Copy { may_overlap: true },
             "memset" => Routine::Fill,
+            "__builtin_constant_p" => Routine::IsConstant,
             "strcpy" => Routine::CopyString,
             "strlen" => Routine::Length,
             "strcmp" => Routine::CompareStrings,
@@ -60,7 +63,7 @@ impl Routine {
     pub fn summary(self, model: DataModel) -> Summary {
         let errno = Footprint { classes: class_bits(AliasClass::Int(model.word_bytes() as u8), 0), privates: 0 };
         match self {
-            Routine::Absolute | Routine::Float(_) => Summary::NOTHING,
+            Routine::Absolute | Routine::Float(_) | Routine::IsConstant => Summary::NOTHING,
             Routine::Length | Routine::CompareStrings | Routine::CompareBytes | Routine::Search => {
                 Summary { reads: Footprint::SHARED, ..Summary::NOTHING }
             }

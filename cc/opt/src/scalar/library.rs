@@ -7,6 +7,7 @@ use crate::context::{Context, direct_callee};
 use crate::fold::Folder;
 use crate::memory::constants::string;
 use crate::program::library::Routine;
+use crate::support::values::instructions;
 
 pub fn run(function: &mut Function, context: &Context) -> bool {
     let mut folder = Folder::new(function, context, Loc::UNKNOWN);
@@ -36,6 +37,21 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         }
         folder.append_to(block);
     }
+    replacements.apply(function);
+    changed
+}
+
+/// Once inlining is over, what `__builtin_constant_p` still asks about is not constant.
+pub fn answer_queries(function: &mut Function, context: &Context) -> bool {
+    let mut replacements = Replacements::default();
+    let is_query = |&value: &Value| {
+        matches!(function.kind(value), Kind::Call(call)
+            if direct_callee(function, call).is_some_and(|callee| context.facts[callee].routine == Some(Routine::IsConstant)))
+    };
+    for query in instructions(function).filter(is_query).collect::<Vec<_>>() {
+        replacements.insert(query, function.constant(function.ty(query), 0));
+    }
+    let changed = !replacements.is_empty();
     replacements.apply(function);
     changed
 }
@@ -79,6 +95,7 @@ fn fold_call(folder: &mut Folder, routine: Routine, call: &Call) -> Option<Value
             let order = if size == 0 { 0 } else { text(left)?.get(..size)?.cmp(text(right)?.get(..size)?) as i128 };
             folder.int(ty, order as u128)
         }
+        (Routine::IsConstant, &[value]) => folder.constant(value).map(|_| folder.int(ty, 1))?,
         (Routine::Absolute, &[number]) if ty.is_int() && are(&[ty]) => {
             let (is_negative, negated) = (folder.immediate(Op::SLt, number, 0), folder.unary(Op::Neg, number));
             folder.select(is_negative, negated, number)

@@ -5,7 +5,7 @@ use zsim_ir::{MemoryUse, Op};
 
 use super::Checker;
 use crate::check::node::Lets;
-use crate::tree::{Attribute, ExprId, FormatStyle, Intrinsic, Linkage, Object, ObjectId, Storage};
+use crate::tree::{Attribute, ExprId, ExprKind, FormatStyle, Intrinsic, Linkage, Object, ObjectId, Storage};
 use crate::types::{Qualifiers, Signature, Ty, TypeKind};
 use crate::warning;
 
@@ -258,6 +258,11 @@ impl Checker<'_> {
                 let value = self.share(lets, value);
                 let (is_negative, negated) = (self.combine_number(Op::SLt, value, 0), self.negate(value));
                 self.choose(is_negative, negated, value)
+            }
+            ("ceil" | "floor" | "trunc" | "round" | "rint" | "nearbyint", &[value]) if self.options.optimize => {
+                // Rounding a widened `float` gives a `float`, and the narrower function is quicker.
+                let ExprKind::Unary(Op::FConvert, narrow, _) = *self.kind(value) else { return None };
+                (known.real != Ty::FLOAT).then(|| self.call_library(&format!("{}f", known.stem), &[narrow], span))??
             }
             ("fabs", &[value]) => self.apply(Op::FAbs, value, known.real),
             ("sqrt", &[value]) if !self.may_set_errno(value) => self.apply(Op::FSqrt, value, known.real),

@@ -14,7 +14,7 @@ use zsim_preprocess::Name;
 
 use super::Checker;
 use super::assign::Purpose;
-use crate::tree::{ExprId, Intrinsic};
+use crate::tree::{ExprId, ExprKind, Intrinsic};
 use crate::types::{Ty, TypeKind};
 
 /// The host call that ends the run with a signal, and the signal of a trap.
@@ -186,10 +186,32 @@ impl Checker<'_> {
         })
     }
 
+    /// `__builtin_constant_p`. When optimising, a question about local variables waits until after inlining.
     fn is_known(&mut self, value: ExprId) -> ExprId {
         let is_known =
             self.as_string(value).is_some() || self.evaluate(value).is_some_and(|value| value.plus.is_none());
-        self.number(Ty::INT, is_known.into())
+        let may_wait = self.options.optimize && self.is_in_function() && self.types.is_real(self.ty(value));
+        if is_known || !may_wait || !self.is_local_arithmetic(value) {
+            return self.number(Ty::INT, is_known.into());
+        }
+        let bits = if self.types.is_float(self.ty(value)) { self.float_bits(value) } else { value };
+        let bits = self.convert(bits, Ty::LONG_LONG);
+        self.intrinsic(Intrinsic::IsConstant, &[bits], Ty::INT, self.span(value))
+    }
+
+    /// Whether evaluating this can neither fault nor have an effect.
+    fn is_local_arithmetic(&self, value: ExprId) -> bool {
+        let mut pending = vec![value];
+        while let Some(expr) = pending.pop() {
+            match *self.kind(expr) {
+                ExprKind::Object(id) if self.objects[id].is_automatic() => {}
+                ExprKind::Binary(op, ..) if !op.divides() => {}
+                ExprKind::Constant(_) | ExprKind::Load(_) | ExprKind::Retype(_) | ExprKind::Unary(..) => {}
+                _ => return false,
+            }
+            self.kind(expr).for_each_operand(|operand| pending.push(operand));
+        }
+        !self.exprs[value].has_effects
     }
 
     fn alloca(&mut self, size: ExprId, align: u32) -> ExprId {
