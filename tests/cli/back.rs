@@ -1,1 +1,136 @@
-//! Tests of `back`.
+//! The shape of the back end's code: addressing, guards, banks, frames and the calling convention.
+
+use crate::support::{PRESETS, Sandbox};
+
+/// The instructions of the function `f`, one to a line.
+fn code(source: &str, flags: &str) -> Vec<String> {
+    let text = Sandbox::with("f.c", source).zsim(&format!("cc -O2 --verify -S -o - {flags} f.c")).succeeds().stdout;
+    let body =
+        text.lines().map(str::trim).skip_while(|line| *line != "f:").take_while(|line| !line.starts_with(".size"));
+    body.filter(|line| !line.starts_with('.') && !line.ends_with(':')).map(str::to_owned).collect()
+}
+
+fn count(code: &[String], part: &str) -> usize {
+    code.iter().filter(|line| line.contains(part)).count()
+}
+
+/// The cycles of a program that must exit with 0.
+fn cycles(source: &str, flags: &str) -> u64 {
+    let sandbox = Sandbox::with("main.c", source);
+    sandbox.zsim(&format!("cc -O2 --verify {flags} main.c -o main.elf")).succeeds();
+    let summary = sandbox.zsim("run main.elf").succeeds().stderr;
+    summary
+        .split_whitespace()
+        .nth(1)
+        .and_then(|number| number.parse().ok())
+        .expect("the summary starts with the cycles")
+}
+
+#[test]
+fn an_array_walk_is_bare_pre_increments() {
+    let code = code("int f(int *p) { int sum = 0; while (*p) sum += *p++; return sum; }", "-fno-unroll-loops");
+    assert_eq!(count(&code, "add i"), 0, "{code:#?}");
+    assert!(count(&code, "+= m") > 0, "{code:#?}");
+}
+
+#[test]
+fn neighbouring_fields_share_one_step() {
+    let code = code("struct s { int a, b, c, d; }; int f(struct s *p) { return p->a ^ p->c ^ p->b ^ p->d; }", "");
+    assert_eq!((count(&code, "mov m"), count(&code, "add i"), count(&code, "ld ")), (1, 0, 4), "{code:#?}");
+}
+
+#[test]
+fn the_branch_penalty_decides_between_a_guard_and_a_jump() {
+    let source = "void f(int x, volatile int *p) { if (x & 1) { *p = x; *p = x; *p = x; *p = x; *p = x; *p = x; *p = x; } *p = x; }";
+    assert_eq!(count(&code(source, "--set penalty.taken_branch=9"), ") st "), 7);
+    assert_eq!(count(&code(source, "--set penalty.taken_branch=0"), ") st "), 0);
+}
+
+#[test]
+fn an_early_exit_skips_the_prologue() {
+    let code = code("int g(int); int f(int x) { return x == 0 ? 0 : g(x) * g(x + 1); }", "");
+    let first = |part: &str| code.iter().position(|line| line.contains(part));
+    assert!(first("cmp.").unwrap() < first("sp").unwrap(), "{code:#?}");
+}
+
+#[test]
+fn a_caller_keeps_values_in_the_registers_that_its_callee_spares() {
+    let source =
+        "__attribute__((noinline)) static int g(int x) { return x * 3; } int f(int a, int b) { return g(a) - b; }";
+    assert_eq!(count(&code(source, ""), "st "), 1, "only lr is saved");
+}
+
+#[test]
+fn idle_banks_are_used_before_the_stack() {
+    let each = |text: fn(usize) -> String| (0..18).map(text).collect::<String>();
+    let source = format!(
+        "void f(volatile int *p) {{ {} {} }}",
+        each(|n| format!("int v{n} = *p;")),
+        each(|n| format!("*p = v{n};"))
+    );
+    assert_eq!(count(&code(&source, ""), "sp"), 0);
+}
+
+/// Two rings of seven words. Each word is overwritten in every round, and the rings meet only once.
+const TWO_RINGS: &str = "
+#define STEP(x, y) x += y; x = x << 5 | x >> 27; x ^= y;
+#define RING(v) STEP(v[0], v[1]) STEP(v[1], v[2]) STEP(v[2], v[3]) STEP(v[3], v[4]) STEP(v[4], v[5]) STEP(v[5], v[6]) STEP(v[6], v[0])
+#define EACH(m) m(0) m(1) m(2) m(3) m(4) m(5) m(6)
+#define GET(n) a[n] = p[n]; b[n] = p[7 + n];
+#define PUT(n) p[n] = a[n]; p[7 + n] = b[n];
+__attribute__((noinline)) void f(unsigned *p, int rounds) {
+    unsigned a[7], b[7];
+    EACH(GET)
+    do { RING(a) RING(b) a[0] ^= b[0]; } while (--rounds);
+    EACH(PUT)
+}
+int main(void) {
+    unsigned got[14] = {1, 2, 3, 4, 5, 6, 7, 8, 9}; volatile unsigned a[7] = {1, 2, 3, 4, 5, 6, 7}, b[7] = {8, 9};
+    volatile int rounds = 500;
+    f(got, rounds);
+    while (rounds--) { RING(a) RING(b) a[0] ^= b[0]; }
+    for (int n = 0; n < 7; n++) if (got[n] != a[n] || got[7 + n] != b[n]) return 1;
+}";
+
+#[test]
+fn a_crowded_loop_switches_banks_only_while_that_pays() {
+    assert!(count(&code(TWO_RINGS, "-fno-unroll-loops"), "bank ") >= 2);
+    assert_eq!(count(&code(TWO_RINGS, "-fno-unroll-loops --set banks.switch_penalty=40"), "bank "), 0);
+    assert!(cycles(TWO_RINGS, "-fno-unroll-loops") < cycles(TWO_RINGS, "-fno-unroll-loops --disable-pass banks"));
+}
+
+#[test]
+fn assembly_and_c_meet_as_the_manual_says() {
+    let c = "int mix(int a, int *p, int b); int call_back(void);
+             int weigh(int a, int *p, int b) { return a * 100 + *p * 10 + b; }
+             int three = 3;
+             int main(void) { return mix(9, &three, 2) != 9 + 3 - 2 || call_back() != 537; }";
+    let assembly = ".globl mix, call_back
+        mix: ld r2, [i0]\n add r0, r2\n sub r0, r1\n ret
+        call_back: mov m0, -16\n st lr, [sp += m0]\n mov r0, 5\n mov i0, three\n mov r1, 7\n call weigh\n ld lr, [sp]\n add sp, 16\n ret\n";
+    for machine in PRESETS {
+        Sandbox::with("main.c", c)
+            .write("mix.s", assembly)
+            .zsim(&format!("run --machine {machine} main.c mix.s"))
+            .succeeds();
+    }
+}
+
+#[test]
+fn the_smallest_machine_passes_pointers_on_the_stack_beside_a_variable_length_array() {
+    let source = "__attribute__((noinline)) int add(long long a, int *p, int *q, int *r) { return a + *p + *q + *r; }
+                  int main(int argc, char **argv) { int v[argc + 2]; v[0] = 1; v[1] = 2; v[2] = 3; return add(4, v, v + 1, v + 2) != 10; }";
+    let smallest = "--set banks.count=1 --set banks.registers=4 --set banks.memory_registers=2 --set registers.index=3 --set registers.modify=1";
+    assert!(cycles(source, smallest) > 0);
+}
+
+#[test]
+fn locals_survive_a_longjmp_beside_a_variable_length_array() {
+    let source = "#include <setjmp.h>
+        static jmp_buf back;
+        __attribute__((noinline)) static void leave(int *p) { *p = 7; longjmp(back, 1); }
+        int main(int argc, char **argv) { int kept = argc * 5, v[argc]; if (!setjmp(back)) leave(v); return kept + *(volatile int *)v != 12; }";
+    for machine in PRESETS {
+        assert!(cycles(source, &format!("--machine {machine}")) > 0);
+    }
+}

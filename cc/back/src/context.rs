@@ -10,6 +10,9 @@ use crate::forms::Forms;
 use crate::regset::RegSet;
 use crate::{Goal, Options};
 
+/// A saved register's share of the cycles that moving `sp` takes.
+const FRAME_SHARE: f32 = 0.75;
+
 pub struct Context<'a> {
     pub machine: &'a Machine,
     pub module: &'a Module,
@@ -17,7 +20,7 @@ pub struct Context<'a> {
     pub skeleton: Skeleton,
     pub forms: Forms<'a>,
     pub convention: Convention,
-    /// What a call that returns twice leaves unknown.
+    /// What a call that returns twice leaves unknown: `longjmp` restores only `sp` and the frame register.
     pub everything: RegSet,
     pub summaries: SecondaryMap<Symbol, Option<Box<Summary>>>,
     pub entries: SecondaryMap<Symbol, Entry>,
@@ -59,7 +62,7 @@ impl<'a> Context<'a> {
             options,
             skeleton,
             forms: Forms::new(machine),
-            everything: convention.scratch | convention.preserved,
+            everything: (convention.scratch | convention.preserved) - [convention.frame_register].into_iter().collect(),
             convention,
             summaries: SecondaryMap::new(),
             entries: SecondaryMap::new(),
@@ -165,6 +168,6 @@ impl<'a> Context<'a> {
     /// The cycles that a function spends on saving and restoring a preserved register.
     pub fn preserving_cost(&self, register: Register) -> f32 {
         let moves = if self.reaches_memory(register) { 0 } else { 2 };
-        (2 + moves + u32::from(self.is_far(register)) * 2 * self.machine.banks.far_penalty) as f32
+        (2 + moves + u32::from(self.is_far(register)) * 2 * self.machine.banks.far_penalty) as f32 + FRAME_SHARE
     }
 }

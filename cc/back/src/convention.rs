@@ -51,7 +51,13 @@ impl Convention {
         let is_preserved = |register: &Register| {
             let (bank, number) = (machine.bank_of(*register), u32::from(register.number) % banks.registers);
             let by_number = if banks.registers >= 8 { number % 8 >= 4 } else { number >= 3.max(banks.registers / 2) };
-            *register == frame_register || if bank > 0 && banks.count > 2 { bank == banks.count - 1 } else { by_number }
+            *register == frame_register
+                || match bank {
+                    // A small bank 0 serves better as scratch, since saving most of it takes a move as well as a store.
+                    0 => by_number && (banks.count == 1 || banks.registers > 8),
+                    _ if banks.count > 2 => bank == banks.count - 1,
+                    _ => by_number,
+                }
         };
         let scratch_generals = generals.clone().filter(|register| !is_preserved(register));
         // A prologue moves preserved registers to memory through a spare one, which must be wide enough.

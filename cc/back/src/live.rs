@@ -54,6 +54,10 @@ impl<'a> Live<'a> {
         self.at_start[block]
     }
 
+    pub fn add_at_start(&mut self, block: Block, register: Register) {
+        self.at_start[block].insert(register);
+    }
+
     pub fn at_end(&self, function: &Function, block: Block) -> RegSet {
         function.blocks[block].successors.iter().fold(RegSet::default(), |live, &next| live | self.at_start[next])
     }

@@ -24,8 +24,8 @@ pub const PASSES: &[&str] = &[
     "offsets",
     "steps",
     "fuse-steps",
-    "guards",
     "merge-tails",
+    "guards",
     "copy-tails",
     "schedule",
 ];
@@ -53,7 +53,12 @@ impl Runner<'_> {
     }
 
     /// First lends the cursor to the allocator, if it looks idle, and starts again if the result needs it.
-    fn allocate(&mut self, flow: &Flow, needs: &mut Needs, mut original: Option<&mut check::Virtual>) -> Result<(), Failure> {
+    fn allocate(
+        &mut self,
+        flow: &Flow,
+        needs: &mut Needs,
+        mut original: Option<&mut check::Virtual>,
+    ) -> Result<(), Failure> {
         let context = self.context;
         let backup = (!needs.cursor).then(|| self.function.clone());
         self.always("allocate", |function| {
@@ -127,6 +132,7 @@ pub fn run(context: &Context, function: Function, observer: &dyn Observer) -> Re
     let mut claims = original.and_then(|original| run.check(&flow, &frame, &original, bindings.as_ref()));
     run.optional("fuse-steps", |function| address::fuse::run(context, function));
 
+    run.optional("merge-tails", |function| branches::merge_tails::into_joins(function, &flow));
     branches::straighten::run(context, &mut run.function);
     run.optional("guards", |function| {
         branches::guards::run(context, function);

@@ -2,8 +2,8 @@
 
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
-use zsim_ir::debug::Variable;
 use zsim_ir::analysis::Graph;
+use zsim_ir::debug::Variable;
 use zsim_ir::{Block, Slot, Symbol};
 use zsim_isa::File;
 

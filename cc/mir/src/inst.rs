@@ -90,6 +90,8 @@ pub struct Memory {
     pub offset: i32,
     pub volatile: bool,
     pub class: AliasClass,
+    /// As in the IR: accesses of different structure members never overlap.
+    pub member: u16,
     pub object: Object,
     /// The base before allocation, which the back end notes to tell accesses apart afterwards.
     pub base: Option<Reg>,
@@ -278,6 +280,6 @@ impl Inst {
 impl Memory {
     /// An ordinary access at its base, which may overlap anything in `object`.
     pub fn plain(access: Access, object: Object) -> Memory {
-        Memory { access, offset: 0, volatile: false, class: AliasClass::Any, object, base: None }
+        Memory { access, offset: 0, volatile: false, class: AliasClass::Any, member: 0, object, base: None }
     }
 }

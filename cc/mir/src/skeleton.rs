@@ -56,7 +56,7 @@ impl Skeleton {
         for ((id, form), role) in machine.forms().zip(&roles) {
             let Some(role) = *role else { continue };
             let best = forms.entry(role).or_insert(id);
-            if (form.occupancy, form.latency) < (machine.form(*best).occupancy, machine.form(*best).latency) {
+            if cost(form) < cost(machine.form(*best)) {
                 *best = id;
             }
         }
@@ -118,6 +118,13 @@ impl Role {
         access.signed &= is_load && access.bytes < whole_register(machine, file).bytes;
         if is_load { Role::Load { file, access, stepped } } else { Role::Store { file, access, stepped } }
     }
+}
+
+/// A form without sign modifiers tends to have the shorter encoding.
+fn cost(form: &Form) -> (u32, u32, bool) {
+    let has_modifiers =
+        form.operands.iter().any(|it| matches!(it.kind, OperandKind::Register(spec) if spec.modifiers.is_some()));
+    (form.occupancy, form.latency, has_modifiers)
 }
 
 fn file_of(form: &Form, position: usize) -> Option<File> {

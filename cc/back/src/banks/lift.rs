@@ -40,7 +40,11 @@ fn storage(context: &Context, function: &Function, ring: Ring) -> RegSet {
     let homes: RegSet =
         moved.filter(|it| it.file == File::Index && context.same_width(it.file, File::General)).collect();
     let pointers = insts().filter(|inst| !is_move(inst)).flat_map(registers).collect();
-    (homes - pointers) | context.everything.iter().filter(|it| it.file == File::General).collect()
+    (homes - pointers)
+        | (context.convention.scratch | context.convention.preserved)
+            .iter()
+            .filter(|it| it.file == File::General)
+            .collect()
 }
 
 /// The loop in SSA form.

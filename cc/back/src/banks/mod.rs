@@ -120,7 +120,8 @@ fn shuffle(
 ) -> Option<Vec<Inst>> {
     let spare =
         (usable - pairs.clone().flat_map(|(to, from)| [to, from]).collect()).iter().find(|it| it.file == File::General);
-    let spare = spare.or(Some(context.convention.cursor).filter(|&it| usable.contains(it) && context.same_width(File::General, File::Index)));
+    let spare = spare.or(Some(context.convention.cursor)
+        .filter(|&it| usable.contains(it) && context.same_width(File::General, File::Index)));
     let moves = pairs.map(|(to, from)| Move { to: to.into(), from: Source::Reg(from.into()), saves: None }).collect();
     let real = |reg: Reg| if reg.is_virtual() { spare } else { Some(reg.physical()) };
     let copy = |step: Move| match step.from {

@@ -11,7 +11,7 @@ use crate::flow::clear_unreachable;
 /// The longest block that is copied. The dispatch of an interpreter is about this long.
 const MAX_LENGTH: usize = 12;
 /// The cycles that each copied instruction must save, as a share of the hottest block's frequency.
-const WORTH: f32 = 0.02;
+const WORTH: f32 = 0.01;
 
 pub fn run(context: &Context, function: &mut Function) {
     let order = layout::order(context, function);

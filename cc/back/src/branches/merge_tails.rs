@@ -1,16 +1,49 @@
 //! Shares the instructions with which blocks end, where they all go on to the same place.
 
 use rustc_hash::FxHashMap;
-use zsim_mir::{Block, Function, Inst, Opcode};
+use zsim_mir::{Block, Function, Inst, Memory, Object, Opcode};
 
 use super::is_same;
 use crate::context::Context;
-use crate::flow::add_forwarder;
+use crate::flow::{Flow, add_forwarder};
 
 /// How many earlier blocks each one is compared with.
 const MAX_PARTNERS: usize = 24;
 /// Under -O2, only blocks that run less often than this may pay a jump to save space.
 const COLD: f32 = 0.05;
+
+/// Moves into a join whatever all its edges end with, which costs no jump. Each of those edges has a block.
+pub fn into_joins(function: &mut Function, flow: &Flow) {
+    for &join in flow.order().iter().filter(|&&join| !flow.starts_cycle(join)) {
+        let &[first, ref others @ ..] = flow.predecessors(join) else { continue };
+        let Some(length) = others.iter().map(|&other| common_tail(function, first, other)).min().filter(|&it| it > 1)
+        else {
+            continue;
+        };
+        // A predicate must stay in the block that writes it.
+        let insts = &function.blocks[first].insts;
+        let length = 1 + insts[insts.len() - length..insts.len() - 1]
+            .iter()
+            .rev()
+            .take_while(|inst| inst.guard.is_none())
+            .count();
+        let mut shared = Vec::new();
+        for &from in flow.predecessors(join) {
+            let insts = &mut function.blocks[from].insts;
+            shared = insts.drain(insts.len() - length..insts.len() - 1).collect();
+        }
+        shared.iter_mut().for_each(forget_path);
+        function.blocks[join].insts.splice(0..0, shared);
+    }
+}
+
+/// What one path knew of the variables, or of an access's address, may not hold for another.
+fn forget_path(inst: &mut Inst) {
+    inst.origin = 0;
+    if let Some(memory) = inst.memory_mut() {
+        *memory = Memory { volatile: true, ..Memory::plain(memory.access, Object::Unknown) };
+    }
+}
 
 pub fn run(context: &Context, function: &mut Function) {
     let mut groups: FxHashMap<Option<Block>, Vec<Block>> = FxHashMap::default();
@@ -65,11 +98,6 @@ fn split_tail(function: &mut Function, block: Block, length: usize) -> Block {
         function.blocks[block].insts.extend(jump);
         function.blocks[tail].successors = std::mem::replace(&mut function.blocks[block].successors, [tail][..].into());
     }
-    // What one path knew of the variables, or of an access's address, may not hold for the other.
-    function.blocks[tail].insts.iter_mut().for_each(|inst| inst.origin = 0);
-    for memory in function.blocks[tail].insts.iter_mut().filter_map(Inst::memory_mut) {
-        *memory =
-            zsim_mir::Memory { volatile: true, ..zsim_mir::Memory::plain(memory.access, zsim_mir::Object::Unknown) };
-    }
+    function.blocks[tail].insts.iter_mut().for_each(forget_path);
     tail
 }

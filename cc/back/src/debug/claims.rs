@@ -3,14 +3,17 @@
 //! Claims are made on checked code, and an instruction's `origin` then names its set of them. A later pass that
 //! would falsify an instruction's claims sets its origin to 0.
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+use zsim_ir::analysis::Cfg;
 use zsim_isa::{File, Register};
-use zsim_mir::{Function, Imm, Inst, Opcode, Operand};
+use zsim_mir::{Block, Function, Imm, Inst, Opcode, Operand};
 
 use super::bindings::{Bindings, Part, Reader};
 use crate::check::{Place, Proof, Root, State, Virtual};
 use crate::context::Context;
 use crate::regset::RegSet;
+use crate::schedule::late::SPECULATED;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Whereabouts {
@@ -107,12 +110,37 @@ impl Claims {
 
     /// Withdraws the claims on whatever an instruction that has changed sides since `number` writes.
     pub fn follow_schedule(&mut self, function: &Function) {
+        self.follow_speculation(function);
         for insts in function.blocks.values().map(|block| &block.insts) {
             for (position, inst) in insts.iter().enumerate() {
                 let later = insts[position + 1..].iter().take(crate::schedule::WINDOW);
-                for other in later.filter(|other| other.origin < inst.origin) {
+                for other in later.filter(|other| other.origin != SPECULATED && other.origin < inst.origin) {
                     self.withdraw(inst, other);
                     self.withdraw(other, inst);
+                }
+            }
+        }
+    }
+
+    /// A register that is written on speculation holds nothing that can be claimed, until it is written again.
+    fn follow_speculation(&mut self, function: &Function) {
+        let cfg = Cfg::new(function);
+        let mut spoilt_at_start: SecondaryMap<Block, RegSet> = SecondaryMap::new();
+        let mut grew = true;
+        while std::mem::take(&mut grew) {
+            for &block in cfg.reverse_postorder() {
+                let (data, mut spoilt) = (&function.blocks[block], spoilt_at_start[block]);
+                for inst in &data.insts {
+                    if inst.origin == SPECULATED {
+                        inst.writes().for_each(|reg| spoilt.insert(reg.physical()));
+                    } else if !spoilt.is_empty() {
+                        self.origins[inst.origin as usize - 1].1.get_or_insert_default().registers |= spoilt;
+                        inst.writes().filter(|_| inst.guard.is_none()).for_each(|reg| spoilt.remove(reg.physical()));
+                    }
+                }
+                for &next in &data.successors {
+                    grew |= !(spoilt - spoilt_at_start[next]).is_empty();
+                    spoilt_at_start[next] |= spoilt;
                 }
             }
         }

@@ -18,7 +18,7 @@ const MANY_CALLS: usize = 12;
 /// What a function's code demands of its frame, known before allocation.
 #[derive(Clone, Copy)]
 pub struct Needs {
-    /// `sp` moves at run time, so another register keeps the frame's address.
+    /// Another register keeps the frame's address, since `sp` moves at run time or `longjmp` will set that register.
     pub frame_register: bool,
     /// It keeps a register for walking the frame.
     pub cursor: bool,
@@ -31,7 +31,7 @@ impl Needs {
         let returns_twice = all_insts(function).any(|inst| inst.opcode == Opcode::Call && context.returns_twice(inst));
         let accesses_frame = all_insts(function).any(|inst| inst.memory().is_some() && slot_of(inst).is_some());
         let calls = all_insts(function).filter(|inst| inst.opcode == Opcode::Call).count();
-        let frame_register = moves_stack_pointer(function);
+        let frame_register = returns_twice || moves_stack_pointer(function);
         let cursor = accesses_frame || frame_register || calls > MANY_CALLS || !context.optimises();
         Needs { frame_register, cursor, returns_twice }
     }

@@ -84,7 +84,7 @@ impl Writer<'_> {
     /// The blocks that have a frame, and the ways into them with what is live there, if the entry is not among them.
     fn late_sites(&self, function: &Function, flow: &Flow) -> Option<Sites> {
         let (context, frame) = (self.context, self.frame);
-        if !context.optimises() || frame.needs.frame_register || frame.needs.returns_twice {
+        if !context.optimises() || frame.needs.frame_register {
             return None;
         }
         let saved: RegSet = frame.saved.iter().map(|&(register, _)| register).collect();

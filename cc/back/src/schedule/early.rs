@@ -61,6 +61,9 @@ fn describe_values(insts: &[Inst], reads: &[u32], values: &mut FxHashMap<Reg, Va
     }
 }
 
+/// The accesses so far, each as its base and offset.
+type Cursors = SmallVec<[(Reg, i32); 16]>;
+
 struct Scheduler<'a> {
     context: &'a Context<'a>,
     function: &'a Function,
@@ -77,12 +80,14 @@ impl Scheduler<'_> {
         let (mut done, mut now): (Set, u32) = (0, 0);
         // The window's results that something in it has yet to read.
         let mut live = SmallVec::<[Reg; 16]>::new();
+        let mut cursors = Cursors::new();
         while let Some(first) = self
             .graph
             .candidates(done)
             .find(|&it| !self.comes_too_soon(it, done))
             .or(self.graph.candidates(done).next())
         {
+            let first = self.nearest_access(first, done, &live, &cursors);
             let start = |index: usize| {
                 nodes[index]
                     .waits
@@ -100,10 +105,45 @@ impl Scheduler<'_> {
             now = starts[index] + nodes[index].cycles;
             done |= 1 << index;
             order.push(index);
+            cursors.extend(self.address(index));
             live.extend(self.insts[index].writes().filter(|reg| reg.is_virtual()));
             live.retain(|reg| self.values[reg].readers & !done != 0);
         }
         order
+    }
+
+    fn address(&self, index: usize) -> Option<(Reg, i32)> {
+        self.insts[index].memory().and_then(|memory| Some((memory.base?, memory.offset)))
+    }
+
+    /// Of the accesses through the same pointer that could go now, the one that best starts a run of cheap steps.
+    fn nearest_access(&self, first: usize, done: Set, live: &[Reg], cursors: &Cursors) -> usize {
+        let Some((base, _)) = self.address(first) else { return first };
+        let offset = |index: usize| self.address(index).filter(|address| address.0 == base).map(|address| address.1);
+        let rivals = self
+            .graph
+            .candidates(done)
+            .filter(|&it| it == first || it <= first + REACH && self.has_room(it, done, live));
+        let rivals: SmallVec<[(usize, i32); 8]> = rivals.filter_map(|index| Some((index, offset(index)?))).collect();
+        let standing = &self.context.convention.standing_steps;
+        let bytes = self.insts[first].memory().map_or(0, |memory| memory.access.bytes);
+        let is_cheap =
+            |step: i32| step == 0 || step.unsigned_abs() == bytes || standing.iter().any(|&(_, other)| other == step);
+        let cursor = cursors.iter().rfind(|cursor| cursor.0 == base).map(|cursor| cursor.1);
+        let own = offset(first).unwrap_or(0);
+        let next_to_cursor = cursor.and_then(|cursor| {
+            let near = rivals.iter().filter(|rival| is_cheap(rival.1.wrapping_sub(cursor)));
+            near.min_by_key(|rival| rival.1.abs_diff(cursor))
+        });
+        // Otherwise a new run starts, from the low end of the one that holds the first access.
+        let mut start = (first, own);
+        while let Some(&lower) =
+            rivals.iter().filter(|it| it.1 < start.1 && is_cheap(start.1.wrapping_sub(it.1))).max_by_key(|it| it.1)
+        {
+            start = lower;
+        }
+        let is_at_high_end = !rivals.iter().any(|it| it.1 > own && is_cheap(it.1.wrapping_sub(own)));
+        next_to_cursor.map_or(if is_at_high_end { first } else { start.0 }, |rival| rival.0)
     }
 
     /// Whether an instruction would overwrite a value, and so copy it, that dies once others in the window have read it.

@@ -139,5 +139,6 @@ fn may_overlap(function: &Function, first: &Memory, second: &Memory) -> bool {
     if same_base {
         return !ends_before(first, second) && !ends_before(second, first);
     }
-    !are_apart && !differ_in_class && first.access.space == second.access.space
+    let differ_in_member = first.member != second.member && first.member != 0 && second.member != 0;
+    !are_apart && !differ_in_class && !differ_in_member && first.access.space == second.access.space
 }

@@ -2,29 +2,50 @@
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
+use zsim_ir::analysis::Cfg;
 use zsim_mir::{Block, Function, Inst, Opcode, Reg};
 
 use super::graph::{Graph, Set, touched};
-use super::{permute, windows};
+use super::{is_barrier, permute, speculate, windows};
 use crate::context::Context;
+use crate::live::{Live, Stage};
+use crate::regset::RegSet;
 
 /// The registers whose values are not ready yet, each with the cycles that it still needs.
 type Pending = SmallVec<[(Reg, u32); 4]>;
 
+/// The origin of an instruction that has moved up from another block.
+pub const SPECULATED: u32 = 0;
+
+/// How many of a block's last instructions are scheduled again for each one that might join them.
+const TAIL: usize = 12;
+
+/// What a stretch of instructions costs.
+#[derive(Clone, Default)]
+struct Timing {
+    cycles: u32,
+    stalls: u32,
+    pending: Pending,
+}
+
+struct Scheduler<'a> {
+    context: &'a Context<'a>,
+    cfg: Cfg,
+    live: Live<'a>,
+    graph: Graph,
+}
+
 /// `order` is the layout.
 pub fn run(context: &Context, function: &mut Function, order: &[Block]) {
+    let cfg = Cfg::new(&*function);
+    let live = Live::new(context, function, &cfg, Stage::AfterFrame);
+    let mut scheduler = Scheduler { context, cfg, live, graph: Graph::default() };
     let mut at_start: SecondaryMap<Block, (f32, Pending)> = SecondaryMap::with_capacity(function.blocks.len());
-    let mut graph = Graph::default();
     for (position, &block) in order.iter().enumerate() {
-        let mut insts = std::mem::take(&mut function.blocks[block].insts);
         // A loop of one block meets its own results, so it is scheduled again knowing them.
         let repeats = function.blocks[block].successors.contains(&block);
         for _ in 0..1 + usize::from(repeats) {
-            let mut pending = at_start[block].1.clone();
-            for window in windows(&mut insts) {
-                graph.build(context, function, window);
-                pending = schedule(context, &graph, window, &pending);
-            }
+            let pending = scheduler.block(function, block, &at_start[block].1);
             let data = &function.blocks[block];
             for &next in data.successors.iter().take(2) {
                 let delay =
@@ -34,7 +55,65 @@ pub fn run(context: &Context, function: &mut Function, order: &[Block]) {
                 }
             }
         }
+    }
+}
+
+impl Scheduler<'_> {
+    fn block(&mut self, function: &mut Function, block: Block, before: &Pending) -> Pending {
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        let mut timing = Timing { pending: before.clone(), ..Timing::default() };
+        for window in windows(&mut insts) {
+            timing = self.window(function, window, &timing.pending);
+        }
+        if timing.stalls > 0 && insts.last().is_some_and(|jump| jump.opcode == Opcode::Jump && jump.guard.is_some()) {
+            let length = 1 + insts.iter().rev().skip(1).take(TAIL).take_while(|inst| !is_barrier(inst)).count();
+            let mut tail = insts.split_off(insts.len() - length);
+            let before = if insts.is_empty() { before.clone() } else { Pending::new() };
+            timing = self.fill_stalls(function, block, &mut tail, &before).unwrap_or(timing);
+            insts.append(&mut tail);
+        }
         function.blocks[block].insts = insts;
+        timing.pending
+    }
+
+    /// Takes instructions from the successors, the likelier first, for as long as they cost nothing.
+    fn fill_stalls(
+        &mut self,
+        function: &mut Function,
+        block: Block,
+        tail: &mut Vec<Inst>,
+        before: &Pending,
+    ) -> Option<Timing> {
+        let data = &function.blocks[block];
+        let &[taken, other] = &data.successors[..] else { return None };
+        let mut timing = self.window(function, &mut tail.clone(), before);
+        let ways =
+            if data.probability >= 0.5 { [(taken, other), (other, taken)] } else { [(other, taken), (taken, other)] };
+        for (from, elsewhere) in ways {
+            while timing.stalls > 0 && from != block && self.cfg.predecessors(from).len() == 1 {
+                let jump = &tail[tail.len() - 1];
+                let needed = self.live.at_start(elsewhere) | jump.reads().map(Reg::physical).collect::<RegSet>();
+                let free = speculate::candidates(self.context, function, from, &needed).into_iter().find_map(|index| {
+                    let mut trial = tail.clone();
+                    trial.insert(
+                        tail.len() - 1,
+                        Inst { origin: SPECULATED, ..function.blocks[from].insts[index].clone() },
+                    );
+                    let longer = self.window(function, &mut trial, before);
+                    (longer.cycles <= timing.cycles).then_some((index, trial, longer))
+                });
+                let Some((index, trial, longer)) = free else { break };
+                let moved = function.blocks[from].insts.remove(index);
+                moved.writes().for_each(|reg| self.live.add_at_start(from, reg.physical()));
+                (*tail, timing) = (trial, longer);
+            }
+        }
+        Some(timing)
+    }
+
+    fn window(&mut self, function: &Function, insts: &mut [Inst], before: &Pending) -> Timing {
+        self.graph.build(self.context, function, insts);
+        schedule(self.context, &self.graph, insts, before)
     }
 }
 
@@ -42,7 +121,7 @@ fn still_pending(pending: &Pending, elapsed: u32) -> Pending {
     pending.iter().filter(|&&(_, ready)| ready > elapsed).map(|&(reg, ready)| (reg, ready - elapsed)).collect()
 }
 
-fn schedule(context: &Context, graph: &Graph, insts: &mut [Inst], before: &Pending) -> Pending {
+fn schedule(context: &Context, graph: &Graph, insts: &mut [Inst], before: &Pending) -> Timing {
     let nodes = &graph.nodes;
     let inherited = |inst: &Inst| {
         let registers = if before.is_empty() { SmallVec::new() } else { touched(context, inst, 0) };
@@ -82,5 +161,6 @@ fn schedule(context: &Context, graph: &Graph, insts: &mut [Inst], before: &Pendi
     }
     let is_call = insts.last().is_some_and(|inst| inst.opcode == Opcode::Call);
     permute(insts, &mut order);
-    if is_call { Pending::new() } else { still_pending(&pending, now) }
+    let pending = if is_call { Pending::new() } else { still_pending(&pending, now) };
+    Timing { cycles: now, stalls: now - nodes.iter().map(|node| node.cycles).sum::<u32>(), pending }
 }

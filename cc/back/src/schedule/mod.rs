@@ -6,6 +6,7 @@
 pub mod early;
 mod graph;
 pub mod late;
+mod speculate;
 
 pub use graph::Graph;
 use zsim_mir::{Inst, Opcode};

@@ -12,8 +12,8 @@ pub fn run(context: &Context, function: &mut Function) {
         Predicates { count: context.machine.registers.predicate.min(64), next: 0, live: SmallVec::new() };
     for block in function.blocks.keys() {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
-        if insts.iter().any(needs_own_copy) || insts.iter().any(|inst| is_stray_slot(function, inst)) {
-            insts = insts.into_iter().flat_map(|inst| with_index_copy(function, inst)).collect();
+        if insts.iter().any(|inst| needs_own_copy(context, function, inst) || is_stray_slot(function, inst)) {
+            insts = insts.into_iter().flat_map(|inst| with_index_copy(context, function, inst)).collect();
         }
         for inst in insts.iter_mut().rev() {
             predicates.assign(function, inst);
@@ -32,9 +32,11 @@ pub fn run(context: &Context, function: &mut Function) {
     }
 }
 
-/// A register that is stored through itself cannot also move to the address.
-fn needs_own_copy(inst: &Inst) -> bool {
-    matches!(inst.opcode, Opcode::Store(_)) && inst.operands[0].read_reg() == inst.operands[1].read_reg()
+/// A register that is stored through itself cannot also move to the address, and a machine may have only the one.
+fn needs_own_copy(context: &Context, function: &Function, inst: &Inst) -> bool {
+    let (Opcode::Store(_), [data, base]) = (&inst.opcode, &inst.operands[..]) else { return false };
+    let is_scarce = |data: Reg| context.skeleton.free_index_registers < 2 && function.file(data) == File::Index;
+    data.read_reg().zip(base.read_reg()).is_some_and(|(data, base)| data == base || is_scarce(data))
 }
 
 /// A slot's address is made in an index register.
@@ -43,9 +45,10 @@ fn is_stray_slot(function: &Function, inst: &Inst) -> bool {
         && inst.writes().any(|reg| function.file(reg) != File::Index)
 }
 
-fn with_index_copy(function: &mut Function, mut inst: Inst) -> SmallVec<[Inst; 2]> {
-    if needs_own_copy(&inst) {
-        let pointer = function.add_reg(File::Index);
+fn with_index_copy(context: &Context, function: &mut Function, mut inst: Inst) -> SmallVec<[Inst; 2]> {
+    if needs_own_copy(context, function, &inst) {
+        let pointer =
+            function.add_reg(if context.skeleton.free_index_registers < 2 { File::General } else { File::Index });
         let source = std::mem::replace(&mut inst.operands[0], Operand::read(pointer));
         [Inst::new(Opcode::Copy, [Operand::write(pointer), source], inst.loc), inst].into()
     } else if is_stray_slot(function, &inst) {

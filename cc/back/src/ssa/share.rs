@@ -6,6 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use zsim_ir::analysis::Loop;
 use zsim_isa::{Access, File, FormId};
 use zsim_mir::{Block, Constraint, Function, Imm, Inst, Object, Opcode, Operand, Reg};
 
@@ -39,6 +40,7 @@ pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
     }
     let is_needed_in_place = plain_uses(function);
     let constants = super::constants(function);
+    let call_frequencies = call_frequencies(function, flow);
     let mut aliases = Aliases::new(function);
     let mut defined_in = vec![Function::ENTRY; function.files.len()];
     let mut available: FxHashMap<Key, Available> = FxHashMap::default();
@@ -61,7 +63,11 @@ pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
             if inst.opcode == Opcode::Constant && !is_needed_in_place[result.index()] {
                 return true;
             }
-            let target = hoisting_target(function, flow, block, || inst.reads().map(|reg| defined_in[reg.index()]));
+            // Only a constant is made again after a call. Anything else would have to be saved.
+            let frequency = function.blocks[block].frequency;
+            let is_worth_leaving = |id: Loop| inst.opcode == Opcode::Constant || frequency > 2.0 * call_frequencies[id];
+            let is_invariant = |id: Loop| inst.reads().all(|reg| !flow.loops.contains(id, defined_in[reg.index()]));
+            let target = hoisting_target(function, flow, block, |id| is_invariant(id) && is_worth_leaving(id));
             let is_hoisted = target != block;
             // Keeping a value across a call, or through a loop that has no use for it, costs more than making it again.
             let is_close = |old: &Available| match (is_hoisted, old.is_hoisted) {
@@ -143,15 +149,24 @@ fn key_of(context: &Context, function: &Function, inst: &Inst) -> Option<(Reg, K
     Some((result, Key { form, load, file: function.file(result), operands }))
 }
 
-/// The block to which an instruction can move to run least often, given where its operands are defined.
-fn hoisting_target<I: Iterator<Item = Block>>(
-    function: &Function,
-    flow: &Flow,
-    block: Block,
-    sources: impl Fn() -> I,
-) -> Block {
+/// How often each loop, with those inside it, makes a call.
+fn call_frequencies(function: &Function, flow: &Flow) -> SecondaryMap<Loop, f32> {
+    let mut frequencies: SecondaryMap<Loop, f32> = SecondaryMap::new();
+    for (data, id) in
+        flow.order().iter().filter_map(|&block| Some((&function.blocks[block], flow.loops.innermost(block)?)))
+    {
+        frequencies[id] += data.frequency * f32::from(data.insts.iter().any(is_call));
+    }
+    for (id, parent) in flow.loops.inner_first().filter_map(|id| Some((id, flow.loops.parent(id)?))) {
+        frequencies[parent] += frequencies[id];
+    }
+    frequencies
+}
+
+/// The block to which an instruction can move to run least often.
+fn hoisting_target(function: &Function, flow: &Flow, block: Block, can_leave: impl Fn(Loop) -> bool) -> Block {
     let (mut best, mut around) = (block, flow.loops.innermost(block));
-    while let Some(id) = around.filter(|&id| !sources().any(|source| flow.loops.contains(id, source))) {
+    while let Some(id) = around.filter(|&id| can_leave(id)) {
         let Some(before) = flow.dominators.parent(flow.loops.header(id)) else { break };
         if function.blocks[before].frequency < function.blocks[best].frequency {
             best = before;

@@ -2,7 +2,7 @@
 
 use zsim_ir::analysis::Cfg;
 use zsim_isa::File;
-use zsim_mir::{Function, Imm, Inst, Opcode, Reg};
+use zsim_mir::{Function, Imm, Inst, Opcode, Operand, Reg, Role};
 
 use super::Aliases;
 use crate::context::Context;
@@ -29,6 +29,12 @@ pub fn run(context: &Context, function: &mut Function, cfg: &Cfg) {
             _ => true,
         });
         blocks[block].insts.retain_mut(|inst| {
+            if context.role(inst) == Some(Role::AddModify)
+                && let Some(Known::Constant(step)) =
+                    inst.operands[1].read_reg().map(|reg| known[aliases.resolve(reg).index()])
+            {
+                (inst.opcode, inst.operands[1]) = (Opcode::Form(context.skeleton.add_constant()), Operand::Imm(step));
+            }
             let (Opcode::Copy | Opcode::Constant, None) = (&inst.opcode, inst.guard) else { return true };
             let Some(result) = inst.operands[0].written_reg() else { return true };
             let Some(source) = inst.operands[1].read_reg().map(|reg| aliases.resolve(reg)) else {

@@ -183,7 +183,7 @@ impl Emitter<'_> {
             _ => Operand::read(self.read(pointer, File::Index)),
         };
         let plain = Memory::plain(moved, self.object(pointer));
-        (base, Memory { offset, volatile: access.volatile, class: access.class, ..plain })
+        (base, Memory { offset, volatile: access.volatile, class: access.class, member: access.member, ..plain })
     }
 
     fn object(&self, mut pointer: Value) -> Object {

@@ -142,8 +142,14 @@ fn clobber_frequency(piece: &Piece, register: usize) -> f32 {
 impl<'a> Colouring<'a> {
     fn new(weigher: &'a Weigher<'a>, pieces: &Pieces, reserved: &[Mask]) -> Colouring<'a> {
         let wishes = vec![None; weigher.function.files.len()];
-        let mut colouring =
-            Colouring { weigher, occupied: reserved.to_vec(), wished: vec![0; reserved.len()], wishes, memory: MemoryDemand::new(weigher, pieces), paid: 0 };
+        let mut colouring = Colouring {
+            weigher,
+            occupied: reserved.to_vec(),
+            wished: vec![0; reserved.len()],
+            wishes,
+            memory: MemoryDemand::new(weigher, pieces),
+            paid: 0,
+        };
         for piece in pieces.all.iter().filter(|piece| piece.calls.is_empty()) {
             if let Some(&(register, _)) = piece.demands.iter().max_by(|first, second| first.1.total_cmp(&second.1)) {
                 colouring.wishes[piece.chunk.index()] = Some(Wish { register: register.into(), is_granted: false });

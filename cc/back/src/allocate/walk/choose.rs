@@ -5,6 +5,7 @@ use zsim_mir::Reg;
 use super::Walk;
 use crate::Failure;
 use crate::allocate::near::{self, Mask, bit};
+use crate::allocate::plan::Region;
 use crate::regset::ones;
 
 /// How far ahead, in positions, a choice looks at the plan.
@@ -67,6 +68,18 @@ impl Walk<'_> {
         };
         self.evict(near, allowed);
         Ok(near)
+    }
+
+    /// As `choose`, for a copy of `source`. What comes from the stack goes where a load can put it, if it can.
+    pub(super) fn choose_for_copy(&mut self, value: Reg, source: Reg, allowed: Mask) -> Result<usize, Failure> {
+        let is_loaded = self.places[source.index()] == 0
+            && self.constant(source).is_none()
+            && !self.facts.plan.can_stay_far(self.home(source));
+        let loadable = self.spare(allowed & self.facts.registers.memory & !self.locked);
+        let must_follow_plan = self.planned(value).is_some()
+            && (value != source || self.region != Region::OUTSIDE_LOOPS)
+            && self.outlives_block(value);
+        self.choose(value, if is_loaded && loadable != 0 && !must_follow_plan { loadable } else { allowed })
     }
 
     fn outlives_block(&self, value: Reg) -> bool {

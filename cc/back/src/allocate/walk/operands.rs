@@ -80,10 +80,7 @@ impl Walk<'_> {
         let is_near = |value: Reg| self.places[value.index()] != 0;
         if let Some((first, second)) = commute::swappable(context, inst)
             && self.function.file(first) == self.function.file(second)
-            && !is_near(first)
-            && is_near(second)
-            && (commute::overwriting_result(inst).is_none()
-                || self.uses.of(second).is_dead() && self.planned(first).is_none())
+            && self.is_better_swapped(commute::overwriting_result(inst), first, second)
         {
             commute::swap(context, inst);
         }
@@ -96,6 +93,15 @@ impl Walk<'_> {
             (*last, inst.opcode) = (Operand::Imm(constant), Opcode::Form(twin));
             constrain(context, inst, twin);
         }
+    }
+
+    fn is_better_swapped(&self, result: Option<Reg>, first: Reg, second: Reg) -> bool {
+        let (first_places, second_places) = (self.places[first.index()], self.places[second.index()]);
+        let Some(result) = result else { return first_places == 0 && second_places != 0 };
+        let wanted = self.planned(result).map_or(0, bit);
+        let lands_well = second_places & wanted != 0 && first_places & wanted == 0;
+        self.uses.of(second).is_dead()
+            && (lands_well || first_places == 0 && second_places != 0 && self.planned(first).is_none())
     }
 
     fn allowed(&self, value: Reg, operand: RegOperand) -> Mask {
@@ -255,7 +261,7 @@ impl Walk<'_> {
                 None => {
                     let spared = tied.iter().fold(0, |mask, old| mask | self.places[old.index()]);
                     let others = allowed & !spared & !self.locked;
-                    let near = self.choose(value, if others != 0 { others } else { allowed })?;
+                    let near = self.choose_for_copy(value, value, if others != 0 { others } else { allowed })?;
                     self.fetch(value, near);
                     near
                 }
@@ -299,7 +305,7 @@ impl Walk<'_> {
                     near
                 }
                 None => {
-                    let near = self.choose(new, allowed)?;
+                    let near = self.choose_for_copy(new, old, allowed)?;
                     // A register that held the value until it was chosen still has its bits.
                     if held & bit(near) == 0 {
                         self.fetch(old, near);
