@@ -146,14 +146,18 @@ fn check(args: &MachineArgs) -> Result<String, Report> {
 }
 
 fn never_selected(unused: &Unused, span: Span) -> Diagnostic {
-    let cause = match &unused.shadowed_by {
-        Some(others) => format!("its meaning becomes `{others}`, which costs no more"),
-        None => "the compiler uses the carry only to add and subtract long numbers".to_owned(),
+    let (cause, help) = match &unused.shadowed_by {
+        Some(others) => (
+            format!("its meaning becomes `{others}`, which costs no more"),
+            format!("C can still call it, as `__builtin_z_{}`", unused.mnemonic.replace('.', "_")),
+        ),
+        None => (
+            "the compiler uses the carry only to add and subtract long numbers".to_owned(),
+            "C can still use it in an `asm` statement".to_owned(),
+        ),
     };
     let warning = Diagnostic::error(span, format!("`{}` can never be selected: {cause}", unused.mnemonic));
-    let builtin = unused.mnemonic.replace('.', "_");
-    Diagnostic { severity: Severity::Warning, ..warning }
-        .help(format!("C can still call it, as `__builtin_z_{builtin}`"))
+    Diagnostic { severity: Severity::Warning, ..warning }.help(help)
 }
 
 fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {

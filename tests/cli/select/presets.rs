@@ -127,6 +127,19 @@ fn narrow_loads_extend_as_their_uses_want() {
 }
 
 #[test]
+fn a_halfword_near_its_top_is_compared_and_stored_as_a_short_constant() {
+    assert_eq!(Code::of("void f(unsigned short *p) { if (*p >= 0xfff7) *p = 0xfff3; }", "").count("ld.h"), 1);
+    assert_eq!(Code::of("void f(unsigned short *p) { *p = 0xfff3; }", "").0[0], "mov r0, -13");
+}
+
+#[test]
+fn the_linker_adds_the_offset_of_a_field_in_a_static_array() {
+    let code = Code::of("struct { int a, b, c, d; } all[9]; int f(int i) { return all[i].c; }", "");
+    assert_eq!(code.work(), ["shl", "ld"]);
+    assert!(code.0.iter().any(|line| line.ends_with("all+8")), "{code:?}");
+}
+
+#[test]
 fn a_negated_float_is_stored_without_a_general_register() {
     let in_space = "void f(float x, __attribute__((address_space(11))) float *p) { *p = -x; }";
     for (source, machine, store) in

@@ -15,6 +15,10 @@ pub(super) fn other_signedness(op: Op) -> Op {
     PAIRS.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == op).map_or(op, |pair| pair.1)
 }
 
+pub(super) fn unsigned(op: Op) -> Op {
+    if is_signed(op) { other_signedness(op) } else { op }
+}
+
 /// An order without equality, and with it.
 fn strict_and_loose(op: Op) -> (Op, Op) {
     const PAIRS: [(Op, Op); 4] = [(Op::SLt, Op::SLe), (Op::SGt, Op::SGe), (Op::ULt, Op::ULe), (Op::UGt, Op::UGe)];
@@ -57,8 +61,7 @@ impl Legaliser<'_> {
 
     /// From the low word up: `(lower || a < b) && a <= b`, which one predicate can hold throughout.
     fn order(&mut self, op: Op, left: &[Value], right: &[Value]) -> Value {
-        let unsigned = if is_signed(op) { other_signedness(op) } else { op };
-        let at = |index: usize| if index + 1 == left.len() { op } else { unsigned };
+        let at = |index: usize| if index + 1 == left.len() { op } else { unsigned(op) };
         let mut lower = self.compare_words(at(0), left[0], right[0]);
         for index in (1..left.len()).filter(|&index| left[index] != right[index]) {
             let (strict, loose) = strict_and_loose(at(index));

@@ -32,6 +32,11 @@ impl Demands {
         demand.wanted.then_some(demand.votes > 0)
     }
 
+    fn is_used(&self, value: Value) -> bool {
+        let demand = self.0[value.as_u32() as usize];
+        demand.uses > 0 || demand.wanted
+    }
+
     pub fn is_shared(&self, truth: Value) -> bool {
         self.0[truth.as_u32() as usize].uses > 1
     }
@@ -69,10 +74,16 @@ impl Legaliser<'_> {
             }
             for &value in data.body.iter().rev() {
                 let kind = old.kind(value);
+                if let Some((_, load, bits, bound)) = self.comparison_of_load(value) {
+                    let is_shortened = self.is_long(bound as i128) && !self.is_long(signed(bound, bits));
+                    demands.vote(load, is_shortened.into());
+                    continue;
+                }
                 let (votes, operands): (_, &[Value]) = match kind {
                     Kind::Op(op, args, _) => match op {
                         Op::SExt | Op::AShr | Op::SToF => (Some(1), &args[..1]),
-                        Op::ZExt | Op::LShr | Op::UToF | Op::Clz | Op::Popcount => (Some(-1), &args[..1]),
+                        Op::ZExt => (demands.is_used(value).then_some(-2), &args[..1]),
+                        Op::LShr | Op::UToF | Op::Clz | Op::Popcount => (Some(-1), &args[..1]),
                         Op::SLt | Op::SLe | Op::SGt | Op::SGe | Op::SDiv | Op::SRem => (Some(1), &args[..2]),
                         Op::UDiv | Op::URem => (Some(-1), &args[..2]),
                         Op::Eq | Op::Ne | Op::ULt | Op::ULe | Op::UGt | Op::UGe => (Some(0), &args[..2]),
@@ -113,6 +124,23 @@ impl Legaliser<'_> {
             }
         }
         self.demands = demands;
+    }
+
+    /// An old comparison of a zero-extended load with a constant, as an unsigned one at the load's width. That
+    /// holds with either extension, and copies of the sign make a constant such as 0xfff1 short.
+    pub(super) fn comparison_of_load(&self, value: Value) -> Option<(Op, Value, u32, u128)> {
+        let Kind::Op(op, [extended, bound, _], _) = *self.old.kind(value) else { return None };
+        let Kind::Op(Op::ZExt, [load, ..], _) = *self.old.kind(extended) else { return None };
+        let ty = self.old.ty(load);
+        if !op.is_compare()
+            || !ty.is_int()
+            || ty.lane_bits() >= self.word_bits
+            || !matches!(self.old.kind(load), Kind::Load { .. })
+        {
+            return None;
+        }
+        let bound = self.old.as_constant(bound).filter(|&bound| bound <= mask(ty.lane_bits()))?;
+        Some((super::compare::unsigned(op), load, ty.lane_bits(), bound))
     }
 
     pub(super) fn is_extended(&self, word: Value, bits: u32, with_sign: bool) -> bool {

@@ -102,7 +102,7 @@ impl Legaliser<'_> {
                 targets.extend((!targets.contains(&range.target)).then_some(range.target));
                 targets.len() <= BIT_TESTS
             })
-            && ranges.len() >= 2 * targets.len() + 1
+            && ranges.len() > 2 * targets.len()
     }
 
     /// Groups the ranges from the left, each time as many as one table or set of bit tests can take.

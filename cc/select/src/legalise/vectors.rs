@@ -180,7 +180,8 @@ impl Legaliser<'_> {
             return Parts::from_slice(vector.chunks(self.layout(lane_type).1).nth(index).unwrap_or_default());
         };
         let (mut source, index) = (vector[index / usize::from(piece.lanes)], index % usize::from(piece.lanes));
-        while let Some((Op::Insert, [rest, lane, at])) = self.applied(source) {
+        for _ in 0..piece.lanes {
+            let Some((Op::Insert, [rest, lane, at])) = self.applied(source) else { break };
             if self.constant(at) == Some(index as u128) {
                 return one(lane);
             }
@@ -214,7 +215,8 @@ impl Legaliser<'_> {
     fn build(&mut self, piece: Type, lanes: &[Parts]) -> Value {
         let splats = self.layout(piece.lane_type()).0 == piece.lane_type()
             && self.target.native(Op::Splat, piece, piece.lane_type()).is_some();
-        if !self.inserts(piece) && !(splats && lanes.iter().all(|lane| *lane == lanes[0])) {
+        let is_one_splat = splats && lanes.iter().all(|lane| *lane == lanes[0]);
+        if !self.inserts(piece) && !is_one_splat {
             let fields: Vec<Parts> = lanes.iter().map(|lane| self.bits_of(piece.lane_type(), lane)).collect();
             let bits = self.concatenate(&fields, piece.lane_bits());
             return self.register_with_bits(piece, &bits);
@@ -296,7 +298,7 @@ impl Legaliser<'_> {
 
     /// Integers of `width` bits, the first lowest, as one.
     fn concatenate(&mut self, fields: &[Parts], width: u32) -> Parts {
-        if fields.len() == 1 || width % self.word_bits == 0 {
+        if fields.len() == 1 || width.is_multiple_of(self.word_bits) {
             return fields.iter().flatten().copied().collect();
         }
         let mut words = Parts::from_elem(self.number(0), self.words_in(width * fields.len() as u32));

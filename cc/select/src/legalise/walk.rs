@@ -172,6 +172,10 @@ impl Legaliser<'_> {
         if ty.is_vector() || from.is_vector() {
             return self.vector(op, ty, args);
         }
+        if let Some((op, load, bits, bound)) = self.comparison_of_load(value) {
+            let (loaded, bound) = (self.get(load), self.integer_constant(bits, bound));
+            return one(self.compare(op, &loaded, &bound, bits));
+        }
         let [first, second, third] =
             std::array::from_fn(|index| if index < op.arity() { self.get(args[index]) } else { Parts::new() });
         let mut parts = self.scalar(op, ty, from, [&first, &second, &third]);

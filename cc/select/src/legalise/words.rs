@@ -175,6 +175,7 @@ impl Legaliser<'_> {
         if let Some((Op::Or, [left, right, _])) = self.applied(word)
             && let Some((_, other)) =
                 [(left, right), (right, left)].into_iter().find(|it| self.known(it.0).possible() & kept == 0)
+            && !matches!(self.applied(other), Some((Op::Or, _)))
         {
             return Some(self.by(Op::And, other, kept));
         }

@@ -8,6 +8,8 @@ use smallvec::SmallVec;
 use zsim_ir::{Function, Kind, Op, Value};
 use zsim_isa::{eval, mask, signed};
 
+use super::View;
+
 /// The most levels of operations that a clamp is spelled with.
 const DEPTH: u32 = 6;
 
@@ -17,6 +19,17 @@ pub struct Clamp {
     pub value: Value,
     pub low: i128,
     pub high: i128,
+}
+
+impl Clamp {
+    /// Whether cutting the result to `bits` loses nothing that the view sees.
+    pub fn is_exact_in(self, view: View, bits: u32) -> bool {
+        [self.low, self.high].into_iter().all(|bound| match view {
+            View::Low(_) => true,
+            View::Signed => signed(bound as u128, bits) == bound,
+            View::Unsigned => bound >= 0 && bound as u128 <= mask(bits),
+        })
+    }
 }
 
 pub fn recognise(function: &Function, root: Value) -> Option<Clamp> {

@@ -5,11 +5,13 @@
 //! in 64 bits, so each goal says in what `View` the two sides must agree.
 
 mod clamp;
+mod comparisons;
+mod leaves;
 
 use smallvec::SmallVec;
 use zsim_ir::analysis::{known_bits, sign_bits};
-use zsim_ir::{DataModel, Function, Kind, Leaf, Op, Type, Value};
-use zsim_isa::{Form, Modifiers, OperandKind, Shape, mask, signed};
+use zsim_ir::{DataModel, Function, Kind, Leaf, Op, Value};
+use zsim_isa::{Form, Modifiers, Shape, mask};
 
 use crate::target::Target;
 use crate::target::meanings::operands;
@@ -128,13 +130,12 @@ impl<'a> Search<'a> {
         match (self.graph.kind(goal.node), goal.subject) {
             (&Kind::Leaf(Leaf::Param(position)), _) => self.bind(position as usize, goal),
             (_, Subject::Number(bits, width)) => self.number(goal, bits, width),
-            (&Kind::Leaf(Leaf::Constant(bits)), Subject::Value(value)) => {
+            (&Kind::Leaf(Leaf::Constant(bits)), Subject::Value(value))
                 if !goal.opposite
                     && self.function.as_constant(value) == Some(bits.get())
-                    && self.is_alike(goal.node, value)
-                {
-                    self.solve(goal.next);
-                }
+                    && self.is_alike(goal.node, value) =>
+            {
+                self.solve(goal.next)
             }
             (&Kind::Op(op, args, _), Subject::Value(value)) => {
                 if self.across_widths && self.graph.ty(goal.node).is_int() && self.function.ty(value).is_int() {
@@ -161,107 +162,6 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The bits that a node of `to` bits needs, to equal a number in this view.
-    fn fitted(bits: u128, from: u32, view: View, to: u32) -> Option<u128> {
-        let (fitted, fits) = match view {
-            View::Low(low) => (signed(bits, low) as u128, true),
-            View::Signed => (signed(bits, from) as u128, signed(signed(bits, from) as u128, to) == signed(bits, from)),
-            View::Unsigned => (bits, bits <= mask(to)),
-        };
-        fits.then_some(fitted & mask(to))
-    }
-
-    fn number(&mut self, goal: Goal, bits: u128, from: u32) {
-        let ty = self.graph.ty(goal.node);
-        let Some(wanted) =
-            Self::fitted(bits, from, goal.view, ty.lane_bits()).filter(|_| ty.is_int() && !goal.opposite)
-        else {
-            return;
-        };
-        let compared = if let View::Low(low) = goal.view { low } else { ty.lane_bits() };
-        match *self.graph.kind(goal.node) {
-            Kind::Leaf(Leaf::Constant(own)) if (own.get() ^ wanted) & mask(compared) == 0 => self.solve(goal.next),
-            Kind::Op(op @ (Op::SExt | Op::ZExt | Op::Trunc), [node, ..], _) => {
-                let view = if compared <= self.width(node) { View::Low(compared) } else { extension_view(op) };
-                self.solve(Some(&Goal {
-                    node,
-                    subject: Subject::Number(wanted & mask(compared), compared),
-                    view,
-                    ..goal
-                }));
-            }
-            _ => {}
-        }
-    }
-
-    fn bind(&mut self, position: usize, goal: Goal) {
-        let Some(operand) = self.form.operands.get(position) else { return };
-        let width = self.width(goal.node);
-        let binding = match (goal.subject, operand.kind) {
-            (Subject::Number(bits, _), OperandKind::Number { limit }) => {
-                (bits < limit.into()).then_some(Binding::Number(bits as i64))
-            }
-            (Subject::Number(bits, from), _) if self.graph.ty(goal.node).is_int() && width <= 64 && !goal.opposite => {
-                Self::fitted(bits, from, goal.view, width).map(|bits| Binding::Number(signed(bits, width) as i64))
-            }
-            (Subject::Value(value), OperandKind::Register(spec)) if spec.modifiers.is_some() => {
-                self.is_alike(goal.node, value).then(|| self.modified(value, goal.opposite))
-            }
-            (Subject::Value(value), OperandKind::Register(_) | OperandKind::Immediate { .. }) if !goal.opposite => {
-                self.plain(goal, value)
-            }
-            _ => None,
-        };
-        let Some(binding) = binding else { return };
-        let before = self.bindings[position];
-        if before == Binding::Free || before == binding {
-            self.bindings[position] = binding;
-            self.solve(goal.next);
-            self.bindings[position] = before;
-        }
-    }
-
-    /// Takes changes of sign into the operand.
-    fn modified(&self, mut value: Value, negate: bool) -> Binding {
-        let mut modifiers = Modifiers { negate, absolute: false };
-        for _ in 0..4 {
-            match self.applied(value) {
-                Some((Op::FNeg, [source, ..])) => {
-                    (value, modifiers.negate) = (source, modifiers.negate ^ !modifiers.absolute)
-                }
-                Some((Op::FAbs, [source, ..])) => (value, modifiers.absolute) = (source, true),
-                _ => break,
-            }
-        }
-        Binding::Value { value, modifiers, signed: false }
-    }
-
-    fn plain(&self, goal: Goal, mut value: Value) -> Option<Binding> {
-        let bound = |value, signed| Some(Binding::Value { value, modifiers: Modifiers::default(), signed });
-        if !(self.across_widths && self.graph.ty(goal.node).is_int() && self.function.ty(value).is_int()) {
-            return self.is_alike(goal.node, value).then(|| bound(value, false))?;
-        }
-        let wanted = self.width(goal.node);
-        let bits = |value| self.function.ty(value).lane_bits();
-        let mut view = goal.view;
-        while bits(value) != wanted
-            && let Some((source, narrower)) =
-                self.unconverted(value, view).filter(|&(source, _)| bits(source) != bits(value))
-        {
-            (value, view) = (source, narrower);
-        }
-        let spare = bits(value).saturating_sub(wanted);
-        match view {
-            View::Signed if spare > 0 => {
-                (sign_bits(self.function, self.model, value) > spare).then(|| bound(value, false))?
-            }
-            View::Unsigned if spare > 0 => {
-                (known_bits(self.function, self.model, value).leading_zeros() >= spare).then(|| bound(value, false))?
-            }
-            _ => bound(value, view == View::Signed && bits(value) < wanted),
-        }
-    }
-
     fn unconverted(&self, value: Value, view: View) -> Option<(Value, View)> {
         unconverted(self.function, value, view)
     }
@@ -282,7 +182,7 @@ impl<'a> Search<'a> {
             if let Some(wanted) = clamp::recognise(self.graph, goal.node)
                 && let Some(found) = clamp::recognise(self.function, value)
                 && (wanted.low, wanted.high) == (found.low, found.high)
-                && matches!(goal.view, View::Low(_))
+                && found.is_exact_in(goal.view, own.min(other))
             {
                 self.solve(Some(&self.goal(wanted.value, found.value, View::Signed, goal.next)));
             }
@@ -429,71 +329,6 @@ impl<'a> Search<'a> {
             self.each_whole(rest, values, shape, Some(&self.whole(node, value, next)));
         }
     }
-
-    fn comparison(&mut self, goal: Goal, op: Op, nodes: [Value; 3], found: Op, values: [Value; 3]) {
-        let found = if goal.opposite { found.inverted() } else { found.is_compare().then_some(found) };
-        let Some(found) = found else { return };
-        let is_integer = |ty: Type| self.across_widths && ty.is_int();
-        let view = match op {
-            _ if is_integer(self.graph.ty(nodes[0])) && is_integer(self.function.ty(values[0])) => extension_view(op),
-            _ if self.is_alike(nodes[0], values[0]) => View::Low(self.width(nodes[0])),
-            _ => return,
-        };
-        for (found, subjects) in self.spellings(found, values) {
-            self.compared(op, nodes, found, subjects, view, goal.next);
-        }
-    }
-
-    /// A comparison of two values, as it is and with the neighbouring constant.
-    fn spellings(&self, op: Op, values: [Value; 3]) -> impl Iterator<Item = (Op, [Subject; 2])> + use<> {
-        let (left, right) = (self.subject(values[0]), self.subject(values[1]));
-        let moved = match right {
-            Subject::Number(bits, width) => {
-                moved_by_one(op, bits, width).map(|(op, bits)| (op, [left, Subject::Number(bits, width)]))
-            }
-            Subject::Value(_) => None,
-        };
-        [(op, [left, right])].into_iter().chain(moved)
-    }
-
-    fn compared(
-        &mut self,
-        op: Op,
-        nodes: [Value; 3],
-        found: Op,
-        [left, right]: [Subject; 2],
-        view: View,
-        next: Option<&Goal>,
-    ) {
-        for (found, subjects) in [(Some(found), [left, right]), (found.swapped(), [right, left])] {
-            if found == Some(op) {
-                let second = Goal { node: nodes[1], subject: subjects[1], view, opposite: false, next };
-                self.solve(Some(&Goal { node: nodes[0], subject: subjects[0], next: Some(&second), ..second }));
-            }
-        }
-    }
-
-    /// A select between the very values that it compares gives the same whether or not the order includes equality.
-    fn extremum(&mut self, condition: Goal, [truth, then, otherwise]: [Value; 3]) {
-        let (&Kind::Op(op, nodes, _), Some((found, values))) = (self.graph.kind(condition.node), self.applied(truth))
-        else {
-            return;
-        };
-        let found = if condition.opposite { found.inverted() } else { Some(found) };
-        let Some(found) = found.filter(|found| found.shape() == Shape::IntCompare && self.across_widths) else {
-            return;
-        };
-        let arms = [self.subject(then), self.subject(otherwise)];
-        for (found, subjects) in self.spellings(found, values) {
-            if let Some((other, _)) = with_other_strictness(found)
-                && (subjects == arms || subjects == [arms[1], arms[0]])
-                && self.function.ty(then).is_int()
-                && self.graph.ty(nodes[0]).is_int()
-            {
-                self.compared(op, nodes, other, subjects, extension_view(op), condition.next);
-            }
-        }
-    }
 }
 
 /// How an operation reads its operands as numbers.
@@ -512,18 +347,4 @@ fn unconverted(function: &Function, value: Value, view: View) -> Option<(Value, 
         View::Low(_) => Some((source, extension_view(op))),
         _ => (op != Op::Trunc && view == extension_view(op)).then_some((source, view)),
     }
-}
-
-/// An order with equality for one without, or the reverse, and the step that a constant takes to make up for it.
-fn with_other_strictness(op: Op) -> Option<(Op, i128)> {
-    const PAIRS: [(Op, Op); 4] = [(Op::SLt, Op::SLe), (Op::SGe, Op::SGt), (Op::ULt, Op::ULe), (Op::UGe, Op::UGt)];
-    PAIRS.into_iter().flat_map(|(a, b)| [(a, b, -1), (b, a, 1)]).find(|it| it.0 == op).map(|it| (it.1, it.2))
-}
-
-/// The same comparison with a constant, spelled with the neighbouring constant: `x < 5` as `x <= 4`.
-fn moved_by_one(op: Op, bits: u128, width: u32) -> Option<(Op, u128)> {
-    let (other, step) = with_other_strictness(op)?;
-    let least = if extension_view(op) == View::Signed { 1 << (width - 1) } else { 0 };
-    let moved = bits.wrapping_add_signed(step) & mask(width);
-    (if step < 0 { bits } else { moved } != least).then_some((other, moved))
 }

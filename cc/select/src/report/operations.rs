@@ -88,7 +88,7 @@ fn signatures(op: Op, ty: Type, types: &[Type], word: Type) -> Vec<(Vec<Type>, T
     let lane = ty.lane_type();
     let signature = match op.shape() {
         Shape::Convert => return types.iter().filter(converts).map(|&to| (vec![ty], to)).collect(),
-        _ if op == Op::Bswap && ty.lane_bits() % 16 != 0 => None,
+        _ if op == Op::Bswap && !ty.lane_bits().is_multiple_of(16) => None,
         Shape::IntUnary | Shape::IntBinary if !is_float(ty) => Some((vec![ty; op.arity()], ty)),
         Shape::FloatUnary | Shape::FloatBinary if is_float(ty) => Some((vec![ty; op.arity()], ty)),
         Shape::IntCompare if !is_float(ty) => Some((vec![ty; 2], Type::BOOL.with_lanes(ty.lanes))),

@@ -94,8 +94,8 @@ impl Emitter<'_> {
     /// `rest` is what follows the call in its block, which starts with its results if it has several.
     pub(super) fn call(&mut self, value: Value, call: &Call, rest: &[Value]) {
         let mut results = SmallVec::<[Reg; 4]>::new();
-        for index in 0..call.results.len() {
-            let result = if call.results.len() == 1 { value } else { rest[index] };
+        let values = if call.results.len() == 1 { &[value] } else { &rest[..call.results.len()] };
+        for (index, &result) in values.iter().enumerate() {
             results.extend(match self.plan.nth_result(call, index) {
                 Passing::Implicit => None,
                 _ if self.plan.facts[result].is_live => Some(self.reg(result)),

@@ -72,9 +72,11 @@ impl Plan<'_> {
         let mut best: Option<Choice> = None;
         for &pattern in self.target.patterns(op, ty, self.function.ty(first)) {
             let mut own = pattern.cost + self.target.move_cost(wanted, pattern.file);
-            // The access will do the addition as its pre-increment.
+            // An access does this addition as its pre-increment, and would wait for any other.
             if facts.address_uses > 0 && self.target.skeleton.role(pattern.form) == Some(Role::AddModify) {
                 own -= CYCLE;
+            } else if facts.address_uses > 0 && pattern.file != File::Index {
+                own += CYCLE / 2;
             }
             let form = self.target.machine.form(pattern.form);
             let is_beaten = best.as_ref().is_some_and(|best| (best.cost, best.clutter) <= (own, form.operands.len()));

@@ -1,7 +1,7 @@
 //! Which values are needed, and which of them need no instruction or register of their own.
 
 use zsim_ir::{Callee, Kind, Leaf, Op, Type, Value};
-use zsim_isa::{Action, Place, mask, signed};
+use zsim_isa::{mask, signed};
 use zsim_mir::Imm;
 
 use super::Plan;
@@ -40,13 +40,8 @@ impl Plan<'_> {
             Kind::Op(..) => self.extended_load(value).is_some_and(|load| self.has_effect(load)),
             Kind::Store { .. } | Kind::StackRestore(_) => true,
             Kind::Call(ref call) => match call.callee {
-                // A builtin leaves the carry for the next one, and one without results is wanted for its own sake.
-                Callee::Instruction(ref name) => {
-                    let writes_carry = |&form: &_| matches!(&self.target.machine.form(form).action, Action::Compute(meaning) if meaning.writes(Place::Carry));
-                    call.results.is_empty()
-                        || (call.results.last() != Some(&Type::BOOL)
-                            && self.target.called(name).iter().any(writes_carry))
-                }
+                // An instruction without results is wanted for its own sake.
+                Callee::Instruction(_) => call.results.is_empty(),
                 _ => true,
             },
             _ => false,
@@ -160,7 +155,12 @@ impl Plan<'_> {
             Some(Leaf::Symbol(symbol, own)) => Imm::Symbol(symbol, own).plus(offset),
             Some(Leaf::Slot(slot)) => Some(Imm::Slot(slot, offset)),
             Some(Leaf::Label(label)) => Imm::Label(label).plus(offset),
-            _ => Some(Imm::Int(signed(self.constant_bits(source)?, bits) as i32)),
+            _ => {
+                // The bits above a narrow integer are free, and copies of its sign keep it short.
+                let ty = self.function.ty(source);
+                let bits = if ty.is_int() { bits.min(ty.lane_bits()) } else { bits };
+                Some(Imm::Int(signed(self.constant_bits(source)?, bits) as i32))
+            }
         }
     }
 
