@@ -26,6 +26,10 @@ impl Context<'_> {
         self.options.level == Level::Os || self.module.symbols[self.symbol].effects.cold
     }
 
+    pub fn heat(&self) -> f32 {
+        self.facts[self.symbol].heat
+    }
+
     pub fn frequencies(&self, function: &Function, cfg: &Cfg, loops: &Loops) -> Frequencies {
         Frequencies::of_function(function, &self.module.symbols, cfg, loops)
     }

@@ -26,7 +26,7 @@ pub struct Manager<'a> {
     pub facts: Facts,
     pub options: &'a Options,
     machine: &'a Machine,
-    costs: Costs,
+    pub costs: Costs,
     observer: &'a dyn Observer,
 }
 

@@ -12,7 +12,7 @@ use crate::program::calls::callees_first;
 use crate::program::inline::inline_calls;
 use crate::program::inline_policy::Policy;
 use crate::program::summary::{Summary, never_returns};
-use crate::program::{arguments, facts, unused};
+use crate::program::{arguments, facts, heat, unused};
 use crate::support::blocks::tidy_cfg;
 use crate::support::compact::compact;
 use crate::{Level, Options};
@@ -49,6 +49,7 @@ pub fn optimise(module: &mut Module, machine: &Machine, options: &Options, obser
             }
         });
         remove_unused(&mut manager);
+        heat::note_functions(manager.module, &manager.costs, &mut manager.facts);
         manager.for_each(&manager.defined_functions(), finish);
     }
     unused::remove_inline_only(manager.module);
@@ -160,6 +161,10 @@ fn finish(job: &mut Job) {
     job.run(CONSTANTS);
     job.run(LIBRARY);
     job.run(ROOTS);
+    if job.run(HEADS) {
+        job.run(SIMPLIFY);
+        job.run(HEADS);
+    }
     reuse_loads(job);
     tidy(job);
     decide_branches(job);
@@ -185,6 +190,9 @@ fn finish(job: &mut Job) {
             tidy(job);
             job.run(HOIST);
         }
+        tidy(job);
+    }
+    if job.run(SWITCHES) {
         tidy(job);
     }
     compact(job.function);
@@ -226,6 +234,7 @@ fn survey(manager: &mut Manager) {
     remove_unused(manager);
     let found = manager.on_module(GLOBALS, true, |manager| facts::survey(manager.module, manager.options));
     manager.facts = found.unwrap_or_else(|| facts::declared(manager.module, manager.options));
+    heat::note_functions(manager.module, &manager.costs, &mut manager.facts);
 }
 
 /// From callees to callers: inlines into each function, does `work` on it, and notes what a call to it can do.

@@ -45,6 +45,10 @@ impl Folder<'_> {
         if let Some(split) = self.immediate_of(index, Op::Add) {
             return Some(split);
         }
+        if op == Op::Trunc {
+            let (inner, addend) = self.take_constant(left, depth - 1)?;
+            return Some((self.operation(op, self.ty(index), &[inner]), addend));
+        }
         let factor = match op {
             Op::Shl => 1 << self.shift_of(index, op)?.1,
             Op::Mul => self.constant(right)?,

@@ -23,8 +23,8 @@ const LEAST_SAVING: f32 = 0.05;
 const LEAST_SAVING_IF_UNKNOWN: f32 = 0.1;
 /// A loop that is expected to end sooner, by another exit, would not repay the counting.
 const LEAST_COUNTED_TRIPS: f32 = 12.0;
-/// Loops that run less often than this in one call are left alone.
-const LEAST_FREQUENCY: f32 = 1.0;
+/// Loops with less heat than this are left alone.
+const LEAST_HEAT: f32 = 24.0;
 
 /// Replaces loops that run a few times by that many copies.
 pub fn wholly(function: &mut Function, context: &Context) -> bool {
@@ -97,7 +97,7 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
         let saving = context.costs.taken_branch as f32 / blocks.iter().map(cycles_in).sum::<f32>();
         let calls =
             |value| matches!(function.kind(value), Kind::Call(call) if matches!(call.callee, Callee::Function(_)));
-        if header_frequency < LEAST_FREQUENCY
+        if header_frequency * context.heat() < LEAST_HEAT
             || saving < LEAST_SAVING
             || forest.instructions(function, shape).any(calls)
         {

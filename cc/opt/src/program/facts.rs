@@ -19,6 +19,8 @@ pub struct SymbolFacts {
     pub is_private: bool,
     pub never_written: bool,
     pub never_read: bool,
+    /// See `heat`. It is about 1 for a function that runs once in a small program.
+    pub heat: f32,
     pub summary: Summary,
     pub routine: Option<Routine>,
 }
@@ -29,6 +31,7 @@ impl Default for SymbolFacts {
             is_private: false,
             never_written: false,
             never_read: false,
+            heat: 1.0,
             summary: Summary::ANYTHING,
             routine: None,
         }

@@ -1,7 +1,7 @@
 //! Decides which calls to inline, weighing the cycles that a call costs against the growth of the code.
 
 use cranelift_entity::SecondaryMap;
-use zsim_ir::analysis::{Cfg, Dominators, Loops};
+
 use zsim_ir::{Block, Call, Callee, Function, Inlining, Kind, Leaf, Linkage, Module, Symbol, Terminator, Value};
 
 use super::calls::{direct_calls, matches_signature};
@@ -10,19 +10,18 @@ use crate::Level;
 use crate::context::{Context, direct_callee};
 use crate::support::values::{Base, instructions, split_offset};
 
-/// How much the code may grow for a call that runs once each time its caller does.
-const GROWTH: f32 = 16.0;
-const HINTED_GROWTH: f32 = 50.0;
-/// The most that frequency multiplies that by.
-const MOST_GAIN: f32 = 8.0;
+/// How much the code may grow for a call whose heat is 1.
+const GROWTH: f32 = 7.0;
+const HINTED_GROWTH: f32 = 22.0;
+/// The most that heat multiplies that by.
+const MOST_GAIN: f32 = 14.0;
+const LEAST_GAIN: f32 = 0.5;
 /// The instructions that go with a test of a constant argument, and with an access to the caller's slot.
 const TEST_SAVING: u32 = 5;
 const ACCESS_SAVING: u32 = 3;
 /// How many parameters those savings are counted for.
 const PARAMETERS: usize = 8;
-/// About how many cases of a switch take most of its runs.
-const BUSY_CASES: f32 = 3.0;
-const LEAST_GAIN: f32 = 0.5;
+
 /// No caller grows past this, unless it is told to.
 const MOST_CALLER_SIZE: u32 = 6000;
 /// A call that runs less often than this stays, so that its caller need not save registers for its body.
@@ -125,7 +124,7 @@ impl Policy {
         if candidates.is_empty() {
             return Vec::new();
         }
-        let heat = heat(caller, context);
+        let heat = super::heat::of_blocks(caller, context.module);
         let mut caller_size = context.costs.function_size(caller);
         let is_small = caller_size <= SMALL && self.references[context.symbol] > 1;
         let mut order: Vec<usize> = (0..candidates.len()).collect();
@@ -185,24 +184,8 @@ impl Policy {
             _ => GROWTH,
         };
         let room = if context.model.pointer_bits < 32 { 0.5 } else { 1.0 };
-        growth as f32 <= allowance * room * frequency.sqrt().clamp(LEAST_GAIN, MOST_GAIN)
+        growth as f32 <= allowance * room * (frequency * context.heat()).sqrt().clamp(LEAST_GAIN, MOST_GAIN)
     }
-}
-
-/// Block frequencies, but for a switch: nobody knows which of its cases are busy, so each is taken to be.
-fn heat(function: &Function, context: &Context) -> SecondaryMap<Block, f32> {
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
-    let frequencies = context.frequencies(function, &cfg, &Loops::new(&cfg, &dominators));
-    let mut heat = SecondaryMap::new();
-    heat[Function::ENTRY] = 1.0;
-    for &block in cfg.reverse_postorder() {
-        let Some(above) = dominators.parent(block) else { continue };
-        let share = frequencies.block(block) / frequencies.block(above);
-        let boost = cfg.successors(above).len() as f32 / BUSY_CASES;
-        heat[block] = heat[above] * share.max((share * boost).min(1.0));
-    }
-    heat
 }
 
 /// For each parameter, what would fold away if it were a constant, and if it were a slot's address.

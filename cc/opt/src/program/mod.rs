@@ -4,6 +4,7 @@ pub mod alignment;
 pub mod arguments;
 pub mod calls;
 pub mod facts;
+pub mod heat;
 pub mod inline;
 pub mod inline_policy;
 pub mod library;

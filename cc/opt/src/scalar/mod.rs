@@ -3,6 +3,7 @@
 pub mod constants;
 pub mod control_flow;
 pub mod demanded;
+pub mod heads;
 pub mod interval;
 mod knowledge;
 pub mod library;
@@ -11,6 +12,7 @@ pub mod ranges;
 pub mod roots;
 pub mod selects;
 pub mod simplify;
+pub mod switches;
 pub mod tail_recursion;
 pub mod tails;
 pub mod thread;

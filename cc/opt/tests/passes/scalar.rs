@@ -73,3 +73,17 @@ fn a_square_root_calls_the_library_only_if_its_argument_may_be_negative() {
     on_body("roots", body).has("fsqrt").lacks("call");
     on_body("roots", &body.replace("1.0", "-1.0")).has("fsqrt").has("unlikely").has("call");
 }
+
+#[test]
+fn a_test_joins_the_switch_after_it() {
+    let body =
+        "e: %c = ne i32 %a, 0 | branch %c, s, j | s: switch i32 %a, d, 1: j, 2: k, 7: k, 9: j | k: ret %b | d: ret 5
+        j: %r = phi i32 e: 11, s: 22 | ret %r";
+    on_body("switches control-flow", body).lacks("branch").agrees();
+}
+
+#[test]
+fn what_both_ways_compute_is_done_once() {
+    let body = "%c = slt i32 %a, %b | branch %c, t, f | t: %x = lshr i32 %a, 1 | %y = xor i32 %x, 9 | ret %y | f: %z = lshr i32 %a, 1 | ret %z";
+    on_body("heads simplify", body).counts("lshr", 1).agrees();
+}

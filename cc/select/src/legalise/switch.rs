@@ -13,6 +13,8 @@ const ENTRIES_PER_RANGE: [u128; 2] = [10, 3];
 const BYTE_VALUES: u128 = 256;
 /// What the tests for equality add to the depth of a balanced tree, on average.
 const LEAF_COMPARISONS: f32 = 0.7;
+/// The most cases of one target that are tested by a run of guarded comparisons.
+const MOST_CHAINED: usize = 8;
 /// The most targets that a set of bit tests tells apart.
 const BIT_TESTS: usize = 3;
 
@@ -75,6 +77,9 @@ impl Legaliser<'_> {
         let most = if bias == 0 && value.len() == 1 { self.known(value[0]).possible() } else { mask(bits) };
         ranges.retain(|range| range.low <= most);
         let switch = Switch { value, bits, bias, default, is_complete };
+        if self.suits_chain(&switch, &ranges) {
+            return self.chain(&switch, &ranges);
+        }
         let clusters = self.clusters(&switch, &ranges, most);
         self.decide(&switch, &clusters, (0, most));
     }
@@ -92,6 +97,26 @@ impl Legaliser<'_> {
     /// The entries that a table may have however few its cases are.
     fn spare_entries(&self) -> u128 {
         if self.job.goal == Goal::Speed && self.out.model.pointer_bits > 16 { BYTE_VALUES } else { 0 }
+    }
+
+    /// Whether all cases have one target, and are so few that comparing with each is quickest.
+    fn suits_chain(&self, switch: &Switch, ranges: &[Range]) -> bool {
+        let cases = ranges.iter().map(|range| range.high - range.low + 1).sum::<u128>();
+        let most = if self.suits_bit_tests(ranges) { MOST_CHAINED / 2 } else { MOST_CHAINED };
+        self.target.machine.predication
+            && switch.value.len() == 1
+            && ranges.len() > 1
+            && cases <= most as u128
+            && ranges.iter().all(|range| range.target == ranges[0].target)
+    }
+
+    fn chain(&mut self, switch: &Switch, ranges: &[Range]) {
+        let mut matches = self.truth(false);
+        for key in ranges.iter().flat_map(|range| range.low..=range.high) {
+            let is_case = self.compare_key(switch, Op::Eq, key);
+            matches = self.combine(Op::Or, matches, is_case);
+        }
+        self.branch(matches, [ranges[0].target, switch.default], Hint::None);
     }
 
     fn suits_bit_tests(&self, ranges: &[Range]) -> bool {
