@@ -31,6 +31,7 @@ passes! {
     QUERIES "queries" scalar::library::answer_queries,
     CONSTANTS "constants" scalar::constants::run,
     RANGES "ranges" scalar::ranges::run,
+    ORDERINGS "orderings" scalar::orderings::run,
     THREAD "thread" scalar::thread::run,
     LOADS "loads" memory::loads::run,
     PHIS "phis" scalar::phis::run,

@@ -154,6 +154,7 @@ fn decide_branches(job: &mut Job) {
 fn finish(job: &mut Job) {
     let may_grow = job.context.options.level != Level::O1 && !job.context.wants_small_code();
     job.run(QUERIES);
+    job.run(ORDERINGS);
     tidy(job);
     if has_cycle(job.function) {
         optimise_loops(job, may_grow);

@@ -37,7 +37,17 @@ stop: return value;
 
 static int corner(int rows, int columns, int matrix[rows][columns]) { return matrix[rows - 1][columns - 1] + sizeof *matrix; }
 
+/* One pair of floats, tested again and again. */
+__attribute__((noinline)) static int order(float x, float y) {
+    if (x < y) return y > x && !(x >= y) ? 1 : 9;
+    if (x >= y) return x == y ? 2 : y < x ? 3 : 9;
+    return x != y && (x != x || y != y) ? 4 : 9;
+}
+
 int main(void) {
+    volatile float one = 1, nan = __builtin_nanf("");
+    CHECK(order(one, 2 * one) == 1 && order(one, one) == 2 && order(one, -one) == 3);
+    CHECK(order(nan, one) == 4 && order(one, nan) == 4 && !(one < __builtin_nanf("")));
     CHECK(cleaned(0) == -1 && cleaned(1) == 2 && !strcmp(trail, "ioio"));
     CHECK(classify(-5) == 1 && classify(6) == 0 && classify(7) == 3 && classify(1000000) == 2 && classify(1000001) == 0);
     CHECK(interpret("12120") == 6);

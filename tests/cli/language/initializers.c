@@ -12,7 +12,8 @@ static struct tail tail = {3, {7, 8, 9}};
 static struct point *literal = &(struct point){.y = 2};
 static int grid[2][3] = {[0 ... 1] = {[1 ... 2] = 6}, [1][2] = 1};
 static const int five = 5;
-static int copied = five * 2;
+static const struct { int low : 3, high : 4; } bits = {1, -2};
+static int copied = five * -bits.high;
 
 static int calls;
 static int next(void) { return ++calls; }

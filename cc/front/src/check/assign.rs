@@ -51,9 +51,7 @@ impl Checker<'_> {
         if !self.is_modifiable(target, at) {
             return self.invalid(span);
         }
-        if let ExprKind::Object(id) = *self.kind(target) {
-            self.objects[id].assignments += 1;
-        }
+
         let value = self.coerce(value, ty, Purpose::Assignment);
         self.add(ExprKind::Assign { target, value }, ty, span)
     }

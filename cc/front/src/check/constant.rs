@@ -222,6 +222,16 @@ impl<'c> Evaluator<'c> {
     }
 
     fn load(&self, place: ExprId, ty: Ty) -> Option<Constant> {
+        if let ExprKind::Member { base, offset, bits: Some(field) } = *self.checker.kind(place) {
+            let ((image, start), shift, width) = (self.contents(base)?, u32::from(field.shift), u32::from(field.width));
+            let bytes = Some((shift + width).div_ceil(8)).filter(|&bytes| bytes <= 16)?;
+            let bits = image.read(start + offset, bytes)?.as_number()? >> shift & mask(width);
+            return Some(Constant::number(if self.checker.types.is_signed(ty) {
+                signed(bits, width) as u128
+            } else {
+                bits
+            }));
+        }
         let (image, offset) = self.contents(place)?;
         image.read(offset, self.checker.types.bytes(ty))
     }

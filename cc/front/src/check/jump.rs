@@ -9,7 +9,7 @@ use zsim_preprocess::Name;
 use super::function::FunctionState;
 use super::{Binding, Checker, Space};
 use crate::tree::{Case, Cleanup, CleanupAction, CleanupId, ExprId, ExprKind, Label, LabelId, Stmt, Switch};
-use crate::types::{Ty, TypeKind};
+use crate::types::{Qualifiers, Ty, TypeKind};
 use crate::warning;
 
 pub(super) struct Jump {
@@ -61,7 +61,7 @@ impl Checker<'_> {
 
     /// A label in the scope of the present cleanups.
     fn new_label(&mut self, span: Span) -> LabelId {
-        self.labels.push(Label { span, is_defined: false, is_used: false, cleanup: self.cleanup_mark() })
+        self.labels.push(Label { span, is_defined: false, is_used: false, address: None, cleanup: self.cleanup_mark() })
     }
 
     fn named_label(&mut self, name: Name, span: Span) -> LabelId {
@@ -86,12 +86,12 @@ impl Checker<'_> {
     /// `is_excused` says that it need not be used.
     pub fn define_label(&mut self, name: Name, is_excused: bool, span: Span) -> Stmt {
         let id = self.named_label(name, span);
-        let Label { span: previous, is_defined, is_used, .. } = self.labels[id];
+        let Label { span: previous, is_defined, is_used, address, .. } = self.labels[id];
         if is_defined {
             self.report_conflict(format!("redefinition of label '{}'", self.text(name)), span, previous);
         }
         self.labels[id] =
-            Label { span, is_defined: true, is_used: is_used || is_excused, cleanup: self.cleanup_mark() };
+            Label { span, is_defined: true, is_used: is_used || is_excused, address, cleanup: self.cleanup_mark() };
         Stmt::Label(id)
     }
 
@@ -107,7 +107,8 @@ impl Checker<'_> {
     }
 
     pub fn computed_goto(&mut self, target: ExprId) -> Stmt {
-        let address = self.coerce(target, Ty::VOID_POINTER, super::assign::Purpose::Initialization);
+        let ty = self.types.pointer(Ty::VOID.with(Qualifiers::CONST));
+        let address = self.coerce(target, ty, super::assign::Purpose::Initialization);
         let jump = Jump { label: None, from: self.cleanup_mark(), span: self.span(target) };
         self.state().jumps.push(jump);
         Stmt::ComputedGoto(address)
@@ -120,7 +121,8 @@ impl Checker<'_> {
         }
         let (label, function) = (self.named_label(name, span), self.state().object);
         self.labels[label].is_used = true;
-        if !self.state().addressed_labels.contains(&label) {
+        if self.labels[label].address.is_none() {
+            self.labels[label].address = Some(self.state().addressed_labels.len() as u32);
             self.state().addressed_labels.push(label);
         }
         self.add(ExprKind::LabelAddress(function, label), Ty::VOID_POINTER, span)
@@ -246,10 +248,12 @@ impl Checker<'_> {
                 return;
             }
         }
+        let guarded: Vec<LabelId> =
+            function.addressed_labels.iter().copied().filter(|&label| self.labels[label].cleanup.is_some()).collect();
         for jump in &function.jumps {
             match jump.label {
                 Some(label) => self.check_entry(jump, label, true),
-                None => function.addressed_labels.iter().for_each(|&label| self.check_entry(jump, label, false)),
+                None => guarded.iter().for_each(|&label| self.check_entry(jump, label, false)),
             }
         }
     }

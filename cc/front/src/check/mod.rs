@@ -119,8 +119,12 @@ impl<'a> Checker<'a> {
             wrapping: options.wrapping,
             strict_aliasing: options.strict_aliasing,
         };
-        if let Some(name) = input.names.find("__builtin_va_list") {
-            checker.scopes.bind(name, Binding::Typedef(Ty::VOID_POINTER), Span::NONE);
+        for (spelling, ty) in
+            [("__builtin_va_list", Ty::VOID_POINTER), ("_Float32", Ty::FLOAT), ("_Float64", Ty::DOUBLE)]
+        {
+            if let Some(name) = input.names.find(spelling) {
+                checker.scopes.bind(name, Binding::Typedef(ty), Span::NONE);
+            }
         }
         checker
     }

@@ -97,6 +97,11 @@ impl Checker<'_> {
     pub fn discarded(&mut self, expr: ExprId) -> ExprId {
         let (value, span) = (self.rvalue(expr), self.span(expr));
         let ty = self.ty(value);
+        if let ExprKind::Assign { target, .. } = *self.kind(value)
+            && let ExprKind::Object(id) = *self.kind(target)
+        {
+            self.objects[id].assignments += 1;
+        }
         if let ExprKind::Call(callee, _) = *self.kind(value)
             && let Some(name) = self.must_use(callee).filter(|_| !self.types.is_void(ty))
         {

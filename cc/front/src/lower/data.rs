@@ -5,7 +5,7 @@ use zsim_ir::{Address, Data, Relocation, Symbol};
 use zsim_isa::signed;
 
 use super::Lowering;
-use crate::tree::{Definition, Linkage, Object, ObjectId, Storage, Target};
+use crate::tree::{Linkage, Object, ObjectId, Storage, Target};
 use crate::types::Qualifiers;
 
 impl Lowering<'_> {
@@ -45,9 +45,9 @@ impl Lowering<'_> {
         let (Target::Object(id) | Target::Label(id, _)) = target;
         let symbol = self.symbol(id);
         self.require(symbol);
-        match (target, &self.unit.objects[id].definition) {
-            (Target::Label(_, label), Definition::Function(body)) => Address::Label(symbol, body.label_index(label)),
-            _ => Address::Symbol(symbol),
+        match target {
+            Target::Label(_, label) => Address::Label(symbol, self.unit.label_index(label)),
+            Target::Object(_) => Address::Symbol(symbol),
         }
     }
 }

@@ -83,7 +83,7 @@ impl Emitter<'_, '_> {
                 let place = self.place(operand);
                 self.address(place)
             }
-            ExprKind::LabelAddress(_, label) => self.build.function.leaf(Leaf::Label(self.body.label_index(label)), ty),
+            ExprKind::LabelAddress(_, label) => self.build.function.leaf(Leaf::Label(self.unit.label_index(label)), ty),
             ExprKind::Retype(inner) if self.types.is_void(expr.ty) => {
                 self.effect(inner);
                 return Operand::None;

@@ -151,7 +151,9 @@ impl Emitter<'_, '_> {
         let mut place = Place { base: self.address(whole), offset: 0, ty, part: Part::Whole, ..whole };
         // Stepping from a member that is no array reaches its neighbours.
         let leaves_member = !offsets.is_empty() && !self.types.is_array(whole.ty) && whole.aliasing != Aliasing::ByType;
-        if leaves_member || self.types.as_vector(whole.ty).is_some() || self.types.may_alias(ty) {
+        // An array of characters is often the storage of other objects.
+        let is_bytes = self.types.size(ty) == Some(1) && self.types.is_array(whole.ty);
+        if leaves_member || is_bytes || self.types.as_vector(whole.ty).is_some() || self.types.may_alias(ty) {
             place.aliasing = Aliasing::Anything;
         }
         if !offsets.is_empty() || whole.part != Part::Whole {

@@ -60,11 +60,12 @@ impl Parser<'_> {
     fn labels(&mut self, statements: &mut Vec<Stmt>) -> Parsed<bool> {
         let count = statements.len();
         loop {
-            let span = self.token.span;
-            let label = if self.is_name(self.token) && self.peek(1).kind == TokenKind::Colon {
+            let (mut attributes, after) = (Attributes::default(), self.after_standard_attributes(self.position));
+            let span = self.tokens[after].span;
+            let label = if self.is_name(self.tokens[after]) && self.tokens[after + 1].kind == TokenKind::Colon {
+                self.attributes(&mut attributes)?;
                 let name = self.advance().name;
                 self.advance();
-                let mut attributes = Attributes::default();
                 self.gnu_attributes(&mut attributes)?;
                 self.check.define_label(name, attributes.has(&Attribute::Unused), span)
             } else if let Some(keyword @ (Keyword::Case | Keyword::Default)) = self.keyword() {

@@ -35,6 +35,11 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// The position of a label among those whose addresses its function takes.
+    pub fn label_index(&self, label: LabelId) -> u32 {
+        self.labels[label].address.expect("the checker numbered it")
+    }
+
     /// The bits of an expression that has been folded.
     pub fn constant(&self, expr: ExprId) -> Option<u128> {
         match self.exprs[expr].kind {

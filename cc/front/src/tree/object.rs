@@ -140,10 +140,3 @@ impl Object {
         self.attributes.assembler_name().unwrap_or(&self.name)
     }
 }
-
-impl Body {
-    /// The position of a label among those whose addresses are taken.
-    pub fn label_index(&self, label: LabelId) -> u32 {
-        self.addressed_labels.iter().take_while(|&&other| other != label).count() as u32
-    }
-}

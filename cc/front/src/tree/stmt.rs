@@ -67,6 +67,8 @@ pub struct Label {
     pub span: Span,
     pub is_defined: bool,
     pub is_used: bool,
+    /// Its position among the labels of its function whose addresses are taken.
+    pub address: Option<u32>,
     /// The innermost cleanup in whose scope it lies.
     pub cleanup: Option<CleanupId>,
 }

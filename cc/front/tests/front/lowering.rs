@@ -42,6 +42,7 @@ fn loads_carry_their_effective_type() {
     assert_eq!(last_load(plain, &["no-strict-aliasing"]).class, AliasClass::Any);
     for punning in [
         "int f(char *p) { return *p; }",
+        "struct s { char bytes[8]; }; int f(struct s *p) { return p->bytes[1]; }",
         "union u { int a[2]; float b; }; int f(union u *p) { return p->a[1]; }",
         "typedef int __attribute__((may_alias)) any; int f(any *p) { return *p; }",
     ] {

@@ -26,12 +26,21 @@ impl Folder<'_> {
                 let source = self.resize(source, word, extension);
                 Some(self.operation(conversion, ty, &[source]))
             }
+            _ if op.is_compare() && (self.is_nan(left) || self.is_nan(right)) => {
+                Some(self.int(ty, (op == Op::FNe).into()))
+            }
             _ if op.is_compare() => {
                 let (left, right) = (self.as_single(left)?, self.as_single(right)?);
                 Some(self.binary(op, left, right))
             }
             _ => None,
         }
+    }
+
+    fn is_nan(&self, value: Value) -> bool {
+        let ty = self.ty(value).lane_type();
+        self.constant(value)
+            .is_some_and(|bits| zsim_isa::eval::scalar(Op::FNe, Type::BOOL, ty, [bits, bits, 0]) == Some(1))
     }
 
     /// The reciprocal of a power of two.

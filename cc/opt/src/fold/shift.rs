@@ -11,6 +11,9 @@ impl Folder<'_> {
         if self.constant(left) == Some(0) || self.constant(right) == Some(0) {
             return Some(left);
         }
+        if matches!(op, Op::AShr | Op::Rotl) && self.constant(left) == Some(mask(width)) {
+            return Some(left);
+        }
         if op == Op::Rotl {
             return None;
         }

@@ -5,6 +5,7 @@ use cranelift_entity::SecondaryMap;
 use zsim_ir::{Block, Call, Callee, Function, Inlining, Kind, Leaf, Linkage, Module, Symbol, Terminator, Value};
 
 use super::calls::{direct_calls, matches_signature};
+use super::library::Routine;
 use super::unused::{for_each_reference, named_from_outside, referenced_by_data};
 use crate::Level;
 use crate::context::{Context, direct_callee};
@@ -38,6 +39,8 @@ struct Profile {
     frame_bytes: u32,
     can_inline: bool,
     allocates: bool,
+    /// Whether it calls `__builtin_constant_p`, and so was written to be specialised.
+    asks_for_constants: bool,
     /// What is saved if a parameter is a constant, and if it is a slot's address.
     if_constant: [u32; PARAMETERS],
     if_slot: [u32; PARAMETERS],
@@ -100,6 +103,8 @@ impl Policy {
                     && info.linkage != Linkage::Weak
                     && !info.effects.returns_twice
                     && !direct_calls(function).any(is_obstacle),
+                asks_for_constants: direct_calls(function)
+                    .any(|(_, _, callee)| context.facts[callee].routine == Some(Routine::IsConstant)),
                 allocates: function.values.values().any(|inst| matches!(inst.kind, Kind::Alloca { .. })),
             }
         })
@@ -158,6 +163,10 @@ impl Policy {
         let has_frame_room = profile.frame_bytes <= MOST_FRAME_BYTES;
         if profile.allocates || has_own_place || !has_frame_room {
             return false;
+        }
+        let has_constant = site.call.args.iter().any(|&argument| site.caller.as_constant(argument).is_some());
+        if profile.asks_for_constants && has_constant && profile.size <= SMALL {
+            return true;
         }
         let saving = site.call.args.iter().take(PARAMETERS).enumerate().map(|(index, &argument)| {
             match split_offset(site.caller, context.model, argument).0 {

@@ -7,6 +7,7 @@ pub mod heads;
 pub mod interval;
 mod knowledge;
 pub mod library;
+pub mod orderings;
 pub mod phis;
 pub mod ranges;
 pub mod roots;

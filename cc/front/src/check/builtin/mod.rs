@@ -8,7 +8,7 @@ mod machine;
 mod overflow;
 
 pub use library::header_declaring;
-use zsim_diag::{Diagnostic, Span};
+use zsim_diag::Span;
 use zsim_isa::Machine;
 use zsim_preprocess::Name;
 
@@ -84,9 +84,10 @@ impl Checker<'_> {
         let Some(family) = family(self.machine, &full_name) else {
             let known =
                 GENERAL.iter().chain(SYNTACTIC).map(|name| (*name).to_owned()).chain(machine::names(self.machine));
-            let diagnostic = Diagnostic::error(span, format!("builtin '{full_name}' is not supported"));
-            self.emit(diagnostic.suggest(&full_name, known.map(|name| format!("__builtin_{name}"))));
-            return self.invalid(span);
+            // The common prefix would make every name look close.
+            let close = zsim_diag::suggest(full_name.trim_start_matches("__builtin_"), known);
+            let hint = close.map_or(String::new(), |name| format!("; did you mean '__builtin_{name}'?"));
+            return self.fail(span, format!("builtin '{full_name}' is not supported{hint}"));
         };
         let values: Vec<ExprId> = arguments.iter().map(|&argument| self.rvalue(argument)).collect();
         if let Some(failed) = self.failed(&values) {

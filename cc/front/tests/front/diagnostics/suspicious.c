@@ -30,3 +30,12 @@ int *suspicious(int n, unsigned count, const char *text, enum colour colour, int
 skipped: // warning: unused label
     return table; // warning: address of local variable 'table'
 }
+
+int blameless(int n) {
+    static const void *const steps[] = {&&done};
+    int last;
+    if ((last = compute(n)) > 0) goto *steps[0];
+    [[maybe_unused]] spare:
+done:
+    return 0;
+}
