@@ -5,7 +5,8 @@ import textwrap
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from mpmath import atan, bernoulli, chebyfit, cos, erf, erfc, exp, floor, gamma, ldexp, log, mp, mpf, nint, pi, sin, sqrt
+from mpmath import atan, bernoulli, chebyfit, cos, erf, erfc, exp, floor, gamma, ldexp, log, nint, pi, sin, sqrt
+from mpmath import mp, mpf
 
 mp.prec = 1400
 Function = Callable[[mpf], mpf]

@@ -14,7 +14,9 @@ typedef struct {
     long samples;
 } Function;
 
-static int log_gamma(mpfr_t result, mpfr_t x, mpfr_rnd_t rounding) { return mpfr_lgamma(result, &(int){0}, x, rounding); }
+static int log_gamma(mpfr_t result, mpfr_t x, mpfr_rnd_t rounding) {
+    return mpfr_lgamma(result, &(int){0}, x, rounding);
+}
 
 #define ONE(name) {#name, mpfr_##name, 1}
 

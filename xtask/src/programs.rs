@@ -46,7 +46,7 @@ const LIBRARIES: &[(&str, Library)] = &[
             version: "0.30.1",
             folder: "sqlite3",
             files: "sqlite3",
-            flags: "-DSQLITE_OS_OTHER -DSQLITE_THREADSAFE=0 -DSQLITE_TEMP_STORE=3",
+            flags: "-DSQLITE_OS_OTHER -DSQLITE_THREADSAFE=0 -DSQLITE_TEMP_STORE=3 -DSQLITE_MAX_PATHLEN=1024",
         },
     ),
     (

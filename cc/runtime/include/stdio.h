@@ -64,6 +64,9 @@ int getc(FILE *);
 int getchar(void);
 int ungetc(int, FILE *);
 char *fgets(char *__restrict, int, FILE *__restrict);
+#if !defined __STDC_VERSION__ || __STDC_VERSION__ < 201112L
+char *gets(char *);
+#endif
 size_t fread(void *__restrict, size_t, size_t, FILE *__restrict);
 
 int fputc(int, FILE *);

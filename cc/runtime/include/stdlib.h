@@ -72,6 +72,11 @@ size_t wcstombs(char *__restrict, const wchar_t *__restrict, size_t);
 int posix_memalign(void **, size_t, size_t);
 long random(void);
 void srandom(unsigned);
+int rand_r(unsigned *);
+double drand48(void);
+long lrand48(void);
+long mrand48(void);
+void srand48(long);
 #endif
 
 #endif

@@ -14,6 +14,9 @@
 /* Below this, x^2 is lost beside 1. */
 #define TINY 0x1p-28
 
+/* Within this, e^x is a normal float. */
+#define FLOAT_EXP_LIMIT 87
+
 /* Adding this rounds a small number to an integer, which is then the sum's low word. */
 #define ROUNDER 0x1.8p52
 
@@ -22,6 +25,10 @@ Pair __z_exp(Pair x, int *scale);
 
 /* The nearest double to e^(high + low), which is not NaN. */
 double __z_rounded_exp(double high, double low);
+
+/* For `float` results: e^x to 2^-30 for |x| below 100, and ln x to 2^-35 for a positive float. */
+double __z_rough_exp(double x);
+double __z_rough_log(double x);
 
 /* e^x - 1, to 2^-57. |x| is below 100. */
 Pair __z_expm1(double x);
@@ -65,9 +72,12 @@ static inline float narrowed(double result) {
 }
 
 /* Define the `float` and `long double` functions from the `double` one. */
-#define OTHER_WIDTHS(name)                                \
-    float name##f(float x) { return narrowed(name(x)); } \
+#define LONG_WIDTH_OF(name) \
     long double name##l(long double x) { return name(x); }
+
+#define OTHER_WIDTHS(name)                               \
+    float name##f(float x) { return narrowed(name(x)); } \
+    LONG_WIDTH_OF(name)
 
 #define OTHER_WIDTHS_OF_TWO(name)                                      \
     float name##f(float x, float y) { return narrowed(name(x, y)); } \

@@ -38,6 +38,15 @@ double exp2(double x) {
     return scalbn(__z_rounded_exp(power.high, power.low), (int)whole);
 }
 
+double __z_rough_exp(double x) {
+    double shifted = x * (32 * M_LOG2E) + ROUNDER, r = x - (shifted - ROUNDER) * (M_LN2 / 32);
+    int32_t steps = (int32_t)double_bits(shifted);
+    double power = powers[steps & 31].high * power_of_two((int)(steps >> 5));
+    return power * ((1 + r) + r * r * (1.0 / 2 + r * (1.0 / 6)));
+}
+
+float expf(float x) { return __builtin_fabsf(x) < FLOAT_EXP_LIMIT ? (float)__z_rough_exp(x) : narrowed(exp(x)); }
+
 Pair __z_expm1(double x) {
     static const double terms[] = {
         1.0 / 6,      1.0 / 24,      1.0 / 120,      1.0 / 720,       1.0 / 5040,       1.0 / 40320,
@@ -58,6 +67,6 @@ double expm1(double x) {
     return x < 80 ? rounded(__z_expm1(x)) : exp(x);
 }
 
-OTHER_WIDTHS(exp)
+LONG_WIDTH_OF(exp)
 OTHER_WIDTHS(exp2)
 OTHER_WIDTHS(expm1)

@@ -6,7 +6,7 @@ enum { FIRST_ENTRY = 45 };
 static const Pair logarithms[] = {LOGARITHMS};
 
 /* Gives the first two of those terms. */
-static inline Pair reduce(double x, double *r) {
+static inline __attribute__((always_inline)) Pair reduce(double x, double *r) {
     const Pair ln2 = {LN2_PARTS};
     const uint32_t root_half = 0x3fe6a09f;
     int32_t exponent = 0;
@@ -58,6 +58,13 @@ double log(double x) {
     return sum.high + ((base.low + sum.low) + square * (r * series_tail(r, square) - 0.5));
 }
 
+double __z_rough_log(double x) {
+    double r, base = rounded(reduce(x, &r)), square = r * r;
+    return (base + r) + square * ((r * (1.0 / 3) - 0.5) + square * (r * (1.0 / 5) - 0.25));
+}
+
+float logf(float x) { return (float)(is_ordinary(x) ? __z_rough_log(x) : log_of_special(x)); }
+
 double log2(double x) { return is_ordinary(x) ? rounded(times(__z_log(x), (Pair){LOG2_E})) : log_of_special(x); }
 
 double log10(double x) { return is_ordinary(x) ? rounded(times(__z_log(x), (Pair){LOG10_E})) : log_of_special(x); }
@@ -67,7 +74,7 @@ double log1p(double x) {
     return is_ordinary(1 + x) ? rounded(__z_log1p(pair(x))) : log_of_special(1 + x);
 }
 
-OTHER_WIDTHS(log)
+LONG_WIDTH_OF(log)
 OTHER_WIDTHS(log2)
 OTHER_WIDTHS(log10)
 OTHER_WIDTHS(log1p)

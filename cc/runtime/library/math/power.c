@@ -26,6 +26,13 @@ double pow(double x, double y) {
     return is_odd(magnitude(y)) ? -result : result;
 }
 
+float powf(float x, float y) {
+    double exponent = x > 0 && x < INFINITY ? y * __z_rough_log(x) : NAN;
+    return magnitude(exponent) < FLOAT_EXP_LIMIT ? (float)__z_rough_exp(exponent) : narrowed(pow(x, y));
+}
+
+long double powl(long double x, long double y) { return pow(x, y); }
+
 double cbrt(double x) {
     if (x == 0 || !isfinite(x)) return x + x;
     int exponent;
@@ -50,6 +57,5 @@ double hypot(double x, double y) {
     return scalbn(rounded(root(plus(exact_product(large, large), exact_product(small, small)))), scale);
 }
 
-OTHER_WIDTHS_OF_TWO(pow)
 OTHER_WIDTHS(cbrt)
 OTHER_WIDTHS_OF_TWO(hypot)

@@ -5,6 +5,16 @@
 static double divide(double x, double y, unsigned *quotient) {
     *quotient = 0;
     if (x < y) return x;
+#ifdef __Z_HARD_FLOAT
+    /* The rounded ratio may be one too high. Either way, the remainder is a double, so each step is exact. */
+    if (x < y * 0x1p31 && x < 0x1p900 && y > 0x1p-900) {
+        uint32_t whole = (uint32_t)(x / y);
+        Pair taken = exact_product(whole, y);
+        double rest = x - taken.high - taken.low;
+        *quotient = (unsigned)whole - (rest < 0);
+        return rest < 0 ? rest + y : rest;
+    }
+#endif
     int exponent, unit;
     uint64_t rest = integer_significand(x, &exponent), divisor = integer_significand(y, &unit);
     /* A short divisor lets each step take more bits, and lets whole numbers divide in a word. */

@@ -1,7 +1,7 @@
 /* Sine, cosine and tangent: take out a multiple of pi/2, then use a polynomial. */
 #include "math/common.h"
 
-static const double sine_terms[] = {SINE_TERMS}, cosine_terms[] = {COSINE_TERMS};
+static const double sine_terms[] = {SINE_TERMS}, cosine_terms[] = {COSINE_TERMS}, half_pi[] = {HALF_PI_PARTS};
 
 /* The method of Payne and Hanek: an exact product with only those words of 2/pi that reach the
    quadrant and the fraction. */
@@ -28,8 +28,7 @@ __attribute__((noinline)) static int reduce_exactly(double size, Pair *rest) {
 }
 
 /* size = result * pi/2 + rest, modulo a whole turn. */
-static inline int reduce(double size, Pair *rest) {
-    static const double half_pi[] = {HALF_PI_PARTS};
+static inline __attribute__((always_inline)) int reduce(double size, Pair *rest) {
     if (size <= M_PI_4) return *rest = pair(size), 0;
     if (size < 0x1p20) {
         double shifted = size * M_2_PI + ROUNDER, n = shifted - ROUNDER;
@@ -78,6 +77,22 @@ double sin(double x) { return x == 0 ? x : turned_sine(magnitude(x), x < 0 ? 2 :
 
 double cos(double x) { return turned_sine(magnitude(x), 1); }
 
+/* The same for a float, which a plain double and four terms serve. */
+static float rough_turned_sine(double size, int ahead) {
+    if (!(size < 0x1p20)) return (float)turned_sine(size, ahead);
+    double shifted = size * M_2_PI + ROUNDER, n = shifted - ROUNDER;
+    double x = (size - n * half_pi[0]) - n * (half_pi[1] + half_pi[2]), z = x * x;
+    unsigned quadrant = (unsigned)double_bits(shifted) + (unsigned)ahead;
+    const double *terms = quadrant & 1 ? cosine_terms : sine_terms;
+    double series = (terms[0] + z * terms[1]) + z * z * (terms[2] + z * terms[3]);
+    float result = (float)(quadrant & 1 ? (1 - 0.5 * z) + z * z * series : x + x * z * series);
+    return quadrant & 2 ? -result : result;
+}
+
+float sinf(float x) { return x == 0 ? x : rough_turned_sine(magnitude(x), x < 0 ? 2 : 0); }
+
+float cosf(float x) { return rough_turned_sine(magnitude(x), 1); }
+
 double tan(double x) {
     if (magnitude(x) < TINY) return x;
     if (!isfinite(x)) return not_finite(x);
@@ -92,6 +107,6 @@ double tan(double x) {
     return x < 0 ? -result : result;
 }
 
-OTHER_WIDTHS(sin)
-OTHER_WIDTHS(cos)
+LONG_WIDTH_OF(sin)
+LONG_WIDTH_OF(cos)
 OTHER_WIDTHS(tan)

@@ -39,7 +39,7 @@ int __z_begin_field(Printer *printer, const char *prefix, size_t prefix_size, lo
 
 static void print_field(Printer *printer, const char *text, size_t size, size_t columns) {
     printer->flags &= ~ZEROS;
-    int padding = __z_begin_field(printer, "", 0, (long)columns);
+    int padding = printer->width > 0 ? __z_begin_field(printer, "", 0, (long)columns) : 0;
     __z_print(printer, text, size);
     if (padding > 0) __z_print_repeated(printer, ' ', padding);
 }
@@ -122,7 +122,8 @@ static void print_integer(Printer *printer, unsigned long long magnitude, char s
         if (letter == 'o' && least <= size) least = size + 1;
         if ((letter == 'x' || letter == 'b') && size > 0) prefix[0] = '0', prefix_size = 2;
     }
-    int padding = __z_begin_field(printer, prefix, prefix_size, least > size ? least : size);
+    bool is_bare = printer->width == 0 && prefix_size == 0;
+    int padding = is_bare ? 0 : __z_begin_field(printer, prefix, prefix_size, least > size ? least : size);
     if (least > size) __z_print_repeated(printer, '0', least - size);
     __z_print(printer, digits, (size_t)size);
     if (padding > 0) __z_print_repeated(printer, ' ', padding);

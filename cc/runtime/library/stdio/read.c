@@ -81,6 +81,16 @@ char *fgets(char *restrict line, int size, FILE *restrict stream) {
     return line;
 }
 
+/* C11 dropped this, but older programs call it. */
+char *gets(char *line) {
+    char *to = line;
+    int byte;
+    while ((byte = getchar()) != EOF && byte != '\n') *to++ = (char)byte;
+    if (byte == EOF && (to == line || !(stdin->flags & AT_END))) return NULL;
+    *to = '\0';
+    return line;
+}
+
 size_t fread(void *restrict items, size_t size, size_t count, FILE *restrict stream) {
     unsigned char *to = items;
     size_t wanted = size == 1 ? count : (size_t)((unsigned)size * count), missing = wanted;

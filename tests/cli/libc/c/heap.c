@@ -37,6 +37,8 @@ static void sort(int kind) {
 int main(void) {
     churn();
     for (int kind = 0; kind < 5; kind++) sort(kind);
+    srand48(1);
+    CHECK(lrand48() == 89400484 && mrand48() == 1952030186 && drand48() == 0x1.ab6d29945446p-1);
     volatile size_t half = SIZE_MAX / 2 + 1;
     void *volatile refused;
     SETS(ENOMEM, !(refused = calloc(half, 2)));
