@@ -6,7 +6,9 @@ enum { RECORDS = 200 };
 typedef struct { char *name; long serial; double price; } Record;
 static Record records[RECORDS];
 
-static int by_name(const void *a, const void *b) { return strcmp(((const Record *)a)->name, ((const Record *)b)->name); }
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const Record *)a)->name, ((const Record *)b)->name);
+}
 
 static Record parse(char *line) {
     char *comma = strchr(line, ','), *rest;

@@ -12,9 +12,11 @@ void decode(void) {
     for (int t = 0; t < BITS; t++) {
         const uint16_t *before = metrics[t & 1];
         uint16_t *after = metrics[~t & 1], cost[4];
-        for (int sent = 0; sent < 4; sent++) cost[sent] = abs((sent >> 1) * 15 - received[t][0]) + abs((sent & 1) * 15 - received[t][1]);
+        for (int sent = 0; sent < 4; sent++)
+            cost[sent] = abs((sent >> 1) * 15 - received[t][0]) + abs((sent & 1) * 15 - received[t][1]);
         for (int s = 0; s < STATES; s++) {
-            unsigned low = before[s >> 1] + cost[sent_for[s]], high = before[(s + STATES) >> 1] + cost[sent_for[s + STATES]];
+            unsigned low = before[s >> 1] + cost[sent_for[s]],
+                     high = before[(s + STATES) >> 1] + cost[sent_for[s + STATES]];
             decisions[t][s] = high < low;
             after[s] = high < low ? high : low;
         }

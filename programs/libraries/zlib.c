@@ -6,7 +6,8 @@
 static unsigned char text[16384], packed[20000], unpacked[sizeof text];
 
 static void write_text(void) {
-    static const char *const words[] = {"bank ", "register ", "cycle ", "stall ", "the ", "of ", "pipeline, ", "load\n"};
+    static const char *const words[] = {"bank ", "register ", "cycle ",     "stall ",
+                                        "the ",  "of ",       "pipeline, ", "load\n"};
     for (size_t size = 0; size < sizeof text;) {
         uint32_t choice = next_random();
         if (choice % 5 == 0) text[size++] = (unsigned char)('0' + choice / 5 % 10);

@@ -34,7 +34,8 @@ REALS(float)
 REALS(double)
 
 static double real(void) {
-    static const int ranges[][2] = {{-1023, 1024}, {-1023, -1020}, {1022, 1024}, {-152, -124}, {125, 128}, {-3, 65}, {-2, 2}};
+    static const int ranges[][2] = {{-1023, 1024}, {-1023, -1020}, {1022, 1024}, {-152, -124},
+                                    {125, 128},    {-3, 65},       {-2, 2}};
     const int *range = ranges[below(7)];
     return with_exponent(range[0], range[1]);
 }

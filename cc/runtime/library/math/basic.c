@@ -36,7 +36,8 @@ double nextafter(double x, double goal) {
 float nexttowardf(float x, long double goal) {
     if (isnan(x) || isnan(goal)) return (float)(x + goal);
     if (x == goal) return (float)goal;
-    float next = x == 0 ? (goal < 0 ? -0x1p-149f : 0x1p-149f) : float_from(float_bits(x) + ((x < goal) == (x > 0) ? 1 : -1));
+    float next =
+        x == 0 ? (goal < 0 ? -0x1p-149f : 0x1p-149f) : float_from(float_bits(x) + ((x < goal) == (x > 0) ? 1 : -1));
     if (!isnormal(next)) errno = ERANGE;
     return next;
 }

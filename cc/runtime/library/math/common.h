@@ -43,7 +43,9 @@ static inline double magnitude(double x) { return __builtin_fabs(x); }
 static inline double with_sign(double x, double of) { return __builtin_copysign(x, of); }
 
 /* For an exponent from -1022 to 1023. */
-static inline double power_of_two(int exponent) { return double_from((uint64_t)((uint32_t)(exponent + 1023) << 20) << 32); }
+static inline double power_of_two(int exponent) {
+    return double_from((uint64_t)((uint32_t)(exponent + 1023) << 20) << 32);
+}
 
 static inline Pair log_of_pair(Pair x) { return plus(__z_log(x.high), pair(x.low / x.high)); }
 

@@ -56,7 +56,9 @@ Complex cpow(Complex base, Complex exponent) {
     return base == 0 && creal(exponent) > 0 ? 0 : cexp(exponent * clog(base));
 }
 
-static double times_cosh(double factor, double x) { return fabs(x) > 700 ? grown(factor, fabs(x), 2) : product(factor, cosh(x)); }
+static double times_cosh(double factor, double x) {
+    return fabs(x) > 700 ? grown(factor, fabs(x), 2) : product(factor, cosh(x));
+}
 
 static double times_sinh(double factor, double x) {
     return fabs(x) > 700 ? times_cosh(factor, x) * copysign(1, x) : product(factor, sinh(x));
@@ -94,7 +96,8 @@ Complex cacos(Complex z) {
     if (is_huge(z)) return CMPLX(fabs(carg(z)), -copysign(creal(clog(z)) + M_LN2, y));
     if (x == 0 && isnan(y)) return CMPLX(M_PI_2, y);
     Complex below = csqrt(CMPLX(1 - x, -y)), above = csqrt(CMPLX(1 + x, y));
-    return CMPLX(2 * atan2(creal(below), creal(above)), asinh(creal(above) * cimag(below) - cimag(above) * creal(below)));
+    return CMPLX(2 * atan2(creal(below), creal(above)),
+                 asinh(creal(above) * cimag(below) - cimag(above) * creal(below)));
 }
 
 Complex casin(Complex z) {

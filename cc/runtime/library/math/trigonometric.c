@@ -10,7 +10,8 @@ __attribute__((noinline)) static int reduce_exactly(double size, Pair *rest) {
     static const uint32_t two_over_pi[] = {TWO_OVER_PI_WORDS};
     int exponent;
     uint64_t significand = integer_significand(size, &exponent), shifted = significand << (exponent & 31);
-    uint32_t factor[] = {(uint32_t)shifted, (uint32_t)(shifted >> 32), (uint32_t)(significand >> 32 >> 1 >> (~exponent & 31))};
+    uint32_t factor[] = {(uint32_t)shifted, (uint32_t)(shifted >> 32),
+                         (uint32_t)(significand >> 32 >> 1 >> (~exponent & 31))};
     const uint32_t *last = two_over_pi + (exponent >> 5) + WORDS + 1;
     uint32_t turns[WORDS] = {0};
     for (int i = 0; i < COUNT(factor); i++) {
@@ -22,7 +23,8 @@ __attribute__((noinline)) static int reduce_exactly(double size, Pair *rest) {
     }
     bool rounds_up = turns[WORDS - 2] >> 31;
     Pair fraction = pair(0);
-    for (int i = 2; i < WORDS - 1; i++) fraction = scaled(plus(fraction, pair(rounds_up ? ~turns[i] : turns[i])), 0x1p-32);
+    for (int i = 2; i < WORDS - 1; i++)
+        fraction = scaled(plus(fraction, pair(rounds_up ? ~turns[i] : turns[i])), 0x1p-32);
     *rest = times(rounds_up ? negated(fraction) : fraction, (Pair){HALF_PI});
     return (int)(turns[WORDS - 1] & 3) + rounds_up;
 }

@@ -15,7 +15,9 @@ int creat(const char *path, mode_t mode) { return open(path, O_WRONLY | O_CREAT 
 
 ssize_t read(int file, void *bytes, size_t size) { return checked(HOST(HOST_READ, file, ADDRESS(bytes), size)); }
 
-ssize_t write(int file, const void *bytes, size_t size) { return checked(HOST(HOST_WRITE, file, ADDRESS(bytes), size)); }
+ssize_t write(int file, const void *bytes, size_t size) {
+    return checked(HOST(HOST_WRITE, file, ADDRESS(bytes), size));
+}
 
 off_t lseek(int file, off_t offset, int whence) { return seek_file(file, offset, whence); }
 

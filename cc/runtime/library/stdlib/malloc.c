@@ -35,14 +35,16 @@ enum { LARGEST_SMALL = 64, SIZE_BITS = 16, LEAST_GROWTH = 1024 };
 enum { TRIES = 8 };
 
 static struct {
-    Block *waiting[LARGEST_SMALL / ALIGNMENT + 1];
-    /* The unused end of the heap, and how much of it may go before the next merge. */
-    Block *top;
+    /* The start of the heap's unused end, and the highest that it has fallen back from. The profiler reads
+       these two, by the structure's name. */
+    Block *top, *highest;
+    /* How much more may be taken from the top before the next merge. */
     size_t allowance;
+    Block *waiting[LARGEST_SMALL / ALIGNMENT + 1];
     /* Bin N holds the free blocks of 2^N bytes or more, below 2^(N+1). Bit N says that it has any. */
     uint32_t filled;
     Block *bins[SIZE_BITS];
-} heap;
+} __z_heap;
 
 static size_t size_of(const Block *block) { return block->header & ~(size_t)FLAGS; }
 static Block *offset(Block *block, size_t bytes) { return (Block *)((char *)block + bytes); }
@@ -64,9 +66,9 @@ static void insert(Block *block, size_t size) {
     ((size_t *)after)[-1] = size;
     after->header |= AFTER_FREE;
     block->previous = NULL;
-    if ((block->next = heap.bins[bin])) block->next->previous = block;
-    heap.bins[bin] = block;
-    heap.filled |= (uint32_t)1 << bin;
+    if ((block->next = __z_heap.bins[bin])) block->next->previous = block;
+    __z_heap.bins[bin] = block;
+    __z_heap.filled |= (uint32_t)1 << bin;
 }
 
 static void unlink_block(Block *block) {
@@ -75,7 +77,7 @@ static void unlink_block(Block *block) {
         block->previous->next = block->next;
     } else {
         int bin = bin_for(size_of(block));
-        if (!(heap.bins[bin] = block->next)) heap.filled &= ~((uint32_t)1 << bin);
+        if (!(__z_heap.bins[bin] = block->next)) __z_heap.filled &= ~((uint32_t)1 << bin);
     }
 }
 
@@ -88,9 +90,10 @@ static void release(Block *block) {
         unlink_block(block);
         size += before;
     }
-    if (after == heap.top) {
-        heap.top = block;
-        heap.allowance += size;
+    if (after == __z_heap.top) {
+        if ((uintptr_t)after > (uintptr_t)__z_heap.highest) __z_heap.highest = after;
+        __z_heap.top = block;
+        __z_heap.allowance += size;
         return;
     }
     if (after->header & FREE) {
@@ -117,12 +120,12 @@ static void claim(Block *block) {
 
 static Block *take_from_bins(size_t size, bool last_chance) {
     int bin = bin_for(size), tries = TRIES;
-    Block *block = heap.bins[bin];
+    Block *block = __z_heap.bins[bin];
     while (block && size_of(block) < size) block = last_chance || --tries > 0 ? block->next : NULL;
     if (!block) {
-        uint32_t larger = heap.filled & (uint32_t)-2 << bin;
+        uint32_t larger = __z_heap.filled & (uint32_t)-2 << bin;
         if (!larger) return NULL;
-        block = heap.bins[bin_for(larger & -larger)];
+        block = __z_heap.bins[bin_for(larger & -larger)];
     }
     claim(block);
     shorten(block, size);
@@ -130,15 +133,15 @@ static Block *take_from_bins(size_t size, bool last_chance) {
 }
 
 static Block *take_from_top(size_t size) {
-    Block *block = heap.top;
+    Block *block = __z_heap.top;
     block->header = size;
-    heap.top = offset(block, size);
-    heap.allowance -= size;
+    __z_heap.top = offset(block, size);
+    __z_heap.allowance -= size;
     return block;
 }
 
 static void merge_waiting_blocks(void) {
-    for (Block **list = heap.waiting; list != heap.waiting + sizeof heap.waiting / sizeof *list; list++)
+    for (Block **list = __z_heap.waiting; list <= &__z_heap.waiting[LARGEST_SMALL / ALIGNMENT]; list++)
         for (Block *block; (block = *list);) {
             *list = block->next;
             release(block);
@@ -148,12 +151,12 @@ static void merge_waiting_blocks(void) {
 /* Lets the heap grow by half, and by at least `size`. Tells whether there is that much. */
 static bool allow_growth(size_t size) {
     uintptr_t start = (uintptr_t)__heap_start, end = (uintptr_t)__heap_end;
-    if (!heap.top) heap.top = (Block *)(__heap_start + (-(start + HEADER) & (ALIGNMENT - 1)));
-    size_t used = (size_t)((uintptr_t)heap.top - start), whole = (size_t)(end - start);
+    if (!__z_heap.top) __z_heap.top = (Block *)(__heap_start + (-(start + HEADER) & (ALIGNMENT - 1)));
+    size_t used = (size_t)((uintptr_t)__z_heap.top - start), whole = (size_t)(end - start);
     size_t left = whole > used ? whole - used : 0, growth = used / 2 + LEAST_GROWTH;
     if (growth < size) growth = size;
-    heap.allowance = growth < left ? growth : left;
-    return size <= heap.allowance;
+    __z_heap.allowance = growth < left ? growth : left;
+    return size <= __z_heap.allowance;
 }
 
 static void *out_of_memory(void) {
@@ -164,9 +167,9 @@ static void *out_of_memory(void) {
 __attribute__((noinline)) static void *allocate(size_t request) {
     size_t size = block_size(request);
     if (size == 0) return out_of_memory();
-    Block *block = heap.filled ? take_from_bins(size, false) : NULL;
-    if (!block && size > heap.allowance) {
-        if (heap.top) merge_waiting_blocks();
+    Block *block = __z_heap.filled ? take_from_bins(size, false) : NULL;
+    if (!block && size > __z_heap.allowance) {
+        if (__z_heap.top) merge_waiting_blocks();
         bool fits = allow_growth(size);
         block = take_from_bins(size, !fits);
         if (!block && !fits) return out_of_memory();
@@ -177,9 +180,9 @@ __attribute__((noinline)) static void *allocate(size_t request) {
 void *malloc(size_t request) {
     if (request > LARGEST_SMALL - HEADER) return allocate(request);
     size_t size = block_size(request);
-    Block **list = &heap.waiting[size / ALIGNMENT], *block = *list;
+    Block **list = &__z_heap.waiting[size / ALIGNMENT], *block = *list;
     if (block) *list = block->next;
-    else if (!heap.filled && size <= heap.allowance) block = take_from_top(size);
+    else if (!__z_heap.filled && size <= __z_heap.allowance) block = take_from_top(size);
     else return allocate(request);
     return payload(block);
 }
@@ -190,7 +193,7 @@ void free(void *data) {
     if (block->header > (LARGEST_SMALL | FLAGS)) {
         release(block);
     } else {
-        Block **list = &heap.waiting[block->header / ALIGNMENT];
+        Block **list = &__z_heap.waiting[block->header / ALIGNMENT];
         block->next = *list;
         *list = block;
     }
@@ -200,8 +203,8 @@ void free(void *data) {
 static bool extend(Block *block, size_t size) {
     size_t missing = size - size_of(block);
     Block *after = offset(block, size_of(block));
-    if (after == heap.top) {
-        if (missing > heap.allowance && !allow_growth(missing)) return false;
+    if (after == __z_heap.top) {
+        if (missing > __z_heap.allowance && !allow_growth(missing)) return false;
         take_from_top(missing);
     } else {
         if (!(after->header & FREE) || size_of(after) < missing) return false;

@@ -49,7 +49,8 @@ Unsigned ROUTINE(mul)(Unsigned a, Unsigned b) {
 
 #ifndef DIVIDE
 /* One subtraction for each bit of the quotient. */
-static inline __attribute__((always_inline)) Unsigned divide_by_bits(Unsigned dividend, Unsigned divisor, Unsigned *rest) {
+static inline __attribute__((always_inline)) Unsigned divide_by_bits(Unsigned dividend, Unsigned divisor,
+                                                                     Unsigned *rest) {
     Unsigned quotient = 0;
     if (dividend >= divisor) {
         int steps = LEADING_ZEROS(divisor) - LEADING_ZEROS(dividend);

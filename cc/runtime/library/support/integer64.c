@@ -10,7 +10,8 @@ typedef uint32_t Half;
 
 #if __INT_WIDTH__ == 32 && defined __Z_HAS_DIVU && defined __Z_HAS_MUL
 /* One step of Knuth's algorithm D in base 2^16. The divisor's top bit is set, and `*rest` is below it. */
-static inline __attribute__((always_inline)) uint32_t next_digit(uint32_t *rest, uint32_t brought_down, uint32_t divisor) {
+static inline __attribute__((always_inline)) uint32_t next_digit(uint32_t *rest, uint32_t brought_down,
+                                                                 uint32_t divisor) {
     uint32_t digit = *rest / (divisor >> 16);
     uint32_t left = (*rest - digit * (divisor >> 16)) << 16 | brought_down, owed = digit * (divisor & 0xffff);
     /* The estimate is at most two too high. */
@@ -23,7 +24,8 @@ static inline __attribute__((always_inline)) uint32_t next_digit(uint32_t *rest,
     return digit;
 }
 
-static inline __attribute__((always_inline)) uint64_t divide_by_digits(uint64_t dividend, uint64_t divisor, uint64_t *rest) {
+static inline __attribute__((always_inline)) uint64_t divide_by_digits(uint64_t dividend, uint64_t divisor,
+                                                                       uint64_t *rest) {
     uint32_t high = (uint32_t)(dividend >> 32), upper_quotient = 0, top = (uint32_t)(divisor >> 32);
     int shift = __builtin_clz(top ? top : (uint32_t)divisor);
     uint64_t scaled;

@@ -12,7 +12,8 @@ static long long days_before(long long year, int month) {
     static const short before_month[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334};
     const long before_1970 = 719527;
     long long last_february = year - (month < 2);
-    long long leap_days = floor_divide(last_february, 4) - floor_divide(last_february, 100) + floor_divide(last_february, 400);
+    long long leap_days =
+        floor_divide(last_february, 4) - floor_divide(last_february, 100) + floor_divide(last_february, 400);
     return year * 365 + leap_days + before_month[month] - before_1970;
 }
 
@@ -42,7 +43,8 @@ struct tm *gmtime_r(const time_t *restrict time, struct tm *restrict date) {
 
 time_t mktime(struct tm *date) {
     long long years = floor_divide(date->tm_mon, 12);
-    long long day = days_before(years + date->tm_year + FIRST_YEAR, (int)(date->tm_mon - years * 12)) + date->tm_mday - 1;
+    long long day =
+        days_before(years + date->tm_year + FIRST_YEAR, (int)(date->tm_mon - years * 12)) + date->tm_mday - 1;
     time_t time = ((day * 24 + date->tm_hour) * 60 + date->tm_min) * 60 + date->tm_sec;
     return gmtime_r(&time, date) ? time : -1;
 }

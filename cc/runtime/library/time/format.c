@@ -83,7 +83,8 @@ size_t strftime(char *restrict text, size_t size, const char *restrict format, c
         if ((*++format == 'E' || *format == 'O') && format[1]) format++;
         const char *expansion = __z_time_abbreviation(*format);
         size_t room = size - length;
-        size_t added = expansion ? strftime(text + length, room, expansion, date) : format_field(text + length, room, *format, date);
+        size_t added = expansion ? strftime(text + length, room, expansion, date)
+                                 : format_field(text + length, room, *format, date);
         if (added == 0 || added >= room) return 0;
         length += added;
     }

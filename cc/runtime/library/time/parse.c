@@ -10,7 +10,8 @@ static const char *parse_number(const char *text, int least, int most, int offse
     while (isspace((unsigned char)*text)) text++;
     if (!isdigit((unsigned char)*text)) return NULL;
     int value = 0;
-    for (int places = most; places > 0 && isdigit((unsigned char)*text); places /= 10) value = value * 10 + (*text++ - '0');
+    for (int places = most; places > 0 && isdigit((unsigned char)*text); places /= 10)
+        value = value * 10 + (*text++ - '0');
     if (value < least || value > most) return NULL;
     *field = value + offset;
     return text;

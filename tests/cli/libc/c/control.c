@@ -43,7 +43,8 @@ int main(int argc, char **argv) {
     atomic_int counter = 5;
     atomic_flag flag = ATOMIC_FLAG_INIT;
     int expected = 1;
-    CHECK(atomic_fetch_add(&counter, 2) == 5 && !atomic_compare_exchange_strong(&counter, &expected, 0) && expected == 7);
+    CHECK(atomic_fetch_add(&counter, 2) == 5 && !atomic_compare_exchange_strong(&counter, &expected, 0) &&
+          expected == 7);
     CHECK(!atomic_flag_test_and_set(&flag) && atomic_flag_test_and_set(&flag));
 
     atexit(registered_first);

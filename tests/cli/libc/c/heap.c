@@ -12,7 +12,8 @@ static void churn(void) {
     for (int step = 0; step < 1500; step++) {
         int slot = rand() % SLOTS, action = rand() % 4;
         size_t size = 1 + rand() % (rand() % 3 ? 40 : 900), kept = action == 0 ? sizes[slot] : 0;
-        for (size_t i = 0; i < sizes[slot]; i += 1 + i / 4) CHECK(blocks[slot][i] == slot && blocks[slot][sizes[slot] - 1 - i] == slot);
+        for (size_t i = 0; i < sizes[slot]; i += 1 + i / 4)
+            CHECK(blocks[slot][i] == slot && blocks[slot][sizes[slot] - 1 - i] == slot);
         if (action != 0) free(blocks[slot]);
         blocks[slot] = action == 0 ? realloc(blocks[slot], size) : action == 1 ? aligned_alloc(64, size) : malloc(size);
         CHECK((uintptr_t)blocks[slot] % (action == 1 ? 64 : _Alignof(long long)) == 0);

@@ -23,7 +23,8 @@ int main(void) {
     NEAR(erf(v(1)), 0.8427007929497148693);
     NEAR(lgamma(v(0.5)), 0.5723649429247000871);
     CHECK(pow(v(10), 22) == 1e22 && pow(v(-2), -3) == -0.125 && log10(v(1000)) == 3 && log2(v(0x1p-1074)) == -1074);
-    CHECK(sqrt(v(2)) == M_SQRT2 && cbrt(v(-27)) == -3 && hypot(v(0x3p900), 0x4p900) == 0x5p900 && tgamma(v(11)) == 3628800);
+    CHECK(sqrt(v(2)) == M_SQRT2 && cbrt(v(-27)) == -3 && hypot(v(0x3p900), 0x4p900) == 0x5p900 &&
+          tgamma(v(11)) == 3628800);
 
     SETS(EDOM, isnan(sqrt(v(-1))));
     SETS(EDOM, isnan(acos(v(2))));
@@ -36,7 +37,8 @@ int main(void) {
     CHECK(frexp(v(0x1p-1070), &exponent) == 0.5 && exponent == -1069 && ldexp(v(1.5), -1074) == 0x1p-1073);
     CHECK(modf(v(-3.25), &whole) == -0.25 && whole == -3 && fmod(v(1e300), 7) == 1);
     CHECK(remquo(v(7), -2, &quotient) == -1 && quotient == -4 && nextafter(v(1), 0) == 1 - DBL_EPSILON / 2);
-    CHECK(fma(v(1 + 0x1p-30), 1 - 0x1p-30, -1) == -0x1p-60 && fmax(v(NAN), 1) == 1 && llround(v(1e15 + 0.5)) == 1e15 + 1);
+    CHECK(fma(v(1 + 0x1p-30), 1 - 0x1p-30, -1) == -0x1p-60 && fmax(v(NAN), 1) == 1 &&
+          llround(v(1e15 + 0.5)) == 1e15 + 1);
     CHECK(fpclassify(v(0x1p-1030)) == FP_SUBNORMAL && sizeof sin(1.0f) == 4 && sizeof pow(1.0f, 2) == 8);
     CHECK(fegetround() == FE_TONEAREST && fesetround(FE_TONEAREST) == 0);
 
@@ -44,7 +46,8 @@ int main(void) {
     CHECK(fabs(z) == 5 && sqrt(z) == 2 + I && sqrt(CMPLX(v(-4), -0.0)) == -2 * I && z * z / z == z);
     CHECK(isinf(creal(CMPLX(v(INFINITY), NAN) * z)) && z / CMPLX(v(INFINITY), INFINITY) == 0);
     z /= 8;
-    double complex round_trips[] = {log(exp(z)), asin(sin(z)), acos(cos(z)), atan(tan(z)), acosh(cosh(z)), pow(z * z, 0.5)};
+    double complex round_trips[] = {log(exp(z)),  asin(sin(z)),   acos(cos(z)),
+                                    atan(tan(z)), acosh(cosh(z)), pow(z * z, 0.5)};
     for (int i = 0; i < 6; i++) CHECK(fabs(round_trips[i] - z) < 1e-15);
     return failures;
 }

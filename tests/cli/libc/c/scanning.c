@@ -19,7 +19,8 @@ int main(void) {
     CHECK(isnan(strtod("NaN(1)x", &end)) && *end == 'x');
     CHECK(strtod("0x1.8p1", NULL) == 3 && strtod("1e23", NULL) == 0x1.52d02c7e14af6p76);
     CHECK(strtod("9007199254740993", NULL) == 0x1p53 && strtod("9007199254740993.0000000001", NULL) == 0x1p53 + 2);
-    CHECK(strtod("2.4703282292062328e-324", NULL) == 0x1p-1074 && strtof("1.00000005960464478", NULL) == 1 + FLT_EPSILON);
+    CHECK(strtod("2.4703282292062328e-324", NULL) == 0x1p-1074 &&
+          strtof("1.00000005960464478", NULL) == 1 + FLT_EPSILON);
     SETS(ERANGE, strtod("2.4703282292062327e-324", NULL) == 0);
     SETS(ERANGE, strtof("3.5e38", NULL) == INFINITY);
 

@@ -47,7 +47,8 @@ int main(void) {
     int letters = 0, marks = 0, spaces = 0, hexadecimal = 0;
     for (int c = EOF; c < 256; c++)
         letters += !!isalpha(c), marks += !!ispunct(c), spaces += !!isspace(c), hexadecimal += !!isxdigit(c);
-    CHECK(letters == 52 && marks == 32 && spaces == 6 && hexadecimal == 22 && toupper('q') == 'Q' && tolower('[') == '[');
+    CHECK(letters == 52 && marks == 32 && spaces == 6 && hexadecimal == 22 && toupper('q') == 'Q' &&
+          tolower('[') == '[');
     CHECK(!strcmp(setlocale(LC_ALL, NULL), "C") && !setlocale(LC_ALL, "xx_YY") && *localeconv()->decimal_point == '.');
     return failures;
 }

@@ -27,7 +27,8 @@ int main(void) {
     int number;
     CHECK(swscanf(L"\u00e9\u00e9\u00e9 12", L"%2ls%*s%d", text, &number) == 2 && wcslen(text) == 2 && number == 12);
     CHECK(wcstol(L" -17x", &end, 10) == -17 && *end == L'x' && wcstod(L"2.5", NULL) == 2.5);
-    CHECK(wcsstr(L"abc", L"bc") && wmemcmp(L"a", L"b", 1) < 0 && iswctype(L'7', wctype("digit")) && towupper(L'a') == L'A');
+    CHECK(wcsstr(L"abc", L"bc") && wmemcmp(L"a", L"b", 1) < 0 && iswctype(L'7', wctype("digit")) &&
+          towupper(L'a') == L'A');
 
     FILE *file = tmpfile();
     CHECK(fwide(file, 0) == 0 && fwprintf(file, L"\u20ac%d\n", 1) == 3 && fwide(file, 0) > 0);
