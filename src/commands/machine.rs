@@ -7,7 +7,7 @@ use clap::ValueHint;
 use zsim_diag::{Diagnostic, Report, Severity, SourceMap, Span};
 use zsim_isa::{Machine, PRESETS};
 use zsim_select::Target;
-use zsim_select::report::{self, Unused};
+use zsim_select::report::{self, Cause, Unused};
 
 use crate::options::{MachineArgs, print_report};
 
@@ -146,15 +146,14 @@ fn check(args: &MachineArgs) -> Result<String, Report> {
 }
 
 fn never_selected(unused: &Unused, span: Span) -> Diagnostic {
-    let (cause, help) = match &unused.shadowed_by {
-        Some(others) => (
-            format!("its meaning becomes `{others}`, which costs no more"),
-            format!("C can still call it, as `__builtin_z_{}`", unused.mnemonic.replace('.', "_")),
-        ),
-        None => (
-            "the compiler uses the carry only to add and subtract long numbers".to_owned(),
-            "C can still use it in an `asm` statement".to_owned(),
-        ),
+    let cause = match &unused.cause {
+        Cause::ShadowedBy(others) => &format!("its meaning becomes `{others}`, which costs no more"),
+        Cause::Carry => "the compiler uses the carry only to add and subtract long numbers",
+        Cause::Registers => "its operands need more registers than the compiler can spare",
+    };
+    let help = match unused.cause {
+        Cause::Carry => "C can still use it in an `asm` statement".to_owned(),
+        _ => format!("C can still call it, as `__builtin_z_{}`", unused.mnemonic.replace('.', "_")),
     };
     let warning = Diagnostic::error(span, format!("`{}` can never be selected: {cause}", unused.mnemonic));
     Diagnostic { severity: Severity::Warning, ..warning }.help(help)

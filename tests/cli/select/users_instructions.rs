@@ -96,6 +96,28 @@ fn an_instruction_that_saves_nothing_is_left_to_its_builtin() {
     assert_eq!(code(&slow, "int f(int a, int b) { return __builtin_z_mine(a, b); }").work(), ["mine"]);
 }
 
+#[test]
+fn a_third_operand_saves_a_copy() {
+    let three = machine("z32", "d: r, a: r, b: r", "d = sub(a, b)");
+    assert_eq!(code(&three, "int f(int a, int b) { return (a - b) / a; }").work(), ["mine", "div"]);
+    Sandbox::with("core.toml", three).zsim("machine check core.toml").succeeds().stdout_has("every instruction");
+}
+
+#[test]
+fn a_wider_instruction_yields_to_an_ordinary_one_that_is_as_good() {
+    let wide = machine("z32", "d: pair, a: r, b: r", "d = add(d, mul(sext(a), sext(b)))");
+    assert_eq!(code(&wide, "int f(int a, int b, int c) { return a * b + c; }").work(), ["mac"]);
+}
+
+#[test]
+fn an_instruction_that_needs_every_register_is_not_selected() {
+    let wide = machine("z32", "d: pair, a: r, b: r", "d = add(d, mul(sext(a), sext(b)))");
+    let crowded = wide + "[banks]\ncount = 1\nregisters = 4\n";
+    let source = "void g(char *); long long f(long long s, int a, int b) { char room[a]; g(room); return s + (long long)a * b; }";
+    assert_eq!(code(&crowded, source).count("mine"), 0);
+    Sandbox::with("core.toml", crowded).zsim("machine check core.toml").succeeds().stderr_has("more registers");
+}
+
 const Q23: &str = r#"
 extends = "z24"
 

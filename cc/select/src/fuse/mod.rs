@@ -105,7 +105,12 @@ impl Fuser<'_> {
             return None;
         }
         let mut best: Option<Fusion> = None;
-        for &form in &self.target.compound {
+        // What the selector would find for itself competes too, and wins a tie.
+        let Kind::Op(op, [first, ..], _) = *self.function.kind(value) else { return None };
+        let ordinary = self.target.patterns(op, self.function.ty(value), self.function.ty(first));
+        let rivals =
+            ordinary.iter().map(|pattern| pattern.form).filter(|&form| self.target.results_of(form).len() == 1);
+        for form in rivals.chain(self.target.compound.iter().copied()) {
             let results = self.target.results_of(form).len();
             let free = SmallVec::from_elem(Binding::Free, self.target.machine.form(form).operands.len());
             for result in 0..results {
@@ -122,7 +127,7 @@ impl Fuser<'_> {
                 }
             }
         }
-        best
+        best.filter(|best| self.target.compound.contains(&best.form))
     }
 
     /// The ways in which one result of a form can be `value`, given the operands that are settled.

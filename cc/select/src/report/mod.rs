@@ -9,4 +9,4 @@ mod unused;
 
 pub use operations::{Lowering, Operation, operations};
 pub use reference::{Entry, reference};
-pub use unused::{Unused, unused};
+pub use unused::{Cause, Unused, unused};

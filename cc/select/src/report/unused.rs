@@ -3,21 +3,32 @@
 use rustc_hash::FxHashMap;
 use zsim_diag::Report;
 use zsim_ir::{Builder, Kind, Leaf, Op, Type, Value};
-use zsim_isa::{Action, Form, FormId, OperandKind, Place};
+use zsim_isa::{Action, File, Form, FormId, OperandKind, Place};
 
 use super::probe::{Prober, Step};
 use crate::Target;
 use crate::target::meanings::position;
 
-/// Values tried for an immediate: one that has no special case, and one that is long.
-const IMMEDIATES: [i128; 2] = [11, 0x5a5b];
+/// The value of any immediate, and whether the registers that are read are still needed afterwards.
+type Setting = (i128, bool);
+
+/// An instruction may win only with a long immediate, or only by saving a copy.
+const SETTINGS: [Setting; 3] = [(11, false), (0x5a5b, false), (11, true)];
 
 pub struct Unused {
     /// The key of its entry in the machine file.
     pub family: String,
     pub mnemonic: String,
-    /// The instructions that its meaning becomes. There are none if it uses the carry in a way that no C does.
-    pub shadowed_by: Option<String>,
+    pub cause: Cause,
+}
+
+pub enum Cause {
+    /// Its meaning becomes these instructions.
+    ShadowedBy(String),
+    /// It uses the carry in a way that no C does.
+    Carry,
+    /// Its operands take more registers than every function has.
+    Registers,
 }
 
 pub fn unused(target: &Target) -> Result<Vec<Unused>, Report> {
@@ -30,21 +41,31 @@ pub fn unused(target: &Target) -> Result<Vec<Unused>, Report> {
         if forms.first() != Some(&id) || forms.iter().any(is_needed) || !target.results_of(id).iter().any(is_computed) {
             continue;
         }
-        let mut shadowed_by = None;
-        let mut is_chosen = false;
-        for (&id, immediate) in forms.iter().flat_map(|form| IMMEDIATES.map(|immediate| (form, immediate))) {
-            if is_chosen || uses_carry(target.machine.form(id)) {
-                continue;
-            }
-            let steps = compile_meaning(&prober, id, immediate)?;
-            is_chosen = steps.iter().any(|step| matches!(step, Step::Form(chosen) if forms.contains(chosen)));
-            shadowed_by.get_or_insert_with(|| prober.describe(&steps));
-        }
-        if !is_chosen {
-            unused.push(Unused { family: form.family.clone(), mnemonic: form.mnemonic.clone(), shadowed_by });
+        if let Some(cause) = cause(&prober, forms)? {
+            unused.push(Unused { family: form.family.clone(), mnemonic: form.mnemonic.clone(), cause });
         }
     }
     Ok(unused)
+}
+
+/// Why none of the forms of one mnemonic is chosen, unless one is.
+fn cause(prober: &Prober, forms: &[FormId]) -> Result<Option<Cause>, Report> {
+    let mut cause = None;
+    for &id in forms {
+        let form = prober.target.machine.form(id);
+        if uses_carry(form) || !prober.target.has_room_for(form) {
+            cause.get_or_insert(if uses_carry(form) { Cause::Carry } else { Cause::Registers });
+            continue;
+        }
+        for setting in SETTINGS {
+            let steps = compile_meaning(prober, id, setting)?;
+            if steps.iter().any(|step| matches!(step, Step::Form(chosen) if forms.contains(chosen))) {
+                return Ok(None);
+            }
+            cause.get_or_insert_with(|| Cause::ShadowedBy(prober.describe(&steps)));
+        }
+    }
+    Ok(cause)
 }
 
 fn uses_carry(form: &Form) -> bool {
@@ -52,7 +73,7 @@ fn uses_carry(form: &Form) -> bool {
 }
 
 /// Compiles a function that takes the form's registers and returns its results.
-fn compile_meaning(prober: &Prober, id: FormId, immediate: i128) -> Result<Vec<Step>, Report> {
+fn compile_meaning(prober: &Prober, id: FormId, (immediate, keeps_operands): Setting) -> Result<Vec<Step>, Report> {
     let target = prober.target;
     let (graph, form) = (&target.graph, target.machine.form(id));
     let mut nodes: Vec<Value> = target.results_of(id).iter().flat_map(|&(_, root)| target.nodes(root)).collect();
@@ -62,7 +83,7 @@ fn compile_meaning(prober: &Prober, id: FormId, immediate: i128) -> Result<Vec<S
     let kind_of = |node: Value| position(graph, node).map(|at| form.operands[at].kind);
     let registers: Vec<Value> =
         nodes.iter().copied().filter(|&node| kind_of(node).is_some_and(|kind| kind.file().is_some())).collect();
-    let in_index = |node: Value| kind_of(node).and_then(OperandKind::file) == Some(zsim_isa::File::Index);
+    let in_index = |node: Value| kind_of(node).and_then(OperandKind::file) == Some(File::Index);
     let params: Vec<Type> =
         registers.iter().map(|&node| if in_index(node) { Type::PTR } else { graph.ty(node) }).collect();
     prober.compile(&params, |builder: &mut Builder| {
@@ -83,6 +104,15 @@ fn compile_meaning(prober: &Prober, id: FormId, immediate: i128) -> Result<Vec<S
             };
             copies.insert(node, copy);
         }
-        target.results_of(id).iter().map(|(_, root)| copies[root]).collect()
+        let kept = registers.iter().filter(|_| keeps_operands);
+        let returned = target.results_of(id).iter().map(|(_, root)| root).chain(kept);
+        let is_pointer = |node: &Value| {
+            graph.ty(*node) == builder.model.offset() && form.operands[0].kind.file() == Some(File::Index)
+        };
+        let returned: Vec<(Value, bool)> = returned.map(|node| (copies[node], is_pointer(node))).collect();
+        returned
+            .into_iter()
+            .map(|(value, is_pointer)| if is_pointer { builder.op(Op::Bitcast, Type::PTR, &[value]) } else { value })
+            .collect()
     })
 }

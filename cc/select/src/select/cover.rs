@@ -143,7 +143,7 @@ impl Plan<'_> {
                         let is_owned = facts.uses == 1 && self.frequency(facts.block) >= 0.99 * frequency;
                         let below = self.choice(source).filter(|_| is_owned).map_or(0, |choice| choice.cost);
                         let needs_copy = operand.written && !is_owned && spec.file == facts.home;
-                        below + self.target.move_cost(spec.file, facts.home) + Cost::from(needs_copy)
+                        below + self.target.move_cost(spec.file, facts.home) + CYCLE / 2 * Cost::from(needs_copy)
                     }
                 }
                 _ => 0,

@@ -182,12 +182,23 @@ impl<'m> Target<'m> {
             }
     }
 
+    /// Whether every function has registers for all of a form's operands at once. Some give one up to their frame.
+    pub(crate) fn has_room_for(&self, form: &Form) -> bool {
+        [File::General, File::Index, File::Modify].into_iter().all(|file| {
+            let specs = (0..form.operands.len()).filter_map(|at| register(form, at)).filter(|spec| spec.file == file);
+            specs.map(|spec| 1 + u32::from(spec.pair)).sum::<u32>()
+                <= match file {
+                    File::General => self.machine.count(file) - 1,
+                    File::Index => self.skeleton.free_index_registers,
+                    _ => self.machine.count(file),
+                }
+        })
+    }
+
     /// Whether the selector can use this result alone: it reads and writes legal values, and not the carry.
     fn is_selectable(&self, form: &Form, written: usize, root: Value) -> bool {
-        let index_operands =
-            (0..form.operands.len()).filter_map(|at| register(form, at)).filter(|spec| spec.file == File::Index);
         self.holds(form, written, self.graph.ty(root))
-            && index_operands.count() as u32 <= self.skeleton.free_index_registers
+            && self.has_room_for(form)
             && self.nodes(root).iter().all(|&node| match self.graph.as_leaf(node) {
                 Some(Leaf::Param(CARRY)) => false,
                 Some(Leaf::Param(at)) => self.holds(form, at as usize, self.graph.ty(node)),
@@ -320,6 +331,7 @@ impl<'m> Target<'m> {
         };
         let is_computed = |&(_, root): &(Place, Value)| self.graph.as_leaf(root).is_none();
         (0..form.operands.len()).all(is_plain)
+            && self.has_room_for(form)
             && results.iter().any(is_computed)
             && !matches!(*results, [(Place::Operand(written), root)] if survives(root, written))
     }
