@@ -28,6 +28,9 @@ pub enum Stage {
     Optimiser,
     Legaliser,
 
+    Allocator,
+    Addressing,
+    /// Any other part of it, or one that cannot be told.
     BackEnd,
     Assembler,
     Simulator,
@@ -41,6 +44,8 @@ impl fmt::Display for Stage {
             Stage::Optimiser => "the optimiser",
             Stage::Legaliser => "the legaliser",
 
+            Stage::Allocator => "register allocation",
+            Stage::Addressing => "addressing",
             Stage::BackEnd => "the back end",
             Stage::Assembler => "the assembler or linker",
             Stage::Simulator => "the simulator",
@@ -62,7 +67,9 @@ impl fmt::Display for Culprit {
 }
 
 /// The stage that each folder of our own source belongs to. The first match counts.
-const FOLDERS: [(&str, Stage); 9] = [
+const FOLDERS: [(&str, Stage); 11] = [
+    ("allocate", Stage::Allocator),
+    ("address", Stage::Addressing),
     ("legalise", Stage::Legaliser),
     ("interp", Stage::Interpreter),
     ("opt", Stage::Optimiser),
@@ -74,12 +81,17 @@ const FOLDERS: [(&str, Stage); 9] = [
     ("cranelift", Stage::Simulator),
 ];
 
+/// What the verifiers' messages say of the stage that broke the code. The first match counts.
+const VERDICTS: [(&str, Stage); 3] = [
+    ("after pass `legalise`", Stage::Legaliser),
+    ("is at the wrong offset", Stage::Addressing),
+    ("the checker rejects", Stage::Allocator),
+];
+
 fn crashed_stage(crash: &Crash) -> Stage {
-    if crash.message.starts_with("after pass `legalise`") {
-        return Stage::Legaliser;
-    }
+    let verdict = VERDICTS.into_iter().find(|(words, _)| crash.message.contains(words));
     let is_in = |folder: &str| crash.place.split(['/', '-', '.']).any(|part| part == folder);
-    FOLDERS.into_iter().find(|(folder, _)| is_in(folder)).map_or(Stage::BackEnd, |(_, stage)| stage)
+    verdict.or(FOLDERS.into_iter().find(|(folder, _)| is_in(folder))).map_or(Stage::BackEnd, |(_, stage)| stage)
 }
 
 pub fn locate(subject: &Subject<'_>, mismatch: &Mismatch) -> Result<Culprit, Report> {
@@ -134,8 +146,9 @@ impl Search<'_> {
         let mut culprit =
             self.first_bad_pass(Stage::BackEnd, Allowed::BackEnd, &|steering| self.code_is_wrong(steering))?;
         if culprit.detail.is_empty() {
-            culprit.detail =
-                format!("a pass that -{level:?} always runs, such as selection, or the library's own code");
+            culprit.detail = format!(
+                "a pass that -{level:?} always runs, such as selection or allocation, or the library's own code"
+            );
         }
         Ok(culprit)
     }

@@ -82,11 +82,7 @@ impl Runner<'_> {
     ) -> Option<Claims> {
         let (context, function) = (self.context, &mut self.function);
         let proof = check::run(context, function, flow, frame, original).unwrap_or_else(|fault| {
-            panic!(
-                "the checker rejects allocate in {}: {fault}\n{}",
-                self.name,
-                function.to_text(context.machine, context.module)
-            )
+            panic!("the checker rejects {}: {fault}\n{}", self.name, function.to_text(context.machine, context.module))
         });
         let (claims, origins) = Claims::make(context, function, &proof, original, bindings?);
         flow::all_insts_mut(function).zip(origins).for_each(|(inst, origin)| inst.origin = origin);

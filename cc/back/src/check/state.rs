@@ -48,6 +48,9 @@ impl State {
     pub fn expect(&self, register: Register, name: Name) -> Result<(), String> {
         match self.get(register) {
             held if held.contains(&name) => Ok(()),
+            held if let Some(near) = held.iter().find(|other| other.root == name.root) => {
+                Err(format!("{register} is at the wrong offset: {}, where {name:?} is needed", near.offset))
+            }
             held => Err(format!("{register} should hold {name:?}, but holds {held:?}")),
         }
     }
