@@ -1,1 +1,47 @@
-//! Tests of `opt`.
+//! The optimiser as users meet it, on C.
+
+use crate::support::{Sandbox, repository, run_c};
+
+fn optimised(source: &str) -> String {
+    Sandbox::with("a.c", source).zsim("cc -O2 --verify --emit ir a.c").succeeds().stdout
+}
+
+#[test]
+fn debug_information_changes_no_code() {
+    for program in ["fft", "orbit", "puzzle"] {
+        let (sandbox, source) = (Sandbox::new(), repository(&format!("programs/benchmarks/{program}.c")));
+        let [plain, described] = ["-O2", "-g"].map(|flag| {
+            sandbox.zsim_args(&["cc", "-O2", flag, "-c", &source, "-o", "a.o"]).succeeds();
+            sandbox.zsim("objdump -d a.o").succeeds().stdout
+        });
+        assert!(plain.contains("main") && plain == described, "{program}");
+    }
+}
+
+#[test]
+fn a_structure_that_is_passed_to_helpers_lives_in_registers() {
+    let source = "struct sum { int total, count; };
+        static void add(struct sum *s, int x) { if (x > 0) s->total += x, s->count++; }
+        int mean(const int *p) { struct sum s = {0, 0}; add(&s, p[0]); add(&s, p[1]); return s.total / s.count; }";
+    let text = optimised(source);
+    assert!(!text.contains("slot") && !text.contains("call"), "{text}");
+}
+
+#[test]
+fn a_store_to_one_member_leaves_another_known() {
+    let text =
+        optimised("struct s { int a, b; }; int f(struct s *p, struct s *q) { p->a = 5; q->b = 6; return p->a; }");
+    assert!(text.contains("ret 5"), "{text}");
+}
+
+#[test]
+fn a_negative_square_root_still_sets_errno() {
+    let source = "#include <errno.h>\n#include <math.h>\nvolatile double x = -1;
+        int main(void) { double root = sqrt(x); return root != root && errno == EDOM ? 0 : 1; }";
+    run_c(source, "-O2").succeeds();
+}
+
+#[test]
+fn a_switch_whose_cases_all_go_to_its_default_compiles() {
+    run_c("int main(int n, char **v) { switch (n) { case 0: case 2: case 5: default: return 0; } }", "-O0").succeeds();
+}

@@ -25,6 +25,9 @@ const LEAST_SAVING_IF_UNKNOWN: f32 = 0.1;
 const LEAST_COUNTED_TRIPS: f32 = 12.0;
 /// Loops with less heat than this are left alone.
 const LEAST_HEAT: f32 = 24.0;
+/// How often each level of a nest is taken to repeat, unless the loop's frequency is below `RARE`.
+const LEAST_TRIPS: f32 = 4.0;
+const RARE: f32 = 0.05;
 
 /// Replaces loops that run a few times by that many copies.
 pub fn wholly(function: &mut Function, context: &Context) -> bool {
@@ -97,7 +100,10 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
         let saving = context.costs.taken_branch as f32 / blocks.iter().map(cycles_in).sum::<f32>();
         let calls =
             |value| matches!(function.kind(value), Kind::Call(call) if matches!(call.callee, Callee::Function(_)));
-        if header_frequency * context.heat() < LEAST_HEAT
+        // Every early return makes what follows look rarer, though few of them are ever taken.
+        let least =
+            if header_frequency > RARE { LEAST_TRIPS.powi(forest.loops.depth(shape.header) as i32) } else { 0.0 };
+        if header_frequency.max(least) * context.heat() < LEAST_HEAT
             || saving < LEAST_SAVING
             || forest.instructions(function, shape).any(calls)
         {

@@ -13,9 +13,10 @@ use crate::support::values::{Base, instructions, split_offset};
 
 /// How much the code may grow for a call whose heat is 1.
 const GROWTH: f32 = 7.0;
-const HINTED_GROWTH: f32 = 22.0;
-/// The most that heat multiplies that by.
+const HINTED_GROWTH: f32 = 36.0;
+/// Heat adds at most this many times `GROWTH`.
 const MOST_GAIN: f32 = 14.0;
+/// The share of its allowance that the coldest call keeps.
 const LEAST_GAIN: f32 = 0.5;
 /// The instructions that go with a test of a constant argument, and with an access to the caller's slot.
 const TEST_SAVING: u32 = 5;
@@ -170,7 +171,7 @@ impl Policy {
         }
         let saving = site.call.args.iter().take(PARAMETERS).enumerate().map(|(index, &argument)| {
             match split_offset(site.caller, context.model, argument).0 {
-                Base::Value(base) if matches!(site.caller.as_leaf(base), Some(Leaf::Slot(_))) => profile.if_slot[index],
+                _ if is_in_slot(site.caller, context, argument) => profile.if_slot[index],
                 Base::Value(base) if site.caller.as_constant(base).is_none() => 0,
                 _ => profile.if_constant[index],
             }
@@ -187,13 +188,23 @@ impl Policy {
             return true;
         }
 
+        // A slot stays in memory while any call is handed its address.
+        let frees_slot = site
+            .call
+            .args
+            .iter()
+            .zip(profile.if_slot)
+            .any(|(&argument, saving)| saving > 0 && is_in_slot(site.caller, context, argument));
         let allowance = match (context.options.level, site.callee.inlining) {
             (Level::O1, _) => GROWTH / 2.0,
             (Level::O3, _) | (_, Inlining::Hinted) => HINTED_GROWTH,
+            _ if frees_slot => HINTED_GROWTH,
             _ => GROWTH,
         };
         let room = if context.model.pointer_bits < 32 { 0.5 } else { 1.0 };
-        growth as f32 <= allowance * room * (frequency * context.heat()).sqrt().clamp(LEAST_GAIN, MOST_GAIN)
+        growth as f32
+            <= room
+                * (allowance * (frequency * context.heat()).sqrt().max(LEAST_GAIN)).min(allowance + MOST_GAIN * GROWTH)
     }
 }
 
@@ -232,6 +243,10 @@ fn savings(function: &Function, context: &Context) -> ([u32; PARAMETERS], [u32; 
         }
     }
     (if_constant, if_slot)
+}
+
+fn is_in_slot(function: &Function, context: &Context, pointer: Value) -> bool {
+    matches!(split_offset(function, context.model, pointer).0, Base::Value(base) if matches!(function.as_leaf(base), Some(Leaf::Slot(_))))
 }
 
 fn call_size(call: &Call) -> u32 {

@@ -11,10 +11,10 @@ use crate::Goal;
 const ENTRIES_PER_RANGE: [u128; 2] = [10, 3];
 /// A table may be this long in quick code, so that a switch on a byte needs no check of its bounds.
 const BYTE_VALUES: u128 = 256;
-/// What the tests for equality add to the depth of a balanced tree, on average.
-const LEAF_COMPARISONS: f32 = 0.7;
+/// What the tests for equality and the jumps to the cases add to the depth of a balanced tree, on average.
+const LEAF_COMPARISONS: f32 = 1.5;
 /// The most cases of one target that are tested by a run of guarded comparisons.
-const MOST_CHAINED: usize = 8;
+const MOST_CHAINED: usize = 10;
 /// The most targets that a set of bit tests tells apart.
 const BIT_TESTS: usize = 3;
 
@@ -102,11 +102,11 @@ impl Legaliser<'_> {
     /// Whether all cases have one target, and are so few that comparing with each is quickest.
     fn suits_chain(&self, switch: &Switch, ranges: &[Range]) -> bool {
         let cases = ranges.iter().map(|range| range.high - range.low + 1).sum::<u128>();
-        let most = if self.suits_bit_tests(ranges) { MOST_CHAINED / 2 } else { MOST_CHAINED };
+        let most = || if self.suits_bit_tests(ranges) { MOST_CHAINED / 2 } else { MOST_CHAINED };
         self.target.machine.predication
             && switch.value.len() == 1
             && ranges.len() > 1
-            && cases <= most as u128
+            && cases <= most() as u128
             && ranges.iter().all(|range| range.target == ranges[0].target)
     }
 
