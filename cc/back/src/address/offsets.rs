@@ -27,7 +27,12 @@ struct Wish {
     offset: i32,
     /// Whether it is for an access, which can often take the step for nothing.
     is_access: bool,
+    /// How likely control is to get there.
+    chance: f32,
 }
+
+/// For each index register, the static address that it was set to in this block and still stands for.
+type Addresses = [Option<Imm>; TRACKED];
 
 /// What an instruction does to the tracked registers.
 #[derive(Clone, Copy)]
@@ -155,16 +160,16 @@ impl Tracker<'_> {
             hints.clear();
             self.look_ahead(function, block, round, &mut hints);
             self.at_start[block] = offsets;
-            let mut output = Vec::new();
+            let (mut output, mut addresses) = (Vec::new(), [None; TRACKED]);
             if round == Round::Rewrite {
                 output.reserve(function.blocks[block].insts.len() + 2);
                 for inst in std::mem::take(&mut function.blocks[block].insts) {
-                    self.apply(inst, hints.pop().flatten(), &mut offsets, &mut output);
+                    self.apply(inst, hints.pop().flatten(), &mut offsets, &mut addresses, &mut output);
                 }
                 function.blocks[block].insts = output;
             } else {
                 for inst in &function.blocks[block].insts {
-                    self.apply(inst.clone(), hints.pop().flatten(), &mut offsets, &mut output);
+                    self.apply(inst.clone(), hints.pop().flatten(), &mut offsets, &mut addresses, &mut output);
                     output.clear();
                 }
             }
@@ -176,14 +181,22 @@ impl Tracker<'_> {
     fn look_ahead(&self, function: &Function, block: Block, round: Round, hints: &mut Vec<Option<Wish>>) -> Wishes {
         let data = &function.blocks[block];
         let mut wishes: Wishes = [None; TRACKED];
-        let mut successors: smallvec::SmallVec<[Block; 2]> = data.successors.iter().copied().take(2).collect();
-        successors.sort_by(|&first, &second| data.edge_frequency(first).total_cmp(&data.edge_frequency(second)));
-        for next in successors {
+        for &next in data.successors.iter().take(2) {
+            let chance = data.edge_frequency(next) / data.frequency.max(f32::MIN_POSITIVE);
             let is_settled =
                 round != Round::Guess && self.flow.loops.headed_by(next).is_some() && !self.flow.goes_back(block, next);
             for (number, wish) in wishes.iter_mut().enumerate() {
-                let settled = || Wish { offset: self.loop_offset(function, next, number), is_access: false };
-                *wish = if is_settled { Some(settled()) } else { self.wishes_at_start[next][number].or(*wish) };
+                let settled =
+                    || Wish { offset: self.loop_offset(function, next, number), is_access: false, chance: 1.0 };
+                let later = if is_settled { Some(settled()) } else { self.wishes_at_start[next][number] };
+                let later = later.map(|it| Wish { chance: it.chance * chance, ..it });
+                *wish = match (*wish, later) {
+                    (Some(first), Some(second)) if first.offset == second.offset => {
+                        Some(Wish { chance: first.chance + second.chance, ..second })
+                    }
+                    (Some(first), Some(second)) if first.chance > second.chance => Some(first),
+                    (first, second) => second.or(first),
+                };
             }
         }
         for inst in data.insts.iter().rev() {
@@ -193,7 +206,10 @@ impl Tracker<'_> {
                     wishes[number].iter_mut().for_each(|it| it.offset = it.offset.wrapping_add(bytes))
                 }
                 Effect::Advance | Effect::CompareConstant(..) => {}
-                Effect::Compare(_, second) => hint = wishes[second],
+                Effect::Compare(_, second) => {
+                    hint = wishes[second];
+                    wishes[second] = hint.filter(|wish| wish.is_access);
+                }
                 Effect::Set(number, _) => hint = wishes[number].take(),
                 Effect::Copy { to, from } => {
                     let wish = wishes[to].take();
@@ -205,10 +221,10 @@ impl Tracker<'_> {
                 effect @ (Effect::Access { .. } | Effect::Other) => {
                     inst.writes().filter_map(|reg| self.tracked(reg)).for_each(|number| wishes[number] = None);
                     for number in inst.reads().filter_map(|reg| self.tracked(reg)) {
-                        wishes[number] = Some(Wish { offset: 0, is_access: false });
+                        wishes[number] = Some(Wish { offset: 0, is_access: false, chance: 1.0 });
                     }
                     if let Effect::Access { base, offset } = effect {
-                        wishes[base] = Some(Wish { offset, is_access: true });
+                        wishes[base] = Some(Wish { offset, is_access: true, chance: 1.0 });
                     }
                 }
             }
@@ -230,7 +246,7 @@ impl Tracker<'_> {
             .forward_predecessors(block)
             .map(|from| (self.at_end[from][number], function.blocks[from].frequency));
         if !self.flow.starts_cycle(block) {
-            let share = |wish: Wish| if wish.is_access { 0.7 } else { 1.0 };
+            let share = |wish: Wish| wish.chance * if wish.is_access { 0.7 } else { 0.95 };
             let wished = wish.map(|wish| (wish.offset, share(wish) * function.blocks[block].frequency));
             return most_common(arriving.chain(wished)).unwrap_or(0);
         }
@@ -251,12 +267,37 @@ impl Tracker<'_> {
         }
     }
 
-    fn apply(&self, mut inst: Inst, hint: Option<Wish>, offsets: &mut Offsets, output: &mut Vec<Inst>) {
+    /// Notes which static addresses the registers stand for. Setting one to a near address becomes an addition.
+    fn follow_addresses(&self, inst: &Inst, effect: Effect, addresses: &mut Addresses) -> Option<Effect> {
+        if let (Effect::Set(number, new), true) = (effect, self.context.optimises()) {
+            let distance = match (addresses[number].replace(new)?, new) {
+                (Imm::Symbol(first, from), Imm::Symbol(second, to)) if first == second => to.wrapping_sub(from),
+                (Imm::Pool(from), Imm::Pool(to)) => to.wrapping_sub(from),
+                _ => return None,
+            };
+            return (!self.context.is_long(Imm::Int(distance))).then_some(Effect::Add(number, distance));
+        }
+        inst.writes().filter_map(|reg| self.tracked(reg)).for_each(|number| addresses[number] = None);
+        if crate::schedule::is_barrier(inst) {
+            *addresses = [None; TRACKED];
+        }
+        None
+    }
+
+    fn apply(
+        &self,
+        mut inst: Inst,
+        hint: Option<Wish>,
+        offsets: &mut Offsets,
+        addresses: &mut Addresses,
+        output: &mut Vec<Inst>,
+    ) {
         let moved = |value: Imm, offset: i32| match value.plus(offset) {
             Some(Imm::Int(number)) => Operand::int(self.context.wrap(number)),
             other => Operand::Imm(other.unwrap_or(value)),
         };
-        match self.effect(&inst) {
+        let effect = self.effect(&inst);
+        match self.follow_addresses(&inst, effect, addresses).unwrap_or(effect) {
             Effect::Add(number, bytes) => return offsets[number] = offsets[number].wrapping_sub(bytes),
             Effect::Advance => {}
             Effect::Set(number, value) => {

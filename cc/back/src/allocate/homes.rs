@@ -132,12 +132,6 @@ impl<'a> Chooser<'a> {
             near: files.fold(0, |mask, other| mask | self.registers.of_file(other)),
             far: if fits(File::General) { self.places(&self.registers.far).far } else { 0 },
         };
-        for busy in spans.iter().flat_map(|span| &self.busy[span.positions()]) {
-            free = Places { near: free.near & !busy.near, far: free.far & !busy.far };
-            if free.near | free.far == 0 {
-                return None;
-            }
-        }
         let total = traffic.moves + traffic.operands;
         let cost = |register: Register| {
             let prologue = if self.paid.contains(register) { 0.0 } else { context.preserving_cost(register) };
@@ -146,14 +140,20 @@ impl<'a> Chooser<'a> {
             prologue + far + traffic.moves * if register.file == file { 1.0 } else { 1.3 }
         };
         let far = |number: usize| Register::new(File::General, (banks.registers as usize + number) as u8);
+        let is_affordable = |register: Register| cost(register) <= total * STACK_ACCESS;
+        free.near = ones(free.near).filter(|&near| is_affordable(near::register(near))).map(bit).sum();
+        free.far = ones(free.far).filter(|&number| is_affordable(far(number))).map(bit).sum();
+        for busy in spans.iter().flat_map(|span| &self.busy[span.positions()]) {
+            free = Places { near: free.near & !busy.near, far: free.far & !busy.far };
+            if free.near | free.far == 0 {
+                return None;
+            }
+        }
         let near_choices = ones(free.near).map(|near| (near::register(near), Places { near: bit(near), far: 0 }));
         let choices =
             near_choices.chain(ones(free.far).map(|number| (far(number), Places { near: 0, far: bit(number) })));
-        let (price, register, place) =
+        let (_, register, place) =
             choices.map(|(it, place)| (cost(it), it, place)).min_by(|a, b| a.0.total_cmp(&b.0))?;
-        if price > total * STACK_ACCESS {
-            return None;
-        }
         self.paid.insert(register);
         for span in spans {
             for busy in &mut self.busy[span.positions()] {

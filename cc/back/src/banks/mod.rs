@@ -19,7 +19,7 @@ use crate::live::{Live, Stage};
 use crate::regset::RegSet;
 use crate::schedule::{self, Graph};
 
-/// The least share of a loop's cycles that far operands must take for it to be looked at.
+/// The least share of a loop's instructions that must visit a home for it to be looked at.
 const CROWDED: f32 = 0.12;
 
 /// A loop of one block, with the blocks on its three edges.
@@ -68,8 +68,12 @@ fn operand_registers(inst: &Inst) -> impl Iterator<Item = Register> {
 
 fn is_crowded(context: &Context, function: &Function, ring: &Ring) -> bool {
     let insts = &function.blocks[ring.body].insts;
-    let far = insts.iter().flat_map(operand_registers).filter(|&register| context.is_far(register)).count();
-    function.blocks[ring.back].has_plain_jump() && far >= 6 && far as f32 > CROWDED * insts.len() as f32
+    let is_traffic = |inst: &&Inst| {
+        let visits_home = |it: Register| context.is_far(it) || inst.opcode == Opcode::Copy && it.file == File::Index;
+        operand_registers(inst).any(visits_home)
+    };
+    let traffic = insts.iter().filter(is_traffic).count();
+    function.blocks[ring.back].has_plain_jump() && traffic >= 6 && traffic as f32 > CROWDED * insts.len() as f32
 }
 
 /// The cycles of instructions that start in bank 0, but for their waits.

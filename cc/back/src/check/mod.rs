@@ -122,6 +122,12 @@ impl Checker<'_> {
                 state.set(target(), inst.operands[1].as_imm().map(|it| self.names.constant(it)))
             }
             (Opcode::Load(_) | Opcode::Store(_), _) => self.access(inst, original, state)?,
+            (Opcode::Jump, _) if let Some(exit) = original.filter(|it| it.opcode == Opcode::Return) => {
+                self.leave(exit, state)?
+            }
+            (Opcode::Return, _) if original.is_none() => {
+                inst.reads().map(Reg::physical).try_for_each(|it| state.expect(it, Name::of(Root::Returned(it))))?
+            }
             _ => original.map_or(Ok(()), |original| self.compute(inst, original, state))?,
         }
         if matches!(inst.opcode, Opcode::Return | Opcode::TailCall) {
@@ -155,6 +161,18 @@ impl Checker<'_> {
                 |high: &Operand| register.number.is_multiple_of(2) && register_of(high).number == register.number + 1;
             if register.file != spec.file || !is_in_reach || spec.pair && !operands.next().is_some_and(is_pair) {
                 return Err(format!("the operand cannot be {register}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// A return that has become a jump to a shared epilogue. Its pointers may still be at an offset.
+    fn leave(&self, exit: &Inst, state: &mut State) -> Result<(), String> {
+        for operand in exit.operands.iter().filter_map(Operand::as_reg) {
+            if let (Some(value), Constraint::Fixed(register)) = (operand.read, operand.constraint) {
+                let name = self.names.value(value);
+                let offset = state.offset_from(register, name.root)?.wrapping_sub(name.offset);
+                state.set(register, [self.names.plus(Name::of(Root::Returned(register)), offset)]);
             }
         }
         Ok(())

@@ -47,6 +47,8 @@ pub enum Root {
     /// `sp` at the function's entry.
     Frame,
     AtEntry(Register),
+    /// The result in this register, on its way to a shared epilogue.
+    Returned(Register),
     Value(Reg),
 }
 

@@ -15,6 +15,9 @@ use crate::regset::ones;
 /// How far ahead of the first waiting instruction another may be taken from.
 const REACH: usize = 16;
 
+/// More loaded values than this, waiting in one file, hide no more latency.
+const MAX_LOADED: u32 = 4;
+
 pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
     let mut reads = vec![0u32; function.files.len()];
     for block in function.blocks.values() {
@@ -175,10 +178,10 @@ impl Scheduler<'_> {
                 File::Index => self.context.skeleton.free_index_registers / 2,
                 _ => machine.registers.modify / 4,
             };
-            let reaches_memory =
-                file != File::General || !self.values[&result].is_loaded || loaded < machine.banks.memory_registers;
+            let can_load = !self.values[&result].is_loaded
+                || loaded < if file == File::General { machine.banks.memory_registers } else { MAX_LOADED };
             let frees_one = inst.reads().filter(same_file).any(|reg| is_last_read(&reg));
-            reaches_memory && (frees_one || (live.iter().filter(|reg| same_file(reg)).count() as u32) < spare)
+            can_load && (frees_one || (live.iter().filter(|reg| same_file(reg)).count() as u32) < spare)
         })
     }
 }

@@ -12,7 +12,7 @@ pub fn run(context: &Context, function: &mut Function) {
         Predicates { count: context.machine.registers.predicate.min(64), next: 0, live: SmallVec::new() };
     for block in function.blocks.keys() {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
-        if insts.iter().any(|inst| needs_own_copy(context, function, inst) || is_stray_slot(function, inst)) {
+        if insts.iter().any(|inst| needs_own_copy(context, function, inst).is_some() || is_stray_slot(function, inst)) {
             insts = insts.into_iter().flat_map(|inst| with_index_copy(context, function, inst)).collect();
         }
         for inst in insts.iter_mut().rev() {
@@ -32,11 +32,17 @@ pub fn run(context: &Context, function: &mut Function) {
     }
 }
 
-/// A register that is stored through itself cannot also move to the address, and a machine may have only the one.
-fn needs_own_copy(context: &Context, function: &Function, inst: &Inst) -> bool {
-    let (Opcode::Store(_), [data, base]) = (&inst.opcode, &inst.operands[..]) else { return false };
-    let is_scarce = |data: Reg| context.skeleton.free_index_registers < 2 && function.file(data) == File::Index;
-    data.read_reg().zip(base.read_reg()).is_some_and(|(data, base)| data == base || is_scarce(data))
+/// The operand that must be read from a copy: a register that is stored through itself cannot also move to the
+/// address, and a machine may have only one index register to spare.
+fn needs_own_copy(context: &Context, function: &Function, inst: &Inst) -> Option<usize> {
+    let position = match inst.opcode {
+        Opcode::Store(_) => 0,
+        Opcode::Copy if inst.guard.is_some() => 1,
+        _ => return None,
+    };
+    let (own, other) = inst.operands[position].read_reg().zip(inst.operands[1 - position].read_reg())?;
+    let are_pointers = function.file(own) == File::Index && function.file(other) == File::Index;
+    (are_pointers && (own == other || context.skeleton.free_index_registers < 2)).then_some(position)
 }
 
 /// A slot's address is made in an index register.
@@ -46,10 +52,10 @@ fn is_stray_slot(function: &Function, inst: &Inst) -> bool {
 }
 
 fn with_index_copy(context: &Context, function: &mut Function, mut inst: Inst) -> SmallVec<[Inst; 2]> {
-    if needs_own_copy(context, function, &inst) {
+    if let Some(position) = needs_own_copy(context, function, &inst) {
         let pointer =
             function.add_reg(if context.skeleton.free_index_registers < 2 { File::General } else { File::Index });
-        let source = std::mem::replace(&mut inst.operands[0], Operand::read(pointer));
+        let source = std::mem::replace(&mut inst.operands[position], Operand::read(pointer));
         [Inst::new(Opcode::Copy, [Operand::write(pointer), source], inst.loc), inst].into()
     } else if is_stray_slot(function, &inst) {
         let pointer = function.add_reg(File::Index);

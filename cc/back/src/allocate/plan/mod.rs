@@ -119,6 +119,11 @@ struct Wish {
     is_granted: bool,
 }
 
+/// Whether spans are so long, for their use, that they are best left to the walk. This keeps the time linear.
+fn is_sprawling(spans: &Spans, fetches: f32) -> bool {
+    spans.iter().map(|span| span.end - span.start).sum::<u32>() as f32 > 4096.0 * fetches.max(1.0)
+}
+
 fn union(masks: &[Mask], spans: &Spans, enough: Mask) -> Mask {
     let mut all = 0;
     for part in spans.iter().flat_map(|span| masks[span.positions()].chunks(64)) {
@@ -172,7 +177,7 @@ impl<'a> Colouring<'a> {
             // It only passes through, so it keeps a register that it has elsewhere or rests at home.
             candidates &= granted.map_or(0, bit);
         }
-        if candidates == 0 {
+        if candidates == 0 || is_sprawling(&piece.spans, piece.fetches) {
             return true;
         }
         candidates &= !union(&self.occupied, &piece.spans, candidates);
@@ -180,10 +185,10 @@ impl<'a> Colouring<'a> {
             return false;
         }
         let siblings = &pieces.all[pieces.of_chunk(chunk)];
-        let is_first = granted.is_none() && siblings.len() > 1;
+        let spans = &chunks.spans[chunk.index()];
+        let is_first = granted.is_none() && siblings.len() > 1 && !is_sprawling(spans, piece.fetches);
         let own_wish = wish.map_or(0, |wish| bit(wish.register));
         let wanted_by_others = union(&self.wished, &piece.spans, candidates) & !own_wish;
-        let spans = &chunks.spans[chunk.index()];
         let taken_elsewhere = if is_first { union(&self.occupied, spans, candidates) } else { 0 };
         let is_constant = constants[chunk.index()].is_some();
         let fetch = if is_constant { 1.0 } else { STACK_ACCESS };

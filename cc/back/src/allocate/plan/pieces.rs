@@ -61,6 +61,9 @@ pub struct Pieces {
     pub outlives_far: Vec<bool>,
 }
 
+/// A span that outlives this many calls has been priced out of their registers already.
+const MAX_CALLS: usize = 256;
+
 struct Call {
     position: u32,
     frequency: f32,
@@ -106,7 +109,7 @@ impl Weigher<'_> {
         for piece in &mut pieces.all {
             for span in &piece.spans {
                 let first = calls.partition_point(|call| call.position < span.start);
-                for call in calls[first..].iter().take_while(|call| call.position + 1 < span.end) {
+                for call in calls[first..].iter().take(MAX_CALLS).take_while(|call| call.position + 1 < span.end) {
                     pieces.outlives_far[piece.chunk.index()] |= call.clobbers_far;
                     match piece.calls.iter_mut().find(|(clobbers, _)| *clobbers == call.clobbers) {
                         Some((_, frequency)) => *frequency += call.frequency,
