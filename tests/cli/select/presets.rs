@@ -200,6 +200,15 @@ fn a_value_takes_the_file_that_its_uses_want() {
 }
 
 #[test]
+fn pointers_are_selected_with_one_free_index_register_and_one_modify_register() {
+    let code = Code::of(
+        "int f(int *a, int *b, int c) { return *(c ? a : b); }",
+        "--set registers.index=3 --set registers.modify=1",
+    );
+    assert_eq!(code.count("ld"), 1);
+}
+
+#[test]
 fn the_penalties_decide_between_a_table_and_comparisons() {
     let cases: String = (0..9).map(|case| format!("case {case}: g({case}); break;")).collect();
     let source = format!("void g(int); void f(int x) {{ switch (x) {{ {cases} }} g(x); }}");

@@ -100,7 +100,9 @@ fn an_instruction_that_saves_nothing_is_left_to_its_builtin() {
 fn a_third_operand_saves_a_copy() {
     let three = machine("z32", "d: r, a: r, b: r", "d = sub(a, b)");
     assert_eq!(code(&three, "int f(int a, int b) { return (a - b) / a; }").work(), ["mine", "div"]);
-    Sandbox::with("core.toml", three).zsim("machine check core.toml").succeeds().stdout_has("every instruction");
+    for text in [three, machine("z24", "d: i, s: i, n: m", "d = add(s, n)")] {
+        Sandbox::with("core.toml", text).zsim("machine check core.toml").succeeds().stdout_has("every instruction");
+    }
 }
 
 #[test]

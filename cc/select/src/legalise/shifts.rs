@@ -127,7 +127,10 @@ impl Legaliser<'_> {
         }
         match (value, self.constant(count)) {
             (&[low, high], Some(count))
-                if bits == 2 * self.word_bits && bits.is_power_of_two() && self.has(Op::Rotl) =>
+                if bits == 2 * self.word_bits
+                    && bits.is_power_of_two()
+                    && self.has(Op::Rotl)
+                    && !self.is_long(mask(count as u32 % self.word_bits) as i128) =>
             {
                 self.rotate_pair([low, high], count as u32 % bits)
             }

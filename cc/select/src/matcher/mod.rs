@@ -179,8 +179,9 @@ impl<'a> Search<'a> {
             if let Some((source, view)) = self.unconverted(value, goal.view) {
                 return self.solve(Some(&self.goal(goal.node, source, view, goal.next)));
             }
-            if let Some(wanted) = clamp::recognise(self.graph, goal.node)
+            if op == Op::Select
                 && let Some(found) = clamp::recognise(self.function, value)
+                && let Some(wanted) = clamp::recognise(self.graph, goal.node)
                 && (wanted.low, wanted.high) == (found.low, found.high)
                 && found.is_exact_in(goal.view, own.min(other))
             {

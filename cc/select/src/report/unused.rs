@@ -92,11 +92,10 @@ fn compile_meaning(prober: &Prober, id: FormId, (immediate, keeps_operands): Set
             let ty = graph.ty(node);
             let copy = match (graph.kind(node), kind_of(node)) {
                 (Kind::Op(op, args, _), _) => {
-                    builder.op(*op, ty, &args[..op.arity()].iter().map(|arg| copies[arg]).collect::<Vec<_>>())
+                    apply(builder, *op, ty, args[..op.arity()].iter().map(|arg| copies[arg]).collect())
                 }
                 (_, Some(OperandKind::Register(_))) => {
-                    let param = builder.function.param(registers.partition_point(|&other| other < node));
-                    if in_index(node) { builder.op(Op::Bitcast, ty, &[param]) } else { param }
+                    builder.function.param(registers.partition_point(|&other| other < node))
                 }
                 (_, Some(OperandKind::Number { limit })) => builder.int(ty, (limit - 1).min(3).into()),
                 (_, Some(_)) => builder.int(ty, immediate),
@@ -105,14 +104,21 @@ fn compile_meaning(prober: &Prober, id: FormId, (immediate, keeps_operands): Set
             copies.insert(node, copy);
         }
         let kept = registers.iter().filter(|_| keeps_operands);
-        let returned = target.results_of(id).iter().map(|(_, root)| root).chain(kept);
-        let is_pointer = |node: &Value| {
-            graph.ty(*node) == builder.model.offset() && form.operands[0].kind.file() == Some(File::Index)
-        };
-        let returned: Vec<(Value, bool)> = returned.map(|node| (copies[node], is_pointer(node))).collect();
-        returned
-            .into_iter()
-            .map(|(value, is_pointer)| if is_pointer { builder.op(Op::Bitcast, Type::PTR, &[value]) } else { value })
-            .collect()
+        target.results_of(id).iter().map(|(_, root)| root).chain(kept).map(|node| copies[node]).collect()
     })
+}
+
+/// An operation as C would have it, where what index registers hold are pointers.
+fn apply(builder: &mut Builder, op: Op, ty: Type, mut args: Vec<Value>) -> Value {
+    let is_pointer = |builder: &Builder, value: Value| builder.function.ty(value).is_pointer();
+    let base = args.iter().position(|&arg| op == Op::Add && is_pointer(builder, arg)).map(|at| args.remove(at));
+    for arg in &mut args {
+        if is_pointer(builder, *arg) {
+            *arg = builder.op(Op::Bitcast, builder.model.offset(), &[*arg]);
+        }
+    }
+    match base {
+        Some(base) => builder.push(Kind::PtrAdd(base, args[0]), Type::PTR),
+        None => builder.op(op, ty, &args),
+    }
 }

@@ -86,8 +86,7 @@ impl Emitter<'_> {
     /// An argument of a function, or a returned value.
     pub(super) fn passed(&mut self, value: Value) -> Operand {
         let natural = self.plan.natural_file(value);
-        let own = self.file_of(value, natural);
-        let file = if (own == File::Vector) == (natural == File::Vector) { own } else { natural };
+        let file = self.copied_from(value, natural);
         Operand::read(self.read(value, file)).constrained(Constraint::Passed(natural))
     }
 

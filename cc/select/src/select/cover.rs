@@ -115,12 +115,11 @@ impl Plan<'_> {
     fn operand_costs(&self, root: Value, pattern: Pattern, bindings: &[Binding]) -> Option<Cost> {
         let machine = self.target.machine;
         let frequency = self.frequency(self.facts[root].block);
-        // In a loop, a constant is likely to be hoisted.
-        let constant = |immediate, bits| {
-            cost::of_immediate(machine, immediate, bits) + if frequency > 1.5 { CYCLE / 2 } else { CYCLE }
-        };
         let mut total = 0;
         for (operand, binding) in machine.form(pattern.form).operands.iter().zip(bindings) {
+            // In a loop, a constant is likely to be hoisted, unless the instruction writes over it.
+            let setting = if frequency > 1.5 && !operand.written { CYCLE / 2 } else { CYCLE };
+            let constant = |immediate, bits| cost::of_immediate(machine, immediate, bits) + setting;
             total += match (operand.kind, *binding) {
                 (OperandKind::Immediate { bits }, Binding::Number(number)) => {
                     cost::of_immediate(machine, Imm::Int(number as i32), bits)

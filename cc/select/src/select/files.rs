@@ -146,7 +146,11 @@ impl Webs<'_> {
         if !ty.is_void() && ty != Type::BOOL {
             self.restrict_by_type(value);
         }
-        let is_crowded = target.skeleton.free_index_registers < 2;
+        // A select needs two registers at once, and so may the copies for a phi.
+        let is_crowded = |file| match file {
+            File::Index => target.skeleton.free_index_registers < 2,
+            _ => target.machine.count(file) < 2,
+        };
         match *function.kind(value) {
             Kind::Load { address, .. } => {
                 self.read_in(plan.address(address).0, File::Index);
@@ -175,11 +179,11 @@ impl Webs<'_> {
                     .iter()
                     .filter(|entry| plan.cfg.is_reachable(entry.0))
                     .for_each(|entry| self.join(value, entry.1));
-                self.forbid(value, |file| is_crowded && file == File::Index);
+                self.forbid(value, is_crowded);
             }
             Kind::Op(Op::Select, [condition, then, otherwise], _) if function.ty(condition) == Type::BOOL => {
                 [then, otherwise].into_iter().for_each(|arm| self.join(value, arm));
-                self.forbid(value, |file| is_crowded && file == File::Index);
+                self.forbid(value, is_crowded);
             }
             Kind::PtrAdd(pointer, offset) => {
                 self.join(value, pointer);

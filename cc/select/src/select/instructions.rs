@@ -135,8 +135,7 @@ impl Emitter<'_> {
     /// The file to have a value in, so that one `Copy` takes it to `file`.
     pub(super) fn copied_from(&self, value: Value, file: File) -> File {
         let own = self.file_of(value, file);
-        let is_crowded = self.target.skeleton.free_index_registers < 2 && own == File::Index;
-        if (own == File::Vector) != (file == File::Vector) || (is_crowded && file != own) { file } else { own }
+        if (own == File::Vector) == (file == File::Vector) { own } else { file }
     }
 
     /// `value` is the load itself, or its extension.
