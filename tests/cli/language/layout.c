@@ -6,13 +6,14 @@ struct flags { unsigned a : 3; int b : 5; _Bool c : 1; unsigned : 0; uint64_t wi
 struct __attribute__((packed)) wire { char tag; uint32_t words[2]; int16_t low : 9; uint32_t high : 27; double real; };
 #pragma pack(push, 2)
 struct halves { char tag; uint64_t value; };
+struct __attribute__((packed)) both { int32_t low : 20; char after; char last; };
 #pragma pack(pop)
 struct raised { char first; _Alignas(16) char second; };
 enum __attribute__((packed)) small { SMALL = 255 };
 enum large { LARGE = 0x100000000LL };
 
 _Static_assert(sizeof(struct wire) == 22 && _Alignof(struct wire) == 1 && offsetof(struct wire, words[1]) == 5, "");
-_Static_assert(sizeof(struct halves) == 10 && sizeof(struct raised) == 32, "");
+_Static_assert(sizeof(struct halves) == 10 && sizeof(struct both) == 6 && sizeof(struct raised) == 32, "");
 _Static_assert(sizeof(enum small) == 1 && sizeof(enum large) == 8 && sizeof LARGE == 8, "");
 
 static struct flags fixed = {5, -3, 1, 0xabcdef0123, 'z'};

@@ -223,7 +223,10 @@ impl Checker<'_> {
         if letters.contains(['i', 'n', 's', 'g', 'X']) && is_constant {
             return Ok(AsmConstraint::Immediate);
         }
-        let fits = |class: &AsmConstraint| matches!(*class, AsmConstraint::Register(file, _) if self.fits_register(value, file));
+        let fits = |class: &AsmConstraint| match *class {
+            AsmConstraint::Register(file, _) => self.fits_register(value, file),
+            _ => false,
+        };
         let mut classes = letters.chars().filter_map(register_class).peekable();
         let wants_register = classes.peek().is_some();
         if let ExprKind::Object(id) = *self.kind(written)

@@ -14,9 +14,9 @@ const DEFAULT_PRIORITY: u16 = u16::MAX;
 const IMPLEMENTED: &[&str] = &[
     "address_space", "alias", "aligned", "always_inline", "cleanup", "cold", "common", "const", "constructor",
     "deprecated", "destructor", "error", "externally_visible", "format", "gnu_inline", "may_alias", "maybe_unused",
-    "mode", "nocommon", "nodiscard", "noinline", "noipa", "noreturn", "Noreturn", "_Noreturn", "optimize", "packed", "pure",
-    "retain", "returns_twice", "scalar_storage_order", "section", "transparent_union", "unused", "used", "vector_size",
-    "warn_unused_result", "warning", "weak", "weakref",
+    "mode", "nocommon", "nodiscard", "noinline", "noipa", "noreturn", "Noreturn", "_Noreturn", "optimize", "packed",
+    "pure", "retain", "returns_twice", "scalar_storage_order", "section", "transparent_union", "unused", "used",
+    "vector_size", "warn_unused_result", "warning", "weak", "weakref",
 ];
 
 /// Promises to the optimiser, requests for warnings, and matters of dynamic linking.
@@ -25,9 +25,9 @@ const HARMLESS: &[&str] = &[
     "access", "alloc_align", "alloc_size", "artificial", "assume", "assume_aligned", "counted_by", "designated_init",
     "fallthrough", "flatten", "format_arg", "gcc_struct", "hot", "leaf", "malloc", "no_icf", "no_instrument_function",
     "no_profile_instrument_function", "no_reorder", "no_sanitize", "no_sanitize_address", "no_sanitize_thread",
-    "no_sanitize_undefined", "no_split_stack", "no_stack_protector", "noclone", "nonnull", "nonstring", "noplt", "nothrow",
-    "reproducible", "returns_nonnull", "sentinel", "stack_protect", "tls_model", "unavailable", "unsequenced", "visibility",
-    "warn_if_not_aligned",
+    "no_sanitize_undefined", "no_split_stack", "no_stack_protector", "noclone", "nonnull", "nonstring", "noplt",
+    "nothrow", "reproducible", "returns_nonnull", "sentinel", "stack_protect", "tls_model", "unavailable",
+    "unsequenced", "visibility", "warn_if_not_aligned",
 ];
 
 /// Those that we lack, and that would change the program's meaning.

@@ -80,7 +80,9 @@ impl Checker<'_> {
 
     /// GNU C lets a compound literal initialise a static array.
     fn is_array_literal_for(&self, ty: Ty, value: ExprId) -> bool {
-        matches!(*self.kind(value), ExprKind::Object(id) if self.objects[id].name.is_empty() && self.objects[id].image().is_some())
+        let ExprKind::Object(id) = *self.kind(value) else { return false };
+        self.objects[id].name.is_empty()
+            && self.objects[id].image().is_some()
             && self.types.compatible_unqualified(ty, self.ty(value))
     }
 
@@ -271,8 +273,8 @@ impl Checker<'_> {
     }
 
     fn are_distinct_bit_fields(&self, a: &Step, b: &Step) -> bool {
-        a.offset == b.offset
-            && matches!((a.action, b.action), (Action::Store(_, Some(x)), Action::Store(_, Some(y))) if x.shift < y.shift)
+        let (Action::Store(_, Some(x)), Action::Store(_, Some(y))) = (a.action, b.action) else { return false };
+        a.offset == b.offset && x.shift < y.shift
     }
 
     /// A vector that is given lane by lane, as one value.

@@ -142,7 +142,8 @@ impl Group<'_> {
             *budget = budget.saturating_sub(self.cfg.predecessors(block).len());
             for &from in self.cfg.predecessors(block).iter().filter(|&&from| self.sets[from] & bit == 0) {
                 // A switch may well cover every value that occurs, so its way past the cases does not count.
-                let is_default = matches!(&self.function.blocks[from].terminator, Terminator::Switch { targets, .. } if targets[0] == block);
+                let end = &self.function.blocks[from].terminator;
+                let is_default = matches!(end, Terminator::Switch { targets, .. } if targets[0] == block);
                 if self.at_end[from].may_be_set & bit == 0 && !is_default {
                     return true;
                 }

@@ -9,7 +9,9 @@ use crate::tree::Attributes;
 
 impl Parser<'_> {
     fn is_standard_attribute(&self, position: usize) -> bool {
-        matches!(self.tokens[position..], [first, second, ..] if first.kind == TokenKind::LeftBracket && second.kind == TokenKind::LeftBracket)
+        self.tokens[position..]
+            .first_chunk::<2>()
+            .is_some_and(|pair| pair.iter().all(|token| token.kind == TokenKind::LeftBracket))
     }
 
     pub(super) fn at_attribute(&self) -> bool {

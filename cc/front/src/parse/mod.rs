@@ -212,7 +212,7 @@ impl Parser<'_> {
         let mut depth =
             if self.at(TokenKind::End) { 0 } else { self.tokens[start..self.position].iter().fold(0, step) };
         let mut in_for = self.keyword_of(self.tokens[start]) == Some(Keyword::For);
-        while !self.at(TokenKind::End) && !(depth == 0 && self.at(TokenKind::RightBrace)) {
+        while !self.at(TokenKind::End) && (depth > 0 || !self.at(TokenKind::RightBrace)) {
             let token = self.advance();
             depth = step(depth, &token);
             in_for &= token.kind != TokenKind::RightParen;

@@ -37,7 +37,10 @@ impl Parser<'_> {
         let (open, mut members) = (self.advance().span, Vec::new());
         let body = match kind {
             TagKind::Enum => self.enumerators(ty),
-            _ => Ok(members = self.members()),
+            _ => {
+                members = self.members();
+                Ok(())
+            }
         };
         let end = body
             .and_then(|()| self.close(TokenKind::RightBrace, open))

@@ -57,7 +57,8 @@ impl Types {
 
     /// The bits that a member takes if the first free one is `next`, and its alignment in bytes.
     fn place(&self, member: &MemberSpec, next: u64, packing: Packing) -> (Range<u64>, u32) {
-        let packed = member.packed || packing.packed;
+        // A bit-field follows `#pragma pack` alone, if there is one.
+        let packed = (member.packed || packing.packed) && (member.width.is_none() || packing.pragma.is_none());
         let natural = self.align(member.ty);
         let capped = |align: u32| packing.pragma.map_or(align, |cap| align.min(cap));
         let align = capped(if packed { 1 } else { natural }.max(member.align.unwrap_or(1)));

@@ -60,7 +60,8 @@ fn members_of_packed_structures_are_not_aligned() {
 #[test]
 fn what_nothing_reaches_is_not_generated() {
     let module = lower(
-        "static int a(void) { return 1; } static inline int b(void) { return a(); } int f(void) { return 0 ? b() : 2; }",
+        "static int a(void) { return 1; } static inline int b(void) { return a(); }
+         int f(void) { return 0 ? b() : 2; }",
         &[],
     );
     assert_eq!(module.defined_functions().count(), 1);

@@ -87,3 +87,15 @@ fn what_both_ways_compute_is_done_once() {
     let body = "%c = slt i32 %a, %b | branch %c, t, f | t: %x = lshr i32 %a, 1 | %y = xor i32 %x, 9 | ret %y | f: %z = lshr i32 %a, 1 | ret %z";
     on_body("heads simplify", body).counts("lshr", 1).agrees();
 }
+
+#[test]
+fn a_float_that_is_less_is_not_greater_but_one_that_is_not_less_may_be_unordered() {
+    let body = |second: &str, ways: &str| {
+        format!(
+            "%x = bitcast i32 %a to f32 | %y = bitcast i32 %b to f32 | %c = flt f32 %x, %y | branch %c, {ways}
+            t: %d = {second} f32 %x, %y | branch %d, y, f | y: ret 77 | f: ret 0"
+        )
+    };
+    on_body("orderings control-flow", &body("fgt", "t, f")).lacks("77").agrees();
+    on_body("orderings control-flow", &body("fge", "f, t")).has("fge").agrees();
+}

@@ -9,13 +9,16 @@ use crate::tree::{Attribute, ExprId, ExprKind, FormatStyle, Intrinsic, Linkage, 
 use crate::types::{Qualifiers, Signature, Ty, TypeKind};
 use crate::warning;
 
+/// A shape, and the functions that have it.
+type Group = (&'static str, &'static [&'static str]);
+
 /// Each header with its functions, grouped by shape: a letter for the result, then one for each parameter.
 ///
 /// `v` void, `i` int, `u` unsigned, `l` long, `q` long long, `z` size_t, `d` double, `f` float, `p` and `P` pointers
 /// to void and to const void, `s` and `S` the same to char, `.` more arguments. In a family with the suffixes `f`
 /// and `l`, `r` is its real type and `c` its complex one. `D` and `F` are complex double and float.
 #[rustfmt::skip]
-const LIBRARY: &[(&str, &[(&str, &[&str])])] = &[
+const LIBRARY: &[(&str, &[Group])] = &[
     ("string.h", &[
         ("ppPz", &["memcpy", "memmove", "mempcpy"]), ("ppiz", &["memset"]), ("iPPz", &["memcmp", "bcmp"]),
         ("pPiz", &["memchr"]), ("zS", &["strlen"]), ("zSz", &["strnlen"]), ("iSS", &["strcmp"]), ("iSSz", &["strncmp"]),
@@ -25,7 +28,8 @@ const LIBRARY: &[(&str, &[(&str, &[&str])])] = &[
     ]),
     ("stdlib.h", &[
         ("v", &["abort"]), ("vi", &["exit", "_Exit", "_exit"]), ("pz", &["malloc", "alloca"]),
-        ("pzz", &["calloc", "aligned_alloc"]), ("ppz", &["realloc"]), ("vp", &["free"]), ("ii", &["abs"]), ("ll", &["labs"]),
+        ("pzz", &["calloc", "aligned_alloc"]), ("ppz", &["realloc"]), ("vp", &["free"]), ("ii", &["abs"]),
+        ("ll", &["labs"]),
         ("qq", &["llabs", "imaxabs"]), ("iS", &["atoi"]), ("lS", &["atol"]), ("dS", &["atof"]), ("vpzzp", &["qsort"]),
     ]),
     ("stdio.h", &[
@@ -38,11 +42,14 @@ const LIBRARY: &[(&str, &[(&str, &[&str])])] = &[
         "isalnum", "isalpha", "isblank", "iscntrl", "isdigit", "isgraph", "islower", "isprint", "ispunct", "isspace",
         "isupper", "isxdigit", "tolower", "toupper",
     ])]),
-    ("setjmp.h", &[("ip", &["setjmp", "_setjmp"]), ("ipi", &["sigsetjmp"]), ("vpi", &["longjmp", "_longjmp", "siglongjmp"])]),
+    ("setjmp.h", &[("ip", &["setjmp", "_setjmp"]), ("ipi", &["sigsetjmp"]),
+    ("vpi", &["longjmp", "_longjmp", "siglongjmp"])]),
     ("math.h", &[
         ("rr", &[
-            "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "ceil", "cos", "cosh", "erf", "erfc", "exp", "exp2",
-            "expm1", "fabs", "floor", "lgamma", "log", "log10", "log1p", "log2", "logb", "nearbyint", "rint", "round", "sin",
+            "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "ceil", "cos", "cosh", "erf", "erfc", "exp",
+            "exp2",
+            "expm1", "fabs", "floor", "lgamma", "log", "log10", "log1p", "log2", "logb", "nearbyint", "rint",
+            "round", "sin",
             "sinh", "sqrt", "tan", "tanh", "tgamma", "trunc",
         ]),
         ("rrr", &["atan2", "copysign", "fdim", "fmax", "fmin", "fmod", "hypot", "nextafter", "pow", "remainder"]),
