@@ -194,7 +194,7 @@ impl Compiler<'_> {
                 }
                 Part::Object(..) => outside.extend(part.symbols().into_iter().flatten()),
                 Part::Module(_, module, _) => {
-                    outside.extend(whole_program::names_in_assembly(module).map(str::to_owned));
+                    outside.extend(zsim_opt::names_in_assembly(module).map(str::to_owned));
                     outside.extend(module.symbols.values().filter(|_| !merges(part)).map(|info| info.name.to_string()));
                 }
             }

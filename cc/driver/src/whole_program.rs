@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 use zsim_asm::{Object, SectionKind, Statement};
-use zsim_ir::{Callee, Kind, Module};
+use zsim_ir::Module;
 
 use crate::{Level, Options};
 
@@ -52,17 +52,6 @@ pub(crate) fn ir_in(object: &Object) -> Option<(Settings, &[u8])> {
         Settings { level: options.level, debug: debug.parse().ok()?, builtins: builtins.parse().ok()? },
         text.as_bytes(),
     ))
-}
-
-/// Every word in the module's assembly text, since any of them may be a symbol's name.
-pub(crate) fn names_in_assembly(module: &Module) -> impl Iterator<Item = &str> {
-    let instructions = module.defined_functions().flat_map(|(_, function)| function.values.values());
-    let templates = instructions.filter_map(|inst| match &inst.kind {
-        Kind::Call(call) if let Callee::Assembly(assembly) = &call.callee => Some(&*assembly.template),
-        _ => None,
-    });
-    let texts = templates.chain(module.assembly.iter().map(String::as_str));
-    texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '$' | '.')))
 }
 
 /// Keeps the definitions that the library or anything in `outside` could refer to from being made private.

@@ -19,3 +19,4 @@ mod support;
 pub use options::{Level, Options};
 pub use passes::PASSES;
 pub use pipeline::{optimise, prepare, run_passes};
+pub use program::unused::names_in_assembly;

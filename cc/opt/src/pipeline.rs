@@ -79,6 +79,7 @@ pub fn prepare(module: &mut Module, machine: &Machine, options: &Options, observ
 /// Runs only the passes over functions that have these names, in this order: a way to study or test one.
 pub fn run_passes(module: &mut Module, machine: &Machine, options: &Options, observer: &dyn Observer, names: &[&str]) {
     let mut manager = Manager::new(module, machine, options, observer);
+    heat::note_functions(manager.module, &manager.costs, &mut manager.facts);
     manager.for_each(&manager.defined_functions(), |job| {
         for &pass in names.iter().filter_map(|&name| FUNCTION_PASSES.iter().find(|pass| pass.name == name)) {
             job.run(pass);

@@ -9,7 +9,7 @@ use super::library::Routine;
 use super::unused::{for_each_reference, named_from_outside, referenced_by_data};
 use crate::Level;
 use crate::context::{Context, direct_callee};
-use crate::support::values::{Base, instructions, split_offset};
+use crate::support::values::{Base, instructions, is_bind, split_offset};
 
 /// How much the code may grow for a call whose heat is 1.
 const GROWTH: f32 = 7.0;
@@ -28,6 +28,13 @@ const PARAMETERS: usize = 8;
 const MOST_CALLER_SIZE: u32 = 6000;
 /// A call that runs less often than this stays, so that its caller need not save registers for its body.
 const RARE: f32 = 0.02;
+/// A call that runs this often is part of its caller's main path.
+const OFTEN: f32 = 0.7;
+/// A caller grows by at most the first plus the second times the square root of its size, best calls first.
+const LEAST_BUDGET: f32 = 60.0;
+const BUDGET_PER_ROOT: f32 = 12.0;
+/// In a module with fewer instructions than this, those budgets are larger in proportion.
+const LARGE_MODULE: f32 = 40_000.0;
 /// A caller of at most this size is kept small, so that it may be inlined in turn.
 const SMALL: u32 = 40;
 /// The bytes of stack that inlining may add to a frame, which may be one of many in a recursion.
@@ -63,6 +70,8 @@ pub struct Policy {
     profiles: SecondaryMap<Symbol, Option<Profile>>,
     /// How often each function is named, counting the outside world as many times.
     references: SecondaryMap<Symbol, u32>,
+    /// What budgets are multiplied by.
+    generosity: f32,
 }
 
 impl Policy {
@@ -79,7 +88,11 @@ impl Policy {
                 .iter()
                 .for_each(|function| for_each_reference(function, |target| references[target] += 1));
         }
-        Policy { profiles: SecondaryMap::new(), references }
+        let size: usize = module
+            .defined_functions()
+            .map(|(_, function)| instructions(function).filter(|&value| !is_bind(function, value)).count())
+            .sum();
+        Policy { profiles: SecondaryMap::new(), references, generosity: (LARGE_MODULE / size as f32).max(1.0) }
     }
 
     /// A function has changed.
@@ -133,17 +146,22 @@ impl Policy {
         let heat = super::heat::of_blocks(caller, context.module);
         let mut caller_size = context.costs.function_size(caller);
         let is_small = caller_size <= SMALL && self.references[context.symbol] > 1;
+        let mut budget = self.generosity * (LEAST_BUDGET + BUDGET_PER_ROOT * (caller_size as f32).sqrt());
         let mut order: Vec<usize> = (0..candidates.len()).collect();
-        order.sort_by(|&a, &b| heat[candidates[b].0].total_cmp(&heat[candidates[a].0]));
+        let mut worth = |&(block, _, symbol, _, callee): &(Block, Value, Symbol, &Call, &Function)| {
+            heat[block] / (self.profile(context, symbol, callee).size + 1) as f32
+        };
+        let worths: Vec<f32> = candidates.iter().map(&mut worth).collect();
+        order.sort_by(|&a, &b| worths[b].total_cmp(&worths[a]));
         order.retain(|&index| {
             let (block, _, symbol, call, callee) = candidates[index];
             let profile = self.profile(context, symbol, callee);
             let site = Site { caller, call, callee, symbol, profile, frequency: heat[block], is_small };
-            let is_chosen = callee.inlining == Inlining::Always
-                || (caller_size + profile.size <= MOST_CALLER_SIZE.max(caller_size + call_size(call))
-                    && self.pays(&site, context));
+            let growth = profile.size.saturating_sub(call_size(call));
+            let has_room = growth == 0 || caller_size + growth <= MOST_CALLER_SIZE;
+            let is_chosen = callee.inlining == Inlining::Always || (has_room && self.pays(&site, context, &mut budget));
             if is_chosen {
-                caller_size += profile.size.saturating_sub(call_size(call));
+                caller_size += growth;
                 self.references[symbol] = self.references[symbol].saturating_sub(1);
                 if self.references[symbol] > 0 {
                     for_each_reference(callee, |target| self.references[target] += 1);
@@ -155,56 +173,65 @@ impl Policy {
         order.into_iter().map(|index| (candidates[index].0, candidates[index].1, candidates[index].2)).collect()
     }
 
-    fn pays(&self, site: &Site, context: &Context) -> bool {
+    /// If it does, what it adds to the program comes off `budget`.
+    fn pays(&self, site: &Site, context: &Context, budget: &mut f32) -> bool {
         let Site { profile, frequency, .. } = *site;
         let symbols = &context.module.symbols;
         let has_own_place =
             symbols[site.symbol].section.is_some() && symbols[site.symbol].section != symbols[context.symbol].section;
-        let is_last = self.references[site.symbol] == 1;
-        let has_frame_room = profile.frame_bytes <= MOST_FRAME_BYTES;
-        if profile.allocates || has_own_place || !has_frame_room {
+        if profile.allocates || has_own_place || profile.frame_bytes > MOST_FRAME_BYTES {
             return false;
         }
         let has_constant = site.call.args.iter().any(|&argument| site.caller.as_constant(argument).is_some());
-        if profile.asks_for_constants && has_constant && profile.size <= SMALL {
+        let growth = profile.size.saturating_sub(call_size(site.call));
+        if growth == 0 || (profile.asks_for_constants && has_constant && profile.size <= SMALL) {
             return true;
         }
-        let saving = site.call.args.iter().take(PARAMETERS).enumerate().map(|(index, &argument)| {
-            match split_offset(site.caller, context.model, argument).0 {
-                _ if is_in_slot(site.caller, context, argument) => profile.if_slot[index],
-                Base::Value(base) if site.caller.as_constant(base).is_none() => 0,
-                _ => profile.if_constant[index],
-            }
-        });
-        let saving = if context.wants_small_code() { 0 } else { saving.sum::<u32>().min(profile.size * 2 / 3) };
-        let growth = profile.size.saturating_sub(call_size(site.call) + saving);
-        if growth == 0 || context.wants_small_code() {
-            return growth == 0 || is_last;
+        let is_last = self.references[site.symbol] == 1;
+        if context.wants_small_code() {
+            return is_last;
         }
         if frequency < RARE || symbols[site.symbol].effects.cold {
             return false;
         }
-        if is_last && !(site.is_small && frequency < 0.7 && profile.size > SMALL) {
+        if is_last && !(site.is_small && frequency < OFTEN && profile.size > SMALL) {
             return true;
         }
+        let growth = growth.saturating_sub(site.saving(context)) as f32;
+        let pays = growth <= site.allowance(context).min(*budget);
+        *budget -= if pays { growth } else { 0.0 };
+        pays
+    }
+}
 
+impl Site<'_> {
+    /// How much of the callee these arguments are expected to fold away.
+    fn saving(&self, context: &Context) -> u32 {
+        let savings =
+            self.call.args.iter().take(PARAMETERS).enumerate().map(|(index, &argument)| {
+                match split_offset(self.caller, context.model, argument).0 {
+                    _ if is_in_slot(self.caller, context, argument) => self.profile.if_slot[index],
+                    Base::Value(base) if self.caller.as_constant(base).is_none() => 0,
+                    _ => self.profile.if_constant[index],
+                }
+            });
+        savings.sum::<u32>().min(self.profile.size / 2)
+    }
+
+    /// How much the code may grow for this call.
+    fn allowance(&self, context: &Context) -> f32 {
         // A slot stays in memory while any call is handed its address.
-        let frees_slot = site
-            .call
-            .args
-            .iter()
-            .zip(profile.if_slot)
-            .any(|(&argument, saving)| saving > 0 && is_in_slot(site.caller, context, argument));
-        let allowance = match (context.options.level, site.callee.inlining) {
+        let mut arguments = self.call.args.iter().zip(self.profile.if_slot);
+        let frees_slot = arguments.any(|(&argument, saving)| saving > 0 && is_in_slot(self.caller, context, argument));
+        let base = match (context.options.level, self.callee.inlining) {
             (Level::O1, _) => GROWTH / 2.0,
             (Level::O3, _) | (_, Inlining::Hinted) => HINTED_GROWTH,
             _ if frees_slot => HINTED_GROWTH,
             _ => GROWTH,
         };
+        let gain = (self.frequency * context.heat()).sqrt().max(LEAST_GAIN);
         let room = if context.model.pointer_bits < 32 { 0.5 } else { 1.0 };
-        growth as f32
-            <= room
-                * (allowance * (frequency * context.heat()).sqrt().max(LEAST_GAIN)).min(allowance + MOST_GAIN * GROWTH)
+        room * (base * gain).min(base + MOST_GAIN * GROWTH)
     }
 }
 

@@ -4,7 +4,6 @@ use cranelift_entity::SecondaryMap;
 use zsim_ir::{Address, Callee, Function, Inst, Kind, Leaf, Linkage, Module, Symbol, Value};
 
 use crate::support::binds;
-use crate::support::values::instructions;
 
 /// In a whole program, nothing else can name a definition, unless it is `main` or marked as used.
 pub fn internalise(module: &mut Module) {
@@ -23,21 +22,20 @@ pub fn internalise(module: &mut Module) {
     }
 }
 
-fn named_in_assembly(module: &Module) -> SecondaryMap<Symbol, bool> {
-    let templates = module.defined_functions().flat_map(|(_, function)| {
-        instructions(function).filter_map(|value| match function.kind(value) {
-            Kind::Call(call) => match &call.callee {
-                Callee::Assembly(assembly) => Some(&*assembly.template),
-                _ => None,
-            },
-            _ => None,
-        })
+/// Every word in the module's assembly text, since any of them may be a symbol's name.
+pub fn names_in_assembly(module: &Module) -> impl Iterator<Item = &str> {
+    let instructions = module.defined_functions().flat_map(|(_, function)| function.values.values());
+    let templates = instructions.filter_map(|inst| match &inst.kind {
+        Kind::Call(call) if let Callee::Assembly(assembly) = &call.callee => Some(&*assembly.template),
+        _ => None,
     });
+    let texts = templates.chain(module.assembly.iter().map(String::as_str));
+    texts.flat_map(|text| text.split(|character: char| !character.is_alphanumeric() && !"_$.".contains(character)))
+}
+
+fn named_in_assembly(module: &Module) -> SecondaryMap<Symbol, bool> {
     let mut named = SecondaryMap::new();
-    for text in module.assembly.iter().map(String::as_str).chain(templates) {
-        let words = text.split(|character: char| !character.is_alphanumeric() && !"_$.".contains(character));
-        words.filter_map(|word| module.find(word)).for_each(|symbol| named[symbol] = true);
-    }
+    names_in_assembly(module).filter_map(|name| module.find(name)).for_each(|symbol| named[symbol] = true);
     named
 }
 
