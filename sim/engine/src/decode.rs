@@ -13,6 +13,7 @@ use crate::slot::{self, Slot};
 use crate::transfer::Functions;
 use crate::{Cause, TransferKind};
 
+#[derive(Clone)]
 pub(crate) struct Decoded {
     pub(crate) instruction: Instruction,
     /// The parcel after it.

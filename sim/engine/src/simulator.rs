@@ -402,7 +402,7 @@ impl Simulator {
         self.cpu.host.record();
         self.last_snapshot = self.cpu.memory.snapshot(&self.last_snapshot);
         let mut registers = self.cpu.memory.slots()[..slot::REGISTERS_END.into()].to_vec();
-        registers[usize::from(slot::FUEL)] = 0;
+
         registers[usize::from(slot::STACK_FLOOR)] = 0;
         Checkpoint {
             control: self.cpu.control,

@@ -13,11 +13,9 @@ pub(crate) type Slots = [u64; 1 << Slot::BITS];
 
 const FIRST_PREDICATE: Slot = 15;
 pub(crate) const LINK: Slot = 16;
-/// The cycles that translated code may still run.
-pub(crate) const FUEL: Slot = 17;
 /// The lowest value that `sp` may take without the plain path being asked.
-pub(crate) const STACK_FLOOR: Slot = 18;
-const FIRST_INTERLEAVED: Slot = 19;
+pub(crate) const STACK_FLOOR: Slot = 17;
+const FIRST_INTERLEAVED: Slot = 18;
 pub(crate) const CARRY: Slot = FIRST_INTERLEAVED + 3 * 256;
 const FIRST_VECTOR: Slot = CARRY + 1;
 /// Registers lie below this slot.

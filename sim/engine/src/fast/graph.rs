@@ -25,6 +25,9 @@ pub(crate) const NO_STEP: StepId = 0;
 /// Beyond this the graph is dropped and grown again, which bounds its memory.
 pub(crate) const MAX_STEPS: usize = 1 << 18;
 pub(crate) const MAX_RUN_STEPS: usize = 64;
+/// A guard is steady once it has gone one way this often, and the other at no better than these odds.
+const STEADY_COUNT: u32 = 16;
+const STEADY_ODDS: u32 = 2000;
 /// A longer function is translated in parts.
 const MAX_UNIT_PARCELS: u32 = 1 << 16;
 
@@ -59,12 +62,29 @@ pub(crate) struct Step {
     first_code: Code,
     pub(crate) timing: Timing,
     pub(crate) counts: Counts,
+    /// What an access last added to its index register in the interpreter, and how often that has changed.
+    pub(crate) stride: u32,
+    pub(crate) stride_changes: u8,
+    /// How often the interpreter has found its guard false, and true.
+    pub(crate) guard_counts: [u32; 2],
 }
 
 impl Step {
     /// Whether the next instruction can follow it directly.
     pub(crate) fn falls_through(&self) -> bool {
         self.guarded || !matches!(self.flow, Flow::Transfer(..))
+    }
+
+    /// What an unguarded access has added to its index register every time.
+    pub(crate) fn steady_stride(&self) -> Option<u32> {
+        (self.stride_changes == 1 && !self.guarded).then_some(self.stride)
+    }
+
+    /// Whether its guard holds, if it has nearly always gone one way.
+    pub(crate) fn steady_guard(&self) -> Option<bool> {
+        let [failed, held] = self.guard_counts;
+        (failed.min(held) <= failed.max(held) / STEADY_ODDS && failed.max(held) >= STEADY_COUNT)
+            .then_some(held > failed)
     }
 
     pub(crate) fn share(&self, taken_branch: u32) -> Stats {
@@ -97,6 +117,8 @@ pub(crate) struct Graph {
     pub(crate) uops: Vec<Uop>,
     /// The newest step at each parcel, from which `Hop::alternative` leads to the others.
     pub(crate) first: Vec<StepId>,
+    /// About how often each indirect jump has gone to each parcel.
+    pub(crate) cases: FxHashMap<(StepId, u32), u64>,
     pub(crate) units: Vec<Unit>,
     unit_numbers: FxHashMap<u32, u32>,
     pub(crate) lowering: Lowering,
@@ -114,6 +136,7 @@ impl Graph {
             hops: vec![Hop::default()],
             uops: Vec::new(),
             first: vec![NO_STEP; executable.code.len() + 1],
+            cases: FxHashMap::default(),
             units: Vec::new(),
             unit_numbers: FxHashMap::default(),
             lowering: Lowering::new(&executable.machine, memory),

@@ -4,7 +4,7 @@
 //! a count taken, only when control leaves a run. Whatever is unusual goes back to the plain path untouched.
 
 use zsim_isa::eval::scalar64;
-use zsim_isa::{Op, Type};
+use zsim_isa::{Op, Type, mask};
 
 use super::graph::{Graph, NO_STEP, StepId};
 use super::timing::StateId;
@@ -56,11 +56,13 @@ codes! {
     Skip,
     /// Hands the step to the plain path if `a + b` is below the stack's floor.
     CheckStack,
-    /// Accesses add `b` to `a`, and have their alignment mask in `bits`. A load keeps the bits set in `value`.
+    /// Accesses add `b` to `a`, and have their alignment mask in `bits`. `value` is what `b` last held.
     LoadUnsigned8,
     LoadSigned8,
     LoadUnsigned16,
     LoadSigned16,
+    /// Four bytes into a general register.
+    LoadWord,
     Load32,
     Load64,
     Load128,
@@ -71,7 +73,7 @@ codes! {
     Store128,
     /// Unless `a` equals `bits`, jumps to the step in `value`, once that is known.
     Jump,
-    /// Jumps to the parcel in `a`, and sets `d` to `value`.
+    /// Jumps to the parcel in `a`, and sets `d` to `value`. Unless `bits` is zero, it counts where it went.
     JumpIndirect,
     /// Ends a run: the step in `value`, once that is known, follows with no jump.
     Continue,
@@ -135,9 +137,10 @@ pub(crate) enum Pause {
 
 /// Runs from a step until the fuel is negative at the end of a run, or something else needs attention.
 pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, start: StepId, fuel: &mut i64) -> Pause {
-    let (uops, hops, first) = (&graph.uops[..], &mut graph.hops[..], &graph.first[..]);
+    let (uops, hops, first) = (&mut graph.uops[..], &mut graph.hops[..], &graph.first[..]);
     let (generals, pointer_mask) = (&graph.lowering.generals[..], graph.lowering.pointer_mask);
     let taken_branch = i64::from(graph.executable.machine.penalty.taken_branch);
+    let word_mask = mask(graph.executable.machine.model.word_bits) as u32;
     let mut left = *fuel;
     let mut next;
 
@@ -151,7 +154,7 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
     }
     enter!(start);
     let pause = loop {
-        let uop = &uops[next];
+        let uop = &mut uops[next];
         next += 1;
 
         macro_rules! get {
@@ -175,7 +178,13 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
         }
         macro_rules! access {
             ($size:literal, $write:literal) => {{
-                let address = get!(a).wrapping_add(get!(b)) as u32 & pointer_mask;
+                let stride = get!(b) as u32;
+                if stride != uop.value {
+                    let step = &mut graph.steps[uop.step as usize];
+                    (uop.value, step.stride, step.stride_changes) =
+                        (stride, stride, step.stride_changes.saturating_add(1));
+                }
+                let address = (get!(a) as u32).wrapping_add(stride) & pointer_mask;
                 let offset = address.wrapping_sub(window.origin) as usize;
                 let (watch_start, watch_length) = window.watched[$write as usize];
                 let ordinary = address & u32::from(uop.bits) == 0 && address.wrapping_sub(watch_start) >= watch_length;
@@ -186,10 +195,10 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
             }};
         }
         macro_rules! load {
-            ($size:literal, $ty:ty) => {{
+            ($size:literal, $ty:ty, $mask:expr) => {{
                 let (address, bytes) = access!($size, false);
                 get!(a) = address;
-                get!(d) = (<$ty>::from_le_bytes(*bytes) as u32 & uop.value).into();
+                get!(d) = (<$ty>::from_le_bytes(*bytes) as u32 & $mask).into();
             }};
         }
         macro_rules! store {
@@ -231,8 +240,10 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
                 }
             }
             Code::Skip => {
-                if get!(a) == uop.bits.into() {
-                    next += uop.value as usize;
+                let holds = get!(a) != uop.bits.into();
+                let count = &mut graph.steps[uop.step as usize].guard_counts[usize::from(holds)];
+                *count = count.saturating_add(1);
+                if !holds { next += uop.value as usize;
                 }
             }
             Code::CheckStack => {
@@ -240,11 +251,12 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
                     decline!();
                 }
             }
-            Code::LoadUnsigned8 => load!(1, u8),
-            Code::LoadSigned8 => load!(1, i8),
-            Code::LoadUnsigned16 => load!(2, u16),
-            Code::LoadSigned16 => load!(2, i16),
-            Code::Load32 => load!(4, u32),
+            Code::LoadUnsigned8 => load!(1, u8, word_mask),
+            Code::LoadSigned8 => load!(1, i8, word_mask),
+            Code::LoadUnsigned16 => load!(2, u16, word_mask),
+            Code::LoadSigned16 => load!(2, i16, word_mask),
+            Code::LoadWord => load!(4, u32, word_mask),
+            Code::Load32 => load!(4, u32, u32::MAX),
             Code::Load64 => {
                 let (address, bytes) = access!(8, false);
                 (get!(a), get!(d)) = (address, u64::from_le_bytes(*bytes));
@@ -269,6 +281,9 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
                 let pc = get!(a) as usize;
                 if pc == 0 || pc >= first.len() - 1 {
                     decline!();
+                }
+                if uop.bits != 0 {
+                    *graph.cases.entry((uop.step, pc as u32)).or_default() += 1;
                 }
                 get!(d) = uop.value.into();
                 let (state, mut to) = (take!(), first[pc]);

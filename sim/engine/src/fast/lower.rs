@@ -110,6 +110,7 @@ impl Emitter<'_> {
         if target.is_none() {
             return self.push(Uop {
                 code: Code::JumpIndirect,
+                bits: (kind == TransferKind::Jump).into(),
                 a: self.decoded.target_slot(),
                 d,
                 value,
@@ -140,6 +141,7 @@ impl Emitter<'_> {
             (false, 1, true) => Code::LoadSigned8,
             (false, 2, false) => Code::LoadUnsigned16,
             (false, 2, true) => Code::LoadSigned16,
+            (false, 4, _) if operands.data.file == File::General => Code::LoadWord,
             (false, 4, _) => Code::Load32,
             (false, 8, _) => Code::Load64,
             (false, ..) => Code::Load128,
@@ -150,7 +152,7 @@ impl Emitter<'_> {
             (true, ..) => Code::Store128,
         };
         let bits = self.machine.model.align_for(access.bytes) as u8 - 1;
-        self.push(Uop { code, bits, d, a, b, value: mask(register_bits) as u32, step: self.id });
+        self.push(Uop { code, bits, d, a, b, value: 0, step: self.id });
         if !write && operands.data.file == File::Vector && access.bytes < 16 {
             self.copy(d + 1, Source::Constant(0));
         }

@@ -145,13 +145,7 @@ impl Fast {
         let Resume { pc, state, interpret, cycles } =
             self.jit.visit(&self.graph, &mut cpu.memory, step, room, observer);
         (cpu.control.pc, self.state) = (pc, state);
-        match cycles {
-            Some(cycles) => cpu.control.cycles += cycles,
-            None => {
-                self.running_totals = self.totals(cpu);
-                cpu.control.cycles = self.running_totals.cycles();
-            }
-        }
+        cpu.control.cycles += cycles;
         interpret
     }
 
@@ -159,7 +153,7 @@ impl Fast {
     #[inline]
     fn locate(&mut self, cpu: &mut Cpu, functions: &Functions, breakpoints: &FxHashSet<u32>) -> StepId {
         self.graph.find(cpu.control.pc, self.state).unwrap_or_else(|| {
-            if self.graph.steps.len() + MAX_RUN_STEPS > MAX_STEPS {
+            if self.graph.steps.len() + MAX_RUN_STEPS > MAX_STEPS || self.graph.cases.len() > MAX_STEPS {
                 self.drop_graph(cpu);
             }
             self.graph.build_run(cpu.control.pc, self.state, functions, breakpoints)

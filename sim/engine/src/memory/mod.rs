@@ -25,8 +25,8 @@ pub(crate) use snapshot::Snapshot;
 /// How far outside a fenced space an address may stray and still be caught.
 pub(crate) const GAP_BYTES: usize = 1 << 17;
 const PAGE_BYTES: usize = 4096;
-/// Translated code turns a misaligned address into one up to 16 times beyond the reach of a pointer.
-const FENCE_BYTES: usize = if cfg!(all(target_os = "linux", target_arch = "x86_64")) { 16 << u32::BITS } else { 0 };
+/// Whether translated code can leave faults to the host's signals.
+pub(crate) const HOST_TRAPS: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
 
 /// One data space.
 #[derive(Clone, Debug)]
@@ -53,7 +53,7 @@ impl Space {
             bits => on_boundary(end) || end == 1 << bits,
         };
         let fenced = fence && regions.iter().all(|region| on_boundary(region.origin.into()) && ends_well(region.end()));
-        let extent = if fenced { FENCE_BYTES } else { regions[regions.len() - 1].end() as usize };
+        let extent = if fenced { 1 << u32::BITS } else { regions[regions.len() - 1].end() as usize };
         let space = Space { number, regions, offset: start + GAP_BYTES + skew, fenced };
         (space, start + (extent + 3 * GAP_BYTES) / GAP_BYTES * GAP_BYTES)
     }
@@ -78,7 +78,7 @@ impl Memory {
     pub(crate) fn load(executable: &Executable) -> io::Result<Memory> {
         // A limit on address space can refuse the fences, and leave room for the regions alone.
         let machine = &executable.machine;
-        let mut memory = Memory::reserve(machine, FENCE_BYTES > 0).or_else(|_| Memory::reserve(machine, false))?;
+        let mut memory = Memory::reserve(machine, HOST_TRAPS).or_else(|_| Memory::reserve(machine, false))?;
         for segment in &executable.segments {
             memory.poke(segment.space, segment.address, &segment.bytes).map_err(io::Error::other)?;
         }

@@ -1,7 +1,7 @@
 //! A region's control-flow graph, with one node for each step.
 //!
-//! All indirect jumps in one timing state lead to a switch node, whose cases are the steps that ran more often than
-//! the direct edges explain. A call leaves the graph, and its return comes back in through an entry.
+//! An indirect jump has a case for each place in the unit that it has gone to. A call leaves the graph, and its return
+//! comes back in through an entry.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -14,19 +14,23 @@ use crate::decode::Decoded;
 use crate::fast::graph::{Flow, NO_STEP, Step, StepId};
 use crate::fast::timing::StateId;
 
+const MAX_CASES: usize = 1024;
+
 pub(super) type NodeId = usize;
 pub(super) type EdgeId = usize;
 
+#[derive(Clone)]
 pub(super) struct Node {
-    /// `NO_STEP` for a switch.
     pub(super) id: StepId,
     pub(super) step: Step,
     pub(super) state: StateId,
     pub(super) decoded: Option<Decoded>,
     pub(super) chosen: bool,
-    /// The edge to the next instruction, or a switch's for when no case matches.
+    /// The edge to the next instruction.
     pub(super) next: Option<EdgeId>,
+    /// The edge for a transfer that matches no case.
     pub(super) taken: Option<EdgeId>,
+    /// The busiest comes first.
     pub(super) cases: Vec<EdgeId>,
     /// The nodes at which a call has returned.
     pub(super) returns_to: SmallVec<[NodeId; 2]>,
@@ -58,10 +62,6 @@ impl Node {
             is_header: false,
             debt: Tally::default(),
         }
-    }
-
-    pub(super) fn is_switch(&self) -> bool {
-        self.id == NO_STEP
     }
 
     pub(super) fn outgoing(&self) -> impl Iterator<Item = EdgeId> {
@@ -117,7 +117,6 @@ pub(super) struct FlowGraph {
 }
 
 impl FlowGraph {
-    /// The graph of all the plan's steps, chosen or not.
     pub(super) fn of(plan: &Plan) -> FlowGraph {
         let machine = &plan.executable.machine;
         let nodes = plan.steps.iter().map(|planned| {
@@ -132,11 +131,14 @@ impl FlowGraph {
         let mut at: FxHashMap<u32, SmallVec<[NodeId; 2]>> = FxHashMap::default();
         graph.nodes.iter().enumerate().for_each(|(index, node)| at.entry(node.step.pc).or_default().push(index));
         (0..graph.nodes.len()).for_each(|node| graph.connect(plan, &at, node));
-        graph.add_cases(plan);
+        graph.restrict(plan);
+        if plan.most_copies > 0 {
+            graph.grow_traces(plan.most_copies);
+        }
         graph
     }
 
-    fn add_edge(&mut self, from: Option<NodeId>, to: Target, taken: bool, weight: u64) -> EdgeId {
+    pub(super) fn add_edge(&mut self, from: Option<NodeId>, to: Target, taken: bool, weight: u64) -> EdgeId {
         self.edges.push(Edge { from, to, taken, weight, counter: None });
         self.edges.len() - 1
     }
@@ -159,63 +161,41 @@ impl FlowGraph {
         }
         let Flow::Transfer(kind, pc) = step.flow else { return };
         let destination = Destination { pc, state: step.timing.state_taken, step: plan.steps[node].target };
+        let mut weight = step.counts.taken;
         let to = match (kind, pc) {
             (TransferKind::Return, _) => Target::Leave(destination),
             (TransferKind::Jump, Some(pc)) => direct(self, pc, destination.state, destination.step),
-            (TransferKind::Jump, None) => Target::Node(self.switch_for(destination, node, plan.steps.len())),
+            (TransferKind::Jump, None) => {
+                let id = self.nodes[node].id;
+                let first = plan.cases.partition_point(|&((jump, _), _)| jump < id);
+                let mut cases: Vec<_> = plan.cases[first..].iter().take_while(|((jump, _), _)| *jump == id).collect();
+                cases.sort_by_key(|&&(_, count)| std::cmp::Reverse(count));
+                for &&((_, pc), count) in cases.iter().take(MAX_CASES) {
+                    if let to @ Target::Node(_) = direct(self, pc, destination.state, NO_STEP) {
+                        let edge = self.add_edge(Some(node), to, true, count);
+                        self.nodes[node].cases.push(edge);
+                        weight = weight.saturating_sub(count);
+                    }
+                }
+                // After a rollback the interpreter learns the new case. A tail call has no end of them.
+                let leaves = cases.iter().any(|((_, pc), _)| !plan.parcels.contains(pc));
+                if leaves { Target::Tail(destination) } else { Target::Cold }
+            }
             (TransferKind::Call, _) => {
                 self.nodes[node].returns_to = nodes_at(step.next_pc).collect();
                 nodes_at(step.next_pc).for_each(|next| self.nodes[next].follows_call = true);
                 Target::Call(destination)
             }
         };
-        self.nodes[node].taken = Some(self.add_edge(Some(node), to, true, step.counts.taken));
-    }
-
-    /// The switch that an indirect jump leads to. Switches come after the first `steps` nodes.
-    fn switch_for(&mut self, destination: Destination, jump: NodeId, steps: usize) -> NodeId {
-        let known = (steps..self.nodes.len()).find(|&node| self.nodes[node].state == destination.state);
-        let switch = known.unwrap_or_else(|| {
-            let next = Some(self.add_edge(Some(self.nodes.len()), Target::Tail(destination), false, 0));
-            self.nodes.push(Node { next, ..Node::new(NO_STEP, Step::default(), destination.state, None, false) });
-            self.nodes.len() - 1
-        });
-        self.nodes[switch].chosen |= self.nodes[jump].chosen;
-        self.nodes[switch].step.counts.executed += self.nodes[jump].step.counts.taken;
-        switch
-    }
-
-    fn add_cases(&mut self, plan: &Plan) {
-        let mut unexplained: Vec<u64> = self.nodes.iter().map(|node| node.step.counts.executed).collect();
-        let mut explain = |node: NodeId, count: u64| unexplained[node] = unexplained[node].saturating_sub(count);
-        for edge in &self.edges {
-            match (edge.to, edge.from) {
-                (Target::Node(node), _) => explain(node, edge.weight),
-                (Target::Call(_), Some(call)) => {
-                    self.nodes[call].returns_to.iter().for_each(|&node| explain(node, edge.weight))
-                }
-                _ => {}
-            }
-        }
-        for switch in plan.steps.len()..self.nodes.len() {
-            for (node, &weight) in unexplained.iter().enumerate().take(plan.steps.len()) {
-                let Node { state, step, chosen, .. } = self.nodes[node];
-                if weight > 0 && chosen && state == self.nodes[switch].state && step.pc != plan.parcels.start {
-                    let edge = self.add_edge(Some(switch), Target::Node(node), false, weight);
-                    self.nodes[switch].cases.push(edge);
-                }
-            }
-            let (edges, cases) = (&self.edges, &mut self.nodes[switch].cases);
-            cases.sort_by_key(|&edge| std::cmp::Reverse(edges[edge].weight));
-        }
+        self.nodes[node].taken = Some(self.add_edge(Some(node), to, true, weight));
     }
 
     /// Cuts the graph down to its chosen nodes, and gives it entries and an order.
-    pub(super) fn restrict(&mut self, plan: &Plan) {
+    fn restrict(&mut self, plan: &Plan) {
         for id in 0..self.edges.len() {
             let Edge { from: Some(from), to: Target::Node(to), .. } = self.edges[id] else { continue };
             let Node { id: step_id, step, state, chosen, .. } = self.nodes[to];
-            if !chosen && (step.flow == Flow::Plain || step.breakpoint) {
+            if !chosen && (step.flow == Flow::Plain || step.breakpoint) && !self.nodes[from].cases.contains(&id) {
                 self.edges[id].to = Target::Leave(Destination { pc: Some(step.pc), state, step: step_id });
             } else if !chosen {
                 self.edges[id].to = Target::Cold;
@@ -224,13 +204,16 @@ impl FlowGraph {
             }
         }
         let mut chosen: Vec<NodeId> = (0..self.nodes.len()).filter(|&node| self.nodes[node].chosen).collect();
-        chosen.sort_by_key(|&node| (self.nodes[node].is_switch(), self.nodes[node].step.pc));
+        chosen.sort_by_key(|&node| self.nodes[node].step.pc);
+        for &node in &chosen {
+            self.nodes[node].cases.retain(|&edge| matches!(self.edges[edge].to, Target::Node(_)));
+        }
         self.find_order(&chosen);
         for node in chosen {
             let Node { id, step, follows_call, is_header, ref incoming, .. } = self.nodes[node];
             let from_within: u64 = incoming.iter().map(|&edge| self.edges[edge].weight).sum();
             let from_outside = step.counts.executed.saturating_sub(from_within);
-            let is_wanted = id == plan.wanted_entry || id == NO_STEP || step.pc == plan.parcels.start;
+            let is_wanted = id == plan.wanted_entry || step.pc == plan.parcels.start;
             if is_wanted || follows_call || is_header || incoming.is_empty() || from_outside > step.counts.executed / 8
             {
                 let edge = self.add_edge(None, Target::Node(node), false, from_outside);
@@ -244,13 +227,15 @@ impl FlowGraph {
     }
 
     /// Searches depth first, through calls too, from each of `roots` in turn. An edge to an open node closes a loop.
-    fn find_order(&mut self, roots: &[NodeId]) {
+    pub(super) fn find_order(&mut self, roots: &[NodeId]) {
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {
             New,
             Open,
             Done,
         }
+        self.order.clear();
+        self.nodes.iter_mut().for_each(|node| node.is_header = false);
         let mut visits = vec![Visit::New; self.nodes.len()];
         let mut stack: Vec<(NodeId, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
         while let Some((node, finished)) = stack.pop() {
@@ -270,7 +255,7 @@ impl FlowGraph {
         self.order.reverse();
     }
 
-    pub(super) fn successors(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+    fn successors(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         self.nodes[node].outgoing().filter_map(|edge| match self.edges[edge].to {
             Target::Node(next) => Some(next),
             _ => None,

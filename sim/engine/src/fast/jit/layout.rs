@@ -1,6 +1,6 @@
 //! What translated code and the engine agree on: where the tables are, and what a region returns.
 //!
-//! A region is a host function of two words, the base address and an entry. It returns where the program goes on.
+//! A region is a host function of one word, an entry. It returns where the program goes on.
 //! A guest call is a host call through a link, after which the caller goes on only if it gets the place that it
 //! expects. Anything else is handed up the stack to the engine, so no return address is ever trusted.
 
@@ -13,7 +13,6 @@ use crate::slot;
 
 /// The word that the base address points to, in the middle of the busiest slots.
 pub(super) const BASE: usize = 28;
-pub(super) const FUEL: usize = slot::FUEL as usize;
 
 /// The host stack pointer below which a region makes no more calls.
 pub(super) const HOST_STACK_FLOOR: usize = 1 << slot::Slot::BITS;
@@ -23,11 +22,9 @@ pub(super) const EVENT_BYTES: usize = HOST_STACK_FLOOR + 1;
 pub(super) const SCRATCH: usize = EVENT_BYTES + 1;
 /// In an observed run, a `Tally` of everything since the engine was left.
 pub(super) const TALLY: usize = SCRATCH + 2;
-/// In an observed run, the step of the last indirect jump.
-pub(super) const LAST_JUMP: usize = TALLY + 4;
 
 /// For each step, the code to call and the entry to pass it.
-const LINKS: usize = LAST_JUMP + 2;
+const LINKS: usize = TALLY + 4;
 pub(super) const LINK_WORDS: usize = 2;
 /// For each parcel, as 32 bits, a step there whose link is valid, or none.
 pub(super) const STEP_AT: usize = LINKS + LINK_WORDS * MAX_STEPS;
@@ -70,7 +67,7 @@ pub(super) const fn entry(place: u64, number: u16) -> u64 {
 
 /// Added to a place at which translated code must not go on. A negative fuel has this bit set.
 pub(super) const INTERPRET: u64 = 1 << 61;
-/// Added to the host address of an access that the host refused.
+/// Added to the host address of an instruction that trapped.
 pub(super) const TRAPPED: u64 = 1 << 62;
 /// Added to the account to roll back to and its unit, which are packed as a parcel and a state are.
 pub(super) const ROLLED_BACK: u64 = 1 << 63;

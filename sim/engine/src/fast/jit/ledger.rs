@@ -12,7 +12,7 @@ use zsim_isa::Machine;
 use super::flow::{Edge, EdgeId, FlowGraph, NodeId, Target};
 use super::layout::Tally;
 use crate::Stall;
-use crate::fast::graph::{NO_STEP, Step, StepId};
+use crate::fast::graph::{Graph, StepId};
 use crate::slot::Slot;
 
 pub(super) fn cycles(tally: Tally) -> i64 {
@@ -39,11 +39,9 @@ impl FlowGraph {
     fn debt_through(&self, edge: &Edge, machine: &Machine) -> Tally {
         let Some(from) = edge.from.map(|from| &self.nodes[from]) else { return Tally::default() };
         let mut debt = from.debt;
-        if !from.is_switch() {
-            debt[0] += 1;
-            Stall::ALL.iter().for_each(|&stall| debt[1 + stall as usize] += from.step.timing.cost.get(stall));
-            debt[1 + Stall::Branch as usize] += machine.penalty.taken_branch * u32::from(edge.taken);
-        }
+        debt[0] += 1;
+        Stall::ALL.iter().for_each(|&stall| debt[1 + stall as usize] += from.step.timing.cost.get(stall));
+        debt[1 + Stall::Branch as usize] += machine.penalty.taken_branch * u32::from(edge.taken);
         debt
     }
 
@@ -82,13 +80,22 @@ impl FlowGraph {
     }
 }
 
+/// The start of an edge.
+#[derive(Clone, Copy)]
+struct Departure {
+    account: u32,
+    taken: bool,
+    /// The parcel that it leads to, if it is a case of an indirect jump.
+    case: Option<u32>,
+}
+
 /// What a region keeps of each node, in the graph's order.
 #[derive(Clone, Copy)]
 pub(super) struct Account {
     pub(super) step: StepId,
     pub(super) debt: Tally,
-    /// The account at the other end of its tree edge, and whether that edge is a taken jump.
-    parent: Option<(u32, bool)>,
+    /// The other end of its tree edge.
+    parent: Option<Departure>,
     /// The times that the region rolled back to just before it.
     rollbacks: u64,
 }
@@ -104,7 +111,7 @@ pub(super) struct Repair {
 
 struct Counted {
     word: u32,
-    from: Option<(u32, bool)>,
+    from: Option<Departure>,
     to: Option<u32>,
 }
 
@@ -122,7 +129,14 @@ impl Ledger {
     pub(super) fn of(graph: &FlowGraph) -> (Ledger, Vec<u32>) {
         let mut numbers = vec![0; graph.nodes.len()];
         graph.order.iter().enumerate().for_each(|(number, &node)| numbers[node] = number as u32);
-        let source = |edge: &Edge| edge.from.map(|from| (numbers[from], edge.taken));
+        let source = |edge: &Edge| {
+            let from = edge.from?;
+            let case = match edge.to {
+                Target::Node(to) if edge.taken && !graph.nodes[from].cases.is_empty() => Some(graph.nodes[to].step.pc),
+                _ => None,
+            };
+            Some(Departure { account: numbers[from], taken: edge.taken, case })
+        };
         let account = |&node: &NodeId| {
             let node = &graph.nodes[node];
             let parent = node.incoming.iter().map(|&edge| &graph.edges[edge]).find(|edge| edge.counter.is_none());
@@ -149,17 +163,16 @@ impl Ledger {
     }
 
     /// Empties the counters into the steps' counts.
-    pub(super) fn settle(&mut self, words: &mut [u64], steps: &mut [Step]) {
+    pub(super) fn settle(&mut self, words: &mut [u64], graph: &mut Graph) {
         // For each account, what its tree edge must have brought.
         let mut needed: Vec<u64> =
             self.accounts.iter_mut().map(|account| std::mem::take(&mut account.rollbacks)).collect();
-        let mut leave = |needed: &mut [u64], (from, taken): (u32, bool), count: u64| {
-            needed[from as usize] = needed[from as usize].wrapping_add(count);
-            let step = self.accounts[from as usize].step;
-            if step != NO_STEP {
-                steps[step as usize].counts.executed += count;
-                steps[step as usize].counts.taken += count * u64::from(taken);
-            }
+        let mut leave = |needed: &mut [u64], Departure { account, taken, case }, count: u64| {
+            needed[account as usize] = needed[account as usize].wrapping_add(count);
+            let step = self.accounts[account as usize].step;
+            graph.steps[step as usize].counts.executed += count;
+            graph.steps[step as usize].counts.taken += count * u64::from(taken);
+            case.into_iter().for_each(|pc| *graph.cases.entry((step, pc)).or_default() += count);
         };
         for edge in &self.counted {
             let count = std::mem::take(&mut words[edge.word as usize]);
@@ -171,7 +184,7 @@ impl Ledger {
             account.parent.into_iter().for_each(|parent| leave(&mut needed, parent, count));
         }
         for &(step, word) in &self.wait_counters {
-            steps[step as usize].counts.wait_states += std::mem::take(&mut words[word]);
+            graph.steps[step as usize].counts.wait_states += std::mem::take(&mut words[word]);
         }
     }
 }

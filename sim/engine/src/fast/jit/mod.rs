@@ -10,6 +10,7 @@ mod layout;
 mod ledger;
 mod native;
 mod plan;
+mod traces;
 mod translator;
 mod visit;
 mod worker;
@@ -31,10 +32,17 @@ pub(crate) use visit::Resume;
 const FIRST_HEAT: (u64, u64) = (4000, 20);
 /// The same for a second translation. It doubles for each one after that.
 const LATER_HEAT: (u64, u64) = (10_000, 100);
+/// The translated cycles after which a unit is translated again with traces. It grows eightfold each time.
+const TRACE_CYCLES: (u64, u64) = (2_000_000, 10_000);
+/// The copies that traces may take beyond one for each step, and all that they take under forced translation.
+const TRACE_COPIES: usize = 600;
+const FORCED_COPIES: usize = 60;
 /// A first translation leaves out one part in this many of a unit's work, and each later one an eighth as much.
 const FIRST_COVERAGE: u64 = 200;
-/// A region that rolls back this often, with no new code to show for it, is translated again with no shortcuts.
-const TOO_MANY_ROLLBACKS: u64 = 500;
+/// A unit that traps this often, with no fault to show for it, is translated again with no shortcuts.
+const TOO_MANY_TRAPS: u64 = 100;
+/// The interpreted cycles that take as long as a trap.
+const TRAP_HEAT: u64 = 2000;
 /// With a second plan waiting, the translator is never idle while the engine is busy.
 const MAX_SUBMITTED: usize = 2;
 
@@ -49,8 +57,10 @@ struct UnitRecord {
     /// Whether it is a candidate, or with the translator.
     is_waiting: bool,
     chosen_steps: usize,
-    careful: bool,
-    rollbacks: u64,
+    /// About how many cycles its translated code has run, and how often that has led to longer traces.
+    cycles_translated: u64,
+    growths: u32,
+    traps: u64,
     region: Option<Region>,
 }
 
@@ -94,7 +104,8 @@ impl Jit {
         if (self.settings.observed, &self.settings.watches) != (observed, &cpu.watches) {
             self.drop_all(graph, &mut cpu.memory);
         }
-        self.settings = Settings { observed, watches: cpu.watches.clone(), stack_limit: cpu.stack_limit };
+        let base = (cpu.memory.addresses().start + 8 * layout::BASE) as u64;
+        self.settings = Settings { base, observed, watches: cpu.watches.clone(), stack_limit: cpu.stack_limit };
     }
 
     fn record(&mut self, unit: u32) -> &mut UnitRecord {
@@ -119,6 +130,17 @@ impl Jit {
                 record.is_waiting = true;
                 self.candidates.push(unit);
             }
+        }
+    }
+
+    /// Notes that the fuel ran out in a unit, which stands for having spent it there.
+    fn note_running(&mut self, unit: u32, cycles: u64) {
+        let record = self.record(unit);
+        record.cycles_translated += cycles;
+        let due = (TRACE_CYCLES.0 + TRACE_CYCLES.1 * record.chosen_steps as u64) << (3 * record.growths.min(10));
+        if record.cycles_translated >= due && !record.is_waiting && record.region.is_some() {
+            (record.is_waiting, record.growths) = (true, record.growths + 1);
+            self.candidates.push(unit);
         }
     }
 
@@ -150,7 +172,7 @@ impl Jit {
             && !self.candidates.is_empty()
             && self.translation == Translation::Background
         {
-            let urgency = |unit: u32| (self.units[unit as usize].heat << 8) / self.units[unit as usize].due;
+            let urgency = |unit: u32| (self.units[unit as usize].heat << 8) / self.units[unit as usize].due.max(1);
             let best = (0..self.candidates.len()).max_by_key(|&index| urgency(self.candidates[index])).unwrap_or(0);
             let unit = self.candidates.swap_remove(best);
             self.submit(graph, memory, unit, NO_STEP);
@@ -163,13 +185,16 @@ impl Jit {
         let record = &mut self.units[unit as usize];
         let coverage = (!is_forced).then(|| FIRST_COVERAGE << (3 * record.generation.min(12)));
         let plan = Plan::new(graph, unit, &self.settings, coverage);
-        record.careful |= plan.chosen_steps() == record.chosen_steps && record.rollbacks > TOO_MANY_ROLLBACKS;
-        // Forced translation is for tests, which should see both kinds of code.
-        let careful = record.careful || is_forced && record.generation % 3 == 2;
+        // Forced translation is for tests, which should see every kind of code.
+        let careful = record.traps > TOO_MANY_TRAPS || is_forced && record.generation % 3 == 2;
+        let most_copies = match is_forced {
+            true => FORCED_COPIES * (record.generation as usize % 2),
+            false => (TRACE_COPIES + plan.chosen_steps()) * usize::from(record.growths > 0),
+        };
         (record.chosen_steps, record.generation) = (plan.chosen_steps(), record.generation + 1);
         let ticket = Ticket { epoch: self.epoch, unit, version: record.version };
         let worker = self.worker.get_or_insert_with(if is_forced { Worker::immediate } else { Worker::thread });
-        worker.submit(ticket, Plan { wanted_entry, careful, ..plan });
+        worker.submit(ticket, Plan { wanted_entry, careful, most_copies, ..plan });
         self.submitted += 1;
     }
 
@@ -179,7 +204,7 @@ impl Jit {
             return;
         }
         let record = &mut self.units[ticket.unit as usize];
-        (record.is_waiting, record.heat, record.due, record.rollbacks) = (false, 0, 0, 0);
+        (record.is_waiting, record.heat, record.due) = (false, 0, 0);
         match outcome {
             Ok(region) if ticket.version == record.version => self.install(graph, memory, ticket.unit, region),
             Ok(_) | Err(Failure::Untranslatable) => {}
@@ -248,7 +273,7 @@ impl Jit {
     pub(super) fn settle(&mut self, graph: &mut Graph, memory: &mut Memory, unit: u32) {
         graph.settle(unit);
         if let Some(region) = &mut self.record(unit).region {
-            region.ledger.settle(memory.words_mut(), &mut graph.steps);
+            region.ledger.settle(memory.words_mut(), graph);
         }
     }
 }

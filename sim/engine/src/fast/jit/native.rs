@@ -6,7 +6,7 @@ use std::io;
 
 use memmap2::{Mmap, MmapMut};
 
-use super::layout::{BASE, HOST_STACK_FLOOR};
+use super::layout::HOST_STACK_FLOOR;
 use crate::memory::Memory;
 
 /// The host stack that nested guest calls may take. Deeper ones unwind to the engine, and start again from there.
@@ -45,19 +45,19 @@ impl HostCode {
 /// Runs the link at word `link` of the tables, through `gate`, and gives the region's result.
 ///
 /// The caller keeps every link that can be reached pointing at live code that was translated for this memory.
-pub(super) fn enter(gate: &HostCode, memory: &mut Memory, link: usize) -> u64 {
+pub(super) fn enter(gate: &HostCode, memory: &mut Memory, link: usize, fuel: &mut u64) -> u64 {
     let marker = 0u8;
     let words = memory.words_mut();
     words[HOST_STACK_FLOOR] = (&raw const marker as usize).saturating_sub(HOST_STACK_BYTES) as u64;
     let (code, entry) = (words[link], words[link + 1]);
     let reserved = memory.addresses();
-    let base = reserved.start + 8 * BASE;
+
     trap::catching(reserved, || {
         // SAFETY: the gate has this signature. Regions touch only the tables, their own switch tables, a bounded
         // part of the stack, and guest addresses that were checked or lie in the reservation, which `memory` lends.
         unsafe {
-            let gate: extern "C" fn(usize, u64, u64) -> u64 = std::mem::transmute(gate.address() as usize);
-            gate(base, code, entry)
+            let gate: extern "C" fn(u64, u64, &mut u64) -> u64 = std::mem::transmute(gate.address() as usize);
+            gate(code, entry, fuel)
         }
     })
 }
@@ -80,24 +80,28 @@ mod trap {
 
     use crate::fast::jit::layout::TRAPPED;
 
-    static PREVIOUS: OnceLock<libc::sigaction> = OnceLock::new();
+    /// A refused access, and a failed check.
+    const SIGNALS: [c_int; 2] = [libc::SIGSEGV, libc::SIGILL];
+    static PREVIOUS: OnceLock<[libc::sigaction; 2]> = OnceLock::new();
 
     thread_local! {
         /// The reservation that translated code on this thread is using.
         static RESERVED: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
     }
 
-    /// Runs translated code. A fault in `reserved` makes the region that is running return `TRAPPED`.
+    /// Runs translated code. A failed check, or a fault in `reserved`, makes the region that is running return `TRAPPED`.
     pub(super) fn catching(reserved: Range<usize>, run: impl FnOnce() -> u64) -> u64 {
         PREVIOUS.get_or_init(|| {
-            // SAFETY: all zeros is a valid `sigaction`, and `handle` has the signature that `SA_SIGINFO` calls for.
-            unsafe {
-                let (mut action, mut previous): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
-                action.sa_sigaction = handle as *const () as usize;
-                action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-                libc::sigaction(libc::SIGSEGV, &action, &mut previous);
-                previous
-            }
+            SIGNALS.map(|signal| {
+                // SAFETY: all zeros is a valid `sigaction`, and `handle` has the signature that `SA_SIGINFO` calls for.
+                unsafe {
+                    let (mut action, mut previous): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
+                    action.sa_sigaction = handle as *const () as usize;
+                    action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+                    libc::sigaction(signal, &action, &mut previous);
+                    previous
+                }
+            })
         });
         RESERVED.set((reserved.start, reserved.end));
         let result = run();
@@ -107,10 +111,11 @@ mod trap {
 
     extern "C" fn handle(signal: c_int, information: *mut siginfo_t, context: *mut c_void) {
         let (start, end) = RESERVED.get();
-        // SAFETY: the kernel passes valid pointers. Only a region faults in the reservation while it is set. A region
+        // SAFETY: the kernel passes valid pointers. Only a region runs while the reservation is set. A region
         // keeps a frame pointer and saves no other register, so leaving its frame is all that returning from it takes.
         unsafe {
-            if (start..end).contains(&((*information).si_addr() as usize)) {
+            let is_check = signal == libc::SIGILL && start != end && (*information).si_code > 0;
+            if is_check || (start..end).contains(&((*information).si_addr() as usize)) {
                 let registers = &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs;
                 let frame = registers[REG_RBP as usize] as *const i64;
                 registers[REG_RAX as usize] = registers[REG_RIP as usize] | TRAPPED as i64;
@@ -122,7 +127,7 @@ mod trap {
         // SAFETY: the previous handler is called as it asked to be. With none, the default action is put back, and
         // the fault happens again.
         unsafe {
-            match PREVIOUS.get() {
+            match PREVIOUS.get().map(|previous| &previous[usize::from(signal == SIGNALS[1])]) {
                 Some(previous) if previous.sa_flags & libc::SA_SIGINFO != 0 => {
                     let previous: extern "C" fn(c_int, *mut siginfo_t, *mut c_void) =
                         std::mem::transmute(previous.sa_sigaction);

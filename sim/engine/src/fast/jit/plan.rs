@@ -17,6 +17,8 @@ const SMALL_UNIT_STEPS: usize = 60;
 /// What all translated code assumes. If it changes, everything is translated again.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Settings {
+    /// The host address that translated code reaches everything from.
+    pub(super) base: u64,
     pub(super) observed: bool,
     pub(super) watches: Vec<Watch>,
     pub(super) stack_limit: u32,
@@ -28,7 +30,7 @@ pub(super) struct PlannedStep {
     pub(super) state: StateId,
     /// The step that a direct jump or call leads to, if it has one.
     pub(super) target: StepId,
-    /// Steps that are not chosen still tell the translator about the paths between those that are.
+
     pub(super) chosen: bool,
 }
 
@@ -39,10 +41,15 @@ pub(super) struct Plan {
     pub(super) unit: u32,
     pub(super) parcels: std::ops::Range<u32>,
     pub(super) steps: Vec<PlannedStep>,
+    /// Where indirect jumps have gone, and how often, in order.
+    pub(super) cases: Vec<((StepId, u32), u64)>,
+
     /// A step that must be an entry.
     pub(super) wanted_entry: StepId,
     /// Whether to give up the shortcuts that roll back when nothing is wrong.
     pub(super) careful: bool,
+    /// How many nodes it may add to make busy paths longer.
+    pub(super) most_copies: usize,
 }
 
 impl Plan {
@@ -65,7 +72,11 @@ impl Plan {
         for planned in steps.iter_mut().filter(|planned| eligible(&planned.step)).take(2 * MAX_REGION_STEPS) {
             planned.chosen = true;
         }
+        let is_here = |&(&(jump, _), _): &(&(StepId, u32), &u64)| graph.steps[jump as usize].unit == unit;
+        let mut cases: Vec<_> = graph.cases.iter().filter(is_here).map(|(&case, &count)| (case, count)).collect();
+        cases.sort_unstable();
         Plan {
+            cases,
             executable: Arc::clone(&graph.executable),
             spaces: graph.spaces.clone(),
             settings: settings.clone(),
@@ -74,6 +85,7 @@ impl Plan {
             steps,
             wanted_entry: NO_STEP,
             careful: false,
+            most_copies: 0,
         }
     }
 

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Value, types};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Signature, Value, types};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
-use super::flow::{FlowGraph, Target};
+use super::emit;
+use super::flow::FlowGraph;
 use super::layout::{self, COUNTERS, ENTRY_NUMBER_BITS};
 use super::ledger::{Counters, Ledger};
 use super::native::HostCode;
 use super::plan::Plan;
-use super::{emit, forecast};
 use crate::fast::graph::StepId;
 
 /// Saves no registers, which suits code whose state is in memory at every call.
@@ -60,13 +60,21 @@ pub(super) struct Translator {
 impl Translator {
     pub(super) fn new(verify: bool) -> Result<Translator, Failure> {
         let mut compiler = Compiler::new(verify).ok_or(Failure::Unsupported)?;
+        // The fuel lives in the pinned register, which Rust expects to get back as it was.
         let gate = compiler.small_function(compiler.isa.default_call_conv(), 3, |cursor, words| {
-            let signature = cursor.func.import_signature(signature(REGION_CONVENTION, 2));
-            let call = cursor.ins().call_indirect(signature, words[1], &[words[0], words[2]]);
+            let (signature, flags) =
+                (cursor.func.import_signature(signature(REGION_CONVENTION, 1)), MemFlagsData::trusted());
+            let (saved, fuel) =
+                (cursor.ins().get_pinned_reg(types::I64), cursor.ins().load(types::I64, flags, words[2], 0));
+            cursor.ins().set_pinned_reg(fuel);
+            let call = cursor.ins().call_indirect(signature, words[0], &[words[1]]);
+            let fuel = cursor.ins().get_pinned_reg(types::I64);
+            cursor.ins().store(flags, fuel, words[2], 0);
+            cursor.ins().set_pinned_reg(saved);
             cursor.func.dfg.first_result(call)
         })?;
-        let stub = compiler.small_function(REGION_CONVENTION, 2, |cursor, words| {
-            cursor.ins().ushr_imm_u(words[1], ENTRY_NUMBER_BITS)
+        let stub = compiler.small_function(REGION_CONVENTION, 1, |cursor, words| {
+            cursor.ins().ushr_imm_u(words[0], ENTRY_NUMBER_BITS)
         })?;
         Ok(Translator {
             compiler,
@@ -83,8 +91,6 @@ impl Translator {
     pub(super) fn translate(&mut self, plan: &Plan) -> Result<Region, Failure> {
         let machine = &plan.executable.machine;
         let mut graph = FlowGraph::of(plan);
-        let constants = forecast::constants(&graph, machine, plan.parcels.start);
-        graph.restrict(plan);
         if graph.entries.is_empty() {
             return Err(Failure::Untranslatable);
         }
@@ -94,8 +100,8 @@ impl Translator {
 
         let context = &mut self.compiler.context;
         context.clear();
-        context.func.signature = signature(REGION_CONVENTION, 2);
-        let emitted = emit::emit(&mut context.func, plan, &graph, &constants, &accounts, &mut self.counters);
+        context.func.signature = signature(REGION_CONVENTION, 1);
+        let emitted = emit::emit(&mut context.func, plan, &graph, &accounts, &mut self.counters);
         if self.counters.exhausted {
             return Err(Failure::OutOfCounters);
         }
@@ -111,28 +117,19 @@ impl Translator {
             code,
             fixtures: Arc::clone(&self.fixtures),
             ledger,
-            entries: entries(&graph),
+            entries: graph
+                .entries
+                .iter()
+                .map(|&node| &graph.nodes[node])
+                .zip(0..)
+                .map(|(node, number)| (node.id, layout::entry(node.place(), number)))
+                .collect(),
             callees: emitted.callees,
             rollbacks,
             longest_path,
             _case_tables: emitted.case_tables,
         })
     }
-}
-
-/// The steps that lead into a region. A switch's entry serves those of its cases that have none of their own.
-fn entries(graph: &FlowGraph) -> Vec<(StepId, u64)> {
-    let mut entries = Vec::new();
-    for (number, &id) in graph.entries.iter().enumerate() {
-        let node = &graph.nodes[id];
-        let cases = node.cases.iter().filter_map(|&edge| match graph.edges[edge].to {
-            Target::Node(case) => Some(&graph.nodes[case]).filter(|case| case.entry.is_none()),
-            _ => None,
-        });
-        let served = cases.chain(Some(node).filter(|node| !node.is_switch()));
-        entries.extend(served.map(|node| (node.id, layout::entry(node.place(), number as u16))));
-    }
-    entries
 }
 
 fn signature(convention: CallConv, words: usize) -> Signature {
@@ -156,6 +153,7 @@ impl Compiler {
         flags.set("opt_level", "none").ok()?;
         flags.set("enable_verifier", if verify { "true" } else { "false" }).ok()?;
         flags.set("preserve_frame_pointers", "true").ok()?;
+        flags.set("enable_pinned_reg", "true").ok()?;
         flags.set("unwind_info", "false").ok()?;
         let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
         Some(Compiler { isa, context: Context::new(), verify })

@@ -1,14 +1,14 @@
 //! One visit to translated code: going in with fuel, and making sense of what comes back.
 
-use super::layout::{self, EVENT_BYTES, EVENT_WORDS, EVENTS, FUEL, INTERPRET, ROLLED_BACK, TALLY, TRAPPED, Tally};
-use super::{Jit, ledger, native};
+use super::layout::{self, EVENT_BYTES, EVENT_WORDS, EVENTS, INTERPRET, ROLLED_BACK, TALLY, TRAPPED, Tally};
+use super::{Jit, TRAP_HEAT, ledger, native};
 use crate::fast::graph::{Flow, Graph, StepId};
 use crate::fast::timing::StateId;
 use crate::memory::Memory;
 use crate::{Stall, Stats, Transfer};
 
 /// The cycles that translated code runs before the engine looks round.
-const FUEL_CYCLES: u64 = 1 << 20;
+const FUEL_CYCLES: u64 = 1 << 18;
 
 /// Where the program stands after a visit.
 pub(crate) struct Resume {
@@ -16,8 +16,8 @@ pub(crate) struct Resume {
     pub(crate) state: StateId,
     /// Whether the interpreter must go on from here, because translated code would only refuse again.
     pub(crate) interpret: bool,
-    /// The cycles that the visit took. After a trap they are known only from the counts.
-    pub(crate) cycles: Option<u64>,
+    /// The cycles that the visit took.
+    pub(crate) cycles: u64,
 }
 
 /// The totals of an observed run, and who hears of its transfers.
@@ -34,11 +34,11 @@ impl Jit {
         observer: Option<Observer<'_>>,
     ) -> Resume {
         let given = room.min(if observer.is_some() { layout::OBSERVED_FUEL } else { FUEL_CYCLES });
-        memory.words_mut()[FUEL] = given;
+        let mut fuel = given;
         let fixtures = self.fixtures.as_ref().expect("a translated step has a region");
-        let result = native::enter(&fixtures.gate, memory, layout::link(step));
+        let result = native::enter(&fixtures.gate, memory, layout::link(step), &mut fuel);
         let words = memory.words_mut();
-        let has_fuel = words[FUEL] as i64 >= 0;
+        let has_fuel = fuel as i64 >= 0;
 
         let (mut pc, mut state) = layout::parts(result & !(INTERPRET | ROLLED_BACK));
         let mut debt = Tally::default();
@@ -49,20 +49,29 @@ impl Jit {
         };
         if let Some((unit, account)) = rolled_back {
             let record = &mut self.units[unit as usize];
+            if result & TRAPPED != 0 {
+                (record.traps, record.heat) = (record.traps + 1, record.heat + TRAP_HEAT);
+            }
             let account = record.region.as_mut().expect("it has just run").ledger.roll_back(account, words);
-            record.rollbacks += u64::from(has_fuel);
+
             (pc, state, debt) =
                 (graph.steps[account.step as usize].pc, graph.hops[account.step as usize].state, account.debt);
         }
-        let cycles = given.wrapping_sub(words[FUEL]).wrapping_add_signed(ledger::cycles(debt));
+        let cycles = given.wrapping_sub(fuel).wrapping_add_signed(ledger::cycles(debt));
         if let Some((totals, observer)) = observer {
             report_events(graph, words, given, totals, observer);
             let tally = take_tally(words);
             *totals += with_wait_states(std::array::from_fn(|lane| tally[lane].wrapping_add(debt[lane])), cycles);
         }
-        let trapped = result & TRAPPED != 0;
-        let interpret = trapped || has_fuel && result & (INTERPRET | ROLLED_BACK) != 0;
-        Resume { pc, state, interpret, cycles: (!trapped).then_some(cycles) }
+        if let Some(step) = graph.find(pc, state).filter(|_| !has_fuel) {
+            self.note_running(graph.steps[step as usize].unit, given);
+        }
+        Resume {
+            pc,
+            state,
+            interpret: result & TRAPPED != 0 || has_fuel && result & (INTERPRET | ROLLED_BACK) != 0,
+            cycles,
+        }
     }
 
     /// The unit and account that the access at a host address rolls back to.

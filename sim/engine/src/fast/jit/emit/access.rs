@@ -1,10 +1,9 @@
 //! Loads and stores.
 //!
-//! In a fenced space an access has no check: the host refuses any address outside the regions, and an address that
-//! is rotated right by its alignment and scaled back lands far outside them if it was misaligned. Accesses at
-//! constant distances from one value share that rotation. Everywhere else a check rolls back first.
+//! In a fenced space the host refuses any address outside the regions, so an access needs only a test of its
+//! alignment, which those at constant distances from one value share. Everywhere else a range check comes first.
 
-use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlagsData, Opcode, Value, types};
 use zsim_isa::{Access, Op, Region, Type};
 
 use super::Emitter;
@@ -17,19 +16,132 @@ use crate::fast::jit::layout::{BASE, SCRATCH, displacement};
 use crate::memory::Space;
 use crate::slot;
 
-impl Emitter<'_> {
+const MAX_PROOFS: usize = 16;
+
+/// Accesses at constant distances from one value have succeeded, so any other between them will.
+#[derive(Clone, Copy)]
+pub(super) struct Proof {
+    value: Value,
+    space: u8,
+    /// The offsets of the bytes that are known to be memory.
+    start: i32,
+    end: i32,
+    /// An offset at which the address is known to be a multiple of `alignment`.
+    anchor: i32,
+    alignment: u32,
+}
+
+impl Proof {
+    fn aligns(&self, offset: i32, alignment: u32) -> bool {
+        alignment <= self.alignment && (offset - self.anchor) & (alignment as i32 - 1) == 0
+    }
+}
+
+impl<'a> Emitter<'a> {
+    fn space(&self, access: Access) -> &'a Space {
+        self.plan.spaces.iter().find(|space| space.number == access.space).expect("the step is not plain")
+    }
+
+    fn is_fenced(&self, access: Access, write: bool) -> bool {
+        let space = self.space(access);
+        let writes_near_rom = write && space.regions.iter().any(|region| region.read_only);
+        space.fenced && self.machine.model.align_for(access.bytes) == access.bytes && !writes_near_rom
+    }
+
+    fn proof(&self, value: Value, space: u8) -> Option<Proof> {
+        self.path.proven.iter().rfind(|proof| proof.value == value && proof.space == space).copied()
+    }
+
+    /// Whether an access needs no check and is sure to succeed.
+    pub(super) fn cannot_fault(&mut self, node: NodeId, access: Access) -> bool {
+        let (decoded, ty) = (self.decoded(node), self.machine.model.offset());
+        let (operands, stack_pointer) = (decoded.memory_operands(), slot::of(self.machine.stack_pointer()));
+        let is_plain = self.is_fenced(access, true)
+            && self.space(access).regions.len() == 1
+            && self.plan.settings.watches.is_empty();
+        if !is_plain || decoded.instruction.guard.is_some() || slot::of(operands.data) == stack_pointer {
+            return false;
+        }
+        let address = self.address(&operands, ty);
+        let Val::Sum(value, offset) = address else { return false };
+        let is_proven = self.proof(value, access.space).is_some_and(|proof| {
+            proof.start <= offset && offset + access.bytes as i32 <= proof.end && proof.aligns(offset, access.bytes)
+        });
+        is_proven && (operands.index != stack_pointer || operands.modify.is_none() || self.is_stack_checked(address))
+    }
+
+    fn address(&mut self, operands: &MemoryOperands, ty: Type) -> Val {
+        let index = self.read(operands.index, ty);
+        let step = operands.modify.map_or(Val::Constant(0), |modify| self.read(modify, ty));
+        self.binary(Op::Add, ty, index, step)
+    }
+
+    fn check_alignment(&mut self, address: Val, access: Access) {
+        let alignment = self.machine.model.align_for(access.bytes);
+        let low_bits = alignment as i32 - 1;
+        let tested = match address {
+            Val::Sum(value, offset) => {
+                let is_proven = self.proof(value, access.space).is_some_and(|proof| proof.aligns(offset, alignment));
+                if is_proven || offset & low_bits == 0 && self.is_multiple(value, alignment, 3) {
+                    return;
+                }
+                Val::Sum(value, offset & low_bits)
+            }
+            constant => constant,
+        };
+        let tested = self.if_guard_holds(tested, Type::I32);
+        let excess = self.binary(Op::And, Type::I32, tested, Val::Constant(low_bits as u128));
+        let is_misaligned = self.compare(Op::Ne, Type::I32, excess, Val::Constant(0));
+        self.fault_if(is_misaligned);
+    }
+
+    /// Whether the way that a value was made shows it to be a multiple of a power of two.
+    fn is_multiple(&self, value: Value, of: u32, depth: u32) -> bool {
+        let dfg = &self.cursor.func.dfg;
+        let made_by = |value: Value| dfg.value_def(value).inst().map(|inst| dfg.insts[inst]);
+        let is_multiple = |value: Value| depth > 0 && self.is_multiple(value, of, depth - 1);
+        of == 1
+            || self.proof(value, 0).is_some_and(|proof| proof.aligns(0, of))
+            || match made_by(value) {
+                Some(InstructionData::UnaryImm { imm, .. }) => imm.bits() & i64::from(of - 1) == 0,
+                Some(InstructionData::Binary { opcode, args: [a, b] }) => match (opcode, made_by(b)) {
+                    (Opcode::Iadd | Opcode::Isub, _) => is_multiple(a) && is_multiple(b),
+                    (Opcode::Band | Opcode::Imul, _) => is_multiple(a) || is_multiple(b),
+                    (Opcode::Ishl, Some(InstructionData::UnaryImm { imm, .. })) => 1u32 << (imm.bits() & 31) >= of,
+                    _ => false,
+                },
+                _ => false,
+            }
+    }
+
+    fn prove(&mut self, address: Val, access: Access) {
+        let (Val::Sum(value, offset), None) = (address, self.guard) else { return };
+        let (end, alignment) = (offset + access.bytes as i32, self.machine.model.align_for(access.bytes));
+        let mut proof = Proof { value, space: access.space, start: offset, end, anchor: offset, alignment };
+        if let Some(old) = self.proof(value, access.space) {
+            let better = if old.alignment >= alignment { old } else { proof };
+            proof = Proof { start: old.start.min(offset), end: old.end.max(end), ..better };
+        }
+        if self.path.proven.len() == MAX_PROOFS {
+            self.path.proven.remove(0);
+        }
+        self.path.proven.retain(|old| old.value != value);
+        self.path.proven.push(proof);
+    }
+
     pub(super) fn load(&mut self, node: NodeId, access: Access) {
         let operands = self.decoded(node).memory_operands();
         let ty = operands.data_type(self.machine, access);
-        let stored = Type::int(8 * access.bytes);
         let (pointer, offset) = self.prepare(node, &operands, access, false);
-        let host = container(if ty.bits() == stored.bits() { ty } else { stored });
-        let mut value = Val::of(self.cursor.ins().load(host, MemFlagsData::new(), pointer, offset));
-        if ty.bits() > stored.bits() && access.signed {
-            value = self.convert(Op::SExt, ty, stored, value);
-        } else if ty.bits() != stored.bits() {
-            value = self.recast(value, stored, ty);
-        }
+        let (flags, host) = (MemFlagsData::new(), container(ty));
+        let loaded = match (access.bytes, access.signed) {
+            _ if host.bytes() == access.bytes => self.cursor.ins().load(host, flags, pointer, offset),
+            (1, false) => self.cursor.ins().uload8(host, flags, pointer, offset),
+            (1, true) => self.cursor.ins().sload8(host, flags, pointer, offset),
+            (_, false) => self.cursor.ins().uload16(host, flags, pointer, offset),
+            (_, true) => self.cursor.ins().sload16(host, flags, pointer, offset),
+        };
+        let value = Val::of(if access.signed || host.bytes() == access.bytes { self.wrap(loaded, ty) } else { loaded });
         self.path.has_loaded = true;
         self.write(slot::of(operands.data), value, ty);
     }
@@ -48,22 +160,20 @@ impl Emitter<'_> {
         self.check_floats();
         let (pointer, offset) = self.prepare(node, &operands, access, true);
         self.cursor.ins().store(MemFlagsData::new(), value, pointer, offset);
-        self.path.is_spent = self.path.has_loaded;
+        self.path.is_spent |= self.path.has_loaded;
     }
 
     /// Increments the index register, makes any checks, and gives the host address as a value and an offset.
     fn prepare(&mut self, node: NodeId, operands: &MemoryOperands, access: Access, write: bool) -> (Value, i32) {
         let ty = self.machine.model.offset();
-        let mut address = self.read(operands.index, ty);
-        if let Some(modify) = operands.modify {
-            let step = self.read(modify, ty);
-            address = self.binary(Op::Add, ty, address, step);
+        if let (Some(modify), Some(stride)) = (operands.modify, self.graph.nodes[node].step.steady_stride()) {
+            self.assume(modify, stride, ty);
+        }
+        let address = self.address(operands, ty);
+        if operands.modify.is_some() {
             self.write(operands.index, address, ty);
         }
-        let space = self.plan.spaces.iter().find(|space| space.number == access.space).expect("the step is not plain");
-        let alignment = self.machine.model.align_for(access.bytes);
-        let writes_near_rom = write && space.regions.iter().any(|region| region.read_only);
-        let is_fenced = space.fenced && alignment == access.bytes && !writes_near_rom;
+        let (space, is_fenced) = (self.space(access), self.is_fenced(access, write));
         let address = match address {
             Val::Sum(..) if ty.bits() == 32 && is_fenced && !self.plan.careful => address,
             Val::Sum(..) => {
@@ -72,18 +182,22 @@ impl Emitter<'_> {
             }
             Val::Constant(_) => address,
         };
-        let mut refused = self.is_watched(address, access, write);
+        let is_watched = self.is_watched(address, access, write);
+        let is_watched = self.if_guard_holds(is_watched, Type::BOOL);
+        self.roll_back_if(is_watched);
         if !is_fenced {
-            let is_bad = self.is_bad(space, address, access, write);
-            refused = self.binary(Op::Or, Type::BOOL, refused, is_bad);
+            let is_outside = self.is_outside(space, address, access, write);
+            let is_outside = self.if_guard_holds(is_outside, Type::BOOL);
+            self.fault_if(is_outside);
         }
-        let refused = self.if_guard_holds(refused, Type::BOOL);
-        self.roll_back_if(refused);
+        self.check_alignment(address, access);
+        self.prove(address, access);
         self.note_wait_states(node, space, address);
 
-        let (pointer, offset) = self.host_address(space, address, if is_fenced { alignment } else { 1 });
+        let (pointer, offset) = self.host_address(space, address);
         let Some(guard) = self.guard else { return (pointer, offset) };
-        let scratch = self.cursor.ins().iadd_imm_s(self.base, i64::from(displacement(SCRATCH) - offset));
+        let base = self.base();
+        let scratch = self.cursor.ins().iadd_imm_s(base, i64::from(displacement(SCRATCH) - offset));
         (self.choose(guard, pointer, scratch), offset)
     }
 
@@ -93,30 +207,18 @@ impl Emitter<'_> {
         Val::of(self.choose(guard, value, zero))
     }
 
-    fn host_address(&mut self, space: &Space, address: Val, alignment: u32) -> (Value, i32) {
-        let shift = i64::from(alignment.trailing_zeros());
-        let mut distance = (space.offset - 8 * BASE) as i64;
-        let index = match address {
-            Val::Constant(address) => {
-                distance += i64::from((address as u32).rotate_right(shift as u32)) << shift;
-                None
-            }
-            Val::Sum(value, offset) => {
-                let odd = offset & (alignment as i32 - 1);
-                let value = self.value(Val::Sum(value, odd), Type::I32);
-                distance += i64::from(offset - odd);
-                let scaled = self.derived(Derived::Scaled(value, alignment), |this| {
-                    let rotated = if shift == 0 { value } else { this.cursor.ins().rotr_imm_u(value, shift) };
-                    let wide = this.cursor.ins().uextend(types::I64, rotated);
-                    // The host's addressing scales by at most 8.
-                    if shift > 3 { this.cursor.ins().ishl_imm_u(wide, shift - 3) } else { wide }
-                });
-                Some(if shift == 0 { scaled } else { self.cursor.ins().ishl_imm_u(scaled, shift.min(3)) })
-            }
+    fn host_address(&mut self, space: &Space, address: Val) -> (Value, i32) {
+        let (index, offset) = match address {
+            Val::Constant(address) => (None, address as i64),
+            Val::Sum(value, offset) => (
+                Some(self.derived(Derived::Wide(value), |this| this.cursor.ins().uextend(types::I64, value))),
+                offset.into(),
+            ),
         };
+        let distance = (space.offset - 8 * BASE) as i64 + offset;
         let (base, offset) = match i32::try_from(distance) {
-            Ok(offset) if offset < i32::MAX / 2 => (self.base, offset),
-            _ => (self.cursor.ins().iadd_imm_s(self.base, distance), 0),
+            Ok(offset) if offset < i32::MAX / 2 => (self.base(), offset),
+            _ => (self.constant(self.plan.settings.base.wrapping_add_signed(distance)), 0),
         };
         (index.map_or(base, |index| self.cursor.ins().iadd(base, index)), offset)
     }
@@ -127,21 +229,14 @@ impl Emitter<'_> {
         self.compare(Op::ULe, Type::I32, height, Val::Constant((last.min(u32::MAX.into()) - first).into()))
     }
 
-    fn is_bad(&mut self, space: &Space, address: Val, access: Access, write: bool) -> Val {
+    fn is_outside(&mut self, space: &Space, address: Val, access: Access, write: bool) -> Val {
         let mut is_inside = Val::Constant(0);
         for region in space.regions.iter().filter(|region| region.bytes >= access.bytes && !(write && region.read_only))
         {
             let is_here = self.is_within(address, region.origin.into(), region.end() - u64::from(access.bytes));
             is_inside = self.binary(Op::Or, Type::BOOL, is_inside, is_here);
         }
-        let is_outside = self.binary(Op::Xor, Type::BOOL, is_inside, Val::Constant(1));
-        let low_bits = self.machine.model.align_for(access.bytes) - 1;
-        if low_bits == 0 {
-            return is_outside;
-        }
-        let excess = self.binary(Op::And, Type::I32, address, Val::Constant(low_bits.into()));
-        let is_misaligned = self.compare(Op::Ne, Type::I32, excess, Val::Constant(0));
-        self.binary(Op::Or, Type::BOOL, is_outside, is_misaligned)
+        self.binary(Op::Xor, Type::BOOL, is_inside, Val::Constant(1))
     }
 
     fn is_watched(&mut self, address: Val, access: Access, write: bool) -> Val {

@@ -181,7 +181,7 @@ impl Emitter<'_> {
                 b = Val::of(self.choose(guard, divisor, one));
             }
             let is_zero = self.compare(Op::Eq, ty, b, Val::Constant(0));
-            self.roll_back_if(is_zero);
+            self.fault_if(is_zero);
         }
         // The host would trap on the one quotient that overflows.
         let mut negate = Val::Constant(0);

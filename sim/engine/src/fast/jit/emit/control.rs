@@ -11,16 +11,15 @@ use super::{Condition, Emitter};
 use crate::fast::graph::{Flow, NO_STEP};
 use crate::fast::jit::flow::{Destination, EdgeId, NodeId, Target};
 use crate::fast::jit::layout::{
-    self, ENTRY_NUMBER_BITS, EVENT_BYTES, EVENT_WORDS, EVENTS, FUEL, HOST_STACK_FLOOR, INTERPRET, TALLY, displacement,
-    place,
+    self, ENTRY_NUMBER_BITS, EVENT_BYTES, EVENT_WORDS, EVENTS, HOST_STACK_FLOOR, INTERPRET, TALLY, displacement, place,
 };
 use crate::fast::jit::ledger;
 use crate::slot;
 
 /// A side of a branch that is taken less than once in this many times is laid out of line.
 const COLD_ODDS: u64 = 8;
-/// A switch with no more cases than this tests them one by one.
-const FEW_CASES: usize = 3;
+/// An indirect jump with no more cases left than this tests them one by one.
+const FEW_CASES: usize = 4;
 
 impl Emitter<'_> {
     /// Goes to the entry that was asked for. A region that calls others first makes sure of fuel and host stack.
@@ -76,37 +75,14 @@ impl Emitter<'_> {
         self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, value, 0)
     }
 
-    fn assume_constants(&mut self, node: NodeId) {
-        for &(slot, value) in &self.constants[node] {
-            self.path.learn(slot, Val::Constant(value.into()), self.machine.model.offset());
-        }
-    }
-
     pub(super) fn emit_entry(&mut self, id: NodeId) {
         let node = &self.graph.nodes[id];
         let (Some(block), Some(edge)) = (self.entry_blocks[id], node.entry) else { return };
         self.path = Path::default();
         self.path.is_cold = id != self.graph.entries[0] && !node.follows_call && node.incoming.len() > 1;
         self.begin_block(block);
-        let target = node.is_switch().then(|| {
-            let high = self.cursor.ins().ushr_imm_u(self.entry, ENTRY_NUMBER_BITS);
-            let low = self.cursor.ins().ireduce(types::I32, high);
-            self.wrap(low, Type::int(layout::PARCEL_BITS))
-        });
-        let (pointer, mut differences) = (self.machine.model.offset(), Val::Constant(0));
-        for &(slot, value) in &self.constants[id] {
-            let held = self.read(slot, pointer);
-            let difference = self.binary(Op::Xor, pointer, held, Val::Constant(value.into()));
-            differences = self.binary(Op::Or, pointer, differences, difference);
-        }
-        if differences != Val::Constant(0) {
-            let (differences, here) = (self.value(differences, pointer), self.place(target, node.step.pc, node.state));
-            let here = self.cursor.ins().bor_imm_u(here, INTERPRET as i64);
-            self.leave_if(differences, self.unwind, &[here]);
-        }
-        self.assume_constants(id);
         if self.joins[id].is_some() {
-            return self.arrive(edge, id, target);
+            return self.arrive(edge, id);
         }
         self.begin_segment(id);
         self.grow(Some(id));
@@ -117,19 +93,16 @@ impl Emitter<'_> {
         self.path = Path::default();
         self.begin_block(join.block);
         let parameters = self.cursor.func.dfg.block_params(join.block).to_vec();
-        self.path.fuel = Some(parameters[0]);
+
         join.carried
             .iter()
-            .zip(&parameters[1..])
+            .zip(&parameters)
             .for_each(|(&(slot, ty), &value)| self.path.learn(slot, Val::of(value), ty));
-        self.assume_constants(id);
-        if node.is_switch() {
-            self.switch(id, parameters[parameters.len() - 1]);
-            return self.grow(None);
-        }
+
         self.begin_segment(id);
         if node.is_header {
-            let is_empty = self.is_negative(parameters[0]);
+            let fuel = self.fuel();
+            let is_empty = self.is_negative(fuel);
             self.roll_back_if(Val::of(is_empty));
         }
         self.grow(Some(id));
@@ -140,7 +113,7 @@ impl Emitter<'_> {
         for segment in std::mem::take(&mut self.segments) {
             let Some(exit) = segment.exit else { continue };
             self.begin_block(exit);
-            segment.fuel.into_iter().for_each(|fuel| self.store_word(FUEL, fuel));
+
             let result = self.constant(layout::ROLLED_BACK | place(self.accounts[segment.node], self.plan.unit));
             self.cursor.ins().return_(&[result]);
         }
@@ -153,17 +126,20 @@ impl Emitter<'_> {
     pub(super) fn branch(&mut self, id: NodeId, guard: Condition) -> Option<EdgeId> {
         let node = &self.graph.nodes[id];
         let (edges, mut sides) = (&self.graph.edges, [(node.next?, guard.negated), (node.taken?, !guard.negated)]);
-        sides.sort_by_key(|&(edge, _)| (edges[edge].to != Target::Cold, edges[edge].weight));
+        let is_cold = |edge: EdgeId| edges[edge].to == Target::Cold && (!edges[edge].taken || node.cases.is_empty());
+        let weight = |edge: EdgeId| if edges[edge].taken { node.step.counts.taken } else { edges[edge].weight };
+        sides.sort_by_key(|&(edge, _)| (!is_cold(edge), weight(edge)));
         let [(rare, rare_predicate), (usual, usual_predicate)] = sides;
         let predicate = slot::predicate(self.decoded(id).instruction.guard?.predicate);
         self.guard = None;
 
-        let block = if edges[rare].to == Target::Cold {
+        let block = if is_cold(rare) {
             self.rollback()
         } else {
             let (block, mut path) = (self.new_block(), self.path.clone());
             path.learn(predicate, Val::Constant(rare_predicate.into()), Type::BOOL);
-            path.is_cold |= edges[rare].weight * COLD_ODDS < edges[usual].weight;
+            path.settle_choices(&self.choices, guard.predicate, rare_predicate);
+            path.is_cold |= weight(rare) * COLD_ODDS < weight(usual);
             self.pending.push((block, path, rare));
             block
         };
@@ -171,10 +147,11 @@ impl Emitter<'_> {
         let is_rare = if rare_predicate { guard.predicate } else { self.inverted(guard.predicate) };
         self.leave_if(is_rare, block, &[]);
         self.path.learn(predicate, Val::Constant(usual_predicate.into()), Type::BOOL);
+        self.path.settle_choices(&self.choices, guard.predicate, usual_predicate);
         Some(usual)
     }
 
-    fn inverted(&mut self, condition: Value) -> Value {
+    pub(super) fn inverted(&mut self, condition: Value) -> Value {
         let dfg = &self.cursor.func.dfg;
         match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
             Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
@@ -191,13 +168,11 @@ impl Emitter<'_> {
     pub(super) fn follow(&mut self, id: EdgeId) -> Option<NodeId> {
         let edge = &self.graph.edges[id];
         let from = edge.from?;
+        if self.graph.nodes[from].taken == Some(id) && !self.graph.nodes[from].cases.is_empty() {
+            self.switch(from);
+        }
         match edge.to {
-            Target::Node(to) if self.joins[to].is_none() => {
-                if self.graph.nodes[from].is_switch() {
-                    self.begin_segment(to);
-                }
-                return Some(to);
-            }
+            Target::Node(to) if self.joins[to].is_none() => return Some(to),
             Target::Cold => {
                 let exit = self.rollback();
                 self.cursor.ins().jump(exit, &[]);
@@ -206,39 +181,39 @@ impl Emitter<'_> {
             _ => {}
         }
         let step = &self.graph.nodes[from].step;
-        let target = (edge.taken && matches!(step.flow, Flow::Transfer(_, None))).then(|| self.checked_target(from));
+        let is_indirect = self.graph.nodes[from].taken == Some(id) && matches!(step.flow, Flow::Transfer(_, None));
+        let target = is_indirect.then(|| self.checked_target(from));
         if let Target::Call(_) = edge.to {
             let pointer = self.machine.model.offset();
             self.write(slot::LINK, Val::Constant(u128::from(step.next_pc) & mask(pointer.bits())), pointer);
         }
         self.commit();
-        if self.plan.settings.observed && target.is_some() && matches!(edge.to, Target::Node(_)) {
-            let jump = self.literal(types::I32, self.graph.nodes[from].id.into());
-            self.store_word(layout::LAST_JUMP, jump);
-        }
         match edge.to {
-            Target::Node(to) => self.arrive(id, to, target),
+            Target::Node(to) => self.arrive(id, to),
             _ => self.depart(id, target),
         }
         None
     }
 
-    /// The parcel in an indirect transfer's register, once it is known to be code.
-    fn checked_target(&mut self, node: NodeId) -> Value {
+    /// The parcel in an indirect transfer's register.
+    fn target(&mut self, node: NodeId) -> Val {
         let pointer = self.machine.model.offset();
         let target = self.read(self.decoded(node).target_slot(), pointer);
-        let target = self.recast(target, pointer, Type::I32);
+        self.recast(target, pointer, Type::I32)
+    }
+
+    fn checked_target(&mut self, node: NodeId) -> Value {
+        let target = self.target(node);
         let height = self.binary(Op::Sub, Type::I32, target, Val::Constant(1));
         let is_outside =
             self.compare(Op::UGe, Type::I32, height, Val::Constant(self.plan.executable.code.len() as u128 - 1));
-        self.roll_back_if(is_outside);
+        self.fault_if(is_outside);
         self.value(target, Type::I32)
     }
 
-    /// Counts an edge, if it has a counter, and gives the fuel after it.
-    fn count(&mut self, edge: EdgeId) -> Value {
-        let fuel = self.fuel();
-        let Some(counter) = self.graph.edges[edge].counter else { return fuel };
+    /// Counts an edge and pays for it, if it has a counter.
+    fn count(&mut self, edge: EdgeId) {
+        let Some(counter) = self.graph.edges[edge].counter else { return };
         let (one, due) = (self.constant(1), self.graph.due(edge, self.machine));
         self.add_to_word(counter, one);
         for (half, lanes) in due.chunks(4).enumerate().filter(|_| self.plan.settings.observed) {
@@ -248,60 +223,64 @@ impl Emitter<'_> {
                 self.add_to_word(TALLY + 2 * half, amounts);
             }
         }
-        self.cursor.ins().iadd_imm_s(fuel, -ledger::cycles(due))
+        let cycles = self.constant(ledger::cycles(due) as u64);
+        self.spend(cycles);
     }
 
     /// Ends the current block at a join. Nothing may be uncommitted.
-    fn arrive(&mut self, edge: EdgeId, to: NodeId, target: Option<Value>) {
+    fn arrive(&mut self, edge: EdgeId, to: NodeId) {
         let join = self.joins[to].clone().expect("the node is a join");
-        let mut arguments: Vec<BlockArg> = vec![self.count(edge).into()];
+        self.count(edge);
+        let mut arguments: Vec<BlockArg> = Vec::new();
         for (slot, ty) in join.carried {
             let value = self.read(slot, ty);
             arguments.push(self.value(value, ty).into());
         }
-        arguments.extend(target.map(BlockArg::from));
+
         self.cursor.ins().jump(join.block, &arguments);
     }
 
-    fn switch(&mut self, id: NodeId, target: Value) {
-        let node = &self.graph.nodes[id];
-        let parcel = |edge: EdgeId| match self.graph.edges[edge].to {
+    /// Branches to the cases of an indirect jump, and goes on where none matched.
+    fn switch(&mut self, id: NodeId) {
+        let (node, edges) = (&self.graph.nodes[id], &self.graph.edges);
+        let target = self.target(id);
+        let target = self.value(target, Type::I32);
+        let parcel = |edge: EdgeId| match edges[edge].to {
             Target::Node(case) => self.graph.nodes[case].step.pc,
-            _ => 0,
+            _ => unreachable!("a case is a node"),
         };
         let cases: Vec<(u32, Block)> =
             node.cases.iter().map(|&edge| (parcel(edge), self.cursor.func.dfg.make_block())).collect();
-        self.path.is_spent = true;
         for (&edge, &(_, block)) in node.cases.iter().zip(&cases).rev() {
-            self.pending.push((block, self.path.clone(), edge));
-        }
-        let (otherwise, missed) = (self.new_block(), node.next.expect("a switch has a default"));
-        self.out_of_line(otherwise, |this| this.depart(missed, Some(target)));
-        if node.is_header {
-            let fuel = self.fuel();
-            let is_empty = self.is_negative(fuel);
-            self.leave_if(is_empty, otherwise, &[]);
+            let mut path = self.path.clone();
+            path.is_cold |= edges[edge].weight * COLD_ODDS * COLD_ODDS < node.step.counts.taken;
+            self.pending.push((block, path, edge));
         }
 
-        let parcels = cases.iter().map(|&(parcel, _)| parcel);
-        let (Some(least), Some(most), true) = (parcels.clone().min(), parcels.max(), cases.len() > FEW_CASES) else {
-            for (parcel, block) in cases {
-                let is_case = self.cursor.ins().icmp_imm_u(IntCC::Equal, target, i64::from(parcel));
-                self.leave_if(is_case, block, &[]);
-            }
-            self.cursor.ins().jump(otherwise, &[]);
-            return;
-        };
-        let mut table = vec![u16::MAX; (most - least + 1) as usize].into_boxed_slice();
-        cases.iter().enumerate().for_each(|(case, &(parcel, _))| table[(parcel - least) as usize] = case as u16);
-        let height = self.cursor.ins().iadd_imm_s(target, -i64::from(least));
-        let is_beyond = self.cursor.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, height, i64::from(most - least));
-        self.leave_if(is_beyond, otherwise, &[]);
-        let start = self.constant(table.as_ptr() as u64);
-        let address = self.element(start, height, 2);
-        let case = self.cursor.ins().uload16(types::I32, MemFlagsData::trusted(), address, 0);
-        self.jump_table(case, otherwise, &cases.iter().map(|&(_, block)| block).collect::<Vec<_>>());
-        self.emitted.case_tables.push(table);
+        // A test is quicker than the table, for as long as it stands a fair chance.
+        let (mut remaining, mut tested): (u64, _) = (node.cases.iter().map(|&edge| edges[edge].weight).sum(), 0);
+        while let Some(&edge) = node.cases.get(tested)
+            && (cases.len() - tested <= FEW_CASES || edges[edge].weight * 4 > remaining)
+        {
+            let is_case = self.cursor.ins().icmp_imm_u(IntCC::Equal, target, i64::from(cases[tested].0));
+            self.leave_if(is_case, cases[tested].1, &[]);
+            (remaining, tested) = (remaining - edges[edge].weight, tested + 1);
+        }
+        let (cases, parcels) = (&cases[tested..], cases[tested..].iter().map(|&(parcel, _)| parcel));
+        if let (Some(least), Some(most)) = (parcels.clone().min(), parcels.max()) {
+            let mut table = vec![u16::MAX; (most - least + 1) as usize].into_boxed_slice();
+            cases.iter().enumerate().for_each(|(case, &(parcel, _))| table[(parcel - least) as usize] = case as u16);
+            let (height, otherwise) = (self.cursor.ins().iadd_imm_s(target, -i64::from(least)), self.new_block());
+            let is_beyond = self.cursor.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, height, i64::from(most - least));
+            self.leave_if(is_beyond, otherwise, &[]);
+            let start = self.constant(table.as_ptr() as u64);
+            let address = self.element(start, height, 2);
+            let case = self.cursor.ins().uload16(types::I32, MemFlagsData::trusted(), address, 0);
+            self.jump_table(case, otherwise, &cases.iter().map(|&(_, block)| block).collect::<Vec<_>>());
+            self.emitted.case_tables.push(table);
+            self.path.is_cold = true;
+            self.begin_block(otherwise);
+        }
     }
 
     fn element(&mut self, start: Value, index: Value, bytes: usize) -> Value {
@@ -323,14 +302,15 @@ impl Emitter<'_> {
         let (Some(from), Target::Leave(to) | Target::Call(to) | Target::Tail(to)) = (edge.from, edge.to) else {
             unreachable!("the edge leaves the region")
         };
-        let (node, fuel) = (&self.graph.nodes[from], self.count(id));
-        self.store_word(FUEL, fuel);
-        if self.plan.settings.observed && (edge.taken || node.is_switch()) {
+        let node = &self.graph.nodes[from];
+        self.count(id);
+        if self.plan.settings.observed && edge.taken {
             let parcel = self.place(target, to.pc.unwrap_or(0), 0);
-            self.record_event(from, parcel, fuel);
+            self.record_event(from, parcel);
         }
         let result = match edge.to {
             Target::Leave(_) => {
+                let fuel = self.fuel();
                 let (there, is_empty) = (
                     self.place(target, to.pc.unwrap_or(0), to.state),
                     self.cursor.ins().band_imm_u(fuel, INTERPRET as i64),
@@ -355,12 +335,13 @@ impl Emitter<'_> {
     /// Calls through the destination's link, and gives what comes back.
     fn call(&mut self, to: Destination, target: Option<Value>) -> Value {
         let flags = MemFlagsData::trusted();
-        let (mut table, start) = (self.base, displacement(layout::link(to.step)));
+        let base = self.base();
+        let (mut table, start) = (base, displacement(layout::link(to.step)));
         if to.step == NO_STEP {
             let pc = target.unwrap_or_else(|| self.literal(types::I32, to.pc.unwrap_or(0).into()));
-            let address = self.element(self.base, pc, 4);
+            let address = self.element(base, pc, 4);
             let step = self.cursor.ins().load(types::I32, flags, address, displacement(layout::STEP_AT));
-            table = self.element(self.base, step, 8 * layout::LINK_WORDS);
+            table = self.element(base, step, 8 * layout::LINK_WORDS);
             let (there, linked) =
                 (self.place(Some(pc), 0, to.state), self.cursor.ins().load(types::I64, flags, table, start + 8));
             let linked = self.cursor.ins().ushr_imm_u(linked, ENTRY_NUMBER_BITS);
@@ -370,18 +351,16 @@ impl Emitter<'_> {
             self.emitted.callees.push((to.step, place(to.pc.unwrap_or(0), to.state)));
         }
         let [code, entry] = [0, 8].map(|field| self.cursor.ins().load(types::I64, flags, table, start + field));
-        let call = self.cursor.ins().call_indirect(self.signature, code, &[self.base, entry]);
+        let call = self.cursor.ins().call_indirect(self.signature, code, &[entry]);
         self.cursor.func.dfg.first_result(call)
     }
 
-    fn record_event(&mut self, from: NodeId, parcel: Value, fuel: Value) {
+    fn record_event(&mut self, from: NodeId, parcel: Value) {
         let flags = MemFlagsData::new().with_notrap();
         let used = self.load_word(types::I64, EVENT_BYTES);
-        let event = self.cursor.ins().iadd(self.base, used);
-        let step = match self.graph.nodes[from].id {
-            NO_STEP => self.load_word(types::I32, layout::LAST_JUMP),
-            id => self.literal(types::I32, id.into()),
-        };
+        let (base, fuel) = (self.base(), self.fuel());
+        let event = self.cursor.ins().iadd(base, used);
+        let step = self.literal(types::I32, self.graph.nodes[from].id.into());
         let parcel = self.cursor.ins().ireduce(types::I32, parcel);
         let [link, stack_pointer] = [slot::LINK, slot::of(self.machine.stack_pointer())].map(|slot| {
             let value = self.read(slot, self.machine.model.offset());

@@ -18,19 +18,23 @@ mod value;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, Block, Function, InstBuilder, SourceLoc, Value, types};
+
 use smallvec::SmallVec;
 use zsim_isa::{Action, Form, Machine, Meaning, Op, Place, Shape, Term, Type};
 
 use super::flow::{EdgeId, FlowGraph, NodeId, Target};
-use super::forecast::{self, Constants};
+use super::forecast;
 use super::ledger::{Counters, Repair};
 use super::plan::Plan;
 use crate::cpu::modified_type;
 use crate::decode::{Binding, Decoded};
 use crate::fast::graph::{Flow, StepId};
 use crate::slot::{self, Slot};
-use path::{Path, Segment};
+use path::{Choices, Path, Segment};
 use value::Val;
+
+/// An indirect jump with more cases than this commits once, rather than in each of them.
+const MANY_CASES: usize = 8;
 
 /// Whether the translator can handle a form. It leaves the rarest operations beyond 64 bits to the plain path.
 pub(super) fn is_translatable(form: &Form) -> bool {
@@ -50,7 +54,7 @@ pub(super) fn is_translatable(form: &Form) -> bool {
 #[derive(Clone)]
 struct Join {
     block: Block,
-    /// The block's parameters after the fuel. A switch has the target parcel last.
+    /// The block's parameters.
     carried: Vec<(Slot, Type)>,
 }
 
@@ -76,13 +80,13 @@ pub(super) struct Emitter<'a> {
     plan: &'a Plan,
     machine: &'a Machine,
     graph: &'a FlowGraph,
-    constants: &'a [Constants],
+
     /// Each node's number in the ledger.
     accounts: &'a [u32],
     counters: &'a mut Counters,
     cursor: FuncCursor<'a>,
-    base: Value,
     entry: Value,
+    choices: Choices,
     joins: Vec<Option<Join>>,
     entry_blocks: Vec<Option<Block>>,
     segments: Vec<Segment>,
@@ -102,24 +106,23 @@ pub(super) fn emit(
     function: &mut Function,
     plan: &Plan,
     graph: &FlowGraph,
-    constants: &[Constants],
+
     accounts: &[u32],
     counters: &mut Counters,
 ) -> Emitted {
     let own_signature = function.signature.clone();
     let signature = function.import_signature(own_signature);
     let [start, unwind] = [(); 2].map(|()| function.dfg.make_block());
-    let [base, entry] = [(); 2].map(|()| function.dfg.append_block_param(start, types::I64));
+    let entry = function.dfg.append_block_param(start, types::I64);
     let mut emitter = Emitter {
         plan,
         machine: &plan.executable.machine,
         graph,
-        constants,
         accounts,
         counters,
         cursor: FuncCursor::new(function),
-        base,
         entry,
+        choices: Choices::default(),
         joins: vec![None; graph.nodes.len()],
         entry_blocks: vec![None; graph.nodes.len()],
         segments: Vec::new(),
@@ -148,11 +151,9 @@ impl<'a> Emitter<'a> {
             let node = &self.graph.nodes[id];
             self.entry_blocks[id] = node.entry.map(|_| self.new_block());
             if node.incoming.len() > 1 {
-                let (block, carried) =
-                    (self.new_block(), forecast::carried(self.graph, self.machine, id, &self.constants[id]));
-                let parameters = carried.iter().map(|&(_, ty)| value::container(ty));
-                for ty in [types::I64].into_iter().chain(parameters).chain(node.is_switch().then_some(types::I32)) {
-                    self.cursor.func.dfg.append_block_param(block, ty);
+                let (block, carried) = (self.new_block(), forecast::carried(self.graph, self.machine, id));
+                for &(_, ty) in &carried {
+                    self.cursor.func.dfg.append_block_param(block, value::container(ty));
                 }
                 self.joins[id] = Some(Join { block, carried });
             }
@@ -191,11 +192,16 @@ impl<'a> Emitter<'a> {
     /// Emits an instruction, and gives the edge by which the current block goes on.
     fn node(&mut self, id: NodeId) -> Option<EdgeId> {
         let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
-        if self.path.is_spent && self.may_roll_back(id) || self.path.is_crowded() && node.taken.is_some() {
+        if self.path.is_spent && self.may_roll_back(id)
+            || node.taken.is_some() && (self.path.is_crowded() || node.cases.len() > MANY_CASES)
+        {
             self.renew_segment(id);
         }
-        self.guard = None;
         if let Some(guard) = decoded.instruction.guard {
+            if let (Some(holds), Flow::Straight, false) = (node.step.steady_guard(), node.step.flow, self.path.is_spent)
+            {
+                self.assume(slot::predicate(guard.predicate), (holds != guard.negated).into(), Type::BOOL);
+            }
             match self.read(slot::predicate(guard.predicate), Type::BOOL) {
                 Val::Constant(value) if (value != 0) == guard.negated => return node.next,
                 Val::Constant(_) => {}
@@ -216,7 +222,7 @@ impl<'a> Emitter<'a> {
         node.next
     }
 
-    fn may_roll_back(&self, id: NodeId) -> bool {
+    fn may_roll_back(&mut self, id: NodeId) -> bool {
         let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
         let is_checked = |node: &zsim_isa::Node| match node.term {
             Term::Apply(op, _) => {
@@ -229,7 +235,7 @@ impl<'a> Emitter<'a> {
                 meaning.nodes.iter().any(is_checked)
                     || decoded.results.contains(&slot::of(self.machine.stack_pointer()))
             }
-            Action::Load(_) | Action::Store(_) => true,
+            Action::Load(access) | Action::Store(access) => !self.cannot_fault(id, *access),
             _ => matches!(node.step.flow, Flow::Transfer(_, None)),
         };
         checks || node.outgoing().any(|edge| self.graph.edges[edge].to == Target::Cold)

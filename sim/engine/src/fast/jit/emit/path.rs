@@ -2,14 +2,17 @@
 
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::FloatCC;
-use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, SourceLoc, Value, types};
+use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, SourceLoc, TrapCode, Value, types};
+use rustc_hash::FxHashMap;
 use zsim_isa::{Op, Type, mask};
 
+use super::access::Proof;
 use super::value::{Val, container};
 use super::{Condition, Emitter};
 use crate::fast::jit::flow::NodeId;
-use crate::fast::jit::layout::{FUEL, displacement};
+use crate::fast::jit::layout::displacement;
 use crate::fast::jit::ledger::Repair;
+use crate::memory::HOST_TRAPS;
 use crate::slot::{self, Slot};
 
 /// With more uncommitted registers than this, a branch commits them rather than leave it to both its sides.
@@ -53,16 +56,32 @@ impl Held {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Derived {
     Sum(Value, i32),
-    /// An address in units of this many bytes.
-    Scaled(Value, u32),
+    /// An address, extended to the host's width.
+    Wide(Value),
+}
+
+/// For each value that a guard chose: the predicate, and the values for when it is clear and set.
+pub(super) type Choices = FxHashMap<Value, (Value, [Val; 2])>;
+
+/// What a value is, given a predicate's value.
+fn given(choices: &Choices, value: Val, known: Option<(Value, bool)>) -> Val {
+    match (value, known) {
+        (Val::Sum(chosen, 0), Some((predicate, is_set))) => match choices.get(&chosen) {
+            Some(&(chooser, values)) if chooser == predicate => values[usize::from(is_set)],
+            _ => value,
+        },
+        _ => value,
+    }
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Path {
     registers: Vec<Held>,
     memo: Vec<(Derived, Value)>,
-    /// The fuel, unless it is in its slot.
-    pub(super) fuel: Option<Value>,
+    /// The base address. Each tree makes its own, so that it is never spilled.
+    pub(super) base: Option<Value>,
+    /// The accesses that have succeeded.
+    pub(super) proven: Vec<Proof>,
     segment: usize,
     pub(super) has_loaded: bool,
     /// Whether the segment can no longer be run again.
@@ -92,6 +111,14 @@ impl Path {
         }
     }
 
+    /// Undoes the choices that a predicate made, now that its value is known.
+    pub(super) fn settle_choices(&mut self, choices: &Choices, predicate: Value, is_set: bool) {
+        let settled = |value: Val| given(choices, value, Some((predicate, is_set)));
+        self.registers
+            .iter_mut()
+            .for_each(|held| (held.value, held.stored) = (settled(held.value), held.stored.map(settled)));
+    }
+
     /// Records what a register is known to hold already.
     pub(super) fn learn(&mut self, slot: Slot, value: Val, ty: Type) {
         let stored = self.find(slot).filter(Held::is_dirty).map_or(Some(value), |held| held.stored);
@@ -102,18 +129,19 @@ impl Path {
 #[derive(Clone, Copy)]
 pub(super) struct Segment {
     pub(super) node: NodeId,
-    pub(super) fuel: Option<Value>,
     /// The block that rolls back to it, once something needs one.
     pub(super) exit: Option<Block>,
 }
 
 impl Emitter<'_> {
     pub(super) fn load_word(&mut self, ty: types::Type, word: usize) -> Value {
-        self.cursor.ins().load(ty, MemFlagsData::new().with_notrap(), self.base, displacement(word))
+        let base = self.base();
+        self.cursor.ins().load(ty, MemFlagsData::new().with_notrap(), base, displacement(word))
     }
 
     pub(super) fn store_word(&mut self, word: usize, value: Value) {
-        self.cursor.ins().store(MemFlagsData::new().with_notrap(), value, self.base, displacement(word));
+        let base = self.base();
+        self.cursor.ins().store(MemFlagsData::new().with_notrap(), value, base, displacement(word));
     }
 
     pub(super) fn add_to_word(&mut self, word: usize, amount: Value) {
@@ -122,8 +150,23 @@ impl Emitter<'_> {
         self.store_word(word, new);
     }
 
+    pub(super) fn base(&mut self) -> Value {
+        let base = self.path.base.unwrap_or_else(|| {
+            // Cranelift would make a plain constant afresh for each use.
+            let address = self.constant(self.plan.settings.base);
+            self.cursor.ins().bitcast(types::I64, MemFlagsData::new(), address)
+        });
+        *self.path.base.insert(base)
+    }
+
     pub(super) fn fuel(&mut self) -> Value {
-        self.path.fuel.unwrap_or_else(|| self.load_word(types::I64, FUEL))
+        self.cursor.ins().get_pinned_reg(types::I64)
+    }
+
+    pub(super) fn spend(&mut self, cycles: Value) {
+        let fuel = self.fuel();
+        let left = self.cursor.ins().isub(fuel, cycles);
+        self.cursor.ins().set_pinned_reg(left);
     }
 
     pub(super) fn derived(&mut self, key: Derived, make: impl FnOnce(&mut Self) -> Value) -> Value {
@@ -138,16 +181,38 @@ impl Emitter<'_> {
         value
     }
 
-    /// A register's low bits, as `ty`.
+    /// A register's low bits, as `ty`, if the guard holds.
     pub(super) fn read(&mut self, slot: Slot, ty: Type) -> Val {
+        self.read_given(slot, ty, self.guard.map(|guard| (guard.predicate, !guard.negated)))
+    }
+
+    fn read_given(&mut self, slot: Slot, ty: Type, known: Option<(Value, bool)>) -> Val {
         match self.path.find(slot) {
-            Some(held) if held.is_whole || ty.bits() <= held.ty.bits() => self.recast(held.value, held.ty, ty),
+            Some(held) if held.is_whole || ty.bits() <= held.ty.bits() => {
+                self.recast(given(&self.choices, held.value, known), held.ty, ty)
+            }
             _ => {
                 let loaded = self.load_word(container(ty), slot.into());
                 let value = Val::of(if slot::is_vector(slot) { self.wrap(loaded, ty) } else { loaded });
                 self.path.learn(slot, value, ty);
                 value
             }
+        }
+    }
+
+    /// Rolls back unless a register holds what it always has, so that the path can go on with a constant.
+    pub(super) fn assume(&mut self, slot: Slot, usual: u32, ty: Type) {
+        let (held, constant) = (self.read(slot, ty), Val::Constant(usual.into()));
+        let (Val::Sum(value, _), false) = (held, self.path.is_spent) else { return };
+        let differs = match (ty, usual) {
+            (Type::BOOL, 0) => held,
+            (Type::BOOL, _) => Val::of(self.inverted(value)),
+            _ => self.compare(Op::Ne, ty, held, constant),
+        };
+        self.roll_back_if(differs);
+        self.path.learn(slot, constant, ty);
+        if ty == Type::BOOL {
+            self.path.settle_choices(&self.choices, value, usual != 0);
         }
     }
 
@@ -158,9 +223,13 @@ impl Emitter<'_> {
                 let whole = Type::I64.with_lanes(2);
                 (value, ty) = (self.recast(value, ty, whole), whole);
             }
-            let old = self.read(slot, ty);
-            let [new, old] = [value, old].map(|value| self.value(value, ty));
-            value = Val::of(self.choose(guard, new, old));
+            let old = self.read_given(slot, ty, Some((guard.predicate, guard.negated)));
+            let [if_true, if_false] = [value, old].map(|value| self.value(value, ty));
+            let chosen = self.choose(guard, if_true, if_false);
+            if !slot::is_vector(slot) {
+                self.choices.insert(chosen, (guard.predicate, if guard.negated { [value, old] } else { [old, value] }));
+            }
+            value = Val::of(chosen);
         }
         if slot == slot::of(self.machine.stack_pointer()) {
             self.check_stack(value);
@@ -174,13 +243,17 @@ impl Emitter<'_> {
         self.cursor.ins().select(guard.predicate, set, clear)
     }
 
+    pub(super) fn is_stack_checked(&self, pointer: Val) -> bool {
+        let (Val::Sum(base, offset), Some((checked, least, most))) = (pointer, self.path.stack_reach) else {
+            return false;
+        };
+        base == checked && (least..=most).contains(&offset)
+    }
+
     /// Rolls back if a value for `sp` is below the floor, or near enough to it that its neighbours might be.
     pub(super) fn check_stack(&mut self, pointer: Val) {
         let (settings, ty) = (&self.plan.settings, self.machine.model.offset());
-        if let (Val::Sum(base, offset), Some((checked, least, most))) = (pointer, self.path.stack_reach)
-            && base == checked
-            && (least..=most).contains(&offset)
-        {
+        if self.is_stack_checked(pointer) {
             return;
         }
         let (mut below, mut above) = (0, 0);
@@ -207,7 +280,11 @@ impl Emitter<'_> {
                 self.compare(Op::UGt, ty, height, Val::Constant((top - i128::from(above) - least) as u128))
             }
         };
-        self.roll_back_if(too_low);
+        if settings.observed {
+            self.roll_back_if(too_low)
+        } else {
+            self.fault_if(too_low)
+        }
         if let Val::Sum(base, offset) = pointer {
             self.path.stack_reach = Some((base, offset - below, offset + above));
         }
@@ -222,7 +299,7 @@ impl Emitter<'_> {
             let second = partner.map_or(first, |index| unchecked.swap_remove(index));
             let unordered = self.cursor.ins().fcmp(FloatCC::Unordered, first, second);
             let any = if ty.is_vector() { self.cursor.ins().vany_true(unordered) } else { unordered };
-            self.roll_back_if(Val::of(any));
+            self.fault_if(Val::of(any));
         }
     }
 
@@ -254,15 +331,14 @@ impl Emitter<'_> {
         }
         for (counter, cycles) in std::mem::take(&mut self.path.waits) {
             self.add_to_word(counter, cycles);
-            let fuel = self.fuel();
-            self.path.fuel = Some(self.cursor.ins().isub(fuel, cycles));
+            self.spend(cycles);
         }
         self.path.is_spent = true;
     }
 
     /// Starts a segment just before a node. Nothing may be uncommitted.
     pub(super) fn begin_segment(&mut self, node: NodeId) {
-        self.segments.push(Segment { node, fuel: self.path.fuel, exit: None });
+        self.segments.push(Segment { node, exit: None });
         (self.path.segment, self.path.has_loaded, self.path.is_spent) = (self.segments.len() - 1, false, false);
         self.cursor.set_srcloc(SourceLoc::new(self.accounts[node]));
     }
@@ -285,6 +361,17 @@ impl Emitter<'_> {
         if condition != Val::Constant(0) {
             let (condition, exit) = (self.value(condition, Type::BOOL), self.rollback());
             self.leave_if(condition, exit, &[]);
+        }
+    }
+
+    /// Rolls back if something holds that is a fault or very rare. A trap is slow to take, but needs no new block.
+    pub(super) fn fault_if(&mut self, condition: Val) {
+        match condition {
+            Val::Sum(value, 0) if HOST_TRAPS && !self.plan.careful => {
+                assert!(!self.path.is_spent, "a spent segment cannot roll back");
+                self.cursor.ins().trapnz(value, TrapCode::HEAP_OUT_OF_BOUNDS);
+            }
+            _ => self.roll_back_if(condition),
         }
     }
 
