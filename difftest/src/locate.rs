@@ -232,3 +232,28 @@ impl Search<'_> {
         Ok(Culprit { stage, detail: detail.unwrap_or_default() })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fuzz::{Case, Kind, Target};
+
+    /// If the interpreter misread legal IR, the legaliser would be blamed for the back end's bugs.
+    #[test]
+    fn correct_stages_are_not_blamed() {
+        for group in 0..12 {
+            let target = Target::of_group(0, group);
+            for number in group * 2..group * 2 + 2 {
+                let case = Case::new(0, number, &[Kind::C, Kind::Ir], &target);
+                let subject = case.subject();
+                let (source, _) = Source::read(&subject, case.level).map_err(report).unwrap();
+                let reference = Reference::of(&subject, &source).map_err(report).unwrap();
+                let search = Search { subject: &subject, reference: &reference, source: &source };
+                let steering = Steering::new(Allowed::Optimiser(usize::MAX));
+                assert!(!search.optimised_is_wrong(&steering).unwrap(), "case {number}");
+                let optimised = std::mem::take(&mut steering.record().prepared);
+                assert_eq!(search.wrong_when_legalised(optimised).unwrap(), None, "case {number}");
+            }
+        }
+    }
+}

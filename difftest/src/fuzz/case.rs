@@ -110,7 +110,7 @@ impl<'t> Case<'t> {
         }
     }
 
-    pub(super) fn subject(&self) -> Subject<'_> {
+    pub(crate) fn subject(&self) -> Subject<'_> {
         let mut options = Options {
             debug: self.debug,
             skip_ir_passes: self.skip_ir_passes,
