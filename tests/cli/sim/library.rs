@@ -177,3 +177,15 @@ fn a_loop_full_of_nans_gives_the_canonical_one() {
         assert_eq!(simulator.register(Register::new(File::Vector, 1)), 0x7fc0_0000);
     });
 }
+
+#[test]
+fn a_region_can_end_on_a_store_that_follows_a_load() {
+    // Forced translation looks a bounded way ahead, so its regions end all along this stretch.
+    let body =
+        format!("mov i0, count\n{}halt\n.data\ncount: .long 0\n", "ld r0, [i0]\nadd r0, 1\nst r0, [i0]\n".repeat(700));
+    for padding in ["", "nop\n", "nop\nnop\n"] {
+        on_every_engine(&format!("{padding}{body}"), |simulator| {
+            assert_eq!(simulator.run(Until::End), Stop::Exited(188))
+        });
+    }
+}

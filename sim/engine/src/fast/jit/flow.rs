@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use zsim_isa::Action;
 
 use super::emit::is_translatable;
 use super::layout::{Tally, place};
@@ -207,6 +208,18 @@ impl FlowGraph {
         chosen.sort_by_key(|&node| self.nodes[node].step.pc);
         for &node in &chosen {
             self.nodes[node].cases.retain(|&edge| matches!(self.edges[edge].to, Target::Node(_)));
+            // There may be no rolling back over a store.
+            let Node { step, next, ref decoded, .. } = self.nodes[node];
+            let stores = decoded
+                .as_ref()
+                .is_some_and(|decoded| matches!(decoded.form(&plan.executable.machine).action, Action::Store(_)));
+            if let Some(edge) = next.filter(|&edge| stores && self.edges[edge].to == Target::Cold) {
+                self.edges[edge].to = Target::Leave(Destination {
+                    pc: Some(step.next_pc),
+                    state: step.timing.state_after,
+                    step: NO_STEP,
+                });
+            }
         }
         self.find_order(&chosen);
         for node in chosen {

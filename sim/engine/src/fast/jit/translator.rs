@@ -151,6 +151,7 @@ impl Compiler {
         let mut flags = settings::builder();
         // The emitter folds constants and picks addressing modes itself, so the optimiser would only add time.
         flags.set("opt_level", "none").ok()?;
+
         flags.set("enable_verifier", if verify { "true" } else { "false" }).ok()?;
         flags.set("preserve_frame_pointers", "true").ok()?;
         flags.set("enable_pinned_reg", "true").ok()?;

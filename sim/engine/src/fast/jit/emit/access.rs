@@ -59,7 +59,11 @@ impl<'a> Emitter<'a> {
         let is_plain = self.is_fenced(access, true)
             && self.space(access).regions.len() == 1
             && self.plan.settings.watches.is_empty();
-        if !is_plain || decoded.instruction.guard.is_some() || slot::of(operands.data) == stack_pointer {
+        if !is_plain
+            || self.plan.careful
+            || decoded.instruction.guard.is_some()
+            || slot::of(operands.data) == stack_pointer
+        {
             return false;
         }
         let address = self.address(&operands, ty);

@@ -66,6 +66,7 @@ pub(super) type Choices = FxHashMap<Value, (Value, [Val; 2])>;
 /// What a value is, given a predicate's value.
 fn given(choices: &Choices, value: Val, known: Option<(Value, bool)>) -> Val {
     match (value, known) {
+        (Val::Sum(own, 0), Some((predicate, is_set))) if own == predicate => Val::Constant(is_set.into()),
         (Val::Sum(chosen, 0), Some((predicate, is_set))) => match choices.get(&chosen) {
             Some(&(chooser, values)) if chooser == predicate => values[usize::from(is_set)],
             _ => value,
@@ -117,6 +118,12 @@ impl Path {
         self.registers
             .iter_mut()
             .for_each(|held| (held.value, held.stored) = (settled(held.value), held.stored.map(settled)));
+        // A guarded comparison chains two conditions, and one of the results tells both.
+        if let Some(&(chooser, values)) = choices.get(&predicate)
+            && let Some(ruled_out) = values.iter().position(|&value| value == Val::Constant((!is_set).into()))
+        {
+            self.settle_choices(choices, chooser, ruled_out == 0);
+        }
     }
 
     /// Records what a register is known to hold already.
