@@ -22,6 +22,7 @@ passes! {
     GLOBALS "globals",
     INLINE "inline",
     ARGUMENTS "arguments",
+    TABLES "tables",
     ;
     function:
     SLOTS "slots" memory::slots::run,

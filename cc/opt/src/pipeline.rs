@@ -12,7 +12,7 @@ use crate::program::calls::callees_first;
 use crate::program::inline::inline_calls;
 use crate::program::inline_policy::Policy;
 use crate::program::summary::{Summary, never_returns};
-use crate::program::{arguments, facts, heat, unused};
+use crate::program::{arguments, facts, heat, tables, unused};
 use crate::support::blocks::tidy_cfg;
 use crate::support::compact::compact;
 use crate::{Level, Options};
@@ -48,6 +48,7 @@ pub fn optimise(module: &mut Module, machine: &Machine, options: &Options, obser
                 simplify(job);
             }
         });
+        manager.on_module(TABLES, true, |manager| tables::run(manager.module));
         remove_unused(&mut manager);
         heat::note_functions(manager.module, &manager.costs, &mut manager.facts);
         manager.for_each(&manager.defined_functions(), finish);

@@ -37,6 +37,8 @@ const BUDGET_PER_ROOT: f32 = 12.0;
 const LARGE_MODULE: f32 = 40_000.0;
 /// A caller of at most this size is kept small, so that it may be inlined in turn.
 const SMALL: u32 = 40;
+/// A larger callee is not worth moving just to save one call. A long chain of such moves would take quadratic time.
+const LARGE: u32 = 500;
 /// The bytes of stack that inlining may add to a frame, which may be one of many in a recursion.
 const MOST_FRAME_BYTES: u32 = 256;
 
@@ -194,10 +196,12 @@ impl Policy {
         if frequency < RARE || symbols[site.symbol].effects.cold {
             return false;
         }
-        if is_last && !(site.is_small && frequency < OFTEN && profile.size > SMALL) {
+        let saving = site.saving(context);
+        let spoils_caller = site.is_small && frequency < OFTEN && profile.size > SMALL;
+        if is_last && !spoils_caller && (profile.size <= LARGE || saving > 0 || frequency > 1.0) {
             return true;
         }
-        let growth = growth.saturating_sub(site.saving(context)) as f32;
+        let growth = growth.saturating_sub(saving) as f32;
         let pays = growth <= site.allowance(context).min(*budget);
         *budget -= if pays { growth } else { 0.0 };
         pays

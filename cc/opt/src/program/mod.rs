@@ -9,4 +9,5 @@ pub mod inline;
 pub mod inline_policy;
 pub mod library;
 pub mod summary;
+pub mod tables;
 pub mod unused;

@@ -49,3 +49,10 @@ fn library_calls_on_constants_fold() {
         "data @s size 4 read_only = \"abc\" | function @f() -> i32 used { | %r = call i32 @strlen(@s+1) | ret %r | }";
     on_module(None, source).has("ret 2");
 }
+
+#[test]
+fn a_switch_that_chooses_constants_is_a_table() {
+    let source = "function @f(i32 %a, i32 %b) -> i32 used { | e: switch i32 %a, j, -2: p, 0: q, 1: r, 3: p, 7: s | p: jump j | q: jump j
+        r: jump j | s: jump j | j: %v = phi i32 e: 5, p: -300, q: 17, r: 0, s: 200 | %w = xor i32 %v, %b | ret %w | }";
+    on_module(None, source).has("load i16").lacks("switch i32").agrees();
+}
