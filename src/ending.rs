@@ -11,7 +11,7 @@ use zsim_sim::{Simulator, Stop};
 use crate::options::print_report;
 
 const CYCLE_LIMIT: u8 = 124;
-const INTERRUPTED: u8 = 128 + 2;
+pub const INTERRUPTED: u8 = 128 + 2;
 const BROKEN_PIPE: u8 = 128 + 13;
 
 /// A flag that Ctrl-C raises.

@@ -4,7 +4,9 @@ mod commands;
 mod ending;
 mod load;
 mod options;
+mod outputs;
 mod response_files;
+mod stretches;
 
 use std::process::ExitCode;
 

@@ -7,6 +7,7 @@ mod front;
 mod isa;
 mod libc;
 mod opt;
+mod profile;
 mod select;
 mod sim;
 pub mod support;

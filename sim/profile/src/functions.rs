@@ -1,0 +1,83 @@
+//! The division of a program's code into functions.
+//!
+//! A function symbol starts one. Hand-written assembly often has plain labels only, so outside the function symbols
+//! the entry point, a global label and the target of a `call` each start one too.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use zsim_asm::{Binding, Executable, SymbolKind, code_address, parcel_at};
+use zsim_isa::{Action, Instruction, Operand, OperandKind};
+
+pub(crate) struct Functions {
+    /// In order, and then the end of the code.
+    starts: Vec<u32>,
+    by_parcel: Vec<u32>,
+}
+
+impl Functions {
+    pub(crate) fn of(executable: &Executable) -> Functions {
+        let end = executable.code.len() as u32;
+        let labels = || executable.symbols.iter().filter(|symbol| symbol.is_code);
+        let (mut starts, mut is_claimed) = (BTreeSet::from([0, executable.entry]), vec![false; end as usize]);
+        for symbol in labels().filter(|symbol| symbol.kind == SymbolKind::Function) {
+            let start = parcel_at(symbol.address).min(end);
+            starts.insert(start);
+            is_claimed[start as usize..start.saturating_add(symbol.bytes / 2).min(end) as usize].fill(true);
+        }
+        let globals = labels().filter(|symbol| symbol.binding != Binding::Local).map(|it| parcel_at(it.address));
+        let calls = decode(executable, 1..end).filter_map(|(_, instruction)| {
+            let instruction =
+                instruction.filter(|it| matches!(executable.machine.form(it.form).action, Action::Call))?;
+            target_of(executable, &instruction)
+        });
+        starts.extend(globals.chain(calls).filter(|&start| is_claimed.get(start as usize) == Some(&false)));
+        starts.insert(end);
+
+        let starts: Vec<u32> = starts.into_iter().collect();
+        let spans = starts.windows(2).zip(0..);
+        let by_parcel = spans.flat_map(|(span, function)| (span[0]..span[1]).map(move |_| function)).collect();
+        Functions { starts, by_parcel }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The function that holds a parcel, if that is in the code.
+    #[inline]
+    pub(crate) fn at(&self, parcel: u32) -> Option<u32> {
+        self.by_parcel.get(parcel as usize).copied()
+    }
+
+    pub(crate) fn parcels(&self, function: u32) -> Range<u32> {
+        self.starts[function as usize].max(1)..self.starts[function as usize + 1]
+    }
+}
+
+/// The symbol at a parcel, or else its address.
+pub(crate) fn name_of(executable: &Executable, parcel: u32) -> String {
+    let address = code_address(parcel);
+    let symbol = executable.function_at(parcel).filter(|symbol| symbol.address == address);
+    symbol.map_or_else(|| format!("{address:#x}"), |symbol| symbol.name.clone())
+}
+
+/// Each instruction in a stretch of code, or nothing for a parcel that starts none.
+pub(crate) fn decode(executable: &Executable, parcels: Range<u32>) -> impl Iterator<Item = (u32, Option<Instruction>)> {
+    let mut next = parcels.start;
+    std::iter::from_fn(move || {
+        let parcel = Some(next).filter(|parcel| parcels.contains(parcel))?;
+        let (instruction, length) = executable.machine.decode(&executable.code, parcel).unzip();
+        next += length.unwrap_or(1);
+        Some((parcel, instruction))
+    })
+}
+
+/// Where a direct jump or call goes.
+pub(crate) fn target_of(executable: &Executable, instruction: &Instruction) -> Option<u32> {
+    let mut operands = executable.machine.form(instruction.form).operands.iter().zip(&instruction.operands);
+    operands.find_map(|(spec, operand)| match *operand {
+        Operand::Value { value, .. } if spec.kind == OperandKind::Target => Some(value as u32),
+        _ => None,
+    })
+}

@@ -1,0 +1,174 @@
+//! Runs a program under observation, and gathers the counts into a profile.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use zsim_asm::{Executable, LineTable, code_address};
+use zsim_sim::{Simulator, Stats, Stop, Until};
+
+use crate::call_stack::{CallStack, Edge};
+use crate::debug_info::DebugInfo;
+use crate::functions::{Functions, decode, name_of, target_of};
+use crate::profile::FORMAT;
+use crate::{Call, Context, Cost, Function, Inlined, Instruction, Line, Place, Profile, SourceFile, peaks};
+
+/// Each instruction's share of the run, by parcel.
+type Shares = BTreeMap<u32, Stats>;
+
+pub struct Profiler {
+    calls: CallStack,
+    finished: bool,
+}
+
+impl Profiler {
+    /// For a simulator that has not started.
+    pub fn new(executable: &Executable) -> Profiler {
+        let calls = CallStack::new(Functions::of(executable), executable.entry, executable.code.len());
+        Profiler { calls, finished: false }
+    }
+
+    /// As [`Simulator::run`]. The whole run must go through here, in as many stretches as wanted.
+    pub fn run(&mut self, simulator: &mut Simulator, until: Until) -> Stop {
+        let stop = simulator.run_observed(until, &mut |transfer| self.calls.observe(transfer));
+        self.finished = matches!(stop, Stop::Exited(_));
+        stop
+    }
+
+    /// The profile of the run so far. Calls that have not returned end here.
+    pub fn finish(mut self, simulator: &mut Simulator, program: &str) -> Profile {
+        let (total, shares, executable) = (simulator.stats(), simulator.profile(), Arc::clone(simulator.executable()));
+        self.calls.finish(&total);
+        let CallStack { functions: division, edges, tree, root, .. } = &self.calls;
+        let holders = shares.keys().filter_map(|&parcel| division.at(parcel));
+        let ran: BTreeSet<u32> = holders.chain(edges.iter().map(|edge| edge.callee)).chain([*root]).collect();
+        let ran: Vec<u32> = ran.into_iter().collect();
+        let index_of = |function: u32| ran.partition_point(|&other| other < function);
+
+        let (line_table, debug_info) = (executable.lines(), DebugInfo::read(&executable));
+        let mut listing = Listing::new(&executable, &line_table, &debug_info, &shares);
+        let mut incoming = vec![Vec::new(); ran.len()];
+        edges.iter().for_each(|edge| incoming[index_of(edge.callee)].push(edge));
+        let mut functions: Vec<Function> = (ran.iter().zip(incoming).enumerate())
+            .map(|(index, (&function, incoming))| listing.add_function(index, division.parcels(function), &incoming))
+            .collect();
+        functions[index_of(*root)].inclusive = Cost(total);
+
+        let Listing { code, files, .. } = listing;
+        let calls = edges.iter().map(|edge| Call {
+            instruction: code.partition_point(|instruction| instruction.address < code_address(edge.from)),
+            callee: index_of(edge.callee),
+            count: edge.calls,
+            inclusive: Cost(edge.inclusive),
+        });
+        let mut calls: Vec<Call> = calls.collect();
+        calls.sort_by_key(|call| (call.instruction, call.callee));
+        let tree = tree.nodes.iter().map(|node| Context {
+            parent: node.parent.map(|parent| parent as usize),
+            function: index_of(node.function),
+            cycles: node.cycles,
+        });
+        Profile {
+            format: FORMAT,
+            program: program.to_owned(),
+            machine: executable.machine.name.clone(),
+            finished: self.finished,
+            total: Cost(total),
+            peak_stack: peaks::stack(simulator),
+            peak_heap: peaks::heap(simulator),
+            files,
+            functions,
+            inlined: inlined(&debug_info, &shares),
+            lines: lines(&code),
+            code,
+            calls,
+            tree: tree.collect(),
+        }
+    }
+}
+
+/// The instructions of the functions that ran, and the files that they come from.
+struct Listing<'a> {
+    executable: &'a Executable,
+    line_table: &'a LineTable,
+    debug_info: &'a DebugInfo,
+    shares: &'a Shares,
+    file_indices: FxHashMap<&'a str, usize>,
+    files: Vec<SourceFile>,
+    code: Vec<Instruction>,
+}
+
+impl<'a> Listing<'a> {
+    fn new(
+        executable: &'a Executable,
+        line_table: &'a LineTable,
+        debug_info: &'a DebugInfo,
+        shares: &'a Shares,
+    ) -> Self {
+        let (file_indices, files, code) = Default::default();
+        Listing { executable, line_table, debug_info, shares, file_indices, files, code }
+    }
+
+    fn add_function(&mut self, index: usize, parcels: Range<u32>, incoming: &[&Edge]) -> Function {
+        // Data among the code can lead decoding astray, so the parcels that ran are taken as well.
+        let decoded = decode(self.executable, parcels.clone()).map(|(parcel, _)| parcel);
+        let starts: BTreeSet<u32> = decoded.chain(self.shares.range(parcels.clone()).map(|(&it, _)| it)).collect();
+        let first = self.code.len();
+        for parcel in starts {
+            let (address, text, place) = (code_address(parcel), self.text(parcel), self.place(parcel));
+            let cost = Cost(self.shares.get(&parcel).copied().unwrap_or_default());
+            self.code.push(Instruction { address, text, function: index, place, cost });
+        }
+        let own: Cost = self.code[first..].iter().map(|instruction| instruction.cost).sum();
+        let called: Cost = incoming.iter().map(|edge| Cost(edge.inclusive)).sum();
+        let calls: u64 = incoming.iter().map(|edge| edge.calls).sum();
+        Function {
+            name: name_of(self.executable, parcels.start),
+            address: code_address(parcels.start),
+            place: self.code[first..].iter().find_map(|instruction| instruction.place),
+            own,
+            // Assembly can fall into a function without calling it.
+            inclusive: std::cmp::max_by_key(own, called, Cost::cycles),
+            calls,
+            least: incoming.iter().map(|edge| edge.least).min().unwrap_or(0),
+            mean: incoming.iter().map(|edge| edge.cycles).sum::<u128>() as f64 / calls.max(1) as f64,
+            most: incoming.iter().map(|edge| edge.most).max().unwrap_or(0),
+        }
+    }
+
+    fn text(&self, parcel: u32) -> String {
+        let Executable { machine, code, .. } = self.executable;
+        let Some((instruction, _)) = machine.decode(code, parcel) else {
+            return format!(".short {:#06x}", code[parcel as usize]);
+        };
+        let target = target_of(self.executable, &instruction).map(|target| name_of(self.executable, target));
+        machine.display_naming(&instruction, target.as_deref()).to_string()
+    }
+
+    fn place(&mut self, parcel: u32) -> Option<Place> {
+        let location = self.line_table.at(parcel)?;
+        let file = *self.file_indices.entry(location.file).or_insert_with(|| {
+            let folder = self.debug_info.folders.get(location.file).cloned().unwrap_or_default();
+            self.files.push(SourceFile { path: location.file.to_owned(), folder });
+            self.files.len() - 1
+        });
+        Some(Place { file, line: location.line })
+    }
+}
+
+fn lines(code: &[Instruction]) -> Vec<Line> {
+    let mut lines: BTreeMap<Option<Place>, Stats> = BTreeMap::new();
+    for instruction in code.iter().filter(|instruction| instruction.cost.cycles() > 0) {
+        *lines.entry(instruction.place).or_default() += instruction.cost.0;
+    }
+    lines.into_iter().map(|(place, stats)| Line { place, cost: Cost(stats) }).collect()
+}
+
+fn inlined(debug_info: &DebugInfo, shares: &Shares) -> Vec<Inlined> {
+    let all = debug_info.inlined.iter().map(|(name, copies)| {
+        let once: BTreeMap<_, _> = copies.iter().flat_map(|parcels| shares.range(parcels.clone())).collect();
+        Inlined { name: name.clone(), cost: once.into_values().map(|&stats| Cost(stats)).sum() }
+    });
+    all.filter(|inlined| inlined.cost.cycles() > 0).collect()
+}

@@ -1,0 +1,164 @@
+//! `zsim profile`: runs a program and says where every cycle went.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use clap::ValueHint;
+use zsim_driver::Level;
+use zsim_profile::{Budget, Profile, Profiler, Sources, View};
+use zsim_sim::{Engine, Simulator, Stop, Until};
+
+use crate::load::{ProgramArgs, cannot_load};
+use crate::options::{print_report, print_warning};
+use crate::outputs::{self, Output};
+
+/// Run a program and explain every cycle
+#[derive(clap::Args)]
+#[command(after_help = "\
+Sources are built with -O2 -g. The exit status is that of 'zsim run', or else 1 if a budget is not kept.
+
+Examples:
+  zsim profile filter.c
+  zsim profile filter.elf --by line,instruction -- 100
+  zsim profile filter.c --html filter.html
+  zsim profile filter.c --budget fir=2000
+  zsim profile filter.c --json before.json; zsim profile filter.c -O3 --compare before.json")]
+pub struct Args {
+    /// The tables to print [default: function]
+    #[arg(long, value_enum, value_name = "ROWS", value_delimiter = ',')]
+    by: Vec<Rows>,
+    /// The rows in each table; 0 shows all
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    top: usize,
+    /// Fail if any call of a function takes more cycles than this
+    #[arg(long, value_name = "FUNCTION=CYCLES")]
+    budget: Vec<Budget>,
+    /// Show what has changed since a profile saved with --json. FILE may then be a saved one too
+    #[arg(long, value_name = "BEFORE.json", value_hint = ValueHint::FilePath)]
+    compare: Option<PathBuf>,
+    /// Write a page with a flame graph, and source beside assembly
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    html: Option<PathBuf>,
+    /// Write the whole profile as JSON
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    json: Option<PathBuf>,
+    /// Write the profile for callgrind_annotate and KCachegrind
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    callgrind: Option<PathBuf>,
+    /// Print no tables
+    #[arg(short, long)]
+    quiet: bool,
+    /// Stop before the first instruction that would start at cycle N or later
+    #[arg(long, value_name = "N")]
+    max_cycles: Option<u64>,
+    #[command(flatten)]
+    program: ProgramArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Rows {
+    Function,
+    Line,
+    Instruction,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let before = args.compare.as_deref().map(read_saved).transpose()?;
+    if let [saved] = &args.program.files[..]
+        && saved.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+    {
+        let wants_file = args.html.is_some() || args.json.is_some() || args.callgrind.is_some();
+        let wants_more = wants_file || !args.by.is_empty() || !args.budget.is_empty();
+        let Some(before) = before.filter(|_| !wants_more) else {
+            bail!("a saved profile can only be compared, as in 'zsim profile after.json --compare before.json'");
+        };
+        let after = read_saved(saved)?;
+        outputs::write(args.quiet, &|| after.compared_with(&before, args.top()), &[])?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut simulator = match args.load() {
+        Ok(simulator) => simulator,
+        Err(error) => return Ok(cannot_load(error)),
+    };
+    let mut profiler = Profiler::new(simulator.executable());
+    let stop = crate::stretches::to_end(&mut simulator, args.max_cycles, args.quiet, |simulator, end| {
+        Ok(profiler.run(simulator, Until::Cycle(end)))
+    })?;
+    let status = crate::ending::report(&mut simulator, &stop);
+    if stop == Stop::OutputClosed {
+        return Ok(ExitCode::from(status));
+    }
+    let name = args.program.files[0].file_name().unwrap_or_default().to_string_lossy();
+    let mut profile = profiler.finish(&mut simulator, &name);
+    profile.machine.extend(args.program.build.machine.set.iter().map(|setting| format!(" {setting}")));
+    args.report(&profile, before.as_ref())?;
+    let is_within_budget = args.check_budgets(&profile, &simulator);
+    Ok(ExitCode::from(if status == 0 { u8::from(!is_within_budget) } else { status }))
+}
+
+impl Args {
+    fn load(&self) -> anyhow::Result<Simulator> {
+        let (host, program) = (self.program.host()?, self.program.load(Level::O2)?);
+        Simulator::new(program.executable, host, Engine::FAST).context("cannot reserve the machine's memory")
+    }
+
+    fn top(&self) -> usize {
+        if self.top == 0 { usize::MAX } else { self.top }
+    }
+
+    fn report(&self, profile: &Profile, before: Option<&Profile>) -> anyhow::Result<()> {
+        let sources = Sources::read(profile, built_in_source);
+        let tables = || {
+            let rows = if self.by.is_empty() && before.is_none() { &[Rows::Function] } else { &self.by[..] };
+            let mut parts = vec![before.map_or_else(|| profile.summary(), |it| profile.compared_with(it, self.top()))];
+            parts.extend(rows.iter().map(|rows| profile.table(rows.view(), self.top(), &sources)));
+            parts.join("\n")
+        };
+        let files: [Output; 3] = [
+            (&self.json, &|| profile.to_json()),
+            (&self.callgrind, &|| profile.to_callgrind()),
+            (&self.html, &|| profile.to_html(&sources)),
+        ];
+        Ok(outputs::write(self.quiet, &tables, &files)?)
+    }
+
+    fn check_budgets(&self, profile: &Profile, simulator: &Simulator) -> bool {
+        let mut all_kept = true;
+        for budget in &self.budget {
+            match budget.check(profile) {
+                Ok(_) if self.quiet => {}
+                Ok(kept) => eprintln!("zsim: {kept}"),
+                Err(report) => {
+                    print_report(&report);
+                    all_kept = false;
+                }
+            }
+            let mut named = profile.functions.iter().filter(|function| function.name == budget.function);
+            if named.any(|function| function.place.is_none()) && simulator.executable().symbol("main").is_some() {
+                print_warning(format!("without -g, inlined calls of '{}' would go unseen", budget.function));
+            }
+        }
+        all_kept
+    }
+}
+
+impl Rows {
+    fn view(self) -> View {
+        match self {
+            Rows::Function => View::Functions,
+            Rows::Line => View::Lines,
+            Rows::Instruction => View::Instructions,
+        }
+    }
+}
+
+fn read_saved(path: &Path) -> anyhow::Result<Profile> {
+    let json = std::fs::read(path).with_context(|| format!("cannot read '{}'", path.display()))?;
+    Profile::from_json(&json).with_context(|| format!("'{}' is not a profile saved with --json", path.display()))
+}
+
+fn built_in_source(path: &str) -> Option<&'static [u8]> {
+    let file = path.strip_prefix("<zsim>/library/").and_then(zsim_runtime::source);
+    Some(file.or_else(|| zsim_runtime::header(path.strip_prefix("<zsim>/include/")?))?.bytes)
+}
