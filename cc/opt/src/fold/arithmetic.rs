@@ -138,11 +138,9 @@ impl Folder<'_> {
         if factor == 0 {
             return Some(right);
         }
-        if let Some((inner, first)) = self.immediate_of(left, Op::Mul) {
-            let product = first.wrapping_mul(factor);
-            if self.has_one_use(left) || !factor.is_power_of_two() {
-                return Some(self.immediate(Op::Mul, inner, product));
-            }
+        // If the inner product is needed anyway, going round it would only keep its operand alive.
+        if let Some((inner, first)) = self.immediate_of(left, Op::Mul).filter(|_| self.has_one_use(left)) {
+            return Some(self.immediate(Op::Mul, inner, first.wrapping_mul(factor)));
         }
         if factor.is_power_of_two() {
             return Some(self.immediate(Op::Shl, left, factor.ilog2().into()));

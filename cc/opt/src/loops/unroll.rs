@@ -95,7 +95,9 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
         let cycles_in = |&block: &Block| {
             let cycles: u32 =
                 function.blocks[block].body.iter().map(|&value| context.costs.cycles(function, value)).sum();
-            (cycles + 1) as f32 * frequencies.block(block) / header_frequency
+            // Scheduling hides about half of the waiting.
+            (cycles + context.costs.block_size(function, block)) as f32 / 2.0 * frequencies.block(block)
+                / header_frequency
         };
         let saving = context.costs.taken_branch as f32 / blocks.iter().map(cycles_in).sum::<f32>();
         let calls =
