@@ -33,6 +33,12 @@ impl StandardInput {
     }
 }
 
+impl From<Vec<u8>> for StandardInput {
+    fn from(bytes: Vec<u8>) -> StandardInput {
+        StandardInput { fetch: Vec::new, bytes: bytes.into() }
+    }
+}
+
 #[derive(Clone)]
 pub struct Subject<'a> {
     pub machine: &'a Machine,

@@ -24,6 +24,7 @@ commands! {
     Interp interp,
     Diff diff,
     Fuzz fuzz,
+    Explore explore,
     Objdump objdump,
     Ar ar,
     Machine machine,

@@ -3,6 +3,7 @@
 mod back;
 mod check;
 mod driver;
+mod explore;
 mod front;
 mod isa;
 mod libc;

@@ -24,8 +24,8 @@ const STACK_BYTES: usize = 16 << 20;
 pub struct Campaign {
     pub seed: u64,
     pub cases: Range<u64>,
-    /// Counting from 0, and the number of shards. A shard takes every so many machines, with their cases.
-    pub shard: (u64, u64),
+    /// A shard takes every so many machines, with their cases.
+    pub shard: crate::Shard,
     pub kinds: Vec<Kind>,
     /// The one machine to test, or else the presets and random ones.
     pub target: Option<Target>,
@@ -52,12 +52,12 @@ impl Campaign {
     /// The cases of this shard that share each machine.
     fn groups(&self) -> impl Iterator<Item = (u64, Range<u64>)> {
         let Range { start, end } = self.cases;
-        let first = start / CASES_PER_MACHINE;
-        let first = first + (self.shard.0 + self.shard.1 - first % self.shard.1) % self.shard.1;
         let cases = move |group: u64| {
             (group * CASES_PER_MACHINE).max(start)..(group + 1).saturating_mul(CASES_PER_MACHINE).min(end)
         };
-        (first..end.div_ceil(CASES_PER_MACHINE)).step_by(self.shard.1 as usize).map(move |group| (group, cases(group)))
+        self.shard
+            .share(start / CASES_PER_MACHINE..end.div_ceil(CASES_PER_MACHINE))
+            .map(move |group| (group, cases(group)))
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = u64> {

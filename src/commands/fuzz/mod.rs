@@ -14,6 +14,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tally::Tally;
+use zsim_difftest::Shard;
 use zsim_difftest::fuzz::{Campaign, Case, Event, Failure, Kind, Target};
 use zsim_difftest::generate::{Dice, machine};
 use zsim_driver::write_atomically;
@@ -45,8 +46,8 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     seconds: Option<u64>,
     /// Run only the Kth of N equal shares of the cases, counting from 1
-    #[arg(long, value_name = "K/N", default_value = "1/1", value_parser = shard)]
-    shard: (u64, u64),
+    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE)]
+    shard: Shard,
     /// What to generate [default: all]
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind())]
     kind: Vec<Kind>,
@@ -76,12 +77,6 @@ pub struct Args {
     merge: Vec<PathBuf>,
     #[command(flatten)]
     machine: MachineArgs,
-}
-
-fn shard(text: &str) -> Result<(u64, u64), String> {
-    let numbers = text.split_once('/').and_then(|(k, n)| Some((k.parse::<u32>().ok()?, n.parse::<u32>().ok()?)));
-    let (number, count) = numbers.filter(|&(k, n)| (1..=n).contains(&k)).ok_or("expected K/N, with K from 1 to N")?;
-    Ok((u64::from(number) - 1, count.into()))
 }
 
 fn kind() -> impl TypedValueParser<Value = Kind> {
@@ -187,7 +182,7 @@ fn test(args: &Args, campaign: &Campaign) -> anyhow::Result<Tally> {
     let (kinds, cases) = (Vec::from_iter(kinds), [campaign.cases.start, campaign.cases.end]);
     let mut tally = Tally {
         campaign: json!({ "seed": args.seed, "cases": cases, "kinds": kinds, "machine": machine }),
-        shard: (args.shard.0 + 1, args.shard.1),
+        shard: (args.shard.number, args.shard.count),
         size: campaign.size(),
         ..Tally::default()
     };

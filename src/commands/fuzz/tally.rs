@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
+use zsim_difftest::Shard;
 use zsim_driver::write_atomically;
 
 const FORMAT: u64 = 1;
@@ -83,12 +84,8 @@ impl Tally {
                 (total.size + part.size, total.passed + part.passed, total.skipped + part.skipped);
             total.failures.extend(part.failures);
         }
-        let missing: Vec<String> = (1..=shards)
-            .filter(|number| !seen.contains(number))
-            .take(20)
-            .map(|number| format!("{number}/{shards}"))
-            .collect();
-        ensure!(missing.is_empty(), "shards are missing: {}", missing.join(", "));
+        let missing = (1..=shards).filter(|number| !seen.contains(number));
+        Shard::require_none(missing.map(|number| Shard { number, count: shards })).map_err(anyhow::Error::msg)?;
         total.failures.sort_by_key(|failure| failure["case"].as_u64());
         Ok(total)
     }

@@ -103,7 +103,7 @@ function drawList(search) {
   const columns = [...costColumns(rows), inclusive, ...["calls", "least", "mean", "most"].map(perCall)];
   list.replaceChildren(sortableTable(columns, rows, goTo));
   if (inlined.length) {
-    const summary = element("summary", {}, `Inlined into those: ${count(inlined.length)} functions`);
+    const summary = element("summary", {}, `Functions inlined into those (${count(inlined.length)})`);
     list.append(element("details", {}, summary, sortableTable(costColumns(inlined), inlined)));
   }
 }
@@ -117,7 +117,7 @@ function neighbours(heading, calls) {
   const columns = [
     { name: heading, isText: true, value: (row) => row.other.name },
     { name: "calls", value: (row) => row.calls },
-    { name: "cycles", value: (row) => row.cycles },
+    { name: "cycles", value: (row) => row.cycles, show: (row) => (row.cycles ? count(row.cycles) : "recursive") },
   ];
   return sortableTable(columns, rows.sort((a, b) => b.cycles - a.cycles), (row) => goTo(row.other));
 }

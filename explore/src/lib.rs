@@ -1,0 +1,25 @@
+//! Design-space exploration.
+//!
+//! A [`Space`] is the machines that some [`Axis`] values span. A [`Sweep`] builds, runs and checks its programs on
+//! each, which gives a [`Row`] for every pair. A [`Journal`] keeps rows as they finish, and [`Results`] shows them.
+
+#![forbid(unsafe_code)]
+
+mod axis;
+mod fingerprint;
+mod journal;
+mod measure;
+mod merge;
+mod page;
+mod results;
+mod row;
+mod space;
+mod sweep;
+
+pub use axis::Axis;
+pub use journal::Journal;
+pub use merge::merge;
+pub use results::Results;
+pub use row::{Measurement, Row, Settings, Status};
+pub use space::Space;
+pub use sweep::{Check, Program, Sweep};
