@@ -53,6 +53,7 @@ passes! {
     UNROLL "unroll" loops::unroll::partly,
     SWITCHES "switches" scalar::switches::run,
     WIDEN "widen" late::widen::run,
+    CURSORS "cursors" late::cursors::run,
     STRENGTH "strength" late::strength::run,
     DIVISION "division" late::division::run,
     SINK "sink" late::sink::run,

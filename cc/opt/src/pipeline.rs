@@ -67,6 +67,13 @@ pub fn prepare(module: &mut Module, machine: &Machine, options: &Options, observ
         job.run(WIDEN);
         if has_cycle(job.function) {
             job.run(STRENGTH);
+            if !job.context.wants_small_code() {
+                job.run(SIMPLIFY);
+                if job.run(CURSORS) {
+                    job.run(SIMPLIFY);
+                    job.run(PHIS);
+                }
+            }
         }
         job.run(DIVISION);
         tidy(job);

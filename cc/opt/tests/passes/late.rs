@@ -41,3 +41,11 @@ fn successive_sums_build_on_each_other() {
     let body = "%x = add i32 %a, 1 | store i32 %x, @g | %y = add i32 %a, 3 | ret %y";
     on_body("chain", body).has("add i32 %0, 2").agrees();
 }
+
+#[test]
+fn an_index_that_moves_unevenly_gets_a_pointer() {
+    let body = "e: jump l | l: %i = phi i32 e: %b, j: %n | %p = ptradd @g, %i | store i8 1, %p | %o = and i32 %i, 4 | %c = eq i32 %o, 0
+        branch %c, t, j | t: %k = add i32 %i, 2 | %q = ptradd @g, %k | store i8 2, %q | jump j
+        j: %m = phi i32 l: %i, t: %k | %n = add i32 %m, 1 | %x = ult i32 %n, %a | branch %x, l, d | d: ret %n";
+    on_body("cursors simplify", body).counts("phi ptr", 2).counts("ptradd @g", 1).agrees_on_counts();
+}
