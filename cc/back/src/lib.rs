@@ -17,6 +17,7 @@ mod effects;
 mod emit;
 mod flow;
 mod forms;
+mod forward;
 mod frame;
 mod live;
 mod pipeline;

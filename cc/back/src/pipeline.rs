@@ -9,7 +9,7 @@ use crate::debug::claims::Claims;
 use crate::flow::{self, Flow};
 use crate::frame::{self, Frame, Needs};
 use crate::live::Stage;
-use crate::{Failure, address, allocate, banks, branches, check, schedule, ssa, tidy};
+use crate::{Failure, address, allocate, banks, branches, check, forward, schedule, ssa, tidy};
 
 /// In the order of their first runs.
 pub const PASSES: &[&str] = &[
@@ -20,6 +20,7 @@ pub const PASSES: &[&str] = &[
     "allocate",
     "tidy",
     "banks",
+    "forward",
     "frame",
     "offsets",
     "steps",
@@ -121,6 +122,10 @@ pub fn run(context: &Context, function: Function, observer: &dyn Observer) -> Re
     if !context.prefers_size() {
         run.optional("banks", |function| banks::run(context, function, &flow, needs));
     }
+    run.optional("forward", |function| {
+        forward::run(context, function);
+        tidy::run(context, function, &flow.cfg, Stage::BeforeFrame);
+    });
     let frame = run.always("frame", |function| frame::run(context, function, &mut flow, needs))?;
     run.always("offsets", |function| address::offsets::run(context, function, &flow));
     run.always("steps", |function| address::steps::run(context, function, &flow));

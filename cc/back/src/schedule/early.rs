@@ -87,7 +87,7 @@ impl Scheduler<'_> {
         while let Some(first) = self
             .graph
             .candidates(done)
-            .find(|&it| !self.comes_too_soon(it, done))
+            .find(|&it| !self.comes_too_soon(it, done, &live))
             .or(self.graph.candidates(done).next())
         {
             let first = self.nearest_access(first, done, &live, &cursors);
@@ -99,7 +99,9 @@ impl Scheduler<'_> {
                     .fold(now, u32::max)
             };
             let fills = |&other: &usize| {
-                start(other) < start(first) && !self.comes_too_soon(other, done) && self.has_room(other, done, &live)
+                start(other) < start(first)
+                    && !self.comes_too_soon(other, done, &live)
+                    && self.has_room(other, done, &live)
             };
             let fillers =
                 self.graph.candidates(done).filter(|_| start(first) > now).take_while(|&other| other <= first + REACH);
@@ -123,10 +125,9 @@ impl Scheduler<'_> {
     fn nearest_access(&self, first: usize, done: Set, live: &[Reg], cursors: &Cursors) -> usize {
         let Some((base, _)) = self.address(first) else { return first };
         let offset = |index: usize| self.address(index).filter(|address| address.0 == base).map(|address| address.1);
-        let rivals = self
-            .graph
-            .candidates(done)
-            .filter(|&it| it == first || it <= first + REACH && self.has_room(it, done, live));
+        let rivals = self.graph.candidates(done).filter(|&it| {
+            it == first || it <= first + REACH && self.has_room(it, done, live) && !self.comes_too_soon(it, done, live)
+        });
         let rivals: SmallVec<[(usize, i32); 8]> = rivals.filter_map(|index| Some((index, offset(index)?))).collect();
         let standing = &self.context.convention.standing_steps;
         let bytes = self.insts[first].memory().map_or(0, |memory| memory.access.bytes);
@@ -149,8 +150,26 @@ impl Scheduler<'_> {
         next_to_cursor.map_or(if is_at_high_end { first } else { start.0 }, |rival| rival.0)
     }
 
+    fn comes_too_soon(&self, index: usize, done: Set, live: &[Reg]) -> bool {
+        self.forces_a_copy(index, done) || self.crowds_out_loads(index, done, live)
+    }
+
+    /// Whether a load would hold a memory register while loads that are needed sooner fill the rest.
+    fn crowds_out_loads(&self, index: usize, done: Set, live: &[Reg]) -> bool {
+        let needed_at = |reg: Reg| {
+            let value = self.values.get(&reg).filter(|it| it.is_loaded && self.function.file(reg) == File::General)?;
+            ones(value.readers & !done).next()
+        };
+        let result_needed_at = |index: usize| self.insts[index].writes().next().and_then(needed_at);
+        result_needed_at(index).is_some_and(|own| {
+            let coming = ones(!done & ((1 << own) - 1)).filter_map(result_needed_at);
+            let sooner = live.iter().filter_map(|&reg| needed_at(reg)).chain(coming).filter(|&other| other < own);
+            sooner.count() >= self.context.machine.banks.memory_registers as usize
+        })
+    }
+
     /// Whether an instruction would overwrite a value, and so copy it, that dies once others in the window have read it.
-    fn comes_too_soon(&self, index: usize, done: Set) -> bool {
+    fn forces_a_copy(&self, index: usize, done: Set) -> bool {
         let mut overwritten = self.insts[index].operands.iter().filter_map(|it| it.written_reg().and(it.read_reg()));
         overwritten.any(|old| {
             self.values.get(&old).is_some_and(|value| {
