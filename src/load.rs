@@ -48,6 +48,11 @@ impl ProgramArgs {
             let executable = self.load_executable(path).with_context(|| format!("cannot load {}", path.display()))?;
             return Ok(Program { executable: self.retimed(executable)?, level: None });
         }
+        if let [first, second, ..] = &self.files[..]
+            && first.extension().is_some_and(|extension| extension == "elf")
+        {
+            bail!("a program's arguments go after --, as in: {} -- {}", first.display(), second.display());
+        }
         let (machine, options) =
             (self.build.machine.load()?, Options { debug: true, ..self.build.options(default_level)? });
         let compiler = Compiler::new(&machine, &options);
@@ -74,6 +79,13 @@ impl ProgramArgs {
             executable.machine.retime(&self.build.machine.set)?;
         }
         Ok(executable)
+    }
+
+    /// Fails if any of these outputs would replace one of the files.
+    pub fn refuse_to_overwrite<'a>(&self, outputs: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<()> {
+        let machine = self.build.machine.machine.iter().map(PathBuf::from);
+        let inputs: Vec<Input> = self.files.iter().cloned().chain(machine).map(Input::file).collect();
+        outputs.into_iter().try_for_each(|output| crate::options::refuse_to_overwrite(&inputs, output))
     }
 
     /// A host joined to this process's streams, with the program's arguments and folders.

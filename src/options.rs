@@ -1,11 +1,11 @@
 //! The options that every command that compiles shares.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use zsim_diag::{Diagnostic, Report, Severity, Span};
-use zsim_driver::{Feature, Folder, Level, Options};
+use zsim_driver::{Feature, Folder, Input, Level, Options};
 use zsim_isa::Machine;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -147,4 +147,12 @@ pub fn print_report(report: &Report) {
 
 pub fn print_warning(text: String) {
     print_report(&Diagnostic { severity: Severity::Warning, ..Diagnostic::error(Span::NONE, text) }.into());
+}
+
+pub fn refuse_to_overwrite(inputs: &[Input], output: &Path) -> anyhow::Result<()> {
+    let Some(real) = output.canonicalize().ok().filter(|real| real.is_file()) else { return Ok(()) };
+    if inputs.iter().any(|input| input.is_on_disk() && input.path.canonicalize().is_ok_and(|path| path == real)) {
+        anyhow::bail!("the output '{}' is also an input", output.display());
+    }
+    Ok(())
 }

@@ -46,6 +46,8 @@ pub(crate) struct Effect {
     pub(crate) suppressed: bool,
     pub(crate) taken: Option<TransferKind>,
     pub(crate) wait_states: u32,
+    /// The origin of the region that it accessed.
+    pub(crate) origin: Option<u32>,
 }
 
 /// Why an instruction did not run.
@@ -112,8 +114,8 @@ impl Cpu {
         let form = decoded.form(machine);
         match &form.action {
             Action::Compute(meaning) => self.compute(machine, decoded, form, meaning)?,
-            Action::Load(access) => effect.wait_states = self.load(machine, decoded.memory_operands(), *access)?,
-            Action::Store(access) => effect.wait_states = self.store(machine, decoded.memory_operands(), *access)?,
+            Action::Load(access) => effect = self.load(machine, decoded.memory_operands(), *access)?,
+            Action::Store(access) => effect = self.store(machine, decoded.memory_operands(), *access)?,
             Action::Jump | Action::Call | Action::Return => {
                 self.transfer(program, decoded, form)?;
                 return Ok(Effect { taken: transfer_kind(&form.action), ..effect });
@@ -159,8 +161,8 @@ impl Cpu {
         Ok(())
     }
 
-    fn load(&mut self, machine: &Machine, operands: MemoryOperands, access: Access) -> Result<u32, Cause> {
-        let (address, wait_states) = self.address(machine, &operands, access, false)?;
+    fn load(&mut self, machine: &Machine, operands: MemoryOperands, access: Access) -> Result<Effect, Cause> {
+        let (address, effect) = self.address(machine, &operands, access, false)?;
         let mut bytes = [0; 16];
         bytes[..access.bytes as usize].copy_from_slice(self.memory.bytes(access.space, address, access.bytes));
         let raw = u128::from_le_bytes(bytes);
@@ -169,26 +171,26 @@ impl Cpu {
         self.check_stack(data, value as u32)?;
         self.finish_access(&operands, access, address, false);
         self.set(data, value);
-        Ok(wait_states)
+        Ok(effect)
     }
 
-    fn store(&mut self, machine: &Machine, operands: MemoryOperands, access: Access) -> Result<u32, Cause> {
-        let (address, wait_states) = self.address(machine, &operands, access, true)?;
+    fn store(&mut self, machine: &Machine, operands: MemoryOperands, access: Access) -> Result<Effect, Cause> {
+        let (address, effect) = self.address(machine, &operands, access, true)?;
         let value = signed(slot::read(self.memory.slots(), slot::of(operands.data)), machine.bits(operands.data.file));
         let bytes = &value.to_le_bytes()[..access.bytes as usize];
         self.memory.bytes_mut(access.space, address, access.bytes).copy_from_slice(bytes);
         self.finish_access(&operands, access, address, true);
-        Ok(wait_states)
+        Ok(effect)
     }
 
-    /// The checked address of an access, and its wait states.
+    /// The checked address of an access, and its effect.
     fn address(
         &self,
         machine: &Machine,
         operands: &MemoryOperands,
         Access { space, bytes, .. }: Access,
         write: bool,
-    ) -> Result<(u32, u32), Cause> {
+    ) -> Result<(u32, Effect), Cause> {
         let mut address = self.word(operands.index);
         if let Some(modify) = operands.modify {
             address = address.wrapping_add(self.word(modify)) & mask(machine.model.pointer_bits) as u32;
@@ -199,7 +201,7 @@ impl Cpu {
         if address & (machine.model.align_for(bytes) - 1) != 0 {
             return Err(fault(AccessError::Misaligned));
         }
-        Ok((address, region.wait_states))
+        Ok((address, Effect { wait_states: region.wait_states, origin: Some(region.origin), ..Effect::default() }))
     }
 
     fn finish_access(&mut self, operands: &MemoryOperands, access: Access, address: u32, write: bool) {

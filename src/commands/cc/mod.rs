@@ -10,10 +10,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use flags::Invocation;
 use zsim_driver::{Compiler, Input, Stage, Translated, write_atomically};
 
+use crate::options::refuse_to_overwrite;
 use crate::options::{print_report, print_warning};
 
 /// Compile, assemble and link, with gcc's flags
@@ -124,14 +125,6 @@ fn write_outputs(
     if stage != Stage::Checked && !rule.replaces_output {
         refuse_to_overwrite(&invocation.inputs, &output)?;
         write_atomically(&output, &translated.bytes, false)?;
-    }
-    Ok(())
-}
-
-fn refuse_to_overwrite(inputs: &[Input], output: &Path) -> Result<()> {
-    let Some(real) = output.canonicalize().ok().filter(|real| real.is_file()) else { return Ok(()) };
-    if inputs.iter().any(|input| input.is_on_disk() && input.path.canonicalize().is_ok_and(|path| path == real)) {
-        bail!("the output '{}' is also an input", output.display());
     }
     Ok(())
 }

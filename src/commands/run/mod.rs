@@ -78,6 +78,7 @@ impl Args {
     }
 
     fn load(&self) -> anyhow::Result<(Simulator, Option<Level>)> {
+        self.program.refuse_to_overwrite([&self.stats_json, &self.trace, &self.kanata].into_iter().flatten())?;
         let (host, program) = (self.program.host()?, self.program.load(Level::O2)?);
         let simulator = Simulator::new(program.executable, host, self.engine());
         Ok((simulator.context("cannot reserve the machine's memory")?, program.level))

@@ -130,3 +130,13 @@ fn ctrl_c_stops_a_busy_or_waiting_program_and_says_where() {
         );
     }
 }
+
+#[test]
+fn a_slip_on_the_command_line_loses_nothing_and_says_what_was_meant() {
+    let sandbox = program(SMALL);
+    for flag in ["--trace", "--kanata", "--stats-json"] {
+        sandbox.zsim(&format!("run main.elf {flag} ./main.elf")).exits(125).stderr_has("also an input");
+    }
+    sandbox.zsim("run main.elf 100").exits(125).stderr_has("main.elf -- 100");
+    sandbox.zsim("run main.elf").exits(7);
+}

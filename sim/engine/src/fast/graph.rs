@@ -26,8 +26,8 @@ pub(crate) const NO_STEP: StepId = 0;
 pub(crate) const MAX_STEPS: usize = 1 << 18;
 pub(crate) const MAX_RUN_STEPS: usize = 64;
 /// A guard is steady once it has gone one way this often, and the other at no better than these odds.
-const STEADY_COUNT: u32 = 16;
-const STEADY_ODDS: u32 = 2000;
+const STEADY_COUNT: u16 = 16;
+const STEADY_ODDS: u16 = 2000;
 /// A longer function is translated in parts.
 const MAX_UNIT_PARCELS: u32 = 1 << 16;
 
@@ -58,6 +58,8 @@ pub(crate) struct Step {
     pub(crate) flow: Flow,
     pub(crate) guarded: bool,
     pub(crate) breakpoint: bool,
+    /// Whether it has accessed a region other than the main one.
+    pub(crate) strays: bool,
     /// What a breakpoint replaces.
     first_code: Code,
     pub(crate) timing: Timing,
@@ -65,8 +67,8 @@ pub(crate) struct Step {
     /// What an access last added to its index register in the interpreter, and how often that has changed.
     pub(crate) stride: u32,
     pub(crate) stride_changes: u8,
-    /// How often the interpreter has found its guard false, and true.
-    pub(crate) guard_counts: [u32; 2],
+    /// How often the interpreter has found its guard false, and true. Only a plan's copy has them.
+    pub(crate) guard_counts: [u16; 2],
 }
 
 impl Step {

@@ -52,8 +52,8 @@ codes! {
     MoveHigh,
     /// Applies the operation numbered `value` to `a`, `b` and a third slot.
     General,
-    /// Skips `value` more micro-operations if `a` equals `bits`.
-    Skip,
+    /// Skips `value` more micro-operations if `a` equals `bits`. `b` counts when it does, and `d` when not.
+ Skip,
     /// Hands the step to the plain path if `a + b` is below the stack's floor.
     CheckStack,
     /// Accesses add `b` to `a`, and have their alignment mask in `bits`. `value` is what `b` last held.
@@ -241,7 +241,7 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
             }
             Code::Skip => {
                 let holds = get!(a) != uop.bits.into();
-                let count = &mut graph.steps[uop.step as usize].guard_counts[usize::from(holds)];
+                let count = if holds { &mut uop.d } else { &mut uop.b };
                 *count = count.saturating_add(1);
                 if !holds { next += uop.value as usize;
                 }

@@ -22,7 +22,7 @@ pub(crate) struct Lowering {
     pub(crate) generals: Vec<General>,
     general_numbers: FxHashMap<General, u32>,
     pub(crate) pointer_mask: u32,
-    /// The region that the interpreter accesses for itself: the largest writable one in space 0.
+    /// The main region, which the interpreter accesses for itself: the largest writable one in space 0.
     pub(crate) window: Region,
     stack_pointer: Slot,
 }

@@ -262,6 +262,7 @@ impl Fast {
         let effect = cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?;
 
         let mut cost = timing.cost.stats();
+        step.strays |= effect.origin.is_some_and(|origin| origin != self.graph.lowering.window.origin);
         step.counts.executed += 1;
         step.counts.wait_states += u64::from(effect.wait_states) - cost[Stall::Memory];
         cost[Stall::Memory] = effect.wait_states.into();

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use zsim_asm::Executable;
+use zsim_isa::Region;
 
 use crate::Watch;
 use crate::fast::graph::{Flow, Graph, NO_STEP, Step, StepId};
+use crate::fast::interpret::Code;
 use crate::fast::timing::StateId;
 use crate::memory::Space;
 
@@ -37,6 +39,7 @@ pub(super) struct PlannedStep {
 pub(super) struct Plan {
     pub(super) executable: Arc<Executable>,
     pub(super) spaces: Vec<Space>,
+    pub(super) main_region: Region,
     pub(super) settings: Settings,
     pub(super) unit: u32,
     pub(super) parcels: std::ops::Range<u32>,
@@ -79,6 +82,7 @@ impl Plan {
             cases,
             executable: Arc::clone(&graph.executable),
             spaces: graph.spaces.clone(),
+            main_region: graph.lowering.window.clone(),
             settings: settings.clone(),
             unit,
             parcels: graph.units[unit as usize].parcels.clone(),
@@ -95,7 +99,10 @@ impl Plan {
 }
 
 fn planned(graph: &Graph, id: StepId) -> PlannedStep {
-    let step = graph.steps[id as usize];
+    let (mut step, first) = (graph.steps[id as usize], graph.uops[graph.hops[id as usize].uop as usize]);
+    if first.code == Code::Skip {
+        step.guard_counts = [first.b, first.d];
+    }
     let target = match step.flow {
         Flow::Transfer(_, Some(pc)) => graph.find(pc, step.timing.state_taken),
         _ => None,

@@ -31,6 +31,25 @@ pub(super) struct Proof {
     alignment: u32,
 }
 
+/// How an access is kept within memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Strategy {
+    /// The host refuses everything outside the space's one region.
+    OnlyRegion,
+    /// It has only ever used the main region, and rolls back for any other.
+    MainRegion,
+    /// The host refuses everything outside the regions, and the wait states depend on the address.
+    AnyRegion,
+    Checked,
+}
+
+impl Strategy {
+    /// Whether all the accesses that use it are in one region, so that they can share proofs.
+    fn has_proofs(self) -> bool {
+        matches!(self, Strategy::OnlyRegion | Strategy::MainRegion)
+    }
+}
+
 impl Proof {
     fn aligns(&self, offset: i32, alignment: u32) -> bool {
         alignment <= self.alignment && (offset - self.anchor) & (alignment as i32 - 1) == 0
@@ -42,10 +61,34 @@ impl<'a> Emitter<'a> {
         self.plan.spaces.iter().find(|space| space.number == access.space).expect("the step is not plain")
     }
 
-    fn is_fenced(&self, access: Access, write: bool) -> bool {
-        let space = self.space(access);
-        let writes_near_rom = write && space.regions.iter().any(|region| region.read_only);
-        space.fenced && self.machine.model.align_for(access.bytes) == access.bytes && !writes_near_rom
+    fn strategy(&self, node: NodeId, access: Access, write: bool) -> Strategy {
+        let (space, step) = (self.space(access), &self.graph.nodes[node].step);
+        let waits_as_costed = self.plan.main_region.wait_states == step.timing.cost.get(Stall::Memory);
+        match &space.regions[..] {
+            _ if !space.fenced || self.machine.model.align_for(access.bytes) != access.bytes => Strategy::Checked,
+            [only] if !only.read_only => Strategy::OnlyRegion,
+            _ if access.space == 0 && !step.strays && waits_as_costed => Strategy::MainRegion,
+            regions if write && regions.iter().any(|region| region.read_only) => Strategy::Checked,
+            _ => Strategy::AnyRegion,
+        }
+    }
+
+    /// Rolls back unless an address is in the main region.
+    fn assume_main_region(&mut self, address: Val, access: Access) {
+        let region = &self.plan.main_region;
+        let is_last = self.space(access).regions.last() == Some(region);
+        if let Val::Sum(value, offset) = address
+            && let Some(proof) = self.proof(value, access.space)
+            && proof.start <= offset
+            && (is_last || offset + access.bytes as i32 <= proof.end)
+        {
+            return;
+        }
+        let height = self.binary(Op::Sub, Type::I32, address, Val::Constant(region.origin.into()));
+        let is_outside =
+            self.compare(Op::UGt, Type::I32, height, Val::Constant(region.bytes.saturating_sub(access.bytes).into()));
+        let is_outside = self.if_guard_holds(is_outside, Type::BOOL);
+        self.roll_back_if(is_outside);
     }
 
     fn proof(&self, value: Value, space: u8) -> Option<Proof> {
@@ -56,9 +99,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn cannot_fault(&mut self, node: NodeId, access: Access) -> bool {
         let (decoded, ty) = (self.decoded(node), self.machine.model.offset());
         let (operands, stack_pointer) = (decoded.memory_operands(), slot::of(self.machine.stack_pointer()));
-        let is_plain = self.is_fenced(access, true)
-            && self.space(access).regions.len() == 1
-            && self.plan.settings.watches.is_empty();
+        let is_plain = self.strategy(node, access, true).has_proofs() && self.plan.settings.watches.is_empty();
         if !is_plain
             || self.plan.careful
             || decoded.instruction.guard.is_some()
@@ -177,9 +218,9 @@ impl<'a> Emitter<'a> {
         if operands.modify.is_some() {
             self.write(operands.index, address, ty);
         }
-        let (space, is_fenced) = (self.space(access), self.is_fenced(access, write));
+        let (space, strategy) = (self.space(access), self.strategy(node, access, write));
         let address = match address {
-            Val::Sum(..) if ty.bits() == 32 && is_fenced && !self.plan.careful => address,
+            Val::Sum(..) if ty.bits() == 32 && strategy != Strategy::Checked && !self.plan.careful => address,
             Val::Sum(..) => {
                 let value = self.value(address, ty);
                 Val::of(self.resize(value, types::I32))
@@ -189,14 +230,19 @@ impl<'a> Emitter<'a> {
         let is_watched = self.is_watched(address, access, write);
         let is_watched = self.if_guard_holds(is_watched, Type::BOOL);
         self.roll_back_if(is_watched);
-        if !is_fenced {
+        if strategy == Strategy::Checked {
             let is_outside = self.is_outside(space, address, access, write);
             let is_outside = self.if_guard_holds(is_outside, Type::BOOL);
             self.fault_if(is_outside);
         }
+        match strategy {
+            Strategy::MainRegion => self.assume_main_region(address, access),
+            _ => self.note_wait_states(node, space, address),
+        }
         self.check_alignment(address, access);
-        self.prove(address, access);
-        self.note_wait_states(node, space, address);
+        if strategy.has_proofs() {
+            self.prove(address, access);
+        }
 
         let (pointer, offset) = self.host_address(space, address);
         let Some(guard) = self.guard else { return (pointer, offset) };
