@@ -41,6 +41,10 @@ fn main() -> ExitCode {
 
 /// Prints a report with its places and source lines, and any other error in the same form.
 fn print_error(error: anyhow::Error) {
+    // Whoever closed the pipe has read enough.
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        return;
+    }
     let report = error.downcast::<Report>().unwrap_or_else(|error| Report::error(format!("{error:#}")));
     options::print_report(&report);
 }
