@@ -21,6 +21,8 @@ mkdir -p -- "$folder"
 # Slurm runs a copy of this same script for each part.
 case ${SWEEP_PART:-submit}.$command in
 submit.*)
+    # An earlier run's file must not stand in for a shard that fails.
+    rm -f -- "$folder"/shard-*-of-"$shards".json "$folder"/shard-*-of-"$shards".jsonl
     array=$(SWEEP_PART=shard sbatch --parsable --job-name "zsim-$command" --array "1-$shards" \
         --cpus-per-task "${CPUS:-1}" --output "$folder/shard-%a.log" "$0" "$shards" "$folder" "$command" "$@")
     SWEEP_PART=merge sbatch --job-name zsim-merge --dependency "afterany:${array%%;*}" \
