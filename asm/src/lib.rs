@@ -29,3 +29,4 @@ pub use lines::{LineTable, Location};
 pub use link::{Input, Library, LinkOptions, Linked, link, link_with_library};
 pub use object::Object;
 pub use symbol::{Symbol, Value};
+pub use text::WARNING;

@@ -15,7 +15,7 @@ pub struct Object {
     pub(crate) symbols: Vec<ObjectSymbol>,
     /// The machine that its file names, serialised.
     pub(crate) machine: Option<Vec<u8>>,
-    /// What `.warning` directives said.
+    /// The assembler's warnings, and what `.warning` directives said.
     pub warnings: Report,
 }
 

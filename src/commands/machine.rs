@@ -129,13 +129,21 @@ fn check(args: &MachineArgs) -> Result<String, Report> {
         .filter(|name| !PRESETS.contains(name))
         .and_then(|path| Some((path, std::fs::read(path).ok()?)));
     let file = file.map(|(path, bytes)| (sources.add(path, bytes.clone()), bytes));
-    for unused in &unused {
-        let header = format!("instructions.{}]", unused.family);
+    let warn_at = |text: String, diagnostic: Diagnostic| {
         let span = file.as_ref().and_then(|(id, bytes)| {
-            let start = bytes.windows(header.len()).position(|window| window == header.as_bytes())?;
-            Some(sources.span(*id, start..start + header.len() - 1))
+            let start = bytes.windows(text.len()).position(|window| window == text.as_bytes())?;
+            Some(sources.span(*id, start..start + text.len() - 1))
         });
-        print_report(&Report::new(&sources, never_selected(unused, span.unwrap_or(Span::NONE))));
+        let warning = Diagnostic { severity: Severity::Warning, span: span.unwrap_or(Span::NONE), ..diagnostic };
+        print_report(&Report::new(&sources, warning));
+    };
+    for section in machine.regions.iter().flat_map(|region| &region.sections) {
+        if let Some(problem) = places_nothing(section) {
+            warn_at(format!("{section}\""), Diagnostic::error(Span::NONE, problem));
+        }
+    }
+    for unused in &unused {
+        warn_at(format!("instructions.{}]", unused.family), never_selected(unused));
     }
     let remark = match unused.len() {
         0 => "every instruction can be selected".to_owned(),
@@ -145,7 +153,18 @@ fn check(args: &MachineArgs) -> Result<String, Report> {
     Ok(format!("{} compiles all of C, and {remark}\n", machine.name))
 }
 
-fn never_selected(unused: &Unused, span: Span) -> Diagnostic {
+/// Why an entry of a region's `sections` does not do what its writer probably wants.
+fn places_nothing(section: &str) -> Option<String> {
+    match section.trim_end_matches('*') {
+        ".text" | "text" => Some(format!("'{section}' places no code, which has its own space and no wait states")),
+        "rodata" | "data" | "bss" | "stack" | "heap" => {
+            Some(format!("the compiler makes no section '{section}'; did you mean '.{section}'?"))
+        }
+        _ => None,
+    }
+}
+
+fn never_selected(unused: &Unused) -> Diagnostic {
     let cause = match &unused.cause {
         Cause::ShadowedBy(others) => &format!("its meaning becomes `{others}`, which costs no more"),
         Cause::Carry => "the compiler uses the carry only to add and subtract long numbers",
@@ -155,8 +174,7 @@ fn never_selected(unused: &Unused, span: Span) -> Diagnostic {
         Cause::Carry => "C can still use it in an `asm` statement".to_owned(),
         _ => format!("C can still call it, as `__builtin_z_{}`", unused.mnemonic.replace('.', "_")),
     };
-    let warning = Diagnostic::error(span, format!("`{}` can never be selected: {cause}", unused.mnemonic));
-    Diagnostic { severity: Severity::Warning, ..warning }.help(help)
+    Diagnostic::error(Span::NONE, format!("`{}` can never be selected: {cause}", unused.mnemonic)).help(help)
 }
 
 fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {

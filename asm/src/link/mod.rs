@@ -79,6 +79,7 @@ pub fn link_with_library(
     let mut asked = rustc_hash::FxHashSet::default();
     let liveness = loop {
         program.search(&mut offers)?;
+        program.accept_local_entry();
         let liveness = Liveness::of(&program, options);
         let wanted = liveness.wanted.iter().filter(|&&global| asked.insert(global));
         let wanted: Vec<&str> = wanted.map(|&global| &*program.globals[global].name).collect();

@@ -211,6 +211,19 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
+    /// Starts at a local label in code if no global symbol has the entry's name, so that `.globl` is not needed.
+    pub fn accept_local_entry(&mut self) {
+        let entry = &mut self.globals[self.roots[0]];
+        let label_in = |object: &Object| {
+            let is_code = |section: u32| object.sections[section as usize].kind == SectionKind::Code;
+            object.symbols.iter().position(|symbol| {
+                symbol.name == entry.name && matches!(symbol.place, SymbolPlace::In { section, .. } if is_code(section))
+            })
+        };
+        let local = || self.units.iter().enumerate().find_map(|(unit, it)| Some((unit, label_in(&it.object)?)));
+        entry.definition = entry.definition.or_else(local);
+    }
+
     pub fn refuse_duplicates(&mut self) -> Result<(), Report> {
         self.duplicates.messages.truncate(super::emit::MAX_ERRORS);
         if self.duplicates.is_empty() { Ok(()) } else { Err(std::mem::take(&mut self.duplicates)) }

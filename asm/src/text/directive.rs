@@ -1,21 +1,21 @@
 //! Directives for sections, symbols, source lines and messages.
 
-use zsim_diag::{Diagnostic, Enabled, Span, Warning};
+use zsim_diag::{Diagnostic, Span};
 
-use super::Parser;
 use super::blocks::Flow;
 use super::cursor::Cursor;
+use super::{Parser, WARNING};
 use crate::assemble::{Definition, Result, error};
 use crate::object::is_part_of;
 use crate::{Binding, SectionKind, SourceLine, Statement, SymbolKind};
 
 const MAX_FILE_NUMBER: usize = 1 << 16;
-const WARNING: Warning = Warning::new("assembler", Enabled::ByDefault);
 
-/// For spelling suggestions.
-const COMMON_DIRECTIVES: &str = ".text .data .bss .section .globl .global .weak .local .type .size .comm .set .equ \
+/// For spelling suggestions, and to tell a directive from prose.
+pub(super) const COMMON_DIRECTIVES: &str = ".text .data .bss .section .globl .global .weak .local .type .size .comm .set .equ \
     .byte .short .word .long .quad .float .double .ascii .asciz .string .zero .space .fill .align .balign .p2align \
-    .macro .endm .rept .irp .endr .if .ifdef .ifndef .else .elseif .endif .include .incbin .error";
+    .macro .endm .rept .irp .endr .if .ifdef .ifndef .else .elseif .endif .include .incbin .error \
+    .pushsection .popsection .previous";
 
 /// What a section holds if no flags say.
 fn kind_by_name(name: &str) -> SectionKind {

@@ -40,14 +40,10 @@ impl Written {
 impl Parser<'_> {
     pub(super) fn instruction(&mut self, cursor: &mut Cursor) -> Result<()> {
         let machine = self.assembler.machine;
-        if self.forms.is_empty() {
-            machine.forms().for_each(|(id, form)| self.forms.entry(&form.mnemonic).or_default().push(id));
-        }
         let guard = cursor.eat("(").then(|| self.guard(cursor)).transpose()?;
         let start = *cursor;
         let mnemonic = cursor.word();
-        let known = self.forms.get(&*mnemonic).or_else(|| self.forms.get(mnemonic.to_ascii_lowercase().as_str()));
-        let Some(candidates) = known.cloned() else {
+        let Some(candidates) = self.forms_named(&mnemonic) else {
             if mnemonic.is_empty() {
                 return Err(start.expected("a label, a directive or an instruction"));
             }
@@ -77,14 +73,14 @@ impl Parser<'_> {
         self.assembler.statement(&Statement::Instruction { form, guard, operands: written.arguments })
     }
 
-    fn guard(&self, cursor: &mut Cursor) -> Result<Guard> {
+    pub(super) fn guard(&self, cursor: &mut Cursor) -> Result<Guard> {
         let negated = cursor.eat("!");
         let predicate = self.register_in(cursor, File::Predicate, "a predicate, as in (p0) or (!p0)")?.number;
         cursor.expect(")").map(|()| Guard { predicate, negated })
     }
 
     /// Takes a register, if one is next.
-    fn register(&self, cursor: &mut Cursor) -> Option<Register> {
+    pub(super) fn register(&self, cursor: &mut Cursor) -> Option<Register> {
         let mut ahead = *cursor;
         let register = self.assembler.machine.register_named(&ahead.word())?;
         *cursor = ahead;

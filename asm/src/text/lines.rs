@@ -31,7 +31,13 @@ impl Line {
     }
 }
 
-pub(super) fn split(sources: &mut SourceMap, path: &str, text: &[u8], included_at: Span) -> Result<Vec<Line>> {
+pub(super) struct Split {
+    pub lines: Vec<Line>,
+    /// What follows each `;` that has a label or a statement before it.
+    pub comments: Vec<Line>,
+}
+
+pub(super) fn split(sources: &mut SourceMap, path: &str, text: &[u8], included_at: Span) -> Result<Split> {
     if sources.source_bytes() + text.len() > MAX_SOURCE_BYTES {
         return Err(error(format!("'{path}' takes the text past the limit of {MAX_SOURCE_BYTES} bytes")));
     }
@@ -41,7 +47,8 @@ pub(super) fn split(sources: &mut SourceMap, path: &str, text: &[u8], included_a
         let message = "this is not assembly text: it has zero bytes, as UTF-16 and binary files do";
         return Err(Diagnostic::error(whole.slice(0..0), message));
     }
-    let buffer: Rc<[u8]> = blank_comments(text, whole)?.into();
+    let mut comments = Vec::new();
+    let buffer: Rc<[u8]> = blank_comments(text, whole, &mut comments)?.into();
     let (mut lines, mut start) = (Vec::new(), 0);
     for raw in buffer.split(|byte| matches!(byte, b'\n' | b'\r')) {
         let first = start + raw.len() - raw.trim_ascii_start().len();
@@ -58,11 +65,16 @@ pub(super) fn split(sources: &mut SourceMap, path: &str, text: &[u8], included_a
             sources.renumber(line.span, number, Some(&String::from_utf8_lossy(&path)));
         }
     }
-    Ok(lines)
+    let comment = |range: Range<usize>| Line {
+        buffer: text[range.clone()].into(),
+        range: 0..range.len(),
+        span: whole.slice(range),
+    };
+    Ok(Split { lines, comments: comments.into_iter().map(comment).collect() })
 }
 
 /// The text with spaces in place of comments and any byte order mark. A line that starts with `#` stays.
-fn blank_comments(text: &[u8], whole: Span) -> Result<Vec<u8>> {
+fn blank_comments(text: &[u8], whole: Span, after_statements: &mut Vec<Range<usize>>) -> Result<Vec<u8>> {
     let mut blanked = text.to_vec();
     let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
     blanked[..at].fill(b' ');
@@ -74,6 +86,9 @@ fn blank_comments(text: &[u8], whole: Span) -> Result<Vec<u8>> {
             [b'#', ..] if starts_line => line_length(rest),
             [b';', ..] | [b'/', b'/', ..] => {
                 let length = line_length(rest);
+                if rest[0] == b';' && !starts_line {
+                    after_statements.push(at + 1..at + rest[..length].trim_ascii_end().len());
+                }
                 blanked[at..at + length].fill(b' ');
                 length
             }

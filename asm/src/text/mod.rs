@@ -5,7 +5,8 @@
 //! ```
 //!
 //! `lines` removes comments; `blocks` handles macros, repeats, conditions and `.include`; `directive`, `data`
-//! and `instruction` handle the rest, with `cursor` and `expression` beneath them.
+//! and `instruction` handle the rest, with `cursor` and `expression` beneath them. `pitfalls` catches habits
+//! from other assemblers.
 
 mod blocks;
 mod cursor;
@@ -15,13 +16,14 @@ mod expression;
 mod instruction;
 mod lines;
 mod macros;
+mod pitfalls;
 
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_diag::{Report, Span};
+use zsim_diag::{Enabled, Report, Span, Warning};
 use zsim_isa::FormId;
 
 use crate::assemble::{Assembler, Definition, Origin, Result, error};
@@ -30,6 +32,9 @@ use blocks::Flow;
 use cursor::Cursor;
 use lines::Line;
 use macros::Macro;
+
+/// Every warning of the assembler.
+pub const WARNING: Warning = Warning::new("assembler", Enabled::ByDefault);
 
 /// The labels around one number, as `1b` and `1f` see them.
 #[derive(Default)]
@@ -55,6 +60,8 @@ pub(crate) struct Parser<'a> {
     /// What repeats, macros and includes have cost so far.
     expanded_bytes: u64,
     depth: u32,
+    /// Whether no statement has come since the last label.
+    follows_label: bool,
     previous_section: Option<u32>,
     pushed_sections: Vec<(Option<u32>, Option<u32>)>,
 }
@@ -73,6 +80,7 @@ impl<'a> Parser<'a> {
             macros_called: 0,
             expanded_bytes: 0,
             depth: 0,
+            follows_label: false,
             previous_section: None,
             pushed_sections: Vec::new(),
         }
@@ -90,7 +98,11 @@ impl<'a> Parser<'a> {
 
     fn read(&mut self, path: &str, text: &[u8], included_at: Span) -> Flow {
         match lines::split(&mut self.assembler.sources, path, text, included_at) {
-            Ok(lines) => self.run(&lines),
+            Ok(lines::Split { lines, comments }) => {
+                let flow = self.run(&lines);
+                comments.iter().for_each(|comment| self.check_comment(comment));
+                flow
+            }
             Err(diagnostic) => {
                 self.assembler.complain(self.assembler.origin, diagnostic);
                 Flow::Stop
@@ -106,6 +118,15 @@ impl<'a> Parser<'a> {
             self.assembler.complain(origin, error(format!("no label '{number}:' follows this '{number}f'")));
         }
         self.assembler.close()
+    }
+
+    /// The forms that have a mnemonic.
+    fn forms_named(&mut self, mnemonic: &str) -> Option<SmallVec<[FormId; 2]>> {
+        if self.forms.is_empty() {
+            let machine = self.assembler.machine;
+            machine.forms().for_each(|(id, form)| self.forms.entry(&form.mnemonic).or_default().push(id));
+        }
+        self.forms.get(mnemonic).or_else(|| self.forms.get(mnemonic.to_ascii_lowercase().as_str())).cloned()
     }
 
     fn symbol(&mut self, name: &str) -> Symbol {
@@ -130,6 +151,7 @@ impl<'a> Parser<'a> {
                 _ => self.symbol(&name),
             };
             self.assembler.statement(&Statement::Label(symbol))?;
+            self.follows_label = true;
             *cursor = ahead;
         }
     }
@@ -141,7 +163,11 @@ impl<'a> Parser<'a> {
         let mut flow = Flow::Next;
         if cursor.at_end() {
             return Ok(flow);
-        } else if !word.is_empty() && !ahead.starts_with("==") && ahead.eat("=") {
+        }
+        if std::mem::take(&mut self.follows_label) {
+            self.check_labelled(&word);
+        }
+        if !word.is_empty() && !ahead.starts_with("==") && ahead.eat("=") {
             self.assign(&word, &mut ahead)?;
             cursor = ahead;
         } else if let Some(called) = self.macro_named(&word) {

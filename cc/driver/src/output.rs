@@ -23,7 +23,11 @@ pub fn write_atomically(path: &Path, bytes: &[u8], executable: bool) -> Result<(
     match written {
         // The reader has seen all that it wants.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Report::error(format!("cannot write '{}': {}", path.display(), error.kind())))
+            let cause = match error.kind() {
+                io::ErrorKind::NotFound => "its folder does not exist".to_owned(),
+                kind => kind.to_string(),
+            };
+            Err(Report::error(format!("cannot write '{}': {cause}", path.display())))
         }
         _ => Ok(()),
     }

@@ -2,7 +2,7 @@
 
 use zsim_asm::{Assembly, Object};
 use zsim_back::Goal;
-use zsim_diag::Report;
+use zsim_diag::{Report, Sink};
 use zsim_ir::{Module, text};
 
 use crate::compiler::Unit;
@@ -46,7 +46,9 @@ impl Compiler<'_> {
             Stage::Preprocessed { markers } => return self.preprocessed_text(input, markers),
             Stage::Assembly if input.is_assembly() => return self.preprocessed_text(input, true),
             Stage::Checked | Stage::Object if input.is_assembly() => {
-                return self.read_assembly(input)?.then(|object| Ok(object.to_elf(machine)));
+                return self
+                    .read_assembly(input)?
+                    .then(|object| Ok(self.take_assembler_warnings(object).to_elf(machine)));
             }
             _ => {}
         }
@@ -73,7 +75,7 @@ impl Compiler<'_> {
             if stage == Stage::Assembly {
                 return Ok(assembly.to_text(machine).into());
             }
-            Ok(zsim_asm::assemble(&assembly, machine)?.to_elf(machine))
+            Ok(self.take_assembler_warnings(zsim_asm::assemble(&assembly, machine)?).to_elf(machine))
         })
     }
 
@@ -84,8 +86,20 @@ impl Compiler<'_> {
         zsim_asm::assemble(&self.generate(module)?, self.machine)
     }
 
+    /// As with gcc, `-Werror` does not reach them.
+    pub(crate) fn take_assembler_warnings(&self, mut object: Object) -> Object {
+        if !object.warnings.is_empty() && Sink::new(self.options.warnings.clone()).wants(zsim_asm::WARNING) {
+            self.warn(std::mem::take(&mut object.warnings));
+        }
+        object
+    }
+
     fn pass_options(&self, level: Level) -> zsim_opt::Options {
-        zsim_opt::Options { builtins: self.options.language.builtins, unroll_loops: !self.options.keep_loops_rolled, ..zsim_opt::Options::new(level) }
+        zsim_opt::Options {
+            builtins: self.options.language.builtins,
+            unroll_loops: !self.options.keep_loops_rolled,
+            ..zsim_opt::Options::new(level)
+        }
     }
 
     pub(crate) fn optimise(&self, module: &mut Module, whole_program: bool) {

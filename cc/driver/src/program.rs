@@ -71,7 +71,13 @@ impl Compiler<'_> {
                     Part::Archive(name, bytes, _) => zsim_asm::Input::File(name, bytes.into()),
                 }))
             });
-            Library::new(self.machine, self.options).link(self.gather(compiled)?, self.observer.verify())
+            let linked = self.gather(compiled)?.into_iter().map(|input| match input {
+                zsim_asm::Input::Object(name, object) => {
+                    zsim_asm::Input::Object(name, self.take_assembler_warnings(object))
+                }
+                archive => archive,
+            });
+            Library::new(self.machine, self.options).link(linked.collect(), self.observer.verify())
         })
     }
 

@@ -269,7 +269,7 @@ impl Parser {
             "--set" => machine.set.push(text),
             "--print-after" => inspector.print_after(&text)?,
             "--disable-pass" => inspector.disable(&text)?,
-            "--function" => inspector.functions.push(text),
+            "--function" => inspector.limit_to(text),
             "--emit" => {
                 self.invocation.emits = true;
                 self.stop_at(match &*text {
@@ -329,7 +329,9 @@ fn split_value(flag: &str) -> Option<(&'static str, Option<&str>)> {
 
 fn unknown(flag: &str) -> anyhow::Error {
     let mut error = Diagnostic::error(Span::NONE, format!("unrecognized command-line option '{flag}'"));
-    error = error.suggest(flag.split('=').next().unwrap_or(flag), WITH_VALUE.iter().chain(SUGGESTED));
+    // Every flag of one letter is a letter away from every other.
+    let names = WITH_VALUE.iter().chain(SUGGESTED).filter(|name| name.len() > 2);
+    error = error.suggest(flag.split('=').next().unwrap_or(flag), names);
     if flag.starts_with("-m") {
         error = error.help("choose the machine with --machine, and change it with --set");
     }

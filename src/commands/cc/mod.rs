@@ -14,7 +14,6 @@ use anyhow::{Result, ensure};
 use flags::Invocation;
 use zsim_driver::{Compiler, Input, Stage, Translated, write_atomically};
 
-use crate::options::refuse_to_overwrite;
 use crate::options::{print_report, print_warning};
 
 /// Compile, assemble and link, with gcc's flags
@@ -34,15 +33,24 @@ pub fn run(args: Args) -> Result<ExitCode> {
     ensure!(!invocation.inputs.is_empty(), "no input files; try 'zsim cc --help'");
     let machine = invocation.machine.load()?;
     let compiler = Compiler::new(&machine, &invocation.options).observe(&invocation.inspector);
-    match invocation.stage {
-        Some(stage) => translate(&invocation, &compiler, stage),
-        None => link(&invocation, &compiler).map(|()| ExitCode::SUCCESS),
+    if let (None | Some(Stage::Object), Some(output)) = (invocation.stage, &invocation.output) {
+        refuse_to_overwrite(&invocation, output)?;
+        let is_source = output.is_file() && Input::file(output).is_source();
+        ensure!(!is_source, "the output '{}' is a source file; is a name missing after -o?", output.display());
     }
+    let status = match invocation.stage {
+        Some(stage) => translate(&invocation, &compiler, stage)?,
+        None => link(&invocation, &compiler).map(|()| ExitCode::SUCCESS)?,
+    };
+    if status == ExitCode::SUCCESS {
+        invocation.inspector.idle_flags().into_iter().for_each(print_warning);
+    }
+    Ok(status)
 }
 
 fn link(invocation: &Invocation, compiler: &Compiler) -> Result<()> {
     let output = invocation.output.as_deref().unwrap_or(Path::new("a.out"));
-    refuse_to_overwrite(&invocation.inputs, output)?;
+    refuse_to_overwrite(invocation, output)?;
     let linked = compiler.link(&invocation.inputs);
     print_report(&compiler.take_warnings());
     let linked = linked?;
@@ -52,10 +60,12 @@ fn link(invocation: &Invocation, compiler: &Compiler) -> Result<()> {
         for (input, unit) in sources.iter().zip(compiler.translate(&sources, Stage::Preprocessed { markers: false })?) {
             rules.extend(invocation.rule.text(output, input, &unit?.headers, &invocation.machine).bytes());
         }
-        write_atomically(&invocation.rule.file.clone().unwrap_or_else(|| output.with_extension("d")), &rules, false)?;
+        let path = invocation.rule.file.clone().unwrap_or_else(|| output.with_extension("d"));
+        refuse_to_overwrite(invocation, &path)?;
+        write_atomically(&path, &rules, false)?;
     }
     if let Some((path, map)) = invocation.map.as_ref().zip(linked.map) {
-        refuse_to_overwrite(&invocation.inputs, path)?;
+        refuse_to_overwrite(invocation, path)?;
         write_atomically(path, map.as_bytes(), false)?;
     }
     Ok(write_atomically(output, &linked.elf, true)?)
@@ -92,7 +102,7 @@ fn translate(invocation: &Invocation, compiler: &Compiler, stage: Stage) -> Resu
     }
     if !rules.is_empty() {
         let path = invocation.rule.file.as_deref().or(invocation.output.as_deref()).unwrap_or(Path::new("-"));
-        refuse_to_overwrite(&invocation.inputs, path)?;
+        refuse_to_overwrite(invocation, path)?;
         write_atomically(path, rules.as_bytes(), false)?;
     }
     Ok(status)
@@ -123,8 +133,15 @@ fn write_outputs(
         }
     }
     if stage != Stage::Checked && !rule.replaces_output {
-        refuse_to_overwrite(&invocation.inputs, &output)?;
+        refuse_to_overwrite(invocation, &output)?;
         write_atomically(&output, &translated.bytes, false)?;
     }
     Ok(())
+}
+
+/// Guards the machine file as well as the inputs.
+fn refuse_to_overwrite(invocation: &Invocation, output: &Path) -> Result<()> {
+    let machine = invocation.machine.machine.iter().filter(|name| !zsim_isa::PRESETS.contains(&name.as_str()));
+    let inputs: Vec<Input> = invocation.inputs.iter().cloned().chain(machine.map(Input::file)).collect();
+    crate::options::refuse_to_overwrite(&inputs, output)
 }

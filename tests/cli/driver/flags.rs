@@ -114,3 +114,14 @@ fn the_date_is_fixed_unless_the_build_gives_one() {
     date("").prints("\"Jan  1 1970\" \"00:00:00\"\n");
     date("951868799").prints("\"Feb 29 2000\" \"23:59:59\"\n");
 }
+
+#[test]
+fn no_output_replaces_what_the_user_wrote() {
+    let sandbox = Sandbox::with("a.c", SEVEN);
+    sandbox.write("b.c", SEVEN).write("core.toml", "extends = \"z32\"");
+    sandbox.zsim("cc -o b.c a.c").exits(1).stderr_has("'b.c' is a source file");
+    sandbox.zsim("cc -MD -MF b.c b.c").exits(1).stderr_has("also an input");
+    sandbox.zsim("cc --machine core.toml a.c -o core.toml").exits(1).stderr_has("also an input");
+    assert_eq!(sandbox.read("b.c"), SEVEN);
+    sandbox.zsim("cc a.c -o none/a.elf").exits(1).stderr_has("its folder does not exist");
+}

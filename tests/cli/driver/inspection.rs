@@ -41,3 +41,10 @@ fn passes_can_be_watched_and_skipped() {
     assert!(!printed.stderr.contains("; square after"));
     sandbox.zsim("cc -c --print-after inlin a.c").exits(1).stderr_has("did you mean 'inline'?");
 }
+
+#[test]
+fn a_flag_that_does_nothing_says_so() {
+    sandbox().zsim("cc -c a.c --function mian --print-after all").succeeds().stderr_has("no function 'mian'");
+    sandbox().zsim("cc -c a.c --disable-pass select").succeeds().stderr_has("'select' is not optional");
+    assert_eq!(sandbox().zsim("cc -c -O2 a.c --function main --disable-pass schedule").succeeds().stderr, "");
+}

@@ -1,5 +1,6 @@
 //! `zsim cc` as a stand-in for gcc.
 
+mod assembly;
 mod cache;
 mod flags;
 mod inspection;

@@ -82,3 +82,10 @@ fn check_names_the_instruction_that_shadows_another() {
     let outcome = Sandbox::with("core.toml", text).zsim("machine check core.toml").succeeds();
     outcome.stderr_has("core.toml:3").stderr_has("`plus` can never be selected: its meaning becomes `add`");
 }
+
+#[test]
+fn check_warns_of_sections_that_place_nothing() {
+    let text = "extends = \"z32\"\n[memory.data]\nsections = [\".text\", \"rodata\"]\n";
+    let outcome = Sandbox::with("core.toml", text).zsim("machine check core.toml").succeeds();
+    outcome.stderr_has("core.toml:3").stderr_has("'.text' places no code").stderr_has("did you mean '.rodata'?");
+}

@@ -189,3 +189,13 @@ fn a_q23_filter_with_coefficients_in_slow_rom() {
         assert_eq!(stats[0]["stalls"]["memory"], 9 * 3);
     }
 }
+
+#[test]
+fn a_slow_instruction_is_credited_with_the_whole_branch_that_it_replaces() {
+    let machine = "extends = \"z32\"\n[instructions.clip]\noperands = \"d: r\"\nlatency = \"multiply\"\n\
+        meaning = \"d = select(sgt(d, 32767), 32767, select(slt(d, -32768), -32768, d))\"\n";
+    let source =
+        "void f(int *p, int n) { while (n--) { int x = *p; *p++ = x > 32767 ? 32767 : x < -32768 ? -32768 : x; } }";
+    let sandbox = Sandbox::with("core.toml", machine);
+    sandbox.write("f.c", source).zsim("cc -O2 --machine core.toml --emit asm f.c").succeeds().stdout_has("\tclip ");
+}

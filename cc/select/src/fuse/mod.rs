@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use zsim_ir::analysis::Cfg;
-use zsim_ir::{Block, Builder, Function, Kind, Leaf, Op, Type, Value};
+use zsim_ir::{Block, Builder, Function, Kind, Leaf, Op, Terminator, Type, Value};
 use zsim_isa::{Form, FormId, OperandKind, Place};
 
 use crate::matcher::{Binding, Bindings, Search, View};
@@ -33,6 +33,8 @@ struct Fuser<'a> {
     uses: SecondaryMap<Value, u32>,
     /// The block of each instruction, and its position among those that are not `Bind`s.
     places: SecondaryMap<Value, Option<(Block, usize)>>,
+    /// For each block, the first of those that always run together with it, as a flattened branch and its join do.
+    leaders: SecondaryMap<Block, Option<Block>>,
     is_covered: SecondaryMap<Value, bool>,
 }
 
@@ -69,6 +71,7 @@ fn search<'a>(target: &'a Target, function: &'a Function) -> (Fuser<'a>, Vec<Fus
         function,
         uses: SecondaryMap::new(),
         places: SecondaryMap::new(),
+        leaders: SecondaryMap::new(),
         is_covered: SecondaryMap::new(),
     };
     let code = |block: Block| -> Vec<Value> {
@@ -76,6 +79,10 @@ fn search<'a>(target: &'a Target, function: &'a Function) -> (Fuser<'a>, Vec<Fus
         body.filter(|&value| !matches!(function.kind(value), Kind::Bind { .. })).collect()
     };
     for &block in cfg.reverse_postorder() {
+        fuser.leaders[block] = match *cfg.predecessors(block) {
+            [only] if matches!(function.blocks[only].terminator, Terminator::Jump(_)) => fuser.leaders[only],
+            _ => Some(block),
+        };
         for (position, value) in code(block).into_iter().enumerate() {
             fuser.places[value] = Some((block, position));
             function.kind(value).for_each_operand(|&operand| fuser.uses[operand] += 1);
@@ -227,7 +234,7 @@ impl Fuser<'_> {
             };
         }
         // Work in other blocks may have been moved out of a loop.
-        let block = |value: Value| self.places[value].map(|(block, _)| block);
+        let block = |value: Value| self.places[value].and_then(|(block, _)| self.leaders[block]);
         let covered = self.covered(fusion);
         let here = covered.iter().filter(|&&value| block(value) == block(covered[0]));
         here.map(|&value| self.estimate(value)).sum::<Cost>().saturating_sub(cost)

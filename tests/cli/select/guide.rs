@@ -1,0 +1,50 @@
+//! Follows `docs/your-own-core.md`: saves its files, runs its commands, and looks for the output that it shows.
+
+use crate::support::{Sandbox, repository};
+
+/// How far a count in the guide may be from today's, as a fraction.
+const DRIFT: f64 = 0.1;
+
+/// The cycles in the line with which `zsim run` ends.
+fn cycles(line: &str) -> Option<f64> {
+    line.strip_prefix("zsim: ")?.split_once(" cycles")?.0.parse().ok()
+}
+
+/// Runs a command, given with what it prints. Gives the cycles, if it ran a program.
+fn follow(sandbox: &Sandbox, transcript: &str) -> Option<f64> {
+    let (command, shown) = transcript.split_once('\n').unwrap();
+    let outcome = sandbox.zsim(command).succeeds();
+    let printed = outcome.stdout + &outcome.stderr;
+    let counted = printed.lines().find_map(cycles);
+    for line in shown.lines().filter(|line| line.trim() != "...") {
+        let is_printed = match cycles(line) {
+            Some(stated) => counted.is_some_and(|counted| (counted / stated - 1.0).abs() < DRIFT),
+            None => {
+                let words: Vec<_> = line.split_whitespace().take_while(|&word| word != "...").collect();
+                printed.lines().any(|line| line.split_whitespace().collect::<Vec<_>>().starts_with(&words))
+            }
+        };
+        assert!(is_printed, "'zsim {command}' does not print {line:?}:\n{printed}");
+    }
+    counted
+}
+
+#[test]
+fn the_guide_s_commands_do_what_it_says() {
+    let guide = std::fs::read_to_string(repository("docs/your-own-core.md")).unwrap();
+    let (sandbox, parts) = (Sandbox::new(), guide.split("```").collect::<Vec<_>>());
+    let mut counts = Vec::new();
+    for [prose, block] in parts.as_chunks::<2>().0 {
+        let (language, body) = block.split_once('\n').unwrap();
+        if language == "console" {
+            counts.extend(body.split("$ zsim ").skip(1).filter_map(|transcript| follow(&sandbox, transcript)));
+        } else {
+            // The last code span before a listing names the file that it starts or continues.
+            let name = prose.rsplit('`').nth(1).unwrap();
+            let before = std::fs::read_to_string(sandbox.path(name)).unwrap_or_default();
+            sandbox.write(name, before + body);
+        }
+    }
+    let [preset, own, with_clip, with_slow_clip, _] = counts[..] else { panic!("the runs took {counts:?}") };
+    assert!(preset < own && with_clip < with_slow_clip && with_slow_clip < own, "{counts:?}");
+}
