@@ -134,3 +134,19 @@ fn locals_survive_a_longjmp_beside_a_variable_length_array() {
         assert!(cycles(source, &format!("--machine {machine}")) > 0);
     }
 }
+
+#[test]
+fn spills_in_a_crowded_loop_stay_in_memory_registers() {
+    let source = "typedef unsigned long long wide __attribute__((vector_size(16)));
+        typedef unsigned long four __attribute__((vector_size(16)));
+        wide index;
+        four table[1], step = {1, 2, 3, 4};
+        int main(void) {
+            four by = step, *to = table;
+            for (int n = 0; n < 50; n++) to[index[1] % 21u] = to[0] + by;
+            return table[0][3] != 200;
+        }";
+    for machine in PRESETS {
+        assert!(cycles(source, &format!("--machine {machine}")) > 0);
+    }
+}

@@ -8,6 +8,7 @@ use super::Ring;
 use crate::context::Context;
 use crate::live::Live;
 use crate::regset::RegSet;
+use crate::ssa::constraints::constrain;
 
 /// A value and those that overwrite it. Instruction `n` reads at time `2n + 1` and writes at `2n + 2`.
 #[derive(Clone, Copy)]
@@ -76,8 +77,7 @@ impl Values {
         Some(true)
     }
 
-    fn rename(&mut self, inst: &Inst, time: u32) -> Option<Inst> {
-        let mut inst = inst.clone();
+    fn rename(&mut self, mut inst: Inst, time: u32) -> Option<Inst> {
         for operand in inst.operands.iter_mut().filter_map(Operand::as_reg_mut) {
             matches!(operand.constraint, Constraint::Reach(_)).then_some(())?;
             if let Some(register) = self.stored(operand.read) {
@@ -104,6 +104,9 @@ impl Lifted {
         for inst in &function.blocks[ring.body].insts {
             (!crate::schedule::is_barrier(inst) || inst.opcode == Opcode::Jump).then_some(())?;
             if !values.follow(inst)? {
+                // The allocator's own loads and stores do not say what they reach.
+                let mut inst = inst.clone();
+                context.form_of(function, &inst).into_iter().for_each(|form| constrain(context, &mut inst, form));
                 insts.push(values.rename(inst, insts.len() as u32 + 1)?);
             }
         }
