@@ -1,5 +1,6 @@
 //! Results that go to the terminal as tables, and to any number of files.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use zsim_diag::Report;
@@ -19,4 +20,9 @@ pub fn write(quiet: bool, tables: &dyn Fn() -> String, files: &[Output<'_>]) -> 
     }
     let written: Vec<_> = wanted.iter().map(|(path, text)| write_atomically(path, text().as_bytes(), false)).collect();
     written.into_iter().collect()
+}
+
+pub fn print_note(text: &str) {
+    // With standard error closed there is nobody to tell.
+    writeln!(std::io::stderr(), "zsim: {text}").ok();
 }

@@ -10,7 +10,7 @@ use zsim_driver::{Compiler, Input};
 use zsim_host::Host;
 use zsim_ir::Inlining;
 use zsim_isa::Machine;
-use zsim_profile::{Cost, Profile, Profiler};
+use zsim_profile::{Cost, Detail, Profile, Profiler};
 use zsim_sim::{Engine, Simulator, Stop, Until};
 
 use crate::{Check, Measurement, Program, Status, Sweep};
@@ -107,7 +107,7 @@ impl Sweep {
         }
         let measurement = match profiler {
             Some((name, profiler)) => {
-                measure_function(&profiler.finish(&mut simulator, ""), name, simulator.executable())?
+                measure_function(&profiler.finish(&mut simulator, "", Detail::Counts), name, simulator.executable())?
             }
             None => {
                 let parcels = simulator.executable().code.len() as u64 - 1;

@@ -15,7 +15,7 @@ use zsim_explore::{Axis, Check, Journal, Program, Results, Space, Sweep};
 
 use crate::ending::{INTERRUPTED, interrupt_on_ctrl_c};
 use crate::options::BuildArgs;
-use crate::outputs::{self, Output};
+use crate::outputs::{self, Output, print_note};
 
 /// Compare machines: build, run and check programs on each
 #[derive(clap::Args)]
@@ -108,11 +108,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     })?;
     drop(bar);
     let Some(results) = results else {
-        eprintln!("zsim: interrupted; the same command resumes from {}", journal.path().display());
+        print_note(&format!("interrupted; the same command resumes from {}", journal.path().display()));
         return Ok(ExitCode::from(INTERRUPTED));
     };
     if taken_over > 0 && !args.quiet {
-        eprintln!("zsim: resumed, with {taken_over} of {size} rows already finished");
+        print_note(&format!("resumed, with {taken_over} of {size} rows already finished"));
     }
     let status = args.report(&results).context("the finished rows are kept, and the sweep can be resumed")?;
     journal.remove()?;

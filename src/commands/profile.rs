@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use clap::ValueHint;
 use zsim_driver::Level;
-use zsim_profile::{Budget, Profile, Profiler, Sources, View};
+use zsim_profile::{Budget, Detail, Profile, Profiler, Sources, View};
 use zsim_sim::{Engine, Simulator, Stop, Until};
 
 use crate::load::{ProgramArgs, cannot_load};
 use crate::options::{print_report, print_warning};
-use crate::outputs::{self, Output};
+use crate::outputs::{self, Output, print_note};
 
 /// Run a program and explain every cycle
 #[derive(clap::Args)]
@@ -56,7 +56,7 @@ pub struct Args {
     program: ProgramArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Rows {
     Function,
     Line,
@@ -90,7 +90,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::from(status));
     }
     let name = args.program.files[0].file_name().unwrap_or_default().to_string_lossy();
-    let mut profile = profiler.finish(&mut simulator, &name);
+    let mut profile = profiler.finish(&mut simulator, &name, args.detail());
     profile.machine.extend(args.program.build.machine.set.iter().map(|setting| format!(" {setting}")));
     args.report(&profile, before.as_ref())?;
     let is_within_budget = args.check_budgets(&profile, &simulator);
@@ -101,6 +101,11 @@ impl Args {
     fn load(&self) -> anyhow::Result<Simulator> {
         let (host, program) = (self.program.host()?, self.program.load(Level::O2)?);
         Simulator::new(program.executable, host, Engine::FAST).context("cannot reserve the machine's memory")
+    }
+
+    fn detail(&self) -> Detail {
+        let shows_code = self.html.is_some() || self.json.is_some() || self.by.contains(&Rows::Instruction);
+        if shows_code { Detail::Disassembly } else { Detail::Counts }
     }
 
     fn top(&self) -> usize {
@@ -128,7 +133,7 @@ impl Args {
         for budget in &self.budget {
             match budget.check(profile) {
                 Ok(_) if self.quiet => {}
-                Ok(kept) => eprintln!("zsim: {kept}"),
+                Ok(kept) => print_note(&kept),
                 Err(report) => {
                     print_report(&report);
                     all_kept = false;

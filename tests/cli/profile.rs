@@ -135,6 +135,20 @@ fn a_budget_on_an_inlined_function_suggests_noinline() {
 }
 
 #[test]
+fn a_budget_misses_no_call() {
+    let work = "extern volatile int sink;
+        __attribute__((noinline)) static void work(int n) { while (n--) sink++; }\n";
+    let main = "volatile int sink; void other(void);
+        void small(void) { sink++; }
+        void (*volatile pointer)(void) = small;
+        int main(void) { work(1); small(); pointer(); other(); }";
+    let sandbox = Sandbox::with("a.c", format!("{work}{main}"));
+    sandbox.write("b.c", format!("{work}void other(void) {{ work(1000); }}"));
+    sandbox.zsim("profile a.c b.c --budget work=999").exits(1).stderr_has("longest call of 2");
+    sandbox.zsim("profile a.c b.c --budget small=999").exits(1).stderr_has("some calls of 'small' were inlined");
+}
+
+#[test]
 fn two_runs_are_compared_by_function() {
     let sandbox = assembly("call work\n mov r0, 0\n halt\nwork: ret\n");
     sandbox.zsim("profile a.elf --json before.json").succeeds();

@@ -26,7 +26,9 @@ impl Functions {
             is_claimed[start as usize..start.saturating_add(symbol.bytes / 2).min(end) as usize].fill(true);
         }
         let globals = labels().filter(|symbol| symbol.binding != Binding::Local).map(|it| parcel_at(it.address));
-        let calls = decode(executable, 1..end).filter_map(|(_, instruction)| {
+        // Compiled code is all within function symbols, and need not be searched.
+        let searched = if is_claimed[1..].contains(&false) { 1..end } else { 0..0 };
+        let calls = decode(executable, searched).filter_map(|(_, instruction)| {
             let instruction =
                 instruction.filter(|it| matches!(executable.machine.form(it.form).action, Action::Call))?;
             target_of(executable, &instruction)
@@ -59,7 +61,14 @@ impl Functions {
 pub(crate) fn name_of(executable: &Executable, parcel: u32) -> String {
     let address = code_address(parcel);
     let symbol = executable.function_at(parcel).filter(|symbol| symbol.address == address);
-    symbol.map_or_else(|| format!("{address:#x}"), |symbol| symbol.name.clone())
+    symbol.map_or_else(|| format!("{address:#x}"), |symbol| source_name(&symbol.name).to_owned())
+}
+
+/// The compiler tells static functions of one name apart as `name.N`.
+fn source_name(name: &str) -> &str {
+    name.rsplit_once('.')
+        .filter(|(stem, n)| !stem.is_empty() && n.parse::<u32>().is_ok())
+        .map_or(name, |(stem, _)| stem)
 }
 
 /// Each instruction in a stretch of code, or nothing for a parcel that starts none.

@@ -28,7 +28,7 @@ pub struct Profile {
     pub inlined: Vec<Inlined>,
     /// In order of place.
     pub lines: Vec<Line>,
-    /// Every instruction of every function that ran, in order of address.
+    /// In order of address. [`Detail`](crate::Detail) says which instructions are here.
     pub code: Vec<Instruction>,
     pub calls: Vec<Call>,
     /// The root is first, and a parent comes before its children.

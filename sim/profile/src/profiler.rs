@@ -17,6 +17,15 @@ use crate::{Call, Context, Cost, Function, Inlined, Instruction, Line, Place, Pr
 /// Each instruction's share of the run, by parcel.
 type Shares = BTreeMap<u32, Stats>;
 
+/// What [`Profile::code`] is to hold. Disassembling a large program takes longer than a short run of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// The instructions that ran, without their text.
+    Counts,
+    /// Every instruction of every function that ran.
+    Disassembly,
+}
+
 pub struct Profiler {
     calls: CallStack,
     finished: bool,
@@ -37,7 +46,7 @@ impl Profiler {
     }
 
     /// The profile of the run so far. Calls that have not returned end here.
-    pub fn finish(mut self, simulator: &mut Simulator, program: &str) -> Profile {
+    pub fn finish(mut self, simulator: &mut Simulator, program: &str, detail: Detail) -> Profile {
         let (total, shares, executable) = (simulator.stats(), simulator.profile(), Arc::clone(simulator.executable()));
         self.calls.finish(&total);
         let CallStack { functions: division, edges, tree, root, .. } = &self.calls;
@@ -47,7 +56,7 @@ impl Profiler {
         let index_of = |function: u32| ran.partition_point(|&other| other < function);
 
         let (line_table, debug_info) = (executable.lines(), DebugInfo::read(&executable));
-        let mut listing = Listing::new(&executable, &line_table, &debug_info, &shares);
+        let mut listing = Listing::new(&executable, &line_table, &debug_info, &shares, detail);
         let mut incoming = vec![Vec::new(); ran.len()];
         edges.iter().for_each(|edge| incoming[index_of(edge.callee)].push(edge));
         let mut functions: Vec<Function> = (ran.iter().zip(incoming).enumerate())
@@ -94,6 +103,7 @@ struct Listing<'a> {
     line_table: &'a LineTable,
     debug_info: &'a DebugInfo,
     shares: &'a Shares,
+    detail: Detail,
     file_indices: FxHashMap<&'a str, usize>,
     files: Vec<SourceFile>,
     code: Vec<Instruction>,
@@ -105,18 +115,24 @@ impl<'a> Listing<'a> {
         line_table: &'a LineTable,
         debug_info: &'a DebugInfo,
         shares: &'a Shares,
+        detail: Detail,
     ) -> Self {
         let (file_indices, files, code) = Default::default();
-        Listing { executable, line_table, debug_info, shares, file_indices, files, code }
+        Listing { executable, line_table, debug_info, shares, detail, file_indices, files, code }
     }
 
     fn add_function(&mut self, index: usize, parcels: Range<u32>, incoming: &[&Edge]) -> Function {
-        // Data among the code can lead decoding astray, so the parcels that ran are taken as well.
-        let decoded = decode(self.executable, parcels.clone()).map(|(parcel, _)| parcel);
-        let starts: BTreeSet<u32> = decoded.chain(self.shares.range(parcels.clone()).map(|(&it, _)| it)).collect();
+        let mut starts: Vec<u32> = self.shares.range(parcels.clone()).map(|(&parcel, _)| parcel).collect();
+        let disassembles = self.detail == Detail::Disassembly;
+        if disassembles {
+            starts.extend(decode(self.executable, parcels.clone()).map(|(parcel, _)| parcel));
+            starts.sort();
+            starts.dedup();
+        }
         let first = self.code.len();
         for parcel in starts {
-            let (address, text, place) = (code_address(parcel), self.text(parcel), self.place(parcel));
+            let (address, place) = (code_address(parcel), self.place(parcel));
+            let text = if disassembles { self.text(parcel) } else { String::new() };
             let cost = Cost(self.shares.get(&parcel).copied().unwrap_or_default());
             self.code.push(Instruction { address, text, function: index, place, cost });
         }
