@@ -43,10 +43,12 @@ pub struct Stats {
 
 impl Stats {
     /// Instructions plus stalls.
+    #[inline]
     pub fn cycles(&self) -> u64 {
         self.instructions + self.stalls.iter().sum::<u64>()
     }
 
+    #[inline]
     fn combine(self, other: Stats, each: impl Fn(u64, u64) -> u64) -> Stats {
         let stalls = std::array::from_fn(|index| each(self.stalls[index], other.stalls[index]));
         Stats { instructions: each(self.instructions, other.instructions), stalls }
@@ -70,6 +72,7 @@ impl IndexMut<Stall> for Stats {
 impl Add for Stats {
     type Output = Stats;
 
+    #[inline]
     fn add(self, other: Stats) -> Stats {
         self.combine(other, u64::add)
     }

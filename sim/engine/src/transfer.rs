@@ -54,6 +54,7 @@ impl Functions {
     }
 
     /// Whether a taken jump, call or return is one to report.
+    #[inline]
     pub(crate) fn reports(&self, kind: TransferKind, from: u32, to: u32) -> bool {
         kind != TransferKind::Jump || !self.around(from).contains(&to)
     }

@@ -64,6 +64,7 @@ pub(crate) struct Fast {
     restored: (Stats, Stats),
     /// The totals, kept as the program runs. Only an observed run keeps them right.
     running_totals: Stats,
+    was_observed: bool,
 }
 
 impl Fast {
@@ -75,13 +76,14 @@ impl Fast {
             dropped: FxHashMap::default(),
             restored: Default::default(),
             running_totals: Stats::default(),
+            was_observed: false,
         }
     }
 
     /// Readies the engine for a run.
     pub(crate) fn prepare(&mut self, cpu: &mut Cpu, observed: bool) {
         self.jit.prepare(&mut self.graph, cpu, observed);
-        if observed {
+        if !std::mem::replace(&mut self.was_observed, observed) && observed {
             self.running_totals = self.totals(cpu);
         }
     }
@@ -133,15 +135,8 @@ impl Fast {
 
     /// Runs translated code from a step, and tells whether the interpreter must come next.
     fn visit(&mut self, cpu: &mut Cpu, course: &mut Course<'_>, step: StepId, room: u64) -> bool {
-        let functions = course.functions;
-        let mut filtered = course.observer.as_mut().map(|observer| {
-            move |transfer: &Transfer| {
-                if functions.reports(transfer.kind, transfer.from, transfer.to) {
-                    observer(transfer);
-                }
-            }
-        });
-        let observer = filtered.as_mut().map(|observer| (&mut self.running_totals, observer as _));
+        let observer =
+            course.observer.as_mut().map(|observer| (&mut self.running_totals, course.functions, &mut **observer as _));
         let Resume { pc, state, interpret, cycles } =
             self.jit.visit(&self.graph, &mut cpu.memory, step, room, observer);
         (cpu.control.pc, self.state) = (pc, state);
@@ -295,6 +290,7 @@ impl Fast {
     }
 
     pub(crate) fn set_totals(&mut self, cpu: &mut Cpu, totals: Stats) {
+        self.running_totals = totals;
         self.restored = (totals, self.sum_of_shares(cpu));
     }
 

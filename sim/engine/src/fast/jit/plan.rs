@@ -49,7 +49,7 @@ pub(super) struct Plan {
 
     /// A step that must be an entry.
     pub(super) wanted_entry: StepId,
-    /// Whether to give up the shortcuts that roll back when nothing is wrong.
+    /// Whether to give up the shortcuts that can trap when nothing is wrong.
     pub(super) careful: bool,
     /// How many nodes it may add to make busy paths longer.
     pub(super) most_copies: usize,

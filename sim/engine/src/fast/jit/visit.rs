@@ -5,10 +5,13 @@ use super::{Jit, TRAP_HEAT, ledger, native};
 use crate::fast::graph::{Flow, Graph, StepId};
 use crate::fast::timing::StateId;
 use crate::memory::Memory;
+use crate::transfer::Functions;
 use crate::{Stall, Stats, Transfer};
 
 /// The cycles that translated code runs before the engine looks round.
 const FUEL_CYCLES: u64 = 1 << 18;
+
+const EVENT_BATCH: usize = 32;
 
 /// Where the program stands after a visit.
 pub(crate) struct Resume {
@@ -20,8 +23,8 @@ pub(crate) struct Resume {
     pub(crate) cycles: u64,
 }
 
-/// The totals of an observed run, and who hears of its transfers.
-type Observer<'a> = (&'a mut Stats, &'a mut dyn FnMut(&Transfer));
+/// The totals of an observed run, the functions that its transfers are between, and who hears of them.
+type Observer<'a> = (&'a mut Stats, &'a Functions, &'a mut dyn FnMut(&Transfer));
 
 impl Jit {
     /// Runs from a translated step, for about `room` cycles at most.
@@ -58,10 +61,10 @@ impl Jit {
                 (graph.steps[account.step as usize].pc, graph.hops[account.step as usize].state, account.debt);
         }
         let cycles = given.wrapping_sub(fuel).wrapping_add_signed(ledger::cycles(debt));
-        if let Some((totals, observer)) = observer {
-            report_events(graph, words, given, totals, observer);
+        if let Some(mut observer) = observer {
+            report_events(graph, words, given, &mut observer);
             let tally = take_tally(words);
-            *totals += with_wait_states(std::array::from_fn(|lane| tally[lane].wrapping_add(debt[lane])), cycles);
+            *observer.0 += with_wait_states(std::array::from_fn(|lane| tally[lane].wrapping_add(debt[lane])), cycles);
         }
         if let Some(step) = graph.find(pc, state).filter(|_| !has_fuel) {
             self.note_running(graph.steps[step as usize].unit, given);
@@ -86,15 +89,24 @@ impl Jit {
     }
 }
 
-fn report_events(graph: &Graph, words: &mut [u64], given: u64, totals: &Stats, observer: &mut dyn FnMut(&Transfer)) {
+fn report_events(graph: &Graph, words: &mut [u64], given: u64, (totals, functions, observer): &mut Observer<'_>) {
     let used = std::mem::take(&mut words[EVENT_BYTES]) as usize / 8;
-    for event in words[EVENTS..][..used].chunks_exact(EVENT_WORDS) {
+    let transfer = |event: &[u64; EVENT_WORDS]| {
         let ([step, to], [link, stack_pointer]) = (halves(event[0]), halves(event[1]));
         let step = &graph.steps[step as usize];
-        if let Flow::Transfer(kind, _) = step.flow {
-            let totals = *totals + with_wait_states(tally_of(&event[4..]), given.wrapping_sub(event[2]));
-            observer(&Transfer { kind, from: step.pc, to, link, stack_pointer, totals });
-        }
+        let Flow::Transfer(kind, _) = step.flow else { unreachable!("only a transfer makes an event") };
+        let totals = **totals + with_wait_states(tally_of(&event[4..]), given.wrapping_sub(event[2]));
+        Transfer { kind, from: step.pc, to, link, stack_pointer, totals }
+    };
+    // An observer that read each transfer just as it was written would wait for the host's stores.
+    let mut batch = Vec::new();
+    for events in words[EVENTS..][..used].as_chunks().0.chunks(EVENT_BATCH) {
+        batch.clear();
+        batch.extend(events.iter().map(transfer));
+        batch
+            .iter()
+            .filter(|transfer| functions.reports(transfer.kind, transfer.from, transfer.to))
+            .for_each(&mut *observer);
     }
 }
 
@@ -102,6 +114,7 @@ fn halves(word: u64) -> [u32; 2] {
     [word as u32, (word >> 32) as u32]
 }
 
+#[inline]
 fn tally_of(words: &[u64]) -> Tally {
     std::array::from_fn(|lane| halves(words[lane / 2])[lane % 2])
 }
@@ -113,9 +126,10 @@ fn take_tally(words: &mut [u64]) -> Tally {
 }
 
 /// A tally leaves out the wait states that vary, which are whatever else the cycles went on.
+#[inline]
 fn with_wait_states(tally: Tally, cycles: u64) -> Stats {
-    let mut stats =
-        Stats { instructions: tally[0].into(), stalls: std::array::from_fn(|stall| tally[1 + stall].into()) };
-    stats[Stall::Memory] += cycles.saturating_sub(stats.cycles());
-    stats
+    let varying = cycles.wrapping_sub(ledger::cycles(tally) as u64);
+    let stalls =
+        Stall::ALL.map(|stall| u64::from(tally[1 + stall as usize]) + if stall == Stall::Memory { varying } else { 0 });
+    Stats { instructions: tally[0].into(), stalls }
 }
