@@ -42,8 +42,8 @@ pub fn report(simulator: &mut Simulator, stop: &Stop) -> u8 {
         std::io::stderr().write_all(b"\n").ok();
     }
     if let Some(what) = what {
-        let (executable, pc) = (simulator.executable(), simulator.pc());
-        let (instruction, place) = (instruction_at(executable, pc), place_of(executable, pc));
+        let instruction = instruction_at(simulator.executable(), simulator.pc());
+        let place: String = zsim_debug::backtrace(simulator).iter().map(|line| format!("\n  {line}")).collect();
         print_report(&Report::error(format!("{what}\n  at cycle {cycle}, {instruction}{place}")));
     }
     status
@@ -54,14 +54,5 @@ fn instruction_at(executable: &Executable, pc: u32) -> String {
     match machine.decode(&executable.code, pc) {
         Some((instruction, _)) => format!("{address:#x}: {}", machine.display(&instruction)),
         None => format!("{address:#x}"),
-    }
-}
-
-fn place_of(executable: &Executable, pc: u32) -> String {
-    let function = executable.function_at(pc).map(|function| format!(" in {}", function.name));
-    let line = executable.lines().at(pc).map(|place| format!(" at {}:{}", place.file, place.line));
-    match (function, line) {
-        (None, None) => String::new(),
-        (function, line) => format!("\n {}{}", function.unwrap_or_default(), line.unwrap_or_default()),
     }
 }

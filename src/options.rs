@@ -126,12 +126,13 @@ pub fn set_feature(options: &mut Options, flag: &str) -> Result<(), Report> {
     Ok(())
 }
 
-/// Gives gcc's long options with one dash the second dash that clap wants. `zsim cc` reads its own.
+/// Gives gcc's and gdb's long options with one dash the second dash that clap wants. `zsim cc` reads its own.
 pub fn respell(mut arguments: Vec<OsString>) -> Vec<OsString> {
     if arguments.get(1).is_some_and(|command| command != "cc") {
         for argument in arguments.iter_mut().take_while(|argument| *argument != "--") {
-            if let Some(text) =
-                argument.to_str().filter(|text| matches!(*text, "-isystem" | "-include") || text.starts_with("-std="))
+            if let Some(text) = argument
+                .to_str()
+                .filter(|text| matches!(*text, "-isystem" | "-include" | "-ex" | "-batch") || text.starts_with("-std="))
             {
                 *argument = format!("-{text}").into();
             }

@@ -20,6 +20,7 @@ macro_rules! commands {
 commands! {
     Cc cc,
     Run run,
+    Debug debug,
     Profile profile,
     Interp interp,
     Diff diff,

@@ -4,20 +4,22 @@ use gimli::write::{CallFrameInstruction, CommonInformationEntry, FrameDescriptio
 use zsim_isa::Register;
 
 use super::sections::{ENCODING, address, length};
-use super::{FrameRule, Function, Range, dwarf_register};
+use super::{FrameRule, Range, Unit, dwarf_register};
 use crate::assemble::Assembler;
 
 /// DWARF 5 left the version of `.debug_frame` at 4.
 const VERSION: u16 = 4;
 
-pub(super) fn table(assembler: &Assembler, functions: &[Function]) -> FrameTable {
+pub(super) fn table(assembler: &Assembler, unit: &Unit) -> FrameTable {
     let encoding = gimli::Encoding { version: VERSION, ..ENCODING };
     let mut common = CommonInformationEntry::new(encoding, 2, -1, dwarf_register(Register::LINK));
     common.add_instruction(CallFrameInstruction::Cfa(dwarf_register(assembler.machine.stack_pointer()), 0));
-    common.add_instruction(CallFrameInstruction::SameValue(dwarf_register(Register::LINK)));
+    for &register in unit.preserved.iter().chain(&[Register::LINK]) {
+        common.add_instruction(CallFrameInstruction::SameValue(dwarf_register(register)));
+    }
     let mut table = FrameTable::default();
     let common = table.add_cie(common);
-    for function in functions {
+    for function in &unit.functions {
         let start = function.code.start;
         let Some(bytes) = length(assembler, function.code) else { continue };
         let mut rules: Vec<_> = function

@@ -20,6 +20,9 @@ pub struct Unit {
     /// Those at file scope.
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
+    /// The registers whose values outlast a call, `sp` aside.
+    pub preserved: Vec<Register>,
+    pub is_optimised: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -107,7 +110,7 @@ pub struct Function {
     pub code: Range,
     pub body: Scope,
     /// How to find the caller's frame, from each label on, in order. At the start, the frame's address is `sp`
-    /// and every register has the caller's value.
+    /// and `lr` and every preserved register have the caller's value.
     pub frame: Vec<(Symbol, FrameRule)>,
 }
 

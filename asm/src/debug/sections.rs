@@ -124,8 +124,11 @@ fn write(assembler: &Assembler, unit: Option<&Unit>) -> gimli::write::Result<Sec
     let mut sections = Sections::new(Written { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
     if let Some(unit) = unit {
         root.set(constants::DW_AT_language, AttributeValue::Language(constants::DW_LANG_C11));
+        if unit.is_optimised {
+            root.set(constants::DW_AT_APPLE_optimized, AttributeValue::FlagPresent);
+        }
         Entries::add(&mut dwarf.unit, assembler, &files, unit);
-        frames::table(assembler, &unit.functions).write_debug_frame(&mut sections.debug_frame)?;
+        frames::table(assembler, unit).write_debug_frame(&mut sections.debug_frame)?;
     }
     dwarf.write(&mut sections)?;
     Ok(sections)

@@ -71,7 +71,7 @@ fn assembly() -> Assembly {
         Statement::Zeros(3),
     ]);
     let int = Type::Base { name: "int".into(), encoding: Encoding::Signed, bytes: 4, bits: 32 };
-    assembly.debug = Some(Unit { types: vec![int], variables: vec![], functions });
+    assembly.debug = Some(Unit { types: vec![int], functions, ..Unit::default() });
     assembly
 }
 

@@ -90,7 +90,9 @@ impl<'a> Library<'a> {
             compiler.prepare(&mut module);
             // Only now, so that a member's functions may be inlined into each other.
             make_replaceable(&mut module);
-            Ok(zsim_asm::assemble(&compiler.generate(module)?, self.machine)?.to_elf_without_machine())
+            // Call frames and inlined calls are described, so that back-traces pass through the library.
+            let assembly = compiler.generate_described(module, true)?;
+            Ok(zsim_asm::assemble(&assembly, self.machine)?.to_elf_without_machine())
         })?;
         Ok(zsim_asm::Input::File(input.name(), bytes.to_vec().into()))
     }

@@ -123,7 +123,12 @@ impl Compiler<'_> {
     }
 
     pub(crate) fn generate(&self, module: Module) -> Result<Assembly, Report> {
-        let mut assembly = zsim_back::compile(module, self.machine, &self.back_options(), self.observer)?;
+        self.generate_described(module, self.options.debug)
+    }
+
+    pub(crate) fn generate_described(&self, module: Module, debug_info: bool) -> Result<Assembly, Report> {
+        let options = zsim_back::Options { debug_info, ..self.back_options() };
+        let mut assembly = zsim_back::compile(module, self.machine, &options, self.observer)?;
         if self.options.debug {
             assembly.directory = std::env::current_dir().ok().map(|path| path.to_string_lossy().into_owned());
         }

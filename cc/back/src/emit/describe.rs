@@ -38,7 +38,9 @@ impl Emitter<'_> {
         let at_file_scope = self.variables.remove(&NO_SCOPE).unwrap_or_default();
         let variables = at_file_scope.into_iter().filter_map(|variable| self.describe_static(variable)).collect();
         let functions = std::mem::take(&mut self.described);
-        self.assembly.debug = Some(dwarf::Unit { types: types::all(&self.context.module.debug), variables, functions });
+        let (types, is_optimised) = (types::all(&self.context.module.debug), self.context.optimises());
+        let preserved = self.context.convention.preserved.iter().collect();
+        self.assembly.debug = Some(dwarf::Unit { types, variables, functions, preserved, is_optimised });
     }
 
     fn describe_variable(&self, variable: Variable, whereabouts: dwarf::Whereabouts) -> dwarf::Variable {

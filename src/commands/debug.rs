@@ -1,0 +1,78 @@
+//! `zsim debug`: the debugger.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Context;
+use clap::ValueHint;
+use etcetera::BaseStrategy;
+use zsim_debug::{Conversation, Debugger, Program};
+use zsim_driver::Level;
+use zsim_sim::{Engine, Simulator};
+
+use crate::load::{ProgramArgs, cannot_load};
+
+/// Debug a program, forwards and backwards
+#[derive(clap::Args)]
+#[command(after_help = "\
+Sources are built with -O0 -g. The commands follow gdb's; type 'help' at the prompt.
+
+Examples:
+  zsim debug filter.c
+  zsim debug filter.elf -ex 'break filter' -ex run -- 100
+  zsim debug crash.c --batch -ex run -ex backtrace")]
+pub struct Args {
+    /// Run a command first. It may be written -ex, and given many times
+    #[arg(long = "ex", value_name = "COMMAND", allow_hyphen_values = true)]
+    commands: Vec<String>,
+    /// Run the commands in a file, before any -ex
+    #[arg(short = 'x', long = "command", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    scripts: Vec<String>,
+    /// Leave after those, with status 1 if any failed
+    #[arg(long)]
+    batch: bool,
+    #[command(flatten)]
+    program: ProgramArgs,
+}
+
+impl Args {
+    fn load(&self) -> anyhow::Result<Simulator> {
+        let (mut host, program) = (self.program.host()?, self.program.load(Level::O0)?);
+        // A pipe cannot feed both the debugger and the program.
+        if !self.batch && !std::io::stdin().is_terminal() {
+            host.set_input(Vec::new());
+        }
+        Simulator::new(program.executable, host, Engine::FAST).context("cannot reserve the machine's memory")
+    }
+}
+
+fn history_file() -> Option<PathBuf> {
+    let base = etcetera::choose_base_strategy().ok()?;
+    let folder = base.state_dir().unwrap_or_else(|| base.data_dir()).join("zsim");
+    std::fs::create_dir_all(&folder).ok().map(|()| folder.join("debug-history"))
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut simulator = match args.load() {
+        Ok(simulator) => simulator,
+        Err(error) => return Ok(cannot_load(error)),
+    };
+    let (interrupt, executable) = (crate::ending::interrupt_on_ctrl_c()?, Arc::clone(simulator.executable()));
+    simulator.set_interrupt(Arc::clone(&interrupt));
+    let is_interactive = !args.batch && std::io::stdin().is_terminal();
+    if is_interactive {
+        eprintln!("Debugging on {}. Type 'start' to stop in main, or 'help'.", executable.machine.name);
+    }
+    let conversation = Conversation {
+        opening: args.scripts.iter().map(|path| format!("source {path}")).chain(args.commands).collect(),
+        is_batch: args.batch,
+        history: is_interactive.then(history_file).flatten(),
+        interrupt: &interrupt,
+        complain: crate::print_error,
+    };
+    let program = Program::new(&executable);
+    let succeeded = zsim_debug::converse(Debugger::new(&program, simulator), &conversation)?;
+    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
