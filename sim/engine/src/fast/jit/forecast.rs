@@ -8,7 +8,7 @@ use crate::decode::{Binding, Decoded};
 use crate::slot::{self, Slot};
 
 /// The most registers that one join passes in the host's integer registers, and in its vector registers.
-const MAX_CARRIED: [usize; 2] = [10, 12];
+const MAX_CARRIED: [usize; 2] = [6, 12];
 /// How many steps ahead of a join, and of a loop's header, a read counts as soon.
 const HORIZON: [usize; 2] = [16, 400];
 /// A read counts only if it is at least this likely to happen.

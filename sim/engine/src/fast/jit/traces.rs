@@ -11,7 +11,7 @@ use super::flow::{Edge, EdgeId, FlowGraph, Node, NodeId, Target};
 /// An edge is busy if it is followed once in this many of the region's steps.
 const BUSY_STEPS: u64 = 1500;
 /// How long a path may be and still run on through a loop's header, and through any other node.
-const MAX_DEPTHS: [usize; 2] = [48, 600];
+const MAX_DEPTHS: [usize; 2] = [100, 600];
 /// An indirect jump with more cases than this is not worth copying.
 const MAX_COPIED_CASES: usize = 8;
 

@@ -192,9 +192,7 @@ impl<'a> Emitter<'a> {
     /// Emits an instruction, and gives the edge by which the current block goes on.
     fn node(&mut self, id: NodeId) -> Option<EdgeId> {
         let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
-        if self.path.is_spent && self.may_roll_back(id)
-            || node.taken.is_some() && (self.path.is_crowded() || node.cases.len() > MANY_CASES)
-        {
+        if self.path.is_spent && self.may_roll_back(id) || node.cases.len() > MANY_CASES {
             self.renew_segment(id);
         }
         if let Some(guard) = decoded.instruction.guard {

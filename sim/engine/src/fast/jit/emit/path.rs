@@ -15,8 +15,6 @@ use crate::fast::jit::ledger::Repair;
 use crate::memory::HOST_TRAPS;
 use crate::slot::{self, Slot};
 
-/// With more uncommitted registers than this, a branch commits them rather than leave it to both its sides.
-const CROWD: usize = 10;
 /// How many derived values a path remembers.
 const MEMO_LENGTH: usize = 24;
 /// One check of `sp` covers this far either side of it, on a machine with 32-bit pointers.
@@ -97,10 +95,6 @@ pub(super) struct Path {
 }
 
 impl Path {
-    pub(super) fn is_crowded(&self) -> bool {
-        self.registers.iter().filter(|held| held.is_dirty() && held.repair().is_none()).count() > CROWD
-    }
-
     fn find(&self, slot: Slot) -> Option<Held> {
         self.registers.iter().find(|held| held.slot == slot).copied()
     }
