@@ -77,6 +77,12 @@ impl Sweep {
         shard.share(0..self.space.points() as u64).count() * self.programs.len()
     }
 
+    /// The programs' files, and the names of the machines, which may be files.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let programs = self.programs.iter().flat_map(|program| program.files.clone());
+        programs.chain(self.space.bases().into_iter().map(PathBuf::from)).collect()
+    }
+
     /// Fails if no machine is legal, or a file cannot be read.
     pub fn validate(&self) -> Result<(), Report> {
         self.fingerprint().map(drop)

@@ -10,7 +10,7 @@ use anyhow::Context;
 use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use zsim_difftest::Shard;
-use zsim_driver::{Level, Options};
+use zsim_driver::{Input, Level, Options};
 use zsim_explore::{Axis, Check, Journal, Program, Results, Space, Sweep};
 
 use crate::ending::{INTERRUPTED, interrupt_on_ctrl_c};
@@ -89,10 +89,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !args.merge.is_empty() {
+        args.refuse_to_overwrite(args.merge.clone())?;
         return args.report(&zsim_explore::merge(&args.merge)?);
     }
     let sweep = args.sweep()?;
     sweep.validate()?;
+    args.refuse_to_overwrite(sweep.files())?;
     let (interrupt, size) = (interrupt_on_ctrl_c()?, sweep.size(args.shard));
     let mut journal = Journal::open(&args.journal, &sweep, args.shard)?;
     let bar = if args.quiet { ProgressBar::hidden() } else { ProgressBar::new(size as u64) };
@@ -139,6 +141,12 @@ impl Args {
                 _ => Check::BothEngines,
             },
         })
+    }
+
+    fn refuse_to_overwrite(&self, files: Vec<PathBuf>) -> anyhow::Result<()> {
+        let inputs: Vec<Input> = files.into_iter().chain(self.input.clone()).map(Input::file).collect();
+        let mut outputs = [&self.jsonl, &self.csv, &self.html].into_iter().flatten();
+        outputs.try_for_each(|output| crate::options::refuse_to_overwrite(&inputs, output))
     }
 
     fn report(&self, results: &Results) -> anyhow::Result<ExitCode> {

@@ -99,6 +99,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 impl Args {
     fn load(&self) -> anyhow::Result<Simulator> {
+        self.program.refuse_to_overwrite([&self.html, &self.json, &self.callgrind].into_iter().flatten())?;
         let (host, program) = (self.program.host()?, self.program.load(Level::O2)?);
         Simulator::new(program.executable, host, Engine::FAST).context("cannot reserve the machine's memory")
     }

@@ -58,6 +58,7 @@ fn machine_files_and_instructions_can_be_varied() {
     assert!(cycles[0] < cycles[1] && cycles[0] < cycles[2] && cycles[2] < cycles[3], "{cycles:?}");
     sandbox.zsim("explore sum.c --vary has.mull=yes,no").exits(1).stderr_has("did you mean 'mul'");
     sandbox.zsim("explore sum.c --vary banks.cont=1,2").exits(1).stderr_has("did you mean 'count'");
+    sandbox.zsim("explore sum.c --vary machine=z32,slow.toml --csv slow.toml").exits(1).stderr_has("also an input");
     sandbox.zsim("explore summ.c").exits(1).stderr_has("summ.c");
 }
 

@@ -159,6 +159,7 @@ fn two_runs_are_compared_by_function() {
     assert!(rows.contains(&vec!["cycles", "8", "9", "+1", "+12.5%"]), "{}", live.stdout);
     assert!(rows.contains(&vec!["3", "4", "+1", "+33.3%", "+1", "+1", "0", "work"]), "{}", live.stdout);
     sandbox.zsim("profile after.json --compare before.json").prints(&live.stdout);
+    sandbox.zsim("profile a.elf --html a.elf").exits(125).stderr_has("also an input");
     sandbox.zsim("profile a.elf --compare a.s").exits(1).stderr_has("not a profile");
 }
 
