@@ -2,6 +2,7 @@
 
 mod back;
 mod check;
+mod debug;
 mod driver;
 mod explore;
 mod front;

@@ -13,6 +13,7 @@ mod expression;
 mod history;
 mod program;
 mod session;
+mod spared;
 mod stack;
 mod terminal;
 mod value;

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use zsim_asm::{Executable, LineTable, code_address, parcel_at};
-use zsim_isa::{Action, Instruction, Machine, Operand};
+use zsim_isa::{Action, Instruction, Machine, Operand, Register};
 
 use crate::dwarf::{CallFrames, Dwarf, Scope};
 
@@ -51,13 +51,14 @@ pub struct Program<'a> {
     flows: RefCell<FxHashMap<u32, (Flow, u32)>>,
     bodies: RefCell<FxHashMap<u32, u32>>,
     landings: OnceCell<Vec<u32>>,
+    pub(crate) spared: RefCell<FxHashMap<u32, Rc<[Register]>>>,
 }
 
 impl<'a> Program<'a> {
     pub fn new(executable: &'a Executable) -> Program<'a> {
         let (dwarf, frames, lines) = (Dwarf::new(executable), CallFrames::new(executable), executable.lines());
-        let (flows, bodies, landings) = Default::default();
-        Program { executable, dwarf, frames, lines, flows, bodies, landings }
+        let (flows, bodies, landings, spared) = Default::default();
+        Program { executable, dwarf, frames, lines, flows, bodies, landings, spared }
     }
 
     pub(crate) fn machine(&self) -> &'a Machine {
@@ -137,7 +138,7 @@ impl<'a> Program<'a> {
     }
 
     /// Where a jump or a call goes, if it says so itself.
-    fn target(&self, instruction: &Instruction) -> Option<u32> {
+    pub(crate) fn target(&self, instruction: &Instruction) -> Option<u32> {
         match (&self.machine().form(instruction.form).action, instruction.operands.first()?) {
             (Action::Jump | Action::Call, &Operand::Value { value, .. }) => Some(value as u32),
             _ => None,
@@ -154,6 +155,14 @@ impl<'a> Program<'a> {
             let body = function.and_then(|_| code.clone().find(|&pc| self.lines.at(pc) != heading));
             body.unwrap_or(code.start)
         })
+    }
+
+    /// The last instruction of the prologue, if `pc` starts both the body of a function and a loop.
+    pub(crate) fn way_into_loop(&self, pc: u32) -> Option<u32> {
+        let code = self.function_code(pc);
+        let mut body = self.instructions(pc..code.end).take_while(|_| pc == self.body_start(pc));
+        body.find(|(_, instruction)| self.target(instruction) == Some(pc))?;
+        self.instructions(code.start..pc).last().map(|(last, _)| last)
     }
 
     /// The parcels at which `longjmp` can arrive.

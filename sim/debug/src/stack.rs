@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use zsim_asm::parcel_at;
-use zsim_isa::{File, Operand, Register, mask};
+use zsim_isa::{File, Register, mask};
 use zsim_sim::Simulator;
 
 use crate::dwarf::{Rule, Scope, Variable};
 use crate::program::{Flow, Line, Program};
+use crate::spared::written;
 
 /// Where a frame's value of a register is now.
 #[derive(Clone, Copy)]
@@ -25,6 +26,8 @@ pub struct Activation {
     pub base: Option<u32>,
     /// `None` for the innermost, whose registers are the machine's.
     homes: Option<Vec<(Register, Home)>>,
+    /// The registers that the call it has made leaves alone.
+    spared: Rc<[Register]>,
 }
 
 impl Activation {
@@ -39,7 +42,8 @@ impl Activation {
 
     pub fn home(&self, register: Register) -> Option<Home> {
         let Some(homes) = &self.homes else { return Some(Home::Register(register)) };
-        homes.iter().find(|(kept, _)| *kept == register).map(|&(_, home)| home)
+        let kept = homes.iter().find(|(kept, _)| *kept == register).map(|&(_, home)| home);
+        kept.or_else(|| self.spared.contains(&register).then_some(Home::Register(register)))
     }
 
     pub fn register(&self, simulator: &Simulator, register: Register) -> Option<u128> {
@@ -53,7 +57,8 @@ impl Activation {
     }
 
     fn new(program: &Program, simulator: &Simulator, pc: u32, homes: Option<Vec<(Register, Home)>>) -> Activation {
-        let (mut activation, machine) = (Activation { pc, base: None, homes }, program.machine());
+        let spared = if homes.is_some() { program.spared_by_call(pc) } else { Rc::default() };
+        let (mut activation, machine) = (Activation { pc, base: None, homes, spared }, program.machine());
         let base = match program.frames.at(activation.at()) {
             Some(row) => Some(row.base),
             None => activation.has_spared(program, machine.stack_pointer()).then(|| (machine.stack_pointer(), 0)),
@@ -68,10 +73,8 @@ impl Activation {
     /// For code without call frames: whether a register surely has the value that it had at entry.
     fn has_spared(&self, program: &Program, register: Register) -> bool {
         let code = program.function_code(self.at());
-        let spares = |(pc, instruction): (u32, zsim_isa::Instruction)| {
-            let mut operands = instruction.operands.iter().zip(&program.machine().form(instruction.form).operands);
-            program.flow(pc).0 != Flow::Call
-                && !operands.any(|(it, spec)| spec.written && matches!(*it, Operand::Register(it, _) if it == register))
+        let spares = |(pc, instruction)| {
+            program.flow(pc).0 != Flow::Call && !written(program.machine(), &instruction).contains(&register)
         };
         self.is_innermost() && (self.pc == code.start || program.instructions(code).all(spares))
     }
@@ -96,7 +99,7 @@ impl Activation {
         };
         homes.retain(|&(register, _)| register != machine.stack_pointer());
         homes.extend(self.base.map(|base| (machine.stack_pointer(), Home::Known(base))));
-        let mut returned = Activation { pc: 0, base: None, homes: Some(homes) };
+        let mut returned = Activation { pc: 0, base: None, homes: Some(homes), spared: Rc::default() };
         let pc = returned.register(simulator, Register::LINK)? as u32;
         returned.homes.iter_mut().for_each(|homes| homes.retain(|&(register, _)| register != Register::LINK));
         let is_code = (2..=program.executable.code.len() as u32).contains(&pc);
@@ -125,7 +128,11 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// The innermost frame that there would be at a parcel. It has names, but no values.
     pub fn imagined_at(program: &'a Program<'a>, pc: u32) -> Frame<'a> {
-        source_frames(program, Rc::new(Activation { pc: pc + 1, base: None, homes: Some(Vec::new()) })).swap_remove(0)
+        source_frames(
+            program,
+            Rc::new(Activation { pc: pc + 1, base: None, homes: Some(Vec::new()), spared: Rc::default() }),
+        )
+        .swap_remove(0)
     }
 
     /// Innermost first.

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow};
 use rustyline::error::ReadlineError;
-use rustyline::history::FileHistory;
+use rustyline::history::{FileHistory, History};
 use rustyline::{CompletionType, Config, Editor};
 
 use crate::commands::{Debugger, Request};
@@ -59,21 +59,26 @@ struct Driver<'d, 'a> {
 
 impl Driver<'_, '_> {
     fn prompt(&mut self) -> Result<()> {
-        let config = Config::builder().completion_type(CompletionType::List).max_history_size(REMEMBERED_LINES)?;
-        let mut editor: Editor<Completer, FileHistory> = Editor::with_config(config.build())?;
-        editor.set_helper(Some(Completer(self.debugger)));
+        let config =
+            Config::builder().completion_type(CompletionType::List).max_history_size(REMEMBERED_LINES)?.build();
         // Debugging does not depend on there being a history file.
-        let history = self.conversation.history.as_deref();
-        history.and_then(|path| editor.load_history(path).ok());
+        let (mut history, path) = (FileHistory::with_config(&config), self.conversation.history.as_deref());
+        path.and_then(|path| history.load(path).ok());
         loop {
-            let line = match editor.readline("(zsim) ") {
+            // An editor takes Ctrl-C for itself as long as it lives, so each lasts for one line.
+            let mut editor = Editor::with_history(config.clone(), history)?;
+            editor.set_helper(Some(Completer(self.debugger)));
+            let typed = editor.readline("(zsim) ");
+            history = std::mem::take(editor.history_mut());
+            drop(editor);
+            let line = match typed {
                 Err(ReadlineError::Interrupted) => continue,
                 Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData => continue,
                 Err(ReadlineError::Eof) => return Ok(()),
                 line => line?,
             };
-            editor.add_history_entry(line.trim())?;
-            history.and_then(|path| editor.append_history(path).ok());
+            history.add(line.trim())?;
+            path.and_then(|path| history.append(path).ok());
             if self.obey_or_repeat(&line).is_break() {
                 return Ok(());
             }

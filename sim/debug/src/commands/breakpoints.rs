@@ -116,7 +116,7 @@ fn split_condition(text: &str) -> Result<(&str, &str)> {
 impl Debugger<'_> {
     fn break_at(&mut self, arguments: &str, is_temporary: bool) -> Result<()> {
         let (location, condition) = split_condition(arguments)?;
-        self.add(Trigger::Code(self.session.parcels(location)?), condition, is_temporary)
+        self.add(self.session.sites(location)?, condition, is_temporary)
     }
 
     fn watch(&mut self, arguments: &str, reads: bool, writes: bool) -> Result<()> {
@@ -144,7 +144,7 @@ impl Debugger<'_> {
             return Ok(None);
         }
         let context = match trigger {
-            Trigger::Code(parcels) => self.session.context_in(Frame::imagined_at(self.session.program, parcels[0])),
+            Trigger::Code(sites) => self.session.context_in(Frame::imagined_at(self.session.program, sites[0].pc)),
             Trigger::Data(_) => self.session.context(),
         };
         let expression = parse(text, &context)?;
@@ -158,11 +158,11 @@ impl Debugger<'_> {
     fn trigger_text(&self, trigger: &Trigger) -> String {
         match trigger {
             Trigger::Data(watched) => format!("{} at {:#x}", watched.text, watched.watch.address),
-            Trigger::Code(parcels) => {
-                let frame = Frame::imagined_at(self.session.program, parcels[0]);
+            Trigger::Code(sites) => {
+                let frame = Frame::imagined_at(self.session.program, sites[0].pc);
                 let line = frame.line.map(|line| format!(" at {line}")).unwrap_or_default();
-                let more = if parcels.len() > 1 { format!(" ({} places)", parcels.len()) } else { String::new() };
-                format!("{:#x} in {}{line}{more}", code_address(parcels[0]), frame.name)
+                let more = if sites.len() > 1 { format!(" ({} places)", sites.len()) } else { String::new() };
+                format!("{:#x} in {}{line}{more}", code_address(sites[0].pc), frame.name)
             }
         }
     }

@@ -121,6 +121,7 @@ impl Context<'_, '_> {
     pub fn dollar(&self, name: &str) -> Result<Value> {
         let (printed, machine) = (&self.remembered.printed, self.program.machine());
         let count = |value: u64| Value::of(Type::integer(self.model(), 64, true), Number::Integer(value.into()));
+        let exists = |register: &Register| u32::from(register.number) < machine.count(register.file);
         let numbered = |number: usize| {
             let value = number.checked_sub(1).and_then(|index| printed.get(index));
             value.cloned().ok_or_else(|| anyhow!("'${name}' has not been printed yet"))
@@ -135,7 +136,7 @@ impl Context<'_, '_> {
             "cycles" => count(self.simulator.cycles()),
             "carry" => self.register(Register::CARRY),
             _ if let Ok(number) = name.parse() => numbered(number)?,
-            _ if let Some(register) = machine.register_named(name) => self.register(register),
+            _ if let Some(register) = machine.register_named(name).filter(exists) => self.register(register),
             _ if let Some(value) = self.remembered.named.get(name) => value.clone(),
             _ => {
                 let names = self.remembered.named.keys().map(String::as_str).chain(MACHINE_VALUES);

@@ -22,8 +22,14 @@ pub struct Breakpoint {
 }
 
 pub enum Trigger {
-    Code(Vec<u32>),
+    Code(Vec<Site>),
     Data(Watched),
+}
+
+pub struct Site {
+    pub pc: u32,
+    /// The instruction that must come just before, so that a function's first loop does not count as more calls.
+    after: Option<u32>,
 }
 
 pub struct Watched {
@@ -42,6 +48,13 @@ type Call = (u32, Option<u32>);
 impl Session<'_> {
     fn call_of(&self, activation: &Activation) -> Call {
         (self.program.function_code(activation.at()).start, activation.base)
+    }
+
+    pub fn sites(&self, location: &str) -> Result<Trigger> {
+        let is_function =
+            location.starts_with(|it: char| it.is_alphabetic() || it == '_') && self.named_line(location)?.is_none();
+        let site = |pc: u32| Site { pc, after: self.program.way_into_loop(pc).filter(|_| is_function) };
+        Ok(Trigger::Code(self.parcels(location)?.into_iter().map(site).collect()))
     }
 
     pub fn watched(&self, text: &str, reads: bool, writes: bool) -> Result<Trigger> {
@@ -65,7 +78,9 @@ impl Session<'_> {
         let (mut parcels, mut watches) = (marks.iter().copied().collect::<FxHashSet<u32>>(), Vec::new());
         for breakpoint in self.breakpoints.iter().filter(|breakpoint| breakpoint.is_enabled) {
             match &breakpoint.trigger {
-                Trigger::Code(own) => parcels.extend(own),
+                Trigger::Code(own) => {
+                    parcels.extend(own.iter().flat_map(|site| site.after.into_iter().chain([site.pc])))
+                }
                 Trigger::Data(watched) => watches.push(watched.watch),
             }
         }
@@ -117,10 +132,16 @@ impl Session<'_> {
         self.breakpoints.iter().zip(earlier).filter_map(event).collect()
     }
 
+    /// The simulator stops at `after` too, and so remembers it.
+    fn is_at(&self, site: &Site) -> bool {
+        let last = || self.simulator.recent().last().map(|issued| issued.pc);
+        site.pc == self.simulator.pc() && (site.after.is_none() || site.after == last())
+    }
+
     /// The breakpoints on the next instruction whose conditions hold, or cannot be evaluated.
     pub(super) fn code_events(&self) -> Vec<Event> {
         let event = |breakpoint: &Breakpoint| {
-            let is_here = matches!(&breakpoint.trigger, Trigger::Code(own) if own.contains(&self.simulator.pc()));
+            let is_here = matches!(&breakpoint.trigger, Trigger::Code(own) if own.iter().any(|site| self.is_at(site)));
             (is_here && breakpoint.is_enabled).then_some(())?;
             let holds = breakpoint.condition.as_ref().map_or(Ok(true), |(_, it)| self.context().holds(it));
             (!matches!(holds, Ok(false))).then(|| Event::Breakpoint { number: breakpoint.number, error: holds.err() })
