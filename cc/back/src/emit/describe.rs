@@ -31,6 +31,16 @@ pub fn variables_by_scope(info: &DebugInfo) -> FxHashMap<Scope, Vec<Variable>> {
     by_scope
 }
 
+/// A static variable among these has had a store moved or removed, so its memory may not hold its value.
+pub fn bound_variables(module: &zsim_ir::Module) -> rustc_hash::FxHashSet<Variable> {
+    let functions = module.defined_functions().filter(|_| !module.debug.variables.is_empty());
+    let kinds =
+        functions.flat_map(|(_, it)| it.blocks.values().flat_map(|block| &block.body).map(|&value| it.kind(value)));
+    kinds
+        .filter_map(|kind| if let zsim_ir::Kind::Bind { variable, .. } = *kind { Some(variable) } else { None })
+        .collect()
+}
+
 type Ranges = BTreeMap<(InlineSite, Variable), Vec<(Range, Vec<Claim>)>>;
 
 impl Emitter<'_> {
@@ -58,8 +68,8 @@ impl Emitter<'_> {
 
     fn describe_static(&mut self, variable: Variable) -> Option<dwarf::Variable> {
         let Storage::Static(symbol) = self.context.module.debug.variables[variable].storage else { return None };
-        let whereabouts =
-            self.static_location(symbol).map_or(dwarf::Whereabouts::During(Vec::new()), dwarf::Whereabouts::Always);
+        let location = self.static_location(symbol).filter(|_| !self.bound.contains(&variable));
+        let whereabouts = location.map_or(dwarf::Whereabouts::During(Vec::new()), dwarf::Whereabouts::Always);
         Some(self.describe_variable(variable, whereabouts))
     }
 

@@ -122,7 +122,7 @@ fn promote(
     let &Candidate { ref place, ty, address_type, access, .. } = candidate;
     let slot = function.slots.push(SlotData { size: place.size, align: context.model.align(ty), variable: None });
     let slot = function.leaf(Leaf::Slot(slot), Type::PTR);
-    hide_variable(function, place);
+    hide_variable(function, context, place);
     for &value in &candidate.accesses {
         if let Kind::Load { address, .. } | Kind::Store { address, .. } = &mut function.values[value].kind {
             *address = slot;

@@ -43,7 +43,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     });
     let mut removed: SecondaryMap<Value, bool> = SecondaryMap::new();
     repeated.iter().chain(&dead).for_each(|&(value, _)| removed[value] = true);
-    dead.iter().for_each(|(_, place)| hide_variable(function, place));
+    dead.iter().for_each(|(_, place)| hide_variable(function, context, place));
     function.blocks.values_mut().for_each(|data| data.body.retain(|&value| !removed[value]));
     !repeated.is_empty() || !dead.is_empty()
 }

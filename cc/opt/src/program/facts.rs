@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::Cfg;
+use zsim_ir::debug::{Storage, Variable};
 use zsim_ir::{Kind, Linkage, Module, Symbol, SymbolKind, Value};
 
 use super::library::Routine;
@@ -23,6 +24,8 @@ pub struct SymbolFacts {
     pub heat: f32,
     pub summary: Summary,
     pub routine: Option<Routine>,
+    /// What the debugger knows it as.
+    pub variable: Option<Variable>,
 }
 
 impl Default for SymbolFacts {
@@ -34,6 +37,7 @@ impl Default for SymbolFacts {
             heat: 1.0,
             summary: Summary::ANYTHING,
             routine: None,
+            variable: None,
         }
     }
 }
@@ -45,6 +49,11 @@ pub fn declared(module: &Module, options: &Options) -> Facts {
     let has_own_allocator =
         ["malloc", "free"].into_iter().filter_map(|name| module.find(name)).any(|found| !is_library(found));
     let mut facts = Facts::new();
+    for (variable, info) in &module.debug.variables {
+        if let Storage::Static(symbol) = info.storage {
+            facts[symbol].variable = Some(variable);
+        }
+    }
     for (symbol, info) in module.symbols.iter().filter(|(_, info)| info.kind == SymbolKind::Function) {
         let routine = Routine::named(&info.name)
             .filter(|&routine| routine == Routine::IsConstant || (options.builtins && is_library(symbol)))

@@ -135,9 +135,7 @@ impl Weigher<'_> {
             parts.clear();
             for span in spans {
                 let first = stretches.partition_point(|&(start, _)| start <= span.start) - 1;
-                for (at, &(start, region)) in
-                    stretches.iter().enumerate().skip(first).take_while(|(_, it)| it.0 < span.end)
-                {
+                for (at, &(start, region)) in (first..).zip(&stretches[first..]).take_while(|(_, it)| it.0 < span.end) {
                     let end = stretches.get(at + 1).map_or(span.end, |next| next.0.min(span.end));
                     parts.push((region, Span { start: start.max(span.start), end }));
                 }
