@@ -1,13 +1,14 @@
 //! End-to-end tests: each runs the `zsim` binary in a folder of its own.
 
 mod back;
-mod check;
 mod debug;
+mod difftest;
 mod driver;
 mod explore;
 mod front;
 mod isa;
 mod libc;
+mod manual;
 mod opt;
 mod profile;
 mod select;

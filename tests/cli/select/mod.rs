@@ -1,7 +1,6 @@
 //! The legaliser and the selector, by the code that they give.
 
 mod expansions;
-mod guide;
 mod machine_command;
 mod operations;
 mod presets;

@@ -1,4 +1,4 @@
-//! Follows `docs/your-own-core.md`: saves its files, runs its commands, and looks for the output that it shows.
+//! Follows the manual's guides: saves their files, runs their commands, and looks for the output that they show.
 
 use crate::support::{Sandbox, repository};
 
@@ -29,9 +29,9 @@ fn follow(sandbox: &Sandbox, transcript: &str) -> Option<f64> {
     counted
 }
 
-#[test]
-fn the_guide_s_commands_do_what_it_says() {
-    let guide = std::fs::read_to_string(repository("docs/your-own-core.md")).unwrap();
+/// Gives the cycles of each run.
+fn follow_page(page: &str) -> Vec<f64> {
+    let guide = std::fs::read_to_string(repository(page)).unwrap();
     let (sandbox, parts) = (Sandbox::new(), guide.split("```").collect::<Vec<_>>());
     let mut counts = Vec::new();
     for [prose, block] in parts.as_chunks::<2>().0 {
@@ -45,6 +45,19 @@ fn the_guide_s_commands_do_what_it_says() {
             sandbox.write(name, before + body);
         }
     }
+    counts
+}
+
+#[test]
+fn the_tour_s_commands_do_what_it_says() {
+    let counts = follow_page("docs/tour.md");
+    let [built, stored, slow_loads, without_multiplier] = counts[..] else { panic!("the runs took {counts:?}") };
+    assert!(built < without_multiplier && stored < slow_loads, "{counts:?}");
+}
+
+#[test]
+fn the_guide_s_commands_do_what_it_says() {
+    let counts = follow_page("docs/your-own-core.md");
     let [preset, own, with_clip, with_slow_clip, _] = counts[..] else { panic!("the runs took {counts:?}") };
     assert!(preset < own && with_clip < with_slow_clip && with_slow_clip < own, "{counts:?}");
 }
