@@ -1,6 +1,7 @@
 //! Which registers a call cannot change, read from the code. The compiler keeps values in those too, whatever the
 //! calling convention says.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
@@ -42,7 +43,7 @@ impl Program<'_> {
 
     fn written_by_call(&self, returns_to: u32) -> Option<FxHashSet<Register>> {
         let (mut found, mut seen) = (FxHashSet::default(), Vec::new());
-        let mut pending = Vec::from_iter([self.call_before(returns_to)?..returns_to]);
+        let mut pending = vec![Range { start: self.call_before(returns_to)?, end: returns_to }];
         while let Some(code) = pending.pop() {
             for (pc, instruction) in self.instructions(code) {
                 found.extend(written(self.machine(), &instruction));
