@@ -10,6 +10,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
 use crate::calls::Failure;
 use crate::{BadAddress, Halt};
 
@@ -163,6 +165,15 @@ struct Reader {
     waiting: bool,
 }
 
+/// Waits a little for standard input to have something to read.
+fn has_input() -> io::Result<bool> {
+    let (input, timeout) = (io::stdin(), Timespec::try_from(INTERRUPT_POLL).map_err(io::Error::other)?);
+    match poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&timeout)) {
+        Err(rustix::io::Errno::INTR) => Ok(false),
+        ready => Ok(ready? > 0),
+    }
+}
+
 impl Reader {
     fn start() -> Reader {
         let ((requests, asked), (answer, replies)) = (mpsc::channel(), mpsc::channel());
@@ -176,6 +187,12 @@ impl Reader {
     }
 
     fn read(&mut self, interrupt: &AtomicBool) -> Result<Vec<u8>, Failure> {
+        // A read that outlived an interrupt would take the next line away from a debugger's prompt.
+        while !self.waiting && io::stdin().is_terminal() && !has_input()? {
+            if interrupt.load(Ordering::Relaxed) {
+                return Err(Halt::Interrupted.into());
+            }
+        }
         if !std::mem::replace(&mut self.waiting, true) {
             self.requests.send(()).map_err(io::Error::other)?;
         }

@@ -2,9 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+mod bench;
 mod builds;
 mod campaign;
-mod bench;
 mod conformance;
 mod packages;
 mod process;

@@ -120,7 +120,7 @@ fn link_errors_name_their_cause_and_place() {
     check(&[&format!("{START}call helpr"), ".globl helper\nhelper: ret"], misspelled);
     check(&[&format!("{START}call f"), "f: ret"], "1.o defines 'f', but as static or without .globl");
     check(&[START, START], "'_start' is defined twice: in 0.o and in 1.o");
-    check(&["_start: halt"], "undefined symbol '_start'");
+    check(&["start: halt"], "undefined symbol '_start'");
     check(&[&keeping(".byte data")], "0x1000 does not fit in 8 bits");
     check(&[&keeping(".long y\n.section .space3.y\ny:")], "in a data space that z32 lacks");
     let message = linked(z32(), inputs(&Machine::preset("zv").unwrap(), &[START])).unwrap_err();

@@ -86,3 +86,13 @@ fn watch_and_reverse_continue_find_a_planted_corruption() {
 
     Terminal::open(&sandbox).enter("\x1b[A", "print unity > 0");
 }
+
+#[test]
+fn an_interrupted_read_leaves_the_next_line_to_the_prompt() {
+    let sandbox =
+        Sandbox::with("main.c", "#include <stdio.h>\nint main(void) { puts(\"waiting\"); return getchar(); }");
+    let mut terminal = Terminal::open(&sandbox);
+    terminal.enter("run\r", "waiting");
+    terminal.press("\x03", "Interrupted.");
+    terminal.enter("print 6 * 7\r", "$1 = 42");
+}

@@ -61,7 +61,8 @@ fn standard_input_is_scanned_and_options_are_parsed() {
             for (long number; scanf("%ld", &number) == 1;) sum += number;
             printf("%s %ld %c", words[optind], sum, getchar());
         }"#;
-    let outcome = Sandbox::with("main.c", source).zsim_with_input("run --quiet main.c -- -ab1 -z -b 2 rest", "1 2\n39 x");
+    let outcome =
+        Sandbox::with("main.c", source).zsim_with_input("run --quiet main.c -- -ab1 -z -b 2 rest", "1 2\n39 x");
     outcome.prints("a b1 ? b2 rest 42 x");
 }
 

@@ -25,7 +25,8 @@ fn members_compile_cleanly_and_the_index_is_fresh() {
     let mut defined: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for (folder, machine) in entries(&root).iter().flat_map(|folder| ["z32", "z24", "z16"].map(|name| (folder, name))) {
         let members: Vec<_> = entries(folder).into_iter().filter(|path| has_ending(path, &["c", "S"])).collect();
-        let mut arguments = vec!["cc", "-c", "-fno-builtin", "-Wall", "-Wextra", "-Werror", "-I", &root, "--machine", machine];
+        let mut arguments =
+            vec!["cc", "-c", "-fno-builtin", "-Wall", "-Wextra", "-Werror", "-I", &root, "--machine", machine];
         arguments.extend(members.iter().map(|path| path.to_str().unwrap()));
         let sandbox = Sandbox::new();
         sandbox.zsim_args(&arguments).succeeds();
@@ -36,7 +37,8 @@ fn members_compile_cleanly_and_the_index_is_fresh() {
         }
     }
 
-    let line = |(member, symbols): (String, BTreeSet<String>)| format!("{member}: {}\n", Vec::from_iter(symbols).join(" "));
+    let line =
+        |(member, symbols): (String, BTreeSet<String>)| format!("{member}: {}\n", Vec::from_iter(symbols).join(" "));
     let (index, path) = (defined.into_iter().map(line).collect::<String>(), repository("cc/runtime/symbols.txt"));
     if std::env::var_os("UPDATE").is_some() {
         std::fs::write(&path, &index).unwrap();
@@ -47,8 +49,10 @@ fn members_compile_cleanly_and_the_index_is_fresh() {
 #[test]
 fn each_header_stands_alone_and_all_agree() {
     let root = repository("cc/runtime/include");
-    let headers = entries(&root).into_iter().chain(entries(format!("{root}/sys"))).filter(|path| has_ending(path, &["h"]));
-    let lines: Vec<_> = headers.map(|path| format!("#include <{}>\n", path.strip_prefix(&root).unwrap().display())).collect();
+    let headers =
+        entries(&root).into_iter().chain(entries(format!("{root}/sys"))).filter(|path| has_ending(path, &["h"]));
+    let lines: Vec<_> =
+        headers.map(|path| format!("#include <{}>\n", path.strip_prefix(&root).unwrap().display())).collect();
     let sandbox = Sandbox::with("all.c", lines.concat());
     let mut files = String::from("all.c");
     for (number, line) in lines.iter().enumerate() {

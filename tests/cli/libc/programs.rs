@@ -40,8 +40,13 @@ fn benchmarks_print_what_gcc_prints() {
 fn examples_run_on_every_preset() {
     for (machine, bits) in [("z32", 32), ("z24", 24), ("z16", 16), ("zv", 32)] {
         run(machine, &["examples/hello.c"]).prints(&format!("Hello from a machine with {bits}-bit words.\n"));
-        run(machine, &["examples/mandelbrot.c"]).succeeds().stdout_has("\n   @@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@#-:::...\n");
-        run(machine, &["examples/stopwatch.c"]).succeeds().stdout_has("one by one: 24 bits").stdout_has("in parallel: 24 bits");
+        run(machine, &["examples/mandelbrot.c"])
+            .succeeds()
+            .stdout_has("\n   @@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@@#-:::...\n");
+        run(machine, &["examples/stopwatch.c"])
+            .succeeds()
+            .stdout_has("one by one: 24 bits")
+            .stdout_has("in parallel: 24 bits");
     }
 }
 

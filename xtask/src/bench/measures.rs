@@ -100,7 +100,8 @@ impl Bench {
     fn cycles(&self, program: &Program, executable: &Path, rounds: u32) -> Result<f64> {
         let stats = self.scratch.path().join("stats.json");
         let mut run = Command::new(&self.zsim);
-        let printed = output(run.args(["run", "--stats-json"]).arg(&stats).arg(executable).args(["--", &rounds.to_string()]))?;
+        let printed =
+            output(run.args(["run", "--stats-json"]).arg(&stats).arg(executable).args(["--", &rounds.to_string()]))?;
         let expected = output(&mut rv32::qemu(&rv32::build(program)?, rounds))?;
         ensure!(printed == expected, "{} printed {printed:?}, and gcc's build {expected:?}", program.name);
         let stats: serde_json::Value = serde_json::from_slice(&std::fs::read(stats)?)?;

@@ -27,7 +27,9 @@ pub fn build(program: &Program) -> Result<PathBuf> {
     std::fs::write(&script, description.split(&"=".repeat(50)).nth(1).context("ld shows no script")?)?;
     // Debian's picolibc has only the character table that goes with an unsigned `char`.
     let table = "-Wl,--defsym=_ctype_b=_ctype_-127";
-    program.built_by(compiler("-O2").args([table, "-nostartfiles", "-T"]).arg(script).arg(repository("xtask/c/rv32_start.c")))
+    program.built_by(
+        compiler("-O2").args([table, "-nostartfiles", "-T"]).arg(script).arg(repository("xtask/c/rv32_start.c")),
+    )
 }
 
 pub fn qemu(executable: &Path, rounds: u32) -> Command {

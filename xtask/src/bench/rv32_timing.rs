@@ -85,8 +85,10 @@ impl Pipeline {
 /// For one round of the program.
 pub fn cycles(executable: &Path) -> Result<u64> {
     let mut command = rv32::qemu(executable, 1);
-    let mut qemu = command.env("QEMU_LOG", "in_asm,exec,nochain").stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
-    let hexadecimal = |text: Option<&str>| u32::from_str_radix(text.unwrap_or_default(), 16).context("qemu's log is new");
+    let mut qemu =
+        command.env("QEMU_LOG", "in_asm,exec,nochain").stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let hexadecimal =
+        |text: Option<&str>| u32::from_str_radix(text.unwrap_or_default(), 16).context("qemu's log is new");
     let mut blocks: HashMap<u32, Vec<u32>> = HashMap::new();
     let mut pipeline = Pipeline { now: 0, ready: [0; 64] };
     let (mut translated, mut running) = (Vec::new(), None);

@@ -20,7 +20,10 @@ pub fn run(args: &Args, targets: &[Target]) -> Result<usize> {
         let expected = program.native_output(samples)?;
         for target in targets {
             let agrees = target.prints(&program, samples, &expected)?;
-            println!("{name}, {target}: {samples} samples {} gcc's build", if agrees { "agree with" } else { "DIFFER FROM" });
+            println!(
+                "{name}, {target}: {samples} samples {} gcc's build",
+                if agrees { "agree with" } else { "DIFFER FROM" }
+            );
             failures += usize::from(!agrees);
         }
     }

@@ -20,7 +20,8 @@ pub fn run(args: &Args, targets: &[Target]) -> Result<usize> {
         let is_32_bit = target.is_32_bit()?;
         let due: Vec<_> =
             programs.iter().zip(&expected).filter(|(program, _)| is_32_bit || !program.has_library).collect();
-        let passes = due.par_iter().map(|(program, expected)| target.prints(program, ROUNDS, expected).map(usize::from));
+        let passes =
+            due.par_iter().map(|(program, expected)| target.prints(program, ROUNDS, expected).map(usize::from));
         let passed = passes.sum::<Result<usize>>()?;
         println!("programs, {target}: {passed} of {} print what gcc's build prints", due.len());
         failures += due.len() - passed;
