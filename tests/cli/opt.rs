@@ -45,3 +45,13 @@ fn a_negative_square_root_still_sets_errno() {
 fn a_switch_whose_cases_all_go_to_its_default_compiles() {
     run_c("int main(int n, char **v) { switch (n) { case 0: case 2: case 5: default: return 0; } }", "-O0").succeeds();
 }
+
+#[test]
+fn a_global_that_a_loop_keeps_in_a_register_is_hidden_from_the_debugger() {
+    let source = "int total, plain, data[100];
+        __attribute__((noinline)) void sum(int n) { for (int i = 0; i < n; i++) total += data[i] * i; }
+        int main(int argc, char **argv) { plain = data[argc] = argc; sum(argc * 50); return total + *(volatile int *)&plain; }";
+    let sandbox = Sandbox::with("main.c", source);
+    sandbox.write("commands", "break sum\nrun\nprint total\nprint plain\n");
+    sandbox.zsim("debug -O2 main.c --batch -x commands").stdout_has("$1 = <optimised out>").stdout_has("$2 = 1");
+}
