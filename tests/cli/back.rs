@@ -150,3 +150,32 @@ fn spills_in_a_crowded_loop_stay_in_memory_registers() {
         assert!(cycles(source, &format!("--machine {machine}")) > 0);
     }
 }
+
+#[test]
+fn an_address_below_zero_wraps_at_the_pointer_s_width() {
+    let source = "typedef struct { short part[8]; } Row;
+        Row rows[7] = {{{5}}};
+        __attribute__((noinline)) void fill(void) { for (long n = 0; n < 8; n += 2) rows[6 - n] = *(volatile Row *)rows; }
+        int main(void) { fill(); return rows[6].part[0] + rows[2].part[0] + rows[1].part[0] != 10; }";
+    for word in [24, 32] {
+        let machine =
+            format!("--set word_bits={word} --set pointer_bits=16 --set registers.index=3 --set registers.vector=0");
+        assert!(cycles(source, &format!("{machine} -fno-unroll-loops")) > 0);
+    }
+}
+
+#[test]
+fn a_prologue_keeps_a_carrier_when_pointers_are_narrower_than_words() {
+    let source = "struct s { signed char tail[8]; };
+        unsigned hash, table[1];
+        short result;
+        short f(unsigned a, struct s b, short c, unsigned char d, short *p, unsigned *q) {
+            table[0] = d;
+            if (!((*q == (unsigned short)result ? table : 0)[0] & 16)) *p = c | 1;
+            hash = (hash * 5 + a) * 5 + b.tail[7] + d;
+            return result;
+        }";
+    assert!(
+        count(&code(source, "--set pointer_bits=16 --set banks.count=1 --set banks.memory_registers=3"), "ret") > 0
+    );
+}

@@ -149,6 +149,11 @@ fn keep_registers(context: &Context, function: &Function, flow: &Flow, needs: Ne
     if needs.cursor {
         idle.remove(convention.cursor);
     }
+    // If no other file is as wide, the saves on the stack need the general register that carries no argument.
+    if !context.same_width(File::General, File::Index) {
+        let spare = convention.scratch - convention.argument_registers(File::General).collect();
+        spare.iter().take(1).for_each(|register| idle.remove(register));
+    }
     let mut idle: Vec<_> = idle.iter().filter(|_| context.optimises()).collect();
     // Modify registers are better spent on a loop's steps. Far registers are the slowest to reach.
     idle.retain(|&it| {

@@ -12,7 +12,10 @@ pub fn run(context: &Context, function: &mut Function) {
         Predicates { count: context.machine.registers.predicate.min(64), next: 0, live: SmallVec::new() };
     for block in function.blocks.keys() {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
-        if insts.iter().any(|inst| needs_own_copy(context, function, inst).is_some() || is_stray_slot(function, inst)) {
+        if insts
+            .iter()
+            .any(|inst| needs_own_copy(context, function, inst).is_some() || is_stray_address(context, function, inst))
+        {
             insts = insts.into_iter().flat_map(|inst| with_index_copy(context, function, inst)).collect();
         }
         for inst in insts.iter_mut().rev() {
@@ -45,10 +48,23 @@ fn needs_own_copy(context: &Context, function: &Function, inst: &Inst) -> Option
     (are_pointers && (own == other || context.skeleton.free_index_registers < 2)).then_some(position)
 }
 
-/// A slot's address is made in an index register.
-fn is_stray_slot(function: &Function, inst: &Inst) -> bool {
-    matches!((&inst.opcode, inst.operands.get(1)), (Opcode::Constant, Some(Operand::Imm(Imm::Slot(..)))))
-        && inst.writes().any(|reg| function.file(reg) != File::Index)
+/// Whether the last operand is an address that must be made in an index register: a slot's, or one outside its
+/// variable, which may wrap at the pointer's width but would not at a wider word's.
+fn is_stray_address(context: &Context, function: &Function, inst: &Inst) -> bool {
+    let sets = |is_wanted: fn(File) -> bool| {
+        inst.opcode == Opcode::Constant && inst.writes().any(|it| is_wanted(function.file(it)))
+    };
+    match inst.operands.last().and_then(Operand::as_imm) {
+        Some(Imm::Slot(..)) => sets(|file| file != File::Index),
+        Some(Imm::Symbol(symbol, offset)) if !context.same_width(File::General, File::Index) => {
+            let size = context.module.data[symbol].as_ref().map_or(0, |data| data.size);
+            let takes_word =
+                matches!(inst.opcode, Opcode::Form(form) if context.forms.relatives(form).other_source.is_some());
+            u32::try_from(offset).ok().is_none_or(|offset| offset > size)
+                && (takes_word || sets(|file| file == File::General))
+        }
+        _ => false,
+    }
 }
 
 fn with_index_copy(context: &Context, function: &mut Function, mut inst: Inst) -> SmallVec<[Inst; 2]> {
@@ -57,11 +73,21 @@ fn with_index_copy(context: &Context, function: &mut Function, mut inst: Inst) -
             function.add_reg(if context.skeleton.free_index_registers < 2 { File::General } else { File::Index });
         let source = std::mem::replace(&mut inst.operands[position], Operand::read(pointer));
         [Inst::new(Opcode::Copy, [Operand::write(pointer), source], inst.loc), inst].into()
-    } else if is_stray_slot(function, &inst) {
-        let pointer = function.add_reg(File::Index);
-        let result = std::mem::replace(&mut inst.operands[0], Operand::write(pointer));
-        let copy = Inst::new(Opcode::Copy, [result, Operand::read(pointer)], inst.loc);
-        [inst, copy].into()
+    } else if is_stray_address(context, function, &inst) {
+        let (mut address, last) = (function.add_reg(File::Index), inst.operands.len() - 1);
+        let constant = Inst::new(Opcode::Constant, [Operand::write(address), inst.operands[last]], inst.loc);
+        let mut insts: SmallVec<[Inst; 2]> = SmallVec::from_iter([constant]);
+        inst.opcode = match inst.opcode {
+            Opcode::Form(form) => {
+                let pointer = std::mem::replace(&mut address, function.add_reg(File::General));
+                insts.push(Inst::copy(address, pointer, inst.loc));
+                Opcode::Form(context.forms.relatives(form).other_source.unwrap_or(form))
+            }
+            _ => Opcode::Copy,
+        };
+        inst.operands[last] = Operand::read(address);
+        insts.push(inst);
+        insts
     } else {
         SmallVec::from_iter([inst])
     }
