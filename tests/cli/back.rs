@@ -153,29 +153,39 @@ fn spills_in_a_crowded_loop_stay_in_memory_registers() {
 
 #[test]
 fn an_address_below_zero_wraps_at_the_pointer_s_width() {
-    let source = "typedef struct { short part[8]; } Row;
-        Row rows[7] = {{{5}}};
-        __attribute__((noinline)) void fill(void) { for (long n = 0; n < 8; n += 2) rows[6 - n] = *(volatile Row *)rows; }
-        int main(void) { fill(); return rows[6].part[0] + rows[2].part[0] + rows[1].part[0] != 10; }";
-    for word in [24, 32] {
-        let machine =
-            format!("--set word_bits={word} --set pointer_bits=16 --set registers.index=3 --set registers.vector=0");
-        assert!(cycles(source, &format!("{machine} -fno-unroll-loops")) > 0);
-    }
+    let source = "typedef double double_x2 __attribute__((vector_size(16)));
+        unsigned long g3 = 2147483649ul;
+        double_x2 g4[23];
+        void f20() {
+            for (long i25 = 0; i25 < (4 * 2); i25 += 2) for (int i26 = 0; i26 < 15; i26 += 4) g4[(6 - i25)] = g4[0];
+        }
+        int main(void) {
+            f20();
+        }";
+    let machine = "--set word_bits=24 --set pointer_bits=16 --set registers.index=3 --set registers.vector=0";
+    Sandbox::with("main.c", source).zsim(&format!("diff {machine} -O1 --translate never --bare main.c")).succeeds();
 }
 
 #[test]
 fn a_prologue_keeps_a_carrier_when_pointers_are_narrower_than_words() {
-    let source = "struct s { signed char tail[8]; };
-        unsigned hash, table[1];
-        short result;
-        short f(unsigned a, struct s b, short c, unsigned char d, short *p, unsigned *q) {
-            table[0] = d;
-            if (!((*q == (unsigned short)result ? table : 0)[0] & 16)) *p = c | 1;
-            hash = (hash * 5 + a) * 5 + b.tail[7] + d;
-            return result;
+    let source = "struct s1 { signed char m0[0]; unsigned short m1[0]; };
+        unsigned hash;
+        struct s1 g5;
+        unsigned g7[0];
+        short f15(unsigned a17, struct s1 a18, short a19, unsigned char a20, short *a22, unsigned *a24) {
+            g7[0] = a20;
+            a19 |= 1;
+            if ((((a24[0] == g5.m1[0]) ? g7 : 0)[0] & 16)) {
+            }
+            else { a22[0] = a19; }
+            hash = (hash * 5) + a17;
+            hash = (hash * 5) + a18.m0[7];
+            hash = hash + a20;
+            return g5.m1[1];
+        }
+        __typeof__(f15) *f28 = f15;
+        int main(void) {
         }";
-    assert!(
-        count(&code(source, "--set pointer_bits=16 --set banks.count=1 --set banks.memory_registers=3"), "ret") > 0
-    );
+    let machine = "--set pointer_bits=16 --set banks.count=1 --set banks.memory_registers=3";
+    Sandbox::with("main.c", source).zsim(&format!("cc {machine} -O2 -c main.c")).succeeds();
 }
