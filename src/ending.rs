@@ -8,7 +8,7 @@ use zsim_asm::{Executable, code_address};
 use zsim_diag::Report;
 use zsim_sim::{Simulator, Stop};
 
-use crate::options::print_report;
+use crate::outputs::print_report;
 
 const CYCLE_LIMIT: u8 = 124;
 pub const INTERRUPTED: u8 = 128 + 2;

@@ -1,7 +1,7 @@
 //! The program that a simulating command runs: an executable, or sources that it builds first.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, bail};
@@ -9,8 +9,10 @@ use clap::ValueHint;
 use zsim_asm::Executable;
 use zsim_driver::{Compiler, Input, Level, Options};
 use zsim_host::Host;
+use zsim_sim::{Engine, Simulator};
 
-use crate::options::{BuildArgs, print_report};
+use crate::options::BuildArgs;
+use crate::outputs::{print_report, refuse_to_overwrite};
 
 /// The exit status when there is no program to run.
 pub const CANNOT_LOAD: u8 = 125;
@@ -31,22 +33,22 @@ pub struct ProgramArgs {
     pub build: BuildArgs,
 }
 
-pub struct Program {
-    pub executable: Executable,
-    /// The level that it was built at, if it was built just now.
-    pub level: Option<Level>,
-}
-
 impl ProgramArgs {
+    /// The program ready to run, and the level that it was built at, if it was built just now.
+    pub fn simulator(&self, default_level: Level, engine: Engine) -> anyhow::Result<(Simulator, Option<Level>)> {
+        let (host, (executable, level)) = (self.host()?, self.load(default_level)?);
+        Ok((Simulator::new(executable, host, engine).context("cannot reserve the machine's memory")?, level))
+    }
+
     /// Loads the executable, or builds the sources with `-g` at the level given or else at `default_level`.
-    pub fn load(&self, default_level: Level) -> anyhow::Result<Program> {
+    fn load(&self, default_level: Level) -> anyhow::Result<(Executable, Option<Level>)> {
         let inputs: Vec<Input> = self.files.iter().map(Input::file).collect();
         if let ([input], [path]) = (&inputs[..], &self.files[..])
             && !input.is_source()
             && path.extension().is_none_or(|extension| extension != "o" && extension != "a")
         {
             let executable = self.load_executable(path).with_context(|| format!("cannot load {}", path.display()))?;
-            return Ok(Program { executable: self.retimed(executable)?, level: None });
+            return Ok((self.retimed(executable)?, None));
         }
         if let [first, second, ..] = &self.files[..]
             && first.extension().is_some_and(|extension| extension == "elf")
@@ -59,10 +61,10 @@ impl ProgramArgs {
         let elf = compiler.executable(&inputs);
         print_report(&compiler.take_warnings());
         let compiled = inputs.iter().any(Input::has_ir);
-        Ok(Program { executable: Executable::load(elf?)?, level: compiled.then_some(options.level) })
+        Ok((Executable::load(elf?)?, compiled.then_some(options.level)))
     }
 
-    fn load_executable(&self, path: &std::path::Path) -> anyhow::Result<Executable> {
+    fn load_executable(&self, path: &Path) -> anyhow::Result<Executable> {
         let executable = Executable::load(std::fs::read(path)?)?;
         if self.build.machine.machine.is_some() {
             let mut built_for = executable.machine.clone();
@@ -83,9 +85,8 @@ impl ProgramArgs {
 
     /// Fails if any of these outputs would replace one of the files.
     pub fn refuse_to_overwrite<'a>(&self, outputs: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<()> {
-        let machine = self.build.machine.machine.iter().map(PathBuf::from);
-        let inputs: Vec<Input> = self.files.iter().cloned().chain(machine).map(Input::file).collect();
-        outputs.into_iter().try_for_each(|output| crate::options::refuse_to_overwrite(&inputs, output))
+        let inputs: Vec<&Path> = self.files.iter().map(PathBuf::as_path).chain(self.build.machine.file()).collect();
+        outputs.into_iter().try_for_each(|output| refuse_to_overwrite(&inputs, output))
     }
 
     /// A host joined to this process's streams, with the program's arguments and folders.

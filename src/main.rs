@@ -46,5 +46,5 @@ fn print_error(error: anyhow::Error) {
         return;
     }
     let report = error.downcast::<Report>().unwrap_or_else(|error| Report::error(format!("{error:#}")));
-    options::print_report(&report);
+    outputs::print_report(&report);
 }

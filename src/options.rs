@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
-use zsim_diag::{Diagnostic, Report, Severity, Span};
-use zsim_driver::{Feature, Folder, Input, Level, Options};
-use zsim_isa::Machine;
+use zsim_diag::Report;
+use zsim_driver::{Feature, Folder, Level, Options};
+use zsim_isa::{Machine, PRESETS};
+
+use crate::outputs::print_warning;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Machine", about = None, long_about = None)]
@@ -21,7 +23,12 @@ pub struct MachineArgs {
 
 impl MachineArgs {
     pub fn load(&self) -> Result<Machine, Report> {
-        Machine::load(self.machine.as_deref().unwrap_or(zsim_isa::PRESETS[0]), &self.set)
+        Machine::load(self.machine.as_deref().unwrap_or(PRESETS[0]), &self.set)
+    }
+
+    /// The machine file, unless the machine is a preset.
+    pub fn file(&self) -> Option<&Path> {
+        self.machine.as_deref().filter(|name| !PRESETS.contains(name)).map(Path::new)
     }
 }
 
@@ -139,21 +146,4 @@ pub fn respell(mut arguments: Vec<OsString>) -> Vec<OsString> {
         }
     }
     arguments
-}
-
-pub fn print_report(report: &Report) {
-    // With standard error closed there is nobody to tell.
-    std::io::Write::write_all(&mut std::io::stderr(), report.render(zsim_diag::use_color()).as_bytes()).ok();
-}
-
-pub fn print_warning(text: String) {
-    print_report(&Diagnostic { severity: Severity::Warning, ..Diagnostic::error(Span::NONE, text) }.into());
-}
-
-pub fn refuse_to_overwrite(inputs: &[Input], output: &Path) -> anyhow::Result<()> {
-    let Some(real) = output.canonicalize().ok().filter(|real| real.is_file()) else { return Ok(()) };
-    if inputs.iter().any(|input| input.is_on_disk() && input.path.canonicalize().is_ok_and(|path| path == real)) {
-        anyhow::bail!("the output '{}' is also an input", output.display());
-    }
-    Ok(())
 }

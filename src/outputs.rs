@@ -1,9 +1,9 @@
-//! Results that go to the terminal as tables, and to any number of files.
+//! What commands write: messages, standard output, and files that must not replace an input.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use zsim_diag::Report;
+use zsim_diag::{Diagnostic, Report, Severity, Span};
 use zsim_driver::write_atomically;
 
 const STANDARD_OUTPUT: &str = "-";
@@ -22,7 +22,31 @@ pub fn write(quiet: bool, tables: &dyn Fn() -> String, files: &[Output<'_>]) -> 
     written.into_iter().collect()
 }
 
+pub fn refuse_to_overwrite(inputs: &[impl AsRef<Path>], output: &Path) -> anyhow::Result<()> {
+    let Some(real) = output.canonicalize().ok().filter(|real| real.is_file()) else { return Ok(()) };
+    let is_input = inputs.iter().any(|input| input.as_ref().canonicalize().is_ok_and(|path| path == real));
+    anyhow::ensure!(!is_input, "the output '{}' is also an input", output.display());
+    Ok(())
+}
+
+/// Unlike `print!`, this does not mind a closed pipe.
+pub fn print(text: impl AsRef<[u8]>) -> Result<(), Report> {
+    write_atomically(Path::new(STANDARD_OUTPUT), text.as_ref(), false)
+}
+
 pub fn print_note(text: &str) {
-    // With standard error closed there is nobody to tell.
-    writeln!(std::io::stderr(), "zsim: {text}").ok();
+    tell(&format!("zsim: {text}\n"));
+}
+
+pub fn print_report(report: &Report) {
+    tell(&report.render(zsim_diag::use_color()));
+}
+
+pub fn print_warning(text: String) {
+    print_report(&Diagnostic { severity: Severity::Warning, ..Diagnostic::error(Span::NONE, text) }.into());
+}
+
+/// With standard error closed there is nobody to tell.
+fn tell(text: &str) {
+    std::io::stderr().write_all(text.as_bytes()).ok();
 }

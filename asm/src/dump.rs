@@ -14,10 +14,10 @@ use crate::{Binding, LineTable, LoadError, Location, Object, SectionKind, Symbol
 /// An ELF file. An object's code sections are given addresses one after another, as if it had been linked.
 pub struct Dump {
     pub machine: Machine,
+    pub lines: LineTable,
     object: Object,
     addresses: Vec<Address>,
     is_linked: bool,
-    lines: LineTable,
     /// The symbols that are in sections, by section and then address. The best name for an address comes last.
     sorted: Vec<(u32, u32, usize)>,
 }

@@ -1,6 +1,9 @@
 //! Reading the line table of a linked program.
 
+use std::path::Path;
+
 use gimli::{ColumnType, Dwarf, EndianSlice, LittleEndian};
+use rustc_hash::FxHashMap;
 
 use crate::object::Section;
 use crate::{CODE_BASE, parcel_at};
@@ -8,6 +11,8 @@ use crate::{CODE_BASE, parcel_at};
 #[derive(Clone, Debug, Default)]
 pub struct LineTable {
     files: Vec<String>,
+    /// For each file's name, the folder in which the compiler ran.
+    folders: FxHashMap<String, String>,
     /// In order of parcel. Each holds up to the next.
     rows: Vec<Row>,
 }
@@ -51,7 +56,11 @@ impl LineTable {
             let Some(program) = unit.line_program.take() else { continue };
             let first_file = self.files.len() as u32;
             for file in program.header().file_names() {
-                self.files.push(dwarf.attr_string(&unit, file.path_name())?.to_string_lossy().into_owned());
+                let name = dwarf.attr_string(&unit, file.path_name())?.to_string_lossy().into_owned();
+                if let Some(folder) = unit.comp_dir {
+                    self.folders.entry(name.clone()).or_insert_with(|| folder.to_string_lossy().into_owned());
+                }
+                self.files.push(name);
             }
             let mut rows = program.rows();
             while let Some((_, row)) = rows.next_row()? {
@@ -67,6 +76,11 @@ impl LineTable {
             }
         }
         Ok(())
+    }
+
+    /// What a file's path is relative to. It is empty if that is unknown.
+    pub fn folder_of(&self, file: &str) -> &Path {
+        Path::new(self.folders.get(file).map_or("", String::as_str))
     }
 
     pub fn at(&self, parcel: u32) -> Option<Location<'_>> {

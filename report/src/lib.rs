@@ -1,9 +1,10 @@
-//! The forms in which the profiler and the explorer show results. In each, users' text stays text.
+//! The forms in which the tools show results. In each, users' text stays text.
 
 #![forbid(unsafe_code)]
 
 pub mod csv;
 mod page;
+pub mod source;
 mod table;
 
 pub use page::Page;

@@ -1,5 +1,6 @@
 //! `zsim ar`: the operations of POSIX `ar` that builds use.
 
+use std::collections::{HashMap, HashSet};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -7,6 +8,8 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use zsim_asm::{read_archive, write_archive};
 use zsim_driver::write_atomically;
+
+use crate::outputs::print;
 
 const OPERATIONS: &str = "rqdtxp";
 /// Archives always have an index and never have dates, so most of these change nothing.
@@ -51,14 +54,7 @@ pub fn run(Args { operation: mut letters, paths }: Args) -> anyhow::Result<ExitC
     let mut log = Vec::new();
     match operation {
         'r' | 'q' => add(&mut members, &files, operation == 'r', &mut log)?,
-        'd' => {
-            for name in files.iter().map(|file| member_name(file)) {
-                if let Some(index) = members.iter().position(|member| member.0 == name) {
-                    members.remove(index);
-                    writeln!(log, "d - {name}")?;
-                }
-            }
-        }
+        'd' => delete(&mut members, &files, &mut log),
         's' => {}
         _ => return show(&members, &files, operation, letters.contains('v')).map(|()| ExitCode::SUCCESS),
     }
@@ -87,7 +83,7 @@ fn member_name(path: &str) -> String {
 
 /// Files of one name from different folders all go in, since each older member is replaced at most once.
 fn add(members: &mut Members, files: &[String], replaces: bool, log: &mut Vec<u8>) -> anyhow::Result<()> {
-    let mut older = std::collections::HashMap::<String, Vec<usize>>::new();
+    let mut older = HashMap::<String, Vec<usize>>::new();
     for (index, (name, _)) in members.iter().enumerate().rev().filter(|_| replaces) {
         older.entry(name.clone()).or_default().push(index);
     }
@@ -103,10 +99,23 @@ fn add(members: &mut Members, files: &[String], replaces: bool, log: &mut Vec<u8
     Ok(())
 }
 
+/// Each name takes out the first member that is left of that name.
+fn delete(members: &mut Members, files: &[String], log: &mut Vec<u8>) {
+    let mut due = HashMap::<String, usize>::new();
+    files.iter().for_each(|file| *due.entry(member_name(file)).or_default() += 1);
+    members.retain(|(name, _)| {
+        let Some(count @ 1..) = due.get_mut(name) else { return true };
+        *count -= 1;
+        log.extend(format!("d - {name}\n").bytes());
+        false
+    });
+}
+
 /// Lists, prints or extracts the members that are named, or else all of them.
 fn show(members: &Members, files: &[String], operation: char, verbose: bool) -> anyhow::Result<()> {
-    let wanted: Vec<String> = files.iter().map(|file| member_name(file)).collect();
-    if let Some(missing) = wanted.iter().find(|&name| members.iter().all(|member| member.0 != *name)) {
+    let wanted: HashSet<String> = files.iter().map(|file| member_name(file)).collect();
+    let present: HashSet<&String> = members.iter().map(|(name, _)| name).collect();
+    if let Some(missing) = wanted.iter().filter(|name| !present.contains(name)).min() {
         bail!("the archive has no member '{missing}'");
     }
     let mut out = Vec::new();
@@ -127,9 +136,5 @@ fn show(members: &Members, files: &[String], operation: char, verbose: bool) -> 
             }
         }
     }
-    print(&out)
-}
-
-fn print(bytes: &[u8]) -> anyhow::Result<()> {
-    Ok(write_atomically(Path::new("-"), bytes, false)?)
+    Ok(print(&out)?)
 }

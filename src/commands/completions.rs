@@ -1,9 +1,10 @@
 //! `zsim completions`
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
+
+use crate::options::BuildArgs;
 
 /// Print the script that completes zsim's commands in a shell
 #[derive(clap::Args)]
@@ -17,7 +18,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Cli::command(), "zsim", &mut script);
-    zsim_driver::write_atomically(Path::new("-"), &script, false)?;
+    // `zsim cc` reads its own arguments, so clap knows nothing of those that it shares with the other commands.
+    let mut command = crate::Cli::command().mut_subcommand("cc", <BuildArgs as clap::Args>::augment_args);
+    clap_complete::generate(args.shell, &mut command, "zsim", &mut script);
+    crate::outputs::print(script)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::Context;
 use clap::ValueHint;
 use etcetera::BaseStrategy;
 use zsim_debug::{Conversation, Debugger, Program};
@@ -39,12 +38,12 @@ pub struct Args {
 
 impl Args {
     fn load(&self) -> anyhow::Result<Simulator> {
-        let (mut host, program) = (self.program.host()?, self.program.load(Level::O0)?);
+        let (mut simulator, _) = self.program.simulator(Level::O0, Engine::FAST)?;
         // A pipe cannot feed both the debugger and the program.
         if !self.batch && !std::io::stdin().is_terminal() {
-            host.set_input(Vec::new());
+            simulator.host().set_input(Vec::new());
         }
-        Simulator::new(program.executable, host, Engine::FAST).context("cannot reserve the machine's memory")
+        Ok(simulator)
     }
 }
 

@@ -9,7 +9,7 @@ use zsim_driver::{Input, Level};
 use zsim_sim::Translation;
 
 use crate::load::{ProgramArgs, cannot_load};
-use crate::options::print_report;
+use crate::outputs::print_report;
 
 const MISMATCH: u8 = 1;
 const PROGRAM_FAULT: u8 = 3;

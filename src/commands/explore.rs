@@ -10,7 +10,7 @@ use anyhow::Context;
 use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use zsim_difftest::Shard;
-use zsim_driver::{Input, Level, Options};
+use zsim_driver::{Level, Options};
 use zsim_explore::{Axis, Check, Journal, Program, Results, Space, Sweep};
 
 use crate::ending::{INTERRUPTED, interrupt_on_ctrl_c};
@@ -144,9 +144,9 @@ impl Args {
     }
 
     fn refuse_to_overwrite(&self, files: Vec<PathBuf>) -> anyhow::Result<()> {
-        let inputs: Vec<Input> = files.into_iter().chain(self.input.clone()).map(Input::file).collect();
+        let inputs: Vec<PathBuf> = files.into_iter().chain(self.input.clone()).collect();
         let mut outputs = [&self.jsonl, &self.csv, &self.html].into_iter().flatten();
-        outputs.try_for_each(|output| crate::options::refuse_to_overwrite(&inputs, output))
+        outputs.try_for_each(|output| outputs::refuse_to_overwrite(&inputs, output))
     }
 
     fn report(&self, results: &Results) -> anyhow::Result<ExitCode> {

@@ -9,7 +9,7 @@ use zsim_driver::{Compiler, Input, Level, Options};
 use zsim_ir::interp::{self, Cause, Checks};
 
 use crate::load::{ProgramArgs, cannot_load};
-use crate::options::print_report;
+use crate::outputs::print_report;
 
 /// Run a program in the IR interpreter, which reports undefined behaviour with a back-trace
 #[derive(clap::Args)]

@@ -1,15 +1,16 @@
 //! `zsim machine`: lists the presets, and describes or checks a machine.
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::ValueHint;
 use zsim_diag::{Diagnostic, Report, Severity, SourceMap, Span};
 use zsim_isa::{Machine, PRESETS};
+use zsim_report::{Align, Table};
 use zsim_select::Target;
 use zsim_select::report::{self, Cause, Unused};
 
-use crate::options::{MachineArgs, print_report};
+use crate::options::MachineArgs;
+use crate::outputs::{print, print_report};
 
 /// List, describe and check machines
 #[derive(clap::Args)]
@@ -67,7 +68,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Action::Show { subject, only } => show(&subject.resolved().load()?, only)?,
         Action::Check(subject) => check(&subject.resolved())?,
     };
-    zsim_driver::write_atomically(Path::new("-"), text.as_bytes(), false)?;
+    print(text)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -123,11 +124,7 @@ fn check(args: &MachineArgs) -> Result<String, Report> {
     report::operations(&target)?;
     let unused = report::unused(&target)?;
     let mut sources = SourceMap::default();
-    let file = args
-        .machine
-        .as_deref()
-        .filter(|name| !PRESETS.contains(name))
-        .and_then(|path| Some((path, std::fs::read(path).ok()?)));
+    let file = args.file().and_then(|path| Some((path.to_str()?, std::fs::read(path).ok()?)));
     let file = file.map(|(path, bytes)| (sources.add(path, bytes.clone()), bytes));
     let warn_at = |text: String, diagnostic: Diagnostic| {
         let span = file.as_ref().and_then(|(id, bytes)| {
@@ -178,12 +175,7 @@ fn never_selected(unused: &Unused) -> Diagnostic {
 }
 
 fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let rows: Vec<Vec<String>> = [titles.iter().map(ToString::to_string).collect()].into_iter().chain(rows).collect();
-    let widths: Vec<usize> =
-        (0..titles.len()).map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0)).collect();
-    let line = |row: &Vec<String>| {
-        let cells: String = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        format!("{}\n", cells.trim_end())
-    };
-    rows.iter().map(line).collect()
+    let mut table = Table::new(titles.iter().map(|title| (title, Align::Left)));
+    rows.for_each(|row| table.row(row));
+    table.to_string()
 }

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 use std::fmt::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use zsim_asm::{Dump, Listed, Location, SymbolKind, is_archive, read_archive};
 use zsim_isa::StraightLine;
+use zsim_report::source;
 
 /// Disassemble and describe objects, archives and executables
 #[derive(clap::Args)]
@@ -67,7 +68,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         for (name, bytes) in files {
             printer.file(&name, &Dump::read(bytes).with_context(|| cannot_read(&name))?)?;
-            zsim_driver::write_atomically(Path::new("-"), std::mem::take(&mut printer.out).as_bytes(), false)?;
+            crate::outputs::print(std::mem::take(&mut printer.out))?;
         }
     }
     if let Some(Some(symbol)) = &args.disassemble {
@@ -114,7 +115,7 @@ impl Printer<'_> {
             if let Some(place) =
                 listed.location.filter(|it| last_place.replace((it.file, it.line)) != Some((it.file, it.line)))
             {
-                self.place(place)?;
+                self.place(dump, place)?;
             }
             let parcels: String = listed.parcels.iter().map(|parcel| format!("{parcel:04x} ")).collect();
             let (cycles, causes) = cost.map(|cost| (cost.to_string(), cost.causes())).unwrap_or_default();
@@ -124,17 +125,16 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn place(&mut self, Location { file, line, .. }: Location) -> fmt::Result {
+    fn place(&mut self, dump: &Dump, Location { file, line, .. }: Location) -> fmt::Result {
         if !self.args.source {
             return if self.args.line_numbers { writeln!(self.out, "; {file}:{line}") } else { Ok(()) };
         }
-        let lines = self.sources.entry(file.to_owned()).or_insert_with(|| {
-            let bytes = Path::new(file).is_file().then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
-            let printable = |line: &str| line.trim().replace(|it: char| it.is_control() || it == '\u{FEFF}', " ");
-            String::from_utf8_lossy(&bytes).lines().map(printable).collect()
+        let lines = self.sources.entry(file.to_owned()).or_insert_with(|| match zsim_runtime::labelled(file) {
+            Some(bytes) => source::lines(bytes),
+            None => source::read(dump.lines.folder_of(file), file).unwrap_or_default(),
         });
         match lines.get(line as usize - 1) {
-            Some(text) => writeln!(self.out, "; {file}:{line}: {text}"),
+            Some(text) => writeln!(self.out, "; {file}:{line}: {}", text.trim()),
             None => writeln!(self.out, "; {file}:{line}"),
         }
     }

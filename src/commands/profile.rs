@@ -10,8 +10,7 @@ use zsim_profile::{Budget, Detail, Profile, Profiler, Sources, View};
 use zsim_sim::{Engine, Simulator, Stop, Until};
 
 use crate::load::{ProgramArgs, cannot_load};
-use crate::options::{print_report, print_warning};
-use crate::outputs::{self, Output, print_note};
+use crate::outputs::{self, Output, print_note, print_report, print_warning};
 
 /// Run a program and explain every cycle
 #[derive(clap::Args)]
@@ -100,8 +99,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 impl Args {
     fn load(&self) -> anyhow::Result<Simulator> {
         self.program.refuse_to_overwrite([&self.html, &self.json, &self.callgrind].into_iter().flatten())?;
-        let (host, program) = (self.program.host()?, self.program.load(Level::O2)?);
-        Simulator::new(program.executable, host, Engine::FAST).context("cannot reserve the machine's memory")
+        Ok(self.program.simulator(Level::O2, Engine::FAST)?.0)
     }
 
     fn detail(&self) -> Detail {
@@ -114,7 +112,7 @@ impl Args {
     }
 
     fn report(&self, profile: &Profile, before: Option<&Profile>) -> anyhow::Result<()> {
-        let sources = Sources::read(profile, built_in_source);
+        let sources = Sources::read(profile, zsim_runtime::labelled);
         let tables = || {
             let rows = if self.by.is_empty() && before.is_none() { &[Rows::Function] } else { &self.by[..] };
             let mut parts = vec![before.map_or_else(|| profile.summary(), |it| profile.compared_with(it, self.top()))];
@@ -162,9 +160,4 @@ impl Rows {
 fn read_saved(path: &Path) -> anyhow::Result<Profile> {
     let json = std::fs::read(path).with_context(|| format!("cannot read '{}'", path.display()))?;
     Profile::from_json(&json).with_context(|| format!("'{}' is not a profile saved with --json", path.display()))
-}
-
-fn built_in_source(path: &str) -> Option<&'static [u8]> {
-    let file = path.strip_prefix("<zsim>/library/").and_then(zsim_runtime::source);
-    Some(file.or_else(|| zsim_runtime::header(path.strip_prefix("<zsim>/include/")?))?.bytes)
 }

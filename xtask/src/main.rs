@@ -6,6 +6,7 @@ mod bench;
 mod builds;
 mod campaign;
 mod conformance;
+mod install;
 mod packages;
 mod process;
 mod programs;
@@ -24,6 +25,8 @@ enum Task {
     Csmith(campaign::csmith::Args),
     /// Run a long campaign of zsim fuzz
     Fuzz(campaign::fuzz::Args),
+    /// Install the last commit from git and from its crates, and use it as a plain user
+    Install,
     /// Run the workloads on random 32-bit machines
     Machines(campaign::machines::Args),
     /// Measure zsim beside gcc, clang and qemu
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<()> {
         Task::Conformance(args) => conformance::run(&args),
         Task::Csmith(args) => campaign::csmith::run(&args),
         Task::Fuzz(args) => campaign::fuzz::run(&args),
+        Task::Install => install::run(),
         Task::Machines(args) => campaign::machines::run(&args),
         Task::Bench(args) => bench::run(&args),
     }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::process::output;
+use crate::process::{is_root, output};
 use crate::workspace::{cargo, store};
 
 /// Installs those of these Debian packages that are missing.
@@ -19,7 +19,7 @@ pub fn install(packages: &[&str]) -> Result<()> {
         return Ok(());
     }
     eprintln!("installing {}", missing.join(" "));
-    let is_root = output(Command::new("id").arg("-u"))?.trim() == "0";
+    let is_root = is_root()?;
     let apt = || {
         let mut command = Command::new(if is_root { "env" } else { "sudo" });
         command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--yes", "--no-install-recommends"]);

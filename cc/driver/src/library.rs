@@ -8,13 +8,12 @@ use zsim_asm::Linked;
 use zsim_diag::{Report, Text};
 use zsim_ir::{Linkage, Module};
 use zsim_isa::Machine;
-use zsim_runtime::File;
+use zsim_runtime::{File, SOURCE_LABEL};
 
 use crate::cache::Cache;
 use crate::compiler::plain_observer;
 use crate::{Compiler, Folder, Input, Level, Options};
 
-const LABEL: &str = "<zsim>/library";
 /// Where the IR interpreter starts.
 const C_ENTRY: &str = "__z_start";
 /// What the compiler may call even in a freestanding program, besides names that start with `__`.
@@ -30,7 +29,7 @@ pub(crate) struct Library<'a> {
 }
 
 fn input(member: File) -> Input {
-    Input::memory(format!("{LABEL}/{}", member.path), Text::Embedded(member.bytes))
+    Input::memory(format!("{SOURCE_LABEL}/{}", member.path), Text::Embedded(member.bytes))
 }
 
 /// A program's own definition of any of a member's symbols wins.
@@ -46,7 +45,7 @@ impl<'a> Library<'a> {
     pub fn new(machine: &'a Machine, options: &'a Options) -> Library<'a> {
         let mut member_options = Options::at(if options.level == Level::Os { Level::Os } else { Level::O2 });
         let read = |name: &str| zsim_runtime::source(name).map(|file| file.bytes);
-        member_options.folders.push(Folder::Embedded { label: LABEL, system: false, read });
+        member_options.folders.push(Folder::Embedded { label: SOURCE_LABEL, system: false, read });
         for flag in zsim_runtime::MEMBER_FLAGS {
             member_options.set_feature(&flag[2..]).expect("the library's flags are supported");
         }

@@ -12,7 +12,7 @@ use crate::compiler::Unit;
 use crate::{Compiler, Folder, Input, Language};
 
 const HEADERS: Folder = Folder::Embedded {
-    label: "<zsim>/include",
+    label: zsim_runtime::HEADER_LABEL,
     system: true,
     read: |name| zsim_runtime::header(name).map(|file| file.bytes),
 };

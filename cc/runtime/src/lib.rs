@@ -14,8 +14,12 @@ use include_dir::{Dir, DirEntry, include_dir};
 static INCLUDE: Dir = include_dir!("$CARGO_MANIFEST_DIR/include");
 static LIBRARY: Dir = include_dir!("$CARGO_MANIFEST_DIR/library");
 
+/// The folders that messages and line tables give for the embedded files.
+pub const HEADER_LABEL: &str = "<zsim>/include";
+pub const SOURCE_LABEL: &str = "<zsim>/library";
+
 /// One line for each member: its path, a colon, and the symbols that it defines on any machine.
-pub const SYMBOL_INDEX: &str = include_str!("../symbols.txt");
+const SYMBOL_INDEX: &str = include_str!("../symbols.txt");
 
 /// What every member is compiled with, besides an optimisation level. The library implements the
 /// functions that the compiler knows, and moves data of any type in words. Most of its loops are
@@ -58,6 +62,12 @@ pub fn source(path: &str) -> Option<File> {
 /// Every member and private header.
 pub fn sources() -> Vec<File> {
     files(&LIBRARY)
+}
+
+/// The text of the embedded file that a line table names.
+pub fn labelled(path: &str) -> Option<&'static [u8]> {
+    let within = |label| path.strip_prefix(label)?.strip_prefix('/');
+    Some(within(SOURCE_LABEL).and_then(source).or_else(|| header(within(HEADER_LABEL)?))?.bytes)
 }
 
 /// Every file that compiles to an object.

@@ -3,7 +3,6 @@
 use std::cell::{OnceCell, RefCell};
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -201,13 +200,8 @@ impl<'a> Program<'a> {
         }
     }
 
-    /// A source file's lines. It is looked for where it was compiled, and then from the current folder.
     pub(crate) fn source(&self, file: &str) -> std::io::Result<Vec<String>> {
-        let compiled = Path::new(self.dwarf.directory_of(file).unwrap_or(".")).join(file);
-        let path = [&compiled, Path::new(file)].into_iter().find(|path| path.is_file());
-        let bytes = std::fs::read(path.ok_or(std::io::ErrorKind::NotFound)?)?;
-        let printable = |line: &str| line.replace(|it: char| it.is_control() && it != '\t', " ");
-        Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(printable).collect())
+        zsim_report::source::read(self.lines.folder_of(file), file)
     }
 }
 

@@ -1,8 +1,7 @@
-//! What the profiler needs of DWARF beyond the line table: inlined code, and where sources were compiled.
+//! What the profiler needs of DWARF beyond the line table: inlined code.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
 
 use gimli::{AttributeValue, Dwarf, EndianSlice, LittleEndian, UnitRef};
 use zsim_asm::{CODE_BASE, Executable, parcel_at};
@@ -13,8 +12,6 @@ type Reader<'a> = EndianSlice<'a, LittleEndian>;
 pub(crate) struct DebugInfo {
     /// The parcels of each function's inlined copies. Copies of a recursive function can overlap.
     pub inlined: BTreeMap<String, Vec<Range<u32>>>,
-    /// By source file.
-    pub folders: BTreeMap<String, PathBuf>,
 }
 
 impl DebugInfo {
@@ -30,16 +27,7 @@ impl DebugInfo {
         let mut headers = dwarf.units();
         while let Some(header) = headers.next()? {
             let unit = dwarf.unit(header)?;
-            self.add_folders(unit.unit_ref(&dwarf))?;
             self.add_inlined(unit.unit_ref(&dwarf))?;
-        }
-        Ok(())
-    }
-
-    fn add_folders(&mut self, unit: UnitRef<'_, Reader<'_>>) -> gimli::Result<()> {
-        let (Some(program), Some(folder)) = (&unit.line_program, unit.comp_dir) else { return Ok(()) };
-        for file in program.header().file_names() {
-            self.folders.entry(text(unit, file.path_name())?).or_insert_with(|| (*folder.to_string_lossy()).into());
         }
         Ok(())
     }

@@ -56,7 +56,7 @@ impl Profiler {
         let index_of = |function: u32| ran.partition_point(|&other| other < function);
 
         let (line_table, debug_info) = (executable.lines(), DebugInfo::read(&executable));
-        let mut listing = Listing::new(&executable, &line_table, &debug_info, &shares, detail);
+        let mut listing = Listing::new(&executable, &line_table, &shares, detail);
         let mut incoming = vec![Vec::new(); ran.len()];
         edges.iter().for_each(|edge| incoming[index_of(edge.callee)].push(edge));
         let mut functions: Vec<Function> = (ran.iter().zip(incoming).enumerate())
@@ -101,7 +101,6 @@ impl Profiler {
 struct Listing<'a> {
     executable: &'a Executable,
     line_table: &'a LineTable,
-    debug_info: &'a DebugInfo,
     shares: &'a Shares,
     detail: Detail,
     file_indices: FxHashMap<&'a str, usize>,
@@ -110,15 +109,9 @@ struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    fn new(
-        executable: &'a Executable,
-        line_table: &'a LineTable,
-        debug_info: &'a DebugInfo,
-        shares: &'a Shares,
-        detail: Detail,
-    ) -> Self {
+    fn new(executable: &'a Executable, line_table: &'a LineTable, shares: &'a Shares, detail: Detail) -> Self {
         let (file_indices, files, code) = Default::default();
-        Listing { executable, line_table, debug_info, shares, detail, file_indices, files, code }
+        Listing { executable, line_table, shares, detail, file_indices, files, code }
     }
 
     fn add_function(&mut self, index: usize, parcels: Range<u32>, incoming: &[&Edge]) -> Function {
@@ -165,7 +158,7 @@ impl<'a> Listing<'a> {
     fn place(&mut self, parcel: u32) -> Option<Place> {
         let location = self.line_table.at(parcel)?;
         let file = *self.file_indices.entry(location.file).or_insert_with(|| {
-            let folder = self.debug_info.folders.get(location.file).cloned().unwrap_or_default();
+            let folder = self.line_table.folder_of(location.file).to_owned();
             self.files.push(SourceFile { path: location.file.to_owned(), folder });
             self.files.len() - 1
         });

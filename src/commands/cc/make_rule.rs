@@ -34,8 +34,7 @@ impl MakeRule {
     pub fn text(&self, target: &Path, source: &Input, headers: &[(PathBuf, bool)], machine: &MachineArgs) -> String {
         let targets = if self.targets.is_empty() { escape(target) } else { self.targets.join(" ") };
         let headers = headers.iter().filter(|(_, is_system)| !(*is_system && self.user_headers_only));
-        let machine_file = machine.machine.as_deref().filter(|name| !zsim_isa::PRESETS.contains(name)).map(Path::new);
-        let others: Vec<String> = headers.map(|(path, _)| path.as_path()).chain(machine_file).map(escape).collect();
+        let others: Vec<String> = headers.map(|(path, _)| path.as_path()).chain(machine.file()).map(escape).collect();
         let source = source.is_on_disk().then(|| escape(&source.path));
         let prerequisites: Vec<&str> = source.iter().chain(&others).map(String::as_str).collect();
         let phony: String = others.iter().filter(|_| self.phony_headers).map(|path| format!("{path}:\n")).collect();

@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 use flags::Invocation;
 use zsim_driver::{Compiler, Input, Stage, Translated, write_atomically};
 
-use crate::options::{print_report, print_warning};
+use crate::outputs::{self, print_report, print_warning};
 
 /// Compile, assemble and link, with gcc's flags
 #[derive(clap::Args)]
@@ -141,7 +141,6 @@ fn write_outputs(
 
 /// Guards the machine file as well as the inputs.
 fn refuse_to_overwrite(invocation: &Invocation, output: &Path) -> Result<()> {
-    let machine = invocation.machine.machine.iter().filter(|name| !zsim_isa::PRESETS.contains(&name.as_str()));
-    let inputs: Vec<Input> = invocation.inputs.iter().cloned().chain(machine.map(Input::file)).collect();
-    crate::options::refuse_to_overwrite(&inputs, output)
+    let files = invocation.inputs.iter().filter(|input| input.is_on_disk()).map(|input| input.path.as_path());
+    outputs::refuse_to_overwrite(&files.chain(invocation.machine.file()).collect::<Vec<_>>(), output)
 }

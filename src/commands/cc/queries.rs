@@ -1,10 +1,7 @@
 //! The flags that ask about the compiler, as build systems do.
 
-use std::path::Path;
-
 use anyhow::{Result, bail};
 use clap::CommandFactory;
-use zsim_driver::write_atomically;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The release of gcc whose language and flags we follow.
@@ -26,7 +23,7 @@ pub fn answer(query: &str) -> Result<()> {
         ("-print-sysroot" | "-print-multiarch", _) => String::new(),
         _ => bail!("unrecognized command-line option '{query}'"),
     };
-    Ok(write_atomically(Path::new("-"), format!("{text}\n").as_bytes(), false)?)
+    Ok(crate::outputs::print(text + "\n")?)
 }
 
 /// An installed zsim is one binary, so it carries the toolchain file and writes it out when asked.

@@ -6,7 +6,6 @@ mod summary;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::ValueHint;
 use zsim_driver::Level;
 use zsim_sim::{Engine, Simulator, Translation};
@@ -79,9 +78,7 @@ impl Args {
 
     fn load(&self) -> anyhow::Result<(Simulator, Option<Level>)> {
         self.program.refuse_to_overwrite([&self.stats_json, &self.trace, &self.kanata].into_iter().flatten())?;
-        let (host, program) = (self.program.host()?, self.program.load(Level::O2)?);
-        let simulator = Simulator::new(program.executable, host, self.engine());
-        Ok((simulator.context("cannot reserve the machine's memory")?, program.level))
+        self.program.simulator(Level::O2, self.engine())
     }
 }
 

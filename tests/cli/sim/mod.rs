@@ -2,6 +2,7 @@
 
 mod agreement;
 mod command;
+mod confinement;
 mod library;
 
 use std::sync::Arc;

@@ -1,10 +1,28 @@
-/* What the conversions of `printf` and `scanf` share: their length modifiers. */
+/* What the conversions of `printf` and `scanf` share: their numbers and length modifiers. */
 #ifndef STDIO_CONVERSION_H
 #define STDIO_CONVERSION_H
 
+#include <limits.h>
 #include <stddef.h>
 
 typedef enum { AS_CHAR, AS_SHORT, AS_INT, AS_LONG, AS_LONG_LONG } Length;
+
+/* One that does not fit is as large as can be. */
+static inline int parse_number(const char **format) {
+    int number = 0;
+    for (unsigned digit; (digit = (unsigned)(**format - '0')) < 10; ++*format)
+        number = number > (INT_MAX - 9) / 10 ? INT_MAX : number * 10 + (int)digit;
+    return number;
+}
+
+/* POSIX's `N$`, which names an argument. Gives 0 if there is none. */
+static inline int parse_position(const char **format) {
+    const char *at = *format;
+    int position = parse_number(&at);
+    if (*at != '$') return 0;
+    *format = at + 1;
+    return position;
+}
 
 static inline Length parse_length(const char **format) {
     const char *at = *format;

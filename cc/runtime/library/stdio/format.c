@@ -143,19 +143,38 @@ static unsigned long long next_integer(va_list *arguments, Length length, bool i
     return is_signed ? (unsigned long long)(long)value : value;
 }
 
-/* Reads a width or a precision. One that does not fit is as large as can be, and the count overflows. */
-static int parse_amount(const char **format, va_list *arguments) {
-    if (**format == '*') {
-        ++*format;
-        return va_arg(*arguments, int);
+static bool takes_double(char letter) { return (letter |= 32) == 'a' || (letter >= 'e' && letter <= 'g'); }
+static bool takes_pointer(char letter) { return letter == 's' || letter == 'p' || letter == 'n'; }
+
+/* Moves to the argument that POSIX's `%N$` or `*N$` names. The format gives the type of each one before it. */
+__attribute__((cold)) static void seek(Printer *printer, int position, va_list *arguments) {
+    va_copy(*arguments, printer->first_argument);
+    for (int passed = 1; passed < position; passed++) {
+        const char *at = printer->format;
+        while (*at) {
+            if (*at++ != '%') continue;
+            if (*at == '%') at++;
+            else if (parse_number(&at) == passed && *at == '$') break;
+        }
+        while (*at && *at <= '9') at++;
+        /* One that no conversion names is a width or a precision, and so an `int`. */
+        Length length = parse_length(&at);
+        if (takes_double(*at)) (void)va_arg(*arguments, double);
+        else if (takes_pointer(*at)) (void)va_arg(*arguments, void *);
+        else next_integer(arguments, length, false);
     }
-    int amount = 0;
-    for (unsigned digit; (digit = (unsigned)(**format - '0')) < 10; ++*format)
-        amount = amount > (INT_MAX - 9) / 10 ? INT_MAX : amount * 10 + (int)digit;
-    return amount;
 }
 
-/* %[flags][width][.precision] */
+/* Reads a width or a precision. */
+static int parse_amount(Printer *printer, const char **format, va_list *arguments) {
+    if (**format != '*') return parse_number(format);
+    ++*format;
+    int position = parse_position(format);
+    if (position > 0) seek(printer, position, arguments);
+    return va_arg(*arguments, int);
+}
+
+/* %[position$][flags][width][.precision] */
 static const char *parse_layout(Printer *printer, const char *at, va_list *arguments) {
     for (;; at++) {
         if (*at == '0') printer->flags |= ZEROS;
@@ -166,14 +185,20 @@ static const char *parse_layout(Printer *printer, const char *at, va_list *argum
         else if (*at == '#') printer->flags |= ALTERNATE;
         else if (*at != '\'') break;
     }
-    printer->width = parse_amount(&at, arguments);
+    printer->width = parse_amount(printer, &at, arguments);
+    if (*at == '$') {
+        int position = printer->width;
+        at = parse_layout(printer, at + 1, arguments);
+        seek(printer, position, arguments);
+        return at;
+    }
     if (printer->width < 0) {
         printer->flags |= LEFT;
         printer->width = printer->width == INT_MIN ? INT_MAX : -printer->width;
     }
     if (*at == '.') {
         at++;
-        int precision = parse_amount(&at, arguments);
+        int precision = parse_amount(printer, &at, arguments);
         if (precision >= 0) printer->precision = precision;
     }
     return at;
@@ -229,6 +254,8 @@ static bool convert(Printer *printer, Length length, va_list *arguments, bool wi
 int __z_format(FILE *stream, const char *format, va_list arguments, bool wide) {
     Printer printer;
     printer.stream = stream;
+    printer.format = format;
+    va_copy(printer.first_argument, arguments);
     printer.count = 0;
     printer.failed = false;
     for (;;) {

@@ -9,6 +9,8 @@ enum { LEFT = 1, ZEROS = 2, ALTERNATE = 4, PLUS = 8, SPACE = 16 };
 
 typedef struct {
     FILE *stream;
+    const char *format;
+    va_list first_argument;
     unsigned long count;
     bool failed;
     /* The conversion in hand. A precision that is not given is negative. */

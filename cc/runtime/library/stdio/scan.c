@@ -135,6 +135,8 @@ static Outcome scan_field(Scanner *scanner, const char **format, Length length, 
 int __z_scan(FILE *stream, const char *text, const char *format, va_list arguments, bool wide) {
     Scanner scanner = {.stream = stream, .text = text, .wide = wide};
     int assigned = 0;
+    va_list first;
+    va_copy(first, arguments);
     for (; *format; format++) {
         Outcome outcome = MATCHED;
         if (isspace((unsigned char)*format)) {
@@ -145,6 +147,9 @@ int __z_scan(FILE *stream, const char *text, const char *format, va_list argumen
             take_spaces(&scanner);
             outcome = scan_literal(&scanner, '%');
         } else {
+            int position = parse_position(&format);
+            if (position > 0) va_copy(arguments, first);
+            while (--position > 0) (void)va_arg(arguments, void *);
             void *target = *format == '*' ? (format++, NULL) : va_arg(arguments, void *);
             for (scanner.width = 0; isdigit((unsigned char)*format); format++)
                 scanner.width = scanner.width * 10 + (unsigned)(*format - '0');

@@ -169,13 +169,6 @@ impl<'a> Dwarf<'a> {
         matches!(entries.next_dfs(), Ok(Some(root)) if root.has_attr(gimli::DW_AT_APPLE_optimized))
     }
 
-    /// The folder in which the compiler ran when it read a file.
-    pub fn directory_of(&self, file: &str) -> Option<&'a str> {
-        let count = |unit: usize| self.units[unit].line_program.as_ref().map_or(0, |it| it.header().file_names().len());
-        let names_it = |&unit: &usize| (0..count(unit)).any(|index| self.file(unit, index as u64) == Some(file));
-        self.units[(0..self.units.len()).find(names_it)?].comp_dir?.to_string().ok()
-    }
-
     fn file(&self, unit: usize, index: u64) -> Option<&'a str> {
         let unit = &self.units[unit];
         let file = unit.line_program.as_ref()?.header().file(index)?;

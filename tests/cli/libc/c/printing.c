@@ -25,6 +25,10 @@ int main(void) {
     PRINTS("-001.5|  inf|NAN|3.", "%06.1f|%05f|%F|%#.0f", -1.5, INFINITY, NAN, 3.0);
     CHECK(sprintf(text, "%.0f", DBL_MAX) == 309 && !strcmp(text + 300, "124858368"));
 
+    PRINTS("b 7 a 7", "%3$s %2$d %1$c %2$d", 'a', 7, "b");
+    PRINTS("x %1$ -5 1.5 9", "%4$s %%1$ %1$lld %2$.1f %3$ld", -5LL, 1.5, 9L, "x");
+    PRINTS("  2.50|04", "%3$*1$.*2$f|%4$02hhd", 6, 2, 2.5, 4);
+
     int count = 0;
     PRINTS("abc", "ab%nc", &count);
     CHECK(count == 2);

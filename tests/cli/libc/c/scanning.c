@@ -36,5 +36,8 @@ int main(void) {
     CHECK(sscanf("cab]-x y", "%7[]a-c]%[^ ]", word, rest) == 2 && !strcmp(word, "cab]") && !strcmp(rest, "-x"));
     CHECK(sscanf(" ab %", "%c%s %%", word, rest) == 2 && word[0] == ' ' && !strcmp(rest, "ab"));
     CHECK(sscanf("x", "%d", &a) == 0 && sscanf("  ", "%d", &a) == EOF && sscanf("1", "%d %d", &a, &b) == 1);
+
+    int numbered;
+    CHECK(sscanf("ab 0 7", "%2$7s %*d %1$d", &numbered, word) == 2 && numbered == 7 && !strcmp(word, "ab"));
     return failures;
 }

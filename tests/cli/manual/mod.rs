@@ -1,0 +1,5 @@
+//! What the manual and `--help` show must work.
+
+mod examples;
+mod guides;
+mod terminal;
