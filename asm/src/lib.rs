@@ -30,3 +30,6 @@ pub use link::{Input, Library, LinkOptions, Linked, link, link_with_library};
 pub use object::Object;
 pub use symbol::{Symbol, Value};
 pub use text::WARNING;
+
+/// The assembler and the linker stop reporting after this many.
+const MAX_ERRORS: usize = 20;

@@ -131,11 +131,6 @@ impl Object {
         self.sections.iter().find(|section| &*section.name == name).map(|section| &section.bytes[..])
     }
 
-    /// Attaches bytes that the linker will leave out, such as the IR for `-flto`.
-    pub fn add_section(&mut self, name: &str, bytes: Vec<u8>) {
-        self.sections.push(Section::unloaded(name, bytes));
-    }
-
     /// The bytes that its sections of one kind take.
     pub fn size(&self, kind: SectionKind) -> u64 {
         self.sections.iter().filter(|section| section.kind == kind).map(|section| u64::from(section.size)).sum()

@@ -10,6 +10,7 @@ mod policy;
 mod report;
 mod sink;
 mod source_map;
+pub mod source_type;
 mod span;
 mod suggest;
 

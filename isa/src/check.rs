@@ -7,7 +7,7 @@ use crate::keys::{KEYS, MAX_CYCLES};
 use crate::{Action, File, Form, Machine, Meaning, OperandKind, Place, Reach, Scalar, Term, Type, mask};
 
 pub(crate) const MAX_OPERANDS: usize = 6;
-pub(crate) const MAX_REGIONS: usize = 64;
+const MAX_REGIONS: usize = 64;
 /// What C reaches with the loads and stores of space 0.
 const PLAIN_SECTIONS: [&str; 5] = [".data", ".rodata", ".bss", ".init_array", ".fini_array"];
 

@@ -168,7 +168,7 @@ pub fn apply(op: Op, ty: Type, from: Type, arguments: [u128; 3]) -> Option<u128>
     let lane_number = |number: u128| (number % u128::from(from.lanes)) as u32;
     match op.shape() {
         _ if op == Op::Bitcast => Some(a),
-        Shape::Splat => Some((0..ty.lanes).fold(0, |vector, index| vector | a << (u32::from(index) * ty.lane_bits()))),
+        Shape::Splat => Some(ty.splat(a)),
         Shape::Extract => Some(lane(a, from, lane_number(b))),
         Shape::Insert => {
             let shift = lane_number(c) * ty.lane_bits();

@@ -38,6 +38,11 @@ impl DataModel {
         }
     }
 
+    /// The width of all lanes together.
+    pub const fn total_bits(self, ty: Type) -> u32 {
+        self.bits(ty) * ty.lanes as u32
+    }
+
     /// The type with each pointer replaced by the integer of its width, as the evaluator takes it.
     pub const fn erase_pointers(self, ty: Type) -> Type {
         match ty.lane {

@@ -183,6 +183,21 @@ impl Op {
         matches!(self.shape(), Shape::IntCompare | Shape::FloatCompare)
     }
 
+    pub const fn is_signed_order(self) -> bool {
+        matches!(self, Op::SLt | Op::SLe | Op::SGt | Op::SGe)
+    }
+
+    /// The same order, read with the other signedness. Any other operation stays as it is.
+    pub fn other_signedness(self) -> Op {
+        const PAIRS: [(Op, Op); 4] = [(Op::SLt, Op::ULt), (Op::SLe, Op::ULe), (Op::SGt, Op::UGt), (Op::SGe, Op::UGe)];
+        PAIRS.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == self).map_or(self, |pair| pair.1)
+    }
+
+    /// The same comparison, of unsigned numbers.
+    pub fn unsigned(self) -> Op {
+        if self.is_signed_order() { self.other_signedness() } else { self }
+    }
+
     /// Whether a zero second operand faults.
     #[inline(always)]
     pub const fn divides(self) -> bool {

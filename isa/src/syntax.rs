@@ -54,16 +54,24 @@ impl Display for Guard {
     }
 }
 
+const MAX_LANES: u16 = 4096;
+
 impl Type {
-    /// Reads a type without pointers, such as `i24` or `f32x4`.
-    pub(crate) fn parse(text: &str) -> Option<Type> {
-        let (lane, lanes) = text.split_once('x').unwrap_or((text, "1"));
+    /// Reads a type as it is printed, such as `i24`, `ptr1` or `f32x4`.
+    pub fn named(name: &str) -> Option<Type> {
+        let (lane, lanes) = match name.split_once('x') {
+            Some((lane, lanes)) => (lane, lanes.parse().ok().filter(|lanes| (2..=MAX_LANES).contains(lanes))?),
+            None => (name, 1),
+        };
+        let is_width = |&bits: &u8| (1..=crate::MAX_INT_BITS).contains(&bits.into());
         let lane = match lane {
             "f32" => Scalar::F32,
             "f64" => Scalar::F64,
-            _ => Scalar::Int(lane.strip_prefix('i')?.parse().ok()?),
+            "ptr" => Scalar::Ptr(0),
+            _ if let Some(space) = lane.strip_prefix("ptr") => Scalar::Ptr(space.parse().ok()?),
+            _ => Scalar::Int(lane.strip_prefix('i')?.parse().ok().filter(is_width)?),
         };
-        Some(Type { lane, lanes: lanes.parse().ok()? }).filter(|&ty| crate::check::is_meaning_type(ty))
+        Some(Type { lane, lanes })
     }
 }
 

@@ -79,6 +79,12 @@ impl Type {
         self.lane_bits() * self.lanes as u32
     }
 
+    /// The value that has these bits in every lane.
+    #[inline]
+    pub fn splat(self, lane: u128) -> u128 {
+        (0..u32::from(self.lanes)).fold(0, |vector, index| vector | lane << (index * self.lane_bits()))
+    }
+
     /// The width of one lane. A pointer's width depends on the machine: see `DataModel::bits`.
     #[inline(always)]
     pub const fn lane_bits(self) -> u32 {
@@ -113,4 +119,18 @@ pub const fn mask(bits: u32) -> u128 {
 /// The low `bits` bits of `value`, read as a signed number.
 pub const fn signed(value: u128, bits: u32) -> i128 {
     ((value << (128 - bits)) as i128) >> (128 - bits)
+}
+
+/// The reciprocal of a float that is a power of two, if that is a normal number too.
+pub fn exact_reciprocal(ty: Type, bits: u128) -> Option<u128> {
+    let (fraction_bits, bias) = if ty.lane == Scalar::F32 { (23, 127) } else { (52, 1023) };
+    let sign = bits & 1 << (ty.lane_bits() - 1);
+    let exponent = (bits ^ sign) >> fraction_bits;
+    (bits & mask(fraction_bits) == 0 && (1..2 * bias).contains(&exponent))
+        .then(|| sign | (2 * bias - exponent) << fraction_bits)
+}
+
+/// What is left of an alignment this many bytes further on.
+pub const fn align_after(align: u32, offset: u32) -> u32 {
+    1 << (align | offset).trailing_zeros()
 }

@@ -18,12 +18,11 @@ use zsim_isa::Machine;
 use crate::object::{MAX_ALIGN, Section};
 use crate::symbol::SymbolTable;
 use crate::text::Parser;
-use crate::{Assembly, Binding, Object, SectionKind, SourceLine, Statement, Symbol, SymbolKind, Value};
+use crate::{Assembly, Binding, MAX_ERRORS, Object, SectionKind, SourceLine, Statement, Symbol, SymbolKind, Value};
 pub(crate) use evaluate::{Base, check_fit};
 use layout::Gap;
 pub(crate) use layout::Padding;
 
-const MAX_ERRORS: usize = 20;
 /// The most bytes in one object, zeroed sections aside.
 const MAX_STORED_BYTES: u64 = 1 << 29;
 

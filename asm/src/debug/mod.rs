@@ -8,6 +8,7 @@ mod sections;
 mod types;
 mod unit;
 
+use zsim_diag::source_type::{SourceType, SourceTypes};
 use zsim_isa::{File, Register};
 
 use crate::{SourceLine, Symbol};
@@ -15,77 +16,13 @@ pub(crate) use sections::sections;
 
 #[derive(Clone, Debug, Default)]
 pub struct Unit {
-    /// What a `TypeId` indexes. They may refer to one another in any order.
-    pub types: Vec<Type>,
+    pub types: SourceTypes,
     /// Those at file scope.
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
     /// The registers whose values outlast a call, `sp` aside.
     pub preserved: Vec<Register>,
     pub is_optimised: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct TypeId(pub u32);
-
-/// `None` stands for `void` wherever a type is optional.
-#[derive(Clone, Debug)]
-pub enum Type {
-    Base {
-        name: Box<str>,
-        encoding: Encoding,
-        bytes: u32,
-        bits: u32,
-    },
-    Pointer(Option<TypeId>),
-    Const(Option<TypeId>),
-    Volatile(Option<TypeId>),
-    Typedef {
-        name: Box<str>,
-        target: Option<TypeId>,
-    },
-    Array {
-        element: TypeId,
-        length: Option<u32>,
-        is_vector: bool,
-    },
-    /// `bytes` is `None` if the type is incomplete.
-    Record {
-        name: Option<Box<str>>,
-        is_union: bool,
-        bytes: Option<u32>,
-        members: Vec<Member>,
-    },
-    Enum {
-        name: Option<Box<str>>,
-        base: TypeId,
-        values: Vec<(Box<str>, i64)>,
-    },
-    Function {
-        result: Option<TypeId>,
-        params: Vec<TypeId>,
-        variadic: bool,
-    },
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Encoding {
-    Bool,
-    Signed,
-    Unsigned,
-    SignedChar,
-    UnsignedChar,
-    Float,
-    Complex,
-}
-
-#[derive(Clone, Debug)]
-pub struct Member {
-    pub name: Option<Box<str>>,
-    pub ty: TypeId,
-    pub bit_offset: u64,
-    /// The width of a bit-field.
-    pub bits: Option<u32>,
 }
 
 /// The code from one label up to a later one in the same section. An empty range is left out.
@@ -100,7 +37,7 @@ pub struct Range {
 pub struct Declaration {
     pub name: Box<str>,
     pub source: SourceLine,
-    pub result: Option<TypeId>,
+    pub result: Option<SourceType>,
     pub external: bool,
 }
 
@@ -133,7 +70,7 @@ pub struct Block {
 #[derive(Clone, Debug)]
 pub struct Variable {
     pub name: Box<str>,
-    pub ty: TypeId,
+    pub ty: SourceType,
     pub source: SourceLine,
     pub is_parameter: bool,
     pub external: bool,

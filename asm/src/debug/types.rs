@@ -2,22 +2,22 @@
 
 use gimli::constants::*;
 use gimli::write::{AttributeValue, UnitEntryId};
+use zsim_diag::source_type::{Encoding, Member, SourceType, TypeInfo};
 
 use super::unit::Entries;
-use super::{Encoding, Member, Type, TypeId};
 
-fn tag(ty: &Type) -> DwTag {
+fn tag(ty: &TypeInfo) -> DwTag {
     match ty {
-        Type::Base { .. } => DW_TAG_base_type,
-        Type::Pointer(_) => DW_TAG_pointer_type,
-        Type::Const(_) => DW_TAG_const_type,
-        Type::Volatile(_) => DW_TAG_volatile_type,
-        Type::Typedef { .. } => DW_TAG_typedef,
-        Type::Array { .. } => DW_TAG_array_type,
-        Type::Record { is_union: true, .. } => DW_TAG_union_type,
-        Type::Record { .. } => DW_TAG_structure_type,
-        Type::Enum { .. } => DW_TAG_enumeration_type,
-        Type::Function { .. } => DW_TAG_subroutine_type,
+        TypeInfo::Base { .. } => DW_TAG_base_type,
+        TypeInfo::Pointer(_) => DW_TAG_pointer_type,
+        TypeInfo::Const(_) => DW_TAG_const_type,
+        TypeInfo::Volatile(_) => DW_TAG_volatile_type,
+        TypeInfo::Typedef { .. } => DW_TAG_typedef,
+        TypeInfo::Array { .. } => DW_TAG_array_type,
+        TypeInfo::Record { is_union: true, .. } => DW_TAG_union_type,
+        TypeInfo::Record { .. } => DW_TAG_structure_type,
+        TypeInfo::Enum { .. } => DW_TAG_enumeration_type,
+        TypeInfo::Function { .. } => DW_TAG_subroutine_type,
     }
 }
 
@@ -34,32 +34,32 @@ fn dwarf_encoding(encoding: Encoding) -> DwAte {
 }
 
 impl Entries<'_> {
-    pub fn set_type(&mut self, entry: UnitEntryId, ty: Option<TypeId>) {
-        let Some(index) = ty.map(|ty| ty.0 as usize) else { return };
-        let target = *self.types[index].get_or_insert_with(|| {
-            let target = self.dwarf.add(self.dwarf.root(), tag(&self.unit.types[index]));
-            self.undescribed.push((target, &self.unit.types[index]));
+    pub fn set_type(&mut self, entry: UnitEntryId, ty: Option<SourceType>) {
+        let Some(ty) = ty else { return };
+        let target = *self.types.entry(ty).or_insert_with(|| {
+            let target = self.dwarf.add(self.dwarf.root(), tag(&self.unit.types[ty]));
+            self.undescribed.push((target, &self.unit.types[ty]));
             target
         });
         self.set(entry, DW_AT_type, AttributeValue::UnitRef(target));
     }
 
     /// The width of a type that is a number or a pointer.
-    pub fn scalar_bits(&self, mut ty: TypeId) -> Option<u32> {
+    pub fn scalar_bits(&self, mut ty: SourceType) -> Option<u32> {
         loop {
-            ty = match self.unit.types[ty.0 as usize] {
-                Type::Base { bits, .. } => return Some(bits),
-                Type::Pointer(_) => return Some(self.assembler.machine.model.pointer_bits),
-                Type::Const(inner) | Type::Volatile(inner) | Type::Typedef { target: inner, .. } => inner?,
-                Type::Enum { base, .. } => base,
+            ty = match self.unit.types[ty] {
+                TypeInfo::Base { bits, .. } => return Some(bits),
+                TypeInfo::Pointer(_) => return Some(self.assembler.machine.model.pointer_bits),
+                TypeInfo::Const(inner) | TypeInfo::Volatile(inner) | TypeInfo::Typedef { target: inner, .. } => inner?,
+                TypeInfo::Enum { base, .. } => base,
                 _ => return None,
             };
         }
     }
 
-    pub fn describe_type(&mut self, entry: UnitEntryId, ty: &Type) {
+    pub fn describe_type(&mut self, entry: UnitEntryId, ty: &TypeInfo) {
         match *ty {
-            Type::Base { ref name, encoding, bytes, bits } => {
+            TypeInfo::Base { ref name, encoding, bytes, bits } => {
                 self.set_name(entry, Some(name));
                 self.set(entry, DW_AT_encoding, AttributeValue::Encoding(dwarf_encoding(encoding)));
                 self.set_number(entry, DW_AT_byte_size, bytes);
@@ -67,31 +67,31 @@ impl Entries<'_> {
                     self.set_number(entry, DW_AT_bit_size, bits);
                 }
             }
-            Type::Pointer(target) => {
+            TypeInfo::Pointer(target) => {
                 self.set_number(entry, DW_AT_byte_size, self.assembler.machine.model.pointer_bytes());
                 self.set_type(entry, target);
             }
-            Type::Const(target) | Type::Volatile(target) => self.set_type(entry, target),
-            Type::Typedef { ref name, target } => {
+            TypeInfo::Const(target) | TypeInfo::Volatile(target) => self.set_type(entry, target),
+            TypeInfo::Typedef { ref name, target } => {
                 self.set_name(entry, Some(name));
                 self.set_type(entry, target);
             }
-            Type::Array { element, length, is_vector } => {
+            TypeInfo::Array { element, length, is_vector } => {
                 self.set_type(entry, Some(element));
                 self.set_flag(entry, DW_AT_GNU_vector, is_vector);
                 let range = self.dwarf.add(entry, DW_TAG_subrange_type);
                 length.into_iter().for_each(|length| self.set_number(range, DW_AT_count, length));
             }
-            Type::Record { ref name, bytes, ref members, .. } => {
+            TypeInfo::Record { ref name, bytes, ref members, .. } => {
                 self.set_name(entry, name.as_deref());
                 self.set_flag(entry, DW_AT_declaration, bytes.is_none());
                 bytes.into_iter().for_each(|bytes| self.set_number(entry, DW_AT_byte_size, bytes));
                 members.iter().for_each(|member| self.member(entry, member));
             }
-            Type::Enum { ref name, base, ref values } => {
+            TypeInfo::Enum { ref name, base, ref values } => {
                 self.set_name(entry, name.as_deref());
                 self.set_type(entry, Some(base));
-                if let Type::Base { bytes, .. } = self.unit.types[base.0 as usize] {
+                if let TypeInfo::Base { bytes, .. } = self.unit.types[base] {
                     self.set_number(entry, DW_AT_byte_size, bytes);
                 }
                 for (name, value) in values {
@@ -100,7 +100,7 @@ impl Entries<'_> {
                     self.set(enumerator, DW_AT_const_value, AttributeValue::Sdata(*value));
                 }
             }
-            Type::Function { result, ref params, variadic } => {
+            TypeInfo::Function { result, ref params, variadic } => {
                 self.set_type(entry, result);
                 self.set_flag(entry, DW_AT_prototyped, true);
                 for &param in params {

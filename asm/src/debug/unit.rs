@@ -3,9 +3,10 @@
 use gimli::constants::*;
 use gimli::write::{AttributeValue, Expression, FileId, LocationList, UnitEntryId};
 use rustc_hash::FxHashMap;
+use zsim_diag::source_type::{SourceType, TypeInfo};
 
 use super::sections::{address, length, range_list, string};
-use super::{Block, Declaration, Function, Location, Scope, TypeId, Unit, Variable, Whereabouts, dwarf_register};
+use super::{Block, Declaration, Function, Location, Scope, Unit, Variable, Whereabouts, dwarf_register};
 use crate::SourceLine;
 use crate::assemble::Assembler;
 
@@ -14,17 +15,17 @@ pub(super) struct Entries<'a> {
     pub assembler: &'a Assembler<'a>,
     pub unit: &'a Unit,
     files: &'a [FileId],
-    /// By `TypeId`. A type gets an entry when it is first used.
-    pub types: Vec<Option<UnitEntryId>>,
+    /// A type gets an entry when it is first used.
+    pub types: FxHashMap<SourceType, UnitEntryId>,
     /// Types that have an entry with nothing in it yet.
-    pub undescribed: Vec<(UnitEntryId, &'a super::Type)>,
+    pub undescribed: Vec<(UnitEntryId, &'a TypeInfo)>,
     inlined: FxHashMap<&'a Declaration, UnitEntryId>,
 }
 
 impl<'a> Entries<'a> {
     pub fn add(dwarf: &'a mut gimli::write::Unit, assembler: &'a Assembler<'a>, files: &'a [FileId], unit: &'a Unit) {
-        let (root, types) = (dwarf.root(), vec![None; unit.types.len()]);
-        let (undescribed, inlined) = Default::default();
+        let root = dwarf.root();
+        let (types, undescribed, inlined) = Default::default();
         let mut entries = Entries { dwarf, assembler, unit, files, types, undescribed, inlined };
         unit.variables.iter().for_each(|variable| entries.variable(root, variable));
         unit.functions.iter().for_each(|function| entries.function(function));
@@ -145,7 +146,7 @@ impl<'a> Entries<'a> {
         }
     }
 
-    fn expression(&self, mut location: &Location, ty: TypeId) -> Expression {
+    fn expression(&self, mut location: &Location, ty: SourceType) -> Expression {
         if let Location::Pieces(pieces) = location
             && let [(Some(whole), bits)] = &pieces[..]
             && self.scalar_bits(ty).is_some_and(|needed| needed <= *bits)

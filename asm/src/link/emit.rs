@@ -10,9 +10,8 @@ use super::resolve::Program;
 use crate::elf::write::write;
 use crate::elf::{MACHINE_SECTION, Placement};
 use crate::object::{ObjectSymbol, Patch, Relocation, Section, SymbolPlace, Target, fits, parcels_of};
-use crate::{Binding, LineTable, Object, SectionKind, SymbolKind, code_address, parcel_at};
+use crate::{Binding, LineTable, MAX_ERRORS, Object, SectionKind, SymbolKind, code_address, parcel_at};
 
-pub(super) const MAX_ERRORS: usize = 20;
 /// What debugging information holds in place of an address in a section that was left out.
 const TOMBSTONE: u32 = u32::MAX;
 

@@ -225,7 +225,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn refuse_duplicates(&mut self) -> Result<(), Report> {
-        self.duplicates.messages.truncate(super::emit::MAX_ERRORS);
+        self.duplicates.messages.truncate(crate::MAX_ERRORS);
         if self.duplicates.is_empty() { Ok(()) } else { Err(std::mem::take(&mut self.duplicates)) }
     }
 }

@@ -3,6 +3,7 @@
 use gimli::{Dwarf, EndianSlice, LittleEndian, UnwindSection};
 use zsim_asm::debug::{self, *};
 use zsim_asm::*;
+use zsim_diag::source_type::{Encoding, SourceType, TypeInfo};
 use zsim_isa::{File, Register};
 
 use crate::{linked, object, z32};
@@ -34,13 +35,17 @@ fn add_function(assembly: &mut Assembly, name: &str, first: u32) -> Function {
         Statement::Label(end),
         Statement::Size(start, size),
     ]);
-    let declaration =
-        |name: &str| Declaration { name: name.into(), source: line(first), result: Some(TypeId(0)), external: true };
+    let declaration = |name: &str| Declaration {
+        name: name.into(),
+        source: line(first),
+        result: Some(SourceType::from_u32(0)),
+        external: true,
+    };
     let code = Range { start: middle, end };
     let whereabouts = Whereabouts::During(vec![(code, debug::Location::Register(register))]);
     let variable = Variable {
         name: "x".into(),
-        ty: TypeId(0),
+        ty: SourceType::from_u32(0),
         source: line(first),
         is_parameter: true,
         external: false,
@@ -70,8 +75,8 @@ fn assembly() -> Assembly {
         Statement::Data { bytes: 2, value: Value::number(-1) },
         Statement::Zeros(3),
     ]);
-    let int = Type::Base { name: "int".into(), encoding: Encoding::Signed, bytes: 4, bits: 32 };
-    assembly.debug = Some(Unit { types: vec![int], functions, ..Unit::default() });
+    let int = TypeInfo::Base { name: "int".into(), encoding: Encoding::Signed, bytes: 4, bits: 32 };
+    assembly.debug = Some(Unit { types: [int].into_iter().collect(), functions, ..Unit::default() });
     assembly
 }
 

@@ -1,3 +1,5 @@
+//! Expressions, data, macros and the other directives.
+
 use zsim_asm::assemble_text;
 
 use crate::{object, z32};

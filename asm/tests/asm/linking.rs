@@ -1,3 +1,5 @@
+//! What the linker chooses, keeps and patches.
+
 use zsim_asm::*;
 use zsim_isa::Machine;
 

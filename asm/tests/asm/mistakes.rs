@@ -1,3 +1,5 @@
+//! Bad assembly, and what is said about it.
+
 use zsim_isa::Machine;
 
 use crate::{object, z32};

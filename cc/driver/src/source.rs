@@ -68,6 +68,7 @@ impl Compiler<'_> {
             trigraphs: options.trigraphs || !language.gnu && language.standard < Standard::C23,
             c89_comments: !language.gnu && language.standard == Standard::C89,
             true_is_keyword: language.standard == Standard::C23,
+            unsigned_char: language.unsigned_char,
             missing_headers_are_generated: options.missing_headers_are_generated,
             list_macros: options.list_macros,
             epoch: epoch(),

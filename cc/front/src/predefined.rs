@@ -72,7 +72,7 @@ struct Macros {
 /// The `#define` lines that describe the compiler and the machine.
 pub fn predefined_macros(machine: &Machine, options: &Options) -> String {
     let types = Types::new(machine.model, options.unsigned_char);
-    let mut macros = Macros { text: String::new(), types, names: Names::new() };
+    let mut macros = Macros { text: String::new(), types, names: Names::default() };
     FIXED.lines().for_each(|line| macros.define(line, ""));
     macros.dialect(options);
     macros.integers();

@@ -45,6 +45,29 @@ impl<'f> Builder<'f> {
         self.op(op, if op.is_compare() { Type::BOOL.with_lanes(ty.lanes) } else { ty }, &[left, right])
     }
 
+    pub fn with_constant(&mut self, op: Op, value: Value, constant: i128) -> Value {
+        let constant = self.int(self.function.ty(value), constant);
+        self.binary(op, value, constant)
+    }
+
+    pub fn shifted(&mut self, op: Op, value: Value, count: u32) -> Value {
+        if count == 0 { value } else { self.with_constant(op, value, count.into()) }
+    }
+
+    pub fn bitcast(&mut self, value: Value, to: Type) -> Value {
+        if self.function.ty(value) == to { value } else { self.op(Op::Bitcast, to, &[value]) }
+    }
+
+    pub fn extract(&mut self, vector: Value, lane: u32) -> Value {
+        let lane = self.int(self.model.word(), lane.into());
+        self.op(Op::Extract, self.function.ty(vector).lane_type(), &[vector, lane])
+    }
+
+    pub fn insert(&mut self, vector: Value, value: Value, lane: u32) -> Value {
+        let lane = self.int(self.model.word(), lane.into());
+        self.op(Op::Insert, self.function.ty(vector), &[vector, value, lane])
+    }
+
     pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
         self.op(Op::Select, self.function.ty(then), &[condition, then, otherwise])
     }
@@ -56,6 +79,17 @@ impl<'f> Builder<'f> {
             std::cmp::Ordering::Greater => self.op(Op::Trunc, to, &[value]),
             std::cmp::Ordering::Less => self.op(if signed { Op::SExt } else { Op::ZExt }, to, &[value]),
         }
+    }
+
+    /// Between scalar pointers and integers of any widths.
+    pub fn convert(&mut self, value: Value, to: Type, signed: bool) -> Value {
+        let from = self.function.ty(value);
+        if from == to {
+            return value;
+        }
+        let integer = self.bitcast(value, self.model.erase_pointers(from));
+        let resized = self.resize(integer, self.model.erase_pointers(to), signed);
+        self.bitcast(resized, to)
     }
 
     pub fn offset(&mut self, pointer: Value, bytes: i64) -> Value {

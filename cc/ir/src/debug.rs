@@ -1,6 +1,7 @@
 //! What ties the IR to its source. Places and function scopes are always kept; `-g` adds the rest.
 
 use cranelift_entity::PrimaryMap;
+pub use zsim_diag::source_type::*;
 
 use crate::{Symbol, entities};
 
@@ -8,7 +9,6 @@ entities! {
     SourceFile "file",
     Scope "scope",
     Variable "var",
-    SourceType "type",
     InlineSite "site",
 }
 
@@ -42,7 +42,7 @@ pub struct DebugInfo {
     pub files: PrimaryMap<SourceFile, Box<str>>,
     pub scopes: PrimaryMap<Scope, ScopeInfo>,
     pub variables: PrimaryMap<Variable, VariableInfo>,
-    pub types: PrimaryMap<SourceType, TypeInfo>,
+    pub types: SourceTypes,
     /// The place of each inlined call. That place may itself be in inlined code.
     pub sites: PrimaryMap<InlineSite, Loc>,
 }
@@ -77,80 +77,4 @@ pub enum Storage {
     /// As `Local`, for the parameter at this position.
     Parameter(u16),
     Static(Symbol),
-}
-
-/// A source type. `None` stands for `void` wherever a type is optional.
-#[derive(Clone, Debug, PartialEq)]
-pub enum TypeInfo {
-    Base {
-        name: Box<str>,
-        encoding: Encoding,
-        bytes: u32,
-        bits: u32,
-    },
-    Pointer(Option<SourceType>),
-    Const(Option<SourceType>),
-    Volatile(Option<SourceType>),
-    Typedef {
-        name: Box<str>,
-        target: Option<SourceType>,
-    },
-    Array {
-        element: SourceType,
-        length: Option<u32>,
-        is_vector: bool,
-    },
-    /// `bytes` is `None` while the type is incomplete.
-    Record {
-        name: Option<Box<str>>,
-        is_union: bool,
-        bytes: Option<u32>,
-        members: Vec<Member>,
-    },
-    Enum {
-        name: Option<Box<str>>,
-        base: SourceType,
-        values: Vec<(Box<str>, i64)>,
-    },
-    Function {
-        result: Option<SourceType>,
-        params: Vec<SourceType>,
-        variadic: bool,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encoding {
-    Bool,
-    Signed,
-    Unsigned,
-    SignedChar,
-    UnsignedChar,
-    Float,
-    Complex,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Member {
-    pub name: Option<Box<str>>,
-    pub ty: SourceType,
-    pub bit_offset: u64,
-    /// The width of a bit-field.
-    pub bits: Option<u32>,
-}
-
-impl TypeInfo {
-    /// Visits each type that this one is made from.
-    pub fn for_each_type_mut(&mut self, visit: impl FnMut(&mut SourceType)) {
-        match self {
-            TypeInfo::Base { .. } => {}
-            TypeInfo::Pointer(target)
-            | TypeInfo::Const(target)
-            | TypeInfo::Volatile(target)
-            | TypeInfo::Typedef { target, .. } => target.iter_mut().for_each(visit),
-            TypeInfo::Array { element: ty, .. } | TypeInfo::Enum { base: ty, .. } => [ty].into_iter().for_each(visit),
-            TypeInfo::Record { members, .. } => members.iter_mut().map(|member| &mut member.ty).for_each(visit),
-            TypeInfo::Function { result, params, .. } => result.iter_mut().chain(params).for_each(visit),
-        }
-    }
 }

@@ -155,4 +155,31 @@ impl Function {
             _ => None,
         }
     }
+
+    pub fn is_bind(&self, value: Value) -> bool {
+        matches!(self.kind(value), Kind::Bind { .. })
+    }
+
+    /// Whether a correct program never enters a block.
+    pub fn is_impossible(&self, block: Block) -> bool {
+        let data = &self.blocks[block];
+        data.terminator == Terminator::Unreachable && data.body.iter().all(|&value| self.is_bind(value))
+    }
+
+    /// Visits each operand of every instruction and terminator.
+    pub fn for_each_use(&self, mut visit: impl FnMut(Value)) {
+        for data in self.blocks.values() {
+            data.body.iter().for_each(|&value| self.kind(value).for_each_operand(|&operand| visit(operand)));
+            data.terminator.for_each_operand(|&operand| visit(operand));
+        }
+    }
+
+    /// Visits each use of a symbol.
+    pub fn for_each_reference(&self, mut visit: impl FnMut(Symbol)) {
+        self.for_each_use(|operand| {
+            if let Some(Leaf::Symbol(symbol, _)) = self.as_leaf(operand) {
+                visit(symbol);
+            }
+        });
+    }
 }

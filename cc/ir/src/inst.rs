@@ -15,6 +15,13 @@ pub struct Inst {
     pub loc: Loc,
 }
 
+impl Inst {
+    /// Whether another instruction can refer to it.
+    pub fn has_results(&self) -> bool {
+        !self.ty.is_void() || matches!(&self.kind, Kind::Call(call) if !call.results.is_empty())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Kind {
     /// In no block: it is available everywhere.
@@ -123,6 +130,11 @@ impl MemoryAccess {
             member: 0,
         }
     }
+
+    /// What is known of the access `offset` bytes further on.
+    pub const fn displaced(self, offset: u32) -> MemoryAccess {
+        MemoryAccess { align: zsim_isa::align_after(self.align as u32, offset) as u16, ..self }
+    }
 }
 
 /// Accesses of different classes never overlap, unless one is `Any`: C's effective types.
@@ -218,6 +230,17 @@ pub enum Hint {
     Unlikely,
 }
 
+impl Hint {
+    /// What it says of the opposite condition.
+    pub const fn inverted(self) -> Hint {
+        match self {
+            Hint::None => Hint::None,
+            Hint::Likely => Hint::Unlikely,
+            Hint::Unlikely => Hint::Likely,
+        }
+    }
+}
+
 /// One body for the shared and the mutable walk over operands.
 macro_rules! operand_walks {
     ($name:ident $($mutable:tt)?) => {
@@ -271,6 +294,18 @@ impl Kind {
 }
 
 impl Terminator {
+    /// Where a branch or a switch goes, if `constant` knows what it tests.
+    pub fn decide(&self, constant: impl FnOnce(Value) -> Option<u128>) -> Option<Block> {
+        match *self {
+            Terminator::Branch { condition, targets, .. } => Some(targets[usize::from(constant(condition)? == 0)]),
+            Terminator::Switch { value, ref cases, ref targets } => {
+                let bits = constant(value)?;
+                Some(targets[cases.iter().position(|&case| case == bits).map_or(0, |case| case + 1)])
+            }
+            _ => None,
+        }
+    }
+
     /// A block can appear more than once.
     pub fn successors(&self) -> &[Block] {
         match self {

@@ -11,6 +11,7 @@ mod inst;
 pub mod interp;
 pub mod link;
 mod module;
+pub mod names;
 pub mod pass;
 pub mod text;
 pub mod verify;

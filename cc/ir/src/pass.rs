@@ -1,5 +1,8 @@
 //! How tools watch and steer the pass managers.
 
+use crate::text::Printer;
+use crate::{Function, Module, Symbol, verify};
+
 /// Every pass manager asks before each optional pass, and reports after each pass.
 ///
 /// A pass over the whole module gives `WHOLE_MODULE` as the function's name.
@@ -13,7 +16,7 @@ pub trait Observer: Sync {
     fn after(&self, _pass: &str, _function: &str, _text: &dyn Fn() -> String) {}
 
     /// The IR passes have all run on this module, and the back end gets it next.
-    fn prepared(&self, _module: &crate::Module) {}
+    fn prepared(&self, _module: &Module) {}
 
     /// Whether to run the verifier, or the back end's checker, after each pass. A failure is a panic
     /// whose message names the pass and the function.
@@ -24,6 +27,17 @@ pub trait Observer: Sync {
     /// Whether functions must be handled one at a time, on the calling thread and in a fixed order.
     fn sequential(&self) -> bool {
         false
+    }
+}
+
+/// Tells an observer that a pass has run on a function, which need not be in its module.
+pub fn report(observer: &dyn Observer, pass: &str, module: &Module, symbol: Symbol, function: &Function) {
+    let name = &module.symbols[symbol].name;
+    observer.after(pass, name, &|| Printer::of(module).function(symbol, function));
+    if observer.verify()
+        && let Err(error) = verify::function(module.model, &module.symbols, symbol, function)
+    {
+        panic!("after `{pass}` on `{name}`: {error}");
     }
 }
 

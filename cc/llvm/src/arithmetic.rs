@@ -123,30 +123,6 @@ impl Lowering<'_, '_> {
     }
 
     /// An operation whose second operand is a constant.
-    pub fn with_constant(&mut self, op: Op, value: Value, constant: i128) -> Value {
-        let constant = self.build.int(self.build.function.ty(value), constant);
-        self.build.binary(op, value, constant)
-    }
-
-    pub fn shifted(&mut self, op: Op, value: Value, count: u32) -> Value {
-        if count == 0 { value } else { self.with_constant(op, value, count.into()) }
-    }
-
-    pub fn bitcast(&mut self, value: Value, to: Type) -> Value {
-        if self.build.function.ty(value) == to { value } else { self.build.op(Op::Bitcast, to, &[value]) }
-    }
-
-    /// Between scalar pointers and integers of any widths.
-    pub fn convert_address(&mut self, value: Value, to: Type) -> Value {
-        let (from, offset) = (self.build.function.ty(value), self.build.model.offset());
-        if from == to {
-            return value;
-        }
-        let integer = if from.is_pointer() { self.bitcast(value, offset) } else { value };
-        let resized = self.build.resize(integer, if to.is_pointer() { offset } else { to }, false);
-        self.bitcast(resized, to)
-    }
-
     fn convert(&mut self, op: Op, takes: Test, gives: Test, flags: Flags) -> Result<Operand> {
         let operand = self.operand()?;
         let to = self.reader.expect("to").and_then(|()| self.reader.ty())?;
@@ -155,7 +131,7 @@ impl Lowering<'_, '_> {
         // Machines convert signed numbers at least as cheaply as unsigned ones.
         let op = if op == Op::UToF && flags.non_negative { Op::SToF } else { op };
         self.lanewise(to, &[&operand], |this, values, ty| match op {
-            Op::Bitcast => this.convert_address(values[0], ty),
+            Op::Bitcast => this.build.convert(values[0], ty, false),
             _ => this.build.op(op, ty, values),
         })
     }

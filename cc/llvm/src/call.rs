@@ -27,7 +27,7 @@ impl<'t> Lowering<'_, 't> {
     /// Converts between a part's own type and the one in which it is passed.
     pub fn as_type(&mut self, value: Value, ty: Type) -> Value {
         let is_integer = [self.build.function.ty(value), ty].iter().all(|ty| ty.lane_type().is_int());
-        if is_integer { self.build.resize(value, ty, false) } else { self.bitcast(value, ty) }
+        if is_integer { self.build.resize(value, ty, false) } else { self.build.bitcast(value, ty) }
     }
 
     /// The types in which a result comes back, or `None` if it is in memory.
@@ -114,7 +114,7 @@ impl<'t> Lowering<'_, 't> {
         if fixed.is_some() {
             let rest = self.pass(rest);
             if rest.iter().any(|&value| self.build.function.ty(value).is_float()) {
-                let printer = self.reader.module.declare(zsim_runtime::FLOAT_PRINTER, SymbolKind::Function);
+                let printer = self.reader.module.declare(zsim_ir::names::FLOAT_PRINTER, SymbolKind::Function);
                 self.reader.module.symbols[printer].used = true;
             }
             values.push(self.build.pack_variadic(&rest));

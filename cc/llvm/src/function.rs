@@ -287,11 +287,11 @@ impl<'t> Lowering<'_, 't> {
             Constant::Address { target, base, addend } => {
                 let mut value = self.address(target, addend)?;
                 if let Some(base) = base {
-                    let [left, right] =
-                        [value, self.address(base, 0)?].map(|address| self.convert_address(address, part_types[0].0));
+                    let [left, right] = [value, self.address(base, 0)?]
+                        .map(|address| self.build.convert(address, part_types[0].0, false));
                     value = self.build.binary(Op::Sub, left, right);
                 }
-                smallvec![self.convert_address(value, part_types[0].0)]
+                smallvec![self.build.convert(value, part_types[0].0, false)]
             }
             Constant::Computed(op, ref operands) => {
                 let (left, right) = (self.materialise(ty, &operands[0])?, self.materialise(ty, &operands[1])?);

@@ -143,17 +143,18 @@ impl<'a, 't> Lowering<'a, 't> {
             (false, Op::Sub) => self.build.binary(Op::ULt, left, right),
             (false, _) => {
                 let high = self.build.binary(Op::UMulHigh, left, right);
-                self.with_constant(Op::Ne, high, 0)
+                self.build.with_constant(Op::Ne, high, 0)
             }
             (true, Op::Mul) => {
                 let (high, sign) =
-                    (self.build.binary(Op::SMulHigh, left, right), self.shifted(Op::AShr, result, bits - 1));
+                    (self.build.binary(Op::SMulHigh, left, right), self.build.shifted(Op::AShr, result, bits - 1));
                 self.build.binary(Op::Ne, high, sign)
             }
             // The result moves down from `left` exactly when a negative is added or a positive taken away.
             (true, _) => {
                 let moved_down = self.build.binary(Op::SLt, result, left);
-                let should_move_down = self.with_constant(if op == Op::Add { Op::SLt } else { Op::SGt }, right, 0);
+                let should_move_down =
+                    self.build.with_constant(if op == Op::Add { Op::SLt } else { Op::SGt }, right, 0);
                 self.build.binary(Op::Xor, moved_down, should_move_down)
             }
         };
@@ -174,8 +175,8 @@ impl<'a, 't> Lowering<'a, 't> {
             self.checked(operation, left, right).expect("the recipes name only sums and differences");
         let limit = if operation.starts_with('s') {
             // An overflowed result has the wrong sign.
-            let sign = self.shifted(Op::AShr, result, ty.lane_bits() - 1);
-            self.with_constant(Op::Xor, sign, 1 << (ty.lane_bits() - 1))
+            let sign = self.build.shifted(Op::AShr, result, ty.lane_bits() - 1);
+            self.build.with_constant(Op::Xor, sign, 1 << (ty.lane_bits() - 1))
         } else {
             self.build.int(ty, if operation == "uadd" { -1 } else { 0 })
         };
@@ -189,9 +190,10 @@ impl<'a, 't> Lowering<'a, 't> {
             let up = if is_left { count } else { bits - count };
             return match count {
                 0 => [low, high][usize::from(is_left)],
-                _ if high == low => self.with_constant(Op::Rotl, high, up.into()),
+                _ if high == low => self.build.with_constant(Op::Rotl, high, up.into()),
                 _ => {
-                    let (high, low) = (self.shifted(Op::Shl, high, up), self.shifted(Op::LShr, low, bits - up));
+                    let (high, low) =
+                        (self.build.shifted(Op::Shl, high, up), self.build.shifted(Op::LShr, low, bits - up));
                     self.build.binary(Op::Or, high, low)
                 }
             };
@@ -200,16 +202,16 @@ impl<'a, 't> Lowering<'a, 't> {
             return self.build.binary(Op::Rotl, high, count);
         }
         let count = if bits.is_power_of_two() {
-            self.with_constant(Op::And, count, i128::from(bits) - 1)
+            self.build.with_constant(Op::And, count, i128::from(bits) - 1)
         } else {
-            self.with_constant(Op::URem, count, bits.into())
+            self.build.with_constant(Op::URem, count, bits.into())
         };
         // The other half moves in two steps, so that no count is the whole width.
         let last = self.build.int(ty, i128::from(bits) - 1);
         let rest = self.build.binary(Op::Sub, last, count);
         let ((near, toward), (far, away)) =
             if is_left { ((high, Op::Shl), (low, Op::LShr)) } else { ((low, Op::LShr), (high, Op::Shl)) };
-        let (near, far) = (self.build.binary(toward, near, count), self.shifted(away, far, 1));
+        let (near, far) = (self.build.binary(toward, near, count), self.build.shifted(away, far, 1));
         let far = self.build.binary(away, far, rest);
         self.build.binary(Op::Or, near, far)
     }
@@ -220,25 +222,27 @@ impl<'a, 't> Lowering<'a, 't> {
         value = if bits > 8 { self.build.unary(Op::Bswap, value) } else { value };
         for step in [4, 2, 1] {
             let pattern = (u128::MAX / ((1 << step) + 1)) as i128;
-            let (down, up) = (self.shifted(Op::LShr, value, step), self.with_constant(Op::And, value, pattern));
-            let (down, up) = (self.with_constant(Op::And, down, pattern), self.shifted(Op::Shl, up, step));
+            let (down, up) =
+                (self.build.shifted(Op::LShr, value, step), self.build.with_constant(Op::And, value, pattern));
+            let (down, up) = (self.build.with_constant(Op::And, down, pattern), self.build.shifted(Op::Shl, up, step));
             value = self.build.binary(Op::Or, down, up);
         }
-        let value = self.shifted(Op::LShr, value, bits - ty.lane_bits());
+        let value = self.build.shifted(Op::LShr, value, bits - ty.lane_bits());
         self.build.resize(value, ty, false)
     }
 
     fn float_bits(&mut self, value: Value) -> Value {
         let ty = self.build.function.ty(value);
-        self.bitcast(value, Type::int(ty.lane_bits()).with_lanes(ty.lanes))
+        self.build.bitcast(value, Type::int(ty.lane_bits()).with_lanes(ty.lanes))
     }
 
     fn copy_sign(&mut self, magnitude: Value, sign: Value, ty: Type) -> Value {
         let (magnitude, sign, low) =
             (self.float_bits(magnitude), self.float_bits(sign), mask(ty.lane_bits() - 1) as i128);
-        let (magnitude, sign) = (self.with_constant(Op::And, magnitude, low), self.with_constant(Op::And, sign, !low));
+        let (magnitude, sign) =
+            (self.build.with_constant(Op::And, magnitude, low), self.build.with_constant(Op::And, sign, !low));
         let bits = self.build.binary(Op::Or, magnitude, sign);
-        self.bitcast(bits, ty)
+        self.build.bitcast(bits, ty)
     }
 
     /// Each class of floats is a range of bit patterns. NaNs have one range for each sign.
@@ -250,8 +254,8 @@ impl<'a, 't> Lowering<'a, 't> {
         let bounds = [0, 1, normal, infinity, infinity + 1, infinity + 1 + (normal / 2 - 1), sign];
         for (base, class_bits) in [(0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])] {
             for (range, _) in bounds.windows(2).zip(class_bits).filter(|&(_, bit)| classes >> bit & 1 == 1) {
-                let offset = self.with_constant(Op::Sub, bits, base + range[0]);
-                let is_inside = self.with_constant(Op::ULt, offset, range[1] - range[0]);
+                let offset = self.build.with_constant(Op::Sub, bits, base + range[0]);
+                let is_inside = self.build.with_constant(Op::ULt, offset, range[1] - range[0]);
                 found = self.build.binary(Op::Or, found, is_inside);
             }
         }
@@ -285,7 +289,7 @@ fn integer_recipe<'a, 't>(name: &str) -> Option<(usize, Recipe<'a, 't>)> {
             1,
             Box::new(|this, values, _| {
                 let (is_negative, negated) =
-                    (this.with_constant(Op::SLt, values[0], 0), this.build.unary(Op::Neg, values[0]));
+                    (this.build.with_constant(Op::SLt, values[0], 0), this.build.unary(Op::Neg, values[0]));
                 this.build.select(is_negative, negated, values[0])
             }),
         ),

@@ -11,11 +11,6 @@ use crate::types::{Shape, Ty};
 
 const ORDERINGS: [&str; 7] = ["syncscope", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 
-/// What is known of the address `offset` bytes further on.
-fn at_offset(access: MemoryAccess, offset: u32) -> MemoryAccess {
-    MemoryAccess { align: 1 << (u32::from(access.align) | offset).trailing_zeros(), ..access }
-}
-
 impl Lowering<'_, '_> {
     fn pointer(&mut self) -> Result<Value> {
         self.operand().and_then(|operand| self.scalar(&operand, Type::is_pointer, "a pointer"))
@@ -61,7 +56,7 @@ impl Lowering<'_, '_> {
         }
         let parts = self.reader.parts(self.opcode, ty)?.into_iter().map(|(part, offset)| {
             let (stored, address) = (self.stored_type(part), self.build.offset(address, offset.into()));
-            let value = self.build.load(stored, address, at_offset(access, offset));
+            let value = self.build.load(stored, address, access.displaced(offset));
             if stored == part { value } else { self.build.resize(value, part, false) }
         });
         Ok(Operand { ty, parts: parts.collect() })
@@ -74,7 +69,7 @@ impl Lowering<'_, '_> {
         for (&value, (part, offset)) in operand.parts.iter().zip(self.reader.parts(self.opcode, operand.ty)?) {
             let (stored, address) = (self.stored_type(part), self.build.offset(address, offset.into()));
             let value = if stored == part { value } else { self.build.resize(value, stored, false) };
-            self.build.store(address, value, at_offset(access, offset));
+            self.build.store(address, value, access.displaced(offset));
         }
         Ok(())
     }
@@ -202,7 +197,7 @@ impl Lowering<'_, '_> {
 
     /// A pointer with its bits masked, which still points into the same object.
     pub fn masked(&mut self, pointer: Value, mask: Value) -> Value {
-        let bits = self.convert_address(pointer, self.build.model.offset());
+        let bits = self.build.bitcast(pointer, self.build.model.offset());
         let (mask, ty) = (self.build.resize(mask, self.build.model.offset(), true), self.build.function.ty(pointer));
         let kept = self.build.binary(Op::And, bits, mask);
         let change = self.build.binary(Op::Sub, kept, bits);

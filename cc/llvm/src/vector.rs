@@ -27,8 +27,7 @@ impl Lowering<'_, '_> {
         if let Some(bits) = self.build.function.as_constant(vector) {
             return self.build.function.constant(ty, bits);
         }
-        let lane = self.build.int(self.build.model.word(), lane.into());
-        self.build.op(Op::Extract, ty, &[vector, lane])
+        self.build.extract(vector, lane)
     }
 
     /// The scalar or vector that has these lanes.
@@ -44,8 +43,7 @@ impl Lowering<'_, '_> {
         };
         for (index, &lane) in (0..).zip(lanes) {
             if lane != first && is_defined(self, lane) {
-                let index = self.build.int(self.build.model.word(), index);
-                value = self.build.op(Op::Insert, vector, &[value, lane, index]);
+                value = self.build.insert(value, lane, index);
             }
         }
         Operand { ty, parts: smallvec![value] }
@@ -192,20 +190,21 @@ impl Lowering<'_, '_> {
         }
         let singles = self.reader.types.single(operand.ty).and(self.reader.types.single(to));
         if let Some(ty) = singles.filter(|_| from_bits > 1 && to_bits > 1) {
-            return Ok(Operand { ty: to, parts: smallvec![self.bitcast(operand.parts[0], ty)] });
+            return Ok(Operand { ty: to, parts: smallvec![self.build.bitcast(operand.parts[0], ty)] });
         }
         let sources: Parts =
-            self.scatter(operand).into_iter().map(|lane| self.bitcast(lane, Type::int(from_bits))).collect();
+            self.scatter(operand).into_iter().map(|lane| self.build.bitcast(lane, Type::int(from_bits))).collect();
         let lanes = (0..to_count).map(|index| {
             let (low, integer) = (index * to_bits, Type::int(to_bits));
             let mut bits = None;
             for source in low / from_bits..(low + to_bits).div_ceil(from_bits) {
-                let piece = self.shifted(Op::LShr, sources[source as usize], low.saturating_sub(source * from_bits));
+                let piece =
+                    self.build.shifted(Op::LShr, sources[source as usize], low.saturating_sub(source * from_bits));
                 let piece = self.build.resize(piece, integer, false);
-                let piece = self.shifted(Op::Shl, piece, (source * from_bits).saturating_sub(low));
+                let piece = self.build.shifted(Op::Shl, piece, (source * from_bits).saturating_sub(low));
                 bits = Some(bits.map_or(piece, |bits| self.build.binary(Op::Or, bits, piece)));
             }
-            self.bitcast(bits.expect("a lane has at least one bit"), to_lane)
+            self.build.bitcast(bits.expect("a lane has at least one bit"), to_lane)
         });
         let lanes: Parts = lanes.collect();
         Ok(self.gather(to, &lanes))

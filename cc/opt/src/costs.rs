@@ -1,6 +1,6 @@
 //! Rough sizes and times of IR operations, read from the machine.
 
-use zsim_ir::{Block, DataModel, Function, Kind, Op, Terminator, Type, Value};
+use zsim_ir::{Block, Call, DataModel, Function, Kind, Op, Terminator, Type, Value};
 use zsim_isa::{Action, Machine, Term};
 
 /// The instructions that it takes to call a support routine, and a guess at the cycles spent in one.
@@ -81,7 +81,7 @@ impl Costs {
             Kind::Load { access, .. } => self.access_size(function.ty(value), access.align),
             Kind::Store { value, access, .. } => self.access_size(function.ty(value), access.align),
             Kind::Copy { .. } | Kind::Fill { .. } => 6,
-            Kind::Call(ref call) => 2 + call.args.len() as u32,
+            Kind::Call(ref call) => call_size(call),
             Kind::Alloca { .. } | Kind::StackSave | Kind::StackRestore(_) => 3,
         }
     }
@@ -122,4 +122,8 @@ impl Costs {
     pub fn function_size(&self, function: &Function) -> u32 {
         function.blocks.keys().map(|block| self.block_size(function, block)).sum()
     }
+}
+
+pub fn call_size(call: &Call) -> u32 {
+    2 + call.args.len() as u32
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use zsim_ir::pass::{Observer, WHOLE_MODULE};
-use zsim_ir::text::{Printer, print_code};
+use zsim_ir::text::print_code;
 use zsim_ir::{Function, Module, Symbol, verify};
 use zsim_isa::Machine;
 
@@ -53,14 +53,7 @@ impl Job<'_> {
     }
 
     pub fn report(&self, pass: &str) {
-        let Context { module, symbol, .. } = self.context;
-        let name = &module.symbols[symbol].name;
-        self.observer.after(pass, name, &|| Printer::of(module).function(symbol, self.function));
-        if self.observer.verify()
-            && let Err(error) = verify::function(module.model, &module.symbols, symbol, self.function)
-        {
-            panic!("after `{pass}` on `{name}`: {error}");
-        }
+        zsim_ir::pass::report(self.observer, pass, self.context.module, self.context.symbol, self.function);
     }
 }
 

@@ -3,6 +3,7 @@
 use zsim_diag::{Diagnostic, Enabled, Span, Warning};
 
 use crate::engine::Preprocessor;
+use crate::literal::{self, Flaw, Integer, Units};
 use crate::{Name, Token, TokenKind};
 
 const UNDEFINED: Warning = Warning::new("undef", Enabled::ByName);
@@ -85,60 +86,28 @@ fn apply(operator: TokenKind, left: Value, right: Value) -> Option<Value> {
 }
 
 fn integer(spelling: &str) -> Option<Value> {
-    let text = spelling.to_ascii_lowercase().replace('\'', "");
-    let digits = text.trim_end_matches("wb").trim_end_matches(['u', 'l']).trim_end_matches("wb");
-    let suffix = &text[digits.len()..];
-    let bits = match digits.as_bytes() {
-        [b'0', b'x', ..] => u64::from_str_radix(&digits[2..], 16),
-        [b'0', b'b', ..] => u64::from_str_radix(&digits[2..], 2),
-        [b'0', ..] => u64::from_str_radix(digits, 8),
-        _ => digits.parse(),
-    };
-    let is_valid = matches!(suffix.replacen('u', "", 1).as_str(), "" | "l" | "ll" | "wb");
-    bits.ok().filter(|_| is_valid).map(|bits| Value { bits, unsigned: suffix.contains('u') || bits > i64::MAX as u64 })
+    let text = spelling.replace('\'', "");
+    let (radix, rest) = literal::radix(&text);
+    let (digits, suffix) = rest.split_at(literal::digits(rest, radix));
+    let integer = Integer::read(radix, digits, suffix).ok()??;
+    let bits = integer.value.try_into().ok()?;
+    Some(Value { bits, unsigned: integer.is_unsigned || bits > i64::MAX as u64 })
 }
 
-/// The code of the first character or escape, and the text after it.
-fn code_unit(text: &str) -> Option<(u32, &str)> {
-    let mut characters = text.chars();
-    let first = characters.next()?;
-    if first != '\\' {
-        return Some((first.into(), characters.as_str()));
+fn character(spelling: &[u8], is_char_signed: bool) -> Option<Value> {
+    let (prefix, _) = literal::split(spelling);
+    let mut units = Units::new(match prefix {
+        b"" | b"u8" => 1,
+        b"u" => 2,
+        _ => 4,
+    });
+    units.decode(spelling);
+    match prefix {
+        _ if units.flaws.iter().any(|flaw| matches!(flaw, Flaw::Invalid(_))) => None,
+        b"" => Some(Value { bits: units.plain_value(is_char_signed)? as u64, unsigned: false }),
+        b"L" => Some(Value { bits: units.last()? as i32 as u64, unsigned: false }),
+        _ => Some(Value { bits: units.last()?.into(), unsigned: true }),
     }
-    let (radix, most, digits) = match characters.next()? {
-        'x' => (16, usize::MAX, &text[2..]),
-        'u' => (16, 4, &text[2..]),
-        'U' => (16, 8, &text[2..]),
-        '0'..='7' => (8, 3, &text[1..]),
-        letter => {
-            let code =
-                "abtnvfr".find(letter).map_or(if letter == 'e' { 27 } else { letter.into() }, |at| at as u32 + 7);
-            return Some((code, characters.as_str()));
-        }
-    };
-    let count = digits.chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
-    Some((u32::from_str_radix(&digits[..count], radix).ok()?, &digits[count..]))
-}
-
-fn character(spelling: &[u8]) -> Option<Value> {
-    let is_plain = spelling[0] == b'\'';
-    let text: String = if is_plain {
-        spelling.iter().copied().map(char::from).collect()
-    } else {
-        str::from_utf8(spelling).ok()?.into()
-    };
-    let (mut code, mut rest) = code_unit(text.split_once('\'')?.1.strip_suffix('\'')?)?;
-    let is_single = rest.is_empty();
-    while !rest.is_empty() {
-        let next;
-        (next, rest) = code_unit(rest)?;
-        code = if is_plain { code << 8 | next & 0xFF } else { next };
-    }
-    Some(match spelling[0] {
-        b'\'' if is_single => Value { bits: code as i8 as u64, unsigned: false },
-        b'\'' | b'L' => Value { bits: code as i32 as u64, unsigned: false },
-        _ => Value { bits: code.into(), unsigned: true },
-    })
 }
 
 impl Evaluator<'_, '_> {
@@ -206,7 +175,8 @@ impl Evaluator<'_, '_> {
             }
             TokenKind::Number => integer(&text(self)).ok_or_else(|| invalid(self, "an integer of at most 64 bits")),
             TokenKind::Character => {
-                character(token.spelling(&self.preprocessor.names)).ok_or_else(|| invalid(self, "a valid character"))
+                character(token.spelling(&self.preprocessor.names), !self.preprocessor.options.unsigned_char)
+                    .ok_or_else(|| invalid(self, "a valid character"))
             }
             TokenKind::Identifier if self.peek().kind == TokenKind::LeftParen => {
                 Err(invalid(self, "a function-like macro"))

@@ -4,10 +4,10 @@ use zsim_diag::{Diagnostic, Enabled, Span, Warning};
 
 use crate::conditional::Branch;
 use crate::engine::Preprocessor;
+use crate::pragma::MESSAGE;
 use crate::{Token, TokenKind};
 
 const EXTRA_TOKENS: Warning = Warning::new("endif-labels", Enabled::ByDefault);
-const WARNING_DIRECTIVE: Warning = Warning::new("cpp", Enabled::ByDefault);
 
 const DIRECTIVES: [&str; 17] = [
     "define",
@@ -68,7 +68,7 @@ impl Preprocessor<'_> {
             }
             b"warning" => {
                 let message = self.message("#warning");
-                self.warn(WARNING_DIRECTIVE, name.span, message);
+                self.warn(MESSAGE, name.span, message);
             }
             b"ident" | b"sccs" => {}
             _ if name.kind == TokenKind::End || self.options.assembly => {}
@@ -99,6 +99,10 @@ impl Preprocessor<'_> {
 
     pub fn expect_end(&mut self) {
         let token = self.next_raw();
+        self.warn_if_extra(token);
+    }
+
+    fn warn_if_extra(&mut self, token: Token) {
         if token.kind != TokenKind::End {
             self.warn(EXTRA_TOKENS, token.span, "extra tokens at the end of the directive");
         }
@@ -124,8 +128,8 @@ impl Preprocessor<'_> {
             }
             token => token.map(|token| String::from_utf8_lossy(&unquote(token.spelling(&self.names))).into_owned()),
         };
-        if let Some(extra) = tokens.get(2).filter(|_| is_standard) {
-            self.warn(EXTRA_TOKENS, extra.span, "extra tokens at the end of the directive");
+        if let Some(&extra) = tokens.get(2).filter(|_| is_standard) {
+            self.warn_if_extra(extra);
         }
         self.sources.renumber(Span::new(end.start, end.start), line, path.as_deref());
     }

@@ -7,9 +7,10 @@ use rustc_hash::FxHashMap;
 use zsim_diag::{Diagnostic, Severity, Sink, SourceMap, Span, Text, Warning};
 
 use crate::conditional::Conditional;
+use crate::cursor::Dialect;
 use crate::definition::{MacroId, Macros};
 use crate::include::{Includes, Inclusion};
-use crate::lexer::{Dialect, Lexer};
+use crate::lexer::Lexer;
 use crate::{Name, Names, Options, Preprocessed, Token, TokenKind};
 
 /// The most tokens that one translation unit may have.
@@ -56,7 +57,7 @@ pub(crate) struct Preprocessor<'a> {
 
 impl<'a> Preprocessor<'a> {
     pub fn new(options: &'a Options<'a>, sink: &'a mut Sink) -> Preprocessor<'a> {
-        let mut names = Names::new();
+        let mut names = Names::default();
         for keyword in options.keywords {
             names.intern(keyword);
         }

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_diag::{Diagnostic, MAX_SOURCE_BYTES, Span, Text};
 
+use crate::cursor::Dialect;
 use crate::engine::Preprocessor;
-use crate::lexer::{Dialect, Lexer};
+use crate::lexer::Lexer;
 use crate::search::{self, Found, Lookup};
 use crate::{Folder, Name, TokenKind};
 

@@ -8,6 +8,7 @@
 mod builtin;
 mod condition;
 mod conditional;
+mod cursor;
 mod definition;
 mod directive;
 mod embed;
@@ -15,6 +16,7 @@ mod engine;
 mod expand;
 mod include;
 mod lexer;
+pub mod literal;
 mod names;
 mod pragma;
 mod print;
@@ -79,6 +81,8 @@ pub struct Options<'a> {
     pub c89_comments: bool,
     /// Whether `true` is 1 in a condition, as in C23.
     pub true_is_keyword: bool,
+    /// Whether `'\xff'` is 255 in a condition.
+    pub unsigned_char: bool,
     /// Whether a header that is not found is only a dependency, as with `-MG`.
     pub missing_headers_are_generated: bool,
     pub list_macros: bool,

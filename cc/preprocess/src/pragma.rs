@@ -6,7 +6,8 @@ use crate::directive::unquote;
 use crate::engine::Preprocessor;
 use crate::{Name, Token, TokenKind};
 
-const MESSAGE: Warning = Warning::new("cpp", Enabled::ByDefault);
+/// What the source itself asks to be said.
+pub const MESSAGE: Warning = Warning::new("cpp", Enabled::ByDefault);
 const MALFORMED: Warning = Warning::new("pragmas", Enabled::ByDefault);
 
 impl Preprocessor<'_> {

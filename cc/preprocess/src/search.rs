@@ -66,7 +66,7 @@ impl Folder {
     }
 
     /// The name that an embedded file has in this folder.
-    pub(crate) fn embedded_name<'p>(&self, path: &'p str) -> Option<&'p str> {
+    fn embedded_name<'p>(&self, path: &'p str) -> Option<&'p str> {
         let Folder::Embedded { label, .. } = self else { return None };
         path.strip_prefix(label)?.strip_prefix('/')
     }

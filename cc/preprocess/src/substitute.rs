@@ -5,7 +5,7 @@ use zsim_diag::Span;
 use crate::definition::{Macro, Piece, Role};
 use crate::engine::Preprocessor;
 use crate::expand::Arguments;
-use crate::{Token, TokenKind, lexer};
+use crate::{Token, TokenKind, cursor};
 
 /// Whether the piece before was followed by `##`, and whether it gave anything to paste to.
 #[derive(Clone, Copy, PartialEq)]
@@ -110,7 +110,7 @@ impl Preprocessor<'_> {
         if !self.charge(spelling.len() / 4, span) {
             return None;
         }
-        let pasted = lexer::single_token(&spelling, &mut self.names);
+        let pasted = cursor::single_token(&spelling, &mut self.names);
         if pasted.is_none() && !self.options.assembly {
             let (left, right) = (self.text(left), self.text(right));
             self.error(span, format!("pasting '{left}' and '{right}' does not give one token"));

@@ -74,6 +74,13 @@ fn variable_arguments() {
 }
 
 #[test]
+fn a_character_in_a_condition_has_the_sign_of_char() {
+    let source = b"#if '\\xff' == 255\nunsigned\n#elif '\\xff' == -1\nsigned\n#endif";
+    assert_eq!(run(source, Options::default()).0, "signed");
+    assert_eq!(run(source, Options { unsigned_char: true, ..Options::default() }).0, "unsigned");
+}
+
+#[test]
 fn conditions() {
     let holding = [
         "-1 < 0 && -1 > 0u && (1 ? -1 : 0u) > 0",

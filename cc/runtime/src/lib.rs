@@ -26,10 +26,6 @@ const SYMBOL_INDEX: &str = include_str!("../symbols.txt");
 /// short, and it unrolls the others itself.
 pub const MEMBER_FLAGS: &[&str] = &["-fno-builtin", "-fno-strict-aliasing", "-fno-unroll-loops"];
 
-/// `printf` refers weakly to this function. A unit that passes a floating-point value as a variable
-/// argument refers to it strongly, so only such programs carry float printing.
-pub const FLOAT_PRINTER: &str = "__z_format_float";
-
 /// An embedded file. Its path is relative to the header folder or to the library's, with `/` between names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct File {

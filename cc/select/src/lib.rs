@@ -18,8 +18,7 @@ mod target;
 use zsim_diag::{Diagnostic, Report, SourceMap};
 use zsim_ir::debug::Loc;
 use zsim_ir::pass::Observer;
-use zsim_ir::text::Printer;
-use zsim_ir::{Function, Module, Symbol, verify};
+use zsim_ir::{Function, Module, Symbol};
 
 pub use legalise::declare_support;
 pub use target::Target;
@@ -79,12 +78,7 @@ impl Job<'_> {
     }
 
     fn observe(&self, pass: &str, function: &Function, observer: &dyn Observer) {
-        observer.after(pass, self.name(), &|| Printer::of(self.module).function(self.symbol, function));
-        if observer.verify()
-            && let Err(error) = verify::function(self.module.model, &self.module.symbols, self.symbol, function)
-        {
-            panic!("after pass `{pass}` on `{}`: {error}", self.name());
-        }
+        zsim_ir::pass::report(observer, pass, self.module, self.symbol, function);
     }
 
     fn error(&self, loc: Loc, message: &str) -> Report {

@@ -91,3 +91,8 @@ impl Machine {
         built.map_err(|error| layers.report(error))
     }
 }
+
+/// The type of this name, if a meaning may use it.
+fn meaning_type(name: &str) -> Option<crate::Type> {
+    crate::Type::named(name).filter(|&ty| crate::check::is_meaning_type(ty))
+}

@@ -70,7 +70,7 @@ fn parse_kind(machine: &Machine, text: &str, first_general: bool, span: Span) ->
             let reach = if near { Reach::Bank } else { Reach::Any };
             in_file(RegisterSpec { pair: word == "pair", reach, ..register(File::General) })
         }
-        ("" | "plain", _) if word.starts_with("v.") => Type::parse(&word[2..]).map(|ty| {
+        ("" | "plain", _) if word.starts_with("v.") => super::meaning_type(&word[2..]).map(|ty| {
             let modifiers = Some(ty).filter(|ty| ty.lane_type().is_float() && qualifier.is_empty());
             (OperandKind::Register(RegisterSpec { modifiers, ..register(File::Vector) }), Some(ty))
         }),

@@ -20,7 +20,7 @@ pub(super) enum Value {
 
 #[derive(Clone, Debug)]
 pub(super) struct Item {
-    /// Empty in a list.
+    /// In a list, the list's own.
     pub key: String,
     pub key_span: Span,
     pub value: Value,

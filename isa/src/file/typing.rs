@@ -137,7 +137,7 @@ impl Typer<'_, '_> {
                 Shape::Extract => self.own(&arguments[..1]).map(Type::lane_type),
                 Shape::Insert => self.own(&arguments[..1]),
             },
-            _ => match Type::parse(suffix) {
+            _ => match super::meaning_type(suffix) {
                 None => return fail(self.span(index), format!("'{suffix}' is not a type such as i48, f32 or i16x8")),
                 ty => ty,
             },
@@ -263,5 +263,5 @@ fn constant(text: &str, ty: Type) -> Option<u128> {
             }
         }
     };
-    Some((0..u32::from(ty.lanes)).fold(0, |vector, index| vector | lane << (index * bits)))
+    Some(ty.splat(lane))
 }

@@ -1,3 +1,5 @@
+//! Encodings that are derived from a machine file.
+
 use rand::prelude::*;
 use zsim_isa::*;
 

@@ -1,3 +1,5 @@
+//! What machine files can say, and what the presets do say.
+
 use zsim_isa::*;
 
 use crate::{extend, find};

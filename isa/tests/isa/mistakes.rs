@@ -1,3 +1,5 @@
+//! Bad machine files, and what is said about them.
+
 use rand::prelude::*;
 use zsim_isa::Machine;
 

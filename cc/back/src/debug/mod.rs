@@ -7,7 +7,6 @@
 pub mod bindings;
 pub mod claims;
 pub mod scopes;
-pub mod types;
 pub mod unwind;
 
 use zsim_asm::SourceLine;

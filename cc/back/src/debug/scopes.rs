@@ -5,7 +5,7 @@ use zsim_asm::Symbol;
 use zsim_asm::debug::{self as dwarf, Declaration, Range};
 use zsim_ir::debug::{DebugInfo, InlineSite, Loc, NO_SCOPE, NOT_INLINED, Scope, ScopeInfo, TypeInfo};
 
-use super::{source_line, types};
+use super::source_line;
 
 /// One copy of a scope.
 pub type Instance = (InlineSite, Scope);
@@ -33,12 +33,7 @@ pub fn declaration(info: &DebugInfo, scope: Scope) -> Option<Declaration> {
         TypeInfo::Function { result, .. } => result,
         _ => None,
     });
-    Some(Declaration {
-        name: name.clone(),
-        source: source_line(*loc),
-        result: result.map(types::id),
-        external: *external,
-    })
+    Some(Declaration { name: name.clone(), source: source_line(*loc), result, external: *external })
 }
 
 impl<'a> Scopes<'a> {

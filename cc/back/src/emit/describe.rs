@@ -11,7 +11,7 @@ use zsim_mir::{Imm, SlotRole};
 use super::Emitter;
 use crate::debug::claims::{Claim, Whereabouts};
 use crate::debug::scopes::{self, Scopes};
-use crate::debug::{source_line, types};
+use crate::debug::source_line;
 use crate::pipeline::Finished;
 
 /// Where an instruction starts.
@@ -48,7 +48,7 @@ impl Emitter<'_> {
         let at_file_scope = self.variables.remove(&NO_SCOPE).unwrap_or_default();
         let variables = at_file_scope.into_iter().filter_map(|variable| self.describe_static(variable)).collect();
         let functions = std::mem::take(&mut self.described);
-        let (types, is_optimised) = (types::all(&self.context.module.debug), self.context.optimises());
+        let (types, is_optimised) = (self.context.module.debug.types.clone(), self.context.optimises());
         let preserved = self.context.convention.preserved.iter().collect();
         self.assembly.debug = Some(dwarf::Unit { types, variables, functions, preserved, is_optimised });
     }
@@ -58,7 +58,7 @@ impl Emitter<'_> {
         let data = &module.debug.variables[variable];
         dwarf::Variable {
             name: data.name.clone(),
-            ty: types::id(data.ty),
+            ty: data.ty,
             source: source_line(data.loc),
             is_parameter: matches!(data.storage, Storage::Parameter(_)),
             external: matches!(data.storage, Storage::Static(symbol) if module.symbols[symbol].linkage != Linkage::Internal),

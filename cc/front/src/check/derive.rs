@@ -116,7 +116,7 @@ impl Checker<'_> {
         Ok(ty)
     }
 
-    pub(super) fn array_of(&mut self, element: Ty, length: Length) -> Result<Ty, String> {
+    fn array_of(&mut self, element: Ty, length: Length) -> Result<Ty, String> {
         if !self.types.is_complete(element) {
             let what = if self.types.is_function(element) { "function" } else { "incomplete" };
             return Err(format!("array has elements of {what} type {}", self.quote(element)));

@@ -4,6 +4,7 @@ use rustc_apfloat::ieee::{Double, Single};
 use rustc_apfloat::{Float, Round};
 use zsim_diag::Span;
 use zsim_preprocess::Name;
+use zsim_preprocess::literal::{self, Integer, TOO_LARGE, digits};
 
 use super::Checker;
 use crate::tree::ExprId;
@@ -13,11 +14,6 @@ use crate::warning;
 /// Each signed type and its unsigned partner, by rank.
 const CANDIDATES: [[Ty; 2]; 3] =
     [[Ty::INT, Ty::UNSIGNED], [Ty::LONG, Ty::UNSIGNED_LONG], [Ty::LONG_LONG, Ty::UNSIGNED_LONG_LONG]];
-
-/// The length of the digits at the start of `text`.
-fn digits(text: &str, radix: u32) -> usize {
-    text.bytes().take_while(|&byte| char::from(byte).is_digit(radix)).count()
-}
 
 /// The length of the floating constant at the start of `text`, if it has a fraction or an exponent.
 fn float_length(text: &str, radix: u32) -> Option<Result<usize, &'static str>> {
@@ -51,18 +47,14 @@ impl Checker<'_> {
     }
 
     fn read_number(&mut self, text: &str, span: Span) -> Result<ExprId, String> {
-        let (radix, prefix) = match text.as_bytes() {
-            [b'0', b'x' | b'X', ..] => (16, 2),
-            [b'0', b'b' | b'B', ..] => (2, 2),
-            _ => (10, 0),
-        };
-        let float = float_length(&text[prefix..], radix).filter(|_| radix != 2).transpose()?;
-        let (body, written) = text.split_at(prefix + float.unwrap_or_else(|| digits(&text[prefix..], radix)));
+        let (radix, rest) = literal::radix(text);
+        let float = float_length(rest, radix).filter(|_| radix != 2).transpose()?;
+        let (body, written) = rest.split_at(float.unwrap_or_else(|| digits(rest, radix)));
         let plain = written.strip_prefix(['i', 'I', 'j', 'J']).or_else(|| written.strip_suffix(['i', 'I', 'j', 'J']));
         let suffix = plain.unwrap_or(written);
         let value = match float {
-            Some(_) => self.read_float(body, radix == 16, suffix, span),
-            None => self.read_integer(&body[prefix..], radix, suffix, span)?,
+            Some(_) => self.read_float(&text[..text.len() - written.len()], radix == 16, suffix, span),
+            None => Integer::read(radix, body, suffix)?.map(|integer| self.typed_integer(integer, span)).transpose()?,
         };
         let kind = if float.is_some() { "floating" } else { "integer" };
         let value = value.ok_or_else(|| format!("invalid suffix '{written}' on {kind} constant"))?;
@@ -93,31 +85,14 @@ impl Checker<'_> {
         Some(self.constant(ty, bits, span))
     }
 
-    /// `Ok(None)` for a suffix that does not exist.
-    fn read_integer(&mut self, body: &str, radix: u32, suffix: &str, span: Span) -> Result<Option<ExprId>, String> {
-        let radix = if radix == 10 && body.starts_with('0') { 8 } else { radix };
-        if let Some(digit) = body.chars().find(|digit| !digit.is_digit(radix)) {
-            return Err(format!("invalid digit '{digit}' in octal constant"));
-        }
-        if body.is_empty() {
-            return Err("the constant has no digits".to_owned());
-        }
-        let too_large = || "integer constant is too large for any integer type".to_owned();
-        let value = u128::from_str_radix(body, radix).map_err(|_| too_large())?;
-        let length = suffix.strip_prefix(['u', 'U']).or_else(|| suffix.strip_suffix(['u', 'U']));
-        let is_unsigned = length.is_some();
-        let least = match length.unwrap_or(suffix) {
-            "" => 0,
-            "l" | "L" => 1,
-            "ll" | "LL" => 2,
-            "wb" | "WB" => {
-                let bits = (128 - value.leading_zeros()).max(1) + u32::from(!is_unsigned);
-                let ty = (bits <= 128).then(|| self.types.precise(bits, !is_unsigned)).ok_or_else(too_large)?;
-                return Ok(Some(self.constant(ty, value, span)));
-            }
-            _ => return Ok(None),
+    fn typed_integer(&mut self, integer: Integer, span: Span) -> Result<ExprId, &'static str> {
+        let Integer { value, is_decimal, is_unsigned, longs } = integer;
+        let Some(least) = longs else {
+            let bits = (128 - value.leading_zeros()).max(1) + u32::from(!is_unsigned);
+            let ty = (bits <= 128).then(|| self.types.precise(bits, !is_unsigned)).ok_or(TOO_LARGE)?;
+            return Ok(self.constant(ty, value, span));
         };
-        let signs = usize::from(is_unsigned)..=usize::from(is_unsigned || radix != 10);
+        let signs = usize::from(is_unsigned)..=usize::from(is_unsigned || !is_decimal);
         let mut candidates = CANDIDATES[least..].iter().flat_map(|pair| &pair[signs.clone()]);
         let ty = match candidates.find(|&&ty| self.types.integer(ty).is_some_and(|integer| value <= integer.max())) {
             Some(&ty) => ty,
@@ -125,8 +100,8 @@ impl Checker<'_> {
                 self.warn(warning::OVERFLOW, span, "integer constant is so large that it is unsigned");
                 Ty::UNSIGNED_LONG_LONG
             }
-            None => return Err(too_large()),
+            None => return Err(TOO_LARGE),
         };
-        Ok(Some(self.constant(ty, value, span)))
+        Ok(self.constant(ty, value, span))
     }
 }

@@ -40,7 +40,7 @@ impl Emitter<'_, '_> {
     fn recast(&mut self, mut value: Value, to: Type, signed: bool) -> Value {
         let (from, model) = (self.build.function.ty(value), self.types.model);
         let as_bits = |ty: Type| {
-            if ty.is_int() || ty.is_pointer() { ty } else { Type::int(model.bits(ty) * u32::from(ty.lanes)) }
+            if ty.is_int() || ty.is_pointer() { ty } else { Type::int(model.total_bits(ty)) }
         };
         if from == to {
             return value;

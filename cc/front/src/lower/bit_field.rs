@@ -31,11 +31,6 @@ fn pieces(place: Place, field: BitField) -> impl Iterator<Item = Piece> {
 }
 
 impl Emitter<'_, '_> {
-    fn shift(&mut self, op: Op, value: Value, count: u32) -> Value {
-        let amount = self.build.int(self.build.function.ty(value), count.into());
-        if count == 0 { value } else { self.build.binary(op, value, amount) }
-    }
-
     fn keep_bits(&mut self, value: Value, bits: u128) -> Value {
         let bits = self.build.function.constant(self.build.function.ty(value), bits);
         self.build.binary(Op::And, value, bits)
@@ -45,10 +40,10 @@ impl Emitter<'_, '_> {
     fn isolate(&mut self, value: Value, start: u32, width: u32, signed: bool) -> Value {
         let bits = self.build.function.ty(value).lane_bits();
         if signed {
-            let at_top = self.shift(Op::Shl, value, bits - start - width);
-            return self.shift(Op::AShr, at_top, bits - width);
+            let at_top = self.build.shifted(Op::Shl, value, bits - start - width);
+            return self.build.shifted(Op::AShr, at_top, bits - width);
         }
-        let at_bottom = self.shift(Op::LShr, value, start);
+        let at_bottom = self.build.shifted(Op::LShr, value, start);
         if start + width == bits { at_bottom } else { self.keep_bits(at_bottom, mask(width)) }
     }
 
@@ -65,7 +60,7 @@ impl Emitter<'_, '_> {
             let (unit, is_top) = (self.load_unit(&piece, field), piece.in_field + piece.width == field.width.into());
             let bits = self.isolate(unit, piece.in_unit, piece.width, signed && is_top);
             let bits = self.build.resize(bits, ty, signed && is_top);
-            let bits = self.shift(Op::Shl, bits, piece.in_field);
+            let bits = self.build.shifted(Op::Shl, bits, piece.in_field);
             result = Some(result.map_or(bits, |low| self.build.binary(Op::Or, low, bits)));
         }
         result.expect("a named bit-field has bits")
@@ -75,11 +70,11 @@ impl Emitter<'_, '_> {
     pub fn store_bit_field(&mut self, place: Place, field: BitField, value: Value) -> Value {
         let (unit_type, word) = (Type::int(8 * u32::from(field.unit_bytes)), self.types.model.word());
         for piece in pieces(place, field) {
-            let bits = self.shift(Op::LShr, value, piece.in_field);
+            let bits = self.build.shifted(Op::LShr, value, piece.in_field);
             let mut unit = self.build.resize(bits, word, false);
             if piece.width < unit_type.lane_bits() {
                 let bits = self.keep_bits(unit, mask(piece.width));
-                let bits = self.shift(Op::Shl, bits, piece.in_unit);
+                let bits = self.build.shifted(Op::Shl, bits, piece.in_unit);
                 let old = self.load_unit(&piece, field);
                 let others = self.keep_bits(old, !(mask(piece.width) << piece.in_unit));
                 unit = self.build.binary(Op::Or, others, bits);

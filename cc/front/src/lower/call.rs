@@ -73,20 +73,13 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     /// Converts between integers and pointers of any width, and between floats. Anything else stays as it is.
-    pub fn adapt(&mut self, mut value: Value, to: Type, signed: bool) -> Value {
-        let (from, address) = (self.build.function.ty(value), self.types.model.offset());
+    pub fn adapt(&mut self, value: Value, to: Type, signed: bool) -> Value {
+        let from = self.build.function.ty(value);
         let is_word_like = |ty: Type| ty.is_int() || ty.is_pointer();
         if from != to && from.is_float() && to.is_float() {
             return self.build.op(Op::FConvert, to, &[value]);
         }
-        if from == to || !is_word_like(from) || !is_word_like(to) {
-            return value;
-        }
-        if from.is_pointer() {
-            value = self.build.op(Op::Bitcast, address, &[value]);
-        }
-        value = self.build.resize(value, if to.is_pointer() { address } else { to }, signed);
-        if to.is_pointer() { self.build.op(Op::Bitcast, to, &[value]) } else { value }
+        if is_word_like(from) && is_word_like(to) { self.build.convert(value, to, signed) } else { value }
     }
 
     /// The function that is called by name, and the best that the whole unit knows of what it takes.

@@ -208,6 +208,6 @@ impl Emitter<'_, '_> {
             None => self.build.op(Op::Splat, ty, &[first]),
         };
         let others = (0..).zip(values).filter(|&(_, value)| value != first);
-        Operand::Scalar(others.fold(start, |vector, (lane, value)| self.insert(vector, value, lane)))
+        Operand::Scalar(others.fold(start, |vector, (lane, value)| self.build.insert(vector, value, lane)))
     }
 }

@@ -95,7 +95,7 @@ impl Lowering<'_> {
                 (_, Some(target)) => self.write_alias(symbol, target),
                 (Definition::Function(body), _) => {
                     let function = function::lower(self, id, body);
-                    self.require_references(&function);
+                    function.for_each_reference(|symbol| self.require(symbol));
                     self.module.functions[symbol] = Some(Box::new(function));
                 }
                 _ => self.write_data(symbol, id),

@@ -2,7 +2,8 @@
 
 use std::hash::{Hash, Hasher};
 
-use zsim_ir::{AliasClass, Kind, Leaf, MemoryAccess, Op, Scalar, Type, Value};
+use zsim_ir::{AliasClass, Kind, Leaf, MemoryAccess, Scalar, Type, Value};
+use zsim_isa::align_after;
 
 use super::function::Emitter;
 use crate::tree::{ExprId, ExprKind, ObjectId};
@@ -43,11 +44,6 @@ pub enum Aliasing {
     Member(u16),
     /// Reached through a union or a `may_alias` type.
     Anything,
-}
-
-/// What is left of an alignment this many bytes further on.
-fn align_after(align: u32, offset: u32) -> u32 {
-    1 << (align | offset).trailing_zeros()
 }
 
 impl Place {
@@ -261,7 +257,7 @@ impl Emitter<'_, '_> {
             }
             (Operand::Scalar(value), Part::Lane(ty, lane)) => {
                 let vector = self.load_raw(place, ty);
-                let vector = self.insert(vector, value, lane);
+                let vector = self.build.insert(vector, value, lane.into());
                 self.store_raw(place, vector);
             }
         }
@@ -281,12 +277,6 @@ impl Emitter<'_, '_> {
     }
 
     pub fn extract(&mut self, vector: Value, lane: u16) -> Value {
-        let (ty, index) = (self.build.function.ty(vector), self.build.int(self.types.model.word(), lane.into()));
-        if ty.is_vector() { self.build.op(Op::Extract, ty.lane_type(), &[vector, index]) } else { vector }
-    }
-
-    pub fn insert(&mut self, vector: Value, value: Value, lane: u16) -> Value {
-        let index = self.build.int(self.types.model.word(), lane.into());
-        self.build.op(Op::Insert, self.build.function.ty(vector), &[vector, value, index])
+        if self.build.function.ty(vector).is_vector() { self.build.extract(vector, lane.into()) } else { vector }
     }
 }

@@ -1,12 +1,10 @@
 //! The module's symbols: their names, linkage and effects, and which of them must be written.
 
-use zsim_ir::{Effects, Function, Inlining, Leaf, Symbol, SymbolKind, Terminator, Type, Value};
+use zsim_ir::names::{CONSTANT_QUERY, FLOAT_PRINTER};
+use zsim_ir::{Effects, Function, Inlining, Symbol, SymbolKind, Terminator, Type};
 
 use super::Lowering;
 use crate::tree::{Attribute, Definition, Linkage, Object, ObjectId, Storage};
-
-/// The library's `printf` refers to this weakly, so that only a program that can print a float links the code.
-const FLOAT_PRINTER: &str = "__z_format_float";
 
 fn add_effects(effects: &mut Effects, object: &Object) {
     for attribute in object.attributes.iter() {
@@ -126,22 +124,9 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn require_references(&mut self, function: &Function) {
-        let mut visit = |&value: &Value| {
-            if let Some(Leaf::Symbol(symbol, _)) = function.as_leaf(value) {
-                self.require(symbol);
-            }
-        };
-        for block in function.blocks.values() {
-            block.body.iter().for_each(|&value| function.kind(value).for_each_operand(&mut visit));
-            block.terminator.for_each_operand(&mut visit);
-        }
-    }
-
     /// The function that stands for `__builtin_constant_p`. It gives 0, and the optimiser knows it by name.
     pub(super) fn constant_query(&mut self) -> Symbol {
-        let (symbol, word) =
-            (self.module.declare("__builtin_constant_p", SymbolKind::Function), self.module.model.word());
+        let (symbol, word) = (self.module.declare(CONSTANT_QUERY, SymbolKind::Function), self.module.model.word());
         if !self.module.is_defined(symbol) {
             let mut function = Function::new(&[Type::I64], &[word]);
             function.blocks[Function::ENTRY].terminator =

@@ -77,6 +77,6 @@ impl Types {
     /// The number of value bits in a scalar or vector.
     pub fn bits(&self, ty: Ty) -> u32 {
         let value = self.value_type(ty);
-        self.model.bits(value) * u32::from(value.lanes)
+        self.model.total_bits(value)
     }
 }

@@ -23,11 +23,7 @@ impl Frequencies {
     /// `weight(from, to)` is positive, and counts against the other edges out of `from`: 1 if nothing is
     /// known. That loops tend to repeat is taken into account here.
     pub fn new(cfg: &Cfg, loops: &Loops, mut weight: impl FnMut(Block, Block) -> f32) -> Frequencies {
-        Frequencies::from_odds(cfg, loops, |from, to| weight(from, to) * loop_weight(loops, from, to))
-    }
-
-    /// As `new`, for weights that are final: those of `probability`, carried over from an earlier graph.
-    pub fn from_odds(cfg: &Cfg, loops: &Loops, mut weight: impl FnMut(Block, Block) -> f32) -> Frequencies {
+        let mut weight = |from, to| weight(from, to) * loop_weight(loops, from, to);
         let count = cfg.block_count();
         let mut result = Frequencies { blocks: vec![0.0; count], starts: vec![0], edges: Vec::new() };
         for from in (0..count as u32).map(Block::from_u32) {

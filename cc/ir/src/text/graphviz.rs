@@ -8,7 +8,7 @@ use super::spelling::write_constant;
 use crate::{Function, Symbol, Terminator};
 
 /// A Graphviz string whose lines are set to the left.
-fn label(text: &str) -> String {
+pub fn label(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;").replace('\n', "\\l"))
 }
 

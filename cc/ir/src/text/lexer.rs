@@ -2,7 +2,7 @@
 
 use zsim_isa::Type;
 
-use super::spelling::{Words, is_name_byte, type_named};
+use super::spelling::{Words, is_name_byte};
 
 /// The first mistake in a text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -155,14 +155,14 @@ impl<'t> Lexer<'t> {
     }
 
     pub fn take_type(&mut self) -> Option<Type> {
-        self.take_word(type_named)
+        self.take_word(Type::named)
     }
 
     pub fn ty(&mut self) -> Parsed<Type> {
-        self.word("a type", type_named)
+        self.word("a type", Type::named)
     }
 
-    pub fn take_number<T: std::str::FromStr>(&mut self) -> Option<T> {
+    fn take_number<T: std::str::FromStr>(&mut self) -> Option<T> {
         self.take(|token| if let Token::Number(digits) = token { digits.parse().ok() } else { None })
     }
 

@@ -13,6 +13,7 @@ mod print_function;
 mod print_module;
 mod spelling;
 
+pub use graphviz::label as graphviz_label;
 pub use lexer::ParseError;
 pub use parse_module::parse;
 pub use print_module::{Printer, print, print_code};

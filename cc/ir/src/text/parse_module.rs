@@ -116,7 +116,7 @@ fn data(lexer: &mut Lexer<'_>, module: &Module) -> Parsed<Data> {
         return lexer.expected("`size` or `=`");
     }
     if lexer.eat_mark(b'=') {
-        if let Some(ty) = lexer.take_word(|word| super::spelling::type_named(word).filter(|ty| !ty.is_vector())) {
+        if let Some(ty) = lexer.take_word(|word| crate::Type::named(word).filter(|ty| !ty.is_vector())) {
             align = align.or(Some(model.align(ty)));
             while data.bytes.is_empty() || lexer.eat_mark(b',') {
                 let bits = lexer.need(&format!("a number that fits {ty}"), |token| match token {

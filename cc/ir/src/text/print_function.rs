@@ -51,7 +51,7 @@ impl<'a> FunctionPrinter<'a> {
         for (position, &block) in blocks.iter().enumerate() {
             block_numbers[block] = Some(if printer.actual_numbers { block.as_u32() } else { position as u32 });
             for &value in function.blocks[block].body.iter().filter(|_| reachable.contains(block)) {
-                if function.values.get(value).is_some_and(has_name) {
+                if function.values.get(value).is_some_and(Inst::has_results) {
                     value_numbers[value] = Some(if printer.actual_numbers { value.as_u32() } else { next });
                     next += 1;
                 }
@@ -117,7 +117,7 @@ impl<'a> FunctionPrinter<'a> {
         self.reachable.contains(block)
     }
 
-    pub fn write_block_name(&self, out: &mut String, block: Block) -> fmt::Result {
+    fn write_block_name(&self, out: &mut String, block: Block) -> fmt::Result {
         match self.block_numbers[block] {
             Some(number) => write!(out, "b{number}"),
             None => write!(out, "<{block}>"),
@@ -176,7 +176,7 @@ impl<'a> FunctionPrinter<'a> {
 
     fn write_inst(&self, out: &mut String, value: Value) -> fmt::Result {
         let Some(inst) = self.function.values.get(value) else { return write!(out, "<%{}>", value.as_u32()) };
-        if has_name(inst) {
+        if inst.has_results() {
             self.write_operand(out, value, inst.ty)?;
             out.push_str(" = ");
         }
@@ -308,10 +308,6 @@ impl<'a> FunctionPrinter<'a> {
         }
         self.write_place(out, data.loc)
     }
-}
-
-fn has_name(inst: &Inst) -> bool {
-    !inst.ty.is_void() || matches!(&inst.kind, Kind::Call(call) if !call.results.is_empty())
 }
 
 fn write_types(out: &mut String, types: &[Type]) -> fmt::Result {

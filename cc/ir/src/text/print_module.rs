@@ -44,7 +44,7 @@ impl<'m> Printer<'m> {
         Printer::new(module.model, &module.symbols)
     }
 
-    pub fn with_places(self) -> Printer<'m> {
+    fn with_places(self) -> Printer<'m> {
         Printer { places: true, ..self }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use zsim_isa::{File, MAX_INT_BITS, Reach, Register, Scalar, Shape, Type};
+use zsim_isa::{File, Reach, Register, Scalar, Shape, Type};
 
 use crate::debug::Encoding;
 use crate::{DataModel, Hint, Inlining, Linkage, MemoryUse, Op};
@@ -39,9 +39,6 @@ pub(super) const ENCODINGS: Words<Encoding> = &[
     ("float", Encoding::Float),
     ("complex", Encoding::Complex),
 ];
-
-/// The most lanes that a written type can have.
-const MAX_LANES: u16 = 4096;
 
 /// A space and the value's word, if it has one.
 pub(super) fn write_word<T: PartialEq>(out: &mut String, words: Words<T>, value: T) -> fmt::Result {
@@ -87,21 +84,6 @@ pub(super) fn quoted(text: &str) -> Quoted<'_> {
 
 pub(super) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')
-}
-
-pub(super) fn type_named(name: &str) -> Option<Type> {
-    let (lane, lanes) = match name.split_once('x') {
-        Some((lane, lanes)) => (lane, lanes.parse().ok().filter(|lanes| (2..=MAX_LANES).contains(lanes))?),
-        None => (name, 1),
-    };
-    let lane = match lane {
-        "f32" => Scalar::F32,
-        "f64" => Scalar::F64,
-        "ptr" => Scalar::Ptr(0),
-        _ if lane.starts_with("ptr") => Scalar::Ptr(lane[3..].parse().ok()?),
-        _ => Scalar::Int(lane.strip_prefix('i')?.parse().ok().filter(|bits| (1..=MAX_INT_BITS as u8).contains(bits))?),
-    };
-    Some(Type { lane, lanes })
 }
 
 pub(super) fn register_named(name: &str) -> Option<Register> {

@@ -1,3 +1,5 @@
+//! Joining modules.
+
 use zsim_ir::link::{Linker, link};
 use zsim_ir::{DataModel, text, verify};
 

@@ -1,3 +1,5 @@
+//! Tests of the IR through its text form.
+
 mod interp;
 mod link;
 mod text;

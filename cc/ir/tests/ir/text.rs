@@ -1,3 +1,5 @@
+//! Printing and parsing.
+
 use zsim_ir::DataModel;
 use zsim_ir::text::{Printer, parse, print, print_code, read};
 

@@ -1,3 +1,5 @@
+//! Broken IR, and what the verifier says about it.
+
 use zsim_ir::{DataModel, text, verify};
 
 #[track_caller]

@@ -7,7 +7,6 @@ use zsim_isa::{eval, mask, signed};
 use super::Folder;
 use crate::scalar::constants;
 use crate::scalar::interval::Interval;
-use crate::support::values::is_signed_order;
 
 impl Folder<'_> {
     pub(super) fn fold_comparison(&mut self, op: Op, left: Value, right: Value) -> Option<Value> {
@@ -43,7 +42,7 @@ impl Folder<'_> {
             (Op::ULt, 1) | (Op::ULe, 0) => Some(self.immediate(Op::Eq, left, 0)),
             (Op::UGe, 1) | (Op::UGt, 0) => Some(self.immediate(Op::Ne, left, 0)),
             (Op::Eq | Op::Ne, _) => self.equality_with_constant(op, left, bits),
-            _ if is_signed_order(op) && self.never_wraps(left) && self.has_one_use(left) => {
+            _ if op.is_signed_order() && self.never_wraps(left) && self.has_one_use(left) => {
                 let (inner, addend) = self.immediate_of(left, Op::Add)?;
                 let bound = signed(bits, width).checked_sub(signed(addend, width))?;
                 (bound == signed(bound as u128, width)).then(|| self.immediate(op, inner, bound as u128))
@@ -100,13 +99,13 @@ impl Folder<'_> {
         if let (Some(a), Some(b)) = (self.unary_of(left, Op::Bitcast), self.unary_of(right, Op::Bitcast))
             && self.ty(a).is_pointer()
             && self.ty(a) == self.ty(b)
-            && !is_signed_order(op)
+            && !op.is_signed_order()
         {
             return Some(self.binary(op, a, b));
         }
         let is_equality = matches!(op, Op::Eq | Op::Ne);
         let split = |value| {
-            let keeps_order = is_equality || (is_signed_order(op) && self.never_wraps(value));
+            let keeps_order = is_equality || (op.is_signed_order() && self.never_wraps(value));
             self.immediate_of(value, Op::Add).filter(|_| keeps_order).unwrap_or((value, 0))
         };
         let ((a, first), (b, second)) = (split(left), split(right));
@@ -120,13 +119,7 @@ impl Folder<'_> {
         let op = if [left, right].iter().all(|&operand| self.signs(operand) > spare) {
             op
         } else if [left, right].iter().all(|&operand| self.known(operand).leading_zeros() >= spare) {
-            match op {
-                Op::SLt => Op::ULt,
-                Op::SLe => Op::ULe,
-                Op::SGt => Op::UGt,
-                Op::SGe => Op::UGe,
-                other => other,
-            }
+            op.unsigned()
         } else {
             return None;
         };

@@ -46,16 +46,7 @@ impl Folder<'_> {
     /// The reciprocal of a power of two.
     fn exact_reciprocal(&mut self, divisor: Value) -> Option<Value> {
         let (bits, ty) = (self.constant(divisor)?, self.ty(divisor));
-        let reciprocal = if ty == Type::F32 {
-            let inverse = f32::from_bits(bits as u32).recip();
-            (bits.trailing_zeros() >= f32::MANTISSA_DIGITS - 1 && inverse.is_normal())
-                .then_some(inverse.to_bits().into())
-        } else {
-            let inverse = f64::from_bits(bits as u64).recip();
-            (bits.trailing_zeros() >= f64::MANTISSA_DIGITS - 1 && inverse.is_normal())
-                .then_some(inverse.to_bits().into())
-        };
-        Some(self.int(ty, reciprocal?))
+        Some(self.int(ty, zsim_isa::exact_reciprocal(ty, bits)?))
     }
 
     /// The `f32` that an `f64` exactly equals.

@@ -4,7 +4,7 @@ use zsim_ir::{Kind, Leaf, Linkage, Op, Value};
 use zsim_isa::signed;
 
 use super::Folder;
-use crate::support::values::{Base, is_signed_order, split_offset};
+use crate::support::values::{Base, split_offset};
 
 /// How many levels of an index a constant is taken out of.
 const INDEX_DEPTH: u32 = 4;
@@ -83,7 +83,7 @@ impl Folder<'_> {
             (split_offset(self.function, model, left), split_offset(self.function, model, right));
         let is_equality = matches!(op, Op::Eq | Op::Ne);
         let is_within = |base, offset: i64| self.object_size(base).is_some_and(|size| (0..=size).contains(&offset));
-        if first == second && !is_signed_order(op) && (is_equality || (is_within(first, a) && is_within(second, b))) {
+        if first == second && !op.is_signed_order() && (is_equality || (is_within(first, a) && is_within(second, b))) {
             return Some(self.boolean(self.holds(op, model.pointer_bits, a as u128, b as u128)));
         }
         if !is_equality {

@@ -7,7 +7,7 @@ use zsim_ir::{Block, Function, Kind, Terminator, Value};
 use crate::context::Context;
 use crate::support::binds;
 use crate::support::blocks::{prepend, tidy_cfg};
-use crate::support::values::{is_bind, is_harmless, places, use_counts};
+use crate::support::values::{is_harmless, places, use_counts};
 
 /// How far up the dominator tree, from the uses, a better block is looked for.
 const MOST_STEPS: usize = 16;
@@ -44,7 +44,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         body.reverse();
         body.retain(|&value| {
             let target = pass.target(function, block, value, is_memory_unchanged);
-            is_memory_unchanged &= !function.kind(value).has_effect() || is_bind(function, value);
+            is_memory_unchanged &= !function.kind(value).has_effect() || function.is_bind(value);
             if !matches!(function.kind(value), Kind::Phi(_)) {
                 function
                     .kind(value)

@@ -10,8 +10,8 @@ use super::linear::Linear;
 use crate::context::Context;
 use crate::memory::events::{Memory, plain_access};
 use crate::memory::location::UNBOUNDED;
+use crate::program::library::Routine;
 use crate::support::binds;
-use crate::support::values::is_bind;
 
 /// A shorter run of bytes is quicker to write in place than through the library.
 const LEAST_BYTES: i128 = 24;
@@ -28,7 +28,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         let effects: Vec<Value> = values
             .iter()
             .copied()
-            .filter(|&value| function.kind(value).has_effect() && !is_bind(function, value))
+            .filter(|&value| function.kind(value).has_effect() && !function.is_bind(value))
             .collect();
         let mut evolutions = Evolutions::new(function, context, &forest, shape);
         let Some(passes) = evolutions.test(block).and_then(|test| evolutions.passes(&test)) else { continue };
@@ -104,15 +104,13 @@ fn emit_transfer(evolutions: &mut Evolutions, memory: &Memory, store: Value, pas
     let Kind::Store { address, value, .. } = *function.kind(store) else { return None };
     let access = MemoryAccess::aligned(plain_access(function, store)?.align.into());
     let (element, offset) = (i128::from(context.model.size(function.ty(value))), context.model.offset());
-    let name = &*context.module.symbols[context.symbol].name;
+    let would_recurse = matches!(
+        Routine::named(&context.module.symbols[context.symbol].name),
+        Some(Routine::Copy { .. } | Routine::Fill)
+    );
     let is_narrow = element < context.model.word_bytes().into();
     let is_short = passes.as_constant().is_some_and(|passes| passes * element < LEAST_BYTES);
-    if !context.options.builtins
-        || name.starts_with("mem")
-        || !is_narrow
-        || is_short
-        || passes.width != offset.lane_bits()
-    {
+    if !context.options.builtins || would_recurse || !is_narrow || is_short || passes.width != offset.lane_bits() {
         return None;
     }
     let start_of = |pointer| {

@@ -1,11 +1,11 @@
 //! A function's loops, each with one way in and one way back.
 
 use zsim_ir::analysis::{Cfg, Dominators, Loop, Loops};
-use zsim_ir::{Block, Function, Kind, Value};
+use zsim_ir::{Block, Function, Kind, Op, Terminator, Value};
 
 use crate::context::Context;
 use crate::support::blocks::{funnel, tidy_cfg};
-use crate::support::values::{Places, places};
+use crate::support::values::{Places, as_comparison, places};
 
 pub struct Forest {
     pub cfg: Cfg,
@@ -29,6 +29,17 @@ pub fn has_cycle(function: &Function) -> bool {
     let cfg = Cfg::new(function);
     let goes_back = |&from: &Block| cfg.successors(from).iter().any(|&to| cfg.position(to) <= cfg.position(from));
     cfg.reverse_postorder().iter().any(goes_back)
+}
+
+/// A loop goes on to `inside` if `value op bound`.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub condition: Value,
+    pub op: Op,
+    pub value: Value,
+    pub bound: Value,
+    pub inside: Block,
+    pub outside: Block,
 }
 
 impl Forest {
@@ -88,6 +99,20 @@ impl Forest {
 
     pub fn is_invariant(&self, shape: Shape, value: Value) -> bool {
         self.places[value].is_none_or(|block| !self.loops.contains(shape.id, block))
+    }
+
+    /// The comparison with an invariant that ends a block, if it decides whether to leave the loop.
+    pub fn limit(&self, function: &Function, shape: Shape, block: Block) -> Option<Limit> {
+        let Terminator::Branch { condition, targets, .. } = function.blocks[block].terminator else { return None };
+        let (op, left, right) = as_comparison(function, condition)?;
+        let (op, inside, outside) = match targets.map(|target| self.loops.contains(shape.id, target)) {
+            [true, false] => (op, targets[0], targets[1]),
+            [false, true] => (op.inverted()?, targets[1], targets[0]),
+            _ => return None,
+        };
+        let (op, value, bound) =
+            if self.is_invariant(shape, right) { (op, left, right) } else { (op.swapped()?, right, left) };
+        self.is_invariant(shape, bound).then_some(Limit { condition, op, value, bound, inside, outside })
     }
 
     pub fn instructions<'a>(&'a self, function: &'a Function, shape: Shape) -> impl Iterator<Item = Value> + 'a {

@@ -4,9 +4,10 @@ use zsim_ir::{Block, Kind, Op, Terminator, Type, Value, Wrap};
 use zsim_isa::mask;
 
 use super::evolution::Evolutions;
+use super::forest::Limit;
 use super::linear::Linear;
 use crate::scalar::interval::limits;
-use crate::support::values::{as_comparison, incoming, is_signed_order};
+use crate::support::values::{as_comparison, incoming};
 
 /// How many dominators are searched for the test that lets a loop be entered.
 const GUARD_DEPTH: usize = 24;
@@ -30,18 +31,9 @@ impl Evolutions<'_> {
     /// The test that ends a block, if each iteration meets it and it compares a counter with an invariant.
     pub fn test(&mut self, block: Block) -> Option<Test> {
         let (forest, shape) = (self.forest, self.shape);
-        let Terminator::Branch { condition, targets, .. } = self.folder.function.blocks[block].terminator else {
-            return None;
-        };
-        let (op, left, right) = as_comparison(self.folder.function, condition)?;
-        let (op, inside, outside) = match targets.map(|target| forest.loops.contains(shape.id, target)) {
-            [true, false] => (op, targets[0], targets[1]),
-            [false, true] => (op.inverted()?, targets[1], targets[0]),
-            _ => return None,
-        };
-        let (op, counter, bound) =
-            if self.is_invariant(right) { (op, left, right) } else { (op.swapped()?, right, left) };
-        let evolution = self.of(counter).filter(|_| self.is_invariant(bound))?;
+        let Limit { condition, op, value: counter, bound, inside, outside } =
+            forest.limit(self.folder.function, shape, block)?;
+        let evolution = self.of(counter)?;
         let (first, step) = (evolution.start.clone(), evolution.step.as_constant().filter(|&step| step != 0)?);
         let is_met = forest.dominators.dominates(block, shape.latch) && forest.loops.innermost(block) == Some(shape.id);
         is_met.then(|| Test { block, condition, counter, inside, outside, op, step, first, bound: self.form(bound) })
@@ -131,9 +123,9 @@ impl Evolutions<'_> {
         let function = &*self.folder.function;
         let phi = self.stepped_phi(test).unwrap_or(test.counter);
         match incoming(function, phi, self.shape.latch).map(|next| function.kind(next)) {
-            Some(&Kind::PtrAdd(..)) => !is_signed_order(test.op),
+            Some(&Kind::PtrAdd(..)) => !test.op.is_signed_order(),
             Some(&Kind::Op(Op::Add, [inner, ..], Wrap::NoSignedWrap)) => {
-                inner == phi && (is_signed_order(test.op) || test.op == Op::Ne)
+                inner == phi && (test.op.is_signed_order() || test.op == Op::Ne)
             }
             _ => false,
         }
@@ -180,7 +172,7 @@ impl Evolutions<'_> {
 
 fn constant_passes(test: &Test, first: i128, bound: i128) -> Option<i128> {
     let width = test.first.width;
-    let (least, greatest) = limits(width, is_signed_order(test.op));
+    let (least, greatest) = limits(width, test.op.is_signed_order());
     let read = |number: i128| if least < 0 { number } else { number & mask(width) as i128 };
     let (first, bound, stride) = (read(first), read(bound), test.step.abs());
     let gap = match test.op {

@@ -22,7 +22,7 @@ const MOST_MERGED_BYTES: u32 = 16;
 
 /// Whether a value has a bit for each bit of the memory that it takes.
 pub fn is_dense(model: DataModel, ty: Type) -> bool {
-    model.bits(ty) * u32::from(ty.lanes) == model.size(ty) * 8
+    model.total_bits(ty) == model.size(ty) * 8
 }
 
 /// Disjoint parts, in order, such that each access lies in one. Fails if accesses overlap too widely.
@@ -68,9 +68,4 @@ pub fn cover(model: DataModel, wanted: &[Part], size: u32, chunk: u32) -> Vec<Pa
         pieces.push(piece);
     }
     pieces
-}
-
-/// The alignment of an address that is `offset` bytes past one aligned to `align`.
-pub fn align_at(align: u16, offset: u32) -> u16 {
-    1 << align.max(1).ilog2().min(offset.trailing_zeros())
 }

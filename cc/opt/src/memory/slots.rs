@@ -7,10 +7,10 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use zsim_ir::analysis::{Cfg, Dominators};
 use zsim_ir::debug::{Loc, Variable};
-use zsim_ir::{Block, Function, Kind, Leaf, MemoryAccess, Op, Replacements, Slot, Type, Value};
+use zsim_ir::{Block, Function, Kind, Leaf, Op, Replacements, Slot, Type, Value};
 use zsim_isa::mask;
 
-use super::parts::{Part, align_at, cover, partition};
+use super::parts::{Part, cover, partition};
 use crate::context::Context;
 use crate::fold::Folder;
 use crate::support::blocks::{prepend, tidy_cfg};
@@ -198,7 +198,7 @@ fn expand(folder: &mut Folder, transfer: Value, pieces: &[Part]) -> Option<()> {
     folder.numbering = Default::default();
     let kind = folder.function.kind(transfer).clone();
     let (Kind::Copy { to, access, .. } | Kind::Fill { to, access, .. }) = kind else { return None };
-    let access_at = |piece: &Part| MemoryAccess { align: align_at(access.align, piece.offset), ..access };
+    let access_at = |piece: &Part| access.displaced(piece.offset);
     let values = pieces.iter().map(|piece| match kind {
         Kind::Copy { from, .. } => {
             let address = folder.offset(from, piece.offset.into());

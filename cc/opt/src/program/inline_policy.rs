@@ -6,10 +6,11 @@ use zsim_ir::{Block, Call, Callee, Function, Inlining, Kind, Leaf, Linkage, Modu
 
 use super::calls::{direct_calls, matches_signature};
 use super::library::Routine;
-use super::unused::{for_each_reference, named_from_outside, referenced_by_data};
+use super::unused::{named_from_outside, referenced_by_data};
 use crate::Level;
 use crate::context::{Context, direct_callee};
-use crate::support::values::{Base, instructions, is_bind, split_offset};
+use crate::costs::call_size;
+use crate::support::values::{Base, instructions, split_offset};
 
 /// How much the code may grow for a call whose heat is 1.
 const GROWTH: f32 = 7.0;
@@ -88,11 +89,11 @@ impl Policy {
                 .for_each(|target| references[target] += 2);
             module.functions[symbol]
                 .iter()
-                .for_each(|function| for_each_reference(function, |target| references[target] += 1));
+                .for_each(|function| function.for_each_reference(|target| references[target] += 1));
         }
         let size: usize = module
             .defined_functions()
-            .map(|(_, function)| instructions(function).filter(|&value| !is_bind(function, value)).count())
+            .map(|(_, function)| instructions(function).filter(|&value| !function.is_bind(value)).count())
             .sum();
         Policy { profiles: SecondaryMap::new(), references, generosity: (LARGE_MODULE / size as f32).max(1.0) }
     }
@@ -166,7 +167,7 @@ impl Policy {
                 caller_size += growth;
                 self.references[symbol] = self.references[symbol].saturating_sub(1);
                 if self.references[symbol] > 0 {
-                    for_each_reference(callee, |target| self.references[target] += 1);
+                    callee.for_each_reference(|target| self.references[target] += 1);
                 }
             }
             is_chosen
@@ -278,8 +279,4 @@ fn savings(function: &Function, context: &Context) -> ([u32; PARAMETERS], [u32; 
 
 fn is_in_slot(function: &Function, context: &Context, pointer: Value) -> bool {
     matches!(split_offset(function, context.model, pointer).0, Base::Value(base) if matches!(function.as_leaf(base), Some(Leaf::Slot(_))))
-}
-
-fn call_size(call: &Call) -> u32 {
-    2 + call.args.len() as u32
 }

@@ -36,7 +36,7 @@ impl Routine {
             "memcpy" => Routine::Copy { may_overlap: false },
             "memmove" => Routine::Copy { may_overlap: true },
             "memset" => Routine::Fill,
-            "__builtin_constant_p" => Routine::IsConstant,
+            zsim_ir::names::CONSTANT_QUERY => Routine::IsConstant,
             "strcpy" => Routine::CopyString,
             "strlen" => Routine::Length,
             "strcmp" => Routine::CompareStrings,

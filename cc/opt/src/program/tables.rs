@@ -9,7 +9,7 @@ use zsim_isa::signed;
 
 use crate::support::binds;
 use crate::support::blocks::{add_entry, tidy_cfg};
-use crate::support::values::{incoming, is_bind};
+use crate::support::values::incoming;
 
 const LEAST_CASES: usize = 4;
 const MOST_ENTRIES: i128 = 4096;
@@ -36,7 +36,7 @@ pub fn run(module: &mut Module) {
 
 fn choice(function: &Function, switch: Block, target: Block) -> Option<Choice> {
     let data = &function.blocks[target];
-    let is_empty = data.body.iter().all(|&value| is_bind(function, value));
+    let is_empty = data.body.iter().all(|&value| function.is_bind(value));
     let arriving = |from: Block, join: Block| {
         let phis = Some(function.phis(join)).filter(|phis| phis.len() <= MOST_COLUMNS)?;
         Some(Choice {

@@ -1,7 +1,7 @@
 //! Finds the definitions that other code can reach, and removes the rest.
 
 use cranelift_entity::SecondaryMap;
-use zsim_ir::{Address, Callee, Function, Inst, Kind, Leaf, Linkage, Module, Symbol, Value};
+use zsim_ir::{Address, Callee, Inst, Kind, Leaf, Linkage, Module, Symbol, Value};
 
 use crate::support::binds;
 
@@ -56,19 +56,6 @@ pub fn referenced_by_data(module: &Module, symbol: Symbol) -> impl Iterator<Item
     addresses.map(|(Address::Symbol(symbol) | Address::Label(symbol, _))| symbol)
 }
 
-/// Visits each use of a symbol in a function.
-pub fn for_each_reference(function: &Function, mut visit: impl FnMut(Symbol)) {
-    let mut note = |&operand: &Value| {
-        if let Some(Leaf::Symbol(symbol, _)) = function.as_leaf(operand) {
-            visit(symbol);
-        }
-    };
-    for data in function.blocks.values() {
-        data.body.iter().for_each(|&value| function.kind(value).for_each_operand(&mut note));
-        data.terminator.for_each_operand(&mut note);
-    }
-}
-
 pub fn remove_unreferenced(module: &mut Module) {
     let mut is_live = named_from_outside(module);
     let mut pending: Vec<Symbol> = module.symbols.keys().filter(|&symbol| is_live[symbol]).collect();
@@ -79,7 +66,7 @@ pub fn remove_unreferenced(module: &mut Module) {
             }
         };
         module.symbols[symbol].alias_of.into_iter().chain(referenced_by_data(module, symbol)).for_each(&mut reach);
-        module.functions[symbol].iter().for_each(|function| for_each_reference(function, &mut reach));
+        module.functions[symbol].iter().for_each(|function| function.for_each_reference(&mut reach));
     }
     module.symbols.keys().filter(|&symbol| !is_live[symbol]).for_each(|symbol| undefine(module, symbol));
     // The debugger must not be sent to an address that no longer exists.

@@ -5,7 +5,7 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::{Cfg, KnownBits};
-use zsim_ir::{Block, Function, Kind, Leaf, Op, Replacements, Terminator, Value, Wrap};
+use zsim_ir::{Block, Function, Kind, Leaf, Op, Replacements, Value, Wrap};
 use zsim_isa::{Shape, eval, mask};
 
 use super::interval::Interval;
@@ -155,16 +155,7 @@ impl Solver<'_> {
 
     fn outcome(&self, block: Block) -> Leaves {
         let constant = |value: Value| self.bits[value].and_then(KnownBits::as_constant);
-        let target = match self.function.blocks[block].terminator {
-            Terminator::Branch { condition, targets, .. } => {
-                constant(condition).map(|truth| targets[usize::from(truth == 0)])
-            }
-            Terminator::Switch { value, ref cases, ref targets } => {
-                constant(value).map(|bits| super::control_flow::switch_target(cases, targets, bits))
-            }
-            _ => None,
-        };
-        target.map_or(Leaves::AnyWay, Leaves::To)
+        self.function.blocks[block].terminator.decide(constant).map_or(Leaves::AnyWay, Leaves::To)
     }
 
     fn evaluate(&self, block: Block, value: Value) -> Option<KnownBits> {

@@ -8,7 +8,7 @@ use zsim_ir::{Block, Function, Hint, Kind, Op, Replacements, Terminator, Type, V
 use crate::context::{Context, direct_callee};
 use crate::support::binds;
 use crate::support::blocks::{add_entry, pinned_blocks, tidy_cfg};
-use crate::support::values::{UseCounts, is_bind, is_undefined, use_counts};
+use crate::support::values::{UseCounts, is_undefined, use_counts};
 
 const MOST_ROUNDS: usize = 4;
 
@@ -50,39 +50,20 @@ fn cut_after_last_call(function: &mut Function, context: &Context, block: Block)
     std::mem::replace(&mut data.terminator, Terminator::Unreachable) != Terminator::Unreachable
 }
 
-/// Whether no correct program comes here.
-fn is_impossible(function: &Function, block: Block) -> bool {
-    let data = &function.blocks[block];
-    data.terminator == Terminator::Unreachable && data.body.iter().all(|&value| is_bind(function, value))
-}
-
 fn fold_terminator(function: &mut Function, block: Block) -> bool {
     let known = |value| function.as_constant(value).or(is_undefined(function, value).then_some(0));
     let target = match function.blocks[block].terminator {
-        Terminator::Branch { condition, targets: [then, otherwise], .. } => match known(condition) {
-            Some(truth) => {
-                if truth != 0 {
-                    then
-                } else {
-                    otherwise
-                }
-            }
-            None if then == otherwise || is_impossible(function, otherwise) => then,
-            None if is_impossible(function, then) => otherwise,
-            None => return false,
-        },
-        Terminator::Switch { value, ref cases, ref targets } => match known(value) {
-            Some(bits) => switch_target(cases, targets, bits),
-            None => return shrink_switch(function, block),
-        },
-        _ => return false,
+        ref terminator if let Some(target) = terminator.decide(known) => target,
+        Terminator::Branch { targets: [then, otherwise], .. }
+            if then == otherwise || function.is_impossible(otherwise) =>
+        {
+            then
+        }
+        Terminator::Branch { targets: [then, otherwise], .. } if function.is_impossible(then) => otherwise,
+        _ => return shrink_switch(function, block),
     };
     function.blocks[block].terminator = Terminator::Jump(target);
     true
-}
-
-pub fn switch_target(cases: &[u128], targets: &[Block], bits: u128) -> Block {
-    targets[cases.iter().position(|&case| case == bits).map_or(0, |case| case + 1)]
 }
 
 /// Drops the cases that go to the default, and makes a branch of a switch with one case.
@@ -181,7 +162,7 @@ impl Bypass<'_> {
 
     fn can_bypass(&mut self, block: Block, target: Block) -> bool {
         let phis = self.function.phis(block).len();
-        let is_empty = self.function.blocks[block].body[phis..].iter().all(|&value| is_bind(self.function, value));
+        let is_empty = self.function.blocks[block].body[phis..].iter().all(|&value| self.function.is_bind(value));
         let is_header = |from: &Block| self.cfg.position(*from) >= self.cfg.position(block);
         if !is_empty || self.cfg.predecessors(block).iter().any(is_header) {
             return false;

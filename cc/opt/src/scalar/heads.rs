@@ -4,7 +4,7 @@ use zsim_ir::{Block, Function, Kind, Terminator, Value};
 
 use crate::context::Context;
 use crate::support::blocks::tidy_cfg;
-use crate::support::values::{is_bind, places};
+use crate::support::values::places;
 
 /// How many instructions of each way are looked at.
 const WINDOW: usize = 12;
@@ -44,6 +44,6 @@ pub fn run(function: &mut Function, _: &Context) -> bool {
 
 /// The instructions that come before any effect.
 fn opening(function: &Function, block: Block) -> Vec<Value> {
-    let code = function.blocks[block].body.iter().copied().filter(|&value| !is_bind(function, value));
+    let code = function.blocks[block].body.iter().copied().filter(|&value| !function.is_bind(value));
     code.take_while(|&value| !function.kind(value).has_effect()).take(WINDOW).collect()
 }

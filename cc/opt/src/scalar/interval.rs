@@ -4,8 +4,6 @@ use zsim_ir::analysis::KnownBits;
 use zsim_ir::{Op, Wrap};
 use zsim_isa::{mask, signed};
 
-use crate::support::values::is_signed_order;
-
 /// `start, start + 1, ..., start + span`, modulo the width. It is never empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Interval {
@@ -106,8 +104,8 @@ impl Interval {
 
     /// The values `x` for which `x op y` holds for some `y` in this interval, if there are any.
     pub fn satisfying(self, op: Op) -> Option<Interval> {
-        let (least, greatest) = limits(self.width, is_signed_order(op));
-        let (low, high) = self.bounds(is_signed_order(op));
+        let (least, greatest) = limits(self.width, op.is_signed_order());
+        let (low, high) = self.bounds(op.is_signed_order());
         let (low, high) = match op {
             Op::Eq => return Some(self),
             Op::Ne if self.span == 0 => (low + 1, low + greatest),

@@ -53,13 +53,6 @@ pub struct Knowledge<'a> {
     arrivals: Vec<(Value, Value)>,
 }
 
-/// Orders the phis' entries, as `Knowledge` needs.
-pub fn sort_phis(function: &mut Function) {
-    for block in function.blocks.keys() {
-        function.edit_phis(block, |_, entries| entries.sort_unstable_by_key(|entry| entry.0));
-    }
-}
-
 impl<'a> Knowledge<'a> {
     pub fn new(function: &'a Function, context: &'a Context<'a>, cfg: &'a Cfg, dominators: &'a Dominators) -> Self {
         let mut cases: FxHashMap<(Block, Block), Interval> = FxHashMap::default();

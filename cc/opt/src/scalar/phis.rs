@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 use zsim_ir::analysis::{Cfg, Dominators};
 use zsim_ir::{Block, Function, Kind, Op, Replacements, Type, Value, Wrap};
 
-use super::knowledge::sort_phis;
 use crate::context::Context;
-use crate::support::blocks::tidy_cfg;
+use crate::support::blocks::{sort_phis, tidy_cfg};
 use crate::support::values::places;
 
 const MOST_SWEEPS: usize = 10;

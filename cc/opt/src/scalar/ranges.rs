@@ -5,9 +5,9 @@ use zsim_ir::analysis::Dominators;
 use zsim_ir::{Block, Function, Kind, Op, Replacements, Terminator, Type, Value, Wrap};
 
 use super::interval::{Interval, limits};
-use super::knowledge::{Knowledge, sort_phis};
+use super::knowledge::Knowledge;
 use crate::context::Context;
-use crate::support::blocks::tidy_cfg;
+use crate::support::blocks::{sort_phis, tidy_cfg};
 
 enum Edit {
     Constant(Value, u128),

@@ -5,9 +5,8 @@ use zsim_ir::analysis::Cfg;
 use zsim_ir::{Block, Function, Hint, Kind, Op, Terminator, Type, Value};
 
 use crate::context::Context;
-use crate::support::binds;
 use crate::support::blocks::{add_entry, pinned_blocks, tidy_cfg};
-use crate::support::values::{incoming, is_bind, is_harmless};
+use crate::support::values::{incoming, is_harmless};
 
 /// Joins with more predecessors than this are not searched.
 const MOST_ENTRIES: usize = 64;
@@ -44,7 +43,7 @@ fn convert(
     let arms: Vec<Block> = ways.iter().map(|way| way.0).filter(|&arm| arm != head).collect();
     let mut cost = 0;
     for &value in arms.iter().flat_map(|&arm| &function.blocks[arm].body) {
-        if !is_bind(function, value) {
+        if !function.is_bind(value) {
             cost += is_harmless(function, value).then(|| context.costs.cycles(function, value))?;
         }
     }
@@ -62,7 +61,7 @@ fn convert(
     }
     for &arm in &arms {
         for value in std::mem::take(&mut function.blocks[arm].body) {
-            binds::forget(function, value);
+            function.forget_bind(value);
             function.blocks[head].body.push(value);
         }
         function.blocks[arm].terminator = Terminator::Unreachable;

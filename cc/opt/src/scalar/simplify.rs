@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use zsim_ir::analysis::{Cfg, Dominators};
-use zsim_ir::{Block, Function, Hint, Kind, Leaf, Op, Replacements, Terminator, Value};
+use zsim_ir::{Block, Function, Kind, Leaf, Op, Replacements, Terminator, Value};
 
 use crate::context::Context;
 use crate::fold::{Folder, Numbering};
@@ -147,16 +147,8 @@ impl Simplifier<'_> {
         {
             *condition = inverse;
             targets.swap(0, 1);
-            *hint = opposite(*hint);
+            *hint = hint.inverted();
             self.changed = true;
         }
-    }
-}
-
-pub fn opposite(hint: Hint) -> Hint {
-    match hint {
-        Hint::Likely => Hint::Unlikely,
-        Hint::Unlikely => Hint::Likely,
-        other => other,
     }
 }

@@ -8,7 +8,7 @@ use zsim_ir::{Block, Function, Hint, Op, Terminator, Value};
 use crate::context::Context;
 use crate::support::binds;
 use crate::support::blocks::{add_entry, pinned_blocks, tidy_cfg};
-use crate::support::values::{UseCounts, as_comparison, incoming, is_bind, use_counts};
+use crate::support::values::{UseCounts, as_comparison, incoming, use_counts};
 
 /// Fewer tests than this, unless a switch follows them, are quickest in the order that they were written in.
 const LEAST_CASES: usize = 5;
@@ -47,7 +47,7 @@ fn equality(function: &Function, block: Block) -> Option<(Value, u128, [Block; 2
 
 fn only_tests(function: &Function, cfg: &Cfg, uses: &UseCounts, block: Block, value: Value) -> bool {
     let data = &function.blocks[block];
-    let mut body = data.body.iter().filter(|&&value| !is_bind(function, value));
+    let mut body = data.body.iter().filter(|&&value| !function.is_bind(value));
     cfg.predecessors(block).len() == 1
         && match data.terminator {
             Terminator::Switch { value: tested, ref cases, .. } => {

@@ -5,7 +5,7 @@ use zsim_ir::{Block, Function, Kind, Leaf, Linkage, Op, Terminator, Value};
 use crate::context::{Context, direct_callee};
 use crate::program::calls::matches_signature;
 use crate::support::blocks::{add_entry, add_phi, tidy_cfg};
-use crate::support::values::{incoming, instructions, is_bind};
+use crate::support::values::{incoming, instructions};
 
 struct Site {
     block: Block,
@@ -83,7 +83,7 @@ fn returned_after(function: &Function, block: Block) -> Option<Vec<Value>> {
         Terminator::Jump(exit) => {
             let (phis, data) = (function.phis(exit), &function.blocks[exit]);
             let Terminator::Return(values) = &data.terminator else { return None };
-            let is_empty = data.body[phis.len()..].iter().all(|&value| is_bind(function, value));
+            let is_empty = data.body[phis.len()..].iter().all(|&value| function.is_bind(value));
             let arriving =
                 |&value: &Value| if phis.contains(&value) { incoming(function, value, block) } else { Some(value) };
             is_empty.then(|| values.iter().map(arriving).collect())?
@@ -97,7 +97,7 @@ fn find_site(function: &Function, context: &Context, block: Block) -> Option<Sit
         matches!(function.kind(value), Kind::Call(call)
             if direct_callee(function, call) == Some(context.symbol) && matches_signature(function, call, function))
     };
-    let mut last = function.blocks[block].body.iter().rev().copied().filter(|&value| !is_bind(function, value));
+    let mut last = function.blocks[block].body.iter().rev().copied().filter(|&value| !function.is_bind(value));
     let result = last.next()?;
     let (call, remainder) = match *function.kind(result) {
         Kind::Op(op @ (Op::Add | Op::Mul), [left, right, _], _) if left != right && function.ty(result).is_int() => {

@@ -3,10 +3,9 @@
 use zsim_ir::analysis::Cfg;
 use zsim_ir::{Block, Function, Kind, Op, Replacements, Terminator, Type, Value};
 
-use super::knowledge::sort_phis;
 use crate::context::Context;
-use crate::support::blocks::{add_phi, prepend, tidy_cfg};
-use crate::support::values::{UseCounts, is_bind, use_counts};
+use crate::support::blocks::{add_phi, prepend, sort_phis, tidy_cfg};
+use crate::support::values::{UseCounts, use_counts};
 
 /// Joins with more phis than this are left alone.
 const MOST_PHIS: usize = 32;
@@ -97,7 +96,7 @@ fn merge_operations(function: &mut Function, block: Block, phi: Value, uses: &Us
 fn merge_stores(function: &mut Function, cfg: &Cfg, block: Block, uses: &mut UseCounts) -> Option<()> {
     let last_store = |&from: &Block| {
         let data = &function.blocks[from];
-        let position = data.body.iter().rposition(|&value| !is_bind(function, value))?;
+        let position = data.body.iter().rposition(|&value| !function.is_bind(value))?;
         let Kind::Store { address, value, access } = *function.kind(data.body[position]) else { return None };
         matches!(data.terminator, Terminator::Jump(_)).then_some((
             from,

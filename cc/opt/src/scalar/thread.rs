@@ -5,10 +5,9 @@ use smallvec::SmallVec;
 use zsim_ir::analysis::{Cfg, Dominators};
 use zsim_ir::{Block, Function, Terminator};
 
-use super::control_flow::switch_target;
-use super::knowledge::{Knowledge, sort_phis};
+use super::knowledge::Knowledge;
 use crate::context::Context;
-use crate::support::blocks::tidy_cfg;
+use crate::support::blocks::{sort_phis, tidy_cfg};
 use crate::support::duplicate::{Duplicator, can_copy};
 
 /// The size of the largest block that is copied, test and jump included.
@@ -31,8 +30,8 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         knowledge.enter(block);
         function.blocks[block].body.iter().for_each(|&value| knowledge.learn(block, value));
         for &next in cfg.successors(block).iter().filter(|&&next| is_candidate[next]) {
-            if let Some(target) =
-                knowledge.beyond(block, next, |known| decide(&function.blocks[next].terminator, known))
+            if let Some(target) = knowledge
+                .beyond(block, next, |known| function.blocks[next].terminator.decide(|value| known.constant(value)))
             {
                 threads[next].push((block, target));
             }
@@ -72,16 +71,4 @@ fn can_thread(function: &Function, context: &Context, cfg: &Cfg, block: Block) -
         && cfg.predecessors(block).iter().all(|&from| cfg.position(from) < cfg.position(block))
         && data.body.iter().map(|&value| context.costs.size(function, value)).sum::<u32>() < most
         && can_copy(function, context, block)
-}
-
-fn decide(terminator: &Terminator, knowledge: &Knowledge) -> Option<Block> {
-    match *terminator {
-        Terminator::Branch { condition, targets, .. } => {
-            Some(targets[usize::from(knowledge.constant(condition)? == 0)])
-        }
-        Terminator::Switch { value, ref cases, ref targets } => {
-            Some(switch_target(cases, targets, knowledge.constant(value)?))
-        }
-        _ => None,
-    }
 }

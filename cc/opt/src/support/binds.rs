@@ -1,24 +1,14 @@
 //! Keeps the debugger from showing a wrong value once code has moved or gone.
 
-use zsim_ir::{Block, Function, Kind, Leaf, Value};
-
-use super::values::is_bind;
-
-/// Makes a `Bind` say that its variable is unknown.
-pub fn forget(function: &mut Function, bind: Value) {
-    if let Kind::Bind { variable, offset, value } = *function.kind(bind) {
-        let value = function.leaf(Leaf::Undefined, function.ty(value));
-        function.values[bind].kind = Kind::Bind { variable, offset, value };
-    }
-}
+use zsim_ir::{Block, Function, Kind, Value};
 
 /// New `Bind`s which say that each variable assigned in `blocks` is unknown.
 pub fn forgotten(function: &mut Function, blocks: &[Block]) -> Vec<Value> {
     let bodies = blocks.iter().flat_map(|&block| &function.blocks[block].body);
-    let mut binds: Vec<Value> = bodies.copied().filter(|&value| is_bind(function, value)).collect();
+    let mut binds: Vec<Value> = bodies.copied().filter(|&value| function.is_bind(value)).collect();
     for bind in &mut binds {
         *bind = function.values.push(function.values[*bind].clone());
-        forget(function, *bind);
+        function.forget_bind(*bind);
     }
     binds
 }
@@ -37,7 +27,7 @@ pub fn forget_where(function: &mut Function, is_lost: impl Fn(Block, Value) -> b
         for position in 0..function.blocks[block].body.len() {
             let bind = function.blocks[block].body[position];
             if matches!(*function.kind(bind), Kind::Bind { value, .. } if is_lost(block, value)) {
-                forget(function, bind);
+                function.forget_bind(bind);
             }
         }
     }

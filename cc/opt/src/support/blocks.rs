@@ -66,3 +66,10 @@ pub fn pinned_blocks(function: &Function) -> cranelift_entity::SecondaryMap<Bloc
     }
     pinned
 }
+
+/// Orders the phis' entries, as `Knowledge` needs.
+pub fn sort_phis(function: &mut Function) {
+    for block in function.blocks.keys() {
+        function.edit_phis(block, |_, entries| entries.sort_unstable_by_key(|entry| entry.0));
+    }
+}

@@ -46,7 +46,7 @@ impl Duplicator {
         let mut data = function.blocks[block].clone();
         for value in &mut data.body {
             let inst = function.values[*value].clone();
-            let has_users = !inst.ty.is_void() || matches!(&inst.kind, Kind::Call(call) if !call.results.is_empty());
+            let has_users = inst.has_results();
             let copy = function.values.push(inst);
             if has_users {
                 self.variables[copy] = Some(*self.variables[*value].get_or_insert_with(|| {

@@ -21,20 +21,13 @@ pub type UseCounts = SecondaryMap<Value, u32>;
 pub fn use_counts(function: &Function) -> UseCounts {
     let mut counts = UseCounts::new();
     counts.resize(function.values.len());
-    for data in function.blocks.values() {
-        data.body.iter().for_each(|&value| function.kind(value).for_each_operand(|&operand| counts[operand] += 1));
-        data.terminator.for_each_operand(|&operand| counts[operand] += 1);
-    }
+    function.for_each_use(|operand| counts[operand] += 1);
     counts
 }
 
 /// Every instruction that is in a block.
 pub fn instructions(function: &Function) -> impl Iterator<Item = Value> {
     function.blocks.values().flat_map(|data| data.body.iter().copied())
-}
-
-pub fn is_bind(function: &Function, value: Value) -> bool {
-    matches!(function.kind(value), Kind::Bind { .. })
 }
 
 pub fn is_undefined(function: &Function, value: Value) -> bool {
@@ -94,10 +87,6 @@ pub fn as_comparison(function: &Function, value: Value) -> Option<(Op, Value, Va
         }
         _ => None,
     }
-}
-
-pub fn is_signed_order(op: Op) -> bool {
-    matches!(op, Op::SLt | Op::SLe | Op::SGt | Op::SGe)
 }
 
 /// Changes every use and `Bind` at once. Unlike `Replacements`, it follows no chains and removes nothing.

@@ -1,3 +1,5 @@
+//! The rules that rewrite one instruction at a time.
+
 use crate::{Case, on_body};
 
 fn simplified(body: &str) -> Case {

@@ -1,3 +1,5 @@
+//! The passes that prepare for instruction selection.
+
 use crate::on_body;
 
 #[test]

@@ -1,3 +1,5 @@
+//! The passes over loops.
+
 use crate::on_body;
 
 /// `for (i = 0; i < a; i += step) body`, with a sum `%s` that the body turns into `%t`.

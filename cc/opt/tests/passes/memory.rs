@@ -1,3 +1,5 @@
+//! The passes over slots, loads and stores.
+
 use crate::{on_body, on_module};
 
 #[test]

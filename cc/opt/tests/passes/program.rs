@@ -1,3 +1,5 @@
+//! The passes that look across functions.
+
 use crate::on_module;
 
 #[test]

@@ -1,3 +1,5 @@
+//! The passes over values and control flow.
+
 use crate::on_body;
 
 #[test]

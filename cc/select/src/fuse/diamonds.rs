@@ -3,7 +3,7 @@
 //! The optimiser keeps branches wherever they beat the machine's ordinary instructions.
 
 use zsim_ir::analysis::Cfg;
-use zsim_ir::{Block, Function, Kind, Leaf, Op, Terminator, Value};
+use zsim_ir::{Block, Function, Kind, Op, Terminator, Value};
 
 /// The most instructions in one arm, with those of the branches inside it.
 const ARM_SIZE: usize = 12;
@@ -91,10 +91,7 @@ fn flatten_branch(function: &mut Function, cfg: &Cfg, head: Block) -> Option<Vec
 /// Moves an arm's instructions before its branch. Its assignments to variables may now not have happened.
 fn speculate(function: &mut Function, arm: Block, head: Block) {
     for moved in std::mem::take(&mut function.blocks[arm].body) {
-        if let Kind::Bind { variable, offset, value } = *function.kind(moved) {
-            let value = function.leaf(Leaf::Undefined, function.ty(value));
-            function.values[moved].kind = Kind::Bind { variable, offset, value };
-        }
+        function.forget_bind(moved);
         function.blocks[head].body.push(moved);
     }
     function.blocks[arm].terminator = Terminator::Unreachable;

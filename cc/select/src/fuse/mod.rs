@@ -76,7 +76,7 @@ fn search<'a>(target: &'a Target, function: &'a Function) -> (Fuser<'a>, Vec<Fus
     };
     let code = |block: Block| -> Vec<Value> {
         let body = function.blocks[block].body.iter().copied();
-        body.filter(|&value| !matches!(function.kind(value), Kind::Bind { .. })).collect()
+        body.filter(|&value| !function.is_bind(value)).collect()
     };
     for &block in cfg.reverse_postorder() {
         fuser.leaders[block] = match *cfg.predecessors(block) {

@@ -150,10 +150,6 @@ impl Legaliser<'_> {
         }
     }
 
-    fn total_bits(&self, ty: Type) -> u32 {
-        self.out.model.bits(ty) * u32::from(ty.lanes)
-    }
-
     /// A value as the register, or the pair, that an operand reads.
     fn given_in(&mut self, file: File, pair: bool, ty: Type, parts: &[Value]) -> Parts {
         let held = self.type_in(file, ty);
@@ -165,7 +161,12 @@ impl Legaliser<'_> {
             return Parts::from_slice(parts);
         }
         let bits = self.bits_of(ty, parts);
-        let words = self.resize(&bits, self.total_bits(ty), self.total_bits(held) << u32::from(pair), false);
+        let words = self.resize(
+            &bits,
+            self.out.model.total_bits(ty),
+            self.out.model.total_bits(held) << u32::from(pair),
+            false,
+        );
         if held == self.word || pair { words } else { self.with_bits(held, &words) }
     }
 
@@ -192,7 +193,12 @@ impl Legaliser<'_> {
                 None if held == ty && count == 1 => Parts::from_slice(own),
                 None => {
                     let bits = if held == self.word { Parts::from_slice(own) } else { self.bits_of(held, own) };
-                    let bits = self.resize(&bits, self.total_bits(held) * count as u32, self.total_bits(ty), false);
+                    let bits = self.resize(
+                        &bits,
+                        self.out.model.total_bits(held) * count as u32,
+                        self.out.model.total_bits(ty),
+                        false,
+                    );
                     self.with_bits(ty, &bits)
                 }
             });
@@ -223,7 +229,7 @@ impl Legaliser<'_> {
     fn constrained_file(&mut self, assembly: &InlineAssembly, constraint: AsmConstraint, ty: Type) -> Option<File> {
         let file = crate::select::constrained_file(assembly, constraint)?;
         let room = self.target.machine.bits(file).max(self.word_bits);
-        if self.target.machine.count(file) == 0 || self.total_bits(ty) > room {
+        if self.target.machine.count(file) == 0 || self.out.model.total_bits(ty) > room {
             self.fail(&format!("an operand of `asm` has type {ty}, which no `{}` register holds", file.prefix()));
         }
         Some(file)

@@ -5,20 +5,6 @@ use zsim_isa::{eval, mask, signed};
 
 use super::Legaliser;
 
-fn is_signed(op: Op) -> bool {
-    matches!(op, Op::SLt | Op::SLe | Op::SGt | Op::SGe)
-}
-
-/// The same order, read with the other signedness.
-pub(super) fn other_signedness(op: Op) -> Op {
-    const PAIRS: [(Op, Op); 4] = [(Op::SLt, Op::ULt), (Op::SLe, Op::ULe), (Op::SGt, Op::UGt), (Op::SGe, Op::UGe)];
-    PAIRS.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == op).map_or(op, |pair| pair.1)
-}
-
-pub(super) fn unsigned(op: Op) -> Op {
-    if is_signed(op) { other_signedness(op) } else { op }
-}
-
 /// An order without equality, and with it.
 fn strict_and_loose(op: Op) -> (Op, Op) {
     const PAIRS: [(Op, Op); 4] = [(Op::SLt, Op::SLe), (Op::SGt, Op::SGe), (Op::ULt, Op::ULe), (Op::UGt, Op::UGe)];
@@ -35,11 +21,11 @@ impl Legaliser<'_> {
         let free = |with_sign| {
             [left[top], right[top]].iter().filter(|&&word| self.extends_freely(word, top_bits, with_sign)).count()
         };
-        let with_sign = is_signed(op) || (top_bits < self.word_bits && free(true) > free(false));
+        let with_sign = op.is_signed_order() || (top_bits < self.word_bits && free(true) > free(false));
         let (left, right) = (self.extend_top(left, bits, with_sign), self.extend_top(right, bits, with_sign));
         let words = |with_sign| self.significant(&left, with_sign).len().max(self.significant(&right, with_sign).len());
         let (op, count) = match (words(true), words(false)) {
-            (signed, unsigned) if unsigned < signed && is_signed(op) => (other_signedness(op), unsigned),
+            (signed, unsigned) if unsigned < signed && op.is_signed_order() => (op.other_signedness(), unsigned),
             (signed, unsigned) => (op, signed.min(unsigned)),
         };
         let (left, right) = (&left[..count], &right[..count]);
@@ -61,7 +47,7 @@ impl Legaliser<'_> {
 
     /// From the low word up: `(lower || a < b) && a <= b`, which one predicate can hold throughout.
     fn order(&mut self, op: Op, left: &[Value], right: &[Value]) -> Value {
-        let at = |index: usize| if index + 1 == left.len() { op } else { unsigned(op) };
+        let at = |index: usize| if index + 1 == left.len() { op } else { op.unsigned() };
         let mut lower = self.compare_words(at(0), left[0], right[0]);
         for index in (1..left.len()).filter(|&index| left[index] != right[index]) {
             let (strict, loose) = strict_and_loose(at(index));
@@ -115,7 +101,7 @@ impl Legaliser<'_> {
         if matches!(op, Op::Eq | Op::Ne) {
             return (least == most || bound & !most != 0 || least & !bound != 0).then(|| holds(least, bound));
         }
-        let flipped = if is_signed(op) { (least ^ most) & sign } else { 0 };
+        let flipped = if op.is_signed_order() { (least ^ most) & sign } else { 0 };
         let ends = [least ^ flipped, most ^ flipped].map(|end| holds(end, bound));
         (ends[0] == ends[1]).then_some(ends[0])
     }
@@ -124,16 +110,16 @@ impl Legaliser<'_> {
     fn expand_comparison(&mut self, op: Op, left: Value, right: Value) -> Value {
         let sign = 1u128 << (self.word_bits - 1);
         let exists = |op: Op| self.has(op) || op.inverted().is_some_and(|inverse| self.has(inverse));
-        let (has_other, has_unsigned, has_signed) = (exists(other_signedness(op)), exists(Op::ULt), exists(Op::SLt));
+        let (has_other, has_unsigned, has_signed) = (exists(op.other_signedness()), exists(Op::ULt), exists(Op::SLt));
         match op {
             Op::Eq | Op::Ne if has_unsigned || has_signed => {
                 let (difference, one) = (self.binary(Op::Sub, left, right), self.number(1));
                 self.compare_words(if op == Op::Eq { Op::ULt } else { Op::UGe }, difference, one)
             }
             Op::Eq | Op::Ne => self.literal(op, left, right),
-            _ if has_other || is_signed(op) => {
+            _ if has_other || op.is_signed_order() => {
                 let [left, right] = [left, right].map(|word| self.by(Op::Xor, word, sign));
-                self.compare_words(other_signedness(op), left, right)
+                self.compare_words(op.other_signedness(), left, right)
             }
             Op::UGt | Op::ULe => self.expand_comparison(op.swapped().unwrap_or(op), right, left),
             _ => {

@@ -4,7 +4,6 @@ use smallvec::SmallVec;
 use zsim_ir::{Hint, Kind, Leaf, MemoryAccess, Op, Type, Value};
 use zsim_isa::File;
 
-use super::memory::displaced;
 use super::support::Routine;
 use super::{Legaliser, Parts};
 use crate::Goal;
@@ -30,12 +29,12 @@ impl Legaliser<'_> {
             for units in units.chunks(group) {
                 let load = |&(offset, ty): &(u32, Type)| {
                     let address = self.offset(from, offset as i32);
-                    self.load(ty, address, displaced(access, offset), None)
+                    self.load(ty, address, access.displaced(offset), None)
                 };
                 let loaded: SmallVec<[Parts; 4]> = units.iter().map(load).collect();
                 for (&(offset, ty), parts) in units.iter().zip(loaded) {
                     let address = self.offset(to, offset as i32);
-                    self.store(ty, address, &parts, displaced(access, offset));
+                    self.store(ty, address, &parts, access.displaced(offset));
                 }
             }
             return;
@@ -53,8 +52,8 @@ impl Legaliser<'_> {
         };
         self.for_each_byte(size, backwards, |this, offset| {
             let (to, from) = (this.advance(to, offset), this.advance(from, offset));
-            let byte = this.load(Type::I8, from, displaced(access, 1), None);
-            this.store(Type::I8, to, &byte, displaced(access, 1));
+            let byte = this.load(Type::I8, from, access.displaced(1), None);
+            this.store(Type::I8, to, &byte, access.displaced(1));
         });
     }
 
@@ -70,7 +69,7 @@ impl Legaliser<'_> {
             for (offset, ty) in units {
                 let address = self.offset(to, offset as i32);
                 let value = if ty.is_vector() { self.out.function.constant(ty, 0) } else { pattern };
-                self.store(ty, address, &[value], displaced(access, offset));
+                self.store(ty, address, &[value], access.displaced(offset));
             }
             return;
         }
@@ -82,7 +81,7 @@ impl Legaliser<'_> {
         let backwards = self.truth(false);
         self.for_each_byte(size, backwards, |this, offset| {
             let to = this.advance(to, offset);
-            this.store(Type::I8, to, &[byte], displaced(access, 1));
+            this.store(Type::I8, to, &[byte], access.displaced(1));
         });
     }
 
@@ -113,7 +112,7 @@ impl Legaliser<'_> {
         while offset < size && units.len() < limit {
             let fits = |ty: &Type| {
                 let (file, bytes) = (if ty.is_vector() { File::Vector } else { File::General }, ty.bits() / 8);
-                let align = displaced(access, offset).align;
+                let align = access.displaced(offset).align;
                 bytes <= size - offset
                     && ends.iter().all(|&(is_load, address)| self.can_access(is_load, file, address, bytes, align))
             };

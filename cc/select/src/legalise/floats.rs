@@ -5,7 +5,6 @@ use zsim_isa::mask;
 
 use super::support::Routine;
 use super::{Legaliser, Parts, one};
-use crate::target::meanings::exact_reciprocal;
 
 /// The narrowest integer that the conversion routines take.
 const CONVERTED_BITS: u32 = 32;
@@ -31,7 +30,7 @@ impl Legaliser<'_> {
         let has = |op| self.target.native(op, ty, from).is_some();
         if op == Op::FDiv
             && has(Op::FMul)
-            && let Some(reciprocal) = self.constant(right[0]).and_then(|bits| exact_reciprocal(ty, bits))
+            && let Some(reciprocal) = self.constant(right[0]).and_then(|bits| zsim_isa::exact_reciprocal(ty, bits))
         {
             let reciprocal = self.out.function.constant(ty, reciprocal);
             return one(self.out.binary(Op::FMul, left[0], reciprocal));

@@ -13,11 +13,6 @@ struct Chunk {
     bytes: u32,
 }
 
-/// What is known of the access `offset` bytes further on.
-pub(super) fn displaced(access: MemoryAccess, offset: u32) -> MemoryAccess {
-    MemoryAccess { align: 1 << (u32::from(access.align) | offset).trailing_zeros(), ..access }
-}
-
 impl Legaliser<'_> {
     /// A pointer plus the offset in the low bits of a word.
     pub(super) fn advance(&mut self, pointer: Value, offset: Value) -> Value {
@@ -96,20 +91,20 @@ impl Legaliser<'_> {
             let size = self.out.model.size(unit);
             let each = |offset: u32| {
                 let address = self.offset(address, offset as i32);
-                self.load(unit, address, displaced(access, offset), None)
+                self.load(unit, address, access.displaced(offset), None)
             };
             return (0..u32::from(ty.lanes / unit.lanes)).map(|index| index * size).flat_map(each).collect();
         }
         if (ty == self.word || !self.is_in_words(ty)) && self.moves_whole(true, ty, address, access) {
             return one(self.out.load(ty, address, access));
         }
-        let bits = self.out.model.bits(ty) * u32::from(ty.lanes);
+        let bits = self.out.model.total_bits(ty);
         let mut words = Parts::from_elem(self.number(0), self.words_in(bits));
         let word_bytes = self.word_bits / 8;
         for Chunk { offset, bytes } in self.chunks(true, bits.div_ceil(8), address, access) {
             let with_sign = signed == Some(true) && (offset + bytes) * 8 == bits;
             let chunk_address = self.offset(address, offset as i32);
-            let loaded = self.load_chunk(chunk_address, bytes, with_sign, displaced(access, offset));
+            let loaded = self.load_chunk(chunk_address, bytes, with_sign, access.displaced(offset));
             let placed = self.by(Op::Shl, loaded, offset % word_bytes * 8);
             let word = &mut words[(offset / word_bytes) as usize];
             *word = self.binary(Op::Or, *word, placed);
@@ -124,7 +119,7 @@ impl Legaliser<'_> {
             for (index, parts) in parts.chunks(self.layout(unit).1).enumerate() {
                 let offset = index as u32 * size;
                 let address = self.offset(address, offset as i32);
-                self.store(unit, address, parts, displaced(access, offset));
+                self.store(unit, address, parts, access.displaced(offset));
             }
             return;
         }
@@ -133,14 +128,14 @@ impl Legaliser<'_> {
         if (ty == self.word || !self.is_in_words(ty)) && !is_crowded && self.moves_whole(false, ty, address, access) {
             return self.out.store(address, parts[0], access);
         }
-        let bits = self.out.model.bits(ty) * u32::from(ty.lanes);
+        let bits = self.out.model.total_bits(ty);
         let words = if ty.is_int() { Parts::from_slice(parts) } else { self.bits_of(ty, parts) };
         let words = self.resize(&words, bits, size * 8, ty == self.word);
         let word_bytes = self.word_bits / 8;
         for Chunk { offset, bytes } in self.chunks(false, size, address, access) {
             let shifted = self.by(Op::LShr, words[(offset / word_bytes) as usize], offset % word_bytes * 8);
             let chunk_address = self.offset(address, offset as i32);
-            self.store_chunk(chunk_address, shifted, bytes, displaced(access, offset));
+            self.store_chunk(chunk_address, shifted, bytes, access.displaced(offset));
         }
     }
 
@@ -157,7 +152,7 @@ impl Legaliser<'_> {
                 let touched = bytes.next_power_of_two();
                 bytes <= room
                     && (touched == bytes || (offset + touched <= size && !access.volatile))
-                    && self.can_access(is_load, File::General, address, touched, displaced(access, offset).align)
+                    && self.can_access(is_load, File::General, address, touched, access.displaced(offset).align)
             };
             let bytes = [word_bytes, 2].into_iter().find(fits).unwrap_or(1);
             chunks.push(Chunk { offset, bytes });
@@ -167,7 +162,7 @@ impl Legaliser<'_> {
     }
 
     /// An extended word from one access, or from the larger unit that holds a byte if no access is that small.
-    pub(super) fn load_chunk(&mut self, address: Value, bytes: u32, with_sign: bool, access: MemoryAccess) -> Value {
+    fn load_chunk(&mut self, address: Value, bytes: u32, with_sign: bool, access: MemoryAccess) -> Value {
         let ty = Type::int(bytes * 8);
         if ty == self.word {
             return self.out.load(ty, address, access);
@@ -188,7 +183,7 @@ impl Legaliser<'_> {
         self.extend(word, bytes * 8, with_sign)
     }
 
-    pub(super) fn store_chunk(&mut self, address: Value, word: Value, bytes: u32, access: MemoryAccess) {
+    fn store_chunk(&mut self, address: Value, word: Value, bytes: u32, access: MemoryAccess) {
         if bytes > 1 || self.can_access(false, File::General, address, 1, 1) {
             let value = self.narrowed(word, bytes * 8);
             return self.out.store(address, value, access);

@@ -16,10 +16,12 @@
 //! - A `switch` is a jump table: its cases are the offsets of consecutive code pointers, and one of them matches.
 
 mod arithmetic;
+mod bitcast;
 mod bits;
 mod calls;
 mod compare;
 mod copies;
+mod demands;
 mod extension;
 mod floats;
 mod memory;
@@ -54,7 +56,7 @@ struct Legaliser<'a> {
     /// Where the parts of each old value are in `parts`.
     spans: Vec<(u32, u32)>,
     parts: Vec<Value>,
-    demands: extension::Demands,
+    demands: demands::Demands,
     /// Extensions and truths that the current block has already made words of.
     extended: FxHashMap<(Value, u32, bool), Value>,
     truths: truth::Truths,
@@ -81,7 +83,7 @@ pub fn run(job: &Job, old: &Function) -> Result<Function, Report> {
         word_bits: model.word_bits,
         spans: vec![(0, 0); old.values.len()],
         parts: Vec::with_capacity(old.values.len()),
-        demands: extension::Demands::default(),
+        demands: demands::Demands::default(),
         extended: FxHashMap::default(),
         truths: truth::Truths::default(),
         elements: FxHashMap::default(),

@@ -71,9 +71,7 @@ impl Legaliser<'_> {
             }
         }
         let value = self.extend_top(&parts, bits, bias != 0);
-        let default_block = &self.old.blocks[default];
-        let is_complete = default_block.terminator == Terminator::Unreachable
-            && default_block.body.iter().all(|&value| matches!(self.old.kind(value), zsim_ir::Kind::Bind { .. }));
+        let is_complete = self.old.is_impossible(default);
         let most = if bias == 0 && value.len() == 1 { self.known(value[0]).possible() } else { mask(bits) };
         ranges.retain(|range| range.low <= most);
         let switch = Switch { value, bits, bias, default, is_complete };
@@ -204,7 +202,7 @@ impl Legaliser<'_> {
 
     /// `op` is equality or an unsigned order of keys.
     fn compare_key(&mut self, switch: &Switch, op: Op, key: u128) -> Value {
-        let op = if switch.bias != 0 { super::compare::other_signedness(op) } else { op };
+        let op = if switch.bias != 0 { op.other_signedness() } else { op };
         let constant = self.case_constant(switch, key);
         self.compare(op, &switch.value, &constant, switch.value.len() as u32 * self.word_bits)
     }

@@ -272,11 +272,7 @@ impl Legaliser<'_> {
         let predicate = self.predicate(truth);
         if predicate.negated {
             targets.swap(0, 1);
-            hint = match hint {
-                Hint::Likely => Hint::Unlikely,
-                Hint::Unlikely => Hint::Likely,
-                Hint::None => Hint::None,
-            };
+            hint = hint.inverted();
         }
         self.out.terminate(Terminator::Branch { condition: predicate.value, targets, hint });
     }

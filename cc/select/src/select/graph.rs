@@ -3,7 +3,7 @@
 //! A node is a legal operation, with an arrow from each operand. A solid one shows the form that computes it, and a
 //! dashed one is part of its user's instruction.
 
-use zsim_ir::text::Printer;
+use zsim_ir::text::{Printer, graphviz_label};
 use zsim_ir::{Function, Kind, Value};
 
 use super::Plan;
@@ -12,8 +12,10 @@ use crate::Job;
 pub fn graph(job: &Job, function: &Function) -> String {
     let plan = Plan::new(job, function);
     let printer = Printer::of(job.module).with_actual_numbers();
-    let mut lines =
-        vec![format!("digraph {} {{", quoted(job.name())), "  node [shape=box, fontname=monospace];".to_owned()];
+    let mut lines = vec![
+        format!("digraph {} {{", graphviz_label(job.name())),
+        "  node [shape=box, fontname=monospace];".to_owned(),
+    ];
     for &block in plan.cfg.reverse_postorder() {
         let data = &function.blocks[block];
         let is_shown = |value: Value| plan.facts[value].is_live || plan.choice(value).is_some();
@@ -33,20 +35,19 @@ pub fn graph(job: &Job, function: &Function) -> String {
             }
             lines.push(format!(
                 "    {value} [label={}, style={}];",
-                quoted(&label),
+                graphviz_label(&label),
                 if is_covered { "dashed" } else { "solid" }
             ));
             if !matches!(function.kind(value), Kind::Phi(_)) {
                 function.kind(value).for_each_operand(|&operand| lines.extend(arrow(operand, &value.to_string())));
             }
         }
-        lines.push(format!("    {block} [label={}, style=rounded];", quoted(&printer.terminator(function, block))));
+        lines.push(format!(
+            "    {block} [label={}, style=rounded];",
+            graphviz_label(&printer.terminator(function, block))
+        ));
         data.terminator.for_each_operand(|&operand| lines.extend(arrow(operand, &block.to_string())));
         lines.push("  }".to_owned());
     }
     lines.join("\n") + "\n}\n"
-}
-
-fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }

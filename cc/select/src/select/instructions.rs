@@ -207,7 +207,7 @@ impl Emitter<'_> {
 
     fn bind(&mut self, variable: Variable, offset: u32, value: Value) {
         let (model, ty) = (self.target.machine.model, self.function.ty(value));
-        let bytes = (model.bits(ty) * u32::from(ty.lanes)).div_ceil(8);
+        let bytes = model.total_bits(ty).div_ceil(8);
         let immediate = self.plan.immediate(value, 32).filter(|_| bytes <= 4 && ty != Type::BOOL).map(Operand::Imm);
         let operand = immediate.or(self.regs[self.plan.source(value)].map(Operand::read));
         self.push(Opcode::Bind { variable, offset, bytes: bytes as u8 }, operand);

@@ -139,9 +139,7 @@ impl Plan<'_> {
     pub(super) fn constant_bits(&self, value: Value) -> Option<u128> {
         let ty = self.target.machine.model.erase_pointers(self.function.ty(value));
         match *self.function.kind(value) {
-            Kind::Leaf(Leaf::Constant(bits)) => {
-                Some((0..ty.lanes).fold(0, |all, lane| all | bits.get() << (u32::from(lane) * ty.lane_bits())))
-            }
+            Kind::Leaf(Leaf::Constant(bits)) => Some(ty.splat(bits.get())),
             Kind::Op(Op::Insert, ..) => self.vectors.get(&value).copied(),
             _ => None,
         }

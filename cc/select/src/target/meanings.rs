@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 use zsim_ir::debug::Loc;
-use zsim_ir::{Function, Kind, Leaf, Op, Scalar, Type, Value};
+use zsim_ir::{Function, Kind, Leaf, Op, Type, Value};
 use zsim_isa::{Meaning, Place, Term, eval, mask};
 
 /// The parameter that stands for the carry.
@@ -83,7 +83,7 @@ fn respell(graph: &mut Function, op: Op, ty: Type, args: &[Value]) -> Option<Val
         (Op::Sub, Some(bits)) => with_constant(Op::Add, bits.wrapping_neg()),
         (Op::Mul, Some(bits)) if bits.is_power_of_two() => with_constant(Op::Shl, bits.ilog2().into()),
         (Op::UDiv, Some(bits)) if bits.is_power_of_two() => with_constant(Op::LShr, bits.ilog2().into()),
-        (Op::FDiv, Some(bits)) => with_constant(Op::FMul, exact_reciprocal(ty, bits)?),
+        (Op::FDiv, Some(bits)) => with_constant(Op::FMul, zsim_isa::exact_reciprocal(ty, bits)?),
         (Op::Xor, Some(bits)) if bits == mask(ty.lane_bits()) => Some(add(graph, Op::Not, ty, &[first])),
         (Op::Splat, _) => Some(graph.constant(ty, left?)),
         (Op::Bitcast, _) => Some(graph.leaf(Leaf::Param(position(graph, first)? as u32), ty)),
@@ -109,13 +109,4 @@ fn high_product(graph: &mut Function, ty: Type, shifted: Value) -> Option<Value>
         let factors = [operands(graph, left, extension)?[0], operands(graph, right, extension)?[0]];
         factors.iter().all(|&factor| graph.ty(factor) == ty).then(|| add(graph, op, ty, &factors))
     })
-}
-
-/// The reciprocal of a float that is a power of two, if that is a normal number too.
-pub fn exact_reciprocal(ty: Type, bits: u128) -> Option<u128> {
-    let (fraction_bits, bias) = if ty.lane == Scalar::F32 { (23, 127) } else { (52, 1023) };
-    let sign = bits & 1 << (ty.lane_bits() - 1);
-    let exponent = (bits ^ sign) >> fraction_bits;
-    (bits & mask(fraction_bits) == 0 && (1..2 * bias).contains(&exponent))
-        .then(|| sign | (2 * bias - exponent) << fraction_bits)
 }

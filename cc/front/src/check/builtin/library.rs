@@ -14,7 +14,7 @@ type Group = (&'static str, &'static [&'static str]);
 
 /// Each header with its functions, grouped by shape: a letter for the result, then one for each parameter.
 ///
-/// `v` void, `i` int, `u` unsigned, `l` long, `q` long long, `z` size_t, `d` double, `f` float, `p` and `P` pointers
+/// `v` void, `i` int, `l` long, `q` long long, `z` size_t, `d` double, `f` float, `p` and `P` pointers
 /// to void and to const void, `s` and `S` the same to char, `.` more arguments. In a family with the suffixes `f`
 /// and `l`, `r` is its real type and `c` its complex one. `D` and `F` are complex double and float.
 #[rustfmt::skip]
@@ -141,7 +141,6 @@ impl Checker<'_> {
     fn library_type(&mut self, known: Known) -> Ty {
         let mut types = known.shape.trim_end_matches('.').chars().map(|letter| match letter {
             'i' => Ty::INT,
-            'u' => Ty::UNSIGNED,
             'l' => Ty::LONG,
             'q' => Ty::LONG_LONG,
             'z' => self.types.size_type(),

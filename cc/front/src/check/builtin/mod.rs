@@ -17,8 +17,7 @@ use super::assign::Purpose;
 use crate::tree::{ExprId, ExprKind, Intrinsic};
 use crate::types::{Ty, TypeKind};
 
-/// The host call that ends the run with a signal, and the signal of a trap.
-const HOST_SIGNAL: u8 = 13;
+/// The signal of a trap.
 const SIGILL: i128 = 4;
 
 #[rustfmt::skip]
@@ -169,7 +168,7 @@ impl Checker<'_> {
             ("shufflevector", values) => self.shuffle_by_constants(values, span)?,
             ("trap", []) => {
                 let signal = self.number(Ty::UNSIGNED, SIGILL);
-                let raise = self.intrinsic(Intrinsic::Host(HOST_SIGNAL), &[signal], Ty::INT, span);
+                let raise = self.intrinsic(Intrinsic::Host(zsim_host::Call::Signal as u8), &[signal], Ty::INT, span);
                 let end = self.intrinsic(Intrinsic::Unreachable, &[], Ty::VOID, span);
                 self.after(raise, end)
             }

@@ -1,0 +1,8 @@
+//! The symbols whose names a front end shares with the optimiser or the library.
+
+/// `printf` refers weakly to this function. A unit that passes a floating-point value as a variable argument refers
+/// to it strongly, so only such programs carry float printing.
+pub const FLOAT_PRINTER: &str = "__z_format_float";
+
+/// A function that gives 0, but whose calls the optimiser replaces by 1 where the argument is a constant.
+pub const CONSTANT_QUERY: &str = "__builtin_constant_p";
