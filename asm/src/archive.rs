@@ -64,13 +64,14 @@ fn push_member(archive: &mut Vec<u8>, name: &str, bytes: &[u8]) {
 
 /// Builds an archive, with its index, from members' names and bytes.
 pub fn write_archive(members: &[(String, Vec<u8>)]) -> Vec<u8> {
-    let (mut long_names, mut body, mut symbols) = (String::new(), Vec::new(), Vec::new());
+    let (mut long_names, mut headings, mut symbols, mut body_bytes) = (String::new(), Vec::new(), Vec::new(), 0);
     for (name, bytes) in members {
-        symbols.extend(defined_by(bytes).into_iter().map(|symbol| (symbol, body.len())));
+        symbols.extend(defined_by(bytes).into_iter().map(|symbol| (symbol, body_bytes)));
+        body_bytes += HEADER_BYTES + bytes.len().next_multiple_of(2);
         if name.len() < 16 && name.is_ascii() && !name.contains('/') {
-            push_member(&mut body, &format!("{name}/"), bytes);
+            headings.push(format!("{name}/"));
         } else {
-            push_member(&mut body, &format!("/{}", long_names.len()), bytes);
+            headings.push(format!("/{}", long_names.len()));
             long_names += &format!("{name}/\n");
         }
     }
@@ -84,7 +85,10 @@ pub fn write_archive(members: &[(String, Vec<u8>)]) -> Vec<u8> {
     index.extend(symbols.iter().flat_map(|(_, offset)| ((body_start + offset) as u32).to_be_bytes()));
     index.extend(symbols.iter().flat_map(|(symbol, _)| symbol.bytes().chain([0])));
     index.resize(index_bytes, 0);
-    let mut archive = MAGIC.to_vec();
+    let mut archive = Vec::with_capacity(body_start + body_bytes);
+    archive.extend(MAGIC);
     push_member(&mut archive, "/", &index);
-    [archive, names_member, body].concat()
+    archive.extend(names_member);
+    headings.iter().zip(members).for_each(|(heading, (_, bytes))| push_member(&mut archive, heading, bytes));
+    archive
 }

@@ -126,18 +126,19 @@ impl Dump {
     }
 
     /// Each code section's instructions.
-    pub fn disassemble(&self) -> impl Iterator<Item = Vec<Listed<'_>>> {
+    pub fn disassemble(&self) -> impl Iterator<Item = impl Iterator<Item = Listed<'_>>> {
         let sections = self.object.sections.iter().zip(0..).filter(|(section, _)| section.kind == SectionKind::Code);
         sections.map(|(_, index)| self.list(index))
     }
 
-    fn list(&self, index: u32) -> Vec<Listed<'_>> {
+    fn list(&self, index: u32) -> impl Iterator<Item = Listed<'_>> {
         let (section, start) = (&self.object.sections[index as usize], self.addresses[index as usize].start);
         let code: Vec<u16> = parcels_of(&section.bytes).collect();
         let relocations: FxHashMap<u32, &Relocation> = section.relocations.iter().map(|it| (it.offset, it)).collect();
         let mut symbols = self.symbols_of(index).iter().peekable();
-        let (mut listing, mut done) = (Vec::new(), 0);
-        while done < code.len() {
+        let mut done = 0;
+        std::iter::from_fn(move || {
+            code.get(done)?;
             let address = start.wrapping_add(done as u32 * 2);
             let here = std::iter::from_fn(|| symbols.next_if(|entry| entry.1 <= address));
             let labels =
@@ -155,10 +156,9 @@ impl Dump {
                 None => format!(".short {:#06x}", code[done]),
             };
             let (parcels, location) = (code[done..done + length].into(), self.lines.at(parcel_at(address)));
-            listing.push(Listed { address, parcels, instruction, text, labels, location });
             done += length;
-        }
-        listing
+            Some(Listed { address, parcels, instruction, text, labels, location })
+        })
     }
 
     fn symbols_of(&self, section: u32) -> &[(u32, u32, usize)] {

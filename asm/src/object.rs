@@ -17,6 +17,8 @@ pub struct Object {
     pub(crate) machine: Option<Vec<u8>>,
     /// The assembler's warnings, and what `.warning` directives said.
     pub warnings: Report,
+    /// The files that `.include` and `.incbin` read.
+    pub included: Vec<std::path::PathBuf>,
 }
 
 #[derive(Clone, Debug)]

@@ -38,9 +38,12 @@ impl Sweep {
     pub(crate) fn row_fingerprint(&self, program: &Program, machine: &Machine) -> String {
         let inputs = program.inputs();
         let files: Vec<Option<Vec<u8>>> = inputs.iter().map(|it| it.read().ok().map(|text| text.to_vec())).collect();
-        let sources: Vec<Input> = inputs.into_iter().filter(Input::is_source).collect();
-        let units = Compiler::new(machine, &self.options).translate(&sources, Stage::Preprocessed { markers: false });
-        let texts: Vec<_> = units.into_iter().flatten().map(|unit| unit.ok().map(|unit| unit.bytes)).collect();
+        let (assembly, sources): (Vec<_>, _) =
+            inputs.into_iter().filter(Input::is_source).partition(Input::is_assembly);
+        let compiler = Compiler::new(machine, &self.options);
+        let stages = [(sources, Stage::Preprocessed { markers: false }), (assembly, Stage::Object)];
+        let units = stages.iter().flat_map(|(inputs, stage)| compiler.translate(inputs, *stage));
+        let texts: Vec<_> = units.flatten().map(|unit| unit.ok().map(|unit| unit.bytes)).collect();
         digest((env!("CARGO_PKG_VERSION"), machine.to_bytes(), files, texts, &self.input))
     }
 }

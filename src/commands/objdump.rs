@@ -92,12 +92,12 @@ impl Printer<'_> {
             write(dump, &mut self.out)?;
         }
         if args.disassemble.is_some() || args.source || args.line_numbers || tables.iter().all(|(wanted, _)| !wanted) {
-            dump.disassemble().try_for_each(|listing| self.listing(dump, &listing))?;
+            dump.disassemble().try_for_each(|listing| self.listing(dump, listing))?;
         }
         Ok(())
     }
 
-    fn listing(&mut self, dump: &Dump, listing: &[Listed]) -> fmt::Result {
+    fn listing<'d>(&mut self, dump: &Dump, listing: impl Iterator<Item = Listed<'d>>) -> fmt::Result {
         let only = self.args.disassemble.as_ref().and_then(Option::as_deref);
         let (mut costs, mut shown, mut last_place) = (StraightLine::new(&dump.machine), only.is_none(), None);
         for listed in listing {

@@ -1,13 +1,12 @@
 //! `cargo xtask builds`: `programs/project`, built and tested by make and by CMake.
 
-use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::packages::install;
 use crate::process::output;
-use crate::workspace::{ZsimArgs, repository};
+use crate::workspace::{ZsimArgs, repository, shell_with};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,10 +20,7 @@ pub fn run(args: &Args) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let project = scratch.path().join("a project");
     output(Command::new("cp").arg("-r").arg(repository("programs/project")).arg(&project))?;
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let folders = zsim.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&folders));
-    let path = std::env::join_paths(folders).context("zsim's folder cannot be on the PATH")?;
-    let shell = |line: &str| output(Command::new("sh").args(["-ec", line]).env("PATH", &path).current_dir(&project));
+    let shell = |line: &str| output(shell_with(&zsim, line)?.current_dir(&project));
 
     let make = r#"make CC="zsim cc" AR="zsim ar" RUN="zsim run""#;
     shell(&format!("{make} -j4 checksum check"))?;

@@ -10,6 +10,7 @@ mod install;
 mod packages;
 mod process;
 mod programs;
+mod timing;
 mod workspace;
 
 use clap::Parser;
@@ -31,6 +32,8 @@ enum Task {
     Machines(campaign::machines::Args),
     /// Measure zsim beside gcc, clang and qemu
     Bench(bench::Args),
+    /// Time every command at three sizes
+    Timing(timing::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -42,5 +45,6 @@ fn main() -> anyhow::Result<()> {
         Task::Install => install::run(),
         Task::Machines(args) => campaign::machines::run(&args),
         Task::Bench(args) => bench::run(&args),
+        Task::Timing(args) => timing::run(&args),
     }
 }

@@ -25,6 +25,17 @@ pub fn cargo() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
+/// A shell that runs one line, with this `zsim` first on its path.
+pub fn shell_with(zsim: &Path, line: &str) -> Result<Command> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let folders = zsim.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&folders));
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-ec", line])
+        .env("PATH", std::env::join_paths(folders).context("zsim's folder cannot be on the PATH")?);
+    Ok(shell)
+}
+
 #[derive(clap::Args)]
 pub struct ZsimArgs {
     /// Test this binary, in place of a fresh release build

@@ -68,7 +68,13 @@ impl Assembler<'_> {
             (section.bytes, section.relocations) = (contents.bytes, contents.relocations);
             section
         });
-        Ok(Object { sections: sections.collect(), symbols, machine: None, warnings: self.report })
+        Ok(Object {
+            sections: sections.collect(),
+            symbols,
+            machine: None,
+            warnings: self.report,
+            included: self.included.into_iter().collect(),
+        })
     }
 
     fn fill(&mut self, section: u32, errors: &mut Vec<(Origin, zsim_diag::Diagnostic)>) -> Contents {

@@ -105,6 +105,7 @@ pub(crate) struct Assembler<'a> {
     pub directory: Option<String>,
     pub sections: Vec<OpenSection>,
     pub current: Option<u32>,
+    pub included: indexmap::IndexSet<PathBuf>,
     /// Whether the statements come from C, so that errors belong at `Origin::line`.
     compiled: bool,
     states: Vec<SymbolState>,
@@ -127,6 +128,7 @@ impl<'a> Assembler<'a> {
             directory: assembly.directory.clone(),
             sections: Vec::new(),
             current: None,
+            included: Default::default(),
             compiled: !assembly.statements.is_empty(),
             states: vec![SymbolState::default(); assembly.symbols.count() as usize],
             sections_by_name: FxHashMap::default(),

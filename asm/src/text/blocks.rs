@@ -204,6 +204,7 @@ impl Parser<'_> {
         let folders = own.into_iter().chain([Path::new("")]).chain(self.include_paths.iter().map(PathBuf::as_path));
         let found = folders.map(|folder| folder.join(&name)).find(|path| path.is_file());
         let path = found.ok_or_else(|| start.error(format!("cannot find the file '{name}'")))?;
+        self.assembler.included.insert(path.clone());
         let bytes = path.metadata().and_then(|file| match file.len() > MAX_FILE_BYTES {
             true => Err(std::io::ErrorKind::FileTooLarge.into()),
             false => std::fs::read(&path),

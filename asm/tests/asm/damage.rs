@@ -60,7 +60,7 @@ fn use_file(machine: &Machine, bytes: &[u8]) {
             .and(dump.write_relocations(out))
             .and(dump.write_contents(out))
             .unwrap();
-        dump.disassemble().for_each(drop);
+        dump.disassemble().flatten().for_each(drop);
     }
     let options = LinkOptions { map: true, ..LinkOptions::default() };
     link(machine, vec![Input::File("a.o".into(), bytes.into())], &options).ok();

@@ -92,19 +92,25 @@ impl Input {
     }
 
     pub fn read(&self) -> Result<Text, Report> {
+        self.contents.clone().map_or_else(|| self.read_owned().map(Text::from), Ok)
+    }
+
+    pub(crate) fn read_owned(&self) -> Result<Vec<u8>, Report> {
         if let Some(contents) = &self.contents {
-            return Ok(contents.clone());
+            return Ok(contents.to_vec());
         }
         let mut bytes = Vec::new();
-        let read =
-            std::fs::File::open(&self.path).and_then(|file| file.take(MAX_SOURCE_BYTES as u64).read_to_end(&mut bytes));
+        let read = std::fs::File::open(&self.path).and_then(|file| {
+            bytes.reserve(file.metadata()?.len().min(MAX_SOURCE_BYTES as u64) as usize);
+            file.take(MAX_SOURCE_BYTES as u64).read_to_end(&mut bytes)
+        });
         match read {
             Ok(MAX_SOURCE_BYTES) => Err(Report::error(format!(
                 "'{}' is larger than the limit of {} MiB",
                 self.name(),
                 MAX_SOURCE_BYTES >> 20
             ))),
-            Ok(_) => Ok(bytes.into()),
+            Ok(_) => Ok(bytes),
             Err(error) => Err(Report::error(format!("cannot read '{}': {error}", self.name()))),
         }
     }

@@ -153,7 +153,10 @@ const HARMLESS: &[&str] = &[
     "signed-bitfields",
     "signed-zeros",
     "split-",
-    "stack-",
+    "stack-check",
+    "stack-clash",
+    "stack-protector",
+    "stack-reuse",
     "strength-reduce",
     "strict-",
     "tls-",
@@ -239,6 +242,11 @@ impl Options {
     /// Applies `-include`, which belongs after every `-D` and `-U`.
     pub fn force_include(&mut self, path: &str) {
         self.add_directive(&format!("include \"{path}\""));
+    }
+
+    /// Applies `-imacros`, which belongs between those two.
+    pub fn force_macros(&mut self, path: &str) {
+        self.add_directive(&format!("__include_macros \"{path}\""));
     }
 
     fn add_directive(&mut self, text: &str) {

@@ -104,8 +104,8 @@ impl Compiler<'_> {
             let settings = Settings::of(options);
             return self.read_module(input)?.then(|module| Ok(vec![Part::Module(name, module.into(), settings)]));
         }
-        let bytes = input.read()?;
-        if !bytes.starts_with(b"!<arch>\n") {
+        let bytes = input.read_owned()?;
+        if !zsim_asm::is_archive(&bytes) {
             let object = self.read_object(&name, &bytes)?;
             return Ok(Unit::new(vec![self.object_part(name, object)?]));
         }
@@ -119,7 +119,7 @@ impl Compiler<'_> {
             Language::WholeArchive => {
                 members.into_iter().map(|(name, object)| self.object_part(name, object)).collect::<Result<_, _>>()?
             }
-            _ => vec![Part::Archive(name, bytes.to_vec(), members)],
+            _ => vec![Part::Archive(name, bytes, members)],
         }))
     }
 

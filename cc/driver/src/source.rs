@@ -103,8 +103,10 @@ impl Compiler<'_> {
 
     pub(crate) fn read_assembly(&self, input: &Input) -> Result<Unit<Object>, Report> {
         let folders = self.options.folders.iter().filter_map(Folder::path).map(PathBuf::from).collect::<Vec<_>>();
-        self.preprocessed_text(input, true)?
-            .then(|text| zsim_asm::assemble_text(&input.name(), &text, &folders, self.machine))
+        let text = self.preprocessed_text(input, true)?;
+        let mut unit = text.then(|text| zsim_asm::assemble_text(&input.name(), &text, &folders, self.machine))?;
+        unit.headers.extend(unit.code.included.drain(..).map(|path| (path, false)));
+        Ok(unit)
     }
 
     /// Unoptimised IR, from C or from either kind of IR text.

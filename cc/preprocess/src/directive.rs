@@ -59,6 +59,7 @@ impl Preprocessor<'_> {
             }
             b"include" => return self.include(false),
             b"include_next" => return self.include(true),
+            b"__include_macros" => return self.include_macros(),
             b"embed" => return self.embed(name.span),
             b"pragma" => return self.pragma(hash.span.to(name.span)),
             b"line" => self.line(true),

@@ -61,6 +61,8 @@ impl Preprocessor<'_> {
             (0..=255).map(|byte| self.spelled(TokenKind::Number, format!("{byte}"), span)).collect();
         let comma = Token::new(TokenKind::Comma, Name::NONE, span);
         let mut tokens = parameters.prefix;
+        // With room for the rest of the unit, which will go in this vector too.
+        tokens.reserve(3 * bytes.len() + self.output.capacity());
         tokens.extend(bytes.iter().flat_map(|&byte| [comma, numbers[usize::from(byte)]]).skip(1));
         tokens.append(&mut parameters.suffix);
         Some(tokens)

@@ -88,7 +88,8 @@ impl<'a> Preprocessor<'a> {
     }
 
     pub fn run(mut self, path: &str, text: Text) -> Preprocessed {
-        self.output.reserve(text.len() / 6);
+        // Room that goes unused is never touched, but growing would copy. A table has a token in every two bytes.
+        self.output.reserve((text.len() * 2 / 3).min(MAX_TOKENS));
         self.enter_main(path, text);
         let keeps_strays = self.options.assembly || self.options.for_printing;
         let end = loop {

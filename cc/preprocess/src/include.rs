@@ -26,6 +26,8 @@ pub(crate) struct Inclusion {
     /// How many conditionals were open when it began.
     pub outer_conditionals: usize,
     pub guard: Guard,
+    /// If only its macros are wanted: how many tokens there were before it.
+    tokens_before: Option<usize>,
 }
 
 /// Whether everything so far in a file is inside one `#ifndef`.
@@ -133,7 +135,7 @@ impl Preprocessor<'_> {
         }
         let (path, identity, outer_conditionals) =
             (found.path[..].into(), found.identity.clone(), self.conditionals.len());
-        let file = Inclusion { path, identity, next_folder, outer_conditionals, guard: Guard::Unseen };
+        let file = Inclusion { path, identity, next_folder, outer_conditionals, ..Inclusion::default() };
         self.outer_files.push((std::mem::replace(&mut self.lexer, lexer), std::mem::replace(&mut self.file, file)));
     }
 
@@ -148,6 +150,7 @@ impl Preprocessor<'_> {
         let Some((lexer, file)) = self.outer_files.pop() else { return false };
         self.lexer = lexer;
         let finished = std::mem::replace(&mut self.file, file);
+        self.output.truncate(finished.tokens_before.unwrap_or(usize::MAX));
         if let Guard::Macro(name) = finished.guard {
             self.includes.guards.insert(finished.identity, name);
         }
@@ -184,6 +187,15 @@ impl Preprocessor<'_> {
             self.fatal(header.span, "#include cannot be inside the arguments of a macro");
         } else {
             self.enter(&found, next_folder, header.span);
+        }
+    }
+
+    /// What `-imacros` stands for: an `#include` whose text is dropped.
+    pub fn include_macros(&mut self) {
+        let depth = self.outer_files.len();
+        self.include(false);
+        if self.outer_files.len() > depth {
+            self.file.tokens_before = Some(self.output.len());
         }
     }
 

@@ -11,6 +11,7 @@ use zsim_driver::{Folder, Input, Language, Options, Stage};
 use super::inspector::Inspector;
 use super::make_rule::MakeRule;
 use crate::options::{BUILT_IN_LIBRARIES, MachineArgs, set_feature};
+use crate::outputs::print_warning;
 
 /// Flags that take a value, joined to them or in the next argument. A longer one comes before its prefixes.
 const WITH_VALUE: &[&str] = &[
@@ -59,7 +60,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-rdynamic",
     "-no-canonical-prefixes",
     "-m32",
-    "-C",
     "-Qunused-arguments",
 ];
 
@@ -97,6 +97,7 @@ pub(super) struct Parser {
     libraries: Vec<usize>,
     wants_c_library: bool,
     forced_includes: Vec<String>,
+    forced_macros: Vec<String>,
     no_markers: bool,
     verbose: bool,
 }
@@ -191,6 +192,7 @@ impl Parser {
             "-s" => options.link.strip = true,
             "-v" => self.verbose = true,
             "--verify" => inspector.verifies = true,
+            "-C" | "-CC" => print_warning(format!("'{flag}' is ignored, and comments are not kept")),
             "-shared" => bail!("Z has no shared libraries; make an archive with 'zsim ar'"),
             "--help" | "--version" | "-dumpversion" | "-dumpfullversion" | "-dumpmachine" | "--list-passes" => {
                 *query = Some(flag.to_owned());
@@ -244,7 +246,8 @@ impl Parser {
             "-iquote" => options.folders.push(Folder::Quoted(path)),
             "-isystem" => options.folders.push(Folder::System(path)),
             "-idirafter" => options.last_folders.push(Folder::System(path)),
-            "-include" | "-imacros" => self.forced_includes.push(text),
+            "-include" => self.forced_includes.push(text),
+            "-imacros" => self.forced_macros.push(text),
             "-D" => options.define(&text),
             "-U" => options.undefine(&text),
             "--std" => options.set_standard(&text)?,
@@ -299,6 +302,7 @@ impl Parser {
             self.stop_at(Stage::Preprocessed { markers: false });
         }
         let Invocation { options, inputs, stage, query, .. } = &mut self.invocation;
+        self.forced_macros.iter().for_each(|path| options.force_macros(path));
         self.forced_includes.iter().for_each(|path| options.force_include(path));
         options.runtime.no_c_library &= !self.wants_c_library;
         for &index in self.libraries.iter().rev() {

@@ -57,7 +57,7 @@ fn link(invocation: &Invocation, compiler: &Compiler) -> Result<()> {
     if invocation.rule.is_wanted {
         let sources: Vec<Input> = invocation.inputs.iter().filter(|input| input.is_source()).cloned().collect();
         let mut rules = Vec::new();
-        for (input, unit) in sources.iter().zip(compiler.translate(&sources, Stage::Preprocessed { markers: false })?) {
+        for (input, unit) in sources.iter().zip(compiler.translate(&sources, Stage::Checked)?) {
             rules.extend(invocation.rule.text(output, input, &unit?.headers, &invocation.machine).bytes());
         }
         let path = invocation.rule.file.clone().unwrap_or_else(|| output.with_extension("d"));

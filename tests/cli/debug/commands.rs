@@ -189,3 +189,18 @@ fn a_breakpoint_on_a_function_is_not_hit_again_by_its_first_loop() {
         );
     });
 }
+
+#[test]
+fn a_step_hurries_through_a_long_loop_and_misses_nothing() {
+    let source = "volatile int sum, rare;\nvoid note(void) { rare++; }\n\
+                  static inline void spin(void) { for (int i = 0; i < 30000; i++) sum++; }\nint main(void) {\n\
+                  for (int i = 0; i < 90000; i++) if (i == 50000) note(); else sum++;\nspin();\nreturn rare;\n}\n";
+    debug(&build(source, "-g"), |debugger| {
+        expect(debugger, &[("start", ""), ("step", "note () at"), ("p sum", "= 50000"), ("finish", "")]);
+        expect(debugger, &[("watch sum if sum == 70000", ""), ("next", "New value = 70000"), ("next", "6\tspin")]);
+        expect(debugger, &[("p sum", "= 89999"), ("step", "spin ()"), ("next", "7\treturn"), ("p sum", "= 119999")]);
+    });
+    debug(&build(source, "-g -O1"), |debugger| {
+        expect(debugger, &[("b spin", ""), ("run", "spin ()"), ("delete", ""), ("finish", ""), ("p sum", "= 119999")]);
+    });
+}

@@ -20,6 +20,8 @@ fn macros_and_folders_apply_in_order() {
     sandbox
         .zsim("cc -E -P -isystem two -Ione -Ione/ -include first.h -DA -D B=2 -DC -UC -DF(x)=x+x a.c")
         .prints("first 1\none\ntwo\n1 2 C 2+2\n");
+    sandbox.write("macros.h", "dropped\n#undef A\n#define A 5\n#include \"two/h.h\"\n");
+    sandbox.zsim_with_input("cc -E -P -include first.h -imacros macros.h -DA -", "").prints("first 5\n");
     sandbox.zsim_with_input("cc -E -dM --machine z24 -", "").stdout_has("#define __Z_WORD_BITS 24\n");
 }
 
@@ -46,6 +48,14 @@ fn make_rules_list_headers_and_the_machine_file() {
     sandbox.zsim("cc -c -MMD -MP --machine m.toml -isystem system a.c -o out/b.o").succeeds();
     assert_eq!(sandbox.read("out/b.d"), "out/b.o: a.c \\\n my\\ h.h \\\n m.toml\nmy\\ h.h:\nm.toml:\n");
     sandbox.zsim("cc -MM -MG -MT t a.c").prints("t: a.c \\\n my\\ h.h \\\n s.h\n");
+    sandbox
+        .write("t.s", ".include \"m.inc\"\n.data\n.incbin \"blob\"\n")
+        .write("m.inc", "_start: halt")
+        .write("blob", "x");
+    for (flag, target) in [("-c", "t.o"), ("-o t", "t")] {
+        sandbox.zsim(&format!("cc -MMD {flag} t.s")).succeeds();
+        assert_eq!(sandbox.read("t.d"), format!("{target}: t.s \\\n m.inc \\\n blob\n"));
+    }
 }
 
 #[test]
@@ -85,6 +95,7 @@ fn flags_that_we_lack_are_named() {
     let sandbox = Sandbox::with("a.c", SEVEN);
     assert_eq!(sandbox.zsim("cc -c -pipe -fPIC -fno-stack-protector -Wno-such -ggdb3 -Og a.c").succeeds().stderr, "");
     sandbox.zsim("cc -c -fwrap a.c").succeeds().stderr_has("'-fwrap' is ignored");
+    sandbox.zsim("cc -E -C -fstack-usage a.c").succeeds().stderr_has("'-C' is ignored").stderr_has("usage' is ignored");
     sandbox.zsim("cc -c -ftrapv a.c").exits(1).stderr_has("'-ftrapv' is not supported");
     sandbox.zsim("cc -c --mashine z16 a.c").exits(1).stderr_has("did you mean '--machine'?");
     sandbox.zsim("cc a.c -o").exits(1).stderr_has("'-o' needs a value");

@@ -30,6 +30,11 @@ int main(void) {
     CHECK(local.name[3] == 0 && local.corners[0].y == 20 && local.corners[1].x == 0 && local.number == 0);
     int many[20] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, next(), 16};
     CHECK(many[13] == 14 && many[14] == 2 && many[15] == 16 && many[19] == 0);
+    static short grid[][3] = {1, 0x20, 010, 4, -5, 6u, 7, [3][1] = 8, 9, 10,}, rows[2][3] = {[0 ... 1] = {1, 2, 3,}};
+    CHECK(sizeof grid == 15 * sizeof(short) && grid[0][1] == 32 && grid[0][2] == 8 && grid[1][1] == -5);
+    CHECK(grid[2][0] == 7 && grid[2][1] == 0 && grid[3][2] == 9 && grid[4][0] == 10 && rows[0][2] == 3 && rows[1][1] == 2);
+    static _Bool flags[] = {0, 1, 2, 256,};
+    CHECK(sizeof flags == 4 && flags[2] == 1 && flags[3] == 1);
     int same[4] = {[0 ... 3] = next()};
     CHECK(same[0] == 3 && same[3] == 3 && calls == 3);
     for (int round = 0; round < 2; round++) {

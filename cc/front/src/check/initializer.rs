@@ -17,12 +17,12 @@ const MOST_CONSTANT_STORES: usize = 12;
 
 pub struct Initialization {
     /// `None` for automatic storage.
-    image: Option<Image>,
+    pub(super) image: Option<Image>,
     steps: Vec<Step>,
     /// The end of the last byte that has been named.
-    extent: u32,
+    pub(super) extent: u32,
     /// How many range designators are waiting to repeat `steps`.
-    open_ranges: u32,
+    pub(super) open_ranges: u32,
     /// The member that each union was last given, unless that is its first.
     members: FxHashMap<(u32, TypeKind), u32>,
     /// How many expressions there were at the start.

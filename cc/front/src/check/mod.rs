@@ -29,6 +29,7 @@ mod scope;
 mod size;
 mod subobject;
 mod suspicious;
+mod table;
 mod text;
 mod unused;
 mod vector;

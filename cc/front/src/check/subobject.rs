@@ -43,7 +43,7 @@ impl Cursor {
         self.path.truncate(1);
     }
 
-    fn innermost(&mut self) -> &mut (Subobject, u32) {
+    pub(super) fn innermost(&mut self) -> &mut (Subobject, u32) {
         self.path.last_mut().expect("the path starts at the braces' object")
     }
 }
@@ -54,7 +54,7 @@ impl Checker<'_> {
     }
 
     /// The element type of an array or vector, and how many elements an initialiser may set.
-    fn elements(&self, object: Subobject) -> Option<(Ty, u32)> {
+    pub(super) fn elements(&self, object: Subobject) -> Option<(Ty, u32)> {
         match self.types.kind(object.ty) {
             TypeKind::Array(element, Length::Fixed(length)) => Some((element, length)),
             TypeKind::Array(element, Length::Unknown) => {

@@ -40,6 +40,10 @@ impl Parser<'_> {
             if !self.eat(TokenKind::Comma) {
                 break;
             }
+            if self.at(TokenKind::Number) {
+                let taken = self.check.place_numbers(init, &mut cursor, &self.tokens[self.position..]);
+                self.seek(self.position + taken);
+            }
         }
         part.into_iter().for_each(|part| self.check.end_part(init, part));
         self.close(TokenKind::RightBrace, open).map(drop)

@@ -1,11 +1,18 @@
-//! Moving forwards. A line is taken an instruction at a time, and a call that is passed over runs at full speed.
+//! Moving forwards. A line is taken an instruction at a time. A call that is passed over runs at full speed, and so
+//! does a loop once it has gone on for a while.
+
+use std::rc::Rc;
 
 use zsim_isa::Register;
 use zsim_sim::Stop;
 
 use super::{Event, Move, Session};
-use crate::program::Flow;
+use crate::dwarf::Scope;
+use crate::program::{Flow, Line};
 use crate::stack::{self, Frame};
+
+/// After this many more instructions than its function has parcels, it pays a step to work out how far it can run.
+const PATIENCE: usize = 2000;
 
 /// How a step treats calls and loops.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,6 +71,27 @@ impl<'a> Session<'a> {
         Ok(self.flow_between(from, self.simulator.pc()))
     }
 
+    /// As `issue`, but now and then it runs on to the next call, way out of the function, or parcel that may end the step.
+    fn advance(&mut self, count: &mut usize, may_end: impl Fn(&Self, u32) -> bool) -> Result<Flow, Event> {
+        let (program, here) = (self.program, self.simulator.pc());
+        *count += 1;
+        if *count < PATIENCE + program.function_code(here).len() || program.flow(here).0 != Flow::Onward {
+            return self.issue();
+        }
+        *count = 0;
+        let code = program.function_code(here);
+        let marked = program.instructions(code.clone()).filter(|(pc, instruction)| {
+            let stays = match program.flow(*pc).0 {
+                Flow::Onward => true,
+                Flow::Jump => program.target(instruction).is_some_and(|target| code.contains(&target)),
+                Flow::Call | Flow::Return => false,
+            };
+            !stays || may_end(self, *pc)
+        });
+        let marks: Vec<(u32, u32)> = marked.map(|(pc, _)| pc).chain([code.end]).map(|pc| (pc, 0)).collect();
+        self.run(u64::MAX, &marks).map(|()| Flow::Onward)
+    }
+
     /// How an instruction passed control to the one that ran after it.
     pub(super) fn flow_between(&self, from: u32, to: u32) -> Flow {
         let (flow, next) = self.program.flow(from);
@@ -101,8 +129,11 @@ impl<'a> Session<'a> {
             let floor = frame.activation.register(&self.simulator, self.program.machine().stack_pointer());
             self.run(u64::MAX, &self.return_marks(frame.activation.pc, floor.unwrap_or(0) as u32))?;
         }
-        while frame.scopes[0].holds(self.simulator.pc()) {
-            self.step_instruction(Stride::Over)?;
+        let (scope, mut count) = (&frame.scopes[0], 0);
+        while scope.holds(self.simulator.pc()) {
+            if self.advance(&mut count, |_, pc| !scope.holds(pc))? == Flow::Call {
+                self.pass_call()?;
+            }
         }
         Ok(())
     }
@@ -121,9 +152,18 @@ impl<'a> Session<'a> {
         let (program, is_over) = (self.program, stride != Stride::Into);
         let mut line = self.frames().next().and_then(|frame| frame.line);
         let (mut calls, mut code) = (self.leave(), program.function_code(self.simulator.pc()));
+        // If the step ends at a parcel: how many inlined calls to hide there.
+        let end_at = |session: &Self, line: Option<Line>, calls: &[Rc<Scope<'a>>], pc: u32| {
+            (program.is_users(pc) && (line.is_some() || pc >= program.body_start(pc))).then_some(())?;
+            let (seen, hidden) = session.line_within(is_over.then_some(calls), pc);
+            let is_behind = seen.zip(line).is_some_and(|(seen, line)| seen.file == line.file && seen < line);
+            (seen != line && !(is_behind && stride == Stride::PastLoops)).then_some(hidden)
+        };
+        let mut count = 0;
         loop {
             let was_users = program.is_users(self.simulator.pc());
-            let (mut flow, to) = (self.issue()?, self.simulator.pc());
+            let mut flow = self.advance(&mut count, |session, pc| end_at(session, line, &calls, pc).is_some())?;
+            let to = self.simulator.pc();
             let is_tail_call = flow == Flow::Jump
                 && !code.contains(&to)
                 && program.frames.at(to).is_some()
@@ -138,13 +178,9 @@ impl<'a> Session<'a> {
                 (line, code) = (call.and_then(|call| program.line(call)), program.function_code(pc));
                 calls = call.map(|call| program.inlined_calls(call)).unwrap_or_default();
             }
-            if program.is_users(pc) && (line.is_some() || pc >= program.body_start(pc)) {
-                let (seen, hidden) = self.line_within(is_over.then_some(&calls), pc);
-                let is_behind = seen.zip(line).is_some_and(|(seen, line)| seen.file == line.file && seen < line);
-                if seen != line && !(is_behind && stride == Stride::PastLoops) {
-                    self.hidden = hidden;
-                    return Ok(());
-                }
+            if let Some(hidden) = end_at(self, line, &calls, pc) {
+                self.hidden = hidden;
+                return Ok(());
             }
         }
     }
