@@ -39,7 +39,24 @@ static int old();
 typedef union __attribute__((transparent_union)) { int *number; char *text; } either;
 static int first_byte(either argument) { return *argument.text; }
 
+/* Temporaries of the same size, whose accesses the optimiser takes to be independent. */
+struct ints { int items[6]; };
+struct floats { float items[6]; };
+static struct ints counting(int n) { return (struct ints){{n, n + 1, n + 2, n + 3, n + 4, n + 5}}; }
+static float refilled(struct floats copy, float x, int at) {
+    copy.items[0] = copy.items[1] = copy.items[2] = copy.items[3] = copy.items[4] = copy.items[5] = x;
+    return copy.items[at];
+}
+__attribute__((noinline)) int read_before_reuse(int n, int at, float x) {
+    int early = counting(n).items[at];
+    struct floats floats = {{x + 1, x + 2, x + 3, x + 4, x + 5, x + 6}};
+    if (refilled(floats, x, at) > 1) return early;
+    return 0;
+}
+static volatile int one = 1;
+
 int main(void) {
+    CHECK(read_before_reuse(one, one, one + 1.5f) == 2);
     struct big big = {{1, 2, 3, 4, 5}};
     struct three three = {{1, 2, 3}};
     CHECK(reversed(big).items[0] == 5 && big.items[0] == 1 && doubled(three).bytes[2] == 6);
