@@ -55,3 +55,16 @@ fn a_global_that_a_loop_keeps_in_a_register_is_hidden_from_the_debugger() {
     sandbox.write("commands", "break sum\nrun\nprint total\nprint plain\n");
     sandbox.zsim("debug -O2 main.c --batch -x commands").stdout_has("$1 = <optimised out>").stdout_has("$2 = 1");
 }
+
+#[test]
+fn a_long_loop_is_unrolled_though_it_runs_once() {
+    let stores = |count: u32| {
+        let source = format!(
+            "volatile int port;
+            __attribute__((noinline)) static void count(void) {{ for (int i = 0; i < {count}; i++) port = i; }}
+            int main(void) {{ count(); }}"
+        );
+        optimised(&source).matches("store").count()
+    };
+    assert!(stores(4096) > 1 && stores(200) == 1);
+}

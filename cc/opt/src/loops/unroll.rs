@@ -25,6 +25,8 @@ const LEAST_SAVING_IF_UNKNOWN: f32 = 0.1;
 const LEAST_COUNTED_TRIPS: f32 = 12.0;
 /// Loops with less heat than this are left alone.
 const LEAST_HEAT: f32 = 24.0;
+/// Heat is a guess that errs low, so a trip that is certain counts for much less than one that is guessed.
+const TRIPS_PER_HEAT: f32 = 40.0;
 /// How often each level of a nest is taken to repeat, unless the loop's frequency is below `RARE`.
 const LEAST_TRIPS: f32 = 4.0;
 const RARE: f32 = 0.05;
@@ -105,10 +107,7 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
         // Every early return makes what follows look rarer, though few of them are ever taken.
         let least =
             if header_frequency > RARE { LEAST_TRIPS.powi(forest.loops.depth(shape.header) as i32) } else { 0.0 };
-        if header_frequency.max(least) * context.heat() < LEAST_HEAT
-            || saving < LEAST_SAVING
-            || forest.instructions(function, shape).any(calls)
-        {
+        if saving < LEAST_SAVING || forest.instructions(function, shape).any(calls) {
             continue;
         }
         let size = context.costs.blocks_size(function, blocks).max(OVERHEAD + 1);
@@ -120,9 +119,11 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
             .and_then(|test| Some((evolutions.passes(&test)?.offset(1), test)));
         let room = scaled(context, if counted.is_some() { COUNTED_SIZE } else { TESTED_SIZE });
         let most = (room / size).min(MOST_FACTOR);
-        let is_known = counted.as_ref().is_some_and(|(trips, _)| trips.as_constant().is_some());
+        let known_trips = counted.as_ref().and_then(|(trips, _)| trips.as_constant());
+        let certain = frequencies.block(shape.preheader) * known_trips.unwrap_or(0) as f32 / TRIPS_PER_HEAT;
         match counted {
-            _ if most < 2 || (!is_known && saving < LEAST_SAVING_IF_UNKNOWN) => {}
+            _ if header_frequency.max(least).max(certain) * context.heat() < LEAST_HEAT => {}
+            _ if most < 2 || (known_trips.is_none() && saving < LEAST_SAVING_IF_UNKNOWN) => {}
             Some((trips, test)) if trips.width >= 8 => unroll_counted(evolutions, &mut duplicator, &test, &trips, most),
             _ => {
                 let copies = chain(function, &mut duplicator, blocks, most.min(MOST_FACTOR / 2));

@@ -7,6 +7,9 @@ use zsim_ir::{Block, BlockData, Function, Kind, Leaf, Replacements, Slot, SlotDa
 
 use crate::support::blocks::{add_phi, prepend};
 
+/// A slot of up to this size is copied for each call, where it has the best chance to be replaced by values.
+const LARGEST_UNSHARED: u32 = 16;
+
 /// Inlines these calls, which must be in the order in which their blocks hold them.
 pub fn inline_calls(
     caller: &mut Function,
@@ -14,13 +17,27 @@ pub fn inline_calls(
     sites: &mut PrimaryMap<InlineSite, Loc>,
 ) {
     let mut replacements = Replacements::default();
+    let mut shared: FxHashMap<*const Function, Vec<Slot>> = FxHashMap::default();
     // Last first, so that splitting a block moves each instruction once.
     for &(block, call, callee) in calls.iter().rev() {
         let site = sites.push(caller.values[call].loc);
         let sites = SiteMap { table: sites, copies: FxHashMap::from_iter([(NOT_INLINED, site)]) };
-        inline(caller, block, call, callee, sites, &mut replacements);
+        let slots = shared.entry(callee).or_default();
+        *slots = copy_slots(caller, callee, slots);
+        inline(caller, block, call, callee, slots, sites, &mut replacements);
     }
     replacements.apply(caller);
+}
+
+/// The caller's slot for each of the callee's. Copies of one callee never run at once, so they share the large slots
+/// that the `earlier` copy has. Different callees do not, since accesses of different types may be reordered.
+fn copy_slots(caller: &mut Function, callee: &Function, earlier: &[Slot]) -> Vec<Slot> {
+    let copy = |(index, slot): (usize, &SlotData)| match earlier.get(index) {
+        Some(&shared) if slot.size > LARGEST_UNSHARED => shared,
+        // A slot cannot say which inlined call its variable belongs to.
+        _ => caller.slots.push(SlotData { variable: None, ..*slot }),
+    };
+    callee.slots.values().enumerate().map(copy).collect()
 }
 
 /// Gives the calls that were inlined into the callee new records, below that of this call.
@@ -50,6 +67,7 @@ fn inline(
     block: Block,
     call: Value,
     callee: &Function,
+    slots: &[Slot],
     mut sites: SiteMap,
     replacements: &mut Replacements,
 ) {
@@ -60,7 +78,7 @@ fn inline(
 
     let first_block = caller.blocks.len() as u32;
     let new_block = |old: Block| Block::from_u32(first_block + old.as_u32());
-    let values = copy_values(caller, callee, &details.args, &mut sites);
+    let values = copy_values(caller, callee, &details.args, slots, &mut sites);
     let mut returns = Vec::new();
     for (old, data) in &callee.blocks {
         let body: Vec<Value> = data.body.iter().filter_map(|&value| values[value]).collect();
@@ -100,24 +118,20 @@ fn inline(
     }
 }
 
-/// Adds the callee's values and slots to the caller, with their operands as yet unchanged.
+/// Adds the callee's values to the caller, with their operands as yet unchanged.
 fn copy_values(
     caller: &mut Function,
     callee: &Function,
     args: &[Value],
+    slots: &[Slot],
     sites: &mut SiteMap,
 ) -> SecondaryMap<Value, Option<Value>> {
-    let first_slot = caller.slots.len() as u32;
-    for slot in callee.slots.values() {
-        // A slot cannot say which inlined call its variable belongs to.
-        caller.slots.push(SlotData { variable: None, ..*slot });
-    }
-    let mut values = SecondaryMap::with_capacity(callee.values.len());
+let mut values = SecondaryMap::with_capacity(callee.values.len());
     for (value, inst) in &callee.values {
         values[value] = Some(match inst.kind {
             Kind::Leaf(Leaf::Param(index)) => args[index as usize],
             Kind::Leaf(Leaf::Slot(slot)) => {
-                caller.leaf(Leaf::Slot(Slot::from_u32(first_slot + slot.as_u32())), inst.ty)
+                caller.leaf(Leaf::Slot(slots[slot.as_u32() as usize]), inst.ty)
             }
             Kind::Leaf(leaf) => caller.leaf(leaf, inst.ty),
             _ => caller.add_inst(inst.kind.clone(), inst.ty, sites.carry(inst.loc)),

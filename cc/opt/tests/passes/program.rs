@@ -58,3 +58,11 @@ fn a_switch_that_chooses_constants_is_a_table() {
         r: jump j | s: jump j | j: %v = phi i32 e: 5, p: -300, q: 17, r: 0, s: 200 | %w = xor i32 %v, %b | ret %w | }";
     on_module(None, source).has("load i16").lacks("switch i32").agrees();
 }
+
+#[test]
+fn copies_of_one_callee_share_its_array() {
+    let source = "function @pick(i32 %x) -> i32 always_inline { | slot $0 size 32 align 4 | fill $0, 1, 32 | store i32 %x, $0
+            %at = and i32 %x, 28 | %p = ptradd $0, %at | %r = load i32 %p | ret %r | }
+        function @f(i32 %a, i32 %b) -> i32 used { | %p = call i32 @pick(%a) | %q = call i32 @pick(%b) | %r = sub i32 %p, %q | ret %r | }";
+    on_module(None, source).lacks("call").counts("slot $", 1).agrees();
+}
