@@ -22,7 +22,18 @@ pub enum Constant {
     Bytes(Vec<u8>),
     /// Integer arithmetic on addresses that no relocation can express.
     Computed(Op, Box<[Constant; 2]>),
+    /// A value of type `from` at another width, or as a pointer or an integer, where no relocation can express that.
+    Converted {
+        value: Box<Constant>,
+        from: Type,
+        signed: bool,
+    },
+    /// A pointer, and an offset in bytes that is not a plain number.
+    Displaced(Box<[Constant; 2]>),
 }
+
+/// Each index of a constant address may nest it one deeper.
+const MAX_INDICES: usize = 64;
 
 const VALUE_WORDS: &[&str] = &[
     "true",
@@ -82,15 +93,28 @@ fn number(word: &str, ty: Type) -> Option<u128> {
 }
 
 impl Constant {
-    fn plus(self, offset: i128, bits: u32) -> Option<Constant> {
-        Some(match self {
+    /// The sum, if it is a number or something that a relocation can express.
+    fn plus(&self, offset: i128, bits: u32) -> Option<Constant> {
+        Some(match *self {
             Constant::Bits(value) => Constant::Bits(value.wrapping_add_signed(offset) & mask(bits)),
             Constant::Address { target, base, addend } => {
                 Constant::Address { target, base, addend: addend.wrapping_add(offset as i32) }
             }
-            Constant::Undefined => self,
+            Constant::Undefined => Constant::Undefined,
             _ => return None,
         })
+    }
+
+    /// A computed sum of an address and a small number, as a relocation would have it.
+    pub fn as_relocation(&self, bits: u32) -> Option<Constant> {
+        let Constant::Computed(op @ (Op::Add | Op::Sub), operands) = self else { return None };
+        let [ref left, Constant::Bits(right)] = **operands else { return None };
+        let right = i128::from(i32::try_from(signed(right, bits)).ok()?);
+        left.plus(if *op == Op::Add { right } else { -right }, bits)
+    }
+
+    fn converted(self, from: Type, signed: bool) -> Constant {
+        Constant::Converted { value: self.into(), from, signed }
     }
 }
 
@@ -179,18 +203,21 @@ impl Reader<'_> {
         if operator.is("getelementptr") {
             return self.constant_element_address(bits);
         }
-        let left = self.typed_constant()?.1;
+        let (from, left) = self.typed_constant()?;
         if self.eat("to") {
             self.ty()?;
             self.expect(")")?;
-            return Ok(left.plus(0, bits).filter(|cast| !ty.is_float() || matches!(cast, Constant::Bits(_))));
+            return Ok(self.types.single(from).and_then(|from| self.cast(left, from, ty)));
         }
         self.expect(",")?;
         let right = self.typed_constant()?.1;
         self.expect(")")?;
         let Some(op) = Op::named(operator.word()).filter(|op| op.arity() == 2 && ty.is_int()) else { return Ok(None) };
         Ok(match (op, left, right) {
-            (Op::Add | Op::Sub, left @ (Constant::Bits(_) | Constant::Address { .. }), Constant::Bits(right)) => {
+            // An addend wraps at the pointer's width.
+            (Op::Add | Op::Sub, left @ (Constant::Bits(_) | Constant::Address { .. }), Constant::Bits(right))
+                if bits <= self.module.model.pointer_bits =>
+            {
                 left.plus(if op == Op::Add { signed(right, bits) } else { signed(right, bits).wrapping_neg() }, bits)
             }
             (
@@ -202,21 +229,52 @@ impl Reader<'_> {
         })
     }
 
+    fn cast(&self, value: Constant, from: Type, to: Type) -> Option<Constant> {
+        let model = self.module.model;
+        let is_integral = |ty: Type| ty.is_int() || ty.is_pointer();
+        match value {
+            Constant::Bits(_) | Constant::Undefined => value.plus(0, model.bits(to)),
+            _ if !is_integral(from) || !is_integral(to) => None,
+            _ if model.bits(to) <= model.pointer_bits
+                && let Some(sum) = value.as_relocation(model.bits(from)) =>
+            {
+                Some(sum)
+            }
+            // Zeros must not take the place of bits that were cut off, nor of a difference's sign.
+            Constant::Address { base, .. }
+                if model.bits(to) <= model.bits(from) || (base.is_none() && model.bits(from) >= model.pointer_bits) =>
+            {
+                Some(value)
+            }
+            _ => Some(value.converted(from, false)),
+        }
+    }
+
     fn constant_element_address(&mut self, bits: u32) -> Result<Option<Constant>> {
         let mut walk = Walk::new(self.ty()?);
         self.expect(",")?;
-        let (base, mut offset) = (self.typed_constant()?.1, 0i128);
-        while self.list_continues(")", 1)? {
+        let mut address = self.typed_constant()?.1;
+        let displaced = |address: Constant, offset: Constant| Constant::Displaced([address, offset].into());
+        let number = |value: i128| Constant::Bits(value as u128 & mask(bits));
+        for _ in 0..MAX_INDICES {
+            if !self.list_continues(")", 1)? {
+                return Ok(Some(address));
+            }
             let (token, (ty, index)) = (self.peek(), self.typed_constant()?);
-            let (Some(ty), Constant::Bits(index)) = (self.types.single(ty).filter(|ty| ty.is_int()), index) else {
-                return Err(self.unsupported(token, "an index that is not a plain number"));
+            let Some(ty) = self.types.single(ty).filter(|ty| ty.is_int()) else {
+                return Err(self.unsupported(token, "an index that is not an integer"));
             };
-            let (stride, field) = self.step(token, &mut walk, Some(index))?;
-            offset = offset
-                .wrapping_add(signed(index, ty.lane_bits()).wrapping_mul(stride.into()))
-                .wrapping_add(field.into());
+            address = if let Constant::Bits(index) = index {
+                let (stride, field) = self.step(token, &mut walk, Some(index))?;
+                let offset = signed(index, ty.lane_bits()).wrapping_mul(stride.into()).wrapping_add(field.into());
+                address.plus(offset, bits).unwrap_or_else(|| displaced(address, number(offset)))
+            } else {
+                let (stride, _) = self.step(token, &mut walk, None)?;
+                let factors = [index.converted(ty, true), number(stride.into())];
+                displaced(address, Constant::Computed(Op::Mul, factors.into()))
+            };
         }
-        Ok(base.plus(offset, bits))
+        Err(self.unsupported(self.peek(), format!("an address with {MAX_INDICES} indices")))
     }
 
     /// Applies one index of a `getelementptr`, and gives what to multiply it by and what to add.

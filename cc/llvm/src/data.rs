@@ -35,6 +35,9 @@ impl Reader<'_> {
                     addend,
                 });
             }
+            (_, Shape::Scalar(scalar)) if let Some(sum) = constant.as_relocation(model.bits(scalar)) => {
+                self.lay_out(data, offset, ty, &sum)?
+            }
             (Constant::Elements(_), Shape::Vector(Type::BOOL, _)) => return Err("a vector of i1 in an initialiser"),
             (Constant::Elements(elements), Shape::Vector(lane, _)) => {
                 let lane_type = self.types.scalar(lane);

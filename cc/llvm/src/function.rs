@@ -297,6 +297,17 @@ impl<'t> Lowering<'_, 't> {
                 let (left, right) = (self.materialise(ty, &operands[0])?, self.materialise(ty, &operands[1])?);
                 smallvec![self.build.binary(op, left[0], right[0])]
             }
+            Constant::Converted { ref value, from, signed } => {
+                let source = self.reader.types.scalar(from);
+                let value = self.materialise(source, value)?[0];
+                smallvec![self.build.convert(value, part_types[0].0, signed)]
+            }
+            Constant::Displaced(ref operands) => {
+                let offset_type = self.reader.types.scalar(self.build.model.offset());
+                let (pointer, offset) =
+                    (self.materialise(ty, &operands[0])?, self.materialise(offset_type, &operands[1])?);
+                smallvec![self.build.push(Kind::PtrAdd(pointer[0], offset[0]), part_types[0].0)]
+            }
             Constant::Elements(ref elements) => {
                 let lane = self.reader.types.lanes(ty).map(|(lane, _)| self.reader.types.scalar(lane));
                 let mut parts = Parts::new();

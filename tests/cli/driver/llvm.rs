@@ -51,3 +51,56 @@ fn structures_and_variable_arguments_cross_to_c() {
         sandbox.zsim(&format!("{command} main.ll swap.c")).prints("2 2.5\n");
     }
 }
+
+#[test]
+fn addresses_in_constants_are_computed_at_the_width_of_their_type() {
+    let text = "@g = global i16 0
+        @table = global [4 x i16] [i16 1, i16 2, i16 3, i16 4]
+        @far = global i64 add (i64 ptrtoint (ptr @g to i64), i64 2)
+        define i8 @main() {
+          %g = ptrtoint ptr @g to i64
+          %sum = sub i64 add (i64 ptrtoint (ptr @g to i64), i64 5000000000), %g
+          %wide = icmp eq i64 %sum, 5000000000
+          %far = load i64, ptr @far
+          %step = sub i64 %far, %g
+          %stored = icmp eq i64 %step, 2
+          %cut = ptrtoint ptr inttoptr (i8 ptrtoint (ptr @g to i8) to ptr) to i64
+          %low = and i64 %g, 255
+          %narrow = icmp eq i64 %cut, %low
+          %last = ptrtoint ptr getelementptr (i16, ptr @table, i32 ptrtoint (ptr @g to i32)) to i16
+          %start = ptrtoint ptr @table to i16
+          %index = trunc i64 %g to i16
+          %bytes = shl i16 %index, 1
+          %end = add i16 %start, %bytes
+          %indexed = icmp eq i16 %last, %end
+          %a = and i1 %wide, %stored
+          %b = and i1 %narrow, %indexed
+          %all = and i1 %a, %b
+          %status = select i1 %all, i8 0, i8 1
+          ret i8 %status
+        }";
+    let sandbox = Sandbox::with("a.ll", text);
+    for preset in PRESETS {
+        sandbox.zsim(&format!("run -O0 --machine {preset} a.ll")).succeeds();
+    }
+}
+
+/// These are clang's forms of `"+r"` on a wide operand, and of `"+g"`.
+#[test]
+fn assembly_passes_on_operands_that_no_register_holds() {
+    let text = r#"define i8 @main() {
+          %wide = call i64 asm "", "=r,0,r"(i64 5000000000, double 2.5)
+          %slot = alloca i64
+          call void asm "", "=*imr,0"(ptr elementtype(i64) %slot, i64 %wide)
+          %kept = load i64, ptr %slot
+          %same = icmp eq i64 %kept, 5000000000
+          %status = select i1 %same, i8 0, i8 1
+          ret i8 %status
+        }"#;
+    let sandbox = Sandbox::with("a.ll", text);
+    for preset in PRESETS {
+        sandbox.zsim(&format!("run -O2 --machine {preset} a.ll")).succeeds();
+    }
+    sandbox.write("b.ll", "define double @f() {\n%x = call double asm \"; $0\", \"=r\"()\nret double %x\n}");
+    sandbox.zsim("cc -c --machine z16 b.ll").exits(1).stderr_has("which no `v` register holds");
+}

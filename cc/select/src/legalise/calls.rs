@@ -231,6 +231,7 @@ impl Legaliser<'_> {
         let room = self.target.machine.bits(file).max(self.word_bits);
         if self.target.machine.count(file) == 0 || self.out.model.total_bits(ty) > room {
             self.fail(&format!("an operand of `asm` has type {ty}, which no `{}` register holds", file.prefix()));
+            return Some(File::General);
         }
         Some(file)
     }
