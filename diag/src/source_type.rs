@@ -9,6 +9,9 @@ cranelift_entity::entity_impl!(SourceType, "type");
 /// They may refer to one another in any order.
 pub type SourceTypes = cranelift_entity::PrimaryMap<SourceType, TypeInfo>;
 
+/// How the names of the variables that hold arrays' lengths begin.
+pub const BOUND_PREFIX: &str = "__bound";
+
 /// `None` stands for `void` wherever a type is optional.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TypeInfo {
@@ -18,7 +21,10 @@ pub enum TypeInfo {
         bytes: u32,
         bits: u32,
     },
-    Pointer(Option<SourceType>),
+    /// With the data space that it points into.
+    Pointer(Option<SourceType>, u8),
+    /// The type of a variable that holds its object's address, as a variable-length array does.
+    Reference(SourceType),
     Const(Option<SourceType>),
     Volatile(Option<SourceType>),
     Typedef {
@@ -28,6 +34,8 @@ pub enum TypeInfo {
     Array {
         element: SourceType,
         length: Option<u32>,
+        /// Names the local variable that holds a length which is not constant.
+        bound: Option<Box<str>>,
         is_vector: bool,
     },
     /// `bytes` is `None` while the type is incomplete.
@@ -74,11 +82,11 @@ impl TypeInfo {
     pub fn for_each_type_mut(&mut self, visit: impl FnMut(&mut SourceType)) {
         match self {
             TypeInfo::Base { .. } => {}
-            TypeInfo::Pointer(target)
+            TypeInfo::Pointer(target, _)
             | TypeInfo::Const(target)
             | TypeInfo::Volatile(target)
             | TypeInfo::Typedef { target, .. } => target.iter_mut().for_each(visit),
-            TypeInfo::Array { element: ty, .. } | TypeInfo::Enum { base: ty, .. } => [ty].into_iter().for_each(visit),
+            TypeInfo::Reference(ty) | TypeInfo::Array { element: ty, .. } | TypeInfo::Enum { base: ty, .. } => [ty].into_iter().for_each(visit),
             TypeInfo::Record { members, .. } => members.iter_mut().map(|member| &mut member.ty).for_each(visit),
             TypeInfo::Function { result, params, .. } => result.iter_mut().chain(params).for_each(visit),
         }

@@ -22,7 +22,7 @@ impl Layout<'_> {
                 self.set(start, bits.into());
                 Some(u64::from(bytes) * 8)
             }
-            TypeInfo::Pointer(_) => Some(self.model.pointer_bits.into()),
+            TypeInfo::Pointer(..) | TypeInfo::Reference(_) => Some(self.model.pointer_bits.into()),
             TypeInfo::Const(inner) | TypeInfo::Volatile(inner) | TypeInfo::Typedef { target: inner, .. } => {
                 self.mark(inner?, start, depth)
             }

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod axis;
+mod effects;
 mod fingerprint;
 mod journal;
 mod measure;

@@ -6,6 +6,7 @@ use zsim_profile::Cost;
 use zsim_report::Align::{Left, Right};
 use zsim_report::{Table, count, csv, percent, printable};
 
+use crate::effects::effects;
 use crate::row::as_number;
 use crate::{Row, Status};
 
@@ -111,8 +112,23 @@ impl Results {
             table.row(cells);
         }
         let Row { program, conditions, .. } = &self.rows[program];
-        format!("{}\n{table}\n", printable(&format!("{program} ({conditions})")))
+        let effects = effect_table(rows().map(|(row, _)| row)).map(|table| format!("{table}\n")).unwrap_or_default();
+        format!("{}\n{table}\n{effects}", printable(&format!("{program} ({conditions})")))
     }
+}
+
+/// With one axis, the table of machines says it all.
+fn effect_table<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Table> {
+    let machines: Vec<_> = rows.map(|row| (&row.settings, row.measurement.map(|it| it.cost.cycles()))).collect();
+    let effects = Some(effects(&machines)).filter(|all| all.iter().filter(|it| it.ratios.len() > 1).count() > 1)?;
+    let mut table = Table::new([("other things equal", Left), ("from", Right), ("to", Right), ("cycles", Right)]);
+    for effect in &effects {
+        for (value, ratio) in effect.ratios.iter().skip(1) {
+            let change = format!("{:+.1}%", 100.0 * (ratio - 1.0));
+            table.row([effect.name.clone(), effect.ratios[0].0.clone(), value.clone(), change]);
+        }
+    }
+    Some(table)
 }
 
 #[cfg(test)]

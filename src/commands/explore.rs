@@ -116,7 +116,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if taken_over > 0 && !args.quiet {
         print_note(&format!("resumed, with {taken_over} of {size} rows already finished"));
     }
-    let status = args.report(&results).context("the finished rows are kept, and the sweep can be resumed")?;
+    let status = args.report(&results).inspect_err(|_| print_note("the rows are kept, and a rerun with any outputs uses them"))?;
     journal.remove()?;
     Ok(status)
 }

@@ -59,6 +59,8 @@ fn machine_files_and_instructions_can_be_varied() {
     sandbox.zsim("explore sum.c --vary has.mull=yes,no").exits(1).stderr_has("did you mean 'mul'");
     sandbox.zsim("explore sum.c --vary banks.cont=1,2").exits(1).stderr_has("did you mean 'count'");
     sandbox.zsim("explore sum.c --vary machine=z32,slow.toml --csv slow.toml").exits(1).stderr_has("also an input");
+    sandbox.zsim("explore sum.c --csv none/a.csv").exits(1).stderr_has("the rows are kept");
+    sandbox.zsim("explore sum.c --csv a.csv").succeeds().stderr_has("1 of 1 rows already finished");
     sandbox.zsim("explore summ.c").exits(1).stderr_has("summ.c");
 }
 

@@ -9,7 +9,8 @@ use super::unit::Entries;
 fn tag(ty: &TypeInfo) -> DwTag {
     match ty {
         TypeInfo::Base { .. } => DW_TAG_base_type,
-        TypeInfo::Pointer(_) => DW_TAG_pointer_type,
+        TypeInfo::Pointer(..) => DW_TAG_pointer_type,
+        TypeInfo::Reference(_) => DW_TAG_reference_type,
         TypeInfo::Const(_) => DW_TAG_const_type,
         TypeInfo::Volatile(_) => DW_TAG_volatile_type,
         TypeInfo::Typedef { .. } => DW_TAG_typedef,
@@ -49,7 +50,7 @@ impl Entries<'_> {
         loop {
             ty = match self.unit.types[ty] {
                 TypeInfo::Base { bits, .. } => return Some(bits),
-                TypeInfo::Pointer(_) => return Some(self.assembler.machine.model.pointer_bits),
+                TypeInfo::Pointer(..) | TypeInfo::Reference(_) => return Some(self.assembler.machine.model.pointer_bits),
                 TypeInfo::Const(inner) | TypeInfo::Volatile(inner) | TypeInfo::Typedef { target: inner, .. } => inner?,
                 TypeInfo::Enum { base, .. } => base,
                 _ => return None,
@@ -67,7 +68,11 @@ impl Entries<'_> {
                     self.set_number(entry, DW_AT_bit_size, bits);
                 }
             }
-            TypeInfo::Pointer(target) => {
+            TypeInfo::Reference(target) => self.describe_type(entry, &TypeInfo::Pointer(Some(target), 0)),
+            TypeInfo::Pointer(target, space) => {
+                if space != 0 {
+                    self.set_number(entry, DW_AT_address_class, space);
+                }
                 self.set_number(entry, DW_AT_byte_size, self.assembler.machine.model.pointer_bytes());
                 self.set_type(entry, target);
             }
@@ -76,10 +81,11 @@ impl Entries<'_> {
                 self.set_name(entry, Some(name));
                 self.set_type(entry, target);
             }
-            TypeInfo::Array { element, length, is_vector } => {
+            TypeInfo::Array { element, length, ref bound, is_vector } => {
                 self.set_type(entry, Some(element));
                 self.set_flag(entry, DW_AT_GNU_vector, is_vector);
                 let range = self.dwarf.add(entry, DW_TAG_subrange_type);
+                self.set_name(range, bound.as_deref());
                 length.into_iter().for_each(|length| self.set_number(range, DW_AT_count, length));
             }
             TypeInfo::Record { ref name, bytes, ref members, .. } => {

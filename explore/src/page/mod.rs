@@ -5,6 +5,7 @@ use zsim_profile::Cost;
 use zsim_report::Page;
 use zsim_sim::Stall;
 
+use crate::effects::effects;
 use crate::results::pareto_front;
 use crate::{Measurement, Results, Row};
 
@@ -32,6 +33,10 @@ fn view(name: &str, points: Vec<&[Row]>) -> Value {
     let sums: Vec<Option<Measurement>> = points.iter().map(|rows| sum(rows)).collect();
     let places = points.iter().zip(&sums).map(|(rows, sum)| Some((rows[0].register_bits?, (*sum)?.cost.cycles())));
     let front = pareto_front(&places.collect::<Vec<_>>());
+    let cycles = points.iter().zip(&sums).map(|(rows, sum)| (&rows[0].settings, sum.map(|sum| sum.cost.cycles())));
+    let axes = effects(&cycles.collect::<Vec<_>>()).into_iter().map(|effect| {
+        json!({ "name": effect.name, "keys": [effect.keys.start, effect.keys.end], "ratios": effect.ratios })
+    });
     let machines = points.iter().zip(sums).zip(front).map(|((rows, sum), is_optimal)| {
         let reason = rows.iter().find_map(|row| {
             let whose = if rows.len() > 1 && row.register_bits.is_some() {
@@ -47,7 +52,7 @@ fn view(name: &str, points: Vec<&[Row]>) -> Value {
             "registerBits": rows[0].register_bits, "isOptimal": is_optimal, "reason": reason,
         })
     });
-    json!({ "name": name, "machines": Value::from_iter(machines) })
+    json!({ "name": name, "axes": Value::from_iter(axes), "machines": Value::from_iter(machines) })
 }
 
 fn sum(rows: &[Row]) -> Option<Measurement> {

@@ -1,17 +1,20 @@
 const SERIES_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#c9bd2a", "#8fa3b8"];
 
-for (const { machines } of data.views) {
-  machines.forEach((it, index) => Object.assign(it, { index, cycles: it.cost && cyclesOf(it.cost) }));
+for (const { machines, axes } of data.views) {
+  const steps = (it) => axes.map((axis) => it.values.slice(...axis.keys).join(":"));
+  machines.forEach((it, index) => Object.assign(it, { index, cycles: it.cost && cyclesOf(it.cost), steps: steps(it) }));
 }
-const allMachines = data.views[0]?.machines ?? [];
-/** @type {(key: number) => string[]} */
-const valuesOf = (key) => [...new Set(allMachines.map((it) => it.values[key]))];
-/** @type {(a: number, b: number) => boolean} Whether two keys were varied as one. */
-const moveTogether = (a, b) =>
-  new Set(allMachines.map((it) => JSON.stringify([it.values[a], it.values[b]]))).size === valuesOf(a).length;
+const { machines: allMachines, axes: allAxes } = data.views[0] ?? { machines: [], axes: [] };
 
-/** Indices of a view, of two keys, and of a machine. */
-const state = { view: 0, across: 0, colour: Math.max(data.keys.findIndex((_, key) => !moveTogether(0, key)), 0), chosen: null };
+/** @type {(axis: number) => number} How far apart its best and worst values are. */
+function weight(axis) {
+  const ratios = allAxes[axis].ratios.map(([, ratio]) => ratio).sort((a, b) => a - b);
+  return ratios.at(-1) / ratios[0] || 0;
+}
+const heaviest = [...allAxes.keys()].sort((a, b) => weight(b) - weight(a));
+
+/** Indices of a view, of two axes, and of a machine. At first the plots show the axes that matter most. */
+const state = { view: 0, across: heaviest[0] ?? 0, colour: heaviest[1] ?? 0, chosen: null };
 const content = element("div");
 const readout = element("div", { id: "chosen" });
 
@@ -41,11 +44,10 @@ function markOf(tag, machine, attributes, ...children) {
 
 /** @type {(machines: any[], field: string, name: string, colourOf: Function) => SVGElement} */
 function linePlot(machines, field, name, colourOf) {
-  const place = (it) => it.values[state.across] ?? "";
-  const others = data.keys.flatMap((_, key) => (moveTogether(state.across, key) ? [] : key));
-  const lines = Map.groupBy(machines, (it) => JSON.stringify(others.map((key) => it.values[key])));
-  const [across, up] = [nameScale(allMachines.map(place)), numberScale([0, ...machines.map((it) => it[field])])];
-  return plot(across, data.keys[state.across] ?? "", up, name, (x, y) => [
+  const place = (it) => it.steps[state.across] ?? "";
+  const lines = Map.groupBy(machines, (it) => JSON.stringify(it.steps.toSpliced(state.across, 1)));
+  const [across, up] = [nameScale(allMachines.map(place)), numberScale(machines.map((it) => it[field]))];
+  return plot(across, allAxes[state.across]?.name ?? "", up, name, (x, y) => [
     ...[...lines.values()].map((line) => {
       const points = line.map((it) => `${x(place(it))},${y(it[field])}`).join(" ");
       return shape("polyline", { points, stroke: colourOf(line[0]), opacity: 0.5 });
@@ -85,6 +87,17 @@ function stallPlot(machines) {
   );
 }
 
+/** @type {(axes: any[]) => HTMLElement} */
+function effectLists(axes) {
+  const change = new Intl.NumberFormat("en-US", { style: "percent", signDisplay: "always", minimumFractionDigits: 1 }).format;
+  const line = ([value, ratio], index) =>
+    element("tr", {}, element("td", {}, value), element("td", { class: "number" }, index ? change(ratio - 1) : "baseline"));
+  const list = (axis) => element("div", {}, element("b", {}, axis.name), element("table", {}, axis.ratios.map(line)));
+  const title = element("h2", {}, "What each setting does ", element("span", { class: "faint" }, "to cycles, other things equal"));
+  const varied = axes.filter((axis) => axis.ratios.length > 1);
+  return element("div", {}, varied.length ? [title, element("div", { class: "effects" }, varied.map(list))] : []);
+}
+
 /** @type {(machines: any[], measured: any[]) => HTMLElement} */
 function machineTable(machines, measured) {
   const most = measured.reduce((most, it) => Math.max(most, it.cycles), 1);
@@ -100,12 +113,12 @@ function machineTable(machines, measured) {
 }
 
 function draw() {
-  const { machines } = data.views[state.view];
+  const { machines, axes } = data.views[state.view];
   const measured = machines.filter((it) => it.cost);
-  const series = valuesOf(state.colour);
+  const series = [...new Set(machines.map((it) => it.steps[state.colour]))];
   const colourFor = (value) => SERIES_COLOURS[series.indexOf(value) % SERIES_COLOURS.length];
-  const colourOf = (it) => colourFor(it.values[state.colour]);
-  const named = data.keys.length ? series.map((value) => [colourFor(value), `${data.keys[state.colour]}=${value}`]) : [];
+  const colourOf = (it) => colourFor(it.steps[state.colour]);
+  const named = axes.length ? series.map((value) => [colourFor(value), `${axes[state.colour].name}=${value}`]) : [];
   const causes = CAUSES.flatMap((name, cause) => (measured.some((it) => it.cost[cause]) ? [[CAUSE_COLOURS[cause], name]] : []));
   const panel = (title, picture, entries) => element("div", {}, element("h2", {}, title), picture, legend(entries));
   const panels = () => [
@@ -115,6 +128,7 @@ function draw() {
     panel("Code size", linePlot(measured, "codeBytes", "bytes", colourOf), named),
   ];
   content.replaceChildren(
+    effectLists(axes),
     element("div", { class: "plots" }, measured.length ? panels() : []),
     element("h2", {}, "Machines ", element("span", { class: "faint" }, `${measured.length} of ${machines.length} measured`)),
     machineTable(machines, measured),
@@ -135,6 +149,7 @@ function menu(label, field, names) {
 
 document.title = `Machines compared (${data.conditions ?? "none"})`;
 const menus = [menu("Program", "view", data.views.map((view) => view.name))];
-if (data.keys.length > 1) menus.push(menu("Across", "across", data.keys), menu("Colour", "colour", data.keys));
+const axisNames = allAxes.map((axis) => axis.name);
+if (allAxes.length > 1) menus.push(menu("Across", "across", axisNames), menu("Colour", "colour", axisNames));
 document.body.append(element("h1", {}, document.title), element("div", { class: "controls" }, menus), readout, content);
 if (data.views.length) draw();

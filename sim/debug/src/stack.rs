@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use zsim_asm::parcel_at;
+use zsim_diag::source_type::BOUND_PREFIX;
 use zsim_isa::{File, Register, mask};
 use zsim_sim::Simulator;
 
@@ -137,6 +138,10 @@ impl<'a> Frame<'a> {
 
     /// Innermost first.
     pub fn variables(&self) -> impl Iterator<Item = Variable<'a>> {
+        self.with_hidden_variables().filter(|variable| !variable.name.starts_with(BOUND_PREFIX))
+    }
+
+    pub fn with_hidden_variables(&self) -> impl Iterator<Item = Variable<'a>> {
         self.scopes.iter().rev().flat_map(|scope| scope.variables.iter().copied())
     }
 

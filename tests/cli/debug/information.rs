@@ -96,3 +96,30 @@ fn an_optimised_variable_is_right_or_optimised_out() {
         assert!(known > 60, "only {known} values are known on {preset}");
     }
 }
+
+#[test]
+fn variable_length_arrays_have_their_lengths() {
+    let source = "__attribute__((noinline)) int last(int n, int m, short table[n][m]) {\nreturn table[n - 1][m - 1];\n}\n\
+                  int main(int one) {\nshort grid[one + 1][one + 2];\n\
+                  for (int i = 0; i < 6; i++) grid[i / 3][i % 3] = i;\nreturn last(2, 3, grid);\n}\n";
+    for preset in PRESETS {
+        debug(&build(source, &format!("-g --machine {preset}")), |debugger| {
+            expect(debugger, &[("b 2", ""), ("r", ""), ("p table[1]", "= {3, 4, 5}"), ("up", "")]);
+            expect(debugger, &[("p grid[1][2]", "= 5"), ("p sizeof grid", "= 12"), ("whatis grid", "short [2][3]")]);
+            assert_eq!(debugger.execute("info locals").unwrap(), "grid = {{0, 1, 2}, {3, 4, 5}}\n");
+        });
+    }
+    debug(&build(source, "-g -O2 -flto"), |debugger| {
+        expect(debugger, &[("b last", ""), ("r", "")]);
+        let answer = debugger.execute("p table[1][1]").unwrap_or_else(|error| error.to_string());
+        assert!(["= 4\n", "is not known here", "optimised out"].iter().any(|it| answer.ends_with(it)), "{answer}");
+    });
+}
+
+#[test]
+fn a_stored_pointer_is_followed_in_its_own_space() {
+    let source = "#define FAR __attribute__((address_space(3)))\n\
+                  FAR int far[2] = {7, 8}; FAR int *cursor = far + 1; FAR int (*whole)[2] = &far;\nint main(void) {}\n";
+    let flags = "-g -Wl,--no-gc-sections --set memory.far.space=3 --set memory.far.origin=4096 --set memory.far.bytes=4096";
+    debug(&build(source, flags), |debugger| expect(debugger, &[("p *cursor", "= 8"), ("p *whole", "= {7, 8}")]));
+}

@@ -119,6 +119,11 @@ impl Target {
         command
     }
 
+    /// Whether a list of exceptions means this target: by `z16`, or by `z16+clang` only if clang is its front end.
+    pub fn is_named(&self, entry: &str) -> bool {
+        entry.strip_suffix("+clang").filter(|_| self.clang.is_some()).unwrap_or(entry) == self.machine
+    }
+
     fn runner_name(&self) -> &'static str {
         match self.runner {
             Runner::Fast => "fast",

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use zsim_diag::Span;
+use zsim_diag::source_type::BOUND_PREFIX;
 use zsim_ir::debug::{Encoding, Loc, Member, NO_SCOPE, Scope, ScopeInfo, SourceFile, SourceType, Storage, TypeInfo};
 use zsim_ir::debug::{Variable, VariableInfo};
 use zsim_preprocess::{Name, Preprocessed};
@@ -17,6 +18,10 @@ pub struct Tables {
     types: FxHashMap<Ty, SourceType>,
     /// Types that have an entry but no description yet. Filling them in from a list needs no recursion.
     blank: Vec<(Ty, SourceType)>,
+}
+
+fn bound_name(id: ObjectId) -> Box<str> {
+    format!("{BOUND_PREFIX}{}", id.as_u32()).into()
 }
 
 impl Lowering<'_> {
@@ -55,20 +60,20 @@ impl Lowering<'_> {
     }
 
     pub(super) fn describe_variable(&mut self, id: ObjectId, scope: Scope, storage: Storage) -> Option<Variable> {
-        let (object, types) = (
-            Some(&self.unit.objects[id]).filter(|object| self.options.debug && !object.name.is_empty())?,
-            &self.unit.types,
-        );
-        let ty = match types.as_array(object.ty).filter(|_| types.is_variable_length(object.ty)) {
-            // Its slot holds a pointer to its elements.
-            Some((element, _)) => {
-                let element = self.source_type(element);
-                self.module.debug.types.push(TypeInfo::Pointer(element))
-            }
-            None => self.source_type(object.ty)?,
-        };
+        let object = Some(&self.unit.objects[id]).filter(|object| self.options.debug && !object.name.is_empty())?;
+        let mut ty = self.source_type(object.ty)?;
+        if self.unit.types.is_variable_length(object.ty) {
+            ty = self.module.debug.types.push(TypeInfo::Reference(ty));
+        }
         let loc = self.loc(object.span, scope);
         Some(self.module.debug.variables.push(VariableInfo { name: object.name.clone(), ty, loc, storage }))
+    }
+
+    /// The hidden variable that holds an array's length.
+    pub(super) fn describe_bound(&mut self, id: ObjectId, scope: Scope) -> Option<Variable> {
+        let object = Some(&self.unit.objects[id]).filter(|_| self.options.debug)?;
+        let (ty, loc) = (self.source_type(object.ty)?, self.loc(object.span, scope));
+        Some(self.module.debug.variables.push(VariableInfo { name: bound_name(id), ty, loc, storage: Storage::Local }))
     }
 
     /// `None` for plain `void`.
@@ -77,7 +82,7 @@ impl Lowering<'_> {
         let ty = shown.fold(ty.unqualified(), Ty::with);
         (ty != Ty::VOID).then(|| {
             *self.debug.types.entry(ty).or_insert_with(|| {
-                let entry = self.module.debug.types.push(TypeInfo::Pointer(None));
+                let entry = self.module.debug.types.push(TypeInfo::Pointer(None, 0));
                 self.debug.blank.push((ty, entry));
                 entry
             })
@@ -126,13 +131,14 @@ impl Lowering<'_> {
             }),
             TypeKind::Float(_) => base(Encoding::Float),
             TypeKind::Complex(_) => base(Encoding::Complex),
-            TypeKind::Pointer(target) => TypeInfo::Pointer(self.source_type(target)),
+            TypeKind::Pointer(target) => TypeInfo::Pointer(self.source_type(target), target.qualifiers.space),
             TypeKind::Array(element, length) => {
+                let bound = if let Length::Variable(id) = length { Some(bound_name(id)) } else { None };
                 let length = if let Length::Fixed(length) = length { Some(length) } else { None };
-                TypeInfo::Array { element: self.source_type(element.with(ty.qualifiers))?, length, is_vector: false }
+                TypeInfo::Array { element: self.source_type(element.with(ty.qualifiers))?, length, bound, is_vector: false }
             }
             TypeKind::Vector(lane, lanes) => {
-                TypeInfo::Array { element: self.source_type(lane)?, length: Some(lanes.into()), is_vector: true }
+                TypeInfo::Array { element: self.source_type(lane)?, length: Some(lanes.into()), bound: None, is_vector: true }
             }
             TypeKind::Function(_) => {
                 let signature = types.signature(ty)?;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use zsim_diag::{Diagnostic, Span};
 use zsim_ir::analysis::Cfg;
-use zsim_ir::debug::Storage;
+use zsim_ir::debug::{Storage, Variable};
 use zsim_ir::{Block, Builder, Function, Inlining, Leaf, Terminator, Type, Value};
 
 use super::Lowering;
@@ -13,7 +13,7 @@ use super::place::{Operand, Place};
 use super::temporaries::Temporaries;
 use super::uninitialized::Watch;
 use crate::tree::{Attribute, Body, CleanupId, ExprId, LabelId, Linkage, Object, ObjectId, Unit};
-use crate::types::{Qualifiers, Ty, Types};
+use crate::types::{Length, Qualifiers, Ty, TypeKind, Types};
 use crate::warning;
 
 pub(super) struct Emitter<'e, 'a> {
@@ -135,10 +135,26 @@ impl Emitter<'_, '_> {
         address
     }
 
-    /// Under `-g`, names the variable in its slot.
+    /// Under `-g`, names the variable in its slot, and the lengths in its type in theirs.
     pub fn describe(&mut self, id: ObjectId, storage: Storage) {
-        let (address, variable) =
-            (self.variable(id), self.lowering.describe_variable(id, self.build.loc.scope, storage));
+        let variable = self.lowering.describe_variable(id, self.build.loc.scope, storage);
+        self.name_slot(id, variable);
+        let types = self.types;
+        let kinds = std::iter::successors(Some(types.kind(self.unit.objects[id].ty)), |kind| match *kind {
+            TypeKind::Pointer(inner) | TypeKind::Array(inner, _) => Some(types.kind(inner)),
+            _ => None,
+        });
+        for kind in kinds {
+            // A typedef can share a bound among blocks, so it belongs to the whole function.
+            if let (TypeKind::Array(_, Length::Variable(bound)), Some(scope)) = (kind, self.build.function.scope) {
+                let variable = self.lowering.describe_bound(bound, scope);
+                self.name_slot(bound, variable);
+            }
+        }
+    }
+
+    fn name_slot(&mut self, id: ObjectId, variable: Option<Variable>) {
+        let address = self.variable(id);
         if let Some(Leaf::Slot(slot)) = self.build.function.as_leaf(address) {
             self.build.function.slots[slot].variable = variable;
         }

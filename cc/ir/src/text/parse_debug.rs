@@ -97,7 +97,8 @@ fn required<T: std::str::FromStr>(lexer: &mut Lexer<'_>, word: &str) -> Parsed<T
 fn source_type(lexer: &mut Lexer<'_>) -> Parsed<TypeInfo> {
     let before = lexer.clone();
     Ok(match lexer.advance() {
-        Token::Word("pointer") => TypeInfo::Pointer(lexer.take_entity("type")),
+        Token::Word("pointer") => TypeInfo::Pointer(lexer.take_entity("type"), lexer.number_after("space")?.unwrap_or(0)),
+        Token::Word("reference") => TypeInfo::Reference(lexer.entity("type")?),
         Token::Word("const") => TypeInfo::Const(lexer.take_entity("type")),
         Token::Word("volatile") => TypeInfo::Volatile(lexer.take_entity("type")),
         Token::Word("typedef") => TypeInfo::Typedef { name: lexer.string()?, target: lexer.take_entity("type") },
@@ -110,6 +111,7 @@ fn source_type(lexer: &mut Lexer<'_>) -> Parsed<TypeInfo> {
         Token::Word(word @ ("array" | "vector")) => TypeInfo::Array {
             element: lexer.entity("type")?,
             length: lexer.number_after("length")?,
+            bound: lexer.optional_string()?,
             is_vector: word == "vector",
         },
         Token::Word(word @ ("struct" | "union")) => TypeInfo::Record {

@@ -75,7 +75,11 @@ fn write_type(out: &mut String, info: &TypeInfo) -> fmt::Result {
         write_optional(out, "", target)
     };
     match info {
-        TypeInfo::Pointer(target) => wrapper("pointer", *target),
+        TypeInfo::Pointer(target, space) => {
+            wrapper("pointer", *target)?;
+            write_optional(out, "space ", (*space != 0).then_some(space))
+        }
+        TypeInfo::Reference(target) => wrapper("reference", Some(*target)),
         TypeInfo::Const(target) => wrapper("const", *target),
         TypeInfo::Volatile(target) => wrapper("volatile", *target),
         TypeInfo::Typedef { name, target } => wrapper(&format!("typedef {}", quoted(name)), *target),
@@ -84,9 +88,10 @@ fn write_type(out: &mut String, info: &TypeInfo) -> fmt::Result {
             write_word(out, ENCODINGS, *encoding)?;
             write!(out, " bytes {bytes} bits {bits}")
         }
-        TypeInfo::Array { element, length, is_vector } => {
+        TypeInfo::Array { element, length, bound, is_vector } => {
             wrapper(if *is_vector { "vector" } else { "array" }, Some(*element))?;
-            write_optional(out, "length ", *length)
+            write_optional(out, "length ", *length)?;
+            write_optional(out, "", bound.as_deref().map(quoted))
         }
         TypeInfo::Record { name, is_union, bytes, members } => {
             out.push_str(if *is_union { "union" } else { "struct" });

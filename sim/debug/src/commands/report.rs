@@ -23,7 +23,7 @@ impl<'a> Debugger<'a> {
     pub(super) fn frame_text(&self, frame: &Frame<'a>) -> String {
         let (context, place) = (self.session.context_in(frame.clone()), frame.line.map(|line| format!(" at {line}")));
         let parameters = frame.variables().filter(|variable| variable.is_parameter).map(|parameter| {
-            let value = Value::variable(context.program, context.simulator, &frame.activation, parameter.die);
+            let value = Value::variable(context.program, context.simulator, frame, parameter.die);
             format!("{}={}", parameter.name, context.printer(Format::default()).show_briefly(&value))
         });
         let place = place.unwrap_or_else(|| format!(" at {:#x}", code_address(frame.activation.pc)));

@@ -94,7 +94,7 @@ impl<'a> Debugger<'a> {
     fn variables(&mut self, frame: &Frame<'a>, parameters: bool, indent: &str) {
         let (context, before) = (self.session.context_in(frame.clone()), self.answer.len());
         for variable in frame.variables().filter(|variable| variable.is_parameter == parameters) {
-            let value = Value::variable(context.program, context.simulator, &frame.activation, variable.die);
+            let value = Value::variable(context.program, context.simulator, frame, variable.die);
             say!(self, "{indent}{} = {}", variable.name, context.printer(Format::default()).show(&value));
         }
         if frame.scopes.is_empty() || frame.line.is_some_and(|line| line.is_in_library()) {

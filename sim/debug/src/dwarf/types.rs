@@ -10,45 +10,61 @@ use crate::value::{Kind, Member, Members, Record, Type};
 /// How many entries one type may take, since a damaged file can hold a cycle.
 const MAX_ENTRIES: u32 = 500;
 
+/// Gives the value of the variable that holds an array's length.
+pub type Bounds<'b> = &'b dyn Fn(&str) -> Option<u32>;
+
+struct Reading<'b> {
+    entries_left: u32,
+    bounds: Bounds<'b>,
+}
+
 impl<'a> Dwarf<'a> {
     /// The type that an entry defines. A function's entry defines its type.
     pub fn defined_type(&self, die: Die) -> Type {
-        self.read_type(Some(die), &mut { MAX_ENTRIES })
+        self.read_type(Some(die), &mut Reading { entries_left: MAX_ENTRIES, bounds: &|_| None })
     }
 
-    /// The type of a variable or a member, or of a function's result.
+    /// The type of a member, or of a function's result.
     pub fn type_of(&self, die: Die) -> Type {
-        self.read_type(self.entry(die).and_then(|entry| reference(die.unit, &entry, gimli::DW_AT_type)), &mut {
-            MAX_ENTRIES
-        })
+        self.variable_type(die, &|_| None).0
     }
 
-    fn read_type(&self, die: Option<Die>, budget: &mut u32) -> Type {
-        *budget = budget.saturating_sub(1);
-        let entry = die.filter(|_| *budget > 0).and_then(|die| Some((die, self.entry(die)?)));
-        Type::new(entry.and_then(|(die, entry)| self.kind(die, &entry, budget)).unwrap_or(Kind::Void))
+    /// Also tells whether it is a pointer that stands for what it points to.
+    pub fn variable_type(&self, die: Die, bounds: Bounds) -> (Type, bool) {
+        let ty = self.entry(die).and_then(|entry| reference(die.unit, &entry, gimli::DW_AT_type));
+        let is_reference = ty.and_then(|ty| self.entry(ty)).is_some_and(|it| it.tag() == gimli::DW_TAG_reference_type);
+        (self.read_type(ty, &mut Reading { entries_left: MAX_ENTRIES, bounds }), is_reference)
     }
 
-    fn kind(&self, die: Die, entry: &Entry<'a>, budget: &mut u32) -> Option<Kind> {
+    fn read_type(&self, die: Option<Die>, reading: &mut Reading) -> Type {
+        reading.entries_left = reading.entries_left.saturating_sub(1);
+        let entry = die.filter(|_| reading.entries_left > 0).and_then(|die| Some((die, self.entry(die)?)));
+        Type::new(entry.and_then(|(die, entry)| self.kind(die, &entry, reading)).unwrap_or(Kind::Void))
+    }
+
+    fn kind(&self, die: Die, entry: &Entry<'a>, reading: &mut Reading) -> Option<Kind> {
         let (name, bytes) = (self.name(die.unit, entry), number(entry, gimli::DW_AT_byte_size));
-        let inner = self.read_type(reference(die.unit, entry, gimli::DW_AT_type), budget);
+        let inner = self.read_type(reference(die.unit, entry, gimli::DW_AT_type), reading);
         Some(match entry.tag() {
             gimli::DW_TAG_base_type => base_type(name?, bytes.filter(|bytes| (1..=16).contains(bytes))?, entry)?,
-            gimli::DW_TAG_pointer_type => {
-                Kind::Pointer { target: inner, space: 0, bytes: bytes.filter(|it| (1..=4).contains(it))? }
+            gimli::DW_TAG_pointer_type | gimli::DW_TAG_reference_type => {
+                let space = number(entry, gimli::DW_AT_address_class).unwrap_or(0) as u8;
+                Kind::Pointer { target: inner, space, bytes: bytes.filter(|it| (1..=4).contains(it))? }
             }
             gimli::DW_TAG_const_type => Kind::Qualified("const", inner),
             gimli::DW_TAG_volatile_type => Kind::Qualified("volatile", inner),
             gimli::DW_TAG_typedef => Kind::Typedef(name?.to_owned(), inner),
             gimli::DW_TAG_array_type => {
-                let length = self.children(die).first().and_then(|(_, range)| number(range, gimli::DW_AT_count));
-                Kind::Array { element: inner, length }
+                let length = self.children(die).first().and_then(|(_, range)| {
+                    number(range, gimli::DW_AT_count).or_else(|| (reading.bounds)(self.name(die.unit, range)?))
+                });
+                Kind::Array { length: length.filter(|_| inner.size().is_ok()), element: inner }
             }
             tag @ (gimli::DW_TAG_structure_type | gimli::DW_TAG_union_type) => {
                 if bytes.is_none()
                     && let Some(complete) = name.and_then(|name| self.find(Namespace::Tag, name, Some(die.unit)))
                 {
-                    return Some(self.read_type(Some(complete), budget).kind().clone());
+                    return Some(self.read_type(Some(complete), reading).kind().clone());
                 }
                 let (name, is_union) = (name.map(str::to_owned), tag == gimli::DW_TAG_union_type);
                 Kind::Record(Record { name, is_union, bytes, members: Members::Unread(die) })
@@ -68,7 +84,7 @@ impl<'a> Dwarf<'a> {
                 let variadic = children.iter().any(|(_, child)| child.tag() == gimli::DW_TAG_unspecified_parameters);
                 let parameters = children.iter().filter(|(_, child)| child.tag() == gimli::DW_TAG_formal_parameter);
                 let parameters =
-                    parameters.map(|(_, it)| self.read_type(reference(die.unit, it, gimli::DW_AT_type), budget));
+                    parameters.map(|(_, it)| self.read_type(reference(die.unit, it, gimli::DW_AT_type), reading));
                 Kind::Function { result: inner, parameters: parameters.collect(), variadic }
             }
             _ => return None,

@@ -12,7 +12,7 @@ impl Context<'_, '_> {
         match operator {
             "*" => return self.dereference(operand),
             "&" => return self.address_of(&operand),
-            "sizeof" => return Ok(self.size_of(&operand.ty)),
+            "sizeof" => return self.size_of(&operand.ty),
             "!" => return Ok(self.truth(!self.number(operand)?.is_true())),
             _ => {}
         }
@@ -46,7 +46,8 @@ impl Context<'_, '_> {
         let moved = |pointer: &Value, start: Number, steps: i128, stride: i128| {
             Ok(Value::of(pointer.ty.clone(), Number::Integer(start.integer().wrapping_add(steps.wrapping_mul(stride)))))
         };
-        match (operator, stride(&left.ty), stride(&right.ty)) {
+        let strides = if matches!(operator, "+" | "-") { (stride(&left.ty)?, stride(&right.ty)?) } else { (None, None) };
+        match (operator, strides.0, strides.1) {
             ("+", Some(stride), None) => return moved(&left, first, second.integer(), stride),
             ("+", None, Some(stride)) => return moved(&right, second, first.integer(), stride),
             ("-", Some(stride), None) => return moved(&left, first, second.integer(), -stride),
@@ -76,12 +77,12 @@ impl Context<'_, '_> {
 }
 
 /// What adding 1 adds to a pointer.
-fn stride(ty: &Type) -> Option<i128> {
-    match ty.kind() {
-        Kind::Pointer { target, .. } => Some(target.bytes().max(1).into()),
+fn stride(ty: &Type) -> Result<Option<i128>> {
+    Ok(match ty.kind() {
+        Kind::Pointer { target, .. } => Some(target.size()?.max(1).into()),
         Kind::CodeAddress => Some(1),
         _ => None,
-    }
+    })
 }
 
 fn compare(operator: &str, order: Option<Ordering>) -> Option<bool> {

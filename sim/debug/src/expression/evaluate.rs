@@ -89,8 +89,8 @@ impl<'a, 's> Context<'a, 's> {
         Value::of(Type::integer(self.model(), self.model().word_bits, true), Number::Integer(holds.into()))
     }
 
-    pub(super) fn size_of(&self, ty: &Type) -> Value {
-        Value::of(Type::integer(self.model(), self.model().pointer_bits, false), Number::Integer(ty.bytes().into()))
+    pub(super) fn size_of(&self, ty: &Type) -> Result<Value> {
+        Ok(Value::of(Type::integer(self.model(), self.model().pointer_bits, false), Number::Integer(ty.size()?.into())))
     }
 
     /// An array or a function as a pointer.

@@ -57,7 +57,7 @@ impl Context<'_, '_> {
         let (dwarf, model) = (&self.program.dwarf, self.model());
         let local = self.frame.variables().find(|variable| variable.name == name).map(|variable| variable.die);
         if let Some(variable) = local.or_else(|| self.find(Namespace::Variable, name)) {
-            return Ok(Value::variable(self.program, self.simulator, &self.frame.activation, variable));
+            return Ok(Value::variable(self.program, self.simulator, &self.frame, variable));
         }
         if let Some(ty) = self.find(Namespace::Enumerator, name).map(|die| dwarf.defined_type(die))
             && let Kind::Enum { values, .. } = ty.kind()

@@ -112,7 +112,7 @@ impl<'a, 't> Parser<'a, 't> {
         }
         if self.word(|word| word == "sizeof").is_some() {
             return Ok(match self.parenthesised_type()? {
-                Some(ty) => Expression::Literal(self.context.size_of(&ty)),
+                Some(ty) => Expression::Literal(self.context.size_of(&ty)?),
                 None => Expression::Unary("sizeof", Box::new(self.unary()?)),
             });
         }

@@ -12,7 +12,7 @@ pub use types::{Kind, Member, Members, Record, Type};
 
 use crate::dwarf::{Die, Spot};
 use crate::program::Program;
-use crate::stack::{Activation, Home};
+use crate::stack::{Activation, Frame, Home};
 
 /// The most bytes of one value that are held outside the program's memory.
 const MAX_COPIED_BYTES: u32 = 1 << 16;
@@ -145,8 +145,26 @@ impl Value {
         Value::of_bytes(ty, &bytes)
     }
 
-    pub fn variable(program: &Program, simulator: &Simulator, activation: &Activation, variable: Die) -> Value {
-        let (ty, register) = (program.dwarf.type_of(variable), |it| activation.register(simulator, it));
+    pub fn variable(program: &Program, simulator: &Simulator, frame: &Frame, variable: Die) -> Value {
+        let stored = |ty, variable| Value::stored(program, simulator, &frame.activation, ty, variable);
+        let unsigned = |value: Value| value.number(simulator).ok().map(|number| number.integer() as u32);
+        let bound = |name: &str| {
+            let holder = frame.with_hidden_variables().find(|variable| variable.name == name)?.die;
+            unsigned(stored(program.dwarf.type_of(holder), holder))
+        };
+        let (ty, is_reference) = program.dwarf.variable_type(variable, &bound);
+        let value = stored(ty.clone(), variable);
+        match ty.kind() {
+            Kind::Pointer { target, .. } if is_reference => match unsigned(value) {
+                Some(address) => Value::at(target.clone(), 0, address),
+                None => Value::scattered(ty, Vec::new()),
+            },
+            _ => value,
+        }
+    }
+
+    fn stored(program: &Program, simulator: &Simulator, activation: &Activation, ty: Type, variable: Die) -> Value {
+        let register = |it| activation.register(simulator, it);
         let mut bytes = Vec::new();
         for piece in program.dwarf.locate(variable, activation.at(), activation.base, &register).unwrap_or_default() {
             let length = piece.bytes.unwrap_or(ty.bytes()).min(MAX_COPIED_BYTES);

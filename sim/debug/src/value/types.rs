@@ -3,6 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
+use anyhow::{Result, bail};
 use zsim_isa::DataModel;
 
 use crate::dwarf::Die;
@@ -149,6 +150,16 @@ impl Type {
             Kind::Array { element, length } => element.bytes().saturating_mul(length.unwrap_or(0)),
             Kind::Record(record) => record.bytes.unwrap_or(0),
             Kind::Enum { base: inner, .. } | Kind::Qualified(_, inner) | Kind::Typedef(_, inner) => inner.bytes(),
+        }
+    }
+
+    /// The same, where a guess would give a wrong answer.
+    pub fn size(&self) -> Result<u32> {
+        match self.kind() {
+            Kind::Array { length: None, .. } | Kind::Record(Record { bytes: None, .. }) => {
+                bail!("the size of '{self}' is not known here")
+            }
+            _ => Ok(self.bytes()),
         }
     }
 
