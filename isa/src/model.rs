@@ -58,6 +58,11 @@ impl DataModel {
         lane * ty.lanes as u32
     }
 
+    /// What a store of a scalar writes, in the low `size` bytes.
+    pub fn stored(self, ty: Type, bits: u128) -> u128 {
+        if ty == self.word() { crate::signed(bits, self.word_bits) as u128 } else { bits }
+    }
+
     /// The most alignment that any access needs.
     pub const fn max_align(self) -> u32 {
         if self.word_bits == 32 { 16 } else { self.word_bytes() }

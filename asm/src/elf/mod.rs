@@ -60,11 +60,6 @@ pub(crate) struct Placement {
     pub entry: u32,
 }
 
-/// The machine that an ELF file was built for.
-pub fn machine_of(elf: &[u8]) -> Result<Machine, LoadError> {
-    read::read(elf)?.0.machine()
-}
-
 impl Object {
     pub fn to_elf(&self, machine: &Machine) -> Vec<u8> {
         write::write(self, Some(&Section::unloaded(MACHINE_SECTION, machine.to_bytes())), None)

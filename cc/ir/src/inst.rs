@@ -198,6 +198,17 @@ pub enum AsmConstraint {
     Memory,
 }
 
+impl AsmConstraint {
+    /// The file of the register that it asks for.
+    pub const fn file(self) -> Option<zsim_isa::File> {
+        match self {
+            AsmConstraint::Register(file, _) => Some(file),
+            AsmConstraint::Fixed(register) => Some(register.file),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Terminator {
     Jump(Block),

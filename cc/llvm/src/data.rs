@@ -22,9 +22,7 @@ impl Reader<'_> {
             (Constant::Bits(0) | Constant::Undefined, _) => {}
             (Constant::Bytes(bytes), _) => put(data, offset, bytes),
             (&Constant::Bits(bits), Shape::Scalar(scalar)) => {
-                // A 24-bit word keeps its sign in its fourth byte.
-                let bits = if scalar == model.word() { zsim_isa::signed(bits, model.word_bits) as u128 } else { bits };
-                put(data, offset, &bits.to_le_bytes()[..model.size(scalar) as usize]);
+                put(data, offset, &model.stored(scalar, bits).to_le_bytes()[..model.size(scalar) as usize]);
             }
             (&Constant::Address { target, base, addend }, Shape::Scalar(scalar)) => {
                 data.relocations.push(Relocation {

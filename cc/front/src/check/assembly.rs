@@ -161,10 +161,7 @@ impl Checker<'_> {
         }
         let constraint = match self.operand_reference(spec, &letters) {
             Some((index, _)) if !is_written && index < spec.outputs.len() => {
-                let file = match earlier[index].constraint {
-                    AsmConstraint::Register(file, _) | AsmConstraint::Fixed(Register { file, .. }) => Some(file),
-                    _ => None,
-                };
+                let file = earlier[index].constraint.file();
                 if earlier[index].is_read
                     || file.is_some_and(|file| !self.can_tie(value, earlier[index].expr, file))
                     || (file.is_none()

@@ -74,11 +74,11 @@ impl Checker<'_> {
         }
         if self.types.is_real(ty) || self.types.is_pointer(ty) {
             let mut value = self.folded(expr).map(Constant::number).or_else(|| self.evaluate(expr))?;
-            // A store fills the bytes above a signed value, and above any 24-bit word, with its top bit.
-            let width = self.types.bits(ty);
-            if self.types.is_signed(ty) || (width == 24 && self.types.memory_type(ty).lane_bits() == 24) {
-                value.bits = signed(value.bits, width) as u128;
-            }
+            // A store fills the bytes above a signed value with its top bit.
+            value.bits = match self.types.is_signed(ty) {
+                true => signed(value.bits, self.types.bits(ty)) as u128,
+                false => self.types.model.stored(self.types.memory_type(ty), value.bits),
+            };
             match bits {
                 Some(field) => image.write_bits(offset, field, value.as_number()?),
                 None if value.plus.is_none() || value.minus.is_some() => image.write(offset, size, value),

@@ -13,14 +13,6 @@ use super::place::{Operand, Place};
 use crate::tree::{AsmOperand, Assembly};
 use crate::types::Ty;
 
-fn file_of(constraint: AsmConstraint) -> Option<File> {
-    match constraint {
-        AsmConstraint::Register(file, _) => Some(file),
-        AsmConstraint::Fixed(register) => Some(register.file),
-        _ => None,
-    }
-}
-
 impl Emitter<'_, '_> {
     /// The type in which a register of this file holds a C value.
     fn register_type(&self, file: File, ty: Ty) -> Type {
@@ -37,7 +29,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The same bits under another type, extended or cut as an integer's would be.
-    fn recast(&mut self, mut value: Value, to: Type, signed: bool) -> Value {
+    fn recast(&mut self, value: Value, to: Type, signed: bool) -> Value {
         let (from, model) = (self.build.function.ty(value), self.types.model);
         let as_bits = |ty: Type| {
             if ty.is_int() || ty.is_pointer() { ty } else { Type::int(model.total_bits(ty)) }
@@ -49,11 +41,9 @@ impl Emitter<'_, '_> {
             let zero = self.build.int(from, 0);
             return self.build.binary(Op::Ne, value, zero);
         }
-        if as_bits(from) != from {
-            value = self.build.op(Op::Bitcast, as_bits(from), &[value]);
-        }
-        value = self.adapt(value, as_bits(to), signed && from != Type::BOOL);
-        if as_bits(to) == to { value } else { self.build.op(Op::Bitcast, to, &[value]) }
+        let bits = self.build.bitcast(value, as_bits(from));
+        let bits = self.adapt(bits, as_bits(to), signed && from != Type::BOOL);
+        self.build.bitcast(bits, to)
     }
 
     pub fn assembly(&mut self, assembly: &Assembly) {
@@ -68,7 +58,7 @@ impl Emitter<'_, '_> {
             let signed = self.types.is_signed(ty);
             let place = (operand.is_written || constraint == AsmConstraint::Memory).then(|| self.place(operand.expr));
             let mut number = result_count + inputs.len();
-            let argument = match (constraint, place, file_of(constraint)) {
+            let argument = match (constraint, place, constraint.file()) {
                 (_, Some(place), Some(file)) => {
                     number = outputs.len();
                     outputs.push(std::mem::replace(&mut constraint, AsmConstraint::Tied(number as u8)));

@@ -123,8 +123,7 @@ fn data(lexer: &mut Lexer<'_>, module: &Module) -> Parsed<Data> {
                     Token::Number(text) => constant_bits(text, ty, model),
                     _ => None,
                 })?;
-                let extended = if ty == model.word() { zsim_isa::signed(bits, model.word_bits) as u128 } else { bits };
-                data.bytes.extend_from_slice(&extended.to_le_bytes()[..model.size(ty) as usize]);
+                data.bytes.extend_from_slice(&model.stored(ty, bits).to_le_bytes()[..model.size(ty) as usize]);
             }
         } else {
             data.bytes = lexer.bytes()?;

@@ -144,7 +144,7 @@ impl Checker<'_> {
                 );
                 let is_tied_to_nothing = |input: &_| matches!(input, &AsmConstraint::Tied(output) if usize::from(output) >= call.results.len());
                 require!(!assembly.inputs.iter().any(is_tied_to_nothing), "an input is tied to no output");
-                let is_register = |output: &_| matches!(output, AsmConstraint::Register(..) | AsmConstraint::Fixed(_));
+                let is_register = |output: &AsmConstraint| output.file().is_some();
                 require!(assembly.outputs.iter().all(is_register), "an output must be a register");
             }
         }
