@@ -12,7 +12,7 @@ use zsim_host::Host;
 use zsim_sim::{Engine, Simulator};
 
 use crate::options::BuildArgs;
-use crate::outputs::{print_report, refuse_to_overwrite};
+use crate::outputs::{print_report, print_warning, refuse_to_overwrite};
 
 /// The exit status when there is no program to run.
 pub const CANNOT_LOAD: u8 = 125;
@@ -48,10 +48,14 @@ impl ProgramArgs {
             && path.extension().is_none_or(|extension| extension != "o" && extension != "a")
         {
             let executable = self.load_executable(path).with_context(|| format!("cannot load {}", path.display()))?;
+            if self.build.level.is_some() {
+                print_warning(format!("-O is ignored, since {} is already built", path.display()));
+            }
             return Ok((self.retimed(executable)?, None));
         }
         if let [first, second, ..] = &self.files[..]
-            && first.extension().is_some_and(|extension| extension == "elf")
+            && (first.extension().is_some_and(|extension| extension == "elf")
+                || second.extension().is_none() && !second.exists())
         {
             bail!("a program's arguments go after --, as in: {} -- {}", first.display(), second.display());
         }

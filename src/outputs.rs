@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use zsim_diag::{Diagnostic, Report, Severity, Span};
-use zsim_driver::write_atomically;
+use zsim_driver::{Input, write_atomically};
 
 const STANDARD_OUTPUT: &str = "-";
 
@@ -22,7 +22,16 @@ pub fn write(quiet: bool, tables: &dyn Fn() -> String, files: &[Output<'_>]) -> 
     written.into_iter().collect()
 }
 
+/// A source is safe even if it is no input, since a flag whose value was forgotten takes the first one.
 pub fn refuse_to_overwrite(inputs: &[impl AsRef<Path>], output: &Path) -> anyhow::Result<()> {
+    refuse_to_overwrite_input(inputs, output)?;
+    let is_source = output.is_file() && Input::file(output).is_source();
+    anyhow::ensure!(!is_source, "the output '{}' is a source file; is a name missing before it?", output.display());
+    Ok(())
+}
+
+/// For an output that is itself source text.
+pub fn refuse_to_overwrite_input(inputs: &[impl AsRef<Path>], output: &Path) -> anyhow::Result<()> {
     let Some(real) = output.canonicalize().ok().filter(|real| real.is_file()) else { return Ok(()) };
     let is_input = inputs.iter().any(|input| input.as_ref().canonicalize().is_ok_and(|path| path == real));
     anyhow::ensure!(!is_input, "the output '{}' is also an input", output.display());

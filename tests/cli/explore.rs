@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, ZSIM};
+use crate::support::{Outcome, Sandbox, ZSIM, repository};
 
 const SUM: &str = "
 volatile int data[16];
@@ -151,4 +151,19 @@ fn names_stay_text_in_the_spreadsheet_and_the_page() {
     sandbox.zsim("explore =1+1<img>.c --csv out.csv --html out.html").succeeds();
     assert!(sandbox.read("out.csv").contains("\r\n'=1+1<img>.c,ok,"));
     assert!(sandbox.read("out.html").contains(r"\u003cimg>") && !sandbox.read("out.html").contains("<img"));
+}
+
+/// `sbatch` is a stand-in, which runs each task at once.
+#[test]
+fn the_cluster_script_shards_and_merges() {
+    let sandbox = Sandbox::with("a.c", "int main(void) {}");
+    let sbatch = r#"tasks=1; [ "$1" = --parsable ] && { shift; tasks=$(seq "${4#1-}"); }
+        while [ "${1#--}" != "$1" ]; do shift 2; done
+        for task in $tasks; do SLURM_ARRAY_TASK_ID=$task SLURM_CPUS_PER_TASK=1 sh "$@" >&2; done"#;
+    sandbox.write("bin/sbatch", format!("#!/bin/sh\n{sbatch}"));
+    let script = r#"chmod +x bin/sbatch; PATH=bin:$PATH sh "$0" 3 out explore a.c --vary latency.load=1..4"#;
+    let mut shell = sandbox.command("sh");
+    shell.args(["-c", script, &repository("programs/cluster/sweep.sh")]).env("ZSIM", ZSIM);
+    Outcome::of(&mut shell, b"").succeeds();
+    assert_eq!(rows(&sandbox, "out/all.jsonl"), sweep(&sandbox, "a.c --vary latency.load=1..4"));
 }

@@ -39,7 +39,7 @@ static BUILD: LazyLock<Option<u128>> = LazyLock::new(|| {
     Some(hasher.digest128())
 });
 
-fn root() -> Option<PathBuf> {
+pub(crate) fn root() -> Option<PathBuf> {
     let chosen = std::env::var_os("ZSIM_CACHE").filter(|path| !path.is_empty());
     chosen.map(PathBuf::from).or_else(|| Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("zsim")))
 }
@@ -121,31 +121,4 @@ fn prune(root: &Path) {
             .iter()
             .for_each(|entry| _ = std::fs::remove_dir_all(entry.path()));
     }
-}
-
-/// A folder that holds the library's headers, for other compilers and for editors.
-pub fn header_folder() -> Result<PathBuf, Report> {
-    export("include", &zsim_runtime::headers().iter().map(|file| (file.path, file.bytes)).collect::<Vec<_>>())
-}
-
-/// Puts embedded files on disk, where other programs can read them, and gives their folder.
-pub fn export(kind: &str, files: &[(&str, &[u8])]) -> Result<PathBuf, Report> {
-    let fill = |folder: PathBuf| {
-        for &(name, bytes) in files {
-            let path = folder.join(name);
-            if std::fs::read(&path).ok().as_deref() != Some(bytes) {
-                std::fs::create_dir_all(path.parent()?).ok()?;
-                write_atomically(&path, bytes, false).ok()?;
-            }
-        }
-        std::path::absolute(folder).ok()
-    };
-    let mut hasher = Xxh3::new();
-    files.hash(&mut hasher);
-    root()
-        .and_then(|root| fill(root.join(format!("{kind}-{:016x}", hasher.digest()))))
-        .or_else(|| fill(tempfile::Builder::new().prefix(&format!("zsim-{kind}-")).tempdir().ok()?.keep()))
-        .ok_or_else(|| {
-            Report::error("cannot write to the cache or a temporary folder; set ZSIM_CACHE to a writable one")
-        })
 }

@@ -6,19 +6,23 @@
 
 mod cache;
 mod compiler;
+mod export;
+mod features;
 mod input;
 mod library;
 mod options;
 mod output;
+mod part;
 mod pipeline;
 mod program;
 mod source;
 mod whole_program;
 
-pub use cache::{export, header_folder};
 pub use compiler::{Compiler, Translated, always_verifies, in_pool};
+pub use export::{export, header_folder};
+pub use features::Feature;
 pub use input::{Input, Language};
-pub use options::{Feature, Options, Runtime};
+pub use options::{Options, Runtime};
 pub use output::write_atomically;
 pub use pipeline::{Stage, pass_names};
 pub use zsim_opt::Level;

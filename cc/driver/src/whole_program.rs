@@ -5,14 +5,16 @@
 
 use rustc_hash::FxHashSet;
 use zsim_asm::{Object, SectionKind, Statement};
+use zsim_diag::Report;
 use zsim_ir::Module;
 
-use crate::{Level, Options};
+use crate::part::Part;
+use crate::{Compiler, Level, Options};
 
 const IR_SECTION: &str = ".zsim.ir";
 
 /// Assembly may name the unit's static symbols and define labels of its own, which merging would confuse.
-pub(crate) fn can_merge(module: &Module) -> bool {
+fn can_merge(module: &Module) -> bool {
     module.assembly.is_empty()
 }
 
@@ -55,7 +57,7 @@ pub(crate) fn ir_in(object: &Object) -> Option<(Settings, &[u8])> {
 }
 
 /// Keeps the definitions that the library or anything in `outside` could refer to from being made private.
-pub(crate) fn keep_visible(module: &mut Module, outside: &FxHashSet<String>) {
+fn keep_visible(module: &mut Module, outside: &FxHashSet<String>) {
     for symbol in module.symbols.keys() {
         let name = &*module.symbols[symbol].name;
         // The library's hooks, such as `__z_start`, have reserved names.
@@ -66,5 +68,92 @@ pub(crate) fn keep_visible(module: &mut Module, outside: &FxHashSet<String>) {
         if is_visible && is_public && module.is_defined(symbol) {
             module.symbols[symbol].used = true;
         }
+    }
+}
+
+impl Compiler<'_> {
+    /// Takes the members that the program needs out of the archives, if any was built with `-flto`.
+    pub(crate) fn extract_ir_from_archives(&self, parts: &mut Vec<Part>) -> Result<(), Report> {
+        let has_ir = |members: &[(String, Object)]| members.iter().any(|(_, object)| ir_in(object).is_some());
+        if !parts.iter().any(|part| matches!(part, Part::Archive(_, _, members) if has_ir(members))) {
+            return Ok(());
+        }
+        let (mut members, mut providers) = (Vec::new(), rustc_hash::FxHashMap::default());
+        for part in parts.iter() {
+            let Part::Archive(_, _, inner) = part else { continue };
+            for (name, object) in inner {
+                object.defined().for_each(|symbol| _ = providers.entry(symbol).or_insert(members.len()));
+                members.push(Some((name, object)));
+            }
+        }
+        let (mut defined, mut wanted) = (FxHashSet::default(), self.roots());
+        for [provided, needed] in parts.iter().map(Part::symbols) {
+            defined.extend(provided);
+            wanted.extend(needed);
+        }
+        let mut extracted = Vec::new();
+        while let Some(symbol) = wanted.pop() {
+            let provider = providers.get(&symbol[..]).filter(|_| !defined.contains(&symbol));
+            let Some((name, object)) = provider.and_then(|&index| members[index].take()) else { continue };
+            let part = self.object_part(name.clone(), object.clone())?;
+            let [provided, needed] = part.symbols();
+            defined.extend(provided);
+            wanted.extend(needed);
+            extracted.push(part);
+        }
+        // The archives stay, for what only the library turns out to need.
+        for part in parts.iter_mut() {
+            if let Part::Archive(_, _, inner) = part {
+                inner.retain(|(_, object)| !object.defined().any(|symbol| defined.contains(symbol)));
+            }
+        }
+        parts.append(&mut extracted);
+        Ok(())
+    }
+
+    /// The symbols that the link asks for by name.
+    fn roots(&self) -> Vec<String> {
+        let link = &self.options.link;
+        link.keep.iter().chain(&link.entry).cloned().chain(["main".into(), "_start".into()]).collect()
+    }
+
+    /// Puts one module in the place of all those that are to be optimised together, and gives its name.
+    pub(crate) fn merge(&self, parts: &mut Vec<Part>) -> Result<Option<String>, Report> {
+        let merges = |part: &Part| matches!(part, Part::Module(_, module, settings) if settings.level != Level::O0 && can_merge(module));
+        let Some(first) = parts.iter().position(merges).filter(|_| !self.options.separate_units) else {
+            return Ok(None);
+        };
+        let mut outside: FxHashSet<String> = self.roots().into_iter().collect();
+        for part in parts.iter() {
+            match part {
+                Part::Archive(_, _, members) => {
+                    let names = members.iter().flat_map(|(_, object)| object.defined().chain(object.undefined()));
+                    outside.extend(names.map(str::to_owned));
+                }
+                Part::Object(..) => outside.extend(part.symbols().into_iter().flatten()),
+                Part::Module(_, module, _) => {
+                    outside.extend(zsim_opt::names_in_assembly(module).map(str::to_owned));
+                    outside.extend(module.symbols.values().filter(|_| !merges(part)).map(|info| info.name.to_string()));
+                }
+            }
+        }
+        let (mut names, mut modules, mut all_settings) = (Vec::new(), Vec::new(), Vec::new());
+        for part in parts.extract_if(.., |part| merges(part)) {
+            if let Part::Module(name, module, settings) = part {
+                names.push(name);
+                modules.push(*module);
+                all_settings.push(settings);
+            }
+        }
+        let mut module = zsim_ir::link::link(self.machine.model, modules)?;
+        keep_visible(&mut module, &outside);
+        let settings = Settings {
+            level: if self.options.level == Level::O0 { all_settings[0].level } else { self.options.level },
+            debug: all_settings.iter().any(|settings| settings.debug),
+            builtins: all_settings.iter().all(|settings| settings.builtins),
+        };
+        let name = names.join(", ");
+        parts.insert(first, Part::Module(name.clone(), module.into(), settings));
+        Ok(Some(name))
     }
 }

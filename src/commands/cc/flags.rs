@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use zsim_diag::{Diagnostic, MAX_SOURCE_BYTES, Report, Span};
@@ -107,6 +107,12 @@ impl Invocation {
         let mut parser = Parser::default();
         parser.read(arguments)?;
         parser.finish()
+    }
+
+    /// The files that it names as inputs, the machine file among them.
+    pub fn files(&self) -> Vec<&Path> {
+        let on_disk = self.inputs.iter().filter(|input| input.is_on_disk());
+        on_disk.map(|input| input.path.as_path()).chain(self.machine.file()).collect()
     }
 }
 

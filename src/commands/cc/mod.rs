@@ -12,9 +12,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use flags::Invocation;
-use zsim_driver::{Compiler, Input, Stage, Translated, write_atomically};
+use zsim_driver::{Compiler, Input, Language, Stage, Translated, write_atomically};
 
-use crate::outputs::{self, print_report, print_warning};
+use crate::outputs::{print_report, print_warning, refuse_to_overwrite, refuse_to_overwrite_input};
 
 /// Compile, assemble and link, with gcc's flags
 #[derive(clap::Args)]
@@ -34,9 +34,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let machine = invocation.machine.load()?;
     let compiler = Compiler::new(&machine, &invocation.options).observe(&invocation.inspector);
     if let (None | Some(Stage::Object), Some(output)) = (invocation.stage, &invocation.output) {
-        refuse_to_overwrite(&invocation, output)?;
-        let is_source = output.is_file() && Input::file(output).is_source();
-        ensure!(!is_source, "the output '{}' is a source file; is a name missing after -o?", output.display());
+        refuse_to_overwrite(&invocation.files(), output)?;
     }
     let status = match invocation.stage {
         Some(stage) => translate(&invocation, &compiler, stage)?,
@@ -50,7 +48,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn link(invocation: &Invocation, compiler: &Compiler) -> Result<()> {
     let output = invocation.output.as_deref().unwrap_or(Path::new("a.out"));
-    refuse_to_overwrite(invocation, output)?;
+    refuse_to_overwrite(&invocation.files(), output)?;
     let linked = compiler.link(&invocation.inputs);
     print_report(&compiler.take_warnings());
     let linked = linked?;
@@ -61,11 +59,11 @@ fn link(invocation: &Invocation, compiler: &Compiler) -> Result<()> {
             rules.extend(invocation.rule.text(output, input, &unit?.headers, &invocation.machine).bytes());
         }
         let path = invocation.rule.file.clone().unwrap_or_else(|| output.with_extension("d"));
-        refuse_to_overwrite(invocation, &path)?;
+        refuse_to_overwrite(&invocation.files(), &path)?;
         write_atomically(&path, &rules, false)?;
     }
     if let Some((path, map)) = invocation.map.as_ref().zip(linked.map) {
-        refuse_to_overwrite(invocation, path)?;
+        refuse_to_overwrite(&invocation.files(), path)?;
         write_atomically(path, map.as_bytes(), false)?;
     }
     Ok(write_atomically(output, &linked.elf, true)?)
@@ -102,7 +100,7 @@ fn translate(invocation: &Invocation, compiler: &Compiler, stage: Stage) -> Resu
     }
     if !rules.is_empty() {
         let path = invocation.rule.file.as_deref().or(invocation.output.as_deref()).unwrap_or(Path::new("-"));
-        refuse_to_overwrite(invocation, path)?;
+        refuse_to_overwrite(&invocation.files(), path)?;
         write_atomically(path, rules.as_bytes(), false)?;
     }
     Ok(status)
@@ -133,14 +131,12 @@ fn write_outputs(
         }
     }
     if stage != Stage::Checked && !rule.replaces_output {
-        refuse_to_overwrite(invocation, &output)?;
+        // Only the preprocessor writes C.
+        if Input::file(&output).language == Language::C && !matches!(stage, Stage::Preprocessed { .. }) {
+            refuse_to_overwrite(&invocation.files(), &output)?;
+        }
+        refuse_to_overwrite_input(&invocation.files(), &output)?;
         write_atomically(&output, &translated.bytes, false)?;
     }
     Ok(())
-}
-
-/// Guards the machine file as well as the inputs.
-fn refuse_to_overwrite(invocation: &Invocation, output: &Path) -> Result<()> {
-    let files = invocation.inputs.iter().filter(|input| input.is_on_disk()).map(|input| input.path.as_path());
-    outputs::refuse_to_overwrite(&files.chain(invocation.machine.file()).collect::<Vec<_>>(), output)
 }

@@ -79,6 +79,10 @@ fn a_failed_compile_leaves_the_old_output() {
     assert_eq!(sandbox.read("bad.o"), "old");
     assert!(sandbox.read_bytes("good.o").starts_with(b"\x7FELF"));
     sandbox.zsim("cc good.c -o ./good.c").exits(1).stderr_has("is also an input");
+    let forgetful = ["cc -o", "cc -S -o", "cc -M -MF", "run --trace", "profile --html", "explore --csv"];
+    for command in forgetful {
+        sandbox.write("other.c", SEVEN).zsim(&format!("{command} good.c other.c")).stderr_has("is a source file");
+    }
     assert_eq!(sandbox.read("good.c"), SEVEN);
 }
 
