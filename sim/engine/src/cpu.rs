@@ -13,7 +13,7 @@ use zsim_isa::{Access, Action, Form, Machine, Meaning, OperandKind, Place, Regis
 use crate::decode::{Binding, Decoded, MemoryOperands, is_code, transfer_kind};
 use crate::memory::Memory;
 use crate::slot::{self, Slot};
-use crate::{AccessError, Cause, Fault, Stats, Stop, Transfer, TransferKind, Watch, WatchHit};
+use crate::{AccessError, Cause, Fault, Stop, TransferKind, Watch, WatchHit};
 
 pub(crate) type CustomCall = Box<dyn FnMut([u32; 3], &mut dyn Guest) -> Result<u32, Halt>>;
 
@@ -91,12 +91,6 @@ impl Cpu {
 
     pub(crate) fn word(&self, slot: Slot) -> u32 {
         self.memory.slots()[usize::from(slot)] as u32
-    }
-
-    /// The transfer that the instruction at `from` has just made.
-    pub(crate) fn transfer_from(&self, kind: TransferKind, from: u32, totals: Stats) -> Transfer {
-        let (link, stack_pointer) = (self.word(slot::LINK), self.word(self.stack_pointer));
-        Transfer { kind, from, to: self.control.pc, link, stack_pointer, totals }
     }
 
     /// Runs the instruction at `pc`, which starts at cycle `start`, or changes nothing.

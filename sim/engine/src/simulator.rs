@@ -14,7 +14,9 @@ use crate::cpu::{Control, Cpu};
 use crate::decode::{Code, is_code};
 use crate::fast::{Course, Fast};
 use crate::memory::Snapshot;
+use crate::observe;
 use crate::pipeline::Pipeline;
+use crate::relay::{Relay, Spares};
 use crate::slot::{self, Slot};
 use crate::{AccessError, Cause, Fault, Issued, Stats, Stop, Transfer, TransferKind, Translation, Watch};
 
@@ -108,6 +110,7 @@ pub struct Simulator {
     interrupt: Arc<AtomicBool>,
     recent: VecDeque<Issued>,
     last_snapshot: Snapshot,
+    spares: Spares,
 }
 
 impl Simulator {
@@ -128,6 +131,7 @@ impl Simulator {
             interrupt: Arc::default(),
             recent: VecDeque::new(),
             last_snapshot: Snapshot::default(),
+            spares: Spares::default(),
         };
         simulator.set_interrupt(Arc::default());
         Ok(simulator)
@@ -153,13 +157,16 @@ impl Simulator {
         (self.recent.back().copied().filter(|_| self.cycles() != before), stop)
     }
 
-    /// As [`Simulator::run`], telling `observer` of every call, return and tail call, in order. Such a run also
-    /// keeps [`Simulator::lowest_stack_pointer`] exact.
-    pub fn run_observed(&mut self, until: Until, observer: &mut dyn FnMut(&Transfer)) -> Stop {
-        self.run_with(until, Some(observer))
+    /// As [`Simulator::run`], telling `observer` of every call, return and tail call, in order, on another thread.
+    /// Such a run also keeps [`Simulator::lowest_stack_pointer`] exact.
+    pub fn run_observed(&mut self, until: Until, observer: impl FnMut(Transfer<'_>) + Send) -> Stop {
+        let (stop, spares) =
+            Relay::with(observer, std::mem::take(&mut self.spares), |relay| self.run_with(until, Some(relay)));
+        self.spares = spares;
+        stop
     }
 
-    fn run_with(&mut self, until: Until, mut observer: Option<&mut dyn FnMut(&Transfer)>) -> Stop {
+    fn run_with(&mut self, until: Until, mut observer: Option<&mut Relay>) -> Stop {
         if let Core::Fast(fast) = &mut self.core {
             fast.prepare(&mut self.cpu, observer.is_some());
         }
@@ -172,7 +179,7 @@ impl Simulator {
         stop
     }
 
-    fn run_to_instruction(&mut self, count: u64, observer: &mut Observer<'_>) -> Result<Never, Stop> {
+    fn run_to_instruction(&mut self, count: u64, observer: &mut Option<&mut Relay>) -> Result<Never, Stop> {
         loop {
             match count.saturating_sub(self.stats().instructions) {
                 0 => return Err(Stop::Limit),
@@ -186,7 +193,7 @@ impl Simulator {
         }
     }
 
-    fn run_to_cycle(&mut self, limit: u64, observer: &mut Observer<'_>) -> Result<Never, Stop> {
+    fn run_to_cycle(&mut self, limit: u64, observer: &mut Option<&mut Relay>) -> Result<Never, Stop> {
         let mut end = limit;
         loop {
             match self.issue(end, observer) {
@@ -199,7 +206,7 @@ impl Simulator {
                 end = end.min(self.cycles() + margin);
             }
             if let Core::Fast(fast) = &mut self.core {
-                let observer = observer.as_mut().map(|observer| &mut **observer as _);
+                let observer = observer.as_deref_mut();
                 let (interrupt, functions) = (&*self.interrupt, &self.code.functions);
                 let breakpoints = &self.breakpoints;
                 fast.advance(&mut self.cpu, &mut Course { limit: end, interrupt, breakpoints, functions, observer });
@@ -215,7 +222,7 @@ impl Simulator {
 
     /// Takes one instruction down the plain path.
     #[inline]
-    fn issue(&mut self, limit: u64, observer: &mut Observer<'_>) -> Result<(), Stop> {
+    fn issue(&mut self, limit: u64, observer: &mut Option<&mut Relay>) -> Result<(), Stop> {
         self.check_exit()?;
         let (cpu, code, program) = (&mut self.cpu, &mut self.code, &*self.executable);
         let stepped = match &mut self.core {
@@ -234,7 +241,10 @@ impl Simulator {
                 Core::Pipeline(pipeline) => pipeline.totals,
                 Core::Fast(fast) => fast.running_totals(),
             };
-            observer(&self.cpu.transfer_from(kind, issued.pc, totals));
+            let next = self.code.fetch(issued.pc).map_or(issued.pc, |(decoded, _)| decoded.next);
+            let (site, stack_pointer) = (observe::site(kind, issued.pc, next), self.cpu.word(self.cpu.stack_pointer));
+            observer.room()[0] = observe::event(site, self.pc(), stack_pointer, 0, [0; 4]);
+            observer.report(totals, 0, 1);
         }
         if let Some(hit) = self.cpu.watch_hit.take() {
             return Err(Stop::Watchpoint(hit));
@@ -448,7 +458,6 @@ impl Simulator {
     }
 }
 
-type Observer<'a> = Option<&'a mut dyn FnMut(&Transfer)>;
 type Never = std::convert::Infallible;
 
 impl Stop {

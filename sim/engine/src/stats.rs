@@ -26,6 +26,11 @@ impl Stall {
     pub const ALL: [Stall; 7] =
         [Stall::Data, Stall::Far, Stall::Immediate, Stall::Branch, Stall::BankSwitch, Stall::Busy, Stall::Memory];
 
+    /// The lanes of a tally that holds nothing but cycles of this stall.
+    pub(crate) fn alone(self, cycles: u32) -> [u32; 8] {
+        std::array::from_fn(|lane| if lane == 1 + self as usize { cycles } else { 0 })
+    }
+
     /// The name in the manual and in JSON.
     pub const fn name(self) -> &'static str {
         ["data", "far", "immediate", "branch", "bank_switch", "busy", "memory"][self as usize]

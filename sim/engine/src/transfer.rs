@@ -2,8 +2,6 @@
 
 use zsim_asm::{Executable, SymbolKind, parcel_at};
 
-use crate::Stats;
-
 /// How control passed to another function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TransferKind {
@@ -13,23 +11,6 @@ pub enum TransferKind {
     Return,
     /// A taken `jmp` into another function symbol: a tail call.
     Jump,
-}
-
-/// One transfer of control, just after its instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Transfer {
-    /// Which instruction it was.
-    pub kind: TransferKind,
-    /// The instruction's parcel number.
-    pub from: u32,
-    /// Where it went.
-    pub to: u32,
-    /// `lr`, which after a call is where it will return to.
-    pub link: u32,
-    /// `sp`, which shows how many frames a `longjmp` has left.
-    pub stack_pointer: u32,
-    /// The run's totals, the instruction and its stalls included.
-    pub totals: Stats,
 }
 
 /// The division of the code into functions. Code between function symbols counts as one too.

@@ -40,7 +40,7 @@ impl Profiler {
 
     /// As [`Simulator::run`]. The whole run must go through here, in as many stretches as wanted.
     pub fn run(&mut self, simulator: &mut Simulator, until: Until) -> Stop {
-        let stop = simulator.run_observed(until, &mut |transfer| self.calls.observe(transfer));
+        let stop = simulator.run_observed(until, |transfer| self.calls.observe(transfer));
         self.finished = matches!(stop, Stop::Exited(_));
         stop
     }

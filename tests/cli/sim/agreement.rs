@@ -126,7 +126,14 @@ fn observers_hear_the_same_transfers() {
     for_cases(1000..1040, |case| {
         let [reference, interpreted, translated] = [Engine::Pipeline, INTERPRETER, FORCED].map(|engine| {
             let (mut simulator, mut transfers) = (start(&case.executable, engine), Vec::new());
-            let stop = simulator.run_observed(LIMIT, &mut |transfer| transfers.push(*transfer));
+            let stop = simulator.run_observed(LIMIT, |transfer| {
+                assert_eq!(transfer.totals().cycles(), transfer.cycle());
+                transfers.push((
+                    transfer.kind(),
+                    [transfer.from(), transfer.to(), transfer.next(), transfer.stack_pointer()],
+                    transfer.totals(),
+                ));
+            });
             (stop, simulator.stats(), simulator.lowest_stack_pointer(), transfers)
         });
         assert!(interpreted == reference && translated == reference, "{}", case.description);

@@ -67,9 +67,9 @@ fn the_profile_gives_each_instruction_its_stalls() {
 fn an_observer_can_time_every_call() {
     on_every_engine(AREAS, |simulator| {
         let (mut entered, mut lengths) = (0, Vec::new());
-        simulator.run_observed(Until::End, &mut |transfer| match transfer.kind {
-            TransferKind::Call => entered = transfer.totals.cycles(),
-            _ => lengths.push(transfer.totals.cycles() - entered),
+        simulator.run_observed(Until::End, |transfer| match transfer.kind() {
+            TransferKind::Call => entered = transfer.cycle(),
+            _ => lengths.push(transfer.cycle() - entered),
         });
         assert_eq!(lengths, [8; 50_000]);
         let top = simulator.executable().symbol("__stack_top").unwrap().address;

@@ -60,6 +60,8 @@ pub(crate) struct Step {
     pub(crate) breakpoint: bool,
     /// Whether it has accessed a region other than the main one.
     pub(crate) strays: bool,
+    /// Whether translated code has trapped at this access. With no fault, its address has wrapped round.
+    pub(crate) has_trapped: bool,
     /// What a breakpoint replaces.
     first_code: Code,
     pub(crate) timing: Timing,
@@ -100,6 +102,8 @@ impl Step {
 /// The steps of one function, which are translated together.
 pub(crate) struct Unit {
     pub(crate) parcels: Range<u32>,
+    /// The whole function, of which a unit may be only a part.
+    pub(crate) function: Range<u32>,
     pub(crate) runs: Vec<Range<StepId>>,
 }
 
@@ -130,13 +134,18 @@ pub(crate) struct Graph {
 
 impl Graph {
     pub(crate) fn new(executable: &Arc<Executable>, memory: &Memory) -> Graph {
+        // Room costs nothing until it is used, and growing would leave old copies in the allocator.
+        let room = (2 * executable.code.len()).min(MAX_STEPS);
+        let (mut steps, mut hops) = (Vec::with_capacity(room), Vec::with_capacity(room));
+        steps.push(Step::default());
+        hops.push(Hop::default());
         Graph {
             executable: Arc::clone(executable),
             spaces: memory.spaces.clone(),
             states: States::new(&executable.machine),
-            steps: vec![Step::default()],
-            hops: vec![Hop::default()],
-            uops: Vec::new(),
+            steps,
+            hops,
+            uops: Vec::with_capacity(2 * room),
             first: vec![NO_STEP; executable.code.len() + 1],
             cases: FxHashMap::default(),
             units: Vec::new(),
@@ -224,7 +233,8 @@ impl Graph {
         let function = functions.around(pc);
         let start = pc - (pc - function.start) % MAX_UNIT_PARCELS;
         *self.unit_numbers.entry(start).or_insert_with(|| {
-            self.units.push(Unit { parcels: start..function.end.min(start + MAX_UNIT_PARCELS), runs: Vec::new() });
+            let parcels = start..function.end.min(start + MAX_UNIT_PARCELS);
+            self.units.push(Unit { parcels, function, runs: Vec::new() });
             self.units.len() as u32 - 1
         })
     }

@@ -8,6 +8,7 @@ use zsim_isa::{Op, Type, mask};
 
 use super::graph::{Graph, NO_STEP, StepId};
 use super::timing::StateId;
+use super::witness::Witness;
 use crate::slot::{self, Slot, Slots};
 
 /// Declares the codes, and the interpreter's arm for each integer operation that has a code of its own.
@@ -53,7 +54,7 @@ codes! {
     /// Applies the operation numbered `value` to `a`, `b` and a third slot.
     General,
     /// Skips `value` more micro-operations if `a` equals `bits`. `b` counts when it does, and `d` when not.
- Skip,
+    Skip,
     /// Hands the step to the plain path if `a + b` is below the stack's floor.
     CheckStack,
     /// Accesses add `b` to `a`, and have their alignment mask in `bits`. `value` is what `b` last held.
@@ -129,27 +130,34 @@ pub(crate) struct Window<'a> {
 pub(crate) enum Pause {
     /// Before a step that needs the plain path.
     Plain(StepId),
-    /// After the micro-operation at `uop` left its run, for a step that is translated, or with the fuel spent.
-    Arrived { uop: usize, to: StepId },
-    /// After it left for a place that it could not find: this parcel, if the jump was indirect.
+    /// After step `from` left its run, for a step that is translated, or with the fuel spent.
+    Arrived { from: StepId, to: StepId },
+    /// After the micro-operation at `uop` left for a place that it could not find: this parcel, if the jump was indirect.
     Lost { uop: usize, pc: Option<u32> },
 }
 
 /// Runs from a step until the fuel is negative at the end of a run, or something else needs attention.
-pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, start: StepId, fuel: &mut i64) -> Pause {
+pub(crate) fn run(
+    graph: &mut Graph,
+    slots: &mut Slots,
+    window: Window<'_>,
+    start: StepId,
+    fuel: &mut i64,
+    witness: &mut impl Witness,
+) -> Pause {
     let (uops, hops, first) = (&mut graph.uops[..], &mut graph.hops[..], &graph.first[..]);
     let (generals, pointer_mask) = (&graph.lowering.generals[..], graph.lowering.pointer_mask);
     let taken_branch = i64::from(graph.executable.machine.penalty.taken_branch);
     let word_mask = mask(graph.executable.machine.model.word_bits) as u32;
     let mut left = *fuel;
-    let mut next;
+    let (mut next, mut entered);
 
     macro_rules! enter {
         ($step:expr) => {{
             let hop = &mut hops[$step as usize];
             hop.entered += 1;
             left += i64::from(hop.before);
-            next = hop.uop as usize;
+            (next, entered) = (hop.uop as usize, $step);
         }};
     }
     enter!(start);
@@ -167,6 +175,7 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
                 let hop = &mut hops[uop.step as usize];
                 hop.entered -= 1;
                 left -= i64::from(hop.before);
+                witness.passed(&graph.steps, entered..uop.step);
                 break Pause::Plain(uop.step);
             }};
         }
@@ -209,10 +218,12 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
             }};
         }
         macro_rules! take {
-            () => {{
+            ($target:expr) => {{
                 let hop = &mut hops[uop.step as usize];
                 hop.taken += 1;
                 left -= i64::from(hop.after) + taken_branch;
+                witness.passed(&graph.steps, entered..uop.step + 1);
+                witness.took(&graph.steps, uop.step, &graph.units, $target, slots, left);
                 hop.state_taken
             }};
         }
@@ -222,7 +233,7 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
                     break Pause::Lost { uop: next - 1, pc: $pc };
                 }
                 if left < 0 || hops[$to as usize].translated {
-                    break Pause::Arrived { uop: next - 1, to: $to };
+                    break Pause::Arrived { from: uop.step, to: $to };
                 }
                 enter!($to);
             }};
@@ -243,7 +254,8 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
                 let holds = get!(a) != uop.bits.into();
                 let count = if holds { &mut uop.d } else { &mut uop.b };
                 *count = count.saturating_add(1);
-                if !holds { next += uop.value as usize;
+                if !holds {
+                    next += uop.value as usize;
                 }
             }
             Code::CheckStack => {
@@ -273,7 +285,7 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
             Code::Store128 => store!(16, slot::read(slots, uop.d)),
             Code::Jump => {
                 if get!(a) != uop.bits.into() {
-                    take!();
+                    take!(None);
                     go!(uop.value, None);
                 }
             }
@@ -286,7 +298,7 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
                     *graph.cases.entry((uop.step, pc as u32)).or_default() += 1;
                 }
                 get!(d) = uop.value.into();
-                let (state, mut to) = (take!(), first[pc]);
+                let (state, mut to) = (take!(Some(pc as u32)), first[pc]);
                 while to != NO_STEP && hops[to as usize].state != state {
                     to = hops[to as usize].alternative;
                 }
@@ -294,6 +306,7 @@ pub(crate) fn run(graph: &mut Graph, slots: &mut Slots, window: Window<'_>, star
             }
             Code::Continue => {
                 left -= i64::from(hops[uop.step as usize].after);
+                witness.passed(&graph.steps, entered..uop.step + 1);
                 go!(uop.value, None);
             }
         });

@@ -9,6 +9,7 @@ mod interpret;
 mod jit;
 mod lower;
 mod timing;
+mod witness;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,14 +20,17 @@ use zsim_asm::Executable;
 use crate::cpu::Cpu;
 use crate::decode::Code;
 use crate::memory::Memory;
+use crate::observe;
+use crate::relay::Relay;
 use crate::simulator::{Pending, RECENT_INSTRUCTIONS, Stepped};
 use crate::slot::{self, Slot};
 use crate::transfer::Functions;
-use crate::{Issued, Stall, Stats, Stop, Transfer, Watch};
+use crate::{Issued, Stall, Stats, Stop, Watch};
 use graph::{Flow, Graph, MAX_RUN_STEPS, MAX_STEPS, StepId};
 use interpret::{Pause, Window};
 use jit::{Jit, Resume};
 use timing::{State, StateId};
+use witness::{Recorder, Unobserved};
 
 /// The cycles that the interpreter runs before the engine looks round.
 const INTERPRETER_FUEL: u64 = 1000;
@@ -50,7 +54,7 @@ pub(crate) struct Course<'a> {
     pub(crate) interrupt: &'a AtomicBool,
     pub(crate) breakpoints: &'a FxHashSet<u32>,
     pub(crate) functions: &'a Functions,
-    pub(crate) observer: Option<&'a mut dyn FnMut(&Transfer)>,
+    pub(crate) observer: Option<&'a mut Relay>,
 }
 
 pub(crate) struct Fast {
@@ -135,10 +139,9 @@ impl Fast {
 
     /// Runs translated code from a step, and tells whether the interpreter must come next.
     fn visit(&mut self, cpu: &mut Cpu, course: &mut Course<'_>, step: StepId, room: u64) -> bool {
-        let observer =
-            course.observer.as_mut().map(|observer| (&mut self.running_totals, course.functions, &mut **observer as _));
+        let observer = course.observer.as_deref_mut().map(|relay| (relay, &mut self.running_totals));
         let Resume { pc, state, interpret, cycles } =
-            self.jit.visit(&self.graph, &mut cpu.memory, step, room, observer);
+            self.jit.visit(&mut self.graph, &mut cpu.memory, step, room, observer);
         (cpu.control.pc, self.state) = (pc, state);
         cpu.control.cycles += cycles;
         interpret
@@ -168,52 +171,40 @@ impl Fast {
 
     /// Interprets from a step, and tells whether the quicker tiers can go on.
     fn interpret(&mut self, cpu: &mut Cpu, course: &mut Course<'_>, start: StepId, room: u64) -> bool {
-        // An observer must hear of every jump, and with no fuel the interpreter stops at each.
-        let given = if course.observer.is_some() { 0 } else { room.min(INTERPRETER_FUEL) as i64 };
-        let (mut fuel, region) = (given, &self.graph.lowering.window);
+        let given = room.min(INTERPRETER_FUEL);
+        let (mut fuel, region) = (given as i64, &self.graph.lowering.window);
         let (origin, watched) = (region.origin, [false, true].map(|write| watched_range(&cpu.watches, write)));
         let (slots, bytes) = cpu.memory.slots_and_bytes(0, origin, region.bytes);
-        let pause = interpret::run(&mut self.graph, slots, Window { origin, bytes, watched }, start, &mut fuel);
-        let spent = (given - fuel) as u64;
+        let window = Window { origin, bytes, watched };
+        let pause = if let Some(observer) = &mut course.observer {
+            let (stack_pointer, taken_branch) = (cpu.stack_pointer, self.graph.executable.machine.penalty.taken_branch);
+            let mut recorder =
+                Recorder { events: observer.room(), count: 0, tally: [0; 4], stack_pointer, taken_branch };
+            let pause = interpret::run(&mut self.graph, slots, window, start, &mut fuel, &mut recorder);
+            let Recorder { count, tally, .. } = recorder;
+            observer.report(self.running_totals, given, count);
+            self.running_totals += observe::unpack(tally);
+            pause
+        } else {
+            interpret::run(&mut self.graph, slots, window, start, &mut fuel, &mut Unobserved)
+        };
+        let spent = given.wrapping_sub(fuel as u64);
         cpu.control.cycles += spent;
 
         // Where it started and where it stopped stand for wherever it was.
         let end = match pause {
-            Pause::Plain(step) => step,
-            Pause::Arrived { uop, .. } | Pause::Lost { uop, .. } => self.graph.uops[uop].step,
+            Pause::Plain(step) | Pause::Arrived { from: step, .. } => step,
+            Pause::Lost { uop, .. } => self.graph.uops[uop].step,
         };
         for step in [start, end].into_iter().filter(|_| spent > 0) {
             self.jit.warm(&self.graph, self.graph.steps[step as usize].unit, (spent + CHANGE_OF_TIER_CYCLES) / 2);
         }
 
-        let (uop, to, pc) = match pause {
-            Pause::Plain(step) => {
-                if course.observer.is_some() {
-                    self.add_to_running_totals(start..step);
-                }
-                self.move_to(cpu, step);
-                return false;
-            }
-            Pause::Arrived { uop, to } => (uop, Some(to), None),
-            Pause::Lost { uop, pc } => (uop, None, pc),
-        };
-        let interpret::Uop { code, step: last, .. } = self.graph.uops[uop];
-        let taken = code != interpret::Code::Continue;
-        match to {
-            Some(to) => self.move_to(cpu, to),
-            None => self.follow(cpu, uop, last, taken, pc),
+        match pause {
+            Pause::Plain(to) | Pause::Arrived { to, .. } => self.move_to(cpu, to),
+            Pause::Lost { uop, pc } => self.follow(cpu, uop, pc),
         }
-        if let Some(observer) = &mut course.observer {
-            self.add_to_running_totals(start..last + 1);
-            let step = &self.graph.steps[last as usize];
-            if let (true, Flow::Transfer(kind, _)) = (taken, step.flow) {
-                self.running_totals[Stall::Branch] += u64::from(self.graph.executable.machine.penalty.taken_branch);
-                if course.functions.reports(kind, step.pc, cpu.control.pc) {
-                    observer(&cpu.transfer_from(kind, step.pc, self.running_totals));
-                }
-            }
-        }
-        true
+        !matches!(pause, Pause::Plain(_))
     }
 
     fn move_to(&mut self, cpu: &mut Cpu, step: StepId) {
@@ -221,20 +212,15 @@ impl Fast {
     }
 
     /// Moves to where a micro-operation could not find its way, and tells it for next time if that has a step by now.
-    fn follow(&mut self, cpu: &mut Cpu, uop: usize, last: StepId, taken: bool, indirect: Option<u32>) {
-        let step = &self.graph.steps[last as usize];
+    fn follow(&mut self, cpu: &mut Cpu, uop: usize, indirect: Option<u32>) {
+        let interpret::Uop { code, step, .. } = self.graph.uops[uop];
+        let (step, taken) = (&self.graph.steps[step as usize], code != interpret::Code::Continue);
         (cpu.control.pc, self.state) = match step.flow {
             Flow::Transfer(_, direct) if taken => (indirect.or(direct).unwrap_or(0), step.timing.state_taken),
             _ => (step.next_pc, step.timing.state_after),
         };
         if let (None, Some(to)) = (indirect, self.graph.find(cpu.control.pc, self.state)) {
             self.graph.uops[uop].value = to;
-        }
-    }
-
-    fn add_to_running_totals(&mut self, steps: std::ops::Range<StepId>) {
-        for step in &self.graph.steps[steps.start as usize..steps.end as usize] {
-            self.running_totals += step.timing.cost.stats();
         }
     }
 

@@ -38,6 +38,12 @@ impl Cost {
         1 + self.0.iter().map(|&cycles| u32::from(cycles)).sum::<u32>()
     }
 
+    /// One instruction, then the stalls.
+    #[inline]
+    pub(crate) fn lanes(self) -> [u32; 8] {
+        std::array::from_fn(|lane| if lane == 0 { 1 } else { self.0[lane - 1].into() })
+    }
+
     pub(crate) fn stats(self) -> Stats {
         Stats { instructions: 1, stalls: self.0.map(u64::from) }
     }

@@ -38,6 +38,8 @@ pub(crate) struct Space {
     pub(crate) offset: usize,
     /// Whether the host's page protection refuses every address outside the regions.
     pub(crate) fenced: bool,
+    /// Whether its last page runs on beyond the highest address that a pointer can hold.
+    pub(crate) has_overhang: bool,
 }
 
 impl Space {
@@ -54,7 +56,8 @@ impl Space {
         };
         let fenced = fence && regions.iter().all(|region| on_boundary(region.origin.into()) && ends_well(region.end()));
         let extent = if fenced { 1 << u32::BITS } else { regions[regions.len() - 1].end() as usize };
-        let space = Space { number, regions, offset: start + GAP_BYTES + skew, fenced };
+        let has_overhang = !on_boundary(regions[regions.len() - 1].end());
+        let space = Space { number, regions, offset: start + GAP_BYTES + skew, fenced, has_overhang };
         (space, start + (extent + 3 * GAP_BYTES) / GAP_BYTES * GAP_BYTES)
     }
 

@@ -16,11 +16,11 @@ pub(super) const BASE: usize = 28;
 
 /// The host stack pointer below which a region makes no more calls.
 pub(super) const HOST_STACK_FLOOR: usize = 1 << slot::Slot::BITS;
-/// The bytes of `EVENTS` in use.
-pub(super) const EVENT_BYTES: usize = HOST_STACK_FLOOR + 1;
+/// In an observed run, the host address for the next `Event`.
+pub(super) const NEXT_EVENT: usize = HOST_STACK_FLOOR + 1;
 /// Two words that an access with a false guard goes to.
-pub(super) const SCRATCH: usize = EVENT_BYTES + 1;
-/// In an observed run, a `Tally` of everything since the engine was left.
+pub(super) const SCRATCH: usize = NEXT_EVENT + 1;
+/// In an observed run, a `PackedTally` of everything since the engine was left.
 pub(super) const TALLY: usize = SCRATCH + 2;
 
 /// For each step, the code to call and the entry to pass it.
@@ -29,12 +29,7 @@ pub(super) const LINK_WORDS: usize = 2;
 /// For each parcel, as 32 bits, a step there whose link is valid, or none.
 pub(super) const STEP_AT: usize = LINKS + LINK_WORDS * MAX_STEPS;
 
-/// The fuel for an observed run. Each event takes a cycle at least, and every return checks the fuel.
-pub(super) const OBSERVED_FUEL: u64 = 1 << 16;
-/// An event is its step and target, `lr` and `sp`, the fuel, a spare word, and the tally.
-pub(super) const EVENT_WORDS: usize = 8;
-pub(super) const EVENTS: usize = STEP_AT + MAX_CODE_PARCELS as usize / 2 + 2;
-pub(super) const COUNTERS: std::ops::Range<usize> = EVENTS + EVENT_WORDS * (OBSERVED_FUEL as usize + 64)..HEADER_WORDS;
+pub(super) const COUNTERS: std::ops::Range<usize> = STEP_AT + MAX_CODE_PARCELS as usize / 2 + 2..HEADER_WORDS;
 
 /// Instructions, then each kind of stall. Sums wrap, and come right in the end.
 pub(super) type Tally = [u32; 8];

@@ -38,11 +38,9 @@ impl FlowGraph {
     /// The debt of an edge's source, and what it costs to follow the edge.
     fn debt_through(&self, edge: &Edge, machine: &Machine) -> Tally {
         let Some(from) = edge.from.map(|from| &self.nodes[from]) else { return Tally::default() };
-        let mut debt = from.debt;
-        debt[0] += 1;
-        Stall::ALL.iter().for_each(|&stall| debt[1 + stall as usize] += from.step.timing.cost.get(stall));
-        debt[1 + Stall::Branch as usize] += machine.penalty.taken_branch * u32::from(edge.taken);
-        debt
+        let (own, taken) =
+            (from.step.timing.cost.lanes(), Stall::Branch.alone(machine.penalty.taken_branch * u32::from(edge.taken)));
+        std::array::from_fn(|lane| from.debt[lane] + own[lane] + taken[lane])
     }
 
     /// What an edge with a counter must settle.
@@ -107,6 +105,26 @@ pub(super) struct Repair {
     pub(super) keep: u32,
     pub(super) add: u32,
     pub(super) mask: u32,
+}
+
+/// A stretch of host code, as a trap finds it.
+#[derive(Clone, Copy)]
+pub(super) struct TrapSite {
+    /// The account to roll back to.
+    pub(super) account: u32,
+    /// The account of an access whose address the host adds up without wrapping.
+    pub(super) access: Option<u32>,
+}
+
+impl TrapSite {
+    /// A region has fewer than 65,535 accounts.
+    pub(super) fn bits(self) -> u32 {
+        self.access.map_or(0, |access| access + 1) << 16 | self.account
+    }
+
+    pub(super) fn from_bits(bits: u32) -> TrapSite {
+        TrapSite { account: bits & 0xffff, access: (bits >> 16).checked_sub(1) }
+    }
 }
 
 struct Counted {

@@ -6,8 +6,9 @@ use std::io;
 
 use memmap2::{Mmap, MmapMut};
 
-use super::layout::HOST_STACK_FLOOR;
+use super::layout::{HOST_STACK_FLOOR, NEXT_EVENT};
 use crate::memory::Memory;
+use crate::observe::Event;
 
 /// The host stack that nested guest calls may take. Deeper ones unwind to the engine, and start again from there.
 const HOST_STACK_BYTES: usize = 256 << 10;
@@ -42,24 +43,35 @@ impl HostCode {
     }
 }
 
-/// Runs the link at word `link` of the tables, through `gate`, and gives the region's result.
+/// Runs the link at word `link` of the tables, through `gate`, and gives the region's result and the number of `events` that
+/// it wrote.
 ///
-/// The caller keeps every link that can be reached pointing at live code that was translated for this memory.
-pub(super) fn enter(gate: &HostCode, memory: &mut Memory, link: usize, fuel: &mut u64) -> u64 {
+/// The caller keeps every link that can be reached pointing at live code that was translated for this memory,
+/// and gives observed code no more fuel than `events` has room for.
+pub(super) fn enter(
+    gate: &HostCode,
+    memory: &mut Memory,
+    events: &mut [Event],
+    link: usize,
+    fuel: &mut u64,
+) -> (u64, usize) {
     let marker = 0u8;
     let words = memory.words_mut();
     words[HOST_STACK_FLOOR] = (&raw const marker as usize).saturating_sub(HOST_STACK_BYTES) as u64;
+    let first_event = events.as_mut_ptr().expose_provenance() as u64;
+    words[NEXT_EVENT] = first_event;
     let (code, entry) = (words[link], words[link + 1]);
     let reserved = memory.addresses();
 
-    trap::catching(reserved, || {
-        // SAFETY: the gate has this signature. Regions touch only the tables, their own switch tables, a bounded
-        // part of the stack, and guest addresses that were checked or lie in the reservation, which `memory` lends.
+    let result = trap::catching(reserved, || {
+        // SAFETY: the gate has this signature. Regions touch only the tables, their own switch tables, `events`, a
+        // bounded part of the stack, and guest addresses that were checked or lie in the reservation, which `memory` lends.
         unsafe {
             let gate: extern "C" fn(u64, u64, &mut u64) -> u64 = std::mem::transmute(gate.address() as usize);
             gate(code, entry, fuel)
         }
-    })
+    });
+    (result, (memory.words_mut()[NEXT_EVENT] - first_event) as usize / size_of::<Event>())
 }
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]

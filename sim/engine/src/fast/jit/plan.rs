@@ -1,5 +1,6 @@
 //! The choice of a unit's steps to translate, copied out of the graph for the translator's thread.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use zsim_asm::Executable;
@@ -42,7 +43,8 @@ pub(super) struct Plan {
     pub(super) main_region: Region,
     pub(super) settings: Settings,
     pub(super) unit: u32,
-    pub(super) parcels: std::ops::Range<u32>,
+    pub(super) parcels: Range<u32>,
+    pub(super) function: Range<u32>,
     pub(super) steps: Vec<PlannedStep>,
     /// Where indirect jumps have gone, and how often, in order.
     pub(super) cases: Vec<((StepId, u32), u64)>,
@@ -86,6 +88,7 @@ impl Plan {
             settings: settings.clone(),
             unit,
             parcels: graph.units[unit as usize].parcels.clone(),
+            function: graph.units[unit as usize].function.clone(),
             steps,
             wanted_entry: NO_STEP,
             careful: false,

@@ -36,8 +36,8 @@ pub(super) struct Region {
     pub(super) entries: Vec<(StepId, u64)>,
     /// The steps whose links it calls through, and their places.
     pub(super) callees: Vec<(StepId, u64)>,
-    /// Offsets in the code, in order, and the account that an access from there on rolls back to.
-    pub(super) rollbacks: Vec<(u32, u32)>,
+    /// Offsets in the code, in order, and the bits of the `TrapSite` that starts at each.
+    pub(super) trap_sites: Vec<(u32, u32)>,
     /// The most cycles that can pass between two checks of the fuel.
     pub(super) longest_path: u64,
     _case_tables: Vec<Box<[u16]>>,
@@ -108,8 +108,8 @@ impl Translator {
         let code = self.compiler.finish(plan.unit)?;
         let places =
             self.compiler.context.compiled_code().into_iter().flat_map(|code| code.buffer.get_srclocs_sorted());
-        let mut rollbacks: Vec<(u32, u32)> = places.map(|place| (place.start, place.loc.bits())).collect();
-        rollbacks.dedup_by_key(|&mut (_, account)| account);
+        let mut trap_sites: Vec<(u32, u32)> = places.map(|place| (place.start, place.loc.bits())).collect();
+        trap_sites.dedup_by_key(|&mut (_, site)| site);
         ledger.wait_counters = emitted.wait_counters;
         ledger.repairs = emitted.repairs;
         ledger.repairs.sort_by_key(|&(account, _)| account);
@@ -125,7 +125,7 @@ impl Translator {
                 .map(|(node, number)| (node.id, layout::entry(node.place(), number)))
                 .collect(),
             callees: emitted.callees,
-            rollbacks,
+            trap_sites,
             longest_path,
             _case_tables: emitted.case_tables,
         })
@@ -151,7 +151,6 @@ impl Compiler {
         let mut flags = settings::builder();
         // The emitter folds constants and picks addressing modes itself, so the optimiser would only add time.
         flags.set("opt_level", "none").ok()?;
-
         flags.set("enable_verifier", if verify { "true" } else { "false" }).ok()?;
         flags.set("preserve_frame_pointers", "true").ok()?;
         flags.set("enable_pinned_reg", "true").ok()?;

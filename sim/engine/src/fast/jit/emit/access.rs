@@ -4,7 +4,7 @@
 //! alignment, which those at constant distances from one value share. Everywhere else a range check comes first.
 
 use cranelift_codegen::ir::{InstBuilder, InstructionData, MemFlagsData, Opcode, Value, types};
-use zsim_isa::{Access, Op, Region, Type};
+use zsim_isa::{Access, Op, Region, Type, mask};
 
 use super::Emitter;
 use super::path::Derived;
@@ -84,6 +84,7 @@ impl<'a> Emitter<'a> {
         {
             return;
         }
+        let address = self.in_32_bits(address);
         let height = self.binary(Op::Sub, Type::I32, address, Val::Constant(region.origin.into()));
         let is_outside =
             self.compare(Op::UGt, Type::I32, height, Val::Constant(region.bytes.saturating_sub(access.bytes).into()));
@@ -101,7 +102,7 @@ impl<'a> Emitter<'a> {
         let (operands, stack_pointer) = (decoded.memory_operands(), slot::of(self.machine.stack_pointer()));
         let is_plain = self.strategy(node, access, true).has_proofs() && self.plan.settings.watches.is_empty();
         if !is_plain
-            || self.plan.careful
+            || self.needs_whole_address(node)
             || decoded.instruction.guard.is_some()
             || slot::of(operands.data) == stack_pointer
         {
@@ -113,6 +114,11 @@ impl<'a> Emitter<'a> {
             proof.start <= offset && offset + access.bytes as i32 <= proof.end && proof.aligns(offset, access.bytes)
         });
         is_proven && (operands.index != stack_pointer || operands.modify.is_none() || self.is_stack_checked(address))
+    }
+
+    /// Whether an offset must be added at the pointer's width, and not left to the host.
+    fn needs_whole_address(&self, node: NodeId) -> bool {
+        self.plan.careful || self.graph.nodes[node].step.has_trapped
     }
 
     fn address(&mut self, operands: &MemoryOperands, ty: Type) -> Val {
@@ -134,22 +140,36 @@ impl<'a> Emitter<'a> {
             }
             constant => constant,
         };
-        let tested = self.if_guard_holds(tested, Type::I32);
-        let excess = self.binary(Op::And, Type::I32, tested, Val::Constant(low_bits as u128));
-        let is_misaligned = self.compare(Op::Ne, Type::I32, excess, Val::Constant(0));
+        let ty = self.machine.model.offset();
+        let tested = self.if_guard_holds(tested, ty);
+        let excess = self.binary(Op::And, ty, tested, Val::Constant(low_bits as u128));
+        let is_misaligned = self.compare(Op::Ne, ty, excess, Val::Constant(0));
         self.fault_if(is_misaligned);
+    }
+
+    /// The host adds an offset without wrapping. It refuses most sums that should have, but not those in the overhang.
+    fn check_wrapping(&mut self, address: Val, access: Access) {
+        let Val::Sum(value, offset @ 1..) = address else { return };
+        if self.space(access).has_overhang && self.proof(value, access.space).is_none_or(|proof| proof.end <= offset) {
+            let ty = self.machine.model.offset();
+            let wraps = self.compare(Op::UGt, ty, Val::of(value), Val::Constant(mask(ty.bits()) - offset as u128));
+            let wraps = self.if_guard_holds(wraps, Type::BOOL);
+            self.fault_if(wraps);
+        }
+    }
+
+    fn in_32_bits(&mut self, address: Val) -> Val {
+        self.recast(address, self.machine.model.offset(), Type::I32)
     }
 
     /// Whether the way that a value was made shows it to be a multiple of a power of two.
     fn is_multiple(&self, value: Value, of: u32, depth: u32) -> bool {
-        let dfg = &self.cursor.func.dfg;
-        let made_by = |value: Value| dfg.value_def(value).inst().map(|inst| dfg.insts[inst]);
         let is_multiple = |value: Value| depth > 0 && self.is_multiple(value, of, depth - 1);
         of == 1
             || self.proof(value, 0).is_some_and(|proof| proof.aligns(0, of))
-            || match made_by(value) {
+            || match self.definition(value) {
                 Some(InstructionData::UnaryImm { imm, .. }) => imm.bits() & i64::from(of - 1) == 0,
-                Some(InstructionData::Binary { opcode, args: [a, b] }) => match (opcode, made_by(b)) {
+                Some(InstructionData::Binary { opcode, args: [a, b] }) => match (opcode, self.definition(b)) {
                     (Opcode::Iadd | Opcode::Isub, _) => is_multiple(a) && is_multiple(b),
                     (Opcode::Band | Opcode::Imul, _) => is_multiple(a) || is_multiple(b),
                     (Opcode::Ishl, Some(InstructionData::UnaryImm { imm, .. })) => 1u32 << (imm.bits() & 31) >= of,
@@ -187,6 +207,7 @@ impl<'a> Emitter<'a> {
             (_, true) => self.cursor.ins().sload16(host, flags, pointer, offset),
         };
         let value = Val::of(if access.signed || host.bytes() == access.bytes { self.wrap(loaded, ty) } else { loaded });
+        self.mark_traps(None);
         self.path.has_loaded = true;
         self.write(slot::of(operands.data), value, ty);
     }
@@ -205,6 +226,7 @@ impl<'a> Emitter<'a> {
         self.check_floats();
         let (pointer, offset) = self.prepare(node, &operands, access, true);
         self.cursor.ins().store(MemFlagsData::new(), value, pointer, offset);
+        self.mark_traps(None);
         self.path.is_spent |= self.path.has_loaded;
     }
 
@@ -219,13 +241,12 @@ impl<'a> Emitter<'a> {
             self.write(operands.index, address, ty);
         }
         let (space, strategy) = (self.space(access), self.strategy(node, access, write));
+        self.mark_traps(Some(node).filter(|&node| !self.needs_whole_address(node)));
         let address = match address {
-            Val::Sum(..) if ty.bits() == 32 && strategy != Strategy::Checked && !self.plan.careful => address,
-            Val::Sum(..) => {
-                let value = self.value(address, ty);
-                Val::of(self.resize(value, types::I32))
+            Val::Sum(..) if strategy == Strategy::Checked || self.needs_whole_address(node) => {
+                Val::of(self.value(address, ty))
             }
-            Val::Constant(_) => address,
+            _ => address,
         };
         let is_watched = self.is_watched(address, access, write);
         let is_watched = self.if_guard_holds(is_watched, Type::BOOL);
@@ -240,6 +261,7 @@ impl<'a> Emitter<'a> {
             _ => self.note_wait_states(node, space, address),
         }
         self.check_alignment(address, access);
+        self.check_wrapping(address, access);
         if strategy.has_proofs() {
             self.prove(address, access);
         }
@@ -274,13 +296,13 @@ impl<'a> Emitter<'a> {
     }
 
     /// Whether `address` is from `first` to `last`.
-    fn is_within(&mut self, address: Val, first: u64, last: u64) -> Val {
+    pub(super) fn is_within(&mut self, address: Val, first: u64, last: u64) -> Val {
         let height = self.binary(Op::Sub, Type::I32, address, Val::Constant(first.into()));
         self.compare(Op::ULe, Type::I32, height, Val::Constant((last.min(u32::MAX.into()) - first).into()))
     }
 
     fn is_outside(&mut self, space: &Space, address: Val, access: Access, write: bool) -> Val {
-        let mut is_inside = Val::Constant(0);
+        let (address, mut is_inside) = (self.in_32_bits(address), Val::Constant(0));
         for region in space.regions.iter().filter(|region| region.bytes >= access.bytes && !(write && region.read_only))
         {
             let is_here = self.is_within(address, region.origin.into(), region.end() - u64::from(access.bytes));
@@ -293,6 +315,7 @@ impl<'a> Emitter<'a> {
         let watches =
             self.plan.settings.watches.iter().filter(|watch| watch.covers(access.space, write) && watch.bytes > 0);
         watches.fold(Val::Constant(0), |others, watch| {
+            let address = self.in_32_bits(address);
             let touches =
                 self.is_within(address, watch.address.saturating_sub(access.bytes - 1).into(), watch.end() - 1);
             self.binary(Op::Or, Type::BOOL, others, touches)
@@ -306,7 +329,7 @@ impl<'a> Emitter<'a> {
             return;
         }
         let of = |region: &Region| Val::Constant(region.wait_states.into());
-        let mut cycles = of(&space.regions[0]);
+        let (address, mut cycles) = (self.in_32_bits(address), of(&space.regions[0]));
         for pair in space.regions.windows(2).filter(|pair| pair[0].wait_states != pair[1].wait_states) {
             let has_reached = self.compare(Op::UGe, Type::I32, address, Val::Constant(pair[1].origin.into()));
             cycles = self.select(Type::I64, has_reached, of(&pair[1]), cycles);

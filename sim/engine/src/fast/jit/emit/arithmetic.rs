@@ -6,6 +6,7 @@ use zsim_isa::eval::{self, CANONICAL_NAN_F32, CANONICAL_NAN_F64};
 use zsim_isa::{Op, Scalar, Shape, Type, mask, signed};
 
 use super::Emitter;
+use super::path::Derived;
 use super::value::{MAX_OFFSET, Val, container};
 
 impl Emitter<'_> {
@@ -53,13 +54,22 @@ impl Emitter<'_> {
 
     /// The operations that are the same on scalars and on host vectors.
     pub(super) fn integer_binary(&mut self, op: Op, ty: Type, a: Val, b: Val) -> Val {
-        let (x, y) = (self.value(a, ty), self.value(b, ty));
+        let [x, y] = [a, b].map(|value| match op {
+            Op::Add | Op::Sub | Op::Mul => self.low_bits(value, ty),
+            _ => self.value(value, ty),
+        });
         let wide = if ty.bits() > 32 { types::I128 } else { types::I64 };
         let result = match op {
             Op::And => return Val::of(self.cursor.ins().band(x, y)),
             Op::Or => return Val::of(self.cursor.ins().bor(x, y)),
             Op::Xor => return Val::of(self.cursor.ins().bxor(x, y)),
-            Op::Add => self.cursor.ins().iadd(x, y),
+            Op::Add => {
+                // A meaning with a carry names its sum twice.
+                return Val::of(self.derived(Derived::Add(x, y), |this| {
+                    let sum = this.cursor.ins().iadd(x, y);
+                    this.wrap(sum, ty)
+                }));
+            }
             Op::Sub => self.cursor.ins().isub(x, y),
             Op::Mul => self.cursor.ins().imul(x, y),
             _ => {
@@ -126,30 +136,32 @@ impl Emitter<'_> {
         if let Val::Constant(bits) = value {
             return self.literal(to, signed(bits, ty.bits()) as u128);
         }
-        let value = self.value(value, ty);
+        let value = self.low_bits(value, ty);
         self.sign_extend(value, ty, to)
     }
 
     fn carry(&mut self, op: Op, ty: Type, [a, b, c]: [Val; 3]) -> Val {
         let carry_in = self.convert(Op::ZExt, ty, Type::BOOL, c);
-        let (first, partial) = match op {
+        let [first, second] = match op {
             Op::AddCarry => {
-                let sum = self.binary(Op::Add, ty, a, b);
-                (self.compare(Op::ULt, ty, sum, a), self.binary(Op::Xor, ty, sum, Val::Constant(mask(ty.bits()))))
+                let partial = self.binary(Op::Add, ty, a, b);
+                let sum = self.binary(Op::Add, ty, partial, carry_in);
+                [(partial, a), (sum, partial)]
             }
-            _ => (self.compare(Op::ULt, ty, a, b), self.binary(Op::Sub, ty, a, b)),
-        };
-        if c == Val::Constant(0) {
-            return first;
+            _ => [(a, b), (self.binary(Op::Sub, ty, a, b), carry_in)],
         }
-        let second = self.compare(Op::ULt, ty, partial, carry_in);
+        .map(|(low, high)| self.compare(Op::ULt, ty, low, high));
         self.binary(Op::Or, Type::BOOL, first, second)
     }
 
     fn shift(&mut self, op: Op, ty: Type, a: Val, b: Val) -> Val {
         // A host shift of at least 32 bits cuts its count just as the guest's does.
         let (host, bits) = (container(Type::int(ty.bits().max(32))), ty.bits());
-        let x = if op == Op::AShr { self.signed_value(a, ty, host) } else { self.value(a, ty) };
+        let x = match op {
+            Op::AShr => self.signed_value(a, ty, host),
+            Op::Shl => self.low_bits(a, ty),
+            _ => self.value(a, ty),
+        };
         let (x, count) = (self.resize(x, host), self.value(b, ty));
         let result = match op {
             Op::Shl => self.cursor.ins().ishl(x, count),
@@ -329,6 +341,7 @@ fn fold(op: Op, ty: Type, from: Type, arguments: [Val; 3]) -> Option<Val> {
         }
         (Op::Sub, [Val::Sum(value, old), Val::Constant(less), _]) => offset(value, old, less.wrapping_neg()),
         (Op::Or | Op::Xor, [value, Val::Constant(0), _] | [Val::Constant(0), value, _]) => Some(value),
+        (Op::ULt, [a, b, _]) if !from.is_vector() && (a == b || b == Val::Constant(0)) => Some(Val::Constant(0)),
         (Op::Select, [Val::Constant(condition), if_true, if_false]) if !from.is_vector() => {
             Some(if condition != 0 { if_true } else { if_false })
         }

@@ -8,13 +8,14 @@ use zsim_isa::{Op, Type, mask};
 use super::path::Path;
 use super::value::Val;
 use super::{Condition, Emitter};
-use crate::fast::graph::{Flow, NO_STEP};
+use crate::fast::graph::{Flow, NO_STEP, Step};
 use crate::fast::jit::flow::{Destination, EdgeId, NodeId, Target};
 use crate::fast::jit::layout::{
-    self, ENTRY_NUMBER_BITS, EVENT_BYTES, EVENT_WORDS, EVENTS, HOST_STACK_FLOOR, INTERPRET, TALLY, displacement, place,
+    self, ENTRY_NUMBER_BITS, HOST_STACK_FLOOR, INTERPRET, NEXT_EVENT, TALLY, displacement, place,
 };
 use crate::fast::jit::ledger;
-use crate::slot;
+use crate::observe::{self, Event};
+use crate::{TransferKind, slot};
 
 /// A side of a branch that is taken less than once in this many times is laid out of line.
 const COLD_ODDS: u64 = 8;
@@ -133,27 +134,39 @@ impl Emitter<'_> {
         let predicate = slot::predicate(self.decoded(id).instruction.guard?.predicate);
         self.guard = None;
 
-        let block = if is_cold(rare) {
-            self.rollback()
-        } else {
-            let (block, mut path) = (self.new_block(), self.path.clone());
-            path.learn(predicate, Val::Constant(rare_predicate.into()), Type::BOOL);
-            path.settle_choices(&self.choices, guard.predicate, rare_predicate);
+        let mut other = (!is_cold(rare)).then(|| self.path.clone());
+        let block = if is_cold(rare) { self.rollback() } else { self.new_block() };
+        self.leave_when(guard.predicate, rare_predicate, block);
+        for (path, is_set) in [(Some(&mut self.path), usual_predicate), (other.as_mut(), rare_predicate)] {
+            let Some(path) = path else { continue };
+            path.learn(predicate, Val::Constant(is_set.into()), Type::BOOL);
+            path.settle_choices(&self.choices, guard.predicate, is_set);
+        }
+        if let Some(mut path) = other {
             path.is_cold |= weight(rare) * COLD_ODDS < weight(usual);
+            path.defer_choices(&self.path, &self.choices);
             self.pending.push((block, path, rare));
-            block
-        };
-        // Cranelift lays out the second successor first.
-        let is_rare = if rare_predicate { guard.predicate } else { self.inverted(guard.predicate) };
-        self.leave_if(is_rare, block, &[]);
-        self.path.learn(predicate, Val::Constant(usual_predicate.into()), Type::BOOL);
-        self.path.settle_choices(&self.choices, guard.predicate, usual_predicate);
+        }
         Some(usual)
     }
 
+    /// Goes on in a new block unless a predicate has this value. A chain of conditions is tested link by link, if any
+    /// one of them decides for `block`.
+    fn leave_when(&mut self, mut predicate: Value, is_set: bool, block: Block) {
+        while let Some(&(chooser, values)) = self.choices.get(&predicate)
+            && let Some(deciding) = values.iter().position(|&value| value == Val::Constant(is_set.into()))
+            && let Val::Sum(rest, 0) = values[1 - deciding]
+        {
+            self.leave_when(chooser, deciding == 1, block);
+            predicate = rest;
+        }
+        // Cranelift lays out the second successor first.
+        let leaves = if is_set { predicate } else { self.inverted(predicate) };
+        self.leave_if(leaves, block, &[]);
+    }
+
     pub(super) fn inverted(&mut self, condition: Value) -> Value {
-        let dfg = &self.cursor.func.dfg;
-        match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+        match self.definition(condition) {
             Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
                 self.cursor.ins().icmp(cond.complement(), a, b)
             }
@@ -216,11 +229,10 @@ impl Emitter<'_> {
         let Some(counter) = self.graph.edges[edge].counter else { return };
         let (one, due) = (self.constant(1), self.graph.due(edge, self.machine));
         self.add_to_word(counter, one);
-        for (half, lanes) in due.chunks(4).enumerate().filter(|_| self.plan.settings.observed) {
-            let packed = lanes.iter().rfold(0, |packed, &lane| packed << 32 | u128::from(lane));
-            if packed != 0 {
-                let amounts = self.literal(types::I32X4, packed);
-                self.add_to_word(TALLY + 2 * half, amounts);
+        for (word, amount) in (TALLY..).zip(observe::pack(due)).filter(|_| self.plan.settings.observed) {
+            if amount != 0 {
+                let amount = self.constant(amount);
+                self.add_to_word(word, amount);
             }
         }
         let cycles = self.constant(ledger::cycles(due) as u64);
@@ -304,9 +316,9 @@ impl Emitter<'_> {
         };
         let node = &self.graph.nodes[from];
         self.count(id);
-        if self.plan.settings.observed && edge.taken {
-            let parcel = self.place(target, to.pc.unwrap_or(0), 0);
-            self.record_event(from, parcel);
+        if let (true, Flow::Transfer(kind, _)) = (self.plan.settings.observed && edge.taken, node.step.flow) {
+            let target = target.map_or(Val::Constant(to.pc.unwrap_or(0).into()), Val::of);
+            self.record_event(kind, &node.step, target);
         }
         let result = match edge.to {
             Target::Leave(_) => {
@@ -355,25 +367,31 @@ impl Emitter<'_> {
         self.cursor.func.dfg.first_result(call)
     }
 
-    fn record_event(&mut self, from: NodeId, parcel: Value) {
-        let flags = MemFlagsData::new().with_notrap();
-        let used = self.load_word(types::I64, EVENT_BYTES);
-        let (base, fuel) = (self.base(), self.fuel());
-        let event = self.cursor.ins().iadd(base, used);
-        let step = self.literal(types::I32, self.graph.nodes[from].id.into());
-        let parcel = self.cursor.ins().ireduce(types::I32, parcel);
-        let [link, stack_pointer] = [slot::LINK, slot::of(self.machine.stack_pointer())].map(|slot| {
-            let value = self.read(slot, self.machine.model.offset());
-            let wide = self.recast(value, self.machine.model.offset(), Type::I32);
-            self.value(wide, Type::I32)
-        });
-        let [low, high] = [0, 2].map(|word| self.load_word(types::I32X4, TALLY + word));
-        for (offset, value) in
-            [(0, step), (4, parcel), (8, link), (12, stack_pointer), (16, fuel), (32, low), (48, high)]
-        {
-            self.cursor.ins().store(flags, value, event, displacement(EVENTS) + offset);
+    /// Appends an `Event`, unless it is for a jump within the function.
+    fn record_event(&mut self, kind: TransferKind, step: &Step, target: Val) {
+        let (function, pointer) = (&self.plan.function, self.machine.model.offset());
+        let is_within = match kind {
+            TransferKind::Jump => self.is_within(target, function.start.into(), u64::from(function.end) - 1),
+            _ => Val::Constant(0),
+        };
+        let growth = self.select(Type::I64, is_within, Val::Constant(0), Val::Constant(size_of::<Event>() as u128));
+        let stack_pointer = self.read(slot::of(self.machine.stack_pointer()), pointer);
+        let stack_pointer = self.recast(stack_pointer, pointer, Type::I32);
+        let site = Val::Constant(observe::site(kind, step.pc, step.next_pc).into());
+        let fuel = self.fuel();
+        let fuel = self.recast(Val::of(fuel), Type::I64, Type::I32);
+
+        let (flags, event) = (MemFlagsData::new().with_notrap(), self.load_word(types::I64, NEXT_EVENT));
+        for (half, value) in (0..).zip([site, target, stack_pointer, fuel]) {
+            let value = self.value(value, Type::I32);
+            self.cursor.ins().store(flags, value, event, 4 * half);
         }
-        let used = self.cursor.ins().iadd_imm_u(used, 8 * EVENT_WORDS as i64);
-        self.store_word(EVENT_BYTES, used);
+        for word in 0..4 {
+            let lanes = self.load_word(types::I64, TALLY + word);
+            self.cursor.ins().store(flags, lanes, event, 16 + 8 * word as i32);
+        }
+        let next = self.binary(Op::Add, Type::I64, Val::of(event), growth);
+        let next = self.value(next, Type::I64);
+        self.store_word(NEXT_EVENT, next);
     }
 }

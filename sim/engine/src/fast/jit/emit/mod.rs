@@ -185,6 +185,7 @@ impl<'a> Emitter<'a> {
             let Some((block, path, edge)) = self.pending.pop() else { return };
             self.resume(path);
             self.begin_block(block);
+            self.make_deferred_choices();
             next = self.follow(edge);
         }
     }

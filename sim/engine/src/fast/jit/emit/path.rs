@@ -4,14 +4,16 @@ use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::FloatCC;
 use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, SourceLoc, TrapCode, Value, types};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use zsim_isa::{Op, Type, mask};
 
 use super::access::Proof;
 use super::value::{Val, container};
 use super::{Condition, Emitter};
+use crate::Stall;
 use crate::fast::jit::flow::NodeId;
-use crate::fast::jit::layout::displacement;
-use crate::fast::jit::ledger::Repair;
+use crate::fast::jit::layout::{TALLY, displacement};
+use crate::fast::jit::ledger::{Repair, TrapSite};
 use crate::memory::HOST_TRAPS;
 use crate::slot::{self, Slot};
 
@@ -56,6 +58,7 @@ pub(super) enum Derived {
     Sum(Value, i32),
     /// An address, extended to the host's width.
     Wide(Value),
+    Add(Value, Value),
 }
 
 /// For each value that a guard chose: the predicate, and the values for when it is clear and set.
@@ -92,6 +95,8 @@ pub(super) struct Path {
     /// A value, and the offsets from it that `sp` may take unchecked.
     stack_reach: Option<(Value, i32, i32)>,
     pub(super) is_cold: bool,
+    /// The registers whose choices are to be made again where the path resumes.
+    pub(super) deferred: SmallVec<[Slot; 4]>,
 }
 
 impl Path {
@@ -118,6 +123,16 @@ impl Path {
         {
             self.settle_choices(choices, chooser, ruled_out == 0);
         }
+    }
+
+    /// Notes the choices that `other` has no need of, so that only this path pays for them.
+    pub(super) fn defer_choices(&mut self, other: &Path, choices: &Choices) {
+        let is_own_choice = |held: &&Held| {
+            matches!(held.value, Val::Sum(value, 0) if choices.contains_key(&value))
+                && held.is_dirty()
+                && other.find(held.slot).is_some_and(|other| other.value != held.value)
+        };
+        self.deferred = self.registers.iter().filter(is_own_choice).map(|held| held.slot).collect();
     }
 
     /// Records what a register is known to hold already.
@@ -180,6 +195,17 @@ impl Emitter<'_> {
         }
         self.path.memo.push((key, value));
         value
+    }
+
+    pub(super) fn make_deferred_choices(&mut self) {
+        for slot in std::mem::take(&mut self.path.deferred) {
+            let Some(held @ Held { value: Val::Sum(chosen, 0), ty, .. }) = self.path.find(slot) else { continue };
+            let choice @ (predicate, [if_clear, if_set]) = self.choices[&chosen];
+            let value = self.select(ty, Val::of(predicate), if_set, if_clear);
+            let chosen = self.value(value, ty);
+            self.choices.insert(chosen, choice);
+            self.path.hold(Held { value, ..held });
+        }
     }
 
     /// A register's low bits, as `ty`, if the guard holds.
@@ -333,6 +359,11 @@ impl Emitter<'_> {
         for (counter, cycles) in std::mem::take(&mut self.path.waits) {
             self.add_to_word(counter, cycles);
             self.spend(cycles);
+            if self.plan.settings.observed {
+                let lane = 1 + Stall::Memory as usize;
+                let amount = self.cursor.ins().ishl_imm_u(cycles, 32 * (lane % 2) as i64);
+                self.add_to_word(TALLY + lane / 2, amount);
+            }
         }
         self.path.is_spent = true;
     }
@@ -341,13 +372,20 @@ impl Emitter<'_> {
     pub(super) fn begin_segment(&mut self, node: NodeId) {
         self.segments.push(Segment { node, exit: None });
         (self.path.segment, self.path.has_loaded, self.path.is_spent) = (self.segments.len() - 1, false, false);
-        self.cursor.set_srcloc(SourceLoc::new(self.accounts[node]));
+        self.mark_traps(None);
     }
 
     pub(super) fn resume(&mut self, path: Path) {
         self.path = path;
+        self.mark_traps(None);
+    }
+
+    /// Labels the code from here on with where a trap rolls back to, and any access that may be to blame.
+    pub(super) fn mark_traps(&mut self, access: Option<NodeId>) {
         if let Some(segment) = self.segments.get(self.path.segment) {
-            self.cursor.set_srcloc(SourceLoc::new(self.accounts[segment.node]));
+            let site =
+                TrapSite { account: self.accounts[segment.node], access: access.map(|node| self.accounts[node]) };
+            self.cursor.set_srcloc(SourceLoc::new(site.bits()));
         }
     }
 

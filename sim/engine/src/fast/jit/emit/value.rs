@@ -4,7 +4,7 @@
 //! vector; any other vector is packed into an integer, as the evaluator packs it.
 
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Value, types};
+use cranelift_codegen::ir::{Endianness, InstBuilder, InstructionData, MemFlagsData, Opcode, Value, types};
 use zsim_isa::{Scalar, Type, mask};
 
 use super::Emitter;
@@ -54,11 +54,27 @@ impl Emitter<'_> {
             Val::Constant(bits) => self.literal(container(ty), bits),
             Val::Sum(value, 0) => value,
             Val::Sum(value, offset) => self.derived(Derived::Sum(value, offset), |this| {
-                let offset = this.literal(container(ty), offset as u128);
+                let (value, offset) = (this.low_bits(Val::of(value), ty), this.literal(container(ty), offset as u128));
                 let sum = this.cursor.ins().iadd(value, offset);
                 this.wrap(sum, ty)
             }),
         }
+    }
+
+    /// Computes a value for a use that ignores any host bits beyond `ty`, so that they need not be cleared.
+    pub(super) fn low_bits(&mut self, value: Val, ty: Type) -> Value {
+        let value = self.value(value, ty);
+        match self.definition(value) {
+            Some(InstructionData::Binary { opcode: Opcode::Band, args: [whole, kept] }) if matches!(self.definition(kept), Some(InstructionData::UnaryImm { imm, .. }) if imm.bits() as u128 == mask(ty.bits())) => {
+                whole
+            }
+            _ => value,
+        }
+    }
+
+    pub(super) fn definition(&self, value: Value) -> Option<InstructionData> {
+        let dfg = &self.cursor.func.dfg;
+        dfg.value_def(value).inst().map(|inst| dfg.insts[inst])
     }
 
     /// The low bits of `bits`, as a host type.
@@ -87,10 +103,15 @@ impl Emitter<'_> {
         self.cursor.ins().band(value, low_bits)
     }
 
-    /// An integer of type `ty`, with its sign extended through a host type at least as wide.
+    /// The low bits of a host integer, as many as `ty` has, with their sign extended through a host type at least as wide.
     pub(super) fn sign_extend(&mut self, value: Value, ty: Type, to: types::Type) -> Value {
         let from = self.type_of(value);
-        if from.bits() == ty.bits() {
+        let loaded_bits = match self.definition(value).map(|made| made.opcode()) {
+            Some(Opcode::Sload8) => 8,
+            Some(Opcode::Sload16) => 16,
+            _ => from.bits(),
+        };
+        if loaded_bits <= ty.bits() {
             return if from == to { value } else { self.cursor.ins().sextend(to, value) };
         }
         let (wide, spare) = (self.resize(value, to), self.constant((to.bits() - ty.bits()).into()));
@@ -104,7 +125,7 @@ impl Emitter<'_> {
             _ if from == to => value,
             Val::Constant(bits) => Val::Constant(bits & mask(to.bits())),
             Val::Sum(..) => {
-                let value = self.value(value, from);
+                let value = if to.bits() < from.bits() { self.low_bits(value, from) } else { self.value(value, from) };
                 let resized = self.resize(value, container(to));
                 Val::of(if to.bits() < from.bits() { self.wrap(resized, to) } else { resized })
             }
