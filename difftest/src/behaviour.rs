@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::build::source_name;
+use crate::folders::Files;
 
 /// How much of a differing line is shown.
 const EXCERPT_BYTES: usize = 72;
@@ -44,6 +45,8 @@ pub(crate) struct Behaviour {
     pub streams: [Vec<u8>; 2],
     /// Every run has those of the reference run, in its order. One that the linker dropped has no bytes.
     pub variables: Vec<Variable>,
+    /// What the folders hold at the end, unless correct builds may differ in that.
+    pub files: Option<Files>,
 }
 
 impl Behaviour {
@@ -57,11 +60,14 @@ impl Behaviour {
         if let Some((name, (expected, actual))) = streams.find(|(_, (expected, actual))| expected != actual) {
             return Some(stream_difference(name, expected, actual));
         }
-        self.variables.iter().zip(&actual.variables).find_map(|(expected, actual)| expected.difference(&actual.bytes))
+        let mut variables = self.variables.iter().zip(&actual.variables);
+        let in_variables = variables.find_map(|(expected, actual)| expected.difference(&actual.bytes));
+        in_variables.or_else(|| file_difference(self.files.as_ref()?, actual.files.as_ref()?))
     }
 
-    /// Stops comparing each word of a variable in which another run of the reference differs.
+    /// Stops comparing the files, and each word of a variable, if another run of the reference differs there.
     pub fn ignore_differences(&mut self, other: &Behaviour, word_bytes: usize) {
+        self.files.take_if(|files| other.files.as_ref() != Some(files));
         for (ours, theirs) in self.variables.iter_mut().zip(&other.variables) {
             let words = ours.bytes.chunks(word_bytes).zip(theirs.bytes.chunks(word_bytes));
             for ((ours, theirs), comparable) in words.zip(ours.comparable.chunks_mut(word_bytes)) {
@@ -74,13 +80,22 @@ impl Behaviour {
 impl Variable {
     fn difference(&self, actual: &[u8]) -> Option<String> {
         let name = source_name(&self.name);
-
         let at = (0..actual.len().min(self.bytes.len()))
             .find(|&at| (self.bytes[at] ^ actual[at]) & self.comparable[at] != 0)?
             & !3;
         let [actual, expected] = [actual, &self.bytes].map(|bytes| &bytes[at..bytes.len().min(at + 8)]);
         Some(format!("`{name}` ends as {actual:02x?} from byte {at}, but in the reference as {expected:02x?}"))
     }
+}
+
+fn file_difference(expected: &Files, actual: &Files) -> Option<String> {
+    let path = expected.keys().chain(actual.keys()).find(|&path| expected.get(path) != actual.get(path))?;
+    let how = match (expected.contains_key(path), actual.contains_key(path)) {
+        (true, true) => "ends with other bytes than in the reference",
+        (true, false) => "is left only by the reference",
+        (false, _) => "is not left by the reference",
+    };
+    Some(format!("the file `{}` {how}", path.display()))
 }
 
 fn stream_difference(name: &str, expected: &[u8], actual: &[u8]) -> String {

@@ -9,8 +9,8 @@ use zsim_driver::{Compiler, Input, Level, Options, Runtime};
 use zsim_ir::pass::Observer;
 use zsim_ir::{Callee, Function, Kind, Linkage, Module};
 
-use crate::Subject;
 use crate::crash::{Crash, catch};
+use crate::{Subject, Symptom};
 
 const BARE_START: &str = ".globl _start\n_start: mov sp, __stack_top\n call main\n halt\n";
 
@@ -20,6 +20,15 @@ const STATIC_SUFFIX: &str = ".static";
 pub(crate) enum BuildError {
     Refused(Report),
     Crashed(Crash),
+}
+
+impl From<BuildError> for Report {
+    fn from(error: BuildError) -> Report {
+        match error {
+            BuildError::Refused(report) => report,
+            BuildError::Crashed(crash) => Report::error(Symptom::Crash(crash).to_string()),
+        }
+    }
 }
 
 /// The user's code, as the front end gives it at one level.
@@ -118,6 +127,9 @@ pub(crate) struct Record {
     /// The optional passes that asked to run and could be refused, in order.
     pub asked: Vec<PassRun>,
     pub prepared: Vec<Module>,
+    /// Whether a module is between its first IR pass and its last.
+    pub is_optimising: bool,
+    pub last_finished: String,
 }
 
 /// Which optional passes a build may run.
@@ -147,17 +159,22 @@ impl Steering {
 
 impl Observer for Steering {
     fn enabled(&self, pass: &str, function: &str) -> bool {
-        let limit = match self.allowed {
-            Allowed::Optimiser(limit) if zsim_opt::PASSES.contains(&pass) => limit,
-            Allowed::BackEnd(limit) if !zsim_opt::PASSES.contains(&pass) => limit,
+        let mut record = self.record();
+        record.is_optimising = zsim_opt::PASSES.contains(&pass);
+        let limit = match (self.allowed, record.is_optimising) {
+            (Allowed::Optimiser(limit), true) | (Allowed::BackEnd(limit), false) => limit,
             _ => return true,
         };
-        let mut record = self.record();
         record.asked.push(PassRun { pass: pass.to_owned(), function: function.to_owned() });
         record.asked.len() <= limit
     }
 
+    fn after(&self, pass: &str, _: &str, _: &dyn Fn() -> String) {
+        pass.clone_into(&mut self.record().last_finished);
+    }
+
     fn prepared(&self, module: &Module) {
+        self.record().is_optimising = false;
         if matches!(self.allowed, Allowed::Optimiser(_)) {
             self.record().prepared.push(module.clone());
         }

@@ -98,16 +98,19 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
     };
     (comparison.against_assembly, comparison.variables) =
         (reference.module.is_none(), reference.behaviour.variables.len());
-
     comparison.end = reference.behaviour.end.to_string();
     let try_level = |&level: &Level| {
         let source =
             if level == first_level { Ok(first_source.clone()) } else { Source::read(subject, level).map(|it| it.0) };
-        let built = source.and_then(|source| Ok((source.compile(subject, &Steering::new(Allowed::All))?, source)));
-        match built {
-            Ok((executable, source)) => Ok((level, run(subject, &reference, executable)?, Some(source))),
-            Err(error) => Ok((level, build_finding(error), None)),
-        }
+        let source = match source {
+            Ok(source) => source,
+            Err(error) => return Ok((level, build_finding(error), None)),
+        };
+        let finding = match source.compile(subject, &Steering::new(Allowed::All)) {
+            Ok(executable) => run(subject, &reference, executable)?,
+            Err(error) => build_finding(error),
+        };
+        Ok((level, finding, Some(source)))
     };
     if let Some(fault) = reference.fault.clone() {
         // The engines must agree even on a faulty program.
@@ -161,7 +164,7 @@ fn run(subject: &Subject<'_>, reference: &Reference, executable: Executable) -> 
     let (executable, limit) = (Arc::new(executable), reference.limit(subject));
     let on_both_engines = || {
         let mut fast = Run::fast(subject, &executable, limit)?;
-        let (behaviour, cycles) = (fast.behaviour(&reference.behaviour.variables), fast.cycles());
+        let (behaviour, cycles) = (fast.behaviour(&reference.behaviour.variables)?, fast.cycles());
         if !subject.only_fast {
             let limit =
                 Limit(if behaviour.end == End::Endless { limit.0.min(ENDLESS_CYCLES_COMPARED) } else { limit.0 });

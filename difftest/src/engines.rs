@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tempfile::TempDir;
 use zsim_asm::{Binding, Executable, LinkedSymbol, code_address};
 use zsim_diag::Report;
 use zsim_sim::{Cause, Engine, Fault, Simulator, Stop, Until};
 
 use crate::Subject;
 use crate::behaviour::{Behaviour, End, Variable};
+use crate::folders::Copies;
 
 /// A number of cycles.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub(crate) struct Limit(pub u64);
 pub(crate) struct Run {
     simulator: Simulator,
     stop: Stop,
-    _folders: Vec<TempDir>,
+    copies: Copies,
 }
 
 impl Run {
@@ -28,7 +28,7 @@ impl Run {
         let mut simulator = Simulator::new(Arc::clone(executable), world.host, engine)
             .map_err(|error| Report::error(format!("cannot reserve the program's memory: {error}")))?;
         let stop = simulator.run(Until::Cycle(limit.0));
-        Ok(Run { simulator, stop, _folders: world.copies })
+        Ok(Run { simulator, stop, copies: world.copies })
     }
 
     pub fn fast(subject: &Subject<'_>, executable: &Arc<Executable>, limit: Limit) -> Result<Run, Report> {
@@ -48,7 +48,7 @@ impl Run {
     }
 
     /// What the run did, with the final values of these variables.
-    pub fn behaviour(&mut self, variables: &[Variable]) -> Behaviour {
+    pub fn behaviour(&mut self, variables: &[Variable]) -> Result<Behaviour, Report> {
         let executable = Arc::clone(self.simulator.executable());
         let end = match &self.stop {
             Stop::Exited(status) => End::Exit(*status),
@@ -69,7 +69,12 @@ impl Run {
         };
         let variables = variables.iter().map(read).collect();
         let host = self.simulator.host();
-        Behaviour { end, streams: [host.output().into(), host.errors().into()], variables }
+        Ok(Behaviour {
+            end,
+            streams: [host.output().into(), host.errors().into()],
+            variables,
+            files: Some(self.copies.files()?),
+        })
     }
 
     /// The first part of the whole state in which another engine's run differs.

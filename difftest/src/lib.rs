@@ -10,17 +10,16 @@ mod build;
 mod compare;
 mod crash;
 mod engines;
+mod folders;
 pub mod fuzz;
 pub mod generate;
 mod layout;
 mod locate;
 mod reference;
-mod shard;
 mod shrink;
 pub mod streams;
 mod subject;
 
 pub use compare::{Comparison, Mismatch, Symptom, Verdict, compare};
 pub use locate::{Culprit, Stage, locate};
-pub use shard::Shard;
 pub use subject::{LEVELS, StandardInput, Subject, checks_for};

@@ -67,7 +67,8 @@ impl Reference {
             }
         }
         let mut run = Run::fast(subject, &executable, Limit(subject.limit)).map_err(BuildError::Refused)?;
-        let mut behaviour = run.behaviour(&variables);
+        // Nothing tells whether it has written padding or addresses to a file.
+        let mut behaviour = Behaviour { files: None, ..run.behaviour(&variables).map_err(BuildError::Refused)? };
         behaviour.variables.retain(|variable| variable.bytes.len() == variable.comparable.len());
         let is_defined = matches!(behaviour.end, End::Exit(_) | End::Signal(_));
         let fault = (!is_defined).then(|| format!("its -O0 build {}", behaviour.end));
@@ -145,7 +146,9 @@ fn interpret(
         comparable: global.comparable,
     });
     let variables = variables.filter(|variable| is_compared(&variable.name)).collect();
-    let behaviour = Behaviour { end, streams: [world.host.output().into(), world.host.errors().into()], variables };
+    let files = outcome.uninitialised_output.is_none().then(|| world.copies.files()).transpose()?;
+    let behaviour =
+        Behaviour { end, streams: [world.host.output().into(), world.host.errors().into()], variables, files };
     let work = outcome.operations + outcome.bulk_bytes / 8;
     let may_overflow = outcome.stack_bound > subject.machine.stack_bytes.into();
     Ok(Reference {

@@ -1,10 +1,8 @@
 //! A program to test, with all that makes its runs alike.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use tempfile::TempDir;
 use zsim_diag::Report;
 use zsim_driver::{Input, Language, Level, Options};
 use zsim_host::Host;
@@ -12,10 +10,9 @@ use zsim_ir::interp::Checks;
 use zsim_isa::Machine;
 use zsim_sim::Translation;
 
-pub const LEVELS: [Level; 5] = [Level::O0, Level::O1, Level::O2, Level::O3, Level::Os];
+use crate::folders::Copies;
 
-/// The most that the folders of one run can hold, since each run gets a copy.
-const MAX_FOLDER_BYTES: u64 = 256 << 20;
+pub const LEVELS: [Level; 5] = [Level::O0, Level::O1, Level::O2, Level::O3, Level::Os];
 
 /// Standard input, which is fetched once, and only if the program reads it.
 pub struct StandardInput {
@@ -64,7 +61,7 @@ pub struct Subject<'a> {
 /// A host for one run, with the copies of folders that it uses.
 pub(crate) struct World {
     pub host: Host,
-    pub copies: Vec<TempDir>,
+    pub copies: Copies,
 }
 
 impl<'a> Subject<'a> {
@@ -96,39 +93,9 @@ impl<'a> Subject<'a> {
     pub(crate) fn world(&self) -> Result<World, Report> {
         let mut host = Host::capturing(self.arguments.clone(), self.input.bytes.get().cloned().unwrap_or_default());
         host.count_clock_reads();
-        let (mut copies, mut room) = (Vec::new(), MAX_FOLDER_BYTES);
-        for folder in &self.folders {
-            let mut copy = || {
-                let copy = tempfile::tempdir()?;
-                copy_folder(folder, copy.path(), &mut room)?;
-                host.allow_folder(copy.path()).map(|()| copy)
-            };
-            copies.push(
-                copy().map_err(|error| Report::error(format!("cannot copy --dir {}: {error}", folder.display())))?,
-            );
-        }
+        let copies = Copies::new(&self.folders, &mut host)?;
         Ok(World { host, copies })
     }
-}
-
-/// Symbolic links are left out, since they could lead back to the original.
-fn copy_folder(from: &Path, to: &Path, room: &mut u64) -> io::Result<()> {
-    let mut pending = vec![PathBuf::new()];
-    while let Some(folder) = pending.pop() {
-        for entry in std::fs::read_dir(from.join(&folder))? {
-            let entry = entry?;
-            let (metadata, path) = (entry.metadata()?, folder.join(entry.file_name()));
-            let too_large = || io::Error::other(format!("it holds more than {} MiB", MAX_FOLDER_BYTES >> 20));
-            *room = room.checked_sub(metadata.len()).ok_or_else(too_large)?;
-            if metadata.is_file() {
-                std::fs::copy(entry.path(), to.join(path))?;
-            } else if metadata.is_dir() && entry.path() != to {
-                std::fs::create_dir(to.join(&path))?;
-                pending.push(path);
-            }
-        }
-    }
-    Ok(())
 }
 
 /// LLVM IR may have been optimised, and so may compute overflows that it never uses.

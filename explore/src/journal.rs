@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use zsim_diag::Report;
-use zsim_difftest::Shard;
+use zsim_shard::Shard;
 
 use crate::{Row, Sweep};
 

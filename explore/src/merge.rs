@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use zsim_diag::Report;
-use zsim_difftest::Shard;
+use zsim_shard::Shard;
 
 use crate::axis::MOST_POINTS;
 use crate::row::FORMAT;

@@ -8,9 +8,9 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use zsim_diag::Report;
-use zsim_difftest::Shard;
 use zsim_driver::{Input, Options};
 use zsim_isa::{File, Machine};
+use zsim_shard::Shard;
 
 use crate::axis::MACHINE;
 use crate::journal::Entry;

@@ -9,9 +9,9 @@ use std::sync::atomic::Ordering;
 use anyhow::Context;
 use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use zsim_difftest::Shard;
 use zsim_driver::{Level, Options};
 use zsim_explore::{Axis, Check, Journal, Program, Results, Space, Sweep};
+use zsim_shard::Shard;
 
 use crate::ending::{INTERRUPTED, interrupt_on_ctrl_c};
 use crate::options::BuildArgs;

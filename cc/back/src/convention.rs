@@ -8,7 +8,7 @@ use crate::regset::RegSet;
 /// The most index, and the most modify, registers that the compiler uses.
 pub const ADDRESS_REGISTERS: u32 = 16;
 /// The most vector registers that the compiler uses.
-pub const VECTOR_REGISTERS: u32 = 64;
+const VECTOR_REGISTERS: u32 = 64;
 
 pub struct Convention {
     /// The registers that carry arguments and results, in order.

@@ -3,6 +3,7 @@
 use zsim_ir::pass::Observer;
 use zsim_mir::{Block, Function};
 
+use crate::check::Phase;
 use crate::context::Context;
 use crate::debug::bindings::{Bindings, is_bind};
 use crate::debug::claims::Claims;
@@ -44,111 +45,130 @@ struct Runner<'a> {
     observer: &'a dyn Observer,
     name: &'a str,
     function: Function,
+    flow: Flow,
+    frame: Option<Frame>,
+    /// The code before allocation, if the checker will need it.
+    original: Option<check::Virtual>,
+    /// While the checker can follow the code.
+    phase: Option<Phase>,
 }
 
 impl Runner<'_> {
-    fn always<T>(&mut self, pass: &str, run: impl FnOnce(&mut Function) -> T) -> T {
-        let result = run(&mut self.function);
-        self.observer.after(pass, self.name, &|| self.function.to_text(self.context.machine, self.context.module));
-        result
+    fn always(&mut self, pass: &str, run: impl FnOnce(&mut Function, &Flow)) {
+        run(&mut self.function, &self.flow);
+        self.finish(pass);
     }
 
-    /// First lends the cursor to the allocator, if it looks idle, and starts again if the result needs it.
-    fn allocate(
-        &mut self,
-        flow: &Flow,
-        needs: &mut Needs,
-        mut original: Option<&mut check::Virtual>,
-    ) -> Result<(), Failure> {
-        let context = self.context;
-        let backup = (!needs.cursor).then(|| self.function.clone());
-        self.always("allocate", |function| {
-            let is_done = allocate::run(context, function, flow, *needs, original.as_mut().map(|it| &mut it.insts))?;
-            if let Some(backup) = backup.filter(|_| !is_done) {
-                (*function, needs.cursor) = (backup, true);
-                original.iter_mut().for_each(|original| original.insts.clear());
-                allocate::run(context, function, flow, *needs, original.map(|it| &mut it.insts))?;
-            }
-            Ok(())
-        })
-    }
-
-    /// Proves the allocation, and from the proof tells where the variables are.
-    fn check(
-        &mut self,
-        flow: &Flow,
-        frame: &Frame,
-        original: &check::Virtual,
-        bindings: Option<&Bindings>,
-    ) -> Option<Claims> {
-        let (context, function) = (self.context, &mut self.function);
-        let proof = check::run(context, function, flow, frame, original).unwrap_or_else(|fault| {
-            panic!("the checker rejects {}: {fault}\n{}", self.name, function.to_text(context.machine, context.module))
-        });
-        let (claims, origins) = Claims::make(context, function, &proof, original, bindings?);
-        flow::all_insts_mut(function).zip(origins).for_each(|(inst, origin)| inst.origin = origin);
-        Some(claims)
-    }
-
-    fn optional(&mut self, pass: &str, run: impl FnOnce(&mut Function)) {
+    fn optional(&mut self, pass: &str, run: impl FnOnce(&mut Function, &Flow)) {
         if self.context.optimises() && self.observer.enabled(pass, self.name) {
             self.always(pass, run);
         }
     }
+
+    fn finish(&self, pass: &str) {
+        self.observer.after(pass, self.name, &|| self.text());
+        if self.observer.verify() {
+            self.prove(pass);
+        }
+    }
+
+    fn text(&self) -> String {
+        self.function.to_text(self.context.machine, self.context.module)
+    }
+
+    fn prove(&self, pass: &str) -> Option<check::Proof<'_>> {
+        let progress = (self.phase?, self.frame.as_ref());
+        let proof = check::run(self.context, &self.function, &self.flow, progress, self.original.as_ref()?);
+        Some(proof.unwrap_or_else(|fault| panic!("after `{pass}` on `{}`: {fault}\n{}", self.name, self.text())))
+    }
+
+    /// First lends the cursor to the allocator, if it looks idle, and starts again if the result needs it.
+    fn allocate(&mut self) -> Result<Needs, Failure> {
+        let mut needs = Needs::of(self.context, &self.function);
+        let backup = (!needs.cursor).then(|| self.function.clone());
+        let is_done = allocate::run(self.context, &mut self.function, &self.flow, needs)?;
+        if let Some(backup) = backup.filter(|_| !is_done) {
+            (self.function, needs.cursor) = (backup, true);
+            allocate::run(self.context, &mut self.function, &self.flow, needs)?;
+        }
+        self.phase = Some(Phase::Allocated);
+        self.finish("allocate");
+        Ok(needs)
+    }
+
+    fn build_frame(&mut self, needs: Needs) -> Result<(), Failure> {
+        self.frame = Some(frame::run(self.context, &mut self.function, &mut self.flow, needs)?);
+        self.phase = Some(Phase::Framed);
+        self.finish("frame");
+        Ok(())
+    }
+
+    /// Tells from the checker's proof where the variables are.
+    fn locate_variables(&mut self, bindings: &Bindings) -> Option<Claims> {
+        let (proof, original) = (self.prove("steps")?, self.original.as_ref()?);
+        let (claims, origins) = Claims::make(self.context, &self.function, &proof, original, bindings);
+        flow::all_insts_mut(&mut self.function).zip(origins).for_each(|(inst, origin)| inst.origin = origin);
+        Some(claims)
+    }
 }
 
-pub fn run(context: &Context, function: Function, observer: &dyn Observer) -> Result<Finished, Failure> {
+pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -> Result<Finished, Failure> {
     let name = &context.module.symbols[function.symbol].name;
-    let mut run = Runner { context, observer, name, function };
-    let bindings = context.options.debug_info.then(|| Bindings::note(&mut run.function)).flatten();
-    run.function.blocks.values_mut().for_each(|block| block.insts.retain(|inst| !is_bind(inst)));
-    flow::split_joining_edges(&mut run.function);
-
-    run.optional("tail-calls", |function| ssa::tail_calls::run(context, function));
-    let mut flow = Flow::new(&run.function);
-    run.always("calls", |function| {
+    let bindings = context.options.debug_info.then(|| Bindings::note(&mut function)).flatten();
+    function.blocks.values_mut().for_each(|block| block.insts.retain(|inst| !is_bind(inst)));
+    flow::split_joining_edges(&mut function);
+    if context.optimises() && observer.enabled("tail-calls", name) {
+        ssa::tail_calls::run(context, &mut function);
+        observer.after("tail-calls", name, &|| function.to_text(context.machine, context.module));
+    }
+    let flow = Flow::new(&function);
+    let mut run = Runner { context, observer, name, function, flow, frame: None, original: None, phase: None };
+    run.always("calls", |function, flow| {
         ssa::calls::run(context, function);
         ssa::stack::run(context, function);
         ssa::simplify::run(context, function, &flow.cfg);
     });
-    run.optional("share", |function| ssa::share::run(context, function, &flow));
+    run.optional("share", |function, flow| ssa::share::run(context, function, flow));
     ssa::constraints::run(context, &mut run.function);
-    run.optional("early-schedule", |function| schedule::early::run(context, function, &flow));
+    run.optional("early-schedule", |function, flow| schedule::early::run(context, function, flow));
 
-    let mut needs = Needs::of(context, &run.function);
-    let mut original = (observer.verify() || bindings.is_some()).then(|| check::Virtual::new(&run.function));
-    run.allocate(&flow, &mut needs, original.as_mut())?;
-    run.optional("tidy", |function| tidy::run(context, function, &flow.cfg, Stage::BeforeFrame));
+    run.original = (observer.verify() || bindings.is_some()).then(|| check::Virtual::new(&mut run.function, &run.flow));
+    let needs = run.allocate()?;
+    run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::BeforeFrame));
     if !context.prefers_size() {
-        run.optional("banks", |function| banks::run(context, function, &flow, needs));
+        run.optional("banks", |function, flow| banks::run(context, function, flow, needs));
     }
-    run.optional("forward", |function| {
+    run.optional("forward", |function, flow| {
         forward::run(context, function);
         tidy::run(context, function, &flow.cfg, Stage::BeforeFrame);
     });
-    let frame = run.always("frame", |function| frame::run(context, function, &mut flow, needs))?;
-    run.always("offsets", |function| address::offsets::run(context, function, &flow));
-    run.always("steps", |function| address::steps::run(context, function, &flow));
-    run.optional("tidy", |function| tidy::run(context, function, &flow.cfg, Stage::AfterFrame));
-    let mut claims = original.and_then(|original| run.check(&flow, &frame, &original, bindings.as_ref()));
-    run.optional("fuse-steps", |function| address::fuse::run(context, function));
+    run.build_frame(needs)?;
+    run.phase = Some(Phase::Offset);
+    run.always("offsets", |function, flow| address::offsets::run(context, function, flow));
+    run.phase = Some(Phase::Stepped);
+    run.always("steps", |function, flow| address::steps::run(context, function, flow));
+    run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::AfterFrame));
+    let mut claims = bindings.and_then(|bindings| run.locate_variables(&bindings));
+    run.phase = None;
+    run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
 
-    run.optional("merge-tails", |function| branches::merge_tails::into_joins(function, &flow));
+    run.optional("merge-tails", branches::merge_tails::into_joins);
     branches::straighten::run(context, &mut run.function);
-    run.optional("guards", |function| {
+    run.optional("guards", |function, _| {
         branches::guards::run(context, function);
         branches::straighten::run(context, function);
     });
-    run.optional("merge-tails", |function| {
+    run.optional("merge-tails", |function, _| {
         branches::merge_tails::run(context, function);
         branches::straighten::run(context, function);
     });
     if !context.prefers_size() {
-        run.optional("copy-tails", |function| branches::copy_tails::run(context, function));
+        run.optional("copy-tails", |function, _| branches::copy_tails::run(context, function));
     }
     let layout = branches::layout::order(context, &run.function);
     claims.iter_mut().for_each(|claims| claims.number(&mut run.function));
-    run.optional("schedule", |function| schedule::late::run(context, function, &layout));
+    run.optional("schedule", |function, _| schedule::late::run(context, function, &layout));
     claims.iter_mut().for_each(|claims| claims.follow_schedule(&run.function));
+    let frame = run.frame.expect("the frame has been built");
     Ok(Finished { function: run.function, frame, layout, claims: claims.unwrap_or_default() })
 }

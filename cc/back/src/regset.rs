@@ -16,7 +16,7 @@ const BASES: [(File, usize); 7] = [
 ];
 
 /// One more than the largest `id`.
-pub const REGISTER_IDS: usize = 706;
+const REGISTER_IDS: usize = 706;
 
 /// A number that no other register has.
 pub fn id(register: Register) -> usize {

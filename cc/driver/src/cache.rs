@@ -50,9 +50,10 @@ pub(crate) struct Cache {
 }
 
 impl Cache {
-    pub fn new(machine: &Machine, level: Level, on_disk: bool) -> Cache {
+    /// Members that were not verified are kept apart, so that they cannot hide what verifying would find.
+    pub fn new(machine: &Machine, level: Level, is_verified: bool, on_disk: bool) -> Cache {
         let mut hasher = Xxh3::new();
-        (*BUILD, level, machine.to_bytes()).hash(&mut hasher);
+        (*BUILD, level, is_verified, machine.to_bytes()).hash(&mut hasher);
         let key = hasher.digest128();
         Cache {
             key,

@@ -65,7 +65,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The observer sees the user's code, and not the library's.
+    /// The observer sees the user's code, and the library's only under `Options::observe_library`.
     pub fn observe(self, observer: &'a dyn Observer) -> Compiler<'a> {
         Compiler { observer, ..self }
     }

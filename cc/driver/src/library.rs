@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use zsim_asm::Linked;
 use zsim_diag::{Report, Text};
+use zsim_ir::pass::Observer;
 use zsim_ir::{Linkage, Module};
 use zsim_isa::Machine;
 use zsim_runtime::{File, SOURCE_LABEL};
@@ -68,19 +69,24 @@ impl<'a> Library<'a> {
     }
 
     /// Links objects and archives with the members that they need.
-    pub fn link(&self, inputs: Vec<zsim_asm::Input>, verifies: bool) -> Result<Linked, Report> {
-        let cache = Cache::new(self.machine, self.member_options.level, !self.options.no_disk_cache);
-        let compiler = Compiler::new(self.machine, &self.member_options).observe(plain_observer(verifies));
+    pub fn link(&self, inputs: Vec<zsim_asm::Input>, observer: &dyn Observer) -> Result<Linked, Report> {
+        let cache = Cache::new(self.machine, self.member_options.level, observer.verify(), !self.options.no_disk_cache);
+        let observer = if self.options.observe_library { observer } else { plain_observer(observer.verify()) };
+        let compiler = Compiler::new(self.machine, &self.member_options).observe(observer);
         let supply = |symbols: &[&str]| {
-            let members = self.new_members(symbols.iter().copied()).into_par_iter().with_max_len(1);
-            members.map(|member| self.object(&compiler, &cache, member)).collect()
+            let (members, object) =
+                (self.new_members(symbols.iter().copied()), |it| self.object(&compiler, &cache, it));
+            match observer.sequential() {
+                true => members.into_iter().map(object).collect(),
+                false => members.into_par_iter().with_max_len(1).map(object).collect(),
+            }
         };
         zsim_asm::link_with_library(self.machine, inputs, &self.options.link, &supply)
     }
 
     fn object(&self, compiler: &Compiler, cache: &Cache, member: File) -> Result<zsim_asm::Input<'static>, Report> {
         let input = input(member);
-        let bytes = cache.get_or_build(member.path, || {
+        let build = || {
             if input.is_assembly() {
                 return Ok(compiler.read_assembly(&input)?.code.to_elf_without_machine());
             }
@@ -92,8 +98,10 @@ impl<'a> Library<'a> {
             // Call frames and inlined calls are described, so that back-traces pass through the library.
             let assembly = compiler.generate_described(module, true)?;
             Ok(zsim_asm::assemble(&assembly, self.machine)?.to_elf_without_machine())
-        })?;
-        Ok(zsim_asm::Input::File(input.name(), bytes.to_vec().into()))
+        };
+        let bytes =
+            if self.options.observe_library { build()? } else { cache.get_or_build(member.path, build)?.to_vec() };
+        Ok(zsim_asm::Input::File(input.name(), bytes.into()))
     }
 
     /// The unoptimised IR of a member that is written in C.

@@ -42,6 +42,8 @@ pub struct Options {
     pub keep_globals: bool,
     /// Keeps compiled library members in memory alone, as suits machines that are used once.
     pub no_disk_cache: bool,
+    /// Compiles the library's members afresh, and lets the observer see and steer that too.
+    pub observe_library: bool,
     pub runtime: Runtime,
     pub link: zsim_asm::LinkOptions,
 }

@@ -48,7 +48,7 @@ impl Compiler<'_> {
                 }
                 archive => archive,
             });
-            Library::new(self.machine, self.options).link(linked.collect(), self.observer.verify())
+            Library::new(self.machine, self.options).link(linked.collect(), self.observer)
         })
     }
 

@@ -74,6 +74,14 @@ impl Target {
         let machine = Machine::parse("random.toml", file, &[]).ok()?;
         Some(Target { machine, file: Some(file.to_owned()), flags: String::new() })
     }
+
+    /// A preset or a generated machine, with some settings changed. Each is written `key = value`.
+    pub(super) fn with(&self, settings: &[&str]) -> Option<Target> {
+        let file = self.file.clone().unwrap_or_else(|| format!("extends = \"{}\"", self.machine.name));
+        let is_kept = |line: &&str| settings.iter().all(|setting| setting.split(' ').next() != line.split(' ').next());
+        let lines = file.lines().filter(is_kept).chain(settings.iter().copied());
+        Target::from_file(&lines.flat_map(|line| [line, "\n"]).collect::<String>())
+    }
 }
 
 #[derive(Clone)]
@@ -81,6 +89,8 @@ pub struct Case<'t> {
     pub kind: Kind,
     pub text: String,
     pub target: Cow<'t, Target>,
+    /// Whether it is C that uses the library and its start-up code.
+    pub is_hosted: bool,
     pub level: Level,
     pub debug: bool,
     pub skip_ir_passes: bool,
@@ -91,10 +101,12 @@ pub struct Case<'t> {
 impl<'t> Case<'t> {
     pub fn new(seed: u64, number: u64, kinds: &[Kind], target: &'t Target) -> Case<'t> {
         let mut dice = Dice::new(&[seed, number]);
-        let weights = Kind::ALL.map(|kind| (u32::from(kinds.contains(&kind)) * [12, 7, 1][kind as usize], kind));
+        let weights = Kind::ALL.map(|kind| (u32::from(kinds.contains(&kind)) * [12, 7, 4][kind as usize], kind));
         let (kind, machine) = (dice.weighted(&weights), &target.machine);
+        // The library is compiled once for each machine, which is too dear for one that is used briefly.
+        let is_hosted = kind == Kind::C && target.file.is_none() && dice.percent(8);
         let text = match kind {
-            Kind::C => generate::c::program(machine, &mut dice),
+            Kind::C => generate::c::program(machine, is_hosted, &mut dice),
             Kind::Ir => zsim_ir::text::print_code(&generate::ir::program(machine, &mut dice)),
             Kind::Stream => crate::streams::generate(machine, &mut dice),
         };
@@ -102,12 +114,17 @@ impl<'t> Case<'t> {
             kind,
             text,
             target: Cow::Borrowed(target),
+            is_hosted,
             level: dice.weighted(&[(2, Level::O0), (1, Level::O1), (10, Level::O2), (3, Level::O3), (3, Level::Os)]),
             debug: dice.percent(10),
             skip_ir_passes: dice.percent(if kind == Kind::Ir { 35 } else { 5 }),
             keep_globals: kind == Kind::Ir || dice.percent(85),
             force_translation: kind == Kind::Stream || dice.percent(4),
         }
+    }
+
+    fn is_bare(&self) -> bool {
+        self.kind != Kind::Stream && !self.is_hosted
     }
 
     pub(crate) fn subject(&self) -> Subject<'_> {
@@ -121,10 +138,10 @@ impl<'t> Case<'t> {
         let input = Input::memory(format!("case.{}", self.kind.extension()), self.text.clone().into_bytes());
         let mut subject = Subject::new(&self.target.machine, vec![input], options);
         subject.options.keep_globals = self.keep_globals;
-        subject.options.runtime.no_start = true;
+        subject.options.runtime.no_start = !self.is_hosted;
         Subject {
             levels: vec![self.level],
-            bare: self.kind != Kind::Stream,
+            bare: self.is_bare(),
             translation: if self.force_translation { Translation::Forced } else { Translation::Off },
             limit: MAX_OPERATIONS,
             ..subject
@@ -137,7 +154,7 @@ impl fmt::Display for Case<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "-{:?} --translate {}", self.level, if self.force_translation { "always" } else { "never" })?;
         let flags = [
-            (self.kind != Kind::Stream, " --bare"),
+            (self.is_bare(), " --bare"),
             (self.debug, " -g"),
             (self.skip_ir_passes, " -fno-ir-opt"),
             (!self.keep_globals, " --no-globals"),

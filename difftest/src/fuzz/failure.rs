@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::mem::discriminant;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{Case, Kind, Target};
-use crate::shrink::{shrink_c, shrink_ir, shrink_lines};
+use super::simplify::shrink;
+use super::{Campaign, Case, Kind};
 use crate::{Culprit, Mismatch, Subject, Symptom, Verdict, compare, locate};
 
 /// The cycles for each reference operation after which the shrinker takes a run to be endless.
@@ -27,11 +27,11 @@ pub(super) enum Trial {
     Failed(Box<Mismatch>),
 }
 
-pub(super) fn attempt(subject: &Subject<'_>) -> Trial {
+pub(super) fn attempt(case: &Case<'_>, subject: &Subject<'_>) -> Trial {
     match compare(subject).map(|comparison| comparison.verdict) {
         Ok(Verdict::Agreement) => Trial::Passed,
         // A stream of instructions is free to fault.
-        Ok(Verdict::ProgramFault(_)) if !subject.bare => Trial::Passed,
+        Ok(Verdict::ProgramFault(_)) if case.kind == Kind::Stream => Trial::Passed,
         Ok(Verdict::Mismatch(mismatch)) => Trial::Failed(mismatch),
         Ok(Verdict::ProgramFault(fault)) => Trial::of_refusal(fault),
         Err(report) => Trial::of_refusal(report.to_string()),
@@ -64,9 +64,9 @@ impl Trial {
     }
 }
 
-/// Shrinks for no longer than `time`. A rejected program stays whole, since nothing can then tell if it is valid.
-pub(super) fn examine(number: u64, original: &Case<'_>, trial: Trial, time: Duration) -> Failure {
-    let deadline = Instant::now() + time;
+/// Shrinks it for a limited time. A rejected program stays whole, since nothing can then tell if it is valid.
+pub(super) fn examine(campaign: &Campaign, number: u64, original: &Case<'_>, trial: Trial) -> Failure {
+    let deadline = Instant::now() + campaign.shrink_time;
     let is_hang = matches!(&trial, Trial::Failed(it) if it.symptom.to_string().contains("does not end"));
     let needs_both_engines = matches!(&trial, Trial::Failed(it) if !matches!(it.symptom, Symptom::Behaviour(_)));
     let still_fails = |case: &Case<'_>| {
@@ -75,14 +75,15 @@ pub(super) fn examine(number: u64, original: &Case<'_>, trial: Trial, time: Dura
         let is_real = |found: &Trial| {
             is_hang || !matches!(found, Trial::Failed(it) if it.symptom.to_string().contains("does not end"))
         };
-        Instant::now() < deadline && Some(attempt(&subject)).filter(is_real).is_some_and(|found| trial.is_like(&found))
+        Instant::now() < deadline
+            && Some(attempt(case, &subject)).filter(is_real).is_some_and(|found| trial.is_like(&found))
     };
     let mut case = Case { target: Cow::Owned(original.target.clone().into_owned()), ..original.clone() };
     let whole = case.clone();
     if matches!(trial, Trial::Failed(_)) {
-        shrink(&mut case, &still_fails);
+        shrink(&mut case, campaign.target.is_none(), &still_fails);
     }
-    let (case, trial) = match attempt(&case.subject()) {
+    let (case, trial) = match attempt(&case, &case.subject()) {
         shrunk if trial.is_like(&shrunk) => (case, shrunk),
         _ => (whole, trial),
     };
@@ -92,30 +93,4 @@ pub(super) fn examine(number: u64, original: &Case<'_>, trial: Trial, time: Dura
         Trial::Passed | Trial::Skipped => (String::new(), None),
     };
     Failure { number, case, symptom, culprit }
-}
-
-fn shrink(case: &mut Case<'static>, still_fails: &dyn Fn(&Case<'_>) -> bool) {
-    let simplifications: [fn(&mut Case<'_>); 3] =
-        [|case| case.force_translation = false, |case| case.debug = false, |case| case.keep_globals = true];
-    for simplify in simplifications {
-        let mut candidate = case.clone();
-        simplify(&mut candidate);
-        if still_fails(&candidate) {
-            *case = candidate;
-        }
-    }
-    let with_text =
-        &mut |text: &str| still_fails(&Case { text: text.to_owned(), target: Cow::Borrowed(&case.target), ..*case });
-    let text = match case.kind {
-        Kind::C => shrink_c(&case.text, with_text),
-        Kind::Ir => shrink_ir(&case.text, case.target.machine.model, with_text),
-        Kind::Stream => shrink_lines(&case.text, with_text),
-    };
-    case.text = text;
-    if let Some(file) = &case.target.file {
-        let on = |target: Target| Case { text: case.text.clone(), target: Cow::Owned(target), ..*case };
-        let file =
-            shrink_lines(file, &mut |file| Target::from_file(file).is_some_and(|target| still_fails(&on(target))));
-        *case = Target::from_file(&file).map_or_else(|| case.clone(), on);
-    }
 }

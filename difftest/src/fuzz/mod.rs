@@ -2,6 +2,7 @@
 
 mod case;
 mod failure;
+mod simplify;
 
 use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
@@ -25,7 +26,7 @@ pub struct Campaign {
     pub seed: u64,
     pub cases: Range<u64>,
     /// A shard takes every so many machines, with their cases.
-    pub shard: crate::Shard,
+    pub shard: zsim_shard::Shard,
     pub kinds: Vec<Kind>,
     /// The one machine to test, or else the presets and random ones.
     pub target: Option<Target>,
@@ -139,12 +140,12 @@ impl Shared {
             for number in cases.take_while(|_| !self.stop.load(Ordering::Relaxed)) {
                 sender.send(Message::Started(worker, Some(number))).ok()?;
                 let case = campaign.case(number, &target);
-                let trial = attempt(&case.subject());
+                let trial = attempt(&case, &case.subject());
                 sender.send(Message::Started(worker, None)).ok()?;
                 let event = match trial {
                     Trial::Passed => Event::Passed,
                     Trial::Skipped => Event::Skipped,
-                    trial => Event::Failed(examine(number, &case, trial, campaign.shrink_time).into()),
+                    trial => Event::Failed(examine(campaign, number, &case, trial).into()),
                 };
                 sender.send(Message::Finished(event)).ok()?;
             }

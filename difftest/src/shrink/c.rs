@@ -6,20 +6,7 @@ use super::{Edit, Test, deletion, lines, shrink_text};
 
 pub fn shrink_c(text: &str, test: Test<'_>) -> String {
     let text = shrink_text(text, &[statements], test);
-    let text = shrink_text(&text, &[statements, blocks, variables, operations, parameters, details], test);
-    indented(&text)
-}
-
-fn indented(text: &str) -> String {
-    let mut depth = 0_usize;
-    let indent = |line: &str| {
-        let line = line.trim();
-        depth = depth.saturating_sub(line.starts_with('}').into());
-        let indented = format!("{}{line}\n", "    ".repeat(depth));
-        depth += usize::from(line.ends_with('{'));
-        indented
-    };
-    text.lines().map(indent).collect()
+    shrink_text(&text, &[statements, blocks, variables, operations, parameters, details], test)
 }
 
 /// Each statement's first and last line, in the order of their ends.
@@ -41,8 +28,14 @@ fn statements(text: &str) -> Vec<Edit> {
 
 /// Keeps a block's body. A loop's declaration stays as a statement.
 fn blocks(text: &str) -> Vec<Edit> {
-    let mut edits = Vec::new();
-    for [header, footer] in units(text).into_iter().rev().filter(|[first, last]| first != last) {
+    let (mut edits, units) = (Vec::new(), units(text));
+    for [header, footer] in units.iter().rev().filter(|[first, last]| first != last).cloned() {
+        // A `switch` and its last case can only go together.
+        if let Some([first, last]) =
+            units.iter().find(|[first, last]| (first.start, last.end) == (header.end, footer.start) && first != last)
+        {
+            edits.push(vec![(header.start..first.end, String::new()), (last.start..footer.end, String::new())]);
+        }
         let declaration = text[header.clone()].trim().strip_prefix("for (").and_then(|rest| rest.split_once(';'));
         for kept in [String::new()].into_iter().chain(declaration.map(|(declaration, _)| format!("{declaration};\n"))) {
             edits.push(vec![(header.clone(), kept), (footer.clone(), String::new())]);
@@ -80,7 +73,7 @@ fn variables(text: &str) -> Vec<Edit> {
         };
         let name = words(left).map(|(_, word)| word).find(|word| is_named(word, &['g', 'v', 'p', 'i']));
         let Some(name) = name.filter(|name| !declared.contains(name) && !left.contains('{')) else { continue };
-        for replacement in declared.iter().rev().take(3).copied().chain(["1", value]) {
+        for replacement in declared.iter().rev().take(6).copied().chain(["1", value]) {
             let uses = words(text).filter(|(at, word)| *word == name && at.start >= line.end);
             let uses = uses.map(|(at, _)| (at, replacement.to_owned()));
             edits.push(deletion(line.clone()).into_iter().chain(uses).collect());
@@ -155,7 +148,7 @@ fn parameters(text: &str) -> Vec<Edit> {
         }
         functions.push(name);
         let lists = words(text)
-            .filter(|(_, word)| *word == name)
+            .filter(|(_, word)| word.trim_start_matches("to_") == name)
             .filter_map(|(at, _)| groups.iter().find(|it| it.start == at.end));
         let lists: Vec<Vec<Range<usize>>> = lists.map(|group| items(text, group, b',')).collect();
         for index in (0..lists.iter().map(Vec::len).max().unwrap_or(0)).rev() {
@@ -174,7 +167,8 @@ fn parameters(text: &str) -> Vec<Edit> {
 /// Drops qualifiers, initialisers, members and guards, and replaces elements with constants.
 fn details(text: &str) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for noise in ["static ", "volatile ", "const ", "__attribute__((noinline)) ", "hash = ", " break;", "to_"] {
+    let attributes = ["__attribute__((noinline)) ", " __attribute__((packed))"];
+    for noise in ["static ", "volatile ", "const ", "hash = ", " break;", "to_"].into_iter().chain(attributes) {
         edits.extend(text.rmatch_indices(noise).map(|(at, _)| deletion(at..at + noise.len())));
     }
     for group in groups(text).into_iter().rev().filter(|group| !text[group.clone()].contains('\n')) {
@@ -205,6 +199,6 @@ mod tests {
             text.contains("return (a4 / 77);") && text.contains("int a4)") && text.contains('}')
                 || text.contains("^ (a4 / 77));") && text.contains("int a4)") && text.contains('}')
         };
-        assert_eq!(super::shrink_c(text, test), "int f2(int a4) {\n    return (a4 / 77);\n}\n");
+        assert_eq!(crate::shrink::laid_out(&super::shrink_c(text, test)), "int f2(int a4) { return (a4 / 77); }\n");
     }
 }

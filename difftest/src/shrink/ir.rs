@@ -8,6 +8,9 @@ use zsim_ir::{
 
 use super::Test;
 
+/// How many other values of each sort are tried in the place of one.
+const STAND_INS: usize = 3;
+
 #[derive(Clone, Copy)]
 enum Change {
     /// The block always goes to this target.
@@ -43,7 +46,8 @@ pub fn shrink_ir(source: &str, model: DataModel, test: Test<'_>) -> String {
             }
         }
         if size(&best) == before {
-            return best;
+            // A slot that nothing names is only a line.
+            return super::shrink_lines(&best, test);
         }
     }
 }
@@ -106,7 +110,7 @@ fn function_changes(function: &Function) -> Vec<Change> {
     };
     let has_effect = |&(_, value): &(Block, Value)| function.kind(value).has_effect();
     changes.extend(instructions().filter(has_effect).map(|(block, value)| Change::Remove(block, value)));
-    for (_, value) in instructions().filter(|&(_, value)| !function.ty(value).is_void()) {
+    for (block, value) in instructions().filter(|&(_, value)| !function.ty(value).is_void()) {
         changes.extend(
             [0, 1].map(|bits| Change::Fix(value, bits)).into_iter().filter(|_| !function.ty(value).is_pointer()),
         );
@@ -116,6 +120,18 @@ fn function_changes(function: &Function) -> Vec<Change> {
                     .then_some(Change::Replace(value, operand)),
             );
         });
+        let has_type = |other: &Value| function.ty(*other) == function.ty(value);
+        let earlier = function.blocks[block].body.iter().copied().take_while(|&other| other != value);
+        let is_named = |other: &Value| matches!(function.as_leaf(*other), Some(Leaf::Param(_) | Leaf::Symbol(_, 0)));
+        let stand_ins = function.values.keys().filter(is_named).filter(has_type).take(STAND_INS);
+        let stand_ins = stand_ins.chain(earlier.filter(has_type).take(STAND_INS));
+        changes.extend(stand_ins.map(|other| Change::Replace(value, other)));
+    }
+    let is_object = |value: &Value| matches!(function.as_leaf(*value), Some(Leaf::Slot(_) | Leaf::Symbol(..)));
+    let objects: Vec<Value> = function.values.keys().filter(is_object).collect();
+    for &object in &objects {
+        let others = objects.iter().take_while(|&&other| other != object).take(STAND_INS);
+        changes.extend(others.map(|&other| Change::Replace(object, other)));
     }
     changes
 }

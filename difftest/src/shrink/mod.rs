@@ -5,11 +5,13 @@
 
 mod c;
 mod ir;
+mod layout;
 
 use std::ops::Range;
 
 pub use c::shrink_c;
 pub use ir::shrink_ir;
+pub use layout::laid_out;
 use rustc_hash::FxHashSet;
 
 /// Whether a candidate still fails.

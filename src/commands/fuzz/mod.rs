@@ -14,10 +14,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tally::Tally;
-use zsim_difftest::Shard;
 use zsim_difftest::fuzz::{Campaign, Case, Event, Failure, Kind, Target};
 use zsim_difftest::generate::{Dice, machine};
 use zsim_driver::write_atomically;
+use zsim_shard::Shard;
 
 use crate::options::MachineArgs;
 

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
-use zsim_difftest::Shard;
 use zsim_driver::write_atomically;
+use zsim_shard::Shard;
 
 const FORMAT: u64 = 1;
 

@@ -1,3 +1,5 @@
+//! `zsim diff`: what it compares, whom it blames, and how it finds the pass.
+
 use crate::support::Sandbox;
 
 #[test]
@@ -44,6 +46,20 @@ fn a_difference_in_a_variable_is_traced_to_a_pass() {
     let outcome = sandbox.zsim("diff -w -O2 main.c").exits(1).stdout_has("Mismatch at -O2: `result` ends as [01,");
     outcome.stdout_has("The cause is in the optimiser: the pass `").stdout_has("` on `twice` is the first");
     sandbox.zsim("diff -w -O2 --no-globals main.c").succeeds();
+}
+
+#[test]
+fn files_are_compared_unless_they_may_hold_padding_or_addresses() {
+    let writing = |data: &str| {
+        let save =
+            format!("void save(void) {{ FILE *out = fopen(\"out\", \"w\"); {data}; fwrite(&x, sizeof x, 1, out); }}");
+        let sandbox = Sandbox::with("save.c", format!("#include <stdio.h>\nextern int result;\n{save}"));
+        sandbox.write("main.c", BROKEN_PROMISE.replace("return 0;", "void save(void); save();")).write("files/in", "");
+        sandbox.zsim("diff -w -O2 --no-globals --dir files main.c save.c")
+    };
+    writing("int x = result").exits(1).stdout_has("the file `files/out` ends with other").stdout_has("on `twice`");
+    writing("struct { char a; int b; } x; x.a = x.b = 1").succeeds();
+    writing("void *x = &x").succeeds();
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! `zsim fuzz`: a short campaign, a user's machine, shards and merges.
+
 use crate::support::Sandbox;
 
 #[test]

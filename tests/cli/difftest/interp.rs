@@ -1,3 +1,5 @@
+//! `zsim interp`: the undefined behaviour that it reports, and the correct programs that it lets be.
+
 use crate::support::{Outcome, PRESETS, Sandbox, repository};
 
 fn interpret(source: &str, flags: &str) -> Outcome {

@@ -3,6 +3,7 @@
 //! Each program and gcc's output for it are kept, so that only the first campaign pays for them.
 
 use std::fs;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -12,21 +13,22 @@ use anyhow::{Result, bail};
 use super::Share;
 use crate::packages::{debian_file, install};
 use crate::process::{output, run_within};
-use crate::workspace::store;
+use crate::workspace::{repository, store};
 
 const PORTABLE: [&str; 3] = ["--no-argc", "--no-packed-struct", "--no-unions"];
-/// A program that ends at all does so in a few milliseconds.
-const NATIVE_TIME: Duration = Duration::from_millis(150);
-const ZSIM_TIME: Duration = Duration::from_secs(120);
+/// Csmith's default limit on functions, and one whose programs cost a fifth as much.
+const FULL_SIZE: u32 = 10;
+const SMALL_SIZE: u32 = 2;
+const TIME: Duration = Duration::from_secs(120);
 
 #[derive(clap::Args)]
 pub struct Args {
     /// How many programs that end, over all shards
     #[arg(long, default_value_t = 10_000)]
     programs: u64,
-    /// Csmith's limit on functions. Its own default is 10, which takes five times as long
-    #[arg(long, default_value_t = 2)]
-    max_funcs: u32,
+    /// Every Nth program has Csmith's default size. The others have at most two functions
+    #[arg(long, value_name = "N", default_value = "5")]
+    full_every: NonZeroU64,
     #[command(flatten)]
     share: Share,
 }
@@ -38,14 +40,17 @@ struct Corpus {
 }
 
 impl Corpus {
-    fn open(name: &str, max_funcs: u32) -> Result<Corpus> {
+    fn open(max_funcs: u32) -> Result<Corpus> {
         install(&["csmith", "gcc-multilib"])?;
         let header = debian_file("libcsmith-dev", "/csmith.h")?;
-        let corpus = Corpus { folder: store(name)?, headers: header.with_file_name(""), max_funcs };
+        let corpus =
+            Corpus { folder: store(&format!("csmith-{max_funcs}"))?, headers: header.with_file_name(""), max_funcs };
         if !corpus.folder.join("csmith.h.gch").exists() {
             fs::write(corpus.folder.join("platform.info"), "integer size = 4\npointer size = 4\n")?;
             output(corpus.gcc().arg(header).args(["-o", "csmith.h.gch"]))?;
         }
+        // A program that ends at all does so in a few milliseconds.
+        output(corpus.gcc().arg("-c").arg(repository("xtask/c/cpu_limit.c")))?;
         Ok(corpus)
     }
 
@@ -71,8 +76,8 @@ impl Corpus {
             output(
                 Command::new("csmith").current_dir(&self.folder).args(PORTABLE).args(choices).arg("-o").arg(&source),
             )?;
-            output(self.gcc().arg(&source).arg("-o").arg(&native))?;
-            let run = run_within(&mut Command::new(&native), NATIVE_TIME)?;
+            output(self.gcc().arg(&source).args(["cpu_limit.o", "-o"]).arg(&native))?;
+            let run = run_within(&mut Command::new(&native), TIME)?;
             fs::remove_file(&native)?;
             if run.status == Some(0) {
                 fs::write(expected, &run.stdout)?;
@@ -86,8 +91,7 @@ impl Corpus {
         let (source, expected) = self.program(number)?;
         for level in ["-O0", "-O2"] {
             let mut command = Command::new(zsim);
-            let run =
-                run_within(command.args(["run", "-q", "-w", level, "-I"]).args([&self.headers, &source]), ZSIM_TIME)?;
+            let run = run_within(command.args(["run", "-q", "-w", level, "-I"]).args([&self.headers, &source]), TIME)?;
             if run.status != Some(0) || run.stdout != expected {
                 return Ok(Some(format!("{} at {level} differs from gcc: {}", source.display(), run.complaint())));
             }
@@ -97,7 +101,9 @@ impl Corpus {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let name = format!("csmith-{}", args.max_funcs);
-    let corpus = Corpus::open(&name, args.max_funcs)?;
-    args.share.run(&name, args.programs, |zsim, number| corpus.check(zsim, number))
+    let (full, small) = (Corpus::open(FULL_SIZE)?, Corpus::open(SMALL_SIZE)?);
+    args.share.run(&format!("csmith-{}", args.full_every), args.programs, |zsim, number| {
+        let corpus = if number % args.full_every == 0 { &full } else { &small };
+        corpus.check(zsim, number)
+    })
 }

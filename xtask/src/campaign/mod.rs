@@ -13,24 +13,20 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
+use zsim_shard::Shard;
 
 use crate::workspace::{ZsimArgs, store};
 
 #[derive(clap::Args)]
 pub struct Share {
     /// Run only the Kth of N equal shares, counting from 1
-    #[arg(long, value_name = "K/N", default_value = "1/1", value_parser = shard)]
-    shard: (u64, u64),
+    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE)]
+    shard: Shard,
     /// Items to run at once [default: one for each core]
     #[arg(long, short)]
     jobs: Option<usize>,
     #[command(flatten)]
     zsim: ZsimArgs,
-}
-
-fn shard(text: &str) -> Result<(u64, u64), &'static str> {
-    let numbers = text.split_once('/').and_then(|(k, n)| Some((k.parse().ok()?, n.parse().ok()?)));
-    numbers.filter(|&(k, n)| (1..=n).contains(&k)).ok_or("expected K/N, with K from 1 to N")
 }
 
 impl Share {
@@ -43,7 +39,7 @@ impl Share {
         let log = File::options().create(true).append(true).open(&list)?;
         let passed: HashSet<u64> =
             fs::read_to_string(&list)?.lines().filter_map(|line| line.strip_suffix(" passed")?.parse().ok()).collect();
-        let numbers: Vec<u64> = (self.shard.0 - 1..items).step_by(self.shard.1 as usize).collect();
+        let numbers: Vec<u64> = self.shard.share(0..items).collect();
         let failures = |&number: &u64| -> Result<usize> {
             let complaint = check(&zsim, number)?;
             match &complaint {

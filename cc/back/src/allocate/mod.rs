@@ -20,7 +20,7 @@ mod transit;
 mod walk;
 
 use zsim_isa::File;
-use zsim_mir::{Function, Inst};
+use zsim_mir::{Function, Imm, Inst};
 
 use crate::Failure;
 use crate::context::Context;
@@ -28,16 +28,19 @@ use crate::flow::{Flow, all_insts};
 use crate::frame::{Needs, slot_of};
 use crate::ssa::constants;
 
+/// What is known of a function before any register is chosen.
+#[derive(Clone, Copy)]
+struct Facts<'a> {
+    context: &'a Context<'a>,
+    flow: &'a Flow,
+    liveness: &'a liveness::Liveness,
+    chunks: &'a chunks::Chunks,
+    constants: &'a [Option<Imm>],
+    registers: &'a near::Registers,
+}
+
 /// Returns false, and leaves the function spoilt, if it must spill but `needs` keeps no cursor.
-///
-/// With `originals`, it also gives each instruction an `origin` and stores it there as it was.
-pub fn run(
-    context: &Context,
-    function: &mut Function,
-    flow: &Flow,
-    needs: Needs,
-    originals: Option<&mut Vec<Inst>>,
-) -> Result<bool, Failure> {
+pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs) -> Result<bool, Failure> {
     let registers = near::Registers::new(context, needs);
     let constants = constants(function);
     let liveness = liveness::Liveness::new(function, flow);
@@ -47,17 +50,9 @@ pub fn run(
     // After a `longjmp`, a home must still hold the value that it had at the `setjmp`.
     let coalesce = context.optimises() && !needs.returns_twice;
     let chunks = chunks::Chunks::new(function, flow, &liveness, &constants, coalesce);
-    let plan = plan::Plan::new(context, function, flow, &liveness, &chunks, &constants, &registers);
-    let facts = walk::Facts {
-        context,
-        flow,
-        liveness: &liveness,
-        chunks: &chunks,
-        plan: &plan,
-        constants: &constants,
-        registers: &registers,
-    };
-    walk::run(facts, function, originals)?;
+    let facts =
+        Facts { context, flow, liveness: &liveness, chunks: &chunks, constants: &constants, registers: &registers };
+    walk::run(facts, &plan::Plan::new(facts, function), function)?;
     let stacked = homes::assign(context, function, flow, &registers, needs);
     if !needs.cursor && (stacked.iter().any(Option::is_some) || all_insts(function).any(is_stray_slot_address)) {
         return Ok(false);

@@ -5,14 +5,18 @@
 //! the right name and obey the bank rules, every access must land on its address, and every return must give
 //! back the preserved registers and `sp`. A join keeps only what all its edges know, so no copy of a value from
 //! a loop's last iteration can pass for this one's.
+//!
+//! It can run after any pass from `allocate` to `steps`, so the first pass that it rejects is the one at fault.
 
 mod names;
 mod state;
+mod variants;
 
 use cranelift_entity::SecondaryMap;
 use names::{Name, Names};
 pub use names::{Root, Virtual};
 pub use state::{Place, State};
+use variants::Order;
 use zsim_isa::{File, Op, OperandKind, Reach, Register};
 use zsim_mir::{Block, Constraint, Function, Inst, Opcode, Operand, Reg, Role};
 
@@ -20,7 +24,21 @@ use crate::context::{Context, Entry};
 use crate::flow::Flow;
 use crate::frame::Frame;
 
+/// How far the passes have come, which says what the code means and what it owes.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Phase {
+    /// Accesses may name slots.
+    Allocated,
+    /// The preserved registers and `sp` are given back.
+    Framed,
+    /// An access has no offset: its base moves to the address.
+    Offset,
+    /// The standing steps are set for each call.
+    Stepped,
+}
+
 struct Checker<'a> {
+    phase: Phase,
     context: &'a Context<'a>,
     function: &'a Function,
     original: &'a Virtual,
@@ -53,10 +71,10 @@ pub fn run<'a>(
     context: &'a Context,
     function: &'a Function,
     flow: &Flow,
-    frame: &'a Frame,
+    (phase, frame): (Phase, Option<&Frame>),
     original: &'a Virtual,
 ) -> Result<Proof<'a>, String> {
-    let checker = Checker { context, function, original, names: Names::new(context, frame, original) };
+    let checker = Checker { phase, context, function, original, names: Names::new(context, function, frame, original) };
     let mut at_start: SecondaryMap<Block, Option<State>> = SecondaryMap::new();
     at_start[Function::ENTRY] = Some(checker.at_entry());
     let mut is_stale: SecondaryMap<Block, bool> = SecondaryMap::new();
@@ -104,6 +122,9 @@ impl Checker<'_> {
     }
 
     fn step(&self, inst: &Inst, state: &mut State) -> Result<(), String> {
+        if let Some(reg) = inst.reads().chain(inst.writes()).find(|reg| reg.is_virtual()) {
+            return Err(format!("{reg} has no place"));
+        }
         self.check_banks(inst, state.bank)?;
         let original = self.original.inst(inst.origin);
         let is_plain = inst.guard.is_none();
@@ -130,7 +151,7 @@ impl Checker<'_> {
             }
             _ => original.map_or(Ok(()), |original| self.compute(inst, original, state))?,
         }
-        if matches!(inst.opcode, Opcode::Return | Opcode::TailCall) {
+        if self.phase >= Phase::Framed && matches!(inst.opcode, Opcode::Return | Opcode::TailCall) {
             self.given_back().try_for_each(|(register, name)| state.expect(register, name))?;
         }
         Ok(())
@@ -150,7 +171,12 @@ impl Checker<'_> {
         let (banks, mut operands) = (self.context.machine.banks, inst.operands.iter());
         for spec in &self.context.machine.form(form).operands {
             let (Some(operand), OperandKind::Register(spec)) = (operands.next(), spec.kind) else { continue };
-            let register = register_of(operand);
+            // A slot and a constant step have no registers yet.
+            if self.phase < Phase::Stepped && inst.memory().is_some() && operand.as_imm().is_some() {
+                continue;
+            }
+            let register =
+                operand.written_reg().or(operand.read_reg()).ok_or("an operand must be a register")?.physical();
             let in_bank = u32::from(register.number).wrapping_sub(bank * banks.registers);
             let is_in_reach = match spec.reach {
                 Reach::Any => true,
@@ -183,70 +209,106 @@ impl Checker<'_> {
     }
 
     fn access(&self, inst: &Inst, original: Option<&Inst>, state: &mut State) -> Result<(), String> {
-        let (data, base) = (register_of(&inst.operands[0]), register_of(&inst.operands[1]));
+        let (data, base) = (register_of(&inst.operands[0]), inst.operands[1]);
         let stored = state.get(data).to_vec();
         if let Some(value) = original.and_then(|it| it.operands[0].read_reg()) {
             state.expect(data, self.names.value(value))?;
         }
-        if let Some(step) = inst.operands.get(2).map(register_of) {
-            state.shift(&self.names, base, state.offset_from(step, Root::Number)?);
+        if let Some(step) = inst.operands.get(2) {
+            state.shift(&self.names, register_of(&base), self.offset_from(step, Root::Number, state)?);
         }
-        let (is_load, bytes) =
-            (matches!(inst.opcode, Opcode::Load(_)), inst.memory().map_or(0, |memory| memory.access.bytes));
+        let memory = inst.memory().expect("it is an access");
+        let offset = if self.phase < Phase::Offset { memory.offset } else { 0 };
+        let is_load = matches!(inst.opcode, Opcode::Load(_));
         let Some(original) = original else {
-            let address = state.offset_from(base, Root::Frame)?;
+            let address = self.context.wrap(self.offset_from(&base, Root::Frame, state)?.wrapping_add(offset));
             if is_load {
                 state.reload(data, address)
             } else {
-                state.spill(address, bytes, stored)
+                state.spill(address, memory.access.bytes, stored)
             }
             return Ok(());
         };
-        let pointer = self.names.operand(original.operands[1]);
-        state.expect(base, self.names.plus(pointer, original.memory().map_or(0, |memory| memory.offset)))?;
+        let distance = original.memory().map_or(0, |memory| memory.offset).wrapping_sub(offset);
+        self.expect(&base, self.names.plus(self.names.operand(original.operands[1]), distance), state)?;
         if is_load {
             state.set(data, self.result(original, 0));
         }
         Ok(())
     }
 
-    fn compute(&self, inst: &Inst, original: &Inst, state: &mut State) -> Result<(), String> {
-        let place = |position: usize| match original.operands[position].as_reg().map(|it| it.constraint) {
-            Some(Constraint::Fixed(register)) => register,
-            _ => register_of(&inst.operands[position]),
-        };
-        let source = |position: usize| original.operands[position].read_reg().filter(|reg: &Reg| reg.is_virtual());
-        let is_index = |position: usize| source(position).is_some() && place(position).file == File::Index;
-        // `add iD, mS` and a test for equality hold at any offset, if every pointer in them has the same.
-        let advances = self.context.role(inst) == Some(Role::AddModify);
-        let compares = matches!(inst.opcode, Opcode::Form(form) if matches!(self.context.forms.facts(form).binary, Some(Op::Eq | Op::Ne)));
-        let mut common = None;
-        for position in 0..original.operands.len() {
-            if let Some(name) = source(position).map(|value| self.names.value(value)) {
-                let floats = (advances || compares) && is_index(position);
-                let own =
-                    || state.offset_from(place(position), name.root).map(|offset| offset.wrapping_sub(name.offset));
-                let offset = if floats { *common.insert(common.map_or_else(own, Ok)?) } else { 0 };
-                state.expect(place(position), self.names.plus(name, offset))?;
-            } else if let (Some(before), Some(now)) =
-                (original.operands[position].as_imm(), inst.operands[position].as_imm())
-                && self.names.plus(self.names.constant(before), common.unwrap_or(0)) != self.names.constant(now)
-            {
-                return Err("the immediate does not match its register's offset".to_owned());
-            }
+    fn expect(&self, operand: &Operand, name: Name, state: &State) -> Result<(), String> {
+        match operand.as_imm().map(|it| self.names.constant(it)) {
+            None => state.expect(register_of(operand), name),
+            Some(constant) if constant == name => Ok(()),
+            Some(constant) => Err(format!("an immediate should be {name}, but is {constant}")),
         }
+    }
+
+    fn offset_from(&self, operand: &Operand, root: Root, state: &State) -> Result<i32, String> {
+        match operand.as_imm() {
+            None => state.offset_from(register_of(operand), root),
+            Some(constant) => Ok(self.names.constant(constant).offset),
+        }
+    }
+
+    fn compute(&self, inst: &Inst, original: &Inst, state: &mut State) -> Result<(), String> {
+        let is_sound = |order: Order| order.preserves(self.context.machine, inst, original);
+        let read = |order| self.check_sources(inst, original, order, state);
+        let common = match is_sound(Order::Same).then(|| read(Order::Same)) {
+            Some(Ok(common)) => common,
+            straight if is_sound(Order::Swapped) => {
+                read(Order::Swapped).or_else(|fault| straight.unwrap_or(Err(fault)))?
+            }
+            straight => straight.ok_or("it no longer computes what it did")??,
+        };
         let expected = self.context.expected_steps(inst);
-        for &(register, step) in self.context.convention.standing_steps.iter().filter(|it| expected.contains(it.0)) {
+        let standing = self.context.convention.standing_steps.iter().filter(|_| self.phase == Phase::Stepped);
+        for &(register, step) in standing.filter(|it| expected.contains(it.0)) {
             state.expect(register, self.names.number(step))?;
         }
         if inst.opcode != Opcode::TailCall {
             self.context.clobbers(inst).iter().flat_map(|set| set.iter()).for_each(|register| state.set(register, []));
         }
+        let moved = if self.context.role(inst) == Some(Role::AddModify) { common } else { 0 };
         for position in 0..original.operands.len() {
             if let Some(name) = self.result(original, position) {
-                state.set(place(position), Some(self.names.plus(name, common.filter(|_| advances).unwrap_or(0))));
+                state.set(register_of(&placed(inst, original, position)), Some(self.names.plus(name, moved)));
             }
         }
         Ok(())
+    }
+
+    /// Gives the offset that the sources have in common. `add iD, mS` and a test for equality hold at any.
+    fn check_sources(&self, inst: &Inst, original: &Inst, order: Order, state: &State) -> Result<i32, String> {
+        let compares = matches!(inst.opcode, Opcode::Form(form) if matches!(self.context.forms.facts(form).binary, Some(Op::Eq | Op::Ne)));
+        let may_float = compares || self.context.role(inst) == Some(Role::AddModify);
+        let (count, mut common) = (original.operands.len(), None);
+        for position in 0..count {
+            let (now, before) = (placed(inst, original, position), original.operands[order.source_of(position, count)]);
+            if before.as_imm().is_none() && !before.read_reg().is_some_and(Reg::is_virtual) {
+                continue;
+            }
+            let modifiers = |operand: Operand| operand.as_reg().map(|it| it.modifiers).unwrap_or_default();
+            if modifiers(now) != modifiers(before) {
+                return Err("a source has other sign modifiers than it had".to_owned());
+            }
+            let name = self.names.operand(before);
+            let is_pointer = now.as_reg().is_some() && register_of(&now).file == File::Index;
+            if may_float && is_pointer && common.is_none() {
+                common = Some(self.offset_from(&now, name.root, state)?.wrapping_sub(name.offset));
+            }
+            let offset = common.filter(|_| is_pointer || now.as_imm().is_some()).unwrap_or(0);
+            self.expect(&now, self.names.plus(name, offset), state)?;
+        }
+        Ok(common.unwrap_or(0))
+    }
+}
+
+/// An operand, in the register that the calling convention or the assembly expects, if there is one.
+fn placed(inst: &Inst, original: &Inst, position: usize) -> Operand {
+    match original.operands[position].as_reg().map(|it| it.constraint) {
+        Some(Constraint::Fixed(register)) => Operand::read(register),
+        _ => inst.operands[position],
     }
 }

@@ -1,26 +1,36 @@
 //! The symbols that the checker computes with.
 
+use std::fmt;
+
 use cranelift_entity::SecondaryMap;
 use zsim_isa::{File, Register};
-use zsim_mir::{Block, Function, Imm, Inst, Opcode, Operand, Phi, Reg};
+use zsim_mir::{Block, Function, Imm, Inst, Opcode, Operand, Phi, Reg, Slot};
 
 use crate::context::Context;
+use crate::flow::Flow;
 use crate::frame::Frame;
 
 /// A function as it was before allocation.
 pub struct Virtual {
     /// By `Inst::origin`, with each definition before its uses.
-    pub insts: Vec<Inst>,
+    insts: Vec<Inst>,
     phis: SecondaryMap<Block, Vec<Phi>>,
     files: Vec<File>,
 }
 
 impl Virtual {
-    /// The allocator adds the instructions.
-    pub fn new(function: &Function) -> Virtual {
+    /// Gives each instruction its `origin`.
+    pub fn new(function: &mut Function, flow: &Flow) -> Virtual {
+        let mut insts = Vec::new();
+        for &block in flow.order() {
+            for inst in &mut function.blocks[block].insts {
+                insts.push(inst.clone());
+                inst.origin = insts.len() as u32;
+            }
+        }
         let mut phis = SecondaryMap::new();
         function.blocks.iter().for_each(|(block, data)| phis[block] = data.phis.clone());
-        Virtual { insts: Vec::new(), phis, files: function.files.clone() }
+        Virtual { insts, phis, files: function.files.clone() }
     }
 
     pub fn inst(&self, origin: u32) -> Option<&Inst> {
@@ -65,17 +75,39 @@ impl Name {
     }
 }
 
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.root {
+            Root::Number => return self.offset.fmt(f),
+            Root::Static(address) => write!(f, "{address:?}"),
+            Root::Frame => f.write_str("the entry's sp"),
+            Root::AtEntry(register) => write!(f, "the entry's {register}"),
+            Root::Returned(register) => write!(f, "the result for {register}"),
+            Root::Value(value) => value.fmt(f),
+        }?;
+        if self.offset == 0 { Ok(()) } else { write!(f, "{:+}", self.offset) }
+    }
+}
+
 pub struct Names<'a> {
     context: &'a Context<'a>,
-    frame: &'a Frame,
+    /// Each slot's distance from the entry's `sp`.
+    slots: SecondaryMap<Slot, Option<i32>>,
     /// Constants, copies and constant sums are named after what they are made from.
     values: Vec<Name>,
 }
 
 impl<'a> Names<'a> {
-    pub fn new(context: &'a Context, frame: &'a Frame, original: &Virtual) -> Names<'a> {
+    /// Until there is a frame, the slots lie one after another.
+    pub fn new(context: &'a Context, function: &Function, frame: Option<&Frame>, original: &Virtual) -> Names<'a> {
+        let (mut slots, mut end) = (SecondaryMap::new(), 0_u32);
+        for (slot, data) in &function.slots {
+            end = end.wrapping_sub(data.size);
+            let place = frame.map_or(Some(end), |frame| Some(frame.offsets[slot]?.wrapping_sub(frame.size)));
+            slots[slot] = place.map(u32::cast_signed);
+        }
         let values = (0..original.files.len()).map(|index| Name::of(Root::Value(Reg::from_index(index)))).collect();
-        let mut names = Names { context, frame, values };
+        let mut names = Names { context, slots, values };
         for inst in original.insts.iter().filter(|inst| inst.guard.is_none()) {
             let name = match (&inst.opcode, context.added_offset(inst)) {
                 (Opcode::Copy, _) if original.changes_width(context, inst) => continue,
@@ -111,8 +143,8 @@ impl<'a> Names<'a> {
             Imm::Pool(offset) => (Root::Static(Imm::Pool(0)), offset),
             Imm::Label(_) => (Root::Static(constant), 0),
             // A slot has no place if all that named it was dead.
-            Imm::Slot(slot, offset) => match self.frame.offsets[slot] {
-                Some(place) => (Root::Frame, (place.wrapping_sub(self.frame.size) as i32).wrapping_add(offset)),
+            Imm::Slot(slot, offset) => match self.slots[slot] {
+                Some(place) => (Root::Frame, place.wrapping_add(offset)),
                 None => (Root::Static(constant), 0),
             },
         };

@@ -46,20 +46,20 @@ impl State {
     }
 
     pub fn expect(&self, register: Register, name: Name) -> Result<(), String> {
-        match self.get(register) {
-            held if held.contains(&name) => Ok(()),
-            held if let Some(near) = held.iter().find(|other| other.root == name.root) => {
-                Err(format!("{register} is at the wrong offset: {}, where {name:?} is needed", near.offset))
-            }
-            held => Err(format!("{register} should hold {name:?}, but holds {held:?}")),
-        }
+        if self.get(register).contains(&name) { Ok(()) } else { Err(self.complaint(register, name)) }
     }
 
     pub fn offset_from(&self, register: Register, root: Root) -> Result<i32, String> {
+        let name = self.get(register).iter().find(|name| name.root == root);
+        name.map(|name| name.offset).ok_or_else(|| self.complaint(register, Name::of(root)))
+    }
+
+    fn complaint(&self, register: Register, needed: Name) -> String {
         let held = self.get(register);
-        let name = held.iter().find(|name| name.root == root);
-        name.map(|name| name.offset)
-            .ok_or_else(|| format!("{register} should be based on {root:?}, but holds {held:?}"))
+        match held.iter().find(|name| name.root == needed.root).or(held.first()) {
+            Some(held) => format!("{register} should hold {needed}, but holds {held}"),
+            None => format!("{register} should hold {needed}, but holds nothing known"),
+        }
     }
 
     pub fn spill(&mut self, address: i32, bytes: u32, names: Vec<Name>) {

@@ -18,11 +18,12 @@ pub(super) enum Form {
     Choice,
     Cast,
     Idiom,
+    Guarded,
     FromFloat,
     Call,
 }
 
-pub(super) const FORMS: [(u32, Form); 11] = [
+pub(super) const FORMS: [(u32, Form); 12] = [
     (10, Form::Arithmetic),
     (6, Form::Bitwise),
     (4, Form::Shift),
@@ -32,11 +33,12 @@ pub(super) const FORMS: [(u32, Form); 11] = [
     (3, Form::Choice),
     (3, Form::Cast),
     (3, Form::Idiom),
+    (2, Form::Guarded),
     (2, Form::FromFloat),
     (1, Form::Call),
 ];
 
-const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
+pub(super) const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "==", "!="];
 
 /// The range of `+`, `-` or `*`, were there no overflow.
 pub(super) fn exact_range(operator: &str, left: Range, right: Range) -> Range {
@@ -82,7 +84,7 @@ impl Generator<'_> {
     }
 
     /// A second operand, which is often a constant.
-    fn right_operand(&mut self, depth: u32) -> Expression {
+    pub fn right_operand(&mut self, depth: u32) -> Expression {
         if self.dice.percent(35) { self.any_constant() } else { self.integer(depth) }
     }
 
@@ -157,6 +159,7 @@ impl Generator<'_> {
             }
             Form::Cast => self.integer(depth).cast(self.integer_type()),
             Form::Idiom => self.idiom(depth),
+            Form::Guarded => self.guarded(depth).unwrap_or_else(|| self.leaf(depth)),
             Form::FromFloat => self.truncated_float().unwrap_or_else(|| self.leaf(depth)),
             Form::Call => {
                 match self.call(depth, &|callee| callee.is_pure && matches!(callee.result, Some(Type::Integer(_)))) {
@@ -309,7 +312,7 @@ impl Generator<'_> {
     /// An expression that is 0 or 1.
     fn comparison(&mut self, depth: u32) -> String {
         let operator = self.dice.pick(&COMPARISONS);
-        match self.dice.between(0..=11) {
+        match self.dice.between(0..=12) {
             0..=2 if depth > 0 => {
                 let [left, right] = [(); 2].map(|()| self.condition(depth - 1));
                 format!("({left} {} {right})", self.dice.pick(&["&&", "||"]))
@@ -323,6 +326,7 @@ impl Generator<'_> {
             7 if let Some((array, _, length)) = self.elements(Purpose::Address, 2, &|_| true) => {
                 format!("(({array} + {}) {operator} ({array} + {}))", self.index(length, 1), self.index(length, 1))
             }
+            8 => self.related_tests(),
             _ => format!("({} {operator} {})", self.integer(depth).text, self.right_operand(depth).text),
         }
     }
@@ -335,7 +339,11 @@ impl Generator<'_> {
         }
     }
 
-    pub fn float_constant(&mut self, is_single: bool) -> String {
+    fn float_constant(&mut self, is_single: bool) -> String {
+        if self.dice.percent(8) {
+            let (name, argument) = self.dice.pick(&[("nan", "\"\""), ("nan", "\"\""), ("inf", "")]);
+            return format!("__builtin_{name}{}({argument})", if is_single { "f" } else { "" });
+        }
         let value = self.dice.float();
         if is_single { format!("({:?}f)", value as f32) } else { format!("({value:?})") }
     }
@@ -416,13 +424,13 @@ impl Generator<'_> {
             Type::Vector(element, count) | Type::Array(element, count) => {
                 (0..(*count).min((96 / element.bytes()).clamp(1, 20))).map(|_| self.initialiser(element)).collect()
             }
-            Type::Struct(record) => record.members.iter().map(|member| self.initialiser(member)).collect(),
+            Type::Struct(record) => record.initialised().iter().map(|member| self.initialiser(member)).collect(),
         };
         format!("{{{}}}", parts.join(", "))
     }
 }
 
-fn choice(condition: &str, then: &Expression, otherwise: &Expression) -> Expression {
+pub(super) fn choice(condition: &str, then: &Expression, otherwise: &Expression) -> Expression {
     let ty = then.ty.common(otherwise.ty);
     let range = then.range_as(ty).join(otherwise.range_as(ty));
     Expression::bounded(format!("({condition} ? {} : {})", then.text, otherwise.text), ty, range)

@@ -91,7 +91,7 @@ impl Generator<'_> {
         });
         signature.work = self.work;
         if self.dice.percent(20) {
-            let pointer = self.name("to_f");
+            let pointer = format!("to_{}", signature.name);
             self.line(&format!("__typeof__({0}) *volatile {pointer} = {0};", signature.name));
             signature.name = pointer;
         }

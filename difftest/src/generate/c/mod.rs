@@ -1,11 +1,13 @@
 //! Makes C programs that are well defined for one machine's type sizes.
 //!
-//! A program needs no header and no library: it folds its values into `hash`, and writes that with a host call.
+//! A program folds its values into `hash`, and writes that with a host call. Only a hosted one uses the C library.
 //! Each one draws its own mix of types, operators and statements. The text has one statement to a line and
 //! parentheses round every operation, which is what the shrinker works on.
 
 mod expression;
 mod function;
+mod guarded;
+mod library;
 mod loops;
 mod place;
 mod statement;
@@ -15,7 +17,7 @@ use std::rc::Rc;
 
 use function::Signature;
 use place::Variable;
-use types::{Expression, Integer, Rank, Struct, Type};
+use types::{Expression, Integer, Packing, Rank, Struct, Type};
 use zsim_isa::Machine;
 
 use super::Dice;
@@ -65,7 +67,7 @@ struct Generator<'d> {
     work: u32,
 }
 
-pub fn program(machine: &Machine, dice: &mut Dice) -> String {
+pub fn program(machine: &Machine, is_hosted: bool, dice: &mut Dice) -> String {
     let int = Integer::int(machine.model.word_bits);
     let ranks =
         [(6, Rank::Int), (2, Rank::Char), (2, Rank::Short), (2, Rank::Long), (2, Rank::LongLong), (1, Rank::Bool)];
@@ -97,6 +99,10 @@ pub fn program(machine: &Machine, dice: &mut Dice) -> String {
         work: 0,
         dice,
     };
+    if is_hosted {
+        generator.kinds.extend(statement::HOSTED_KINDS);
+        library::HEADERS.iter().for_each(|header| generator.line(&format!("#include <{header}>")));
+    }
     generator.declare_types();
     generator.declare_globals(machine);
     let functions = generator.dice.between(1..=3);
@@ -170,6 +176,19 @@ impl Generator<'_> {
         }
     }
 
+    /// A number, or an array of them, that takes these bytes and may hold any bits.
+    fn union_member_type(&mut self, bytes: u32) -> Type {
+        let element = match self.arithmetic_type() {
+            Type::Integer(ty) if !ty.takes_any_bytes() => Type::Integer(ty.with(Rank::Short, ty.signed)),
+            ty if ty.bytes() > bytes => Type::Integer(self.int.with(Rank::Char, false)),
+            ty => ty,
+        };
+        match bytes / element.bytes() {
+            1 => element,
+            length => Type::Array(element.into(), length),
+        }
+    }
+
     fn declare_types(&mut self) {
         for _ in 0..self.dice.pick(&[0, 0, 0, 0, 0, 1, 2]) {
             let element = match self.arithmetic_type() {
@@ -189,12 +208,19 @@ impl Generator<'_> {
         }
         for _ in 0..self.dice.pick(&[0, 0, 1, 1, 2]) {
             let (tag, has_bit_fields) = (self.name("s"), self.dice.percent(30));
-            let members: Vec<Type> = (0..self.dice.between(1..=6)).map(|_| self.member_type(has_bit_fields)).collect();
+            let packing = self.dice.weighted(&[(4, Packing::Plain), (1, Packing::Packed), (1, Packing::Union)]);
+            let bytes = self.dice.pick(&[4, 4, 8, 8, 16]);
+            let members = (0..self.dice.between(1..=6)).map(|_| match packing {
+                Packing::Union => self.union_member_type(bytes),
+                _ => self.member_type(has_bit_fields),
+            });
+            let members: Vec<Type> = members.collect();
             let declared = members.iter().enumerate().map(|(index, ty)| ty.declare(&format!("m{index}")) + "; ");
             let declared: String = declared.collect();
-            let record = Type::Struct(Rc::new(Struct { tag, members }));
+            let record = Type::Struct(Rc::new(Struct { tag, packing, members }));
             if record.bytes() <= self.largest {
-                self.line(&format!("{} {{ {declared}}};", record.declare("")));
+                let attribute = if packing == Packing::Packed { " __attribute__((packed))" } else { "" };
+                self.line(&format!("{} {{ {declared}}}{attribute};", record.declare("")));
                 self.structs.push(record);
             }
         }

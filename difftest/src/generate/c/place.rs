@@ -1,7 +1,7 @@
 //! Chooses objects: parts of the variables in scope, reached by indices that are always in bounds.
 
 use super::Generator;
-use super::types::{Expression, Range, Rank, Type};
+use super::types::{Expression, Packing, Range, Rank, Type};
 
 #[derive(Clone)]
 pub(super) struct Variable {
@@ -47,6 +47,8 @@ fn leads_to(ty: &Type, purpose: Purpose, wanted: &dyn Fn(&Type) -> bool) -> bool
 fn has_inside(ty: &Type, purpose: Purpose, wanted: &dyn Fn(&Type) -> bool) -> bool {
     match ty {
         Type::Vector(..) if purpose == Purpose::Address => false,
+        // A pointer to such a member would be misaligned, or break the aliasing rules.
+        Type::Struct(record) if purpose == Purpose::Address && record.packing != Packing::Plain => false,
         Type::Vector(inner, _) | Type::Array(inner, _) | Type::Pointer(inner, _) => leads_to(inner, purpose, wanted),
         Type::Struct(record) => record.members.iter().any(|member| leads_to(member, purpose, wanted)),
         _ => false,

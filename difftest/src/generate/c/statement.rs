@@ -3,7 +3,7 @@
 use super::Generator;
 use super::expression::exact_range;
 use super::place::{Place, Purpose, Variable};
-use super::types::{Expression, Range, Rank, Type};
+use super::types::{Expression, Range, Type};
 
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
@@ -14,6 +14,7 @@ pub(super) enum Kind {
     Swap,
     Call,
     Memory,
+    Bytes,
     Overflow,
     Leave,
     If,
@@ -23,9 +24,11 @@ pub(super) enum Kind {
     Pressure,
     Goto,
     VariableArray,
+    Strings,
+    LongJump,
 }
 
-pub(super) const KINDS: [(u32, Kind); 16] = [
+pub(super) const KINDS: [(u32, Kind); 17] = [
     (10, Kind::Assign),
     (10, Kind::Update),
     (5, Kind::Observe),
@@ -33,6 +36,7 @@ pub(super) const KINDS: [(u32, Kind); 16] = [
     (2, Kind::Swap),
     (7, Kind::Call),
     (1, Kind::Memory),
+    (1, Kind::Bytes),
     (1, Kind::Overflow),
     (2, Kind::Leave),
     (8, Kind::If),
@@ -43,6 +47,8 @@ pub(super) const KINDS: [(u32, Kind); 16] = [
     (1, Kind::Goto),
     (1, Kind::VariableArray),
 ];
+
+pub(super) const HOSTED_KINDS: [(u32, Kind); 2] = [(10, Kind::Strings), (8, Kind::LongJump)];
 
 const MAX_NESTING: usize = 4;
 
@@ -89,6 +95,8 @@ impl Generator<'_> {
             Kind::Swap => self.swap(),
             Kind::Call => self.call_statement(depth),
             Kind::Memory => self.memory(),
+            Kind::Bytes => self.copied_bytes(),
+            Kind::Strings => self.strings(),
             Kind::Overflow => self.checked_arithmetic(depth),
             Kind::Leave => self.leave(depth),
             _ if !may_nest => None,
@@ -98,6 +106,7 @@ impl Generator<'_> {
             Kind::Cursors => self.cursor_loop(),
             Kind::Pressure => self.pressure(),
             Kind::Goto => self.jumps(),
+            Kind::LongJump => self.long_jump(),
             Kind::VariableArray => self.variable_array(),
         };
         if done.is_none()
@@ -218,15 +227,33 @@ impl Generator<'_> {
         let amount = if self.dice.percent(25) { self.below(count + 1, 1).text } else { count.to_string() };
         let size = format!("{amount} * sizeof({})", element.declare(""));
         if self.dice.percent(60) {
-            let (from, _, available) = self.elements(Purpose::Address, count, &|ty| *ty == element)?;
+            let (from, _, available) = match self.dice.percent(40) {
+                true => (array, element, length),
+                false => self.elements(Purpose::Address, count, &|ty| *ty == element)?,
+            };
             let offset = self.index(available - count + 1, 1);
             self.line(&format!("__builtin_memmove({to}, {from} + {offset}, {size});"));
         } else {
-            let takes_any_bytes =
-                matches!(element, Type::Integer(ty) if ty.bits().is_power_of_two() && ty.rank != Rank::Bool);
+            let takes_any_bytes = matches!(element, Type::Integer(ty) if ty.takes_any_bytes());
             let byte = if takes_any_bytes { self.integer(0).text } else { "0".to_owned() };
             self.line(&format!("__builtin_memset({to}, {byte}, {size});"));
         }
+        Some(())
+    }
+
+    /// Copies a number to or from the bytes of an array, at any alignment.
+    fn copied_bytes(&mut self) -> Option<()> {
+        let is_bytes = |ty: &Type| matches!(ty, Type::Integer(ty) if ty.takes_any_bytes());
+        let ty = Some(Type::Integer(self.integer_type())).filter(is_bytes)?;
+        let (array, element, length) = self.elements(Purpose::Address, ty.bytes(), &is_bytes)?;
+        let bytes = format!("(char *){array} + {}", self.index(length * element.bytes() - ty.bytes() + 1, 1));
+        let name = self.declare(ty.clone(), 1).name;
+        let (to, from) = match self.is_pure || self.dice.percent(50) {
+            true => (format!("&{name}"), bytes),
+            false => (bytes, format!("&{name}")),
+        };
+        self.line(&format!("__builtin_memcpy({to}, {from}, sizeof {name});"));
+        self.observe(&name, &ty);
         Some(())
     }
 

@@ -66,6 +66,11 @@ impl Integer {
         [1, 8, 16, self.word_bits, 32, 64][self.rank as usize]
     }
 
+    /// Whether any bytes make a valid value.
+    pub fn takes_any_bytes(self) -> bool {
+        self.bits().is_power_of_two() && self.rank != Rank::Bool
+    }
+
     pub fn range(self) -> Range {
         Range::of_bits(self.bits(), self.signed)
     }
@@ -118,8 +123,24 @@ pub(super) enum Type {
 #[derive(Debug, PartialEq)]
 pub(super) struct Struct {
     pub tag: String,
+    pub packing: Packing,
     /// They are called `m0`, `m1` and so on.
     pub members: Vec<Type>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Packing {
+    Plain,
+    Packed,
+    /// All its members have one size and no padding, so that any can be read after any was written.
+    Union,
+}
+
+impl Struct {
+    /// The members that an initialiser gives, which cover it.
+    pub fn initialised(&self) -> &[Type] {
+        if self.packing == Packing::Union { &self.members[..1] } else { &self.members }
+    }
 }
 
 impl Type {
@@ -138,7 +159,7 @@ impl Type {
             Type::Float | Type::Pointer(..) => 4,
             Type::Double => 8,
             Type::Vector(element, count) | Type::Array(element, count) => element.bytes() * count,
-            Type::Struct(record) => record.members.iter().map(Type::bytes).sum(),
+            Type::Struct(record) => record.initialised().iter().map(Type::bytes).sum(),
         }
     }
 
@@ -152,6 +173,7 @@ impl Type {
             Type::Vector(element, lanes) => format!("{}_x{lanes}", element.declare("").replace(' ', "_")),
             Type::Array(element, length) => return element.declare(&format!("{name}[{length}]")),
             Type::Pointer(target, _) => return target.declare(&format!("*{name}")),
+            Type::Struct(record) if record.packing == Packing::Union => format!("union {}", record.tag),
             Type::Struct(record) => format!("struct {}", record.tag),
         };
         if name.is_empty() { base } else { format!("{base} {name}") }

@@ -95,10 +95,19 @@ impl Generator<'_, '_> {
     }
 
     pub fn copy_or_fill(&mut self) {
-        let bytes = self.dice().between(1..=40);
+        let unit = self.dice().pick(&[1, 1, 2, 4, 4]);
+        let bytes = unit * self.dice().between(1..=if unit == 1 { 40 } else { 5 });
         let size = self.build.int(self.build.model.offset(), bytes.into());
-        let ((to, first), (from, second)) = (self.address(bytes), self.address(bytes));
-        let access = MemoryAccess::aligned(first.align.min(second.align).into());
+        let (to, from, align) = if self.dice().percent(40) {
+            let distance = unit * self.dice().between(1..=3);
+            let (low, access) = self.address(bytes + distance);
+            let (high, align) = (self.build.offset(low, distance.into()), unit.min(access.align.into()));
+            if self.dice().percent(50) { (low, high, align) } else { (high, low, align) }
+        } else {
+            let ((to, first), (from, second)) = (self.address(bytes), self.address(bytes));
+            (to, from, first.align.min(second.align).into())
+        };
+        let access = MemoryAccess::aligned(align);
         let kind = match self.dice().percent(60) {
             true => Kind::Copy { to, from, size, may_overlap: true, access },
             false => Kind::Fill { to, byte: self.operand(Type::I8), size, access },

@@ -18,14 +18,14 @@ fn waits(piece: &Piece) -> bool {
 
 impl MemoryDemand {
     pub fn new(weigher: &Weigher, pieces: &Pieces) -> MemoryDemand {
-        let mut waiting = Vec::with_capacity(weigher.liveness.positions);
-        for data in weigher.flow.order().iter().map(|&block| &weigher.function.blocks[block]) {
+        let mut waiting = Vec::with_capacity(weigher.facts.liveness.positions);
+        for data in weigher.facts.flow.order().iter().map(|&block| &weigher.function.blocks[block]) {
             waiting.resize(waiting.len() + 2 * (data.insts.len() + 1), (0u8, data.frequency));
         }
         for span in pieces.all.iter().filter(|piece| waits(piece)).flat_map(|piece| &piece.spans) {
             waiting[span.positions()].iter_mut().for_each(|(count, _)| *count += 1);
         }
-        MemoryDemand { registers: weigher.registers.memory, waiting }
+        MemoryDemand { registers: weigher.facts.registers.memory, waiting }
     }
 
     /// A piece is about to choose.

@@ -10,13 +10,11 @@ mod pieces;
 use memory::MemoryDemand;
 pub use pieces::Region;
 use pieces::{Piece, Pieces, Weigher};
-use zsim_mir::{Function, Imm, Reg};
+use zsim_mir::{Function, Reg};
 
-use super::chunks::Chunks;
-use super::liveness::{Liveness, Spans};
-use super::near::{self, Mask, Registers, bit};
-use crate::context::Context;
-use crate::flow::Flow;
+use super::Facts;
+use super::liveness::Spans;
+use super::near::{self, Mask, bit};
 use crate::regset::ones;
 
 /// The cycles of one access to a stack slot, with its address.
@@ -31,23 +29,15 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(
-        context: &Context,
-        function: &Function,
-        flow: &Flow,
-        liveness: &Liveness,
-        chunks: &Chunks,
-        constants: &[Option<Imm>],
-        registers: &Registers,
-    ) -> Plan {
-        if chunks.spans.is_empty() {
+    pub(super) fn new(facts: Facts, function: &Function) -> Plan {
+        if facts.chunks.spans.is_empty() {
             return Plan { pieces: Pieces::none(), occupied: Vec::new(), paid: 0 };
         }
-        let weigher = Weigher { context, function, flow, liveness, chunks, constants, registers };
+        let weigher = Weigher { facts, function };
         let mut pieces = weigher.pieces();
         let mut order: Vec<_> = pieces.all.iter().enumerate().map(|(index, piece)| (density(piece), index)).collect();
         order.sort_by(|first, second| second.0.total_cmp(&first.0));
-        let mut reserved = vec![0; liveness.positions];
+        let mut reserved = vec![0; facts.liveness.positions];
         let mut colouring = Colouring::new(&weigher, &pieces, &reserved);
         let crowded_out: Vec<_> = order.iter().filter(|&&(_, index)| !colouring.place(&mut pieces, index)).collect();
         // What lives at home still needs a near register at each visit. In loops, choose again and leave room for those.
@@ -93,7 +83,7 @@ fn density(piece: &Piece) -> f32 {
 }
 
 fn reserve_visits(weigher: &Weigher, piece: &Piece, reserved: &mut [Mask]) -> bool {
-    let file = weigher.registers.of_file(weigher.function.file(piece.chunk));
+    let file = weigher.facts.registers.of_file(weigher.function.file(piece.chunk));
     for &visit in &piece.visits {
         let free = file & !reserved[visit as usize];
         reserved[visit as usize] |= free & free.wrapping_neg();
@@ -166,7 +156,7 @@ impl<'a> Colouring<'a> {
 
     /// Gives a piece its register, or none. Returns false if it wanted one and all were taken.
     fn place(&mut self, pieces: &mut Pieces, index: usize) -> bool {
-        let Weigher { function, registers, chunks, constants, .. } = *self.weigher;
+        let Weigher { function, facts: Facts { context, registers, chunks, constants, .. } } = *self.weigher;
         pieces.all[index].register = None;
         let (piece, chunk) = (&pieces.all[index], pieces.all[index].chunk);
         self.memory.serve(piece);
@@ -207,7 +197,7 @@ impl<'a> Colouring<'a> {
         let crowding = if candidates & registers.memory != 0 { self.memory.price(piece, &self.occupied) } else { 0.0 };
         let price = |register: usize| {
             let is_unpaid = registers.preserved & !self.paid & bit(register) != 0;
-            let prologue = if is_unpaid { self.weigher.context.preserving_cost(near::register(register)) } else { 0.0 };
+            let prologue = if is_unpaid { context.preserving_cost(near::register(register)) } else { 0.0 };
             let elsewhere: f32 = others().map(|other| cost_in(other, register)).sum();
             let must_move = granted.is_some_and(|own| own != register) || taken_elsewhere & bit(register) != 0;
             let discourtesy =

@@ -3,12 +3,11 @@
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use zsim_isa::{File, Reach};
-use zsim_mir::{Block, Constraint, Function, Imm, Inst, Opcode, Reg, RegOperand};
+use zsim_mir::{Block, Constraint, Function, Inst, Opcode, Reg, RegOperand};
 
-use crate::allocate::chunks::Chunks;
-use crate::allocate::liveness::{Liveness, Span, Spans};
-use crate::allocate::near::{Mask, Registers};
-use crate::context::Context;
+use crate::allocate::Facts;
+use crate::allocate::liveness::{Span, Spans};
+use crate::allocate::near::Mask;
 use crate::flow::Flow;
 
 /// A loop without the loops inside it, or the rest of the function.
@@ -71,14 +70,9 @@ struct Call {
     clobbers_far: bool,
 }
 
-pub struct Weigher<'a> {
-    pub context: &'a Context<'a>,
+pub(super) struct Weigher<'a> {
+    pub facts: Facts<'a>,
     pub function: &'a Function,
-    pub flow: &'a Flow,
-    pub liveness: &'a Liveness,
-    pub chunks: &'a Chunks,
-    pub constants: &'a [Option<Imm>],
-    pub registers: &'a Registers,
 }
 
 impl Pieces {
@@ -122,16 +116,16 @@ impl Weigher<'_> {
     }
 
     fn cut(&self) -> Pieces {
-        let flow = self.flow;
+        let flow = self.facts.flow;
         let mut entries = vec![1.0; flow.loops.inner_first().len() + 1];
         flow.loops.inner_first().for_each(|id| entries[id.index() + 1] = flow.entry_frequency(self.function, id));
         let mut stretches: Vec<_> =
-            flow.order().iter().map(|&block| (self.liveness.start(block), Region::of(flow, block))).collect();
+            flow.order().iter().map(|&block| (self.facts.liveness.start(block), Region::of(flow, block))).collect();
         stretches.dedup_by_key(|&mut (_, region)| region);
         let outlives_far = vec![false; self.function.files.len()];
         let mut pieces = Pieces { all: Vec::new(), starts: vec![0], outlives_far };
         let mut parts = Vec::new();
-        for (index, spans) in self.chunks.spans.iter().enumerate() {
+        for (index, spans) in self.facts.chunks.spans.iter().enumerate() {
             parts.clear();
             for span in spans {
                 let first = stretches.partition_point(|&(start, _)| start <= span.start) - 1;
@@ -162,15 +156,15 @@ impl Weigher<'_> {
 
     fn weigh_operands(&self, pieces: &mut Pieces) -> Vec<Call> {
         let mut calls = Vec::new();
-        let far_scratch = self.registers.far & self.context.convention.scratch;
+        let far_scratch = self.facts.registers.far & self.facts.context.convention.scratch;
         let (mut stretch, mut pairs) = (0, PairChoice::default());
-        for &block in self.flow.order() {
-            let (data, region) = (&self.function.blocks[block], Region::of(self.flow, block));
+        for &block in self.facts.flow.order() {
+            let (data, region) = (&self.function.blocks[block], Region::of(self.facts.flow, block));
             let frequency = data.frequency;
             stretch += 1;
             for (index, inst) in data.insts.iter().enumerate() {
-                let position = self.liveness.position(block, index);
-                let mut clobbers = self.context.clobbers(inst);
+                let position = self.facts.liveness.position(block, index);
+                let mut clobbers = self.facts.context.clobbers(inst);
                 for operand in inst.operands.iter().filter_map(|operand| operand.as_reg()) {
                     if operand.write.is_some()
                         && let Some(clobbers) = clobbers.take()
@@ -181,7 +175,7 @@ impl Weigher<'_> {
                     let demand = pairs.demand(self, operand);
                     for (reg, at) in [(operand.read, position), (operand.write, position + 1)] {
                         let Some(reg) = reg.filter(|reg| reg.is_virtual()) else { continue };
-                        if let Some(piece) = pieces.find(self.chunks.leader(reg), region) {
+                        if let Some(piece) = pieces.find(self.facts.chunks.leader(reg), region) {
                             let touch = Touch { reg, at, frequency, stretch, demand };
                             self.weigh(&mut pieces.all[piece], inst, operand, touch);
                         }
@@ -193,12 +187,16 @@ impl Weigher<'_> {
                 }
             }
             for phi in &data.phis {
-                for &(from, arg) in
-                    phi.args.iter().filter(|&&(_, arg)| self.chunks.leader(arg) != self.chunks.leader(phi.result))
+                for &(from, arg) in phi
+                    .args
+                    .iter()
+                    .filter(|&&(_, arg)| self.facts.chunks.leader(arg) != self.facts.chunks.leader(phi.result))
                 {
                     let frequency = self.function.blocks[from].frequency;
-                    for reg in [arg, phi.result].into_iter().filter(|reg| self.constants[reg.index()].is_none()) {
-                        if let Some(piece) = pieces.find(self.chunks.leader(reg), Region::of(self.flow, from)) {
+                    for reg in [arg, phi.result].into_iter().filter(|reg| self.facts.constants[reg.index()].is_none()) {
+                        if let Some(piece) =
+                            pieces.find(self.facts.chunks.leader(reg), Region::of(self.facts.flow, from))
+                        {
                             pieces.all[piece].far_cost += frequency;
                             pieces.all[piece].fetches += frequency;
                         }
@@ -209,7 +207,7 @@ impl Weigher<'_> {
         let call = |(position, frequency, clobbers)| Call {
             position,
             frequency,
-            clobbers: self.registers.within(&clobbers),
+            clobbers: self.facts.registers.within(&clobbers),
             clobbers_far: (far_scratch - clobbers).is_empty(),
         };
         calls.into_iter().map(call).collect()
@@ -217,14 +215,14 @@ impl Weigher<'_> {
 
     fn weigh(&self, piece: &mut Piece, inst: &Inst, operand: &RegOperand, touch: Touch) {
         let is_moved = inst.opcode == Opcode::Copy || matches!(operand.constraint, Constraint::Fixed(_));
-        let is_constant = self.constants[touch.reg.index()].is_some();
+        let is_constant = self.facts.constants[touch.reg.index()].is_some();
         if is_constant && (is_moved || operand.write.is_some()) {
             return;
         }
         let file = self.function.file(touch.reg);
         let reaches_far =
             file == File::General && operand.write.is_none() && operand.constraint == Constraint::Reach(Reach::Any);
-        let far_penalty = self.context.machine.banks.far_penalty as f32;
+        let far_penalty = self.facts.context.machine.banks.far_penalty as f32;
         let is_tie = operand.read.is_some() && operand.write.is_some();
         piece.far_cost +=
             touch.frequency * if is_moved || reaches_far { far_penalty.max(0.2) } else { 1.0 + far_penalty };
@@ -269,13 +267,13 @@ struct PairChoice {
 impl PairChoice {
     fn demand(&mut self, weigher: &Weigher, operand: &RegOperand) -> Option<u8> {
         match operand.constraint {
-            Constraint::Fixed(register) => weigher.registers.number(register).map(|near| near as u8),
+            Constraint::Fixed(register) => weigher.facts.registers.number(register).map(|near| near as u8),
             Constraint::PairLow => {
                 let reg = operand.write.or(operand.read)?;
-                let pairs = crate::allocate::near::pairs(weigher.registers.of_file(weigher.function.file(reg)));
+                let pairs = crate::allocate::near::pairs(weigher.facts.registers.of_file(weigher.function.file(reg)));
                 let from_top = self.chosen.len() % pairs.clone().count().max(1);
                 let next = pairs.clone().nth(pairs.count().checked_sub(1 + from_top)?)? as u8;
-                self.low = Some(*self.chosen.entry(weigher.chunks.leader(reg)).or_insert(next));
+                self.low = Some(*self.chosen.entry(weigher.facts.chunks.leader(reg)).or_insert(next));
                 self.low
             }
             Constraint::PairHigh => self.low.take().map(|low| low + 1),

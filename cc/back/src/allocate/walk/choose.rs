@@ -14,7 +14,7 @@ const LOOKAHEAD: u32 = 128;
 const LATER: f32 = 1e6;
 
 impl Walk<'_> {
-    pub(super) fn out_of_registers(&self) -> Failure {
+    fn out_of_registers(&self) -> Failure {
         Failure { message: "one instruction needs more registers than the machine has".to_owned(), loc: self.loc }
     }
 
@@ -74,7 +74,7 @@ impl Walk<'_> {
     pub(super) fn choose_for_copy(&mut self, value: Reg, source: Reg, allowed: Mask) -> Result<usize, Failure> {
         let is_loaded = self.places[source.index()] == 0
             && self.constant(source).is_none()
-            && !self.facts.plan.can_stay_far(self.home(source));
+            && !self.plan.can_stay_far(self.home(source));
         let loadable = self.spare(allowed & self.facts.registers.memory & !self.locked);
         let must_follow_plan = self.planned(value).is_some()
             && (value != source || self.region != Region::OUTSIDE_LOOPS)
@@ -90,7 +90,7 @@ impl Walk<'_> {
     pub(super) fn best_free(&self, value: Reg, free: Mask) -> Option<usize> {
         let (registers, future) = (self.facts.registers, self.uses.of(value));
         let end = (future.last + 1).clamp(self.position + 2, self.position + LOOKAHEAD);
-        let planned_soon = self.facts.plan.occupied(self.position + 1, end);
+        let planned_soon = self.plan.occupied(self.position + 1, end);
         let narrowings = [
             !(registers.preserved & !self.paid),
             !planned_soon | self.planned(value).map_or(0, bit),
@@ -112,7 +112,7 @@ impl Walk<'_> {
             .map(|it| it.1)
     }
 
-    pub(super) fn ease_of_eviction(&self, value: Reg, near: usize) -> f32 {
+    fn ease_of_eviction(&self, value: Reg, near: usize) -> f32 {
         let future = self.uses.of(value);
         if future.is_dead() || self.places[value.index()] != bit(near) {
             return f32::MAX;
@@ -120,7 +120,7 @@ impl Walk<'_> {
         let distance = match future.next() {
             Some(next) => (next - self.position) as f32,
             None if self.planned(value).is_none() => 4.0 * LATER,
-            None => LATER / (1.0 + self.facts.plan.density(self.home(value), self.region).min(100.0)),
+            None => LATER / (1.0 + self.plan.density(self.home(value), self.region).min(100.0)),
         };
         let is_clean = self.constant(value).is_some() || self.is_saved[value.index()];
         distance * if is_clean { 2.0 } else { 1.0 }

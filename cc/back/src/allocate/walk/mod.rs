@@ -13,26 +13,12 @@ use cranelift_entity::SecondaryMap;
 use zsim_ir::debug::Loc;
 use zsim_mir::{Block, Function, Imm, Inst, Reg};
 
-use super::chunks::Chunks;
-use super::liveness::Liveness;
+use super::Facts;
 use super::moves::{self, Move, Moves, Source};
-use super::near::{self, Mask, Registers, bit};
+use super::near::{self, Mask, bit};
 use super::plan::{Plan, Region};
 use crate::Failure;
-use crate::context::Context;
-use crate::flow::Flow;
 use crate::regset::ones;
-
-#[derive(Clone, Copy)]
-pub struct Facts<'a> {
-    pub context: &'a Context<'a>,
-    pub flow: &'a Flow,
-    pub liveness: &'a Liveness,
-    pub chunks: &'a Chunks,
-    pub plan: &'a Plan,
-    pub constants: &'a [Option<Imm>],
-    pub registers: &'a Registers,
-}
 
 /// A value in a near register, at the edge of a block.
 #[derive(Clone, Copy)]
@@ -46,7 +32,7 @@ struct Resident {
 struct Walk<'a> {
     facts: Facts<'a>,
     function: &'a mut Function,
-    originals: Option<&'a mut Vec<Inst>>,
+    plan: &'a Plan,
     at_start: SecondaryMap<Block, Vec<Resident>>,
     at_end: SecondaryMap<Block, Vec<Resident>>,
     uses: uses::Uses,
@@ -71,16 +57,16 @@ struct Walk<'a> {
     output: Vec<Inst>,
 }
 
-pub fn run(facts: Facts, function: &mut Function, originals: Option<&mut Vec<Inst>>) -> Result<(), Failure> {
+pub(super) fn run(facts: Facts, plan: &Plan, function: &mut Function) -> Result<(), Failure> {
     let (values, blocks) = (function.files.len(), function.blocks.len());
     let mut walk = Walk {
         facts,
-        originals,
+        plan,
         at_start: SecondaryMap::with_capacity(blocks),
         at_end: SecondaryMap::with_capacity(blocks),
         uses: uses::Uses::new(values),
         saves: saves::Saves::new(values),
-        paid: facts.plan.paid,
+        paid: plan.paid,
         holders: [None; 128],
         occupied: 0,
         places: vec![0; values],
@@ -135,7 +121,7 @@ impl Walk<'_> {
     }
 
     fn planned(&self, value: Reg) -> Option<usize> {
-        self.facts.plan.register(self.home(value), self.region)
+        self.plan.register(self.home(value), self.region)
     }
 
     fn hold(&mut self, near: usize, value: Reg) {

@@ -29,14 +29,12 @@ impl Walk<'_> {
     pub(super) fn inst(&mut self, mut inst: Inst) -> Result<(), Failure> {
         self.uses.pass(&inst);
         if inst.opcode == Opcode::Constant && inst.guard.is_none() {
-            self.record(&mut inst);
             return Ok(());
         }
         let reads: SmallVec<[Reg; 4]> = inst.reads().filter(|reg| reg.is_virtual()).collect();
         if self.facts.context.optimises() {
             self.adapt(&mut inst);
         }
-        self.record(&mut inst);
         let is_virtual = |operand: &&RegOperand| operand.write.or(operand.read).is_some_and(Reg::is_virtual);
         let wanted = |(position, operand): (usize, &Operand)| {
             Some(Wanted { position, operand: *operand.as_reg().filter(is_virtual)?, place: None })
@@ -65,13 +63,6 @@ impl Walk<'_> {
         }
         self.finish(inst, &operands);
         Ok(())
-    }
-
-    fn record(&mut self, inst: &mut Inst) {
-        if let Some(originals) = &mut self.originals {
-            originals.push(inst.clone());
-            inst.origin = originals.len() as u32;
-        }
     }
 
     /// Picks the variant of an instruction that suits where its operands are now.
@@ -279,7 +270,7 @@ impl Walk<'_> {
         matches!(inst.opcode, Opcode::Form(_) | Opcode::Copy)
             && operand.constraint == Constraint::Reach(Reach::Any)
             && self.function.file(value) == File::General
-            && self.facts.plan.can_stay_far(self.home(value))
+            && self.plan.can_stay_far(self.home(value))
             && !is_awaited
             && future.count + 1 < WORTH_FETCHING
     }

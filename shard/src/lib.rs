@@ -1,5 +1,7 @@
 //! One of several equal shares of some numbered work, as `--shard K/N` names it.
 
+#![forbid(unsafe_code)]
+
 use std::fmt;
 use std::str::FromStr;
 
