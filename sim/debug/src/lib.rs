@@ -11,6 +11,7 @@ mod commands;
 mod dwarf;
 mod expression;
 mod history;
+mod inlined;
 mod program;
 mod session;
 mod spared;

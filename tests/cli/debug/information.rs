@@ -120,6 +120,16 @@ fn variable_length_arrays_have_their_lengths() {
 fn a_stored_pointer_is_followed_in_its_own_space() {
     let source = "#define FAR __attribute__((address_space(3)))\n\
                   FAR int far[2] = {7, 8}; FAR int *cursor = far + 1; FAR int (*whole)[2] = &far;\nint main(void) {}\n";
-    let flags = "-g -Wl,--no-gc-sections --set memory.far.space=3 --set memory.far.origin=4096 --set memory.far.bytes=4096";
+    let flags =
+        "-g -Wl,--no-gc-sections --set memory.far.space=3 --set memory.far.origin=4096 --set memory.far.bytes=4096";
     debug(&build(source, flags), |debugger| expect(debugger, &[("p *cursor", "= 8"), ("p *whole", "= {7, 8}")]));
+}
+
+#[test]
+fn a_breakpoint_on_an_inlined_function_is_hit_once_a_call() {
+    for (preset, level) in PRESETS.into_iter().flat_map(|preset| [(preset, "-O2"), (preset, "-Os")]) {
+        debug(&build(include_str!("cold_call.c"), &format!("-g {level} --machine {preset}")), |debugger| {
+            expect(debugger, &[("b grow", ""), ("r", "Breakpoint 1, grow"), ("c", "exited")]);
+        });
+    }
 }

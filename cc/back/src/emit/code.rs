@@ -24,6 +24,8 @@ pub(super) struct FunctionWriter<'e, 'f, 'a> {
     pool: Option<zsim_asm::Symbol>,
     /// The place of the prologue, until the code has left it.
     prologue: Option<Loc>,
+    /// The place of code that has none of its own.
+    place: Loc,
     trail: Option<Trail<'f>>,
 }
 
@@ -63,8 +65,16 @@ impl Emitter<'_> {
                 origin: 0,
             }
         });
-        let mut writer =
-            FunctionWriter { emitter: self, function, labels: SecondaryMap::new(), tables, pool, prologue, trail };
+        let mut writer = FunctionWriter {
+            emitter: self,
+            function,
+            labels: SecondaryMap::new(),
+            tables,
+            pool,
+            prologue,
+            place: Loc::UNKNOWN,
+            trail,
+        };
         writer.code(layout);
         let end = writer.emitter.assembly.label();
         writer.emitter.assembly.push(Statement::Label(end));
@@ -89,11 +99,13 @@ impl FunctionWriter<'_, '_, '_> {
             layout.iter().enumerate().map(|(position, &block)| self.jumps(block, next(position))).collect();
         let mut is_entered: SecondaryMap<Block, bool> = SecondaryMap::with_default(false);
         is_entered[Function::ENTRY] = true;
+        let mut reached_from: SecondaryMap<Block, Loc> = SecondaryMap::with_default(Loc::UNKNOWN);
         for (&block, jumps) in layout.iter().zip(&jumps) {
             for &to in &function.blocks[block].successors {
                 let jump = jumps.iter().find(|&&(_, target)| target == to);
                 if jump.is_none_or(|&(guard, _)| !self.returns_in_place(guard, to)) {
                     is_entered[to] = true;
+                    reached_from[to] = function.blocks[block].terminator().loc;
                     if jump.is_some() || function.blocks[block].terminator().opcode != Opcode::Jump {
                         self.labels[to].get_or_insert_with(|| self.emitter.assembly.label());
                     }
@@ -114,6 +126,11 @@ impl FunctionWriter<'_, '_, '_> {
                 && let Some(unwinder) = trail.at_start[block].take()
             {
                 trail.unwinder = unwinder;
+            }
+            // The block laid out before this one may be on quite another path.
+            if block != Function::ENTRY {
+                let own = function.blocks[block].insts.iter().map(|inst| inst.loc);
+                self.place = own.chain([reached_from[block]]).find(|loc| loc.is_known()).unwrap_or(self.place);
             }
             for inst in &function.blocks[block].insts {
                 self.trail.iter_mut().for_each(|trail| trail.origin = inst.origin);
@@ -222,8 +239,11 @@ impl FunctionWriter<'_, '_, '_> {
         self.push(Statement::Instruction { form, guard, operands: operands.into_iter().collect() });
     }
 
-    /// Notes where the next instruction comes from. Code with no place of its own stays with the line before it.
+    /// Notes where the next instruction comes from. Code with no place of its own stays with the line before it
+    /// in its block, or else takes the first there.
     pub fn mark(&mut self, loc: Loc) {
+        let loc = if loc.is_known() { loc } else { self.place };
+        self.place = loc;
         if let Some(trail) = &mut self.trail {
             let label = self.emitter.assembly.label();
             self.emitter.assembly.push(Statement::Label(label));

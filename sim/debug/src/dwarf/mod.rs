@@ -46,8 +46,8 @@ struct Index<'a> {
     functions: Vec<(Range<u32>, Die)>,
     /// For an enumerator, the entry is its type's.
     names: FxHashMap<(Namespace, &'a str), Vec<Die>>,
-    /// The first parcel of each inlined call, with the callee.
-    inlined: Vec<(u32, Die)>,
+    /// Each inlined call, with the callee.
+    inlined: Vec<(Die, Die)>,
 }
 
 pub struct Dwarf<'a> {
@@ -114,8 +114,9 @@ impl<'a> Dwarf<'a> {
                     (Namespace::Function, die)
                 }
                 gimli::DW_TAG_inlined_subroutine => {
-                    let start = self.code(unit, entry).first().map(|code| code.start);
-                    index.inlined.extend(start.zip(reference(unit, entry, gimli::DW_AT_abstract_origin)));
+                    index
+                        .inlined
+                        .extend(reference(unit, entry, gimli::DW_AT_abstract_origin).map(|callee| (die, callee)));
                     continue;
                 }
                 gimli::DW_TAG_variable if entry.depth() == 1 => (Namespace::Variable, die),
@@ -158,10 +159,11 @@ impl<'a> Dwarf<'a> {
         })
     }
 
-    /// Where each inlined copy of a function starts.
-    pub fn inlined_copies(&self, name: &str) -> impl Iterator<Item = u32> {
+    /// The parcels of each inlined copy of a function.
+    pub fn inlined_copies(&self, name: &str) -> impl Iterator<Item = Vec<Range<u32>>> {
         let is_named = move |die: Die| self.entry(die).and_then(|entry| self.name(die.unit, &entry)) == Some(name);
-        self.index().inlined.iter().filter(move |&&(_, callee)| is_named(callee)).map(|&(start, _)| start)
+        let calls = self.index().inlined.iter().filter(move |&&(_, callee)| is_named(callee));
+        calls.filter_map(|&(call, _)| Some(self.code(call.unit, &self.entry(call)?)))
     }
 
     pub fn is_optimised(&self, unit: usize) -> bool {

@@ -94,7 +94,8 @@ impl<'a> Session<'a> {
         // Namesakes and copies are told apart by a suffix.
         let named = functions().filter(|symbol| symbol.name == name || symbol.name.split('.').next() == Some(name));
         let entries = named.map(|symbol| parcel_at(symbol.address)).map(|pc| pc.max(program.body_start(pc)));
-        let mut parcels: Vec<u32> = entries.chain(program.dwarf.inlined_copies(name)).collect();
+        let inlined = program.dwarf.inlined_copies(name).filter_map(|code| program.inlined_entry(&code));
+        let mut parcels: Vec<u32> = entries.chain(inlined).collect();
         if let Some(file) = file.map(|file| self.file(file)).transpose()? {
             parcels.retain(|&pc| program.line(pc).is_some_and(|line| line.file == file));
         }
