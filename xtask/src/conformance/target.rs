@@ -80,9 +80,7 @@ impl Target {
             let compiled = run_within(self.command("cc").args(&build).arg("-o").arg(&built), job.time_limit)?;
             match compiled.status {
                 Some(0) => {}
-                Some(1) if !compiled.complaint().contains("internal") => {
-                    return Ok(Err(Failure::Refused(compiled.complaint())));
-                }
+                Some(1) => return Ok(Err(Failure::Refused(compiled.complaint()))),
                 _ => return Ok(Err(Failure::Crashed(compiled.complaint()))),
             }
             let mut simulate = Command::new(&self.zsim);
