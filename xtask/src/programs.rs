@@ -11,7 +11,7 @@ use crate::packages::{crate_folder, debian_file, install};
 use crate::process::output;
 use crate::workspace::{repository, store};
 
-/// Where the library that a driver in `programs/libraries` uses comes from.
+/// Where a library comes from. The names of its drivers in `programs/libraries` are its own, up to any `_`.
 enum Library {
     /// A package, and the endings of the paths that the driver includes.
     Debian(&'static str, &'static [&'static str]),
@@ -88,7 +88,8 @@ pub fn select(wanted: impl Fn(&str) -> bool) -> Result<Vec<Program>> {
 
 impl Program {
     pub fn new(name: String, driver: PathBuf) -> Result<Program> {
-        let library = LIBRARIES.iter().find(|(driver, _)| *driver == name).map(|(_, library)| library);
+        let library =
+            LIBRARIES.iter().find(|(driver, _)| name.split('_').next() == Some(driver)).map(|(_, library)| library);
         let mut program = Program { name, sources: vec![driver], flags: Vec::new(), has_library: library.is_some() };
         match library {
             None => {}

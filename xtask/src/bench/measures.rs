@@ -1,14 +1,15 @@
-//! Each measure is a ratio of two figures for one program. Every run's output is checked against gcc's build.
+//! Each measure is a ratio of two figures for one program. Beside a gcc build, the two outputs must agree.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::{rv32, rv32_timing};
+use super::clock::{cpu_time, median_times, rounds_to_fill};
+use super::modes::Mode;
+use super::{rv32, rv32_timing, simavr};
 use crate::packages::install;
 use crate::process::output;
 use crate::programs::Program;
@@ -27,6 +28,14 @@ pub enum Measure {
     Growth,
     /// The wall time of qemu-riscv32, over that of `zsim run`
     Speed,
+    /// The same for a single round, as a measure of start-up
+    Start,
+    /// The wall time for an instruction in --mode, over that in a plain run on z32
+    Slowdown,
+    /// Millions of instructions a second in --mode, or of cycles for the pipeline engine
+    Rate,
+    /// The interpreter's instructions a second, over simavr's cycles a second
+    Simavr,
     /// The CPU time of gcc -O2 -c, over that of `zsim cc -O2 -c`
     Compile,
 }
@@ -39,17 +48,23 @@ impl Measure {
             Measure::Llvm => ["zsim cc", "clang IR"],
             Measure::Size => ["zsim bytes", "RV32 bytes"],
             Measure::Growth => ["-O2 bytes", "-Os bytes"],
-            Measure::Speed => ["qemu s", "zsim s"],
+            Measure::Speed | Measure::Start => ["qemu s", "zsim s"],
+            Measure::Slowdown => ["ps in the mode", "ps plain"],
+            Measure::Rate => ["millions", "seconds"],
+            Measure::Simavr => ["zsim M/s", "simavr M/s"],
             Measure::Compile => ["gcc s", "zsim s"],
         }
     }
 
-    /// Ratios of times are better when higher, and the others when lower.
-    pub fn is_time(self) -> bool {
-        matches!(self, Measure::Speed | Measure::Compile)
+    /// A speed is better when higher, and the other ratios when lower.
+    pub fn is_speed(self) -> bool {
+        matches!(self, Measure::Speed | Measure::Start | Measure::Rate | Measure::Simavr | Measure::Compile)
     }
 }
 
+/// How many runs a median is of.
+const RUNS: usize = 3;
+const SHORT_RUNS: usize = 201;
 const ONE_BANK: &str = "--set banks.count=1 --set banks.registers=32 --set banks.memory_registers=16";
 const CLANG_FLAGS: &str = "--target=riscv32-unknown-elf -march=rv32imfd -mabi=ilp32d -O2 -ffp-contract=off \
                            -fsigned-char -w -nostdinc -S -emit-llvm";
@@ -58,13 +73,14 @@ pub struct Bench {
     zsim: PathBuf,
     machine: String,
     seconds: f64,
+    mode: Mode,
     scratch: TempDir,
 }
 
 impl Bench {
-    pub fn new(zsim: PathBuf, machine: &str, seconds: f64) -> Result<Bench> {
+    pub fn new(zsim: PathBuf, machine: &str, seconds: f64, mode: Mode) -> Result<Bench> {
         install(&rv32::PACKAGES)?;
-        Ok(Bench { zsim, machine: machine.into(), seconds, scratch: tempfile::tempdir()? })
+        Ok(Bench { zsim, machine: machine.into(), seconds, mode, scratch: tempfile::tempdir()? })
     }
 
     pub fn measure(&self, measure: Measure, program: &Program) -> Result<[f64; 2]> {
@@ -77,7 +93,14 @@ impl Bench {
             Measure::Llvm => [own_cycles()?, cycles("-fno-ir-opt", &self.through_clang(program)?)?],
             Measure::Size => [own_size("-Os")?, self.code_size(program, &|| rv32::compiler("-Os"))?],
             Measure::Growth => [own_size("-O2")?, own_size("-Os")?],
-            Measure::Speed => self.run_times(program)?,
+            Measure::Speed => self.run_times(program, None, RUNS)?,
+            Measure::Start => self.run_times(program, Some(1), SHORT_RUNS)?,
+            Measure::Slowdown => self.slowdown(program)?,
+            Measure::Rate => self.rate(program, self.mode)?,
+            Measure::Simavr => {
+                let [millions, seconds] = self.rate(program, Mode::Interpreter)?;
+                [millions / seconds, simavr::rate(program, self.scratch.path())?]
+            }
             Measure::Compile => [
                 self.compile_time(program, &|| rv32::compiler("-O2"))?,
                 self.compile_time(program, &|| self.compiler("-O2"))?,
@@ -98,14 +121,20 @@ impl Bench {
     }
 
     fn cycles(&self, program: &Program, executable: &Path, rounds: u32) -> Result<f64> {
+        let (printed, cycles) = self.statistic(executable, rounds, "cycles")?;
+        let expected = output(&mut rv32::qemu(&rv32::build(program)?, rounds))?;
+        ensure!(printed == expected, "{} printed {printed:?}, and gcc's build {expected:?}", program.name);
+        Ok(cycles)
+    }
+
+    /// What a run prints, and one of its counts.
+    fn statistic(&self, executable: &Path, rounds: u32, name: &str) -> Result<(String, f64)> {
         let stats = self.scratch.path().join("stats.json");
         let mut run = Command::new(&self.zsim);
         let printed =
             output(run.args(["run", "--stats-json"]).arg(&stats).arg(executable).args(["--", &rounds.to_string()]))?;
-        let expected = output(&mut rv32::qemu(&rv32::build(program)?, rounds))?;
-        ensure!(printed == expected, "{} printed {printed:?}, and gcc's build {expected:?}", program.name);
         let stats: serde_json::Value = serde_json::from_slice(&std::fs::read(stats)?)?;
-        stats["cycles"].as_f64().context("the statistics have no cycles")
+        Ok((printed, stats[name].as_f64().with_context(|| format!("the statistics have no {name}"))?))
     }
 
     /// The program as LLVM IR files.
@@ -146,46 +175,43 @@ impl Bench {
         program.sources.iter().map(|source| cpu_time(&self.compile_one(compiler(), program, source))).sum()
     }
 
-    /// The medians of three runs each, taken in turn.
-    fn run_times(&self, program: &Program) -> Result<[f64; 2]> {
+    /// Of qemu and of `zsim run`.
+    fn run_times(&self, program: &Program, rounds: Option<u32>, runs: usize) -> Result<[f64; 2]> {
         let (peer, executable) = (rv32::build(program)?, self.build("", &program.arguments())?);
-        let rounds = self.rounds_to_fill_the_time(&peer)?;
+        let rounds = rounds.map_or_else(|| rounds_to_fill(self.seconds, |rounds| rv32::qemu(&peer, rounds)), Ok)?;
         self.cycles(program, &executable, rounds)?;
-        let mut times = [[0.0; 3]; 2];
-        for turn in 0..3 {
-            let mut own = Command::new(&self.zsim);
-            own.arg("run").arg(&executable).args(["--", &rounds.to_string()]);
-            for (side, mut command) in times.iter_mut().zip([rv32::qemu(&peer, rounds), own]) {
-                side[turn] = wall_time(&mut command)?;
-            }
-        }
-        Ok(times.map(|mut side| {
-            side.sort_by(f64::total_cmp);
-            side[1]
-        }))
+        median_times([rv32::qemu(&peer, rounds), Mode::Plain.command(&self.zsim, &executable, rounds)], runs)
     }
 
-    fn rounds_to_fill_the_time(&self, peer: &Path) -> Result<u32> {
-        for rounds in (0..12).map(|power| 4u32.pow(power)) {
-            let took = wall_time(&mut rv32::qemu(peer, rounds))?;
-            if took > self.seconds / 4.0 {
-                return Ok((f64::from(rounds) * self.seconds / took).round().max(1.0) as u32);
-            }
-        }
-        bail!("the run time of {} does not grow with its first argument", peer.display())
+    /// A command that runs a program in some mode, and the millions of instructions or cycles that it takes.
+    fn trial(&self, program: &Program, mode: Mode) -> Result<(Command, f64)> {
+        let executable = self.scratch.path().join(format!("{mode:?}.elf"));
+        let mut compiler = Command::new(&self.zsim);
+        output(
+            compiler
+                .args(["cc", "-w", "-O2"])
+                .args(mode.build_flags())
+                .args(program.arguments())
+                .arg("-o")
+                .arg(&executable),
+        )?;
+        let command = |mode: Mode, rounds| mode.command(&self.zsim, &executable, rounds);
+        let rounds = rounds_to_fill(self.seconds, |rounds| command(mode.pace(), rounds))?.min(mode.most_rounds());
+        let count = self.statistic(&executable, rounds, mode.unit())?.1;
+        Ok((command(mode, rounds), count / 1e6))
     }
-}
 
-fn wall_time(command: &mut Command) -> Result<f64> {
-    let start = Instant::now();
-    output(command)?;
-    Ok(start.elapsed().as_secs_f64())
-}
+    /// Millions of instructions or cycles, and the seconds that they took.
+    fn rate(&self, program: &Program, mode: Mode) -> Result<[f64; 2]> {
+        let (command, count) = self.trial(program, mode)?;
+        Ok([count, median_times([command], RUNS)?[0]])
+    }
 
-/// User and system time, children included.
-fn cpu_time(command: &Command) -> Result<f64> {
-    let mut shell = Command::new("bash");
-    shell.args(["-c", r#"TIMEFORMAT='%3U %3S'; { time "$@" >/dev/null 2>&3; } 3>&2 2>&1"#, "bash"]).env("LC_ALL", "C");
-    let times = output(shell.arg(command.get_program()).args(command.get_args()))?;
-    times.split_whitespace().map(|seconds| Ok(seconds.parse::<f64>()?)).sum()
+    /// Picoseconds for an instruction in a mode, and in a plain run.
+    fn slowdown(&self, program: &Program) -> Result<[f64; 2]> {
+        let ((command, count), (plain, plain_count)) =
+            (self.trial(program, self.mode)?, self.trial(program, Mode::Plain)?);
+        let [time, plain_time] = median_times([command, plain], RUNS)?;
+        Ok([1e6 * time / count, 1e6 * plain_time / plain_count])
+    }
 }

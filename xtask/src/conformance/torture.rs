@@ -35,7 +35,8 @@ fn run_on(target: &Target, tests: &[Test], folder: &Path, args: &Args) -> Result
     let record = store("failed")?.join(target.to_string().replace(' ', ""));
     let failed_before = if args.failed { std::fs::read_to_string(&record)? } else { String::new() };
     let tests = tests.iter().filter(|test| !args.failed || failed_before.lines().any(|path| path == test.path));
-    let (left_out, due): (Vec<&Test>, Vec<&Test>) = tests.partition(|test| test.left_out.iter().any(|entry| target.is_named(entry)));
+    let (left_out, due): (Vec<&Test>, Vec<&Test>) =
+        tests.partition(|test| test.left_out.iter().any(|entry| target.is_named(entry)));
     // Tests that would need much stack shrink their arrays to fit this.
     let stack = (!target.is_32_bit()?).then_some("-DSTACK_SIZE=8192");
 
