@@ -1,9 +1,9 @@
 //! The three standard streams: this process's own, or buffers in memory.
 //!
-//! Output to both streams shares one buffer, which is emptied when the stream changes, so their order holds.
+//! Each destination has one buffer, so the two output streams keep their order if they go to the same place.
 
 use std::collections::VecDeque;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -11,6 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::fstat;
 
 use crate::calls::Failure;
 use crate::{BadAddress, Halt};
@@ -30,9 +31,10 @@ pub(crate) struct Console {
     inherits_input: bool,
     reader: Option<Reader>,
     captures: bool,
-    pub(crate) captured: [Vec<u8>; 2],
-    pending: Vec<u8>,
-    pending_stream: Stream,
+    /// By stream: all that it has been given if it is captured, and otherwise what has yet to be passed on.
+    pub(crate) buffers: [Vec<u8>; 2],
+    /// Whether errors go wherever output does.
+    is_merged: bool,
     terminals: [bool; 2],
     pub(crate) line_is_open: bool,
     pub(crate) traffic: u64,
@@ -47,9 +49,8 @@ impl Console {
             inherits_input: false,
             reader: None,
             captures: true,
-            captured: Default::default(),
-            pending: Vec::new(),
-            pending_stream: Stream::Output,
+            buffers: Default::default(),
+            is_merged: false,
             terminals: [false; 2],
             line_is_open: false,
             traffic: 0,
@@ -63,6 +64,9 @@ impl Console {
         console.inherits_input = true;
         console.captures = false;
         console.terminals = [io::stdout().is_terminal(), io::stderr().is_terminal()];
+        let [output, errors] =
+            [fstat(io::stdout()), fstat(io::stderr())].map(|file| file.map(|file| (file.st_dev, file.st_ino)));
+        console.is_merged = output.is_ok() && output == errors;
         console
     }
 
@@ -90,31 +94,37 @@ impl Console {
         count: usize,
         fill: impl FnOnce(&mut [u8]) -> Result<(), BadAddress>,
     ) -> Result<(), Failure> {
-        if stream != self.pending_stream {
-            self.flush()?;
-            self.pending_stream = stream;
-        }
-        let buffer = if self.captures { &mut self.captured[stream as usize] } else { &mut self.pending };
+        let (is_terminal, buffer) =
+            (self.is_terminal(stream), &mut self.buffers[if self.is_merged { 0 } else { stream as usize }]);
         let start = buffer.len();
         buffer.resize(start + count, 0);
         fill(&mut buffer[start..]).inspect_err(|_| buffer.truncate(start))?;
-        if self.pending.len() >= BUFFER_BYTES || self.is_terminal(stream) && self.pending[start..].contains(&b'\n') {
+        if buffer.len() >= BUFFER_BYTES || is_terminal && buffer[start..].contains(&b'\n') {
             self.flush()?;
         }
         Ok(())
     }
 
     pub(crate) fn flush(&mut self) -> io::Result<()> {
-        let Some(&last) = self.pending.last() else { return Ok(()) };
-        if self.is_terminal(self.pending_stream) {
+        if self.captures {
+            return Ok(());
+        }
+        let [output, errors] = [Stream::Output, Stream::Errors].map(|stream| self.pass_on(stream));
+        output.and(errors)
+    }
+
+    fn pass_on(&mut self, stream: Stream) -> io::Result<()> {
+        let Some(&last) = self.buffers[stream as usize].last() else { return Ok(()) };
+        if self.is_terminal(stream) {
             self.line_is_open = last != b'\n';
             self.use_terminal();
         }
-        let written = match self.pending_stream {
-            Stream::Output => io::stdout().write_all(&self.pending).and_then(|()| io::stdout().flush()),
-            Stream::Errors => io::stderr().write_all(&self.pending),
+        let buffer = &mut self.buffers[stream as usize];
+        let written = match stream {
+            Stream::Output => io::stdout().write_all(buffer).and_then(|()| io::stdout().flush()),
+            Stream::Errors => io::stderr().write_all(buffer),
         };
-        self.pending.clear();
+        buffer.clear();
         written
     }
 
@@ -127,14 +137,14 @@ impl Console {
 
     /// Takes input up to a newline, `count` bytes or its end, however the bytes arrive.
     pub(crate) fn read_line(&mut self, count: usize) -> Result<Vec<u8>, Failure> {
-        let mut length = 0;
-        while length < count && (length < self.unread.len() || self.refill()?) {
-            length += 1;
-            if self.unread[length - 1] == b'\n' {
+        let mut line = Vec::new();
+        while line.len() < count && line.last() != Some(&b'\n') {
+            if self.unread.is_empty() && !self.refill().inspect_err(|_| self.unread.extend(&line))? {
                 break;
             }
+            (&mut self.unread).take((count - line.len()) as u64).read_until(b'\n', &mut line)?;
         }
-        Ok(self.unread.drain(..length).collect())
+        Ok(line)
     }
 
     fn refill(&mut self) -> Result<bool, Failure> {

@@ -123,12 +123,12 @@ impl Host {
 
     /// What a capturing host has received on standard output.
     pub fn output(&self) -> &[u8] {
-        &self.console.captured[0]
+        &self.console.buffers[0]
     }
 
     /// What a capturing host has received on standard error.
     pub fn errors(&self) -> &[u8] {
-        &self.console.captured[1]
+        &self.console.buffers[1]
     }
 
     /// Passes buffered output on. Dropping the host does too, but cannot report a failure.

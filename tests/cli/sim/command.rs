@@ -140,3 +140,17 @@ fn a_slip_on_the_command_line_loses_nothing_and_says_what_was_meant() {
     sandbox.zsim("run main.elf 100").exits(125).stderr_has("main.elf -- 100");
     sandbox.zsim("run main.elf").exits(7);
 }
+
+#[test]
+fn the_two_streams_keep_their_order_in_one_file_and_stay_apart_in_two() {
+    let say = |file: u32, text: &str| format!("mov r0, {file}\nmov r1, {text}\nmov r2, 1\nhost 1\n");
+    let body = [say(1, "a"), say(2, "b"), say(1, "b"), say(2, "a")].concat();
+    let sandbox = program(&format!("{body}mov r0, 0\nhalt\n.data\na: .byte 'a'\nb: .byte 'b'\n"));
+    assert_eq!(sandbox.zsim("run -q main.elf").prints("ab").stderr, "ba");
+
+    let both = std::fs::File::create(sandbox.path("both")).unwrap();
+    let mut run = sandbox.command(ZSIM);
+    run.args(["run", "-q", "main.elf"]).stdout(both.try_clone().unwrap()).stderr(both);
+    assert!(run.status().unwrap().success());
+    assert_eq!(sandbox.read("both"), "abba");
+}
