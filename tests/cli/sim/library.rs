@@ -189,3 +189,50 @@ fn a_region_can_end_on_a_store_that_follows_a_load() {
         });
     }
 }
+
+/// Runs on `z16`, whose memory ends at the top of its 16-bit addresses.
+fn on_every_narrow_engine(body: &str, check: impl Fn(&mut Simulator)) {
+    let executable = build(&Machine::preset("z16").unwrap(), &format!(".globl _start\n_start:\n{body}"));
+    ENGINES.into_iter().for_each(|engine| check(&mut start(&executable, engine)));
+}
+
+#[test]
+fn a_step_past_the_top_of_narrow_memory_wraps_to_null() {
+    // The pointer climbs by 2 from 16, and the second load is 6 beyond it.
+    let walk = "mov i0, 14\nwalk: mov m0, 2\nld r0, [i0 += m0]\nmov i1, i0\nmov m1, 6\nld r1, [i1 += m1]\nadd r2, 1\njmp walk\n";
+    on_every_narrow_engine(walk, |simulator| {
+        let Stop::Fault(fault) = simulator.run(Until::End) else { panic!("no fault") };
+        assert_eq!(
+            fault.cause,
+            Cause::Access { error: AccessError::Null, space: 0, address: 0, bytes: 2, write: false }
+        );
+        assert_eq!(simulator.register(general(2)), (65530 - 16) / 2);
+    });
+}
+
+#[test]
+fn a_step_that_wraps_into_memory_gets_there() {
+    let wrap = "mov r2, 30000\nmov i1, base\n\
+                again: ld i0, [i1]\nmov m0, -40\nld r0, [i0 += m0]\nadd r0, 1\nst r0, [i0]\n\
+                add r2, -1\ncmp.ne p0, r2, 0\n(p0) jmp again\nhalt\n.data\nbase: .short 8\n";
+    on_every_narrow_engine(wrap, |simulator| {
+        simulator.run(Until::End);
+        assert_eq!(simulator.memory(0, 65536 - 32, 2), Ok(&30_000u16.to_le_bytes()[..]));
+    });
+}
+
+#[test]
+fn a_hot_access_that_moves_to_another_region_pays_its_wait_states() {
+    // Each round loads one byte and stores it back. The regions touch, and only the last is read-only.
+    let regions = "extends = 'z32'\nmemory.data = { origin = 4096, bytes = 0x40000, wait_states = 1 }\nstack_bytes = 1024\n\
+                   memory.slow = { origin = 0x41000, bytes = 0x10000, wait_states = 5 }\n\
+                   memory.rom = { origin = 0x51000, bytes = 0x1000, wait_states = 2, read_only = true }\n";
+    let walk = ".globl _start\n_start: mov i0, 4095\nmov m0, 1\nwalk: ld.b r0, [i0 += m0]\nst.b r0, [i0]\njmp walk\n";
+    let executable = build(&Machine::parse("regions.toml", regions, &[]).unwrap(), walk);
+    for engine in ENGINES {
+        let mut simulator = start(&executable, engine);
+        let Stop::Fault(fault) = simulator.run(Until::End) else { panic!("no fault") };
+        let cause = Cause::Access { error: AccessError::ReadOnly, space: 0, address: 0x51000, bytes: 1, write: true };
+        assert_eq!((fault.cause, simulator.stats()[Stall::Memory]), (cause, 2 * 0x40000 + 2 * 5 * 0x10000 + 2));
+    }
+}

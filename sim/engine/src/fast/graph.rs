@@ -42,6 +42,26 @@ pub(crate) enum Flow {
     Plain,
 }
 
+/// Where an access has gone. A region is known by its origin.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// It has not run yet, and this is its likeliest region.
+    Guess(u32),
+    One(u32),
+    /// To several regions. An instruction that is no access has this too.
+    #[default]
+    Any,
+}
+
+impl Reach {
+    pub(crate) fn origin(self) -> Option<u32> {
+        match self {
+            Reach::Guess(origin) | Reach::One(origin) => Some(origin),
+            Reach::Any => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Counts {
     pub(crate) executed: u64,
@@ -58,8 +78,7 @@ pub(crate) struct Step {
     pub(crate) flow: Flow,
     pub(crate) guarded: bool,
     pub(crate) breakpoint: bool,
-    /// Whether it has accessed a region other than the main one.
-    pub(crate) strays: bool,
+    pub(crate) reach: Reach,
     /// Whether translated code has trapped at this access. With no fault, its address has wrapped round.
     pub(crate) has_trapped: bool,
     /// What a breakpoint replaces.
@@ -89,6 +108,16 @@ impl Step {
         let [failed, held] = self.guard_counts;
         (failed.min(held) <= failed.max(held) / STEADY_ODDS && failed.max(held) >= STEADY_COUNT)
             .then_some(held > failed)
+    }
+
+    /// Notes an access to a region, and gives the wait states beyond those in the step's cost.
+    #[inline]
+    pub(crate) fn note_access(&mut self, origin: u32, wait_states: u32) -> u32 {
+        let is_only = matches!(self.reach, Reach::Guess(_)) || self.reach == Reach::One(origin);
+        self.reach = if is_only { Reach::One(origin) } else { Reach::Any };
+        let beyond = wait_states - self.timing.cost.get(Stall::Memory);
+        self.counts.wait_states += u64::from(beyond);
+        beyond
     }
 
     pub(crate) fn share(&self, taken_branch: u32) -> Stats {
@@ -150,7 +179,7 @@ impl Graph {
             cases: FxHashMap::default(),
             units: Vec::new(),
             unit_numbers: FxHashMap::default(),
-            lowering: Lowering::new(&executable.machine, memory),
+            lowering: Lowering::new(&executable.machine),
             worst_cycles: 1,
         }
     }
@@ -255,6 +284,7 @@ impl Graph {
                 {
                     let certain = space.uniform_wait_states().filter(|_| !step.guarded);
                     step.timing.cost.set(Stall::Memory, certain.unwrap_or(0));
+                    step.reach = Reach::Guess(space.regions[space.main].origin);
                     worst_wait = space.regions.iter().map(|region| region.wait_states).max().unwrap_or(0);
                 }
                 self.lowering.lower(machine, &decoded, &step, id, &mut self.uops);

@@ -8,6 +8,7 @@ use zsim_isa::{Op, Type, mask};
 
 use super::graph::{Graph, NO_STEP, StepId};
 use super::timing::StateId;
+use super::windows::Windows;
 use super::witness::Witness;
 use crate::slot::{self, Slot, Slots};
 
@@ -117,14 +118,6 @@ pub(crate) struct Hop {
     pub(crate) taken: u64,
 }
 
-/// The region that the interpreter accesses for itself.
-pub(crate) struct Window<'a> {
-    pub(crate) origin: u32,
-    pub(crate) bytes: &'a mut [u8],
-    /// For loads and for stores, the start and length of a range in which an access might be watched.
-    pub(crate) watched: [(u32, u32); 2],
-}
-
 /// Where the interpreter stopped.
 #[derive(Clone, Copy)]
 pub(crate) enum Pause {
@@ -140,7 +133,7 @@ pub(crate) enum Pause {
 pub(crate) fn run(
     graph: &mut Graph,
     slots: &mut Slots,
-    window: Window<'_>,
+    windows: Windows<'_>,
     start: StepId,
     fuel: &mut i64,
     witness: &mut impl Witness,
@@ -149,6 +142,7 @@ pub(crate) fn run(
     let (generals, pointer_mask) = (&graph.lowering.generals[..], graph.lowering.pointer_mask);
     let taken_branch = i64::from(graph.executable.machine.penalty.taken_branch);
     let word_mask = mask(graph.executable.machine.model.word_bits) as u32;
+    let Windows { sole: (origin, sole), mut several, watched } = windows;
     let mut left = *fuel;
     let (mut next, mut entered);
 
@@ -194,12 +188,23 @@ pub(crate) fn run(
                         (stride, stride, step.stride_changes.saturating_add(1));
                 }
                 let address = (get!(a) as u32).wrapping_add(stride) & pointer_mask;
-                let offset = address.wrapping_sub(window.origin) as usize;
-                let (watch_start, watch_length) = window.watched[$write as usize];
-                let ordinary = address & u32::from(uop.bits) == 0 && address.wrapping_sub(watch_start) >= watch_length;
-                match window.bytes.get_mut(offset..offset + $size).and_then(|bytes| bytes.first_chunk_mut::<$size>()) {
-                    Some(bytes) if ordinary => (u64::from(address), bytes),
-                    _ => decline!(),
+                let (offset, (watch_start, watch_length)) =
+                    (address.wrapping_sub(origin) as usize, watched[$write as usize]);
+                if address & u32::from(uop.bits) != 0 || address.wrapping_sub(watch_start) < watch_length {
+                    decline!();
+                }
+                match sole.get_mut(offset..offset + $size).and_then(|bytes| bytes.first_chunk_mut::<$size>()) {
+                    Some(bytes) => (u64::from(address), bytes),
+                    None => {
+                        let Some((bytes, waited)) =
+                            several.access(&mut graph.steps[uop.step as usize], address, $write)
+                        else {
+                            decline!()
+                        };
+                        left -= i64::from(waited);
+                        witness.waited(waited);
+                        (u64::from(address), bytes)
+                    }
                 }
             }};
         }

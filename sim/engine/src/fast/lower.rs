@@ -4,14 +4,13 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_isa::{Access, Action, File, Form, Machine, Meaning, Op, Place, Region, Term, Type, mask};
+use zsim_isa::{Access, Action, File, Form, Machine, Meaning, Op, Place, Term, Type, mask};
 
 use super::graph::{Flow, NO_STEP, Step, StepId};
 use super::interpret::{Code, General, Uop};
+use crate::TransferKind;
 use crate::decode::{Binding, Decoded};
-use crate::memory::Memory;
 use crate::slot::{self, Slot};
-use crate::{Stall, TransferKind};
 
 /// Takes results that nobody wants.
 const DISCARD: Slot = slot::FIRST_TEMPORARY;
@@ -22,19 +21,15 @@ pub(crate) struct Lowering {
     pub(crate) generals: Vec<General>,
     general_numbers: FxHashMap<General, u32>,
     pub(crate) pointer_mask: u32,
-    /// The main region, which the interpreter accesses for itself: the largest writable one in space 0.
-    pub(crate) window: Region,
     stack_pointer: Slot,
 }
 
 impl Lowering {
-    pub(crate) fn new(machine: &Machine, memory: &Memory) -> Lowering {
-        let writable = memory.spaces[0].regions.iter().filter(|region| !region.read_only);
+    pub(crate) fn new(machine: &Machine) -> Lowering {
         Lowering {
             generals: Vec::new(),
             general_numbers: FxHashMap::default(),
             pointer_mask: mask(machine.model.pointer_bits) as u32,
-            window: writable.max_by_key(|region| region.bytes).expect("every machine has a stack").clone(),
             stack_pointer: slot::of(machine.stack_pointer()),
         }
     }
@@ -62,7 +57,7 @@ impl Lowering {
                 Some(())
             }
             (_, Action::Compute(meaning)) => out.compute(meaning),
-            (_, Action::Load(access) | Action::Store(access)) => out.access(*access, step),
+            (_, Action::Load(access) | Action::Store(access)) => out.access(*access),
             _ => Some(()),
         };
         if lowered.is_none() {
@@ -121,11 +116,10 @@ impl Emitter<'_> {
         self.push(Uop { code: Code::Jump, a: slot::ZERO, bits: 1, value: NO_STEP, ..Uop::default() });
     }
 
-    fn access(&mut self, access: Access, step: &Step) -> Option<()> {
+    fn access(&mut self, access: Access) -> Option<()> {
         let (operands, write) = (self.decoded.memory_operands(), matches!(self.form.action, Action::Store(_)));
         let (mut d, register_bits) = (slot::of(operands.data), self.machine.bits(operands.data.file));
-        let waits_as_costed = self.lowering.window.wait_states == step.timing.cost.get(Stall::Memory);
-        if access.space != 0 || !waits_as_costed || !write && d == self.lowering.stack_pointer {
+        if access.space != 0 || !write && d == self.lowering.stack_pointer {
             return None;
         }
         let (a, b) = (operands.index, operands.modify.unwrap_or(slot::ZERO));

@@ -9,6 +9,7 @@ mod interpret;
 mod jit;
 mod lower;
 mod timing;
+mod windows;
 mod witness;
 
 use std::sync::Arc;
@@ -25,11 +26,12 @@ use crate::relay::Relay;
 use crate::simulator::{Pending, RECENT_INSTRUCTIONS, Stepped};
 use crate::slot::{self, Slot};
 use crate::transfer::Functions;
-use crate::{Issued, Stall, Stats, Stop, Watch};
+use crate::{Issued, Stall, Stats, Stop};
 use graph::{Flow, Graph, MAX_RUN_STEPS, MAX_STEPS, StepId};
-use interpret::{Pause, Window};
+use interpret::Pause;
 use jit::{Jit, Resume};
 use timing::{State, StateId};
+use windows::Windows;
 use witness::{Recorder, Unobserved};
 
 /// The cycles that the interpreter runs before the engine looks round.
@@ -172,21 +174,18 @@ impl Fast {
     /// Interprets from a step, and tells whether the quicker tiers can go on.
     fn interpret(&mut self, cpu: &mut Cpu, course: &mut Course<'_>, start: StepId, room: u64) -> bool {
         let given = room.min(INTERPRETER_FUEL);
-        let (mut fuel, region) = (given as i64, &self.graph.lowering.window);
-        let (origin, watched) = (region.origin, [false, true].map(|write| watched_range(&cpu.watches, write)));
-        let (slots, bytes) = cpu.memory.slots_and_bytes(0, origin, region.bytes);
-        let window = Window { origin, bytes, watched };
+        let (mut fuel, (slots, windows)) = (given as i64, Windows::open(&mut cpu.memory, &cpu.watches));
         let pause = if let Some(observer) = &mut course.observer {
             let (stack_pointer, taken_branch) = (cpu.stack_pointer, self.graph.executable.machine.penalty.taken_branch);
             let mut recorder =
                 Recorder { events: observer.room(), count: 0, tally: [0; 4], stack_pointer, taken_branch };
-            let pause = interpret::run(&mut self.graph, slots, window, start, &mut fuel, &mut recorder);
+            let pause = interpret::run(&mut self.graph, slots, windows, start, &mut fuel, &mut recorder);
             let Recorder { count, tally, .. } = recorder;
             observer.report(self.running_totals, given, count);
             self.running_totals += observe::unpack(tally);
             pause
         } else {
-            interpret::run(&mut self.graph, slots, window, start, &mut fuel, &mut Unobserved)
+            interpret::run(&mut self.graph, slots, windows, start, &mut fuel, &mut Unobserved)
         };
         let spent = given.wrapping_sub(fuel as u64);
         cpu.control.cycles += spent;
@@ -243,10 +242,10 @@ impl Fast {
         let effect = cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?;
 
         let mut cost = timing.cost.stats();
-        step.strays |= effect.origin.is_some_and(|origin| origin != self.graph.lowering.window.origin);
         step.counts.executed += 1;
-        step.counts.wait_states += u64::from(effect.wait_states) - cost[Stall::Memory];
-        cost[Stall::Memory] = effect.wait_states.into();
+        if let Some(origin) = effect.origin {
+            cost[Stall::Memory] += u64::from(step.note_access(origin, effect.wait_states));
+        }
         self.state = timing.state_after;
         if effect.taken.is_some() {
             step.counts.taken += 1;
@@ -299,15 +298,4 @@ impl Fast {
             self.jit.invalidate(&mut self.graph, &mut cpu.memory, unit);
         }
     }
-}
-
-/// The start and length of a range that holds the address of every watched access to space 0.
-fn watched_range(watches: &[Watch], write: bool) -> (u32, u32) {
-    const WIDEST_ACCESS: u32 = 16;
-    let relevant = || watches.iter().filter(|watch| watch.covers(0, write));
-    let Some(start) = relevant().map(|watch| watch.address.saturating_sub(WIDEST_ACCESS - 1)).min() else {
-        return (0, 0);
-    };
-    let end = relevant().map(Watch::end).max().unwrap_or(0);
-    (start, u32::try_from(end - u64::from(start)).unwrap_or(u32::MAX))
 }

@@ -35,7 +35,12 @@ impl<'a> Windows<'a> {
 impl Several<'_> {
     /// The bytes of an access that some region allows, and the wait states beyond those in its step's cost.
     #[inline(never)]
-    pub(crate) fn access<const BYTES: usize>(&mut self, step: &mut Step, address: u32, write: bool) -> Option<(&mut [u8; BYTES], u32)> {
+    pub(crate) fn access<const BYTES: usize>(
+        &mut self,
+        step: &mut Step,
+        address: u32,
+        write: bool,
+    ) -> Option<(&mut [u8; BYTES], u32)> {
         let (region, bytes) = self.0.iter_mut().rfind(|(region, _)| region.origin <= address)?;
         let bytes = bytes.get_mut((address - region.origin) as usize..)?.first_chunk_mut()?;
         (!(write && region.read_only)).then(|| (bytes, step.note_access(region.origin, region.wait_states)))

@@ -12,7 +12,11 @@ pub(crate) trait Witness {
     #[inline]
     fn passed(&mut self, _steps: &[Step], _executed: Range<StepId>) {}
 
-    /// The last of them was taken: to `target`, if it is indirect.
+    /// An access has paid wait states beyond those in its step's cost.
+    #[inline]
+    fn waited(&mut self, _cycles: u32) {}
+
+    /// The last step that was passed was taken: to `target`, if it is indirect.
     #[inline]
     fn took(
         &mut self,
@@ -46,6 +50,11 @@ impl Witness for Recorder<'_> {
             lanes.iter_mut().zip(step.timing.cost.lanes()).for_each(|(sum, lane)| *sum += lane);
         }
         observe::add(&mut self.tally, observe::pack(lanes));
+    }
+
+    #[inline]
+    fn waited(&mut self, cycles: u32) {
+        observe::add(&mut self.tally, observe::pack(Stall::Memory.alone(cycles)));
     }
 
     #[inline]

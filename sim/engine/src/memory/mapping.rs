@@ -86,9 +86,24 @@ impl Mapping {
     }
 
     #[inline]
-    pub(super) fn slots_and_bytes(&mut self, span: Range<usize>) -> (&mut Slots, &mut [u8]) {
-        // SAFETY: as in `slots` and `bytes`. The two are disjoint, since nothing in `open` overlaps the header.
-        unsafe { (&mut *self.base.cast(), std::slice::from_raw_parts_mut(self.start_of(&span), span.len())) }
+    pub(super) fn bytes_mut(&mut self, span: Range<usize>) -> &mut [u8] {
+        self.slots_and_spans([span].into_iter()).1.next().unwrap_or_default()
+    }
+
+    /// The spans must be in order, and apart.
+    #[inline]
+    pub(super) fn slots_and_spans(
+        &mut self,
+        spans: impl Iterator<Item = Range<usize>>,
+    ) -> (&mut Slots, impl Iterator<Item = &mut [u8]>) {
+        let (this, mut last_end) = (&*self, 0);
+        let spans = spans.map(move |span| {
+            assert!(std::mem::replace(&mut last_end, span.end) <= span.start && span.start <= span.end);
+            // SAFETY: as in `bytes`. The span lies beyond the header and every earlier one, and `self` is borrowed.
+            unsafe { std::slice::from_raw_parts_mut(this.start_of(&span), span.len()) }
+        });
+        // SAFETY: as in `slots`.
+        (unsafe { &mut *this.base.cast() }, spans)
     }
 }
 

@@ -34,6 +34,8 @@ pub(crate) struct Space {
     pub(crate) number: u8,
     /// In order of address.
     pub(crate) regions: Vec<Region>,
+    /// Which of them is the likeliest to be accessed: the largest, of the writable ones if there are any.
+    pub(crate) main: usize,
     /// Where address 0 lies in the mapping.
     pub(crate) offset: usize,
     /// Whether the host's page protection refuses every address outside the regions.
@@ -57,7 +59,9 @@ impl Space {
         let fenced = fence && regions.iter().all(|region| on_boundary(region.origin.into()) && ends_well(region.end()));
         let extent = if fenced { 1 << u32::BITS } else { regions[regions.len() - 1].end() as usize };
         let has_overhang = !on_boundary(regions[regions.len() - 1].end());
-        let space = Space { number, regions, offset: start + GAP_BYTES + skew, fenced, has_overhang };
+        let main =
+            (0..regions.len()).max_by_key(|&index| (!regions[index].read_only, regions[index].bytes)).unwrap_or(0);
+        let space = Space { number, regions, main, offset: start + GAP_BYTES + skew, fenced, has_overhang };
         (space, start + (extent + 3 * GAP_BYTES) / GAP_BYTES * GAP_BYTES)
     }
 
@@ -139,12 +143,14 @@ impl Memory {
 
     #[inline]
     pub(crate) fn bytes_mut(&mut self, space: u8, address: u32, bytes: u32) -> &mut [u8] {
-        self.slots_and_bytes(space, address, bytes).1
+        self.mapping.bytes_mut(self.span(space, address, bytes))
     }
 
+    /// The slots, and space 0 with the bytes of each of its regions.
     #[inline]
-    pub(crate) fn slots_and_bytes(&mut self, space: u8, address: u32, bytes: u32) -> (&mut Slots, &mut [u8]) {
-        self.mapping.slots_and_bytes(self.span(space, address, bytes))
+    pub(crate) fn slots_and_regions(&mut self) -> (&mut Slots, &Space, impl Iterator<Item = &mut [u8]>) {
+        let (slots, regions) = self.mapping.slots_and_spans(spans(&self.spaces[..1]));
+        (slots, &self.spaces[0], regions)
     }
 
     /// Writes as a loader or debugger does, to read-only regions too.
@@ -173,7 +179,7 @@ impl Memory {
 
     #[inline]
     pub(crate) fn slots_mut(&mut self) -> &mut Slots {
-        self.mapping.slots_and_bytes(0..0).0
+        self.mapping.slots_and_spans(std::iter::empty()).0
     }
 }
 

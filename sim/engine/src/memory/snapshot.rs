@@ -43,13 +43,13 @@ impl Memory {
 
     pub(crate) fn restore(&mut self, snapshot: &Snapshot) {
         for offset in self.touched_pages().into_iter().filter(|&offset| snapshot.page(offset).is_none()) {
-            let (_, bytes) = self.mapping.slots_and_bytes(offset..offset + PAGE_BYTES);
+            let bytes = self.mapping.bytes_mut(offset..offset + PAGE_BYTES);
             if *bytes != [0; PAGE_BYTES] {
                 bytes.fill(0);
             }
         }
         for (offset, page) in &snapshot.pages {
-            self.mapping.slots_and_bytes(*offset..offset + PAGE_BYTES).1.copy_from_slice(&page[..]);
+            self.mapping.bytes_mut(*offset..offset + PAGE_BYTES).copy_from_slice(&page[..]);
         }
     }
 

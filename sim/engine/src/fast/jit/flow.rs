@@ -10,10 +10,10 @@ use zsim_isa::Action;
 use super::emit::is_translatable;
 use super::layout::{Tally, place};
 use super::plan::Plan;
-use crate::TransferKind;
 use crate::decode::Decoded;
 use crate::fast::graph::{Flow, NO_STEP, Step, StepId};
 use crate::fast::timing::StateId;
+use crate::{Stall, TransferKind};
 
 const MAX_CASES: usize = 1024;
 
@@ -23,6 +23,7 @@ pub(super) type EdgeId = usize;
 #[derive(Clone)]
 pub(super) struct Node {
     pub(super) id: StepId,
+    /// Its cost includes the wait states of any region that it is assumed to access.
     pub(super) step: Step,
     pub(super) state: StateId,
     pub(super) decoded: Option<Decoded>,
@@ -125,6 +126,12 @@ impl FlowGraph {
             let mut step = planned.step;
             if !decoded.as_ref().is_some_and(|decoded| is_translatable(decoded.form(machine))) {
                 step.flow = Flow::Plain;
+            }
+            if let Some(Action::Load(access) | Action::Store(access)) =
+                decoded.as_ref().map(|it| &it.form(machine).action)
+                && let Some(region) = plan.assumed_region(&step, *access).filter(|_| !step.guarded)
+            {
+                step.timing.cost.set(Stall::Memory, region.wait_states);
             }
             Node::new(planned.id, step, planned.state, decoded, planned.chosen && step.flow != Flow::Plain)
         });

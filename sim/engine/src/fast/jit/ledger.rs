@@ -12,7 +12,7 @@ use zsim_isa::Machine;
 use super::flow::{Edge, EdgeId, FlowGraph, NodeId, Target};
 use super::layout::Tally;
 use crate::Stall;
-use crate::fast::graph::{Graph, StepId};
+use crate::fast::graph::{Graph, Step, StepId};
 use crate::slot::Slot;
 
 pub(super) fn cycles(tally: Tally) -> i64 {
@@ -92,6 +92,8 @@ struct Departure {
 pub(super) struct Account {
     pub(super) step: StepId,
     pub(super) debt: Tally,
+    /// The wait states that it pays each time.
+    wait_states: u32,
     /// The other end of its tree edge.
     parent: Option<Departure>,
     /// The times that the region rolled back to just before it.
@@ -158,7 +160,8 @@ impl Ledger {
         let account = |&node: &NodeId| {
             let node = &graph.nodes[node];
             let parent = node.incoming.iter().map(|&edge| &graph.edges[edge]).find(|edge| edge.counter.is_none());
-            Account { step: node.id, debt: node.debt, parent: parent.and_then(source), rollbacks: 0 }
+            let wait_states = node.step.timing.cost.get(Stall::Memory);
+            Account { step: node.id, debt: node.debt, wait_states, parent: parent.and_then(source), rollbacks: 0 }
         };
         let counted = graph.edges.iter().filter_map(|edge| {
             let to = if let Target::Node(to) = edge.to { Some(numbers[to]) } else { None };
@@ -187,9 +190,11 @@ impl Ledger {
             self.accounts.iter_mut().map(|account| std::mem::take(&mut account.rollbacks)).collect();
         let mut leave = |needed: &mut [u64], Departure { account, taken, case }, count: u64| {
             needed[account as usize] = needed[account as usize].wrapping_add(count);
-            let step = self.accounts[account as usize].step;
-            graph.steps[step as usize].counts.executed += count;
-            graph.steps[step as usize].counts.taken += count * u64::from(taken);
+            let Account { step, wait_states, .. } = self.accounts[account as usize];
+            let Step { counts, timing, .. } = &mut graph.steps[step as usize];
+            counts.executed += count;
+            counts.taken += count * u64::from(taken);
+            counts.wait_states += count * u64::from(wait_states - timing.cost.get(Stall::Memory));
             case.into_iter().for_each(|pc| *graph.cases.entry((step, pc)).or_default() += count);
         };
         for edge in &self.counted {

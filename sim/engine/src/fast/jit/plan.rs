@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use zsim_asm::Executable;
-use zsim_isa::Region;
+use zsim_isa::{Access, Region};
 
 use crate::Watch;
 use crate::fast::graph::{Flow, Graph, NO_STEP, Step, StepId};
@@ -40,7 +40,6 @@ pub(super) struct PlannedStep {
 pub(super) struct Plan {
     pub(super) executable: Arc<Executable>,
     pub(super) spaces: Vec<Space>,
-    pub(super) main_region: Region,
     pub(super) settings: Settings,
     pub(super) unit: u32,
     pub(super) parcels: Range<u32>,
@@ -84,7 +83,6 @@ impl Plan {
             cases,
             executable: Arc::clone(&graph.executable),
             spaces: graph.spaces.clone(),
-            main_region: graph.lowering.window.clone(),
             settings: settings.clone(),
             unit,
             parcels: graph.units[unit as usize].parcels.clone(),
@@ -94,6 +92,16 @@ impl Plan {
             careful: false,
             most_copies: 0,
         }
+    }
+
+    pub(super) fn space(&self, access: Access) -> &Space {
+        self.spaces.iter().find(|space| space.number == access.space).expect("the step is not plain")
+    }
+
+    /// The one region that translated code lets an access go to, if there is one.
+    pub(super) fn assumed_region(&self, step: &Step, access: Access) -> Option<&Region> {
+        let origin = step.reach.origin()?;
+        self.space(access).regions.iter().find(|region| region.origin == origin)
     }
 
     pub(super) fn chosen_steps(&self) -> usize {

@@ -156,7 +156,9 @@ impl Emitter<'_> {
 
     fn shift(&mut self, op: Op, ty: Type, a: Val, b: Val) -> Val {
         // A host shift of at least 32 bits cuts its count just as the guest's does.
-        let (host, bits) = (container(Type::int(ty.bits().max(32))), ty.bits());
+        let (bits, is_short) =
+            (ty.bits(), op != Op::Rotl && matches!(b, Val::Constant(count) if count < ty.bits().into()));
+        let host = container(if is_short { ty } else { Type::int(bits.max(32)) });
         let x = match op {
             Op::AShr => self.signed_value(a, ty, host),
             Op::Shl => self.low_bits(a, ty),
@@ -341,6 +343,7 @@ fn fold(op: Op, ty: Type, from: Type, arguments: [Val; 3]) -> Option<Val> {
         }
         (Op::Sub, [Val::Sum(value, old), Val::Constant(less), _]) => offset(value, old, less.wrapping_neg()),
         (Op::Or | Op::Xor, [value, Val::Constant(0), _] | [Val::Constant(0), value, _]) => Some(value),
+        (Op::And, [value, Val::Constant(1), _] | [Val::Constant(1), value, _]) if ty == Type::BOOL => Some(value),
         (Op::ULt, [a, b, _]) if !from.is_vector() && (a == b || b == Val::Constant(0)) => Some(Val::Constant(0)),
         (Op::Select, [Val::Constant(condition), if_true, if_false]) if !from.is_vector() => {
             Some(if condition != 0 { if_true } else { if_false })

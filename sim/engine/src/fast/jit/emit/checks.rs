@@ -38,7 +38,8 @@ impl Proof {
 
 /// Whether the host refuses whatever is just below a region, and just above it.
 fn fences(space: &Space, region: &Region) -> [bool; 2] {
-    let is_clear = |low: &Region, high: &Region| low.origin >= high.origin || low.end() + MAX_SPREAD <= high.origin.into();
+    let is_clear =
+        |low: &Region, high: &Region| low.origin >= high.origin || low.end() + MAX_SPREAD <= high.origin.into();
     let overhangs = space.has_overhang && space.regions.last() == Some(region);
     [
         space.fenced && space.regions.iter().all(|other| is_clear(other, region)),
@@ -107,7 +108,8 @@ impl Emitter<'_> {
             || proof.map_or(fenced_above && is_last, |proof| fenced_above || offset + access.bytes as i32 <= proof.end);
 
         let first = if is_high_enough { 0 } else { i64::from(region.origin) - i64::from(offset) };
-        let last = if is_low_enough { i64::MAX } else { region.end() as i64 - i64::from(access.bytes) - i64::from(offset) };
+        let last =
+            if is_low_enough { i64::MAX } else { region.end() as i64 - i64::from(access.bytes) - i64::from(offset) };
         self.is_outside(value, ty, first, last)
     }
 
@@ -129,7 +131,8 @@ impl Emitter<'_> {
     }
 
     fn is_watched(&mut self, address: Val, access: Access, write: bool) -> Val {
-        let watches = self.plan.settings.watches.iter().filter(|watch| watch.covers(access.space, write) && watch.bytes > 0);
+        let watches =
+            self.plan.settings.watches.iter().filter(|watch| watch.covers(access.space, write) && watch.bytes > 0);
         watches.fold(Val::Constant(0), |others, watch| {
             let (first, last) = (i64::from(watch.address) + 1 - i64::from(access.bytes), watch.end() as i64 - 1);
             let touches = self.is_within(address, self.machine.model.offset(), first, last);

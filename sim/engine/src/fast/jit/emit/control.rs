@@ -371,7 +371,7 @@ impl Emitter<'_> {
     fn record_event(&mut self, kind: TransferKind, step: &Step, target: Val) {
         let (function, pointer) = (&self.plan.function, self.machine.model.offset());
         let is_within = match kind {
-            TransferKind::Jump => self.is_within(target, function.start.into(), u64::from(function.end) - 1),
+            TransferKind::Jump => self.is_within(target, Type::I32, function.start.into(), i64::from(function.end) - 1),
             _ => Val::Constant(0),
         };
         let growth = self.select(Type::I64, is_within, Val::Constant(0), Val::Constant(size_of::<Event>() as u128));

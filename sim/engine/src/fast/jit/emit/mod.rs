@@ -11,6 +11,7 @@
 
 mod access;
 mod arithmetic;
+mod checks;
 mod control;
 mod lanes;
 mod path;
@@ -234,7 +235,8 @@ impl<'a> Emitter<'a> {
                 meaning.nodes.iter().any(is_checked)
                     || decoded.results.contains(&slot::of(self.machine.stack_pointer()))
             }
-            Action::Load(access) | Action::Store(access) => !self.cannot_fault(id, *access),
+            Action::Load(access) => !self.cannot_fault(id, *access, false),
+            Action::Store(access) => !self.cannot_fault(id, *access, true),
             _ => matches!(node.step.flow, Flow::Transfer(_, None)),
         };
         checks || node.outgoing().any(|edge| self.graph.edges[edge].to == Target::Cold)

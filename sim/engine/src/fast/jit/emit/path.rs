@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use zsim_isa::{Op, Type, mask};
 
-use super::access::Proof;
+use super::checks::Proof;
 use super::value::{Val, container};
 use super::{Condition, Emitter};
 use crate::Stall;
