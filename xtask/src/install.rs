@@ -29,7 +29,7 @@ pub fn run() -> Result<()> {
 }
 
 fn from_git(checkout: &Path, install: &mut Command) -> Result<()> {
-    output(install.args(["--locked", "zsim", "--git"]).arg(format!("file://{}", checkout.display())))?;
+    let installed = output(install.args(["--locked", "zsim", "--git"]).arg(format!("file://{}", checkout.display())));
     // Cargo keeps copies of its own, named after the checkout.
     let home =
         std::env::var_os("CARGO_HOME").map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".cargo")));
@@ -39,7 +39,7 @@ fn from_git(checkout: &Path, install: &mut Command) -> Result<()> {
             fs::remove_dir_all(copy.path())?;
         }
     }
-    Ok(())
+    installed.map(drop)
 }
 
 /// Without `--locked`, so that this also tries the newest versions of the dependencies.
@@ -64,8 +64,11 @@ fn from_crates(checkout: &Path, install: &mut Command) -> Result<()> {
 fn try_out(way: &str, install_from: fn(&Path, &mut Command) -> Result<()>) -> Result<()> {
     let (checkout, root) = (TempDir::with_prefix("zsim-checkout")?, folder(0o755)?);
     output(Command::new("git").args(["clone", "--quiet"]).arg(repository(".")).arg(checkout.path()))?;
+    // The dependencies are kept from run to run. Cargo would take our own crates for unchanged too.
+    let target = store("install")?;
+    output(cargo().args(["clean", "--workspace", "--target-dir"]).arg(&target).current_dir(&checkout))?;
     let mut install = cargo();
-    install.args(["install", "--debug", "--root"]).arg(root.path()).arg("--target-dir").arg(store("install")?);
+    install.args(["install", "--debug", "--root"]).arg(root.path()).arg("--target-dir").arg(target);
     // Unoptimised, since only the packaging is in question.
     install.args(["--config=profile.dev.opt-level=0", "--config=profile.dev.package.'*'.opt-level=0"]);
     install_from(checkout.path(), install.current_dir(&checkout))?;
