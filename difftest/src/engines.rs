@@ -132,7 +132,12 @@ pub(crate) fn parting(
         };
         Ok(slow.difference(&mut fast))
     };
-    let cycle = bisect(0, cycles + 1, |cycle| difference(cycle).map(|part| part.is_some()))?;
+    // A wrong register may be overwritten and go wrong again, so the search starts from the beginning.
+    let (mut good, mut bad) = (0, 1);
+    while bad <= cycles && difference(bad)?.is_none() {
+        (good, bad) = (bad, (bad + 1 + bad / 8).min(cycles + 1));
+    }
+    let cycle = bisect(good, bad, |cycle| difference(cycle).map(|part| part.is_some()))?;
     let Some(part) = difference(cycle)? else {
         return Ok("they part only when translation finishes at a certain moment".to_owned());
     };

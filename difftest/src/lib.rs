@@ -17,7 +17,6 @@ mod layout;
 mod locate;
 mod reference;
 mod shrink;
-pub mod streams;
 mod subject;
 
 pub use compare::{Comparison, Mismatch, Symptom, Verdict, compare};

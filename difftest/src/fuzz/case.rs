@@ -108,7 +108,7 @@ impl<'t> Case<'t> {
         let text = match kind {
             Kind::C => generate::c::program(machine, is_hosted, &mut dice),
             Kind::Ir => zsim_ir::text::print_code(&generate::ir::program(machine, &mut dice)),
-            Kind::Stream => crate::streams::generate(machine, &mut dice),
+            Kind::Stream => generate::stream::program(machine, &mut dice),
         };
         Case {
             kind,

@@ -4,5 +4,6 @@ pub mod c;
 mod dice;
 pub mod ir;
 pub mod machine;
+pub mod stream;
 
 pub use dice::Dice;

@@ -100,7 +100,10 @@ impl Search<'_> {
             _ if is_built => Stage::Simulator,
             _ if record.is_optimising => Stage::Optimiser,
             // The selector can cover all that is legal.
-            "fuse" | "legalise" => Stage::Legaliser,
+            "legalise" => Stage::Legaliser,
+            _ if self.linked(self.optimised(&recording())).is_ok_and(|it| self.legalised(it).is_err()) => {
+                Stage::Legaliser
+            }
             "early-schedule" => Stage::Allocator,
             "frame" | "offsets" => Stage::Addressing,
             _ => Stage::BackEnd,
@@ -182,6 +185,16 @@ mod tests {
         let target = &zsim_select::Target::new(subject.machine);
         let search = Search { subject, reference: &reference, source: &source, target, own_modules: None };
         search.with_library(|whole| work(&search, whole));
+    }
+
+    #[test]
+    fn a_build_that_the_legaliser_refuses_is_traced_to_it() {
+        let text = "function @unused() -> i32 {\nb0:\n    %0 = call i32 instruction \"clz\"(i32 1, i32 2, i32 3)\n    ret %0\n}\n\
+                    function @main() -> i32 {\nb0:\n    ret 0\n}\n";
+        let machine = Machine::preset("z32").unwrap();
+        let subject =
+            Subject::new(&machine, vec![Input::memory("main.zir", text.as_bytes().to_vec())], Options::default());
+        with_search(&subject, |_, whole| assert_eq!(whole.unfinished_stage(), Stage::Legaliser));
     }
 
     /// If the interpreter misread legal IR, the legaliser would be blamed for the back end's bugs.

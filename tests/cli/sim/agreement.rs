@@ -6,8 +6,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use zsim_asm::Executable;
+use zsim_difftest::generate::stream;
 use zsim_difftest::generate::{Dice, machine};
-use zsim_difftest::streams;
 use zsim_isa::{Machine, PRESETS};
 use zsim_sim::{Engine, Simulator, Stop, Until, Watch};
 
@@ -88,7 +88,7 @@ fn case(seed: u64) -> Case {
         file += &more_regions(&mut dice);
     }
     let machine = Machine::parse("random.toml", &file, &[]).unwrap_or_else(|error| panic!("{error}"));
-    let source = streams::generate(&machine, &mut dice);
+    let source = stream::program(&machine, &mut dice);
     Case { executable: build(&machine, &source), description: format!("seed {seed}:\n{file}\n{source}"), dice }
 }
 

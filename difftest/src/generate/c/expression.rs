@@ -18,12 +18,13 @@ pub(super) enum Form {
     Choice,
     Cast,
     Idiom,
+    Algebra,
     Guarded,
     FromFloat,
     Call,
 }
 
-pub(super) const FORMS: [(u32, Form); 12] = [
+pub(super) const FORMS: [(u32, Form); 13] = [
     (10, Form::Arithmetic),
     (6, Form::Bitwise),
     (4, Form::Shift),
@@ -33,6 +34,7 @@ pub(super) const FORMS: [(u32, Form); 12] = [
     (3, Form::Choice),
     (3, Form::Cast),
     (3, Form::Idiom),
+    (4, Form::Algebra),
     (2, Form::Guarded),
     (2, Form::FromFloat),
     (1, Form::Call),
@@ -55,7 +57,7 @@ impl Generator<'_> {
         Expression::constant(ty, if ty.signed { zsim_isa::signed(bits, ty.bits()) } else { bits as i128 })
     }
 
-    fn leaf(&mut self, depth: u32) -> Expression {
+    pub fn leaf(&mut self, depth: u32) -> Expression {
         let is_integer = |ty: &Type| matches!(ty, Type::Integer(_) | Type::BitField(..));
         match self.place(Purpose::Read, depth, &is_integer).filter(|_| self.dice.percent(92)) {
             Some(place) => self.read(place.text, &place.ty, place.range),
@@ -159,6 +161,7 @@ impl Generator<'_> {
             }
             Form::Cast => self.integer(depth).cast(self.integer_type()),
             Form::Idiom => self.idiom(depth),
+            Form::Algebra => self.algebra(),
             Form::Guarded => self.guarded(depth).unwrap_or_else(|| self.leaf(depth)),
             Form::FromFloat => self.truncated_float().unwrap_or_else(|| self.leaf(depth)),
             Form::Call => {
@@ -252,54 +255,6 @@ impl Generator<'_> {
             if could_overflow { format!("(({} | 2) & -2)", value.text) } else { format!("({} | 1)", value.text) },
             ty,
         )
-    }
-
-    /// What an optimiser or a selector looks for.
-    fn idiom(&mut self, depth: u32) -> Expression {
-        let (a, b) = (self.integer(depth.min(1)), self.integer(depth.min(1)));
-        let unsigned = a.ty.promoted().unsigned();
-        let (word, bits) = (a.clone().cast(unsigned).text, unsigned.bits());
-        let suffix = ["", "l", "ll"][unsigned.rank as usize - Rank::Int as usize];
-        match self.dice.between(0..=7) {
-            0 => {
-                let count = self.dice.between(1..=bits - 1);
-                Expression::new(format!("(({word} << {count}) | ({word} >> {}))", bits - count), unsigned)
-            }
-            1 if bits.is_power_of_two() => {
-                let (count, mask) = (b.cast(self.int.unsigned()).text, bits - 1);
-                Expression::new(format!("(({word} >> ({count} & {mask})) | ({word} << (-{count} & {mask})))"), unsigned)
-            }
-            2 => {
-                let signed = self.dice.percent(50);
-                let (half, whole) = self.dice.pick(&[
-                    (Rank::Short, Rank::Long),
-                    (Rank::Int, Rank::LongLong),
-                    (Rank::Long, Rank::LongLong),
-                ]);
-                let (half, whole) = (self.int.with(half, signed), self.int.with(whole, signed));
-                let product = self.arithmetic("*", a.cast(half).cast(whole), b.cast(half));
-                Expression::new(format!("({} >> {})", product.text, half.bits() - self.dice.pick(&[0, 0, 1])), whole)
-            }
-            3 => {
-                let call = self.dice.pick(&["popcount", "clz", "ctz"]);
-                let text = format!("({word} ? __builtin_{call}{suffix}({word}) : {})", self.dice.pick(&[0, bits]));
-                Expression::bounded(text, self.int, Range(0, bits.into()))
-            }
-            4 => {
-                let ty = self.int.with(self.dice.pick(&[Rank::Short, Rank::Long, Rank::LongLong]), false);
-                Expression::new(format!("({})__builtin_bswap{}({})", ty.name(), ty.bits(), a.text), ty)
-            }
-            5 => {
-                let (product, addend) = (self.arithmetic("*", a, b), self.integer(0));
-                self.arithmetic("+", addend, product)
-            }
-            6 => {
-                let (up, down) =
-                    (self.arithmetic("-", a.clone(), b.clone()), self.arithmetic("-", b.clone(), a.clone()));
-                choice(&format!("({} > {})", a.text, b.text), &up, &down)
-            }
-            _ => choice(&format!("({} {} {})", a.text, self.dice.pick(&COMPARISONS), b.text), &a, &b),
-        }
     }
 
     fn truncated_float(&mut self) -> Option<Expression> {

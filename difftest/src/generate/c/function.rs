@@ -114,9 +114,12 @@ impl Generator<'_> {
 
     fn recursion(&mut self, signature: &Signature, depth: &str) {
         let call = format!("{}({})", signature.name, self.arguments(signature, format!("{depth} - 1"), 1));
-        let is_tail_call = self.dice.percent(50);
+        let (is_tail_call, operator) = (self.dice.percent(40), self.dice.pick(&["+", "*", "-", "|", "&"]));
         self.line(&match (&signature.result, is_tail_call) {
             (Some(_), true) => format!("if ({depth} > 0) return {call};"),
+            (Some(Type::Integer(ty)), false) if !ty.promoted().signed => {
+                format!("if ({depth} > 0) return {call} {operator} ({depth} + 2);")
+            }
             (Some(Type::Integer(_)), false) => format!("if ({depth} > 0) return {call} ^ {depth};"),
             _ => format!("if ({depth} > 0) {call};"),
         });

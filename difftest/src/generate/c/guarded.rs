@@ -22,7 +22,7 @@ impl Generator<'_> {
         Some(choice(&format!("({index} < {length})"), &read, &otherwise))
     }
 
-    /// Two comparisons of one value, often with the same other value, of which the first may decide the second.
+    /// Comparisons of one value, often with the same other value, of which the first may decide the last.
     pub fn related_tests(&mut self) -> String {
         let (left, right, other) = match self.has_floats && self.dice.percent(50) {
             true => (self.float(0), self.float(0), self.float(0)),
@@ -32,14 +32,17 @@ impl Generator<'_> {
                 (left.text, right.text, right.ty.literal(near))
             }
         };
-        let [first, second] = [(); 2].map(|()| self.dice.pick(&COMPARISONS));
-        let second = match self.dice.between(0..=3) {
-            0 => format!("({right} {second} {left})"),
-            1 => format!("({left} {second} {right})"),
-            _ => format!("({left} {second} {other})"),
-        };
-        let first = format!("({left} {first} {right})");
-        let first = if self.dice.percent(25) { format!("(!{first})") } else { first };
-        format!("({first} {} {second})", self.dice.pick(&["&&", "||"]))
+        let mut chain = String::new();
+        for _ in 0..self.dice.pick(&[2, 2, 3]) {
+            let operator = self.dice.pick(&COMPARISONS);
+            let test = match self.dice.between(0..=4) {
+                0 => format!("({right} {operator} {left})"),
+                1 | 2 => format!("({left} {operator} {right})"),
+                _ => format!("({left} {operator} {other})"),
+            };
+            let test = if self.dice.percent(30) { format!("(!{test})") } else { test };
+            chain = if chain.is_empty() { test } else { format!("({chain} {} {test})", self.dice.pick(&["&&", "||"])) };
+        }
+        chain
     }
 }

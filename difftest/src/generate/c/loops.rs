@@ -200,7 +200,8 @@ impl Generator<'_> {
     pub fn pressure(&mut self) -> Option<()> {
         let (count, name) = (self.trip_count()?.min(4), self.name("i"));
         self.block("", "}", |this| {
-            let (usual, most) = (this.scalar_type(), this.dice.pick(&[6, 12, 20, 36]).min(this.lines_left + 6));
+            let (usual, most) = (this.scalar_type(), this.dice.pick(&[6, 12, 12, 20, 36]));
+            let call_chance = this.dice.pick(&[0, 10]);
             this.lines_left = this.lines_left.saturating_sub(most);
             let mut values = Vec::new();
             for _ in 0..this.dice.between(most / 2..=most) {
@@ -228,7 +229,7 @@ impl Generator<'_> {
                             }
                         };
                         this.line(&format!("{text};"));
-                        if this.dice.percent(8) {
+                        if this.dice.percent(call_chance) {
                             this.call_statement(1);
                         }
                     }

@@ -7,6 +7,7 @@
 mod expression;
 mod function;
 mod guarded;
+mod idioms;
 mod library;
 mod loops;
 mod place;

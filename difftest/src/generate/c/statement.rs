@@ -43,7 +43,7 @@ pub(super) const KINDS: [(u32, Kind); 17] = [
     (2, Kind::Switch),
     (7, Kind::Counted),
     (5, Kind::Cursors),
-    (1, Kind::Pressure),
+    (2, Kind::Pressure),
     (1, Kind::Goto),
     (1, Kind::VariableArray),
 ];

@@ -12,16 +12,18 @@ pub(super) enum Step {
     Bytes,
     Call,
     Instruction,
+    Sweep,
     Region,
 }
 
-pub(super) const STEPS: [(u32, Step); 7] = [
+pub(super) const STEPS: [(u32, Step); 8] = [
     (20, Step::Operation),
     (3, Step::Load),
     (4, Step::Store),
     (1, Step::Bytes),
     (2, Step::Call),
     (4, Step::Instruction),
+    (2, Step::Sweep),
     (4, Step::Region),
 ];
 
@@ -38,6 +40,7 @@ impl Generator<'_, '_> {
                 self.pool.push(value);
             }
             Step::Store if is_data => self.store(ty),
+            Step::Sweep if is_data && !ty.is_vector() => self.sweep(ty),
             Step::Bytes => self.copy_or_fill(),
             Step::Call if callees > 0 && self.loop_depth < MAX_LOOP_DEPTH => {
                 let callee = self.dice().between(0..=callees - 1);

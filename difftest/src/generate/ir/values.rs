@@ -122,6 +122,27 @@ impl Generator<'_, '_> {
         }
     }
 
+    /// Adds every comparison of two values that are often equal or nearly so, which is where mistakes show.
+    pub fn sweep(&mut self, ty: Type) {
+        let shape = if ty.is_float() { Shape::FloatCompare } else { Shape::IntCompare };
+        let left = self.value(ty);
+        let right = if self.dice().percent(30) { self.operand(ty) } else { self.near(left) };
+        for &op in Op::ALL.iter().filter(|op| op.shape() == shape) {
+            self.pool.push(self.build.binary(op, left, right));
+        }
+    }
+
+    /// A value with at most one bit changed, though the compiler cannot know whether it is.
+    fn near(&mut self, value: Value) -> Value {
+        let ty = self.build.function.ty(value);
+        let (integer, bit) = (Type::int(ty.lane_bits()), self.dice().between(0..=ty.lane_bits() - 1));
+        let (noise, mask) = (self.value(integer), self.build.function.constant(integer, 1 << bit));
+        let flip = self.build.binary(Op::And, noise, mask);
+        let bits = if ty == integer { value } else { self.build.op(Op::Bitcast, integer, &[value]) };
+        let bits = self.build.binary(Op::Xor, bits, flip);
+        if ty == integer { bits } else { self.build.op(Op::Bitcast, ty, &[bits]) }
+    }
+
     /// Adds an operation on this type to the pool.
     pub fn operation(&mut self, ty: Type) {
         let is_float = ty.lane_type().is_float();

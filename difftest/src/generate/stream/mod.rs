@@ -4,14 +4,20 @@
 //! mostly keeps its addresses and banks legal so that it runs for long. A countdown in `r3` bounds its loops. Now
 //! and then it breaks a rule on purpose, since faults must agree too.
 
+macro_rules! line {
+    ($stream:expr, $($text:tt)*) => {{
+        let line = format!($($text)*);
+        writeln!($stream.text, "    {line}").expect("a string takes any text")
+    }};
+}
+
+mod instructions;
+
 use std::fmt::Write;
 
-use zsim_isa::{
-    Access, Action, File, Form, FormId, Guard, Instruction, Machine, Modifiers, Op, Operand, OperandKind, Reach,
-    Register, RegisterSpec, Term, mask,
-};
+use zsim_isa::{Action, File, FormId, Guard, Machine, Reach, Register, RegisterSpec};
 
-use crate::generate::Dice;
+use super::Dice;
 
 const COUNTDOWN: Register = Register::new(File::General, 3);
 /// Walks through the data by whole multiples of `STRIDE`, and is never a random result.
@@ -36,7 +42,7 @@ enum Piece {
 }
 
 /// The assembly text of a random program.
-pub fn generate(machine: &Machine, dice: &mut Dice) -> String {
+pub fn program(machine: &Machine, dice: &mut Dice) -> String {
     let favoured = |dice: &mut Dice, wanted: fn(&Action) -> bool| {
         let mut families: Vec<Vec<FormId>> = Vec::new();
         for (id, form) in machine.forms().filter(|(_, form)| wanted(&form.action)) {
@@ -90,13 +96,6 @@ struct Stream<'a> {
     bank: u32,
     /// The bank in which each label of the current function is reached.
     labels: Vec<u32>,
-}
-
-macro_rules! line {
-    ($stream:expr, $($text:tt)*) => {{
-        let line = format!($($text)*);
-        writeln!($stream.text, "    {line}").expect("a string takes any text")
-    }};
 }
 
 impl Stream<'_> {
@@ -241,9 +240,12 @@ impl Stream<'_> {
         line!(self, "{}{mnemonic} i1", self.guard().map_or(String::new(), |guard| format!("{guard} ")));
     }
 
+    fn has(&self, signatures: &[&str]) -> bool {
+        signatures.iter().all(|&signature| self.machine.forms().any(|(_, form)| form.signature() == signature))
+    }
+
     fn count_down(&mut self, label: &str) {
-        let has = |signature: &str| self.machine.forms().any(|(_, form)| form.signature() == signature);
-        if has("add r, imm") && has("cmp.gt p, r, imm") {
+        if self.has(&["add r, imm", "cmp.gt p, r, imm"]) {
             line!(self, "add {COUNTDOWN}, -1");
             line!(self, "cmp.gt p0, {COUNTDOWN}, 0");
             line!(self, "(p0) jmp {label}");
@@ -281,133 +283,4 @@ impl Stream<'_> {
     fn is_reserved(&self, register: Register) -> bool {
         [COUNTDOWN, CURSOR, STRIDE, self.machine.stack_pointer()].contains(&register)
     }
-
-    /// A register for an operand. A few are used again and again, so that instructions depend on each other.
-    fn register(&mut self, spec: RegisterSpec, written: bool) -> Register {
-        let (banks, count) = (self.machine.banks, self.machine.count(spec.file));
-        let mut register = Register::new(spec.file, 0);
-        for _ in 0..8 {
-            let most = self.dice.pick(&[2, 2, 5, u32::MAX]);
-            let number = match (spec.file, spec.reach) {
-                (File::General, reach) => {
-                    let is_far = reach == Reach::Any && self.dice.percent(25) || self.is_reckless();
-                    let bank = if is_far { self.dice.between(0..=banks.count - 1) } else { self.bank };
-                    let within = if reach == Reach::Memory { banks.memory_registers } else { banks.registers };
-                    bank * banks.registers + self.dice.between(0..=most.min(within - 1))
-                }
-                _ => self.dice.between(0..=most.min(count - 1)),
-            };
-            register = Register::new(spec.file, number as u8);
-            let high = Register::new(spec.file, register.number.wrapping_add(spec.pair.into()));
-            let is_free = !written || !self.is_reserved(register) && !self.is_reserved(high) || self.is_reckless();
-            if is_free && self.machine.admits(spec, register) {
-                break;
-            }
-        }
-        register
-    }
-
-    /// Random operands for a form, unless they came out unusable.
-    fn instruction(&mut self, id: FormId) -> Option<Instruction> {
-        let mut operands = Vec::new();
-        for spec in &self.machine.form(id).operands {
-            let number = |value: u128| Operand::Value { value: value as u64, symbolic: false };
-            operands.push(match spec.kind {
-                OperandKind::Register(kind) => {
-                    let register = self.register(kind, spec.written);
-                    let [absolute, negate] = [(); 2].map(|()| kind.modifiers.is_some() && self.dice.percent(15));
-                    Some(Operand::Register(register, Modifiers { absolute, negate }))
-                        .filter(|_| self.machine.admits(kind, register))?
-                }
-                OperandKind::Immediate { bits } => number(self.dice.integer(bits)),
-                OperandKind::Number { limit } => number(self.dice.between(0..=limit - 1).into()),
-                OperandKind::Target => return None,
-            });
-        }
-        Some(Instruction { form: id, guard: self.guard(), operands: operands.into() })
-    }
-
-    fn compute(&mut self) {
-        let family = self.dice.weighted(&self.computations);
-        let id = self.dice.pick(&family);
-        let (Some(instruction), form) = (self.instruction(id), self.machine.form(id)) else { return };
-        let spoils = |(operand, spec): (&Operand, &zsim_isa::OperandSpec)| {
-            spec.written && matches!(operand, Operand::Register(register, _) if self.is_reserved(*register))
-        };
-        if instruction.operands.iter().zip(&form.operands).any(spoils) && self.recklessness == 0 {
-            return;
-        }
-        if divides(form) && !self.is_reckless() {
-            match instruction.operands.last() {
-                Some(&Operand::Register(divisor, _)) if divisor.file == File::General && !self.is_reserved(divisor) => {
-                    let (near, value) =
-                        (self.machine.bank_of(divisor) == self.bank, self.dice.integer(self.machine.model.word_bits));
-                    line!(
-                        self,
-                        "{} {divisor}, {:#x}",
-                        if near && self.dice.percent(70) { "or" } else { "mov" },
-                        value.max(1)
-                    );
-                }
-                Some(Operand::Value { value: 1.., .. }) => {}
-                _ => return,
-            }
-        }
-        line!(self, "{}", self.machine.display(&instruction));
-    }
-
-    fn access(&mut self) {
-        let family = self.dice.weighted(&self.accesses);
-        let id = self.dice.pick(&family);
-        let (Some(mut instruction), form) = (self.instruction(id), self.machine.form(id)) else { return };
-        let (Action::Load(access) | Action::Store(access)) = form.action else { return };
-        let is_load = matches!(form.action, Action::Load(_));
-        if is_load
-            && matches!(instruction.operands[0], Operand::Register(data, _) if self.is_reserved(data))
-            && self.recklessness == 0
-        {
-            return;
-        }
-        let index = if access.space == 0 && self.dice.percent(65) { CURSOR } else { self.aim(access, is_load) };
-        instruction.operands[1] = Operand::Register(index, Modifiers::default());
-        if let Some(modify) = instruction.operands.get_mut(2) {
-            *modify = Operand::Register(STRIDE, Modifiers::default());
-            if self.dice.percent(40) {
-                let error = if self.is_reckless() { self.dice.pick(&[1, 2, 4, 8, -20_000]) } else { 0 };
-                line!(self, "mov {STRIDE}, {}", ALIGNMENT * self.dice.signed(-2..=2) + error);
-            }
-        }
-        line!(self, "{}", self.machine.display(&instruction));
-    }
-
-    /// Points a spare index register into some region that suits an access, or just beside one.
-    fn aim(&mut self, access: Access, is_load: bool) -> Register {
-        let (index, reckless) = (Register::new(File::Index, 1), self.is_reckless());
-        let suitable = self
-            .machine
-            .regions
-            .iter()
-            .filter(|region| region.space == access.space && (is_load || reckless || !region.read_only));
-        let Some(region) = self.dice.pick_any(suitable) else { return index };
-        let address = match reckless {
-            true => self.dice.pick(&[0, region.origin.into(), region.end().into()]) + self.dice.signed(-17..=3),
-            false => {
-                let middle =
-                    (i128::from(region.origin) + i128::from(region.bytes.min(DATA_BYTES)) / 2) / ALIGNMENT * ALIGNMENT;
-                middle + i128::from(access.bytes) * self.dice.signed(0..=3)
-            }
-        };
-        line!(self, "mov {index}, {:#x}", address as u128 & mask(self.machine.model.pointer_bits));
-        // A trip through memory keeps the translator from knowing the address.
-        if self.dice.percent(50) {
-            line!(self, "st {index}, [{CURSOR}]");
-            line!(self, "ld {index}, [{CURSOR}]");
-        }
-        index
-    }
-}
-
-fn divides(form: &Form) -> bool {
-    let Action::Compute(meaning) = &form.action else { return false };
-    meaning.nodes.iter().any(|node| matches!(node.term, Term::Apply(op, _) if Op::divides(op)))
 }
