@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use zsim_asm::{Executable, parcel_at};
 use zsim_diag::{Report, Severity};
 use zsim_difftest::{StandardInput, Subject, Verdict, compare};
-use zsim_driver::{Compiler, Input};
+use zsim_driver::{Compiler, Input, Options};
 use zsim_host::Host;
 use zsim_ir::Inlining;
 use zsim_isa::Machine;
@@ -81,7 +81,8 @@ impl Sweep {
     /// What is measured, and the cycles of the whole run.
     fn time(&self, machine: &Machine, inputs: &[Input], arguments: &[Vec<u8>]) -> Result<(Measurement, u64), Failure> {
         let failed = |error: &dyn std::fmt::Display| Failure::new(Status::Failed, error.to_string());
-        let elf = Compiler::new(machine, &self.options).executable(inputs)?;
+        let options = Options { verify_library: self.check != Check::None, ..self.options.clone() };
+        let elf = Compiler::new(machine, &options).executable(inputs)?;
         let executable = Executable::load(elf).map_err(|error| failed(&error))?;
         let mut profiler = self.function.as_ref().map(|name| (name, Profiler::new(&executable)));
         let host = Host::capturing(arguments.to_vec(), self.input.clone());

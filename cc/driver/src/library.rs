@@ -70,8 +70,9 @@ impl<'a> Library<'a> {
 
     /// Links objects and archives with the members that they need.
     pub fn link(&self, inputs: Vec<zsim_asm::Input>, observer: &dyn Observer) -> Result<Linked, Report> {
-        let cache = Cache::new(self.machine, self.member_options.level, observer.verify(), !self.options.no_disk_cache);
-        let observer = if self.options.observe_library { observer } else { plain_observer(observer.verify()) };
+        let verifies = observer.verify() || self.options.verify_library;
+        let cache = Cache::new(self.machine, self.member_options.level, verifies, !self.options.no_disk_cache);
+        let observer = if self.options.observe_library { observer } else { plain_observer(verifies) };
         let compiler = Compiler::new(self.machine, &self.member_options).observe(observer);
         let supply = |symbols: &[&str]| {
             let (members, object) =

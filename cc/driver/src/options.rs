@@ -44,6 +44,8 @@ pub struct Options {
     pub no_disk_cache: bool,
     /// Compiles the library's members afresh, and lets the observer see and steer that too.
     pub observe_library: bool,
+    /// Verifies library members whatever the observer asks, so that a verified link to come can share them.
+    pub verify_library: bool,
     pub runtime: Runtime,
     pub link: zsim_asm::LinkOptions,
 }
