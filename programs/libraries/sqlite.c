@@ -1,32 +1,6 @@
-/* The libsqlite3-sys crate's SQLite, in memory: inserts, an index, joins, grouping, windows and updates.
-   Build it with SQLITE_OS_OTHER, for which this file is the operating system. */
-#include <sqlite3.h>
-#include <string.h>
+/* The libsqlite3-sys crate's SQLite, in memory: inserts, an index, joins, grouping, windows and updates. */
 #include "../benchmarks/workload.h"
-
-static int open_file(sqlite3_vfs *system, const char *name, sqlite3_file *file, int flags, int *granted) {
-    (void)system, (void)name, (void)flags, (void)granted;
-    file->pMethods = NULL;
-    return SQLITE_CANTOPEN;
-}
-
-static int randomness(sqlite3_vfs *system, int size, char *bytes) {
-    (void)system;
-    memset(bytes, 0, (size_t)size);
-    return size;
-}
-
-int sqlite3_os_init(void) {
-    static sqlite3_vfs system = {.iVersion = 1,
-                                 .szOsFile = sizeof(sqlite3_file),
-                                 .mxPathname = 64,
-                                 .zName = "none",
-                                 .xOpen = open_file,
-                                 .xRandomness = randomness};
-    return sqlite3_vfs_register(&system, 1);
-}
-
-int sqlite3_os_end(void) { return SQLITE_OK; }
+#include "sqlite_system.h"
 
 static const char work[] =
     "CREATE TABLE part(id INTEGER PRIMARY KEY, name TEXT, kind INTEGER, price REAL);"

@@ -122,7 +122,8 @@ impl Program {
         compiler.args(self.arguments()).arg("-lm");
         let mut hasher = DefaultHasher::new();
         format!("{compiler:?}").hash(&mut hasher);
-        let headers = ["programs/benchmarks/workload.h", "xtask/c/samples.h"].map(repository);
+        let headers = ["programs/benchmarks/workload.h", "programs/libraries/sqlite_system.h", "xtask/c/samples.h"]
+            .map(repository);
         let files = compiler.get_args().map(Path::new).filter(|path| path.is_file());
         for file in files.chain(headers.iter().map(PathBuf::as_path)) {
             std::fs::read(file)?.hash(&mut hasher);
