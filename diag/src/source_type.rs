@@ -86,7 +86,9 @@ impl TypeInfo {
             | TypeInfo::Const(target)
             | TypeInfo::Volatile(target)
             | TypeInfo::Typedef { target, .. } => target.iter_mut().for_each(visit),
-            TypeInfo::Reference(ty) | TypeInfo::Array { element: ty, .. } | TypeInfo::Enum { base: ty, .. } => [ty].into_iter().for_each(visit),
+            TypeInfo::Reference(ty) | TypeInfo::Array { element: ty, .. } | TypeInfo::Enum { base: ty, .. } => {
+                [ty].into_iter().for_each(visit)
+            }
             TypeInfo::Record { members, .. } => members.iter_mut().map(|member| &mut member.ty).for_each(visit),
             TypeInfo::Function { result, params, .. } => result.iter_mut().chain(params).for_each(visit),
         }

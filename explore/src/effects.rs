@@ -43,7 +43,8 @@ pub(crate) fn effects(machines: &[(&Settings, Option<u64>)]) -> Vec<Effect> {
             by_value.entry(value).or_default().insert(others.collect(), (cycles.max(1) as f64).ln());
         }
         let ratios = by_value.iter().filter_map(|(value, own)| {
-            let mut logs: Vec<f64> = own.iter().filter_map(|(others, log)| Some(log - by_value[0].get(others)?)).collect();
+            let mut logs: Vec<f64> =
+                own.iter().filter_map(|(others, log)| Some(log - by_value[0].get(others)?)).collect();
             // The order of a sum of floats must not depend on hashing.
             logs.sort_by(f64::total_cmp);
             (!logs.is_empty()).then(|| (value.clone(), (logs.iter().sum::<f64>() / logs.len() as f64).exp()))
@@ -63,10 +64,15 @@ mod tests {
         let machines = [("1", "8", "x", 100), ("1", "8", "y", 400), ("2", "8", "x", 50), ("2", "8", "y", 0)]
             .into_iter()
             .chain([("1", "4", "x", 200), ("1", "4", "y", 200)]);
-        let settings = |values: [&str; 3]| Settings(["a", "b", "c"].map(String::from).into_iter().zip(values.map(String::from)).collect());
-        let machines: Vec<_> = machines.map(|(a, b, c, cycles)| (settings([a, b, c]), (cycles > 0).then_some(cycles))).collect();
+        let settings = |values: [&str; 3]| {
+            Settings(["a", "b", "c"].map(String::from).into_iter().zip(values.map(String::from)).collect())
+        };
+        let machines: Vec<_> =
+            machines.map(|(a, b, c, cycles)| (settings([a, b, c]), (cycles > 0).then_some(cycles))).collect();
         let effects = effects(&machines.iter().map(|(settings, cycles)| (settings, *cycles)).collect::<Vec<_>>());
-        let shown = effects.iter().flat_map(|it| it.ratios.iter().map(|(value, ratio)| format!("{}={value} {ratio:.2}", it.name)));
+        let shown = effects
+            .iter()
+            .flat_map(|it| it.ratios.iter().map(|(value, ratio)| format!("{}={value} {ratio:.2}", it.name)));
         assert_eq!(shown.collect::<Vec<_>>(), ["a:b=1:8 1.00", "a:b=2:8 0.50", "a:b=1:4 1.00", "c=x 1.00", "c=y 2.00"]);
     }
 }

@@ -50,7 +50,9 @@ impl Entries<'_> {
         loop {
             ty = match self.unit.types[ty] {
                 TypeInfo::Base { bits, .. } => return Some(bits),
-                TypeInfo::Pointer(..) | TypeInfo::Reference(_) => return Some(self.assembler.machine.model.pointer_bits),
+                TypeInfo::Pointer(..) | TypeInfo::Reference(_) => {
+                    return Some(self.assembler.machine.model.pointer_bits);
+                }
                 TypeInfo::Const(inner) | TypeInfo::Volatile(inner) | TypeInfo::Typedef { target: inner, .. } => inner?,
                 TypeInfo::Enum { base, .. } => base,
                 _ => return None,

@@ -34,9 +34,9 @@ fn view(name: &str, points: Vec<&[Row]>) -> Value {
     let places = points.iter().zip(&sums).map(|(rows, sum)| Some((rows[0].register_bits?, (*sum)?.cost.cycles())));
     let front = pareto_front(&places.collect::<Vec<_>>());
     let cycles = points.iter().zip(&sums).map(|(rows, sum)| (&rows[0].settings, sum.map(|sum| sum.cost.cycles())));
-    let axes = effects(&cycles.collect::<Vec<_>>()).into_iter().map(|effect| {
-        json!({ "name": effect.name, "keys": [effect.keys.start, effect.keys.end], "ratios": effect.ratios })
-    });
+    let axes = effects(&cycles.collect::<Vec<_>>()).into_iter().map(
+        |effect| json!({ "name": effect.name, "keys": [effect.keys.start, effect.keys.end], "ratios": effect.ratios }),
+    );
     let machines = points.iter().zip(sums).zip(front).map(|((rows, sum), is_optimal)| {
         let reason = rows.iter().find_map(|row| {
             let whose = if rows.len() > 1 && row.register_bits.is_some() {

@@ -16,7 +16,7 @@ use crate::fast::{Course, Fast};
 use crate::memory::Snapshot;
 use crate::observe;
 use crate::pipeline::Pipeline;
-use crate::relay::{Relay, Spares};
+use crate::relay::Relay;
 use crate::slot::{self, Slot};
 use crate::{AccessError, Cause, Fault, Issued, Stats, Stop, Transfer, TransferKind, Translation, Watch};
 
@@ -110,7 +110,6 @@ pub struct Simulator {
     interrupt: Arc<AtomicBool>,
     recent: VecDeque<Issued>,
     last_snapshot: Snapshot,
-    spares: Spares,
 }
 
 impl Simulator {
@@ -131,7 +130,6 @@ impl Simulator {
             interrupt: Arc::default(),
             recent: VecDeque::new(),
             last_snapshot: Snapshot::default(),
-            spares: Spares::default(),
         };
         simulator.set_interrupt(Arc::default());
         Ok(simulator)
@@ -160,10 +158,7 @@ impl Simulator {
     /// As [`Simulator::run`], telling `observer` of every call, return and tail call, in order, on another thread.
     /// Such a run also keeps [`Simulator::lowest_stack_pointer`] exact.
     pub fn run_observed(&mut self, until: Until, observer: impl FnMut(Transfer<'_>) + Send) -> Stop {
-        let (stop, spares) =
-            Relay::with(observer, std::mem::take(&mut self.spares), |relay| self.run_with(until, Some(relay)));
-        self.spares = spares;
-        stop
+        Relay::with(observer, |relay| self.run_with(until, Some(relay)))
     }
 
     fn run_with(&mut self, until: Until, mut observer: Option<&mut Relay>) -> Stop {
@@ -243,7 +238,7 @@ impl Simulator {
             };
             let next = self.code.fetch(issued.pc).map_or(issued.pc, |(decoded, _)| decoded.next);
             let (site, stack_pointer) = (observe::site(kind, issued.pc, next), self.cpu.word(self.cpu.stack_pointer));
-            observer.room()[0] = observe::event(site, self.pc(), stack_pointer, 0, [0; 4]);
+            observer.room[0] = observe::event(site, self.pc(), stack_pointer, 0, [0; 4]);
             observer.report(totals, 0, 1);
         }
         if let Some(hit) = self.cpu.watch_hit.take() {
@@ -323,6 +318,9 @@ impl Simulator {
     }
 
     /// Each instruction's share of the totals, by parcel number. Work that is redone after a restore counts again.
+    ///
+    /// To bound its memory, the fast engine lets go of its counts once it has met 262,144 instructions. Unless that
+    /// run is observed, their sum is then given for parcel 0, which is never code.
     pub fn profile(&mut self) -> BTreeMap<u32, Stats> {
         let mut profile = BTreeMap::new();
         let mut add = |(pc, share): (u32, Stats)| {

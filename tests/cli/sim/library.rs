@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use zsim_asm::{Executable, parcel_at};
 use zsim_isa::{File, Machine, Register};
-use zsim_sim::{AccessError, Cause, Engine, Simulator, Stall, Stop, TransferKind, Until, Watch};
+use zsim_sim::{AccessError, Cause, Engine, Simulator, Stall, Stats, Stop, TransferKind, Until, Watch};
 
 use super::{FORCED, INTERPRETER, build, start};
 
@@ -235,4 +235,25 @@ fn a_hot_access_that_moves_to_another_region_pays_its_wait_states() {
         let cause = Cause::Access { error: AccessError::ReadOnly, space: 0, address: 0x51000, bytes: 1, write: true };
         assert_eq!((fault.cause, simulator.stats()[Stall::Memory]), (cause, 2 * 0x40000 + 2 * 5 * 0x10000 + 2));
     }
+}
+
+#[test]
+fn more_code_than_the_fast_engine_keeps_is_counted_whole() {
+    // The engine starts afresh several times, with many functions at first and then with few.
+    let function = |number: u32, adds: u32| {
+        format!(".type f{number}, @function\nf{number}:\n.rept {adds}\nadd r0, 1\n.endr\njmp f{}\n", number + 1)
+    };
+    let functions: String =
+        (0..1003).map(|number| function(number, if number < 1000 { 100 } else { 170_000 })).collect();
+    let source = format!(".globl _start\n_start:\n{functions}f1003: add r1, 1\ncmp.ne p0, r1, 2\n(p0) jmp f0\nhalt\n");
+    let executable = build(&Machine::preset("z32").unwrap(), &source);
+    let (adds, mut simulator) = (2 * (1000 * 100 + 3 * 170_000), start(&executable, Engine::FAST));
+    simulator.run_observed(Until::Cycle(adds / 2), |_| ());
+    simulator.run(Until::End);
+    assert_eq!(simulator.register(general(0)), u128::from(adds));
+    let stats = simulator.stats();
+    assert_eq!((stats.instructions, stats[Stall::Branch]), (adds + 2 * (1003 + 3) + 1, 2 * (2 * 1003 + 1)));
+    let profile = simulator.profile();
+    assert_eq!(profile[&label(&executable, "f7")].instructions, 1);
+    assert_eq!(profile.into_values().fold(Stats::default(), |sum, share| sum + share), stats);
 }

@@ -135,11 +135,19 @@ impl Lowering<'_> {
             TypeKind::Array(element, length) => {
                 let bound = if let Length::Variable(id) = length { Some(bound_name(id)) } else { None };
                 let length = if let Length::Fixed(length) = length { Some(length) } else { None };
-                TypeInfo::Array { element: self.source_type(element.with(ty.qualifiers))?, length, bound, is_vector: false }
+                TypeInfo::Array {
+                    element: self.source_type(element.with(ty.qualifiers))?,
+                    length,
+                    bound,
+                    is_vector: false,
+                }
             }
-            TypeKind::Vector(lane, lanes) => {
-                TypeInfo::Array { element: self.source_type(lane)?, length: Some(lanes.into()), bound: None, is_vector: true }
-            }
+            TypeKind::Vector(lane, lanes) => TypeInfo::Array {
+                element: self.source_type(lane)?,
+                length: Some(lanes.into()),
+                bound: None,
+                is_vector: true,
+            },
             TypeKind::Function(_) => {
                 let signature = types.signature(ty)?;
                 let params = signature.params.iter().filter_map(|&param| self.source_type(param)).collect();

@@ -67,7 +67,7 @@ impl Emitter<'_, '_> {
     /// Memory that lasts at least until the end of the full expression.
     pub fn temporary(&mut self, ty: Ty) -> Place {
         let slot = self.temporaries.take(&mut self.build, ty.unqualified(), self.types);
-Place::at(slot, ty.unqualified(), self.types)
+        Place::at(slot, ty.unqualified(), self.types)
     }
 
     pub fn object_place(&mut self, id: ObjectId) -> Place {

@@ -18,7 +18,7 @@ pub struct Temporaries {
 
 impl Temporaries {
     pub fn take(&mut self, build: &mut Builder, ty: Ty, types: &Types) -> Value {
-let (size, align) = (types.bytes(ty), types.align(ty));
+        let (size, align) = (types.bytes(ty), types.align(ty));
         if size <= LARGEST_UNSHARED {
             return build.slot(size, align);
         }

@@ -97,7 +97,9 @@ fn required<T: std::str::FromStr>(lexer: &mut Lexer<'_>, word: &str) -> Parsed<T
 fn source_type(lexer: &mut Lexer<'_>) -> Parsed<TypeInfo> {
     let before = lexer.clone();
     Ok(match lexer.advance() {
-        Token::Word("pointer") => TypeInfo::Pointer(lexer.take_entity("type"), lexer.number_after("space")?.unwrap_or(0)),
+        Token::Word("pointer") => {
+            TypeInfo::Pointer(lexer.take_entity("type"), lexer.number_after("space")?.unwrap_or(0))
+        }
         Token::Word("reference") => TypeInfo::Reference(lexer.entity("type")?),
         Token::Word("const") => TypeInfo::Const(lexer.take_entity("type")),
         Token::Word("volatile") => TypeInfo::Volatile(lexer.take_entity("type")),

@@ -126,13 +126,11 @@ fn copy_values(
     slots: &[Slot],
     sites: &mut SiteMap,
 ) -> SecondaryMap<Value, Option<Value>> {
-let mut values = SecondaryMap::with_capacity(callee.values.len());
+    let mut values = SecondaryMap::with_capacity(callee.values.len());
     for (value, inst) in &callee.values {
         values[value] = Some(match inst.kind {
             Kind::Leaf(Leaf::Param(index)) => args[index as usize],
-            Kind::Leaf(Leaf::Slot(slot)) => {
-                caller.leaf(Leaf::Slot(slots[slot.as_u32() as usize]), inst.ty)
-            }
+            Kind::Leaf(Leaf::Slot(slot)) => caller.leaf(Leaf::Slot(slots[slot.as_u32() as usize]), inst.ty),
             Kind::Leaf(leaf) => caller.leaf(leaf, inst.ty),
             _ => caller.add_inst(inst.kind.clone(), inst.ty, sites.carry(inst.loc)),
         });

@@ -46,7 +46,8 @@ impl Context<'_, '_> {
         let moved = |pointer: &Value, start: Number, steps: i128, stride: i128| {
             Ok(Value::of(pointer.ty.clone(), Number::Integer(start.integer().wrapping_add(steps.wrapping_mul(stride)))))
         };
-        let strides = if matches!(operator, "+" | "-") { (stride(&left.ty)?, stride(&right.ty)?) } else { (None, None) };
+        let strides =
+            if matches!(operator, "+" | "-") { (stride(&left.ty)?, stride(&right.ty)?) } else { (None, None) };
         match (operator, strides.0, strides.1) {
             ("+", Some(stride), None) => return moved(&left, first, second.integer(), stride),
             ("+", None, Some(stride)) => return moved(&right, second, first.integer(), stride),

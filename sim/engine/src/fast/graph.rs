@@ -120,7 +120,7 @@ impl Step {
         beyond
     }
 
-    pub(crate) fn share(&self, taken_branch: u32) -> Stats {
+    fn share(&self, taken_branch: u32) -> Stats {
         let mut share = self.timing.cost.stats() * self.counts.executed;
         share[Stall::Branch] += self.counts.taken * u64::from(taken_branch);
         share[Stall::Memory] += self.counts.wait_states;
@@ -182,6 +182,17 @@ impl Graph {
             lowering: Lowering::new(&executable.machine),
             worst_cycles: 1,
         }
+    }
+
+    /// Forgets every step and state, and keeps their memory for the next ones.
+    pub(crate) fn clear(&mut self) {
+        self.steps.drain(1..).for_each(|step| self.first[step.pc as usize] = NO_STEP);
+        self.hops.truncate(1);
+        self.uops.clear();
+        self.cases.clear();
+        self.units.clear();
+        self.unit_numbers.clear();
+        self.states = States::new(&self.executable.machine);
     }
 
     /// The steps at a parcel, one for each state in which it has been reached.
@@ -317,6 +328,11 @@ impl Graph {
         let step = &mut self.steps[id as usize];
         step.breakpoint = enabled;
         self.uops[self.hops[id as usize].uop as usize].code = if enabled { Code::Plain } else { step.first_code };
+    }
+
+    /// Every step's parcel and share of the run, as last settled.
+    pub(crate) fn shares(&self) -> impl Iterator<Item = (u32, Stats)> {
+        self.steps.iter().map(|step| (step.pc, step.share(self.executable.machine.penalty.taken_branch)))
     }
 
     /// Adds what the interpreter has counted in a unit to its steps' counts.

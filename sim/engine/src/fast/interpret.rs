@@ -43,7 +43,7 @@ macro_rules! dispatch_with {
 }
 
 codes! {
-    same: Add Sub Mul And Or Xor Shl LShr AShr;
+    same: Add Sub Mul And Or Xor Shl LShr AShr Rotl;
     compare: Eq Ne SLt SLe SGt SGe ULt ULe UGt UGe;
     /// Hands the step to the plain path.
     #[default]

@@ -64,7 +64,7 @@ pub(crate) struct Fast {
     jit: Jit,
     /// The timing state before the next instruction.
     state: StateId,
-    /// The shares of steps that are gone, by parcel.
+    /// The shares of steps that are gone: by parcel in an observed run, and otherwise all at parcel 0.
     dropped: FxHashMap<u32, Stats>,
     /// The totals that a checkpoint gave, and the sum of all shares when it did.
     restored: (Stats, Stats),
@@ -162,12 +162,12 @@ impl Fast {
 
     fn drop_graph(&mut self, cpu: &mut Cpu) {
         self.jit.drop_all(&mut self.graph, &mut cpu.memory);
-        let mut dropped: FxHashMap<u32, Stats> = FxHashMap::default();
-        self.shares(cpu).for_each(|(pc, share)| *dropped.entry(pc).or_default() += share);
-        self.dropped = dropped;
-        let (state, worst_cycles) = (self.graph.states.get(self.state).clone(), self.graph.worst_cycles);
-        self.graph = Graph::new(&self.graph.executable, &cpu.memory);
-        self.graph.worst_cycles = worst_cycles;
+        self.jit.settle_all(&mut self.graph, &mut cpu.memory);
+        for (pc, share) in self.graph.shares() {
+            *self.dropped.entry(if self.was_observed { pc } else { 0 }).or_default() += share;
+        }
+        let state = self.graph.states.get(self.state).clone();
+        self.graph.clear();
         self.state = self.graph.states.number(state);
     }
 
@@ -178,7 +178,7 @@ impl Fast {
         let pause = if let Some(observer) = &mut course.observer {
             let (stack_pointer, taken_branch) = (cpu.stack_pointer, self.graph.executable.machine.penalty.taken_branch);
             let mut recorder =
-                Recorder { events: observer.room(), count: 0, tally: [0; 4], stack_pointer, taken_branch };
+                Recorder { events: &mut observer.room, count: 0, tally: [0; 4], stack_pointer, taken_branch };
             let pause = interpret::run(&mut self.graph, slots, windows, start, &mut fuel, &mut recorder);
             let Recorder { count, tally, .. } = recorder;
             observer.report(self.running_totals, given, count);
@@ -260,10 +260,8 @@ impl Fast {
 
     /// Every step's parcel and share of the run.
     pub(crate) fn shares(&mut self, cpu: &mut Cpu) -> impl Iterator<Item = (u32, Stats)> + use<'_> {
-        (0..self.graph.units.len()).for_each(|unit| self.jit.settle(&mut self.graph, &mut cpu.memory, unit as u32));
-        let taken_branch = self.graph.executable.machine.penalty.taken_branch;
-        let current = self.graph.steps.iter().map(move |step| (step.pc, step.share(taken_branch)));
-        current.chain(self.dropped.iter().map(|(&pc, &share)| (pc, share)))
+        self.jit.settle_all(&mut self.graph, &mut cpu.memory);
+        self.graph.shares().chain(self.dropped.iter().map(|(&pc, &share)| (pc, share)))
     }
 
     fn sum_of_shares(&mut self, cpu: &mut Cpu) -> Stats {

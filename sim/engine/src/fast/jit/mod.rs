@@ -269,10 +269,14 @@ impl Jit {
         self.epoch += 1;
     }
 
+    pub(super) fn settle_all(&mut self, graph: &mut Graph, memory: &mut Memory) {
+        (0..graph.units.len()).for_each(|unit| self.settle(graph, memory, unit as u32));
+    }
+
     /// Brings the counts of a unit's steps up to date.
-    pub(super) fn settle(&mut self, graph: &mut Graph, memory: &mut Memory, unit: u32) {
+    fn settle(&mut self, graph: &mut Graph, memory: &mut Memory, unit: u32) {
         graph.settle(unit);
-        if let Some(region) = &mut self.record(unit).region {
+        if let Some(region) = self.units.get_mut(unit as usize).and_then(|record| record.region.as_mut()) {
             region.ledger.settle(memory.words_mut(), graph);
         }
     }

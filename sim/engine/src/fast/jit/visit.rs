@@ -34,7 +34,7 @@ impl Jit {
     ) -> Resume {
         let batch_fuel = BATCH_TRANSFERS as u64 * u64::from(1 + graph.executable.machine.penalty.taken_branch);
         let given = room.min(FUEL_CYCLES).min(if observer.is_some() { batch_fuel } else { u64::MAX });
-        let (mut fuel, events) = (given, observer.as_mut().map_or(&mut [][..], |(relay, _)| relay.room()));
+        let (mut fuel, events) = (given, observer.as_mut().map_or(&mut [][..], |(relay, _)| &mut relay.room));
         let fixtures = self.fixtures.as_ref().expect("a translated step has a region");
         let (result, recorded) = native::enter(&fixtures.gate, memory, events, layout::link(step), &mut fuel);
         let words = memory.words_mut();
