@@ -189,3 +189,31 @@ fn a_prologue_keeps_a_carrier_when_pointers_are_narrower_than_words() {
     let machine = "--set pointer_bits=16 --set banks.count=1 --set banks.memory_registers=3";
     Sandbox::with("main.c", source).zsim(&format!("cc {machine} -O2 -c main.c")).succeeds();
 }
+
+/// The moves out of a banked loop pass through the frame's cursor, and two reloads follow them.
+#[test]
+fn a_copy_is_not_read_from_the_cursor_after_a_slot_is_reached() {
+    let source = "
+        unsigned hash;
+        unsigned long long table[9];
+        long long mix() {
+            for (int i = -3; i > -6; i--) {
+                long long a = 1;
+                int b = i, c = a, d = b;
+                long e = a;
+                int f = e, g = table[i * 3 + 17];
+                for (int j = 0; j < 4 - f; j++) { a -= c; b += d; c *= f; d |= e; e += 1ul; f &= e; g -= b; }
+                hash += a ^ a >> 32; hash += b; hash += d; hash += e; hash += f; hash += g;
+            }
+            return 0;
+        }
+        int main(void) { mix(); }";
+    let machine = r#"
+        extends = "z32"
+        banks = { count = 3, registers = 6, memory_registers = 2, far_penalty = 2 }
+        registers.index = 3
+        penalty.taken_branch = 0
+        latency.alu = 3
+        instructions.add3 = { operands = "d: r, a: r, b: r|imm", meaning = "d = add(a, b)", latency = "alu" }"#;
+    Sandbox::with("main.c", source).write("m.toml", machine).zsim("diff -O2 --bare --machine m.toml main.c").succeeds();
+}

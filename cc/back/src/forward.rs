@@ -5,6 +5,7 @@ use zsim_isa::{File, Reach, Register};
 use zsim_mir::{Constraint, Function, Inst, Opcode, Operand};
 
 use crate::context::Context;
+use crate::frame::slot_of;
 use crate::schedule::is_barrier;
 
 /// The most copies that are remembered at once.
@@ -20,8 +21,10 @@ pub fn run(context: &Context, function: &mut Function) {
         let mut copies = SmallVec::<[(Register, Register); MAX_COPIES]>::new();
         for inst in &mut block.insts {
             read_originals(context, inst, &copies);
+            // `frame` may yet reach a slot through the cursor.
+            let cursor = slot_of(inst).map(|_| context.convention.cursor.into());
             copies.retain(|&mut (copy, original)| {
-                !is_barrier(inst) && inst.writes().all(|reg| reg != copy.into() && reg != original.into())
+                !is_barrier(inst) && inst.writes().chain(cursor).all(|reg| reg != copy.into() && reg != original.into())
             });
             if let (Opcode::Copy, None, Some(copy), Some(original)) =
                 (&inst.opcode, inst.guard, inst.writes().next(), inst.reads().next())

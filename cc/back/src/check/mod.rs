@@ -217,6 +217,10 @@ impl Checker<'_> {
         if let Some(step) = inst.operands.get(2) {
             state.shift(&self.names, register_of(&base), self.offset_from(step, Root::Number, state)?);
         }
+        if base.as_imm().is_some() {
+            // `frame` may reach the slot through it.
+            state.set(self.context.convention.cursor, []);
+        }
         let memory = inst.memory().expect("it is an access");
         let offset = if self.phase < Phase::Offset { memory.offset } else { 0 };
         let is_load = matches!(inst.opcode, Opcode::Load(_));
