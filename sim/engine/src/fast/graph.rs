@@ -11,9 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_asm::Executable;
 use zsim_isa::Action;
 
-use super::interpret::{Code, Hop, Uop};
+use super::interpret::Hop;
 use super::lower::Lowering;
 use super::timing::{StateId, States, Timing};
+use super::uop::{Code, LONGEST_LEAD, Uop, set_keys};
 use crate::decode::{Decoded, is_code, transfer_kind};
 use crate::memory::{Memory, Space};
 use crate::transfer::Functions;
@@ -220,7 +221,7 @@ impl Graph {
         loop {
             let id = self.add_step(pc, state, unit, before);
             if breakpoints.contains(&pc) {
-                self.set_breakpoint(id, true);
+                self.mark_breakpoint(id, true);
             }
             let step = &self.steps[id as usize];
             if !step.falls_through() || step.flow == Flow::Plain && !step.guarded {
@@ -238,6 +239,8 @@ impl Graph {
                 break;
             }
         }
+        let uops = &mut self.uops[self.hops[first as usize].uop as usize..];
+        set_keys(uops, uops.len());
         self.units[unit as usize].runs.push(first..self.steps.len() as StepId);
         first
     }
@@ -325,6 +328,13 @@ impl Graph {
     }
 
     pub(crate) fn set_breakpoint(&mut self, id: StepId, enabled: bool) {
+        self.mark_breakpoint(id, enabled);
+        let changed = self.hops[id as usize].uop as usize;
+        let first = changed.saturating_sub(LONGEST_LEAD);
+        set_keys(&mut self.uops[first..], changed - first + 1);
+    }
+
+    fn mark_breakpoint(&mut self, id: StepId, enabled: bool) {
         let step = &mut self.steps[id as usize];
         step.breakpoint = enabled;
         self.uops[self.hops[id as usize].uop as usize].code = if enabled { Code::Plain } else { step.first_code };

@@ -8,98 +8,10 @@ use zsim_isa::{Op, Type, mask};
 
 use super::graph::{Graph, NO_STEP, StepId};
 use super::timing::StateId;
+use super::uop::{Code, General, dispatch, key};
 use super::windows::Windows;
 use super::witness::Witness;
-use crate::slot::{self, Slot, Slots};
-
-/// Declares the codes, and the interpreter's arm for each integer operation that has a code of its own.
-macro_rules! codes {
-    (same: $($same:ident)*; compare: $($compare:ident)*; $($(#[$doc:meta])* $other:ident,)*) => {
-        /// An integer operation computes `d = op(a, b | value)` at `bits`.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub(crate) enum Code { $($(#[$doc])* $other,)* $($same,)* $($compare,)* }
-
-        impl Code {
-            pub(crate) fn for_integers(op: Op) -> Option<Code> {
-                match op { $(Op::$same => Some(Code::$same),)* $(Op::$compare => Some(Code::$compare),)* _ => None }
-            }
-        }
-
-        macro_rules! dispatch {
-            ($uop:ident, $integer:ident, $arms:tt) => {
-                dispatch_with!($uop, $arms, {
-                    $(Code::$same => $integer!(Op::$same, Type::int($uop.bits.into())),)*
-                    $(Code::$compare => $integer!(Op::$compare, Type::BOOL),)*
-                })
-            };
-        }
-    };
-}
-
-macro_rules! dispatch_with {
-    ($uop:ident, { $($first:tt)* }, { $($second:tt)* }) => {
-        match $uop.code { $($first)* $($second)* }
-    };
-}
-
-codes! {
-    same: Add Sub Mul And Or Xor Shl LShr AShr Rotl;
-    compare: Eq Ne SLt SLe SGt SGe ULt ULe UGt UGe;
-    /// Hands the step to the plain path.
-    #[default]
-    Plain,
-    /// `d = b | value`
-    Move,
-    /// `d = b | value << 32`
-    MoveHigh,
-    /// Applies the operation numbered `value` to `a`, `b` and a third slot.
-    General,
-    /// Skips `value` more micro-operations if `a` equals `bits`. `b` counts when it does, and `d` when not.
-    Skip,
-    /// Hands the step to the plain path if `a + b` is below the stack's floor.
-    CheckStack,
-    /// Accesses add `b` to `a`, and have their alignment mask in `bits`. `value` is what `b` last held.
-    LoadUnsigned8,
-    LoadSigned8,
-    LoadUnsigned16,
-    LoadSigned16,
-    /// Four bytes into a general register.
-    LoadWord,
-    Load32,
-    Load64,
-    Load128,
-    Store8,
-    Store16,
-    Store32,
-    Store64,
-    Store128,
-    /// Unless `a` equals `bits`, jumps to the step in `value`, once that is known.
-    Jump,
-    /// Jumps to the parcel in `a`, and sets `d` to `value`. Unless `bits` is zero, it counts where it went.
-    JumpIndirect,
-    /// Ends a run: the step in `value`, once that is known, follows with no jump.
-    Continue,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Uop {
-    pub(crate) code: Code,
-    pub(crate) bits: u8,
-    pub(crate) d: Slot,
-    pub(crate) a: Slot,
-    pub(crate) b: Slot,
-    pub(crate) value: u32,
-    pub(crate) step: StepId,
-}
-
-/// An operation that has no code of its own.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct General {
-    pub(crate) op: Op,
-    pub(crate) ty: Type,
-    pub(crate) from: Type,
-    pub(crate) third: Slot,
-}
+use crate::slot::{self, Slots};
 
 /// The part of a step that jumps use.
 #[derive(Clone, Copy, Default)]
@@ -130,6 +42,7 @@ pub(crate) enum Pause {
 }
 
 /// Runs from a step until the fuel is negative at the end of a run, or something else needs attention.
+#[expect(unused_assignments, reason = "an arm that stops has no use for the place that its lead left")]
 pub(crate) fn run(
     graph: &mut Graph,
     slots: &mut Slots,
@@ -156,7 +69,7 @@ pub(crate) fn run(
     }
     enter!(start);
     let pause = loop {
-        let uop = &mut uops[next];
+        let mut uop = &mut uops[next];
         next += 1;
 
         macro_rules! get {
@@ -177,6 +90,26 @@ pub(crate) fn run(
             ($op:expr, $ty:expr) => {{
                 let arguments = [get!(a), get!(b) | u64::from(uop.value), 0];
                 get!(d) = scalar64($op, $ty, Type::int(uop.bits.into()), arguments).unwrap_or(0);
+            }};
+        }
+        macro_rules! simple {
+            (Move) => {
+                get!(d) = get!(b) | u64::from(uop.value)
+            };
+            (Add) => {
+                integer!(Op::Add, Type::int(uop.bits.into()))
+            };
+            (CheckStack) => {
+                if get!(a).wrapping_add(get!(b)) & u64::from(pointer_mask) < slots[usize::from(slot::STACK_FLOOR)] {
+                    decline!();
+                }
+            };
+        }
+        macro_rules! lead {
+            ($code:tt) => {{
+                simple!($code);
+                uop = &mut uops[next];
+                next += 1;
             }};
         }
         macro_rules! access {
@@ -244,57 +177,53 @@ pub(crate) fn run(
             }};
         }
 
-        dispatch!(uop, integer, {
-            Code::Plain => decline!(),
-            Code::Move => get!(d) = get!(b) | u64::from(uop.value),
-            Code::MoveHigh => get!(d) = get!(b) | u64::from(uop.value) << 32,
-            Code::General => {
+        dispatch!(uop, lead, integer, {
+            Plain => decline!(),
+            Move => simple!(Move),
+            MoveHigh => get!(d) = get!(b) | u64::from(uop.value) << 32,
+            General => {
                 let general = &generals[uop.value as usize];
                 match apply(general, [get!(a), get!(b), slots[usize::from(general.third)]]) {
                     Some(result) => get!(d) = result,
                     None => decline!(),
                 }
-            }
-            Code::Skip => {
+            },
+            Skip => {
                 let holds = get!(a) != uop.bits.into();
                 let count = if holds { &mut uop.d } else { &mut uop.b };
                 *count = count.saturating_add(1);
                 if !holds {
                     next += uop.value as usize;
                 }
-            }
-            Code::CheckStack => {
-                if get!(a).wrapping_add(get!(b)) & u64::from(pointer_mask) < slots[usize::from(slot::STACK_FLOOR)] {
-                    decline!();
-                }
-            }
-            Code::LoadUnsigned8 => load!(1, u8, word_mask),
-            Code::LoadSigned8 => load!(1, i8, word_mask),
-            Code::LoadUnsigned16 => load!(2, u16, word_mask),
-            Code::LoadSigned16 => load!(2, i16, word_mask),
-            Code::LoadWord => load!(4, u32, word_mask),
-            Code::Load32 => load!(4, u32, u32::MAX),
-            Code::Load64 => {
+            },
+            CheckStack => simple!(CheckStack),
+            LoadUnsigned8 => load!(1, u8, word_mask),
+            LoadSigned8 => load!(1, i8, word_mask),
+            LoadUnsigned16 => load!(2, u16, word_mask),
+            LoadSigned16 => load!(2, i16, word_mask),
+            LoadWord => load!(4, u32, word_mask),
+            Load32 => load!(4, u32, u32::MAX),
+            Load64 => {
                 let (address, bytes) = access!(8, false);
                 (get!(a), get!(d)) = (address, u64::from_le_bytes(*bytes));
-            }
-            Code::Load128 => {
+            },
+            Load128 => {
                 let (address, bytes) = access!(16, false);
                 get!(a) = address;
                 slot::write(slots, uop.d, u128::from_le_bytes(*bytes));
-            }
-            Code::Store8 => store!(1, get!(d) as u8),
-            Code::Store16 => store!(2, get!(d) as u16),
-            Code::Store32 => store!(4, get!(d) as u32),
-            Code::Store64 => store!(8, get!(d)),
-            Code::Store128 => store!(16, slot::read(slots, uop.d)),
-            Code::Jump => {
+            },
+            Store8 => store!(1, get!(d) as u8),
+            Store16 => store!(2, get!(d) as u16),
+            Store32 => store!(4, get!(d) as u32),
+            Store64 => store!(8, get!(d)),
+            Store128 => store!(16, slot::read(slots, uop.d)),
+            Jump => {
                 if get!(a) != uop.bits.into() {
                     take!(None);
                     go!(uop.value, None);
                 }
-            }
-            Code::JumpIndirect => {
+            },
+            JumpIndirect => {
                 let pc = get!(a) as usize;
                 if pc == 0 || pc >= first.len() - 1 {
                     decline!();
@@ -308,12 +237,12 @@ pub(crate) fn run(
                     to = hops[to as usize].alternative;
                 }
                 go!(to, Some(pc as u32));
-            }
-            Code::Continue => {
+            },
+            Continue => {
                 left -= i64::from(hops[uop.step as usize].after);
                 witness.passed(&graph.steps, entered..uop.step + 1);
                 go!(uop.value, None);
-            }
+            },
         });
     };
     *fuel = left;

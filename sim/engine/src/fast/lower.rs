@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use zsim_isa::{Access, Action, File, Form, Machine, Meaning, Op, Place, Term, Type, mask};
 
 use super::graph::{Flow, NO_STEP, Step, StepId};
-use super::interpret::{Code, General, Uop};
+use super::uop::{Code, General, Uop};
 use crate::TransferKind;
 use crate::decode::{Binding, Decoded};
 use crate::slot::{self, Slot};
@@ -146,7 +146,7 @@ impl Emitter<'_> {
             (true, ..) => Code::Store128,
         };
         let bits = self.machine.model.align_for(access.bytes) as u8 - 1;
-        self.push(Uop { code, bits, d, a, b, value: 0, step: self.id });
+        self.push(Uop { code, bits, d, a, b, ..Uop::default() });
         if !write && operands.data.file == File::Vector && access.bytes < 16 {
             self.copy(d + 1, Source::Constant(0));
         }

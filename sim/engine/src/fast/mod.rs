@@ -9,6 +9,7 @@ mod interpret;
 mod jit;
 mod lower;
 mod timing;
+mod uop;
 mod windows;
 mod witness;
 
@@ -212,8 +213,8 @@ impl Fast {
 
     /// Moves to where a micro-operation could not find its way, and tells it for next time if that has a step by now.
     fn follow(&mut self, cpu: &mut Cpu, uop: usize, indirect: Option<u32>) {
-        let interpret::Uop { code, step, .. } = self.graph.uops[uop];
-        let (step, taken) = (&self.graph.steps[step as usize], code != interpret::Code::Continue);
+        let uop::Uop { code, step, .. } = self.graph.uops[uop];
+        let (step, taken) = (&self.graph.steps[step as usize], code != uop::Code::Continue);
         (cpu.control.pc, self.state) = match step.flow {
             Flow::Transfer(_, direct) if taken => (indirect.or(direct).unwrap_or(0), step.timing.state_taken),
             _ => (step.next_pc, step.timing.state_after),

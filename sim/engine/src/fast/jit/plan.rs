@@ -8,8 +8,8 @@ use zsim_isa::{Access, Region};
 
 use crate::Watch;
 use crate::fast::graph::{Flow, Graph, NO_STEP, Step, StepId};
-use crate::fast::interpret::Code;
 use crate::fast::timing::StateId;
+use crate::fast::uop::Code;
 use crate::memory::Space;
 
 /// A region holds at most this many steps, since register allocation is not linear.
