@@ -217,3 +217,24 @@ fn a_copy_is_not_read_from_the_cursor_after_a_slot_is_reached() {
         instructions.add3 = { operands = "d: r, a: r, b: r|imm", meaning = "d = add(a, b)", latency = "alu" }"#;
     Sandbox::with("main.c", source).write("m.toml", machine).zsim("diff -O2 --bare --machine m.toml main.c").succeeds();
 }
+
+#[test]
+fn the_checker_follows_a_users_pointer_sum_that_becomes_an_immediate_one() {
+    let source = "
+        struct s { char m[4]; } a[9];
+        long long b[9];
+        int main(void) {
+            struct s *p = a;
+            long long *q = b + 8;
+            for (int i = 0; i < 7; i++) { p++; *p = a[0]; p--; *--q = 1; }
+        }";
+    let machine = r#"
+        extends = "z32"
+        immediate_bits = 1
+        banks.registers = 4
+        instructions.index = { operands = "d: i, s: r", meaning = "d = add(d, resize(s))", latency = "alu" }"#;
+    Sandbox::with("main.c", source)
+        .write("m.toml", machine)
+        .zsim("diff --bare -fno-ir-opt --machine m.toml main.c")
+        .succeeds();
+}

@@ -108,11 +108,17 @@ impl<'a> Names<'a> {
         }
         let values = (0..original.files.len()).map(|index| Name::of(Root::Value(Reg::from_index(index)))).collect();
         let mut names = Names { context, slots, values };
+        let is_pointer_sum = |form| context.forms.relatives(form).other_source == Some(context.skeleton.add_constant());
         for inst in original.insts.iter().filter(|inst| inst.guard.is_none()) {
             let name = match (&inst.opcode, context.added_offset(inst)) {
                 (Opcode::Copy, _) if original.changes_width(context, inst) => continue,
                 (Opcode::Copy | Opcode::Constant, _) => names.operand(inst.operands[1]),
                 (_, Some(offset)) => names.plus(names.operand(inst.operands[0]), offset),
+                // The allocator may turn it into `add iD, imm`.
+                (&Opcode::Form(form), _) if is_pointer_sum(form) => match names.operand(inst.operands[1]) {
+                    Name { root: Root::Number, offset } => names.plus(names.operand(inst.operands[0]), offset),
+                    _ => continue,
+                },
                 _ => continue,
             };
             inst.writes().for_each(|result| names.values[result.index()] = name);
