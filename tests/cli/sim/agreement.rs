@@ -32,10 +32,10 @@ fn unusual_instructions(dice: &mut Dice, has_vectors: bool) -> String {
         let folded = |value: String| {
             format!("{inputs}; let z = zext.i128({value}); d = trunc(xor(z, xor(lshr(z, 41), lshr(z, 97))))")
         };
-        let lanes = dice.pick(&["i8x16", "i16x8", "i32x4", "i64x2", "i16x2", "i24x3", "i8x4"]);
+        let lanes = dice.pick(&["i8x16", "i16x8", "i32x4", "i64x2", "i16x2", "i24x3", "i8x4", "i8x2", "i32x2"]);
         let vectors = format!("d: v.{lanes}, a: v.{lanes}, b: v.{lanes}");
         let float = dice.pick(&["f32", "f64"]);
-        let (operands, meaning) = match dice.between(0..=if has_vectors { 10 } else { 5 }) {
+        let (operands, meaning) = match dice.between(0..=if has_vectors { 14 } else { 5 }) {
             0 | 1 => ("d: r, s: r".to_owned(), folded(format!("{}(x, y)", pick(dice, INTEGER_OPERATIONS)))),
             2 => ("d: r, s: r".to_owned(), folded(format!("{}(x, or(y, 1))", pick(dice, INTEGER_DIVISIONS)))),
             3 => ("d: r, s: r".to_owned(), folded(format!("{}(xor(x, y))", pick(dice, UNARY_OPERATIONS)))),
@@ -48,6 +48,34 @@ fn unusual_instructions(dice: &mut Dice, has_vectors: bool) -> String {
             ),
             8 => (format!("d: v.{lanes}, a: v.{lanes}, n: r"), "d = insert(d, extract(a, n), lshr(n, 2))".to_owned()),
             9 => (format!("d: v.{ty}, a: v.{float}"), format!("d = {}(a)", pick(dice, "ftos ftou"))),
+            10 => {
+                let (shift, count) = (pick(dice, "shl lshr ashr"), dice.pick(&[0, 1, 7, 8, 15, 31, 33]));
+                (vectors, format!("d = {shift}({}(a, b), splat({count}))", pick(dice, "add sub xor")))
+            }
+            11 => {
+                let [first, second] = [(); 2].map(|()| pick(dice, COMPARISONS));
+                let both = format!("{}({first}(a, b), {second}(b, d))", pick(dice, "and or xor add"));
+                (
+                    vectors,
+                    format!(
+                        "d = {}",
+                        if dice.percent(50) { format!("sext({both})") } else { format!("select({both}, a, d)") }
+                    ),
+                )
+            }
+            12 => {
+                let [narrow, wide] =
+                    dice.pick(&[["i8x4", "i16x4"], ["i8x2", "i64x2"], ["i16x4", "i32x4"], ["i8x8", "i16x8"]]);
+                let [a, b] = ["a", "b"].map(|name| format!("{}.{wide}({name})", pick(dice, "sext zext")));
+                let meaning =
+                    format!("let x = {a}; let y = {b}; d = trunc(select(slt(x, y), lshr(mul(x, y), splat(3)), x))");
+                (format!("d: v.{narrow}, a: v.{narrow}, b: v.{narrow}"), meaning)
+            }
+            13 => {
+                let floats = dice.pick(&["f32x2", "f32x4", "f64x2"]);
+                let meaning = format!("d = select({}(a, b), a, d)", pick(dice, "feq fne flt fle fgt fge"));
+                (format!("d: v.{floats}, a: v.{floats}, b: v.{floats}"), meaning)
+            }
             _ => (format!("d: v.{float}, a: v.{ty}"), format!("d = {}(a)", pick(dice, "stof utof"))),
         };
         writeln!(text, "instructions.unusual{number} = {{ operands = \"{operands}\", meaning = \"{meaning}\" }}")
@@ -174,4 +202,38 @@ fn stopping_and_going_back_change_nothing() {
             checkpoints.push((reference.checkpoint(), actual.checkpoint()));
         }
     });
+}
+
+#[test]
+fn each_unusual_instruction_agrees_on_random_operands() {
+    for seed in 0..150 {
+        let mut dice = Dice::new(&[seed]);
+        let file = format!("extends = 'z32'\n{}", unusual_instructions(&mut dice, true));
+        let machine = Machine::parse("unusual.toml", &file, &[]).unwrap_or_else(|error| panic!("{error}"));
+        let mut source = ".globl _start\n_start: mov i0, data - 16\nmov m0, 16\n".to_owned();
+        let forms: Vec<_> = machine.forms().filter(|(_, form)| form.mnemonic.starts_with("unusual")).collect();
+        for (_, form) in &forms {
+            let signature = form.signature();
+            let files = signature.split([' ', ',']).skip(1).filter_map(|operand| operand.chars().next());
+            let operands: Vec<String> = files.zip(0..).map(|(file, number)| format!("{file}{number}")).collect();
+            let access = |register: &str| if register.starts_with('v') { ".16" } else { "" };
+            source.extend(operands.iter().map(|register| format!("ld{} {register}, [i0 += m0]\n", access(register))));
+            writeln!(
+                source,
+                "{} {}\nst{} {}, [i0]",
+                form.mnemonic,
+                operands.join(", "),
+                access(&operands[0]),
+                operands[0]
+            )
+            .unwrap();
+        }
+        source += "halt\n.data\n.balign 16\ndata:\n";
+        source.extend((0..forms.len() * 3 * 16).map(|_| format!(".byte {}\n", dice.integer(8))));
+        let case = Case { executable: build(&machine, &source), description: format!("{file}\n{source}"), dice };
+        let [mut reference, mut actual] = [Engine::Pipeline, FORCED].map(|engine| start(&case.executable, engine));
+        let [stop, actual_stop] = [&mut reference, &mut actual].map(|simulator| simulator.run(LIMIT));
+        assert!(matches!(stop, Stop::Exited(_)), "{stop:?}\n{}", case.description);
+        assert_same(&case, (&mut reference, &stop), (&mut actual, &actual_stop));
+    }
 }

@@ -52,17 +52,31 @@ impl Emitter<'_> {
         }
     }
 
-    /// The operations that are the same on scalars and on host vectors.
-    pub(super) fn integer_binary(&mut self, op: Op, ty: Type, a: Val, b: Val) -> Val {
+    /// The host's own operation, on scalars or on vectors.
+    pub(super) fn combine(&mut self, op: Op, x: Value, y: Value) -> Value {
+        let builder = self.cursor.ins();
+        match op {
+            Op::Add => builder.iadd(x, y),
+            Op::Sub => builder.isub(x, y),
+            Op::Mul => builder.imul(x, y),
+            Op::And => builder.band(x, y),
+            Op::Or => builder.bor(x, y),
+            Op::Xor => builder.bxor(x, y),
+            Op::Shl => builder.ishl(x, y),
+            Op::LShr => builder.ushr(x, y),
+            Op::AShr => builder.sshr(x, y),
+            _ => unreachable!("{op:?} takes more than one host operation"),
+        }
+    }
+
+    fn integer_binary(&mut self, op: Op, ty: Type, a: Val, b: Val) -> Val {
         let [x, y] = [a, b].map(|value| match op {
             Op::Add | Op::Sub | Op::Mul => self.low_bits(value, ty),
             _ => self.value(value, ty),
         });
         let wide = if ty.bits() > 32 { types::I128 } else { types::I64 };
         let result = match op {
-            Op::And => return Val::of(self.cursor.ins().band(x, y)),
-            Op::Or => return Val::of(self.cursor.ins().bor(x, y)),
-            Op::Xor => return Val::of(self.cursor.ins().bxor(x, y)),
+            Op::And | Op::Or | Op::Xor => return Val::of(self.combine(op, x, y)),
             Op::Add => {
                 // A meaning with a carry names its sum twice.
                 return Val::of(self.derived(Derived::Add(x, y), |this| {
@@ -70,8 +84,7 @@ impl Emitter<'_> {
                     this.wrap(sum, ty)
                 }));
             }
-            Op::Sub => self.cursor.ins().isub(x, y),
-            Op::Mul => self.cursor.ins().imul(x, y),
+            Op::Sub | Op::Mul => self.combine(op, x, y),
             _ => {
                 let [x, y] = [x, y].map(|value| match op {
                     Op::SMulHigh => self.sign_extend(value, ty, wide),
@@ -114,18 +127,7 @@ impl Emitter<'_> {
     }
 
     fn integer_comparison(&mut self, op: Op, ty: Type, a: Val, b: Val) -> Val {
-        let condition = match op {
-            Op::Eq => IntCC::Equal,
-            Op::Ne => IntCC::NotEqual,
-            Op::SLt => IntCC::SignedLessThan,
-            Op::SLe => IntCC::SignedLessThanOrEqual,
-            Op::SGt => IntCC::SignedGreaterThan,
-            Op::SGe => IntCC::SignedGreaterThanOrEqual,
-            Op::ULt => IntCC::UnsignedLessThan,
-            Op::ULe => IntCC::UnsignedLessThanOrEqual,
-            Op::UGt => IntCC::UnsignedGreaterThan,
-            _ => IntCC::UnsignedGreaterThanOrEqual,
-        };
+        let condition = integer_condition(op);
         let is_signed = condition.unsigned() != condition;
         let [x, y] = [a, b]
             .map(|value| if is_signed { self.signed_value(value, ty, container(ty)) } else { self.value(value, ty) });
@@ -166,9 +168,7 @@ impl Emitter<'_> {
         };
         let (x, count) = (self.resize(x, host), self.value(b, ty));
         let result = match op {
-            Op::Shl => self.cursor.ins().ishl(x, count),
-            Op::LShr => self.cursor.ins().ushr(x, count),
-            Op::AShr => self.cursor.ins().sshr(x, count),
+            Op::Shl | Op::LShr | Op::AShr => self.combine(op, x, count),
             _ if bits == container(ty).bits() => {
                 let narrow = self.resize(x, container(ty));
                 self.cursor.ins().rotl(narrow, count)
@@ -312,6 +312,21 @@ impl Emitter<'_> {
         let lane = if ty.lane_type() == types::F32 { CANONICAL_NAN_F32.into() } else { u128::from(CANONICAL_NAN_F64) };
         let nan = self.literal(ty, (0..ty.lane_count()).fold(0, |all, index| all | lane << (index * ty.lane_bits())));
         self.unless_nan(result, nan)
+    }
+}
+
+pub(super) fn integer_condition(op: Op) -> IntCC {
+    match op {
+        Op::Eq => IntCC::Equal,
+        Op::Ne => IntCC::NotEqual,
+        Op::SLt => IntCC::SignedLessThan,
+        Op::SLe => IntCC::SignedLessThanOrEqual,
+        Op::SGt => IntCC::SignedGreaterThan,
+        Op::SGe => IntCC::SignedGreaterThanOrEqual,
+        Op::ULt => IntCC::UnsignedLessThan,
+        Op::ULe => IntCC::UnsignedLessThanOrEqual,
+        Op::UGt => IntCC::UnsignedGreaterThan,
+        _ => IntCC::UnsignedGreaterThanOrEqual,
     }
 }
 

@@ -1,32 +1,19 @@
-//! The primitive operations on vectors: with the host's own where it has them, and otherwise lane by lane.
+//! The primitive operations on vectors: lane by lane, where the host cannot do them at once.
 
-use cranelift_codegen::ir::{InstBuilder, types};
+use cranelift_codegen::ir::InstBuilder;
 use zsim_isa::eval;
 use zsim_isa::{Op, Shape, Type};
 
 use super::Emitter;
-use super::value::{Val, container, is_host_vector};
+use super::value::{Val, is_host_vector};
 
 impl Emitter<'_> {
     pub(super) fn lanes(&mut self, op: Op, ty: Type, types: [Type; 3], arguments: [Val; 3]) -> Val {
         let ([from, ..], [a, b, c]) = (types, arguments);
-        let is_native = is_host_vector(ty) && is_host_vector(from);
+        if let Some(result) = self.simd(op, ty, from, arguments) {
+            return result;
+        }
         match op.shape() {
-            Shape::FloatUnary | Shape::FloatBinary if is_native => self.float(op, ty, a, b),
-            _ if is_native && matches!(op, Op::Add | Op::Sub | Op::And | Op::Or | Op::Xor) => {
-                self.integer_binary(op, ty, a, b)
-            }
-            _ if is_native && op == Op::Mul && ty.lane_bits() > 8 => self.integer_binary(op, ty, a, b),
-            _ if is_native && op == Op::Neg => self.binary(Op::Sub, ty, Val::Constant(0), a),
-            _ if is_native && op == Op::Not => self.binary(Op::Xor, ty, a, Val::Constant(u128::MAX)),
-            _ if is_native && op == Op::SToF && container(from) == types::I32X4 => {
-                let integers = self.value(a, from);
-                Val::of(self.cursor.ins().fcvt_from_sint(types::F32X4, integers))
-            }
-            Shape::Splat if is_host_vector(ty) => {
-                let lane = self.value(a, from);
-                Val::of(self.cursor.ins().splat(container(ty), lane))
-            }
             Shape::Splat => self.assemble(ty, |_, _| a),
             Shape::Extract => match self.lane_number(b, types[1], from) {
                 Val::Constant(index) => self.lane(a, from, index as u32),

@@ -15,6 +15,7 @@ mod checks;
 mod control;
 mod lanes;
 mod path;
+mod simd;
 mod value;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -32,6 +33,7 @@ use crate::decode::{Binding, Decoded};
 use crate::fast::graph::{Flow, StepId};
 use crate::slot::{self, Slot};
 use path::{Choices, Path, Segment};
+use simd::Unpacked;
 use value::Val;
 
 /// An indirect jump with more cases than this commits once, rather than in each of them.
@@ -88,6 +90,7 @@ pub(super) struct Emitter<'a> {
     cursor: FuncCursor<'a>,
     entry: Value,
     choices: Choices,
+    unpacked: Unpacked,
     joins: Vec<Option<Join>>,
     entry_blocks: Vec<Option<Block>>,
     segments: Vec<Segment>,
@@ -124,6 +127,7 @@ pub(super) fn emit(
         cursor: FuncCursor::new(function),
         entry,
         choices: Choices::default(),
+        unpacked: Unpacked::default(),
         joins: vec![None; graph.nodes.len()],
         entry_blocks: vec![None; graph.nodes.len()],
         segments: Vec::new(),

@@ -59,6 +59,8 @@ pub(super) enum Derived {
     /// An address, extended to the host's width.
     Wide(Value),
     Add(Value, Value),
+    /// A short vector, in a host vector.
+    Unpacked(Value, Type),
 }
 
 /// For each value that a guard chose: the predicate, and the values for when it is clear and set.
