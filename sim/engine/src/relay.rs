@@ -6,7 +6,8 @@ use std::{mem, thread};
 use crate::observe::{Event, Origin};
 use crate::{Stats, Transfer};
 
-/// The transfers that a batch's fuel may pay for. Every return checks the fuel, so few more can follow.
+/// The transfers that a batch's fuel may pay for. Every way back to a caller checks the fuel, so few more
+/// can follow.
 pub(crate) const BATCH_TRANSFERS: usize = 1 << 14;
 const BATCH_EVENTS: usize = BATCH_TRANSFERS + 64;
 /// Enough events to repay waking the other thread.

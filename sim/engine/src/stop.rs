@@ -23,6 +23,13 @@ pub enum Stop {
     OutputClosed,
 }
 
+impl Stop {
+    /// The stop for parcels that are no instruction, which would start as soon as the last one ended.
+    pub(crate) fn unfetchable(cause: Cause, pc: u32, cycle: u64, limit: u64) -> Stop {
+        if cycle >= limit { Stop::Limit } else { Stop::Fault(Fault { cause, pc, cycle }) }
+    }
+}
+
 /// An instruction that cannot run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {

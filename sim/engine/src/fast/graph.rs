@@ -316,9 +316,10 @@ impl Graph {
 
     fn flow(&self, decoded: &Decoded, bank: u32) -> Flow {
         let action = &decoded.form(&self.executable.machine).action;
+        let lacks_space = matches!(action, Action::Load(access) | Action::Store(access)
+            if self.spaces.iter().all(|space| space.number != access.space));
         match (transfer_kind(action), decoded.number()) {
-            _ if !decoded.is_legal_in(bank) || matches!(action, Action::Host | Action::Halt) => Flow::Plain,
-            _ if matches!(action, Action::Load(access) | Action::Store(access) if self.spaces.iter().all(|space| space.number != access.space)) => {
+            _ if lacks_space || !decoded.is_legal_in(bank) || matches!(action, Action::Host | Action::Halt) => {
                 Flow::Plain
             }
             (Some(_), Some(target)) if !is_code(&self.executable, target) => Flow::Plain,

@@ -154,7 +154,7 @@ impl Fast {
     #[inline]
     fn locate(&mut self, cpu: &mut Cpu, functions: &Functions, breakpoints: &FxHashSet<u32>) -> StepId {
         self.graph.find(cpu.control.pc, self.state).unwrap_or_else(|| {
-            if self.graph.steps.len() + MAX_RUN_STEPS > MAX_STEPS || self.graph.cases.len() > MAX_STEPS {
+            if self.graph.steps.len() + MAX_RUN_STEPS > MAX_STEPS {
                 self.drop_graph(cpu);
             }
             self.graph.build_run(cpu.control.pc, self.state, functions, breakpoints)
@@ -190,6 +190,10 @@ impl Fast {
         };
         let spent = given.wrapping_sub(fuel as u64);
         cpu.control.cycles += spent;
+        // These can multiply with no new step, and are only advice to the translator.
+        if self.graph.cases.len() > MAX_STEPS {
+            self.graph.cases.clear();
+        }
 
         // Where it started and where it stopped stand for wherever it was.
         let end = match pause {

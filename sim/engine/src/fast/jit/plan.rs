@@ -33,7 +33,6 @@ pub(super) struct PlannedStep {
     pub(super) state: StateId,
     /// The step that a direct jump or call leads to, if it has one.
     pub(super) target: StepId,
-
     pub(super) chosen: bool,
 }
 
@@ -47,7 +46,6 @@ pub(super) struct Plan {
     pub(super) steps: Vec<PlannedStep>,
     /// Where indirect jumps have gone, and how often, in order.
     pub(super) cases: Vec<((StepId, u32), u64)>,
-
     /// A step that must be an entry.
     pub(super) wanted_entry: StepId,
     /// Whether to give up the shortcuts that can trap when nothing is wrong.

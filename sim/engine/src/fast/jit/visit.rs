@@ -50,7 +50,6 @@ impl Jit {
         if let Some((unit, account)) = rolled_back {
             let record = &mut self.units[unit as usize];
             let account = record.region.as_mut().expect("it has just run").ledger.roll_back(account, words);
-
             (pc, state, debt) =
                 (graph.steps[account.step as usize].pc, graph.hops[account.step as usize].state, account.debt);
         }

@@ -79,7 +79,7 @@ impl Emitter<'_> {
             Op::And | Op::Or | Op::Xor => return Val::of(self.combine(op, x, y)),
             Op::Add => {
                 // A meaning with a carry names its sum twice.
-                return Val::of(self.derived(Derived::Add(x, y), |this| {
+                return Val::of(self.derived(Derived::Add(x, y, ty), |this| {
                     let sum = this.cursor.ins().iadd(x, y);
                     this.wrap(sum, ty)
                 }));
@@ -349,7 +349,7 @@ fn fold(op: Op, ty: Type, from: Type, arguments: [Val; 3]) -> Option<Val> {
     }
     let offset = |value: Value, offset: i32, more: u128| {
         let sum = i128::from(offset).checked_add(signed(more & mask(ty.bits()), ty.bits()))?;
-        (ty.is_int() && (-i128::from(MAX_OFFSET)..=MAX_OFFSET.into()).contains(&sum))
+        (ty.is_int() && ty != Type::BOOL && (-i128::from(MAX_OFFSET)..=MAX_OFFSET.into()).contains(&sum))
             .then_some(Val::Sum(value, sum as i32))
     };
     match (op, arguments) {

@@ -40,7 +40,7 @@ impl Emitter<'_> {
             self.leave_if(is_short, refuse, &[]);
             self.out_of_line(refuse, |this| {
                 let refused = this.cursor.ins().ushr_imm_u(this.entry, ENTRY_NUMBER_BITS);
-                this.cursor.ins().return_(&[refused]);
+                this.cursor.ins().jump(this.unwind, &[refused.into()]);
             });
         }
         if blocks.len() > 1 {
@@ -94,12 +94,10 @@ impl Emitter<'_> {
         self.path = Path::default();
         self.begin_block(join.block);
         let parameters = self.cursor.func.dfg.block_params(join.block).to_vec();
-
         join.carried
             .iter()
             .zip(&parameters)
             .for_each(|(&(slot, ty), &value)| self.path.learn(slot, Val::of(value), ty));
-
         self.begin_segment(id);
         if node.is_header {
             let fuel = self.fuel();
@@ -114,13 +112,20 @@ impl Emitter<'_> {
         for segment in std::mem::take(&mut self.segments) {
             let Some(exit) = segment.exit else { continue };
             self.begin_block(exit);
-
             let result = self.constant(layout::ROLLED_BACK | place(self.accounts[segment.node], self.plan.unit));
             self.cursor.ins().return_(&[result]);
         }
-        let result = self.cursor.func.dfg.append_block_param(self.unwind, types::I64);
+        let there = self.cursor.func.dfg.append_block_param(self.unwind, types::I64);
         self.begin_block(self.unwind);
+        let result = self.handed_back(there);
         self.cursor.ins().return_(&[result]);
+    }
+
+    /// A place as a region's result. With no fuel left it matches no return address, so no caller goes on.
+    fn handed_back(&mut self, place: Value) -> Value {
+        let fuel = self.fuel();
+        let is_empty = self.cursor.ins().band_imm_u(fuel, INTERPRET as i64);
+        self.cursor.ins().bor(place, is_empty)
     }
 
     /// Splits the path at a guarded transfer, and gives the busier edge, on which the current block goes on.
@@ -248,7 +253,6 @@ impl Emitter<'_> {
             let value = self.read(slot, ty);
             arguments.push(self.value(value, ty).into());
         }
-
         self.cursor.ins().jump(join.block, &arguments);
     }
 
@@ -322,12 +326,8 @@ impl Emitter<'_> {
         }
         let result = match edge.to {
             Target::Leave(_) => {
-                let fuel = self.fuel();
-                let (there, is_empty) = (
-                    self.place(target, to.pc.unwrap_or(0), to.state),
-                    self.cursor.ins().band_imm_u(fuel, INTERPRET as i64),
-                );
-                self.cursor.ins().bor(there, is_empty)
+                let there = self.place(target, to.pc.unwrap_or(0), to.state);
+                self.handed_back(there)
             }
             _ => self.call(to, target),
         };

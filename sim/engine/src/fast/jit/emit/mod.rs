@@ -83,7 +83,6 @@ pub(super) struct Emitter<'a> {
     plan: &'a Plan,
     machine: &'a Machine,
     graph: &'a FlowGraph,
-
     /// Each node's number in the ledger.
     accounts: &'a [u32],
     counters: &'a mut Counters,
@@ -100,7 +99,7 @@ pub(super) struct Emitter<'a> {
     /// The guard of the instruction at hand.
     guard: Option<Condition>,
     signature: ir::SigRef,
-    /// Returns its parameter.
+    /// Hands the place in its parameter back to the caller.
     unwind: Block,
     emitted: Emitted,
 }
@@ -110,7 +109,6 @@ pub(super) fn emit(
     function: &mut Function,
     plan: &Plan,
     graph: &FlowGraph,
-
     accounts: &[u32],
     counters: &mut Counters,
 ) -> Emitted {

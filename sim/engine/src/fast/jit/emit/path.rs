@@ -55,10 +55,11 @@ impl Held {
 /// A value that is worth computing only once.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Derived {
-    Sum(Value, i32),
+    /// A sum wraps at its type, and several types share a host type.
+    Sum(Value, i32, Type),
     /// An address, extended to the host's width.
     Wide(Value),
-    Add(Value, Value),
+    Add(Value, Value, Type),
     /// A short vector, in a host vector.
     Unpacked(Value, Type),
 }

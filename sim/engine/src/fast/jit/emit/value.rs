@@ -3,6 +3,8 @@
 //! A value sits zero-extended in the smallest host type that holds it. A 128-bit vector of ordinary lanes is a host
 //! vector; any other vector is packed into an integer, as the evaluator packs it.
 
+use std::cmp::Ordering;
+
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{Endianness, InstBuilder, InstructionData, MemFlagsData, Opcode, Value, types};
 use zsim_isa::{Scalar, Type, mask};
@@ -16,7 +18,7 @@ pub(super) const MAX_OFFSET: i32 = 2047;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Val {
     Constant(u128),
-    /// Only an integer has an offset other than zero.
+    /// Only an integer of several bits has an offset other than zero.
     Sum(Value, i32),
 }
 
@@ -53,7 +55,7 @@ impl Emitter<'_> {
         match value {
             Val::Constant(bits) => self.literal(container(ty), bits),
             Val::Sum(value, 0) => value,
-            Val::Sum(value, offset) => self.derived(Derived::Sum(value, offset), |this| {
+            Val::Sum(value, offset) => self.derived(Derived::Sum(value, offset, ty), |this| {
                 let (value, offset) = (this.low_bits(Val::of(value), ty), this.literal(container(ty), offset as u128));
                 let sum = this.cursor.ins().iadd(value, offset);
                 this.wrap(sum, ty)
@@ -64,12 +66,13 @@ impl Emitter<'_> {
     /// Computes a value for a use that ignores any host bits beyond `ty`, so that they need not be cleared.
     pub(super) fn low_bits(&mut self, value: Val, ty: Type) -> Value {
         let value = self.value(value, ty);
-        match self.definition(value) {
-            Some(InstructionData::Binary { opcode: Opcode::Band, args: [whole, kept] }) if matches!(self.definition(kept), Some(InstructionData::UnaryImm { imm, .. }) if imm.bits() as u128 == mask(ty.bits())) => {
-                whole
-            }
-            _ => value,
+        if let Some(InstructionData::Binary { opcode: Opcode::Band, args: [whole, kept] }) = self.definition(value)
+            && let Some(InstructionData::UnaryImm { imm, .. }) = self.definition(kept)
+            && imm.bits() as u128 == mask(ty.bits())
+        {
+            return whole;
         }
+        value
     }
 
     pub(super) fn definition(&self, value: Value) -> Option<InstructionData> {
@@ -127,7 +130,12 @@ impl Emitter<'_> {
             Val::Sum(..) => {
                 let value = if to.bits() < from.bits() { self.low_bits(value, from) } else { self.value(value, from) };
                 let resized = self.resize(value, container(to));
-                Val::of(if to.bits() < from.bits() { self.wrap(resized, to) } else { resized })
+                Val::of(match to.bits().cmp(&from.bits()) {
+                    Ordering::Less => self.wrap(resized, to),
+                    // A choice may be undone into a sum, which would then wrap at the wider type. So it gets a new name.
+                    Ordering::Greater if self.choices.contains_key(&resized) => self.wrap(resized, from),
+                    _ => resized,
+                })
             }
         }
     }

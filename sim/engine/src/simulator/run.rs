@@ -1,0 +1,170 @@
+//! Running and stepping, up to the first reason to stop.
+
+use std::sync::atomic::Ordering;
+
+use super::{Core, RECENT_INSTRUCTIONS, Simulator};
+use crate::fast::Course;
+use crate::relay::Relay;
+use crate::{Issued, Stop, Transfer, observe};
+
+/// A run to an instruction count takes its last instructions one at a time, since counting them is not free.
+const STEPPED_INSTRUCTIONS: u64 = 2000;
+
+type Never = std::convert::Infallible;
+
+/// How far to run. Counts are from the start of the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    /// Until something else stops it.
+    End,
+    /// Run every instruction that starts before this cycle. Any earlier value of [`Simulator::cycles`] is reached
+    /// exactly, so cycles serve as positions in time.
+    Cycle(u64),
+    /// Run until this many instructions have.
+    Instructions(u64),
+}
+
+impl Simulator {
+    /// Runs until something stops the program. A breakpoint on the very first instruction does not.
+    pub fn run(&mut self, until: Until) -> Stop {
+        self.run_with(until, None)
+    }
+
+    /// Runs one instruction, and gives [`Stop::Limit`] if nothing else is to be said.
+    pub fn step(&mut self) -> Stop {
+        self.issue(u64::MAX, &mut None).err().unwrap_or(Stop::Limit)
+    }
+
+    /// Runs one instruction unless it would start at `cycle` or later, and gives it as well as any reason to stop.
+    pub fn step_before(&mut self, cycle: u64) -> (Option<Issued>, Option<Stop>) {
+        if self.interrupt.load(Ordering::Relaxed) {
+            return (None, Some(self.take_interrupt()));
+        }
+        let before = self.cycles();
+        let stop = self.issue(cycle, &mut None).err();
+        (self.recent.back().copied().filter(|_| self.cycles() != before), stop)
+    }
+
+    /// As [`Simulator::run`], telling `observer` of every call, return and tail call, in order, on another thread.
+    /// Such a run also keeps [`Simulator::lowest_stack_pointer`] exact.
+    pub fn run_observed(&mut self, until: Until, observer: impl FnMut(Transfer<'_>) + Send) -> Stop {
+        Relay::with(observer, |relay| self.run_with(until, Some(relay)))
+    }
+
+    fn run_with(&mut self, until: Until, mut observer: Option<&mut Relay>) -> Stop {
+        if let Core::Fast(fast) = &mut self.core {
+            fast.prepare(&mut self.cpu, observer.is_some());
+        }
+        let stop = match until {
+            Until::End => self.run_to_cycle(u64::MAX, &mut observer),
+            Until::Cycle(cycle) => self.run_to_cycle(cycle, &mut observer),
+            Until::Instructions(count) => self.run_to_instruction(count, &mut observer),
+        };
+        let Err(stop) = stop;
+        stop
+    }
+
+    fn run_to_instruction(&mut self, count: u64, observer: &mut Option<&mut Relay>) -> Result<Never, Stop> {
+        loop {
+            match count.saturating_sub(self.stats().instructions) {
+                0 => return Err(Stop::Limit),
+                few @ ..=STEPPED_INSTRUCTIONS => (0..few).try_for_each(|_| self.issue(u64::MAX, observer))?,
+                // Each instruction takes a cycle at least, so this cannot go too far.
+                many => match self.run_to_cycle(self.cycles().saturating_add(many), observer) {
+                    Err(Stop::Limit) => {}
+                    Err(stop) => return Err(stop),
+                },
+            }
+        }
+    }
+
+    fn run_to_cycle(&mut self, limit: u64, observer: &mut Option<&mut Relay>) -> Result<Never, Stop> {
+        let mut end = limit;
+        loop {
+            match self.issue(end, observer) {
+                Err(Stop::Limit) if end < limit => return Err(self.take_interrupt()),
+                stepped => stepped?,
+            }
+            // The fast engine may be part of the way through work that it is redoing, and must be let finish.
+            if self.interrupt.load(Ordering::Relaxed) {
+                let margin = if let Core::Fast(fast) = &self.core { fast.margin() } else { 0 };
+                end = end.min(self.cycles() + margin);
+            }
+            if let Core::Fast(fast) = &mut self.core {
+                let observer = observer.as_deref_mut();
+                let (interrupt, functions) = (&*self.interrupt, &self.code.functions);
+                let breakpoints = &self.breakpoints;
+                fast.advance(&mut self.cpu, &mut Course { limit: end, interrupt, breakpoints, functions, observer });
+                self.check_breakpoint()?;
+            }
+        }
+    }
+
+    fn take_interrupt(&self) -> Stop {
+        self.interrupt.store(false, Ordering::Relaxed);
+        Stop::Interrupted
+    }
+
+    /// Takes one instruction down the plain path.
+    #[inline]
+    fn issue(&mut self, limit: u64, observer: &mut Option<&mut Relay>) -> Result<(), Stop> {
+        self.check_exit()?;
+        let (cpu, code, program) = (&mut self.cpu, &mut self.code, &*self.executable);
+        let stepped = match &mut self.core {
+            Core::Pipeline(pipeline) => pipeline.step(cpu, code, program, limit),
+            Core::Fast(fast) => fast.step(cpu, code, &self.breakpoints, limit),
+        };
+        let (issued, taken) = match stepped {
+            Err(Stop::Interrupted) => return Err(self.take_interrupt()),
+            stepped => stepped?,
+        };
+        self.remember(issued);
+        if let (Some(observer), Some(kind)) = (observer, taken)
+            && self.code.functions.reports(kind, issued.pc, self.pc())
+        {
+            let totals = match &self.core {
+                Core::Pipeline(pipeline) => pipeline.totals,
+                Core::Fast(fast) => fast.running_totals(),
+            };
+            let next = self.code.fetch(issued.pc).map_or(issued.pc, |(decoded, _)| decoded.next);
+            let (site, stack_pointer) = (observe::site(kind, issued.pc, next), self.cpu.word(self.cpu.stack_pointer));
+            observer.room[0] = observe::event(site, self.pc(), stack_pointer, 0, [0; 4]);
+            observer.report(totals, 0, 1);
+        }
+        if let Some(hit) = self.cpu.watch_hit.take() {
+            return Err(Stop::Watchpoint(hit));
+        }
+        self.check_exit()?;
+        self.check_breakpoint()
+    }
+
+    fn check_exit(&self) -> Result<(), Stop> {
+        self.cpu.control.exit_status.map_or(Ok(()), |status| Err(Stop::Exited(status)))
+    }
+
+    fn check_breakpoint(&self) -> Result<(), Stop> {
+        if !self.breakpoints.is_empty() && self.breakpoints.contains(&self.pc()) {
+            Err(Stop::Breakpoint)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn remember(&mut self, issued: Issued) {
+        if self.recent.back().is_some_and(|last| last.end() != issued.begin) {
+            self.recent.clear();
+        } else if self.recent.len() == RECENT_INSTRUCTIONS {
+            self.recent.pop_front();
+        }
+        self.recent.push_back(issued);
+    }
+
+    /// The instructions that led up to this stop, oldest first, and at most 64.
+    ///
+    /// The fast engine knows only those that it took one at a time, as it does when stepping and in the last 64
+    /// instructions before a cycle limit. To see them after another stop, restore a checkpoint and run to this cycle.
+    pub fn recent(&self) -> impl Iterator<Item = &Issued> {
+        let is_current = self.recent.back().is_some_and(|last| last.end() == self.cycles());
+        self.recent.iter().filter(move |_| is_current)
+    }
+}
