@@ -176,7 +176,7 @@ pub struct Watch {
 
 impl Watch {
     pub(crate) fn covers(&self, space: u8, write: bool) -> bool {
-        self.space == space && if write { self.writes } else { self.reads }
+        self.space == space && self.bytes > 0 && if write { self.writes } else { self.reads }
     }
 
     pub(crate) fn overlaps(&self, address: u32, bytes: u32) -> bool {

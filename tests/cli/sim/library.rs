@@ -104,7 +104,7 @@ fn breakpoints_and_watches_stop_code_that_is_already_hot() {
         let address = simulator.executable().symbol("result").unwrap().address + 3;
         simulator.set_watches(vec![Watch { space: 0, address, bytes: 1, reads: false, writes: true }]);
         assert!(matches!(simulator.run(Until::End), Stop::Watchpoint(hit) if hit.pc == store && hit.write));
-        simulator.set_watches(Vec::new());
+        simulator.set_watches(vec![Watch { space: 0, address, bytes: 0, reads: true, writes: true }]);
         assert_eq!((simulator.run(Until::End), simulator.cycles()), (Stop::Exited(42), AREAS_CYCLES));
     });
 }

@@ -61,3 +61,19 @@ fn a_steady_guard_can_be_a_sum() {
     let body = "again: add r0, 1\nand r0, 4095\ndiffers p0, r0, r1\n(p0) add r2, 1\njmp again\n";
     check(machine, body, 4_000_000);
 }
+
+#[test]
+fn transfers_are_all_heard_at_the_least_and_the_greatest_costs() {
+    let functions = ".type leaf, @function\nleaf: ret\n.type hop, @function\nhop: jmp leaf\n\
+                     .type slow, @function\nslow: ld r0, [i1]\nmul r0, r9\nret\n.data\nword: .long 3\n";
+    let dear = "penalty.taken_branch = 1000\nbanks.far_penalty = 1000\nlatency.load = 1000\n\
+                memory.data.wait_states = 1000";
+    for (costs, call, cycle) in [
+        ("penalty.taken_branch = 0", "call leaf\n", 100_000),
+        ("penalty.taken_branch = 0", "call i0\n", 100_000),
+        (dear, "call slow\n", 5_000_000),
+    ] {
+        let body = format!("mov i0, hop\nmov i1, word\nagain:\n{}jmp again\n{functions}", call.repeat(200));
+        check(&format!("extends = 'z32'\n{costs}"), &body, cycle);
+    }
+}

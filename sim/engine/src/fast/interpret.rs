@@ -37,7 +37,7 @@ pub(crate) enum Pause {
     Plain(StepId),
     /// After step `from` left its run, for a step that is translated, or with the fuel spent.
     Arrived { from: StepId, to: StepId },
-    /// After the micro-operation at `uop` left for a place that it could not find: this parcel, if the jump was indirect.
+    /// After the micro-operation at `uop` left for a place with no step: this parcel, if the jump was indirect.
     Lost { uop: usize, pc: Option<u32> },
 }
 

@@ -65,7 +65,8 @@ impl Simulator {
     }
 
     /// Returns to a checkpoint of this simulator, earlier or later. Input is then replayed and output is not
-    /// repeated. After changing a register or memory, call [`zsim_host::Host::forget_future`] and drop later checkpoints.
+    /// repeated. After changing a register or memory, call [`zsim_host::Host::forget_future`] and drop later
+    /// checkpoints.
     pub fn restore(&mut self, checkpoint: &Checkpoint) {
         self.cpu.memory.restore(&checkpoint.memory);
         self.last_snapshot = checkpoint.memory.clone();

@@ -106,7 +106,8 @@ impl Simulator {
         self.cpu.custom_calls.insert(number, Box::new(call));
     }
 
-    /// Raising this flag, from any thread or a signal handler, ends a run with [`crate::Stop::Interrupted`], which lowers it.
+    /// Raising this flag, from any thread or a signal handler, ends a run with [`crate::Stop::Interrupted`], which
+    /// lowers it.
     pub fn set_interrupt(&mut self, flag: Arc<AtomicBool>) {
         self.cpu.host.set_interrupt(Arc::clone(&flag));
         self.interrupt = flag;

@@ -43,8 +43,8 @@ impl HostCode {
     }
 }
 
-/// Runs the link at word `link` of the tables, through `gate`, and gives the region's result and the number of `events` that
-/// it wrote.
+/// Runs the link at word `link` of the tables, through `gate`, and gives the region's result and the number of
+/// `events` that it wrote.
 ///
 /// The caller keeps every link that can be reached pointing at live code that was translated for this memory,
 /// and gives observed code no more fuel than `events` has room for.
@@ -65,7 +65,8 @@ pub(super) fn enter(
 
     let result = trap::catching(reserved, || {
         // SAFETY: the gate has this signature. Regions touch only the tables, their own switch tables, `events`, a
-        // bounded part of the stack, and guest addresses that were checked or lie in the reservation, which `memory` lends.
+        // bounded part of the stack, and guest addresses that were checked or lie in the reservation, which
+        // `memory` lends.
         unsafe {
             let gate: extern "C" fn(u64, u64, &mut u64) -> u64 = std::mem::transmute(gate.address() as usize);
             gate(code, entry, fuel)
@@ -101,7 +102,7 @@ mod trap {
         static RESERVED: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
     }
 
-    /// Runs translated code. A failed check, or a fault in `reserved`, makes the region that is running return `TRAPPED`.
+    /// Runs translated code. A failed check, or a fault in `reserved`, makes the running region return `TRAPPED`.
     pub(super) fn catching(reserved: Range<usize>, run: impl FnOnce() -> u64) -> u64 {
         PREVIOUS.get_or_init(|| {
             SIGNALS.map(|signal| {

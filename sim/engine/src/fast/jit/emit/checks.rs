@@ -131,8 +131,7 @@ impl Emitter<'_> {
     }
 
     fn is_watched(&mut self, address: Val, access: Access, write: bool) -> Val {
-        let watches =
-            self.plan.settings.watches.iter().filter(|watch| watch.covers(access.space, write) && watch.bytes > 0);
+        let watches = self.plan.settings.watches.iter().filter(|watch| watch.covers(access.space, write));
         watches.fold(Val::Constant(0), |others, watch| {
             let (first, last) = (i64::from(watch.address) + 1 - i64::from(access.bytes), watch.end() as i64 - 1);
             let touches = self.is_within(address, self.machine.model.offset(), first, last);

@@ -106,7 +106,7 @@ impl Emitter<'_> {
         self.cursor.ins().band(value, low_bits)
     }
 
-    /// The low bits of a host integer, as many as `ty` has, with their sign extended through a host type at least as wide.
+    /// The low bits of a host integer, as many as `ty` has, sign-extended to a host type at least as wide.
     pub(super) fn sign_extend(&mut self, value: Value, ty: Type, to: types::Type) -> Value {
         let from = self.type_of(value);
         let loaded_bits = match self.definition(value).map(|made| made.opcode()) {
@@ -132,7 +132,7 @@ impl Emitter<'_> {
                 let resized = self.resize(value, container(to));
                 Val::of(match to.bits().cmp(&from.bits()) {
                     Ordering::Less => self.wrap(resized, to),
-                    // A choice may be undone into a sum, which would then wrap at the wider type. So it gets a new name.
+                    // A choice may be undone into a sum, which would then wrap at the wider type. This hides it.
                     Ordering::Greater if self.choices.contains_key(&resized) => self.wrap(resized, from),
                     _ => resized,
                 })
