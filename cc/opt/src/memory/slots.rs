@@ -324,11 +324,13 @@ fn overwrite(
     if folder.context.model.size(ty) == folder.context.model.size(part.ty) {
         return folder.reload(stored, 0, part.ty);
     }
-    let bytes = folder.memory_integer(ty)?;
+    let (bytes, whole) = (folder.memory_integer(ty)?, folder.memory_integer(part.ty)?);
     let narrow = folder.bytes_of(stored, bytes);
-    let wide = folder.resize(narrow, part.ty, Op::ZExt);
+    let wide = folder.resize(narrow, whole, Op::ZExt);
     let placed = folder.immediate(Op::Shl, wide, (offset * 8).into());
     let old = current(folder);
+    let old = folder.bytes_of(old, whole);
     let kept = folder.immediate(Op::And, old, !(mask(bytes.lane_bits()) << (offset * 8)));
-    Some(folder.binary(Op::Or, kept, placed))
+    let merged = folder.binary(Op::Or, kept, placed);
+    folder.reload(merged, 0, part.ty)
 }

@@ -11,6 +11,14 @@ fn a_structure_is_replaced_through_copies_and_overlapping_fields() {
 }
 
 #[test]
+fn a_float_can_be_overwritten_in_part() {
+    let body =
+        "slot $s size 4 align 4 | store i32 %a, $s | %n = trunc i32 %b to i8 | store i8 %n, $s | %f = load f32 $s
+        %r = bitcast f32 %f to i32 | ret %r";
+    on_body("slots", body).lacks("slot").agrees();
+}
+
+#[test]
 fn a_slot_with_a_variable_index_stays() {
     let body = "slot $s size 8 align 4 | store i64 0x1122334455667788, $s align 4 | %i = and i32 %a, 4 | %p = ptradd $s, %i | %r = load i32 %p | ret %r";
     on_body("slots", body).has("slot").agrees();
