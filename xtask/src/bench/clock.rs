@@ -21,10 +21,12 @@ pub fn median_times<const N: usize>(mut commands: [Command; N], runs: usize) -> 
             times.push(wall_time(command)?);
         }
     }
-    Ok(times.map(|mut times| {
-        times.sort_by(f64::total_cmp);
-        times[runs / 2]
-    }))
+    Ok(times.map(median))
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
 }
 
 /// The number of rounds for which a command takes about this long.
@@ -38,8 +40,17 @@ pub fn rounds_to_fill(seconds: f64, command: impl Fn(u32) -> Command) -> Result<
     bail!("the run time of {:?} does not grow with its rounds", command(1))
 }
 
+/// The median of up to nine runs, as many as fit in a second.
+pub fn median_cpu_time(command: &Command) -> Result<f64> {
+    let mut times = Vec::new();
+    while times.len() < 9 && times.iter().sum::<f64>() < 1.0 {
+        times.push(cpu_time(command)?);
+    }
+    Ok(median(times))
+}
+
 /// User and system time, children included.
-pub fn cpu_time(command: &Command) -> Result<f64> {
+fn cpu_time(command: &Command) -> Result<f64> {
     let mut shell = Command::new("bash");
     shell.args(["-c", r#"TIMEFORMAT='%3U %3S'; { time "$@" >/dev/null 2>&3; } 3>&2 2>&1"#, "bash"]).env("LC_ALL", "C");
     let times = output(shell.arg(command.get_program()).args(command.get_args()))?;

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::clock::{cpu_time, median_times, rounds_to_fill};
+use super::clock::{median_cpu_time, median_times, rounds_to_fill};
 use super::modes::Mode;
 use super::{rv32, rv32_timing, simavr};
 use crate::packages::install;
@@ -172,7 +172,7 @@ impl Bench {
     }
 
     fn compile_time(&self, program: &Program, compiler: &dyn Fn() -> Command) -> Result<f64> {
-        program.sources.iter().map(|source| cpu_time(&self.compile_one(compiler(), program, source))).sum()
+        program.sources.iter().map(|source| median_cpu_time(&self.compile_one(compiler(), program, source))).sum()
     }
 
     /// Of qemu and of `zsim run`.
