@@ -22,6 +22,8 @@ pub struct Assembly {
 pub enum Statement {
     /// Switches section. It starts as `.text`.
     Section(Box<str>, SectionKind),
+    /// The same, to a section that the linker keeps even if nothing refers to it.
+    RetainedSection(Box<str>, SectionKind),
     Label(Symbol),
     Instruction {
         form: FormId,

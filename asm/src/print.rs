@@ -44,15 +44,16 @@ impl Assembly {
         let name = |symbol| self.spelling(symbol);
         let shown = |value| fmt::from_fn(move |f| self.symbols.write(f, value));
         match *statement {
-            Statement::Section(ref section, kind) => {
-                let flags = match kind {
-                    SectionKind::Code => "\"ax\"",
-                    SectionKind::ReadOnly => "\"a\"",
-                    SectionKind::Data => "\"aw\"",
-                    SectionKind::Zeroed => "\"aw\", @nobits",
-                    SectionKind::Unloaded => "\"\"",
+            Statement::Section(ref section, kind) | Statement::RetainedSection(ref section, kind) => {
+                let (flags, contents) = match kind {
+                    SectionKind::Code => ("ax", ""),
+                    SectionKind::ReadOnly => ("a", ""),
+                    SectionKind::Data => ("aw", ""),
+                    SectionKind::Zeroed => ("aw", ", @nobits"),
+                    SectionKind::Unloaded => ("", ""),
                 };
-                writeln!(out, "\n\t.section {}, {flags}", spelled(section))
+                let retain = if matches!(statement, Statement::RetainedSection(..)) { "R" } else { "" };
+                writeln!(out, "\n\t.section {}, \"{flags}{retain}\"{contents}", spelled(section))
             }
             Statement::Label(symbol) => writeln!(out, "{}:", name(symbol)),
             Statement::Instruction { form, guard, ref operands } => {

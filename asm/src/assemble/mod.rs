@@ -242,9 +242,10 @@ impl<'a> Assembler<'a> {
 
     pub fn statement(&mut self, statement: &Statement) -> Result<()> {
         match *statement {
-            Statement::Section(ref name, kind) => {
+            Statement::Section(ref name, kind) | Statement::RetainedSection(ref name, kind) => {
                 let index = self.switch(name, kind);
                 self.reconcile(index, kind)?;
+                self.open().section.retained |= matches!(statement, Statement::RetainedSection(..));
             }
             Statement::Label(symbol) => {
                 let position = self.here_aligned()?;

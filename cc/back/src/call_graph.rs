@@ -83,7 +83,8 @@ impl CallGraph {
     pub fn entries(&self, module: &Module) -> SecondaryMap<Symbol, Entry> {
         let mut is_exposed: SecondaryMap<Symbol, bool> = SecondaryMap::new();
         for (symbol, info) in &module.symbols {
-            is_exposed[symbol] |= info.linkage != Linkage::Internal || info.used || info.section.is_some();
+            is_exposed[symbol] |= info.linkage != Linkage::Internal || info.section.is_some();
+            is_exposed[symbol] |= info.used || info.retained || info.opaque;
             info.alias_of.into_iter().for_each(|target| is_exposed[target] = true);
         }
         module.constructors.iter().chain(&module.destructors).for_each(|&(_, symbol)| is_exposed[symbol] = true);

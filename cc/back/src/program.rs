@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use zsim_asm::Assembly;
 use zsim_diag::{Diagnostic, Report, SourceMap, Span};
 use zsim_ir::pass::Observer;
-use zsim_ir::{Linkage, Module, Symbol};
+use zsim_ir::{Module, Symbol};
 use zsim_isa::Machine;
 use zsim_select::{Job, Target};
 
@@ -87,7 +87,7 @@ fn compile_function(
             None => Report::error(text),
         }
     })?;
-    let is_final = context.optimises() && module.symbols[symbol].linkage != Linkage::Weak;
+    let is_final = context.optimises() && module.symbols[symbol].has_transparent_body();
     let summary = is_final.then(|| Box::new(summarise(context, &finished)));
     Ok((finished, summary))
 }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use zsim_isa::Type;
 
 use crate::debug::{Loc, Scope, Variable};
-use crate::{Bits, Inst, Kind, Leaf, Symbol, Terminator, entities};
+use crate::{Bits, Inst, Kind, Leaf, Restrictions, Symbol, Terminator, entities};
 
 entities! {
     Value "v",
@@ -28,6 +28,7 @@ pub struct Function {
     /// The blocks whose addresses are taken. They have no phis.
     pub labels: Vec<Block>,
     pub inlining: Inlining,
+    pub restrictions: Restrictions,
     /// Where it is defined.
     pub loc: Loc,
     pub scope: Option<Scope>,
@@ -82,6 +83,7 @@ impl Function {
             slots: PrimaryMap::new(),
             labels: Vec::new(),
             inlining: Inlining::Auto,
+            restrictions: Restrictions::default(),
             loc: Loc::UNKNOWN,
             scope: None,
             leaves: FxHashMap::default(),

@@ -13,6 +13,7 @@ pub mod link;
 mod module;
 pub mod names;
 pub mod pass;
+mod restrictions;
 pub mod text;
 pub mod verify;
 
@@ -21,6 +22,7 @@ pub use edit::Replacements;
 pub use function::*;
 pub use inst::*;
 pub use module::*;
+pub use restrictions::Restrictions;
 pub use zsim_isa::{DataModel, Op, Scalar, Type};
 
 /// Declares typed 32-bit indices, each with the prefix that it prints with.

@@ -155,14 +155,16 @@ impl Linker {
             (kept.size, kept.align) = (kept.size.max(other.size), kept.align.max(other.align));
         }
         let known = &mut self.output.symbols[target];
-        let (used, returns_twice) =
-            (known.used || info.used, known.effects.returns_twice || info.effects.returns_twice);
+        let earlier = known.clone();
         if new > old {
             *known = SymbolInfo { name: known.name.clone(), ..info.clone() };
         } else if old == Strength::Declared && info.linkage == Linkage::External {
             known.linkage = Linkage::External;
         }
-        (known.used, known.effects.returns_twice) = (used, returns_twice);
+        // These hold if any declaration says so.
+        known.used = earlier.used || info.used;
+        known.opaque = earlier.opaque || info.opaque;
+        known.effects.returns_twice = earlier.effects.returns_twice || info.effects.returns_twice;
         Ok(new > old)
     }
 
@@ -201,7 +203,8 @@ fn detach_shared_definitions(module: &mut Module, is_library: bool) {
         let has_labels = module.functions[symbol].as_ref().is_some_and(|body| !body.labels.is_empty());
         if replaceable && info.alias_of.is_none() && (has_labels || aliased.contains(&symbol)) {
             let home = module.declare_internal(&info.name, info.kind);
-            (module.symbols[home].effects, module.symbols[home].section) = (info.effects, info.section);
+            let name = module.symbols[home].name.clone();
+            module.symbols[home] = SymbolInfo { name, linkage: Linkage::Internal, used: false, ..info };
             module.functions[home] = module.functions[symbol].take();
             module.data[home] = module.data[symbol].take();
             module.symbols[symbol].alias_of = Some(symbol);

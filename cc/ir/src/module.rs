@@ -35,6 +35,10 @@ pub struct SymbolInfo {
     pub linkage: Linkage,
     /// Kept even if nothing in the module refers to it.
     pub used: bool,
+    /// GNU C's `retain`: kept as if `used`, and by the linker's garbage collection too.
+    pub retained: bool,
+    /// GNU C's `noipa`: the function and its callers are compiled as if neither could see the other.
+    pub opaque: bool,
     pub section: Option<Box<str>>,
     /// The symbol that this one is another name for.
     pub alias_of: Option<Symbol>,
@@ -107,6 +111,11 @@ pub enum Address {
 }
 
 impl SymbolInfo {
+    /// Whether callers may rely on what the module's body of this function does, beyond what it is declared to do.
+    pub fn has_transparent_body(&self) -> bool {
+        self.linkage != Linkage::Weak && !self.opaque
+    }
+
     /// The type of its address.
     pub fn address_type(&self) -> Type {
         match self.kind {
@@ -143,6 +152,8 @@ impl Module {
                 kind,
                 linkage: Linkage::External,
                 used: false,
+                retained: false,
+                opaque: false,
                 section: None,
                 alias_of: None,
                 effects: Effects::default(),
@@ -183,6 +194,11 @@ impl Module {
 
     pub fn is_defined(&self, symbol: Symbol) -> bool {
         self.functions[symbol].is_some() || self.data[symbol].is_some() || self.symbols[symbol].alias_of.is_some()
+    }
+
+    /// Whether the module's object will define it.
+    pub fn is_emitted(&self, symbol: Symbol) -> bool {
+        self.is_defined(symbol) && self.symbols[symbol].linkage != Linkage::InlineOnly
     }
 
     pub fn defined_functions(&self) -> impl Iterator<Item = (Symbol, &Function)> {

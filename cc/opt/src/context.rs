@@ -6,6 +6,7 @@ use zsim_isa::Machine;
 
 use crate::costs::Costs;
 use crate::program::facts::Facts;
+use crate::program::library::{Routine, routine_called};
 use crate::program::summary::Summary;
 use crate::{Level, Options};
 
@@ -45,7 +46,14 @@ impl Context<'_> {
         self.final_data(symbol).filter(|data| data.read_only || self.facts[symbol].never_written)
     }
 
+    pub fn routine(&self, function: &Function, call: &Call) -> Option<Routine> {
+        routine_called(self.module, self.facts, function, call)
+    }
+
     pub fn summary(&self, function: &Function, call: &Call) -> Summary {
+        if let Some(routine) = self.routine(function, call) {
+            return routine.summary(self.model);
+        }
         match &call.callee {
             Callee::Instruction(_) => Summary::NOTHING,
             Callee::Assembly(assembly) if !assembly.touches_memory => {

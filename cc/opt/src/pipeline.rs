@@ -1,5 +1,6 @@
 //! The order of the passes.
 
+use zsim_ir::names::BLOCK_ROUTINES;
 use zsim_ir::pass::Observer;
 use zsim_ir::{Inlining, Linkage, Module, Symbol};
 use zsim_isa::Machine;
@@ -32,6 +33,7 @@ pub fn optimise(module: &mut Module, machine: &Machine, options: &Options, obser
         if options.whole_program {
             unused::internalise(manager.module);
         }
+        manager.module.forbid_recursion_through(&BLOCK_ROUTINES);
         remove_unused(&mut manager);
         if options.level != Level::Os {
             align_arrays(manager.module);
@@ -194,7 +196,7 @@ fn finish(job: &mut Job) {
             // First, so that the loop for the iterations left over carries on with the same pointers.
             job.run(STRENGTH);
             tidy(job);
-            if job.context.options.unroll_loops {
+            if job.context.options.unroll_loops && !job.function.restrictions.no_unroll {
                 job.run(UNROLL);
             }
             tidy(job);
@@ -261,7 +263,8 @@ fn inline_upwards(manager: &mut Manager, work: impl Fn(&mut Job, bool) + Sync) {
         for (symbol, (summary, never_returns)) in learnt {
             policy.forget(symbol);
             let info = &mut manager.module.symbols[symbol];
-            if matches!(info.linkage, Linkage::Internal | Linkage::External) && manager.options.level != Level::O0 {
+            let is_final = info.has_transparent_body() && info.linkage != Linkage::InlineOnly;
+            if is_final && manager.options.level != Level::O0 {
                 info.effects.never_returns |= never_returns;
                 if Summary::declared(info.effects) == Summary::ANYTHING && !info.effects.returns_twice {
                     manager.facts[symbol].summary = summary;

@@ -74,7 +74,8 @@ impl Emitter<'_> {
     fn enter_section(&mut self, symbol: Symbol, prefix: &str, kind: SectionKind) {
         let info = &self.context.module.symbols[symbol];
         let name = info.section.clone().unwrap_or_else(|| format!("{prefix}.{}", info.name).into());
-        self.assembly.push(Statement::Section(name, kind));
+        let statement = if info.retained { Statement::RetainedSection } else { Statement::Section };
+        self.assembly.push(statement(name, kind));
     }
 
     fn bind(&mut self, symbol: Symbol) -> zsim_asm::Symbol {

@@ -3,6 +3,7 @@
 //! Each is a snapshot: it describes the function as it was when the analysis ran.
 
 mod bits;
+mod calls;
 mod cfg;
 mod dominators;
 mod frequency;
@@ -12,6 +13,7 @@ mod odds;
 mod tests;
 
 pub use bits::{KnownBits, known_bits, sign_bits};
+pub use calls::reachable_by_calls;
 pub use cfg::{Cfg, Graph};
 pub use dominators::Dominators;
 pub use frequency::Frequencies;

@@ -68,7 +68,9 @@ impl<'a, 't> FunctionParser<'a, 't> {
         loop {
             if let Some(inlining) = self.lexer.one_of(INLININGS) {
                 self.function.inlining = inlining;
-            } else if !attribute(self.lexer, self.module, symbol)? {
+            } else if !restriction(self.lexer, &mut self.function.restrictions)?
+                && !attribute(self.lexer, self.module, symbol)?
+            {
                 break;
             }
         }
@@ -252,4 +254,22 @@ impl<'a, 't> FunctionParser<'a, 't> {
         self.lexer.mark(b',')?;
         self.operand(context)
     }
+}
+
+/// Reads one of a function's restrictions, if one comes next.
+fn restriction(lexer: &mut Lexer<'_>, restrictions: &mut Restrictions) -> Parsed<bool> {
+    for (word, flag) in restrictions.flags_mut() {
+        if lexer.eat_word(word) {
+            *flag = true;
+            return Ok(true);
+        }
+    }
+    if lexer.eat_word("no_builtin") {
+        restrictions.disabled_builtins.push(lexer.string()?.into());
+    } else if lexer.eat_word("never_calls") {
+        restrictions.never_calls.push(lexer.string()?.into());
+    } else {
+        return Ok(false);
+    }
+    Ok(true)
 }

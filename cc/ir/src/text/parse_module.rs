@@ -96,6 +96,8 @@ pub(super) fn attribute(lexer: &mut Lexer<'_>, module: &mut Module, subject: Sym
     } else {
         let flag = match lexer.token {
             Token::Word("used") => &mut info.used,
+            Token::Word("retain") => &mut info.retained,
+            Token::Word("noipa") => &mut info.opaque,
             Token::Word("never_returns") => &mut info.effects.never_returns,
             Token::Word("returns_twice") => &mut info.effects.returns_twice,
             Token::Word("cold") => &mut info.effects.cold,

@@ -73,6 +73,7 @@ impl<'a> FunctionPrinter<'a> {
         write_types(out, &function.results)?;
         self.printer.write_attributes(out, symbol)?;
         write_word(out, INLININGS, function.inlining)?;
+        write_restrictions(out, function.restrictions.clone())?;
         if let Some(scope) = function.scope.filter(|_| self.printer.places) {
             write!(out, " {scope}")?;
         }
@@ -360,4 +361,17 @@ fn write_assembly(out: &mut String, assembly: &InlineAssembly) -> fmt::Result {
     out.push_str(" clobbers(");
     write_list(out, &assembly.clobbers, |out, register| write!(out, "{register}"))?;
     out.write_str(") ")
+}
+
+fn write_restrictions(out: &mut String, mut restrictions: Restrictions) -> fmt::Result {
+    for (word, flag) in restrictions.flags_mut() {
+        write_flag(out, word, *flag)?;
+    }
+    for name in &restrictions.disabled_builtins {
+        write!(out, " no_builtin {}", quoted(name))?;
+    }
+    for name in &restrictions.never_calls {
+        write!(out, " never_calls {}", quoted(name))?;
+    }
+    Ok(())
 }

@@ -107,6 +107,8 @@ impl<'m> Printer<'m> {
         }
         write_word(out, LINKAGES, info.linkage)?;
         write_flag(out, "used", info.used)?;
+        write_flag(out, "retain", info.retained)?;
+        write_flag(out, "noipa", info.opaque)?;
         write_word(out, MEMORY_USES, info.effects.memory)?;
         write_flag(out, "never_returns", info.effects.never_returns)?;
         write_flag(out, "returns_twice", info.effects.returns_twice)?;

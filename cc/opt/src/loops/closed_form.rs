@@ -10,7 +10,6 @@ use super::linear::Linear;
 use crate::context::Context;
 use crate::memory::events::{Memory, plain_access};
 use crate::memory::location::UNBOUNDED;
-use crate::program::library::Routine;
 use crate::support::binds;
 
 /// A shorter run of bytes is quicker to write in place than through the library.
@@ -98,19 +97,23 @@ fn remove(function: &mut Function, forest: &Forest, shape: Shape, block: Block, 
     function.rename_predecessor(exit, block, shape.preheader);
 }
 
+/// Whether a loop may be replaced by what could become a call to this routine.
+fn may_introduce(function: &Function, routine: &str) -> bool {
+    let restrictions = &function.restrictions;
+    !restrictions.no_loop_idioms
+        && restrictions.allows_builtin(routine)
+        && !restrictions.never_calls.iter().any(|name| name == routine)
+}
+
 /// Emits the `Fill` or `Copy` that does what a loop's only store does.
 fn emit_transfer(evolutions: &mut Evolutions, memory: &Memory, store: Value, passes: &Linear) -> Option<()> {
     let (function, context) = (&*evolutions.folder.function, evolutions.folder.context);
     let Kind::Store { address, value, .. } = *function.kind(store) else { return None };
     let access = MemoryAccess::aligned(plain_access(function, store)?.align.into());
     let (element, offset) = (i128::from(context.model.size(function.ty(value))), context.model.offset());
-    let would_recurse = matches!(
-        Routine::named(&context.module.symbols[context.symbol].name),
-        Some(Routine::Copy { .. } | Routine::Fill)
-    );
     let is_narrow = element < context.model.word_bytes().into();
     let is_short = passes.as_constant().is_some_and(|passes| passes * element < LEAST_BYTES);
-    if !context.options.builtins || would_recurse || !is_narrow || is_short || passes.width != offset.lane_bits() {
+    if !context.options.builtins || !is_narrow || is_short || passes.width != offset.lane_bits() {
         return None;
     }
     let start_of = |pointer| {
@@ -129,6 +132,9 @@ fn emit_transfer(evolutions: &mut Evolutions, memory: &Memory, store: Value, pas
         }
         _ => return None,
     };
+    if !may_introduce(function, if from.is_some() { "memcpy" } else { "memset" }) {
+        return None;
+    }
     let folder = &mut evolutions.folder;
     folder.loc = folder.function.values[store].loc;
     let (to, size) = (to.build(folder, Type::PTR), passes.clone().offset(1).times(element).build(folder, offset));

@@ -6,7 +6,7 @@ use zsim_ir::{Function, Kind, Leaf, Module, Op, Symbol, Value};
 
 use crate::context::direct_callee;
 use crate::program::facts::Facts;
-use crate::program::library::Routine;
+use crate::program::library::{Routine, routine_called};
 
 /// After this many sweeps, every phi is given up on.
 const MOST_SWEEPS: usize = 6;
@@ -92,10 +92,7 @@ impl Origins {
             Kind::Phi(entries) => merge(&mut entries.iter().map(|entry| entry.1)),
             Kind::Op(Op::Select, args, _) => merge(&mut args[1..].iter().copied()),
             Kind::Alloca { .. } => Some(Origin::Local(pointer)),
-            Kind::Call(call)
-                if direct_callee(function, call)
-                    .is_some_and(|callee| facts[callee].routine == Some(Routine::Allocate)) =>
-            {
+            Kind::Call(call) if routine_called(module, facts, function, call) == Some(Routine::Allocate) => {
                 Some(Origin::Local(pointer))
             }
             _ => Some(Origin::Unknown),

@@ -55,7 +55,8 @@ pub fn run(module: &mut Module, facts: &Facts) -> Vec<Symbol> {
 fn survey(module: &Module, facts: &Facts) -> SecondaryMap<Symbol, Option<Plan>> {
     let mut plans: SecondaryMap<Symbol, Option<Plan>> = SecondaryMap::new();
     // `noinline` is how a program asks for a function to be measured as it is written.
-    for (symbol, function) in module.defined_functions().filter(|(_, function)| function.inlining != Inlining::Never) {
+    let may_change = |function: &Function| function.inlining != Inlining::Never && !function.restrictions.no_inline;
+    for (symbol, function) in module.defined_functions().filter(|(_, function)| may_change(function)) {
         let arguments = vec![Argument::Open; function.params.len()];
         plans[symbol] = facts[symbol].is_private.then_some(Plan { arguments, is_result_read: false });
     }

@@ -23,6 +23,7 @@ pub struct SymbolFacts {
     /// See `heat`. It is about 1 for a function that runs once in a small program.
     pub heat: f32,
     pub summary: Summary,
+    /// What the C standard says of its name. Ask `library::routine_called`, since a caller may not want to know.
     pub routine: Option<Routine>,
     /// What the debugger knows it as.
     pub variable: Option<Variable>,
@@ -44,7 +45,7 @@ impl Default for SymbolFacts {
 
 /// What follows from declarations alone.
 pub fn declared(module: &Module, options: &Options) -> Facts {
-    let is_library = |symbol| !module.is_defined(symbol) || module.symbols[symbol].linkage == Linkage::InlineOnly;
+    let is_library = |symbol| !module.is_emitted(symbol) && !module.symbols[symbol].opaque;
     // The rest of the library calls a program's own allocator.
     let has_own_allocator =
         ["malloc", "free"].into_iter().filter_map(|name| module.find(name)).any(|found| !is_library(found));
@@ -59,8 +60,7 @@ pub fn declared(module: &Module, options: &Options) -> Facts {
             .filter(|&routine| routine == Routine::IsConstant || (options.builtins && is_library(symbol)))
             .filter(|routine| !has_own_allocator || !matches!(routine, Routine::Allocate | Routine::Edit));
         facts[symbol].routine = routine;
-        facts[symbol].summary =
-            routine.map_or(Summary::declared(info.effects), |routine| routine.summary(module.model));
+        facts[symbol].summary = Summary::declared(info.effects);
     }
     facts
 }
@@ -70,6 +70,7 @@ pub fn survey(module: &Module, options: &Options) -> Facts {
     let mut facts = declared(module, options);
     let mut is_shared = named_from_outside(module);
     for (symbol, info) in &module.symbols {
+        is_shared[symbol] |= info.opaque;
         info.alias_of.into_iter().chain(referenced_by_data(module, symbol)).for_each(|target| is_shared[target] = true);
     }
     let (mut is_read, mut is_written) = (SecondaryMap::<Symbol, bool>::new(), SecondaryMap::<Symbol, bool>::new());

@@ -20,6 +20,7 @@ pub fn inline_calls(
     let mut shared: FxHashMap<*const Function, Vec<Slot>> = FxHashMap::default();
     // Last first, so that splitting a block moves each instruction once.
     for &(block, call, callee) in calls.iter().rev() {
+        caller.restrictions.include_inlined(&callee.restrictions);
         let site = sites.push(caller.values[call].loc);
         let sites = SiteMap { table: sites, copies: FxHashMap::from_iter([(NOT_INLINED, site)]) };
         let slots = shared.entry(callee).or_default();

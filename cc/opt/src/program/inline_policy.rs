@@ -117,7 +117,7 @@ impl Policy {
                 frame_bytes: function.slots.values().fold(0, |total, slot| slot.size.saturating_add(total)),
                 can_inline: function.inlining != Inlining::Never
                     && function.labels.is_empty()
-                    && info.linkage != Linkage::Weak
+                    && info.has_transparent_body()
                     && !info.effects.returns_twice
                     && !direct_calls(function).any(is_obstacle),
                 asks_for_constants: direct_calls(function)
@@ -129,13 +129,14 @@ impl Policy {
 
     /// The calls to inline, in the order of their blocks and positions: only the required ones unless `may_choose`.
     pub fn choose(&mut self, caller: &Function, context: &Context, may_choose: bool) -> Vec<(Block, Value, Symbol)> {
+        let may_choose = may_choose && !caller.restrictions.no_inline;
         let mut candidates = Vec::new();
         for (block, data) in &caller.blocks {
             for &value in &data.body {
                 if let Kind::Call(call) = caller.kind(value)
                     && let Some(symbol) = direct_callee(caller, call)
                     && let Some(callee) = context.module.functions[symbol].as_deref()
-                    && (may_choose || callee.inlining == Inlining::Always)
+                    && (callee.inlining == Inlining::Always || (may_choose && !callee.restrictions.no_inline))
                     && matches_signature(caller, call, callee)
                     && self.profile(context, symbol, callee).can_inline
                 {
@@ -187,10 +188,15 @@ impl Policy {
         }
         let has_constant = site.call.args.iter().any(|&argument| site.caller.as_constant(argument).is_some());
         let growth = profile.size.saturating_sub(call_size(site.call));
-        if growth == 0 || (profile.asks_for_constants && has_constant && profile.size <= SMALL) {
+        let restrictions = &site.callee.restrictions;
+        let is_hinted = site.callee.inlining == Inlining::Hinted;
+        let may_copy = is_hinted || !restrictions.no_inline_small_functions;
+        let may_grow = is_hinted || (may_copy && !restrictions.no_inline_functions);
+        let is_specialised = profile.asks_for_constants && has_constant && profile.size <= SMALL;
+        if (may_copy && growth == 0) || (may_grow && is_specialised) {
             return true;
         }
-        let is_last = self.references[site.symbol] == 1;
+        let is_last = self.references[site.symbol] == 1 && !restrictions.no_inline_called_once;
         if context.wants_small_code() {
             return is_last;
         }
@@ -203,7 +209,7 @@ impl Policy {
             return true;
         }
         let growth = growth.saturating_sub(saving) as f32;
-        let pays = growth <= site.allowance(context).min(*budget);
+        let pays = may_grow && growth <= site.allowance(context).min(*budget);
         *budget -= if pays { growth } else { 0.0 };
         pays
     }

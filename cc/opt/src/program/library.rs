@@ -1,8 +1,10 @@
 //! What the C standard says of its library's functions.
 
-use zsim_ir::{AliasClass, DataModel, Op};
+use zsim_ir::{AliasClass, Call, DataModel, Function, Module, Op};
 
+use super::facts::Facts;
 use super::summary::{Footprint, Summary};
+use crate::context::direct_callee;
 use crate::memory::location::class_bits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,14 @@ pub enum Routine {
     Mathematical,
     /// `__builtin_constant_p`, which the front end defines to give 0 wherever a call to it is left.
     IsConstant,
+}
+
+/// The library routine that a call is to, unless the caller's flags take that name's meaning away.
+pub fn routine_called(module: &Module, facts: &Facts, caller: &Function, call: &Call) -> Option<Routine> {
+    let callee = direct_callee(caller, call)?;
+    let routine = facts[callee].routine?;
+    let is_known = routine == Routine::IsConstant || caller.restrictions.allows_builtin(&module.symbols[callee].name);
+    is_known.then_some(routine)
 }
 
 impl Routine {

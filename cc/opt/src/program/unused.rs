@@ -13,6 +13,7 @@ pub fn internalise(module: &mut Module) {
         let info = &mut module.symbols[symbol];
         if is_defined
             && !info.used
+            && !info.retained
             && !mentioned[symbol]
             && &*info.name != "main"
             && info.linkage != Linkage::InlineOnly
@@ -44,7 +45,10 @@ pub fn named_from_outside(module: &Module) -> SecondaryMap<Symbol, bool> {
     let mut named = named_in_assembly(module);
     for (symbol, info) in &module.symbols {
         let is_gathered = info.section.is_some() && module.data[symbol].is_some();
-        named[symbol] |= info.used || is_gathered || !matches!(info.linkage, Linkage::Internal | Linkage::InlineOnly);
+        named[symbol] |= info.used
+            || info.retained
+            || is_gathered
+            || !matches!(info.linkage, Linkage::Internal | Linkage::InlineOnly);
     }
     module.constructors.iter().chain(&module.destructors).for_each(|&(_, symbol)| named[symbol] = true);
     named

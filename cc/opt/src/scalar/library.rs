@@ -3,7 +3,7 @@
 use zsim_ir::debug::Loc;
 use zsim_ir::{Call, Function, Kind, MemoryAccess, Op, Replacements, Type, Value};
 
-use crate::context::{Context, direct_callee};
+use crate::context::Context;
 use crate::fold::Folder;
 use crate::memory::constants::string;
 use crate::program::library::Routine;
@@ -17,18 +17,16 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         for value in std::mem::take(&mut folder.function.blocks[block].body) {
             folder.loc = folder.function.values[value].loc;
             let is_gone = match folder.function.kind(value) {
-                Kind::Call(call) => {
-                    match direct_callee(folder.function, call).and_then(|callee| context.facts[callee].routine) {
-                        Some(routine) => {
-                            let call = call.clone();
-                            folder.numbering = Default::default();
-                            fold_call(&mut folder, routine, &call)
-                                .map(|result| replacements.insert(value, result))
-                                .is_some()
-                        }
-                        None => false,
+                Kind::Call(call) => match context.routine(folder.function, call) {
+                    Some(routine) => {
+                        let call = call.clone();
+                        folder.numbering = Default::default();
+                        fold_call(&mut folder, routine, &call)
+                            .map(|result| replacements.insert(value, result))
+                            .is_some()
                     }
-                }
+                    None => false,
+                },
                 Kind::Copy { .. } | Kind::Fill { .. } => shrink_transfer(&mut folder, value).is_some(),
                 _ => false,
             };
@@ -44,10 +42,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 /// Once inlining is over, what `__builtin_constant_p` still asks about is not constant.
 pub fn answer_queries(function: &mut Function, context: &Context) -> bool {
     let mut replacements = Replacements::default();
-    let is_query = |&value: &Value| {
-        matches!(function.kind(value), Kind::Call(call)
-            if direct_callee(function, call).is_some_and(|callee| context.facts[callee].routine == Some(Routine::IsConstant)))
-    };
+    let is_query = |&value: &Value| matches!(function.kind(value), Kind::Call(call) if context.routine(function, call) == Some(Routine::IsConstant));
     for query in instructions(function).filter(is_query).collect::<Vec<_>>() {
         replacements.insert(query, function.constant(function.ty(query), 0));
     }

@@ -3,7 +3,7 @@
 
 use zsim_ir::{Block, Function, Hint, Kind, Op, Replacements, Terminator, Type, Value};
 
-use crate::context::{Context, direct_callee};
+use crate::context::Context;
 use crate::program::library::Routine;
 
 /// How many values are looked at to show that one is not negative.
@@ -35,7 +35,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 fn argument_of_root(function: &Function, context: &Context, value: Value) -> Option<Value> {
     let Kind::Call(call) = function.kind(value) else { return None };
     let [argument] = call.args[..] else { return None };
-    let is_root = context.facts[direct_callee(function, call)?].routine == Some(Routine::SquareRoot);
+    let is_root = context.routine(function, call) == Some(Routine::SquareRoot);
     (is_root && function.ty(value).is_float() && function.ty(value) == function.ty(argument)).then_some(argument)
 }
 

@@ -10,6 +10,7 @@ pub fn compact(function: &mut Function) {
     let mut old = std::mem::replace(function, Function::new(&[], &[]));
     function.params = std::mem::take(&mut old.params);
     (function.results, function.inlining) = (old.results.clone(), old.inlining);
+    function.restrictions = std::mem::take(&mut old.restrictions);
     (function.loc, function.scope) = (old.loc, old.scope);
 
     let mut blocks: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();

@@ -1,5 +1,6 @@
 //! The support routines, which have libgcc's names and meanings.
 
+use zsim_ir::names::BLOCK_ROUTINES;
 use zsim_ir::{Callee, Leaf, Module, Op, SymbolKind, Type, Value};
 
 use super::{Legaliser, Parts};
@@ -74,11 +75,12 @@ impl Routine {
     }
 }
 
-/// Declares every routine that legalising may call. Most will have no use.
+/// Declares every routine that legalising may call. Most will have no use. Those that the module defines
+/// are kept from calling themselves.
 pub fn declare_support(module: &mut Module) {
     let word_bits = module.model.word_bits;
     let modes = MODES.iter().map(|mode| mode.0).filter(|&bits| bits == word_bits || bits >= 32);
-    let mut routines = Vec::from(["memcpy", "memmove", "memset"].map(Routine::Named));
+    let mut routines = Vec::from(BLOCK_ROUTINES.map(Routine::Named));
     for bits in modes.clone() {
         routines.extend(INTEGER_ROUTINES.map(|(op, _)| Routine::Integer(op, bits)));
     }
@@ -89,8 +91,13 @@ pub fn declare_support(module: &mut Module) {
         }
     }
     for routine in routines {
-        module.declare(&routine.name(), SymbolKind::Function);
+        let name = routine.name();
+        let symbol = module.declare(&name, SymbolKind::Function);
+        if matches!(routine, Routine::Integer(..)) && module.is_defined(symbol) {
+            module.forbid_recursion_through(&[&name]);
+        }
     }
+    module.forbid_recursion_through(&BLOCK_ROUTINES);
 }
 
 impl Legaliser<'_> {
@@ -99,8 +106,9 @@ impl Legaliser<'_> {
         if bits <= self.word_bits { self.word_bits } else { bits.next_power_of_two().max(32) }
     }
 
+    /// Whether the function being compiled is this routine or works for it, and so must not call it.
     pub(super) fn is_routine(&self, routine: Routine) -> bool {
-        self.job.name() == routine.name()
+        self.old.restrictions.never_calls.contains(&routine.name())
     }
 
     /// Whether the function being compiled is the routine for this operation, which must not call itself.
