@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, bail};
 use clap::ValueHint;
 use zsim_asm::Executable;
-use zsim_driver::{Compiler, Input, Level, Options};
+use zsim_driver::{Compiler, Input, Level};
 use zsim_host::Host;
 use zsim_sim::{Engine, Simulator};
 
-use crate::options::BuildArgs;
+use crate::build_args::BuildArgs;
 use crate::outputs::{print_report, print_warning, refuse_to_overwrite};
 
 /// The exit status when there is no program to run.
@@ -20,17 +20,17 @@ pub const CANNOT_LOAD: u8 = 125;
 #[derive(Clone, Debug, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct ProgramArgs {
-    /// An executable, or the sources and objects to build one from
-    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub files: Vec<PathBuf>,
-    /// Let the program use the files in this folder. Relative paths start in the first one given
-    #[arg(long, value_name = "PATH", value_hint = ValueHint::DirPath)]
-    pub dir: Vec<PathBuf>,
-    /// The program's own arguments
-    #[arg(last = true, value_name = "ARG")]
-    pub arguments: Vec<OsString>,
     #[command(flatten)]
     pub build: BuildArgs,
+    /// An executable, or the sources and objects to build one from
+    #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = None)]
+    pub files: Vec<PathBuf>,
+    /// Let the program use the files in this folder. Relative paths start in the first one given
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::DirPath, help_heading = None)]
+    pub dir: Vec<PathBuf>,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARG", help_heading = None)]
+    pub arguments: Vec<OsString>,
 }
 
 impl ProgramArgs {
@@ -42,14 +42,17 @@ impl ProgramArgs {
 
     /// Loads the executable, or builds the sources with `-g` at the level given or else at `default_level`.
     fn load(&self, default_level: Level) -> anyhow::Result<(Executable, Option<Level>)> {
-        let inputs: Vec<Input> = self.files.iter().map(Input::file).collect();
+        let mut invocation = self.build.invocation(default_level)?;
+        invocation.options.debug = true;
+        let (inputs, options) = (&invocation.inputs, &invocation.options);
         if let ([input], [path]) = (&inputs[..], &self.files[..])
             && !input.is_source()
             && path.extension().is_none_or(|extension| extension != "o" && extension != "a")
         {
             let executable = self.load_executable(path).with_context(|| format!("cannot load {}", path.display()))?;
-            if self.build.level.is_some() {
-                print_warning(format!("-O is ignored, since {} is already built", path.display()));
+            let flags = self.build.flags().join(" ");
+            if !flags.is_empty() {
+                print_warning(format!("{flags} is ignored, since {} is already built", path.display()));
             }
             return Ok((self.retimed(executable)?, None));
         }
@@ -59,13 +62,14 @@ impl ProgramArgs {
         {
             bail!("a program's arguments go after --, as in: {} -- {}", first.display(), second.display());
         }
-        let (machine, options) =
-            (self.build.machine.load()?, Options { debug: true, ..self.build.options(default_level)? });
-        let compiler = Compiler::new(&machine, &options);
-        let elf = compiler.executable(&inputs);
+        let machine = self.build.machine.load()?;
+        let compiler = Compiler::new(&machine, options);
+        let linked = compiler.link(inputs);
         print_report(&compiler.take_warnings());
+        let linked = linked?;
+        invocation.write_link_reports(&linked)?;
         let compiled = inputs.iter().any(Input::has_ir);
-        Ok((Executable::load(elf?)?, compiled.then_some(options.level)))
+        Ok((Executable::load(linked.elf)?, compiled.then_some(options.level)))
     }
 
     fn load_executable(&self, path: &Path) -> anyhow::Result<Executable> {

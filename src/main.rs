@@ -1,5 +1,6 @@
 //! The `zsim` command: arguments in, text out.
 
+mod build_args;
 mod commands;
 mod ending;
 mod load;
@@ -10,7 +11,7 @@ mod stretches;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use zsim_diag::Report;
 
 #[global_allocator]
@@ -33,7 +34,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    Cli::parse_from(options::respell(std::env::args_os().collect())).command.run().unwrap_or_else(|error| {
+    let arguments = build_args::respell(std::env::args_os().collect(), &Cli::command());
+    Cli::parse_from(arguments).command.run().unwrap_or_else(|error| {
         print_error(error);
         ExitCode::FAILURE
     })

@@ -50,7 +50,7 @@ impl Sweep {
     pub(crate) fn measure(&self, program: &Program, machine: &Machine) -> Result<Measurement, Failure> {
         let attempt = || {
             let inputs = self.inputs(program, machine)?;
-            let name = program.files[0].file_stem().unwrap_or_default().as_encoded_bytes().to_vec();
+            let name = program.inputs[0].path.file_stem().unwrap_or_default().as_encoded_bytes().to_vec();
             let arguments = [&[name], &self.arguments[..]].concat();
             let (measurement, cycles) = self.time(machine, &inputs, &arguments)?;
             if self.check != Check::None {

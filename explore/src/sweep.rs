@@ -26,12 +26,12 @@ const STACK_BYTES: usize = 64 << 20;
 #[derive(Clone, Debug)]
 pub struct Program {
     pub name: String,
-    pub files: Vec<PathBuf>,
+    pub inputs: Vec<Input>,
 }
 
 impl Program {
     pub(crate) fn inputs(&self) -> Vec<Input> {
-        self.files.iter().map(Input::file).collect()
+        self.inputs.clone()
     }
 }
 
@@ -79,7 +79,7 @@ impl Sweep {
 
     /// The programs' files, and the names of the machines, which may be files.
     pub fn files(&self) -> Vec<PathBuf> {
-        let programs = self.programs.iter().flat_map(|program| program.files.clone());
+        let programs = self.programs.iter().flat_map(|program| &program.inputs).map(|input| input.path.clone());
         programs.chain(self.space.bases().into_iter().map(PathBuf::from)).collect()
     }
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
-use crate::options::BuildArgs;
+use crate::build_args::BuildArgs;
 
 /// Print the script that completes zsim's commands in a shell
 #[derive(clap::Args)]

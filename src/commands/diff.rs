@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use zsim_difftest::{Comparison, LEVELS, StandardInput, Subject, Verdict, compare, locate};
-use zsim_driver::{Input, Level};
+use zsim_driver::Level;
 use zsim_sim::Translation;
 
 use crate::load::{ProgramArgs, cannot_load};
@@ -67,10 +67,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn check(args: Args) -> anyhow::Result<u8> {
     let program = &args.program;
-    let (machine, mut options) = (program.build.machine.load()?, program.build.options(Level::O0)?);
+    let (machine, invocation) = (program.build.machine.load()?, program.build.invocation(Level::O0)?);
+    invocation.refuse_link_reports()?;
+    let mut options = invocation.options;
     // Faults name variables, and types say which bytes are pointers. The fuzzer's cases say for themselves.
     options.debug |= !args.bare;
-    let levels = if program.build.level.is_some() { vec![options.level] } else { LEVELS.into() };
+    let levels = if invocation.has_level { vec![options.level] } else { LEVELS.into() };
     let words = program.files[0].file_stem().into_iter().chain(program.arguments.iter().map(|word| &**word));
     let mut subject = Subject {
         levels,
@@ -81,7 +83,7 @@ fn check(args: Args) -> anyhow::Result<u8> {
         only_fast: args.only_fast,
         translation: args.translate,
         limit: args.max_operations.unwrap_or(u64::MAX),
-        ..Subject::new(&machine, program.files.iter().map(Input::file).collect(), options)
+        ..Subject::new(&machine, invocation.inputs, options)
     };
     subject.options.keep_globals = !args.no_globals;
     let comparison = compare(&subject)?;

@@ -14,7 +14,7 @@ use zsim_explore::{Axis, Check, Journal, Program, Results, Space, Sweep};
 use zsim_shard::Shard;
 
 use crate::ending::{INTERRUPTED, interrupt_on_ctrl_c};
-use crate::options::BuildArgs;
+use crate::build_args::BuildArgs;
 use crate::outputs::{self, Output, print_note};
 
 /// Compare machines: build, run and check programs on each
@@ -125,11 +125,13 @@ impl Args {
     fn sweep(&self) -> anyhow::Result<Sweep> {
         let read = |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read '{}'", path.display()));
         let machine = self.build.machine.clone();
+        let invocation = self.build.invocation(Level::O2)?;
+        invocation.refuse_link_reports()?;
         Ok(Sweep {
             space: Space::new(machine.machine, machine.set, self.vary.clone())?,
-            programs: self.programs.iter().map(|path| program(path)).collect(),
+            programs: self.programs.iter().map(|path| self.program(path)).collect::<Result<_, _>>()?,
             // These machines are used once, and would push the user's own out of the cache.
-            options: Options { no_disk_cache: true, ..self.build.options(Level::O2)? },
+            options: Options { no_disk_cache: true, ..invocation.options },
             arguments: self.arguments.iter().map(|word| word.as_encoded_bytes().to_vec()).collect(),
             input: self.input.as_ref().map(read).transpose()?.unwrap_or_default(),
             function: self.function.clone(),
@@ -158,10 +160,10 @@ impl Args {
         outputs::write(self.quiet, &|| results.to_tables(), &files)?;
         Ok(if results.succeeded() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
-}
 
-fn program(path: &Path) -> Program {
-    let name = path.to_string_lossy().into_owned();
-    let files = if path.exists() { vec![path.to_owned()] } else { name.split(',').map(PathBuf::from).collect() };
-    Program { name, files }
+    fn program(&self, path: &Path) -> anyhow::Result<Program> {
+        let name = path.to_string_lossy().into_owned();
+        let files = if path.exists() { vec![path.to_owned()] } else { name.split(',').map(PathBuf::from).collect() };
+        Ok(Program { name, inputs: self.build.invocation_for(&files, Level::O2)?.inputs })
+    }
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use zsim_diag::Report;
-use zsim_driver::{Compiler, Input, Level, Options};
+use zsim_driver::{Compiler, Level, Options};
 use zsim_ir::interp::{self, Cause, Checks};
 
 use crate::load::{ProgramArgs, cannot_load};
@@ -40,8 +40,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 fn interpret(args: Args) -> anyhow::Result<u8> {
     let build = &args.program.build;
-    let (machine, options) = (build.machine.load()?, Options { debug: true, ..build.options(Level::O0)? });
-    let inputs: Vec<Input> = args.program.files.iter().map(Input::file).collect();
+    let (machine, invocation) = (build.machine.load()?, build.invocation(Level::O0)?);
+    invocation.refuse_link_reports()?;
+    let (inputs, options) = (invocation.inputs, Options { debug: true, ..invocation.options });
     let compiler = Compiler::new(&machine, &options);
     let module = compiler.program_ir(&inputs);
     print_report(&compiler.take_warnings());

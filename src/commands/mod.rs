@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 macro_rules! commands {
     ($($variant:ident $module:ident,)*) => {
-        $(mod $module;)*
+        $(pub mod $module;)*
 
         #[derive(clap::Subcommand)]
         pub enum Command { $($variant(Box<$module::Args>),)* }

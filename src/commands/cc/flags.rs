@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use zsim_diag::{Diagnostic, MAX_SOURCE_BYTES, Report, Span};
-use zsim_driver::{Folder, Input, Language, Options, Stage};
+use zsim_driver::{Feature, Folder, Input, Language, Level, Options, Stage};
 
 use super::inspector::Inspector;
 use super::make_rule::MakeRule;
-use crate::options::{BUILT_IN_LIBRARIES, MachineArgs, set_feature};
+use crate::options::MachineArgs;
 use crate::outputs::print_warning;
 
 /// Flags that take a value, joined to them or in the next argument. A longer one comes before its prefixes.
@@ -63,10 +63,13 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-Qunused-arguments",
 ];
 
+/// What `-l` names in other toolchains, and our one library holds.
+const BUILT_IN_LIBRARIES: [&str; 9] = ["c", "m", "g", "gcc", "atomic", "dl", "rt", "pthread", "nosys"];
+
 const SUGGESTED: &[&str] =
     &["-nostdlib", "-nostdinc", "-nostartfiles", "-pedantic", "--version", "--verify", "--list-passes", "-std", "-MMD"];
 
-/// What `zsim cc` was asked to do.
+/// What `zsim cc` was asked to do, or how another command is to build its program.
 #[derive(Default)]
 pub struct Invocation {
     /// A question to answer in place of compiling.
@@ -78,6 +81,8 @@ pub struct Invocation {
     /// Whether `--emit` chose the stage, so that text goes to standard output.
     pub emits: bool,
     pub options: Options,
+    /// Whether a flag chose the level in `options`.
+    pub has_level: bool,
     pub machine: MachineArgs,
     pub rule: MakeRule,
     pub map: Option<PathBuf>,
@@ -100,11 +105,21 @@ pub(super) struct Parser {
     forced_macros: Vec<String>,
     no_markers: bool,
     verbose: bool,
+    /// Whether the command is another than `zsim cc`.
+    is_for_running: bool,
 }
 
 impl Invocation {
     pub fn parse(arguments: Vec<OsString>) -> Result<Invocation> {
         let mut parser = Parser::default();
+        parser.read(arguments)?;
+        parser.finish()
+    }
+
+    /// For a command that builds a program in order to run it, and so writes none of the compiler's outputs.
+    pub fn parse_for_running(arguments: Vec<OsString>, level: Level, machine: MachineArgs) -> Result<Invocation> {
+        let invocation = Invocation { options: Options::at(level), machine, ..Invocation::default() };
+        let mut parser = Parser { invocation, is_for_running: true, ..Parser::default() };
         parser.read(arguments)?;
         parser.finish()
     }
@@ -125,6 +140,7 @@ impl Parser {
                 continue;
             }
             let flag = argument.to_string_lossy();
+            ensure!(!(self.is_for_running && is_about_outputs(&flag)), "only 'zsim cc' takes '{flag}'");
             if self.switch(&flag)? {
                 continue;
             }
@@ -229,10 +245,13 @@ impl Parser {
             options.warnings.apply(warning);
         } else if let Some(level) = after("-O") {
             options.set_level(level)?;
+            self.invocation.has_level = true;
         } else if let Some(dialect) = after("-std=") {
             options.set_standard(dialect)?;
         } else if let Some(feature) = after("-f") {
-            set_feature(options, feature)?;
+            if options.set_feature(feature)? == Feature::Unknown {
+                print_warning(format!("unrecognized command-line option '{flag}' is ignored"));
+            }
         } else if let Some(detail) = after("-g") {
             options.debug = if detail.starts_with("no-") { options.debug } else { detail != "0" };
         } else if let Some(query) = after("-print-").or(after("--print-")).filter(|query| !query.starts_with("after")) {
@@ -325,6 +344,17 @@ impl Parser {
         }
         Ok(self.invocation)
     }
+}
+
+/// Whether a flag chooses what `zsim cc` writes, or asks it a question.
+fn is_about_outputs(flag: &str) -> bool {
+    matches!(flag, "-c" | "-S" | "-E" | "-P" | "-C" | "-CC" | "-v" | "-fsyntax-only")
+        || ["-o", "-M", "-d", "-print-"].iter().any(|start| flag.starts_with(start))
+}
+
+/// Whether the next argument is this flag's value.
+pub fn takes_next_argument(flag: &str) -> bool {
+    WITH_VALUE.contains(&flag)
 }
 
 /// The name of a flag that takes a value, and that value if it is in the same argument.

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use flags::Invocation;
+pub use flags::{Invocation, takes_next_argument};
 use zsim_driver::{Compiler, Input, Language, Stage, Translated, write_atomically};
 
 use crate::outputs::{print_report, print_warning, refuse_to_overwrite, refuse_to_overwrite_input};
@@ -62,11 +62,25 @@ fn link(invocation: &Invocation, compiler: &Compiler) -> Result<()> {
         refuse_to_overwrite(&invocation.files(), &path)?;
         write_atomically(&path, &rules, false)?;
     }
-    if let Some((path, map)) = invocation.map.as_ref().zip(linked.map) {
-        refuse_to_overwrite(&invocation.files(), path)?;
-        write_atomically(path, map.as_bytes(), false)?;
-    }
+    invocation.write_link_reports(&linked)?;
     Ok(write_atomically(output, &linked.elf, true)?)
+}
+
+impl Invocation {
+    /// Writes what the linker's flags asked to be told about a link.
+    pub fn write_link_reports(&self, linked: &zsim_asm::Linked) -> Result<()> {
+        if let Some((path, map)) = self.map.as_ref().zip(linked.map.as_ref()) {
+            refuse_to_overwrite(&self.files(), path)?;
+            write_atomically(path, map.as_bytes(), false)?;
+        }
+        Ok(())
+    }
+
+    /// For a command that links many times, or not at all.
+    pub fn refuse_link_reports(&self) -> Result<()> {
+        ensure!(self.map.is_none(), "this command makes no one executable to map; use 'zsim cc' or 'zsim run'");
+        Ok(())
+    }
 }
 
 /// The input's name, in the working folder, with another extension.

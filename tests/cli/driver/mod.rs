@@ -6,5 +6,6 @@ mod flags;
 mod inspection;
 mod linking;
 mod llvm;
+mod one_parser;
 
 const HELLO: &str = "#include <stdio.h>\nint main(void) { printf(\"hello %d\\n\", 42); }\n";
