@@ -13,4 +13,5 @@ mod opt;
 mod profile;
 mod select;
 mod sim;
+mod stored;
 pub mod support;
