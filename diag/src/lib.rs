@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod diagnostic;
+mod error;
 mod policy;
 mod report;
 mod sink;
@@ -15,6 +16,7 @@ mod span;
 mod suggest;
 
 pub use diagnostic::{Diagnostic, Enabled, Severity, Warning};
+pub use error::{Context, Result};
 pub use policy::{Policy, Treatment};
 pub use report::{Message, Position, Report, use_color};
 pub use sink::Sink;
