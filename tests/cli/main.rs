@@ -1,11 +1,13 @@
 //! End-to-end tests: each runs the `zsim` binary in a folder of its own.
 
 mod back;
+mod bank_rules;
 mod debug;
 mod difftest;
 mod driver;
 mod explore;
 mod front;
+mod inline_assembly;
 mod isa;
 mod libc;
 mod manual;

@@ -28,7 +28,7 @@ mod ssa;
 mod tidy;
 
 pub use pipeline::PASSES;
-pub use program::{compile, to_mir};
+pub use program::{Compiled, FrameSize, compile, to_mir};
 use zsim_ir::debug::Loc;
 
 /// What the back end spends its effort on.

@@ -1,7 +1,8 @@
 //! The passes that take one function from the selector's output to finished code.
 
+use zsim_ir::debug::Loc;
 use zsim_ir::pass::Observer;
-use zsim_mir::{Block, Function};
+use zsim_mir::{Block, Function, Opcode};
 
 use crate::check::Phase;
 use crate::context::Context;
@@ -35,6 +36,8 @@ pub const PASSES: &[&str] = &[
 pub struct Finished {
     pub function: Function,
     pub frame: Frame,
+    /// Whether it takes more stack than its frame, for `alloca` or a variable-length array.
+    pub allocates_at_run_time: bool,
     /// The blocks in the order of their addresses.
     pub layout: Vec<Block>,
     pub claims: Claims,
@@ -67,8 +70,10 @@ impl Runner<'_> {
 
     fn finish(&self, pass: &str) {
         self.observer.after(pass, self.name, &|| self.text());
-        if self.observer.verify() {
-            self.prove(pass);
+        if self.observer.verify()
+            && let Some(Err(fault)) = self.prove()
+        {
+            panic!("after `{pass}` on `{}`: {fault}\n{}", self.name, self.text());
         }
     }
 
@@ -76,15 +81,18 @@ impl Runner<'_> {
         self.function.to_text(self.context.machine, self.context.module)
     }
 
-    fn prove(&self, pass: &str) -> Option<check::Proof<'_>> {
+    /// `None` while the checker cannot follow the code.
+    fn prove(&self) -> Option<Result<check::Proof<'_>, String>> {
         let progress = (self.phase?, self.frame.as_ref());
-        let proof = check::run(self.context, &self.function, &self.flow, progress, self.original.as_ref()?);
-        Some(proof.unwrap_or_else(|fault| panic!("after `{pass}` on `{}`: {fault}\n{}", self.name, self.text())))
+        Some(check::run(self.context, &self.function, &self.flow, progress, self.original.as_ref()?))
     }
 
     /// First lends the cursor to the allocator, if it looks idle, and starts again if the result needs it.
     fn allocate(&mut self) -> Result<Needs, Failure> {
         let mut needs = Needs::of(self.context, &self.function);
+        if needs.frame_register {
+            ssa::assembly::keep_off_frame_register(self.context, &self.function)?;
+        }
         let backup = (!needs.cursor).then(|| self.function.clone());
         let is_done = allocate::run(self.context, &mut self.function, &self.flow, needs)?;
         if let Some(backup) = backup.filter(|_| !is_done) {
@@ -104,11 +112,17 @@ impl Runner<'_> {
     }
 
     /// Tells from the checker's proof where the variables are.
-    fn locate_variables(&mut self, bindings: &Bindings) -> Option<Claims> {
-        let (proof, original) = (self.prove("steps")?, self.original.as_ref()?);
+    fn locate_variables(&mut self, bindings: &Bindings) -> Result<Option<Claims>, Failure> {
+        let (Some(proof), Some(original)) = (self.prove(), &self.original) else { return Ok(None) };
+        let proof = proof.map_err(|fault| Failure {
+            message: format!(
+                "zsim has a bug, for the code that it made is wrong ({fault}); --verify names the pass at fault"
+            ),
+            loc: Loc::UNKNOWN,
+        })?;
         let (claims, origins) = Claims::make(self.context, &self.function, &proof, original, bindings);
         flow::all_insts_mut(&mut self.function).zip(origins).for_each(|(inst, origin)| inst.origin = origin);
-        Some(claims)
+        Ok(Some(claims))
     }
 }
 
@@ -116,6 +130,7 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     let name = &context.module.symbols[function.symbol].name;
     let bindings = context.options.debug_info.then(|| Bindings::note(&mut function)).flatten();
     function.blocks.values_mut().for_each(|block| block.insts.retain(|inst| !is_bind(inst)));
+    let allocates_at_run_time = flow::all_insts(&function).any(|inst| matches!(inst.opcode, Opcode::Alloca { .. }));
     flow::split_joining_edges(&mut function);
     if context.optimises() && observer.enabled("tail-calls", name) {
         ssa::tail_calls::run(context, &mut function);
@@ -129,7 +144,7 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
         ssa::simplify::run(context, function, &flow.cfg);
     });
     run.optional("share", |function, flow| ssa::share::run(context, function, flow));
-    ssa::constraints::run(context, &mut run.function);
+    ssa::constraints::run(context, &mut run.function)?;
     run.optional("early-schedule", |function, flow| schedule::early::run(context, function, flow));
 
     run.original = (observer.verify() || bindings.is_some()).then(|| check::Virtual::new(&mut run.function, &run.flow));
@@ -138,17 +153,18 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     if !context.prefers_size() {
         run.optional("banks", |function, flow| banks::run(context, function, flow, needs));
     }
-    run.optional("forward", |function, flow| {
-        forward::run(context, function);
-        tidy::run(context, function, &flow.cfg, Stage::BeforeFrame);
-    });
+    run.optional("forward", |function, _| forward::run(context, function));
+    run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::BeforeFrame));
     run.build_frame(needs)?;
     run.phase = Some(Phase::Offset);
     run.always("offsets", |function, flow| address::offsets::run(context, function, flow));
     run.phase = Some(Phase::Stepped);
     run.always("steps", |function, flow| address::steps::run(context, function, flow));
     run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::AfterFrame));
-    let mut claims = bindings.and_then(|bindings| run.locate_variables(&bindings));
+    let mut claims = match bindings {
+        Some(bindings) => run.locate_variables(&bindings)?,
+        None => None,
+    };
     run.phase = None;
     run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
 
@@ -170,5 +186,5 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     run.optional("schedule", |function, _| schedule::late::run(context, function, &layout));
     claims.iter_mut().for_each(|claims| claims.follow_schedule(&run.function));
     let frame = run.frame.expect("the frame has been built");
-    Ok(Finished { function: run.function, frame, layout, claims: claims.unwrap_or_default() })
+    Ok(Finished { function: run.function, frame, allocates_at_run_time, layout, claims: claims.unwrap_or_default() })
 }

@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 use zsim_asm::Assembly;
-use zsim_diag::{Diagnostic, Report, SourceMap, Span};
+use zsim_diag::{Diagnostic, Position, Report, SourceMap, Span};
+use zsim_ir::debug::Loc;
 use zsim_ir::pass::Observer;
 use zsim_ir::{Module, Symbol};
 use zsim_isa::Machine;
@@ -15,13 +16,49 @@ use crate::pipeline::{self, Finished};
 use crate::regset::RegSet;
 use crate::{Failure, Goal, Options, emit};
 
+pub struct Compiled {
+    pub assembly: Assembly,
+    /// One for each function, in the order of the code.
+    pub frames: Vec<FrameSize>,
+}
+
+/// The stack that a function takes for itself, apart from what its callees take.
+#[derive(Clone, Debug)]
+pub struct FrameSize {
+    pub function: Box<str>,
+    /// Where the function is defined.
+    pub place: Option<Position>,
+    /// Its variables, spills, saved registers, outgoing arguments and padding.
+    pub bytes: u32,
+    /// Whether it takes more at run time, for `alloca` or a variable-length array.
+    pub is_dynamic: bool,
+}
+
 pub fn compile(
     module: Module,
     machine: &Machine,
     options: &Options,
     observer: &dyn Observer,
-) -> Result<Assembly, Report> {
-    with_finished(module, machine, options, observer, emit::module)
+) -> Result<Compiled, Report> {
+    with_finished(module, machine, options, observer, |context, functions| {
+        let frames = functions.iter().map(|finished| frame_size(context.module, finished)).collect();
+        Compiled { assembly: emit::module(context, functions), frames }
+    })
+}
+
+fn frame_size(module: &Module, finished: &Finished) -> FrameSize {
+    let symbol = finished.function.symbol;
+    FrameSize {
+        function: module.symbols[symbol].name.clone(),
+        place: module.functions[symbol].as_ref().and_then(|source| position(module, source.loc)),
+        bytes: finished.frame.size,
+        is_dynamic: finished.allocates_at_run_time,
+    }
+}
+
+fn position(module: &Module, loc: Loc) -> Option<Position> {
+    let path = module.debug.files.get(loc.file).filter(|_| loc.is_known())?;
+    Some(Position { path: path.to_string(), line: loc.line, column: loc.column.into() })
 }
 
 /// The finished machine IR, as text.

@@ -21,15 +21,20 @@ pub fn run(context: &Context, function: &mut Function, cfg: &Cfg, stage: Stage) 
         for &block in cfg.reverse_postorder() {
             let mut needed = live.at_end(function, block);
             let insts = std::mem::take(&mut function.blocks[block].insts);
+            let mut banks = banks_in_turn(&insts);
             let mut kept: Vec<Inst> = Vec::with_capacity(insts.len());
             // The source of the last instruction kept, if that is a copy and the source dies there.
             let mut moved = None;
             for mut inst in insts.into_iter().rev() {
+                if matches!(inst.opcode, Opcode::Bank(_)) {
+                    banks.pop();
+                }
                 if is_useless(context, &inst, &needed, &always_live) {
                     continue;
                 }
+                let bank = banks.last().copied().unwrap_or(0);
                 if let (Some(source), Some(copy)) = (moved, kept.last())
-                    && write_directly(context, function, &mut inst, source, copy)
+                    && write_directly(context, function, &mut inst, bank, source, copy)
                 {
                     kept.pop();
                     needed.remove(source);
@@ -48,6 +53,17 @@ pub fn run(context: &Context, function: &mut Function, cfg: &Cfg, stage: Stage) 
     }
 }
 
+/// The banks that a block switches to, in order. It starts in bank 0.
+fn banks_in_turn(insts: &[Inst]) -> Vec<u32> {
+    let mut banks = Vec::new();
+    for inst in insts {
+        if let Opcode::Bank(bank) = inst.opcode {
+            banks.push(u32::from(bank));
+        }
+    }
+    banks
+}
+
 fn is_useless(context: &Context, inst: &Inst, needed: &RegSet, always_live: &RegSet) -> bool {
     let is_identity = inst.opcode == Opcode::Copy && inst.operands[0].written_reg() == inst.operands[1].read_reg();
     let is_needed = |register| needed.contains(register) || always_live.contains(register);
@@ -62,13 +78,28 @@ fn dying_source(inst: &Inst, needed: &RegSet, always_live: &RegSet) -> Option<Re
     Some(source.read_reg()?.physical()).filter(|&source| !needed.contains(source) && !always_live.contains(source))
 }
 
-/// Makes a move or load into `source` write the destination of the `copy` that follows it.
-fn write_directly(context: &Context, function: &Function, inst: &mut Inst, source: Register, copy: &Inst) -> bool {
+/// Whether a load can write a register while `bank` is current.
+fn can_load(context: &Context, register: Register, bank: u32) -> bool {
+    let banks = context.machine.banks;
+    register.file != File::General
+        || context.machine.bank_of(register) == bank
+            && u32::from(register.number) % banks.registers < banks.memory_registers
+}
+
+/// Makes a move or load into `source`, which runs in `bank`, write the destination of the `copy` that follows it.
+fn write_directly(
+    context: &Context,
+    function: &Function,
+    inst: &mut Inst,
+    bank: u32,
+    source: Register,
+    copy: &Inst,
+) -> bool {
     let Some(target) = copy.operands[0].written_reg().map(|reg| reg.physical()) else { return false };
     let fits = match &inst.opcode {
         Opcode::Constant => target.file == File::Index || !matches!(inst.operands[1], Operand::Imm(Imm::Slot(..))),
         Opcode::Copy => true,
-        Opcode::Load(_) => context.reaches_memory(target) && context.reaches_memory(source) && inst.operands.len() == 2,
+        Opcode::Load(_) => can_load(context, target, bank) && inst.operands.len() == 2,
         _ => false,
     };
     let is_plain_write =

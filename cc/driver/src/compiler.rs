@@ -20,11 +20,14 @@ pub struct Compiler<'a> {
     pub(crate) observer: &'a dyn Observer,
     pub(crate) predefined: OnceLock<String>,
     warnings: Mutex<Report>,
+    stack_usage: Mutex<String>,
 }
 
 /// What one file became.
 pub struct Translated {
     pub bytes: Vec<u8>,
+    /// The text of its `.su` file, under `-fstack-usage`.
+    pub stack_usage: String,
     /// The files that it included, each with whether it is a system header.
     pub headers: Vec<(PathBuf, bool)>,
 }
@@ -34,18 +37,19 @@ pub(crate) struct Unit<T> {
     pub code: T,
     pub headers: Vec<(PathBuf, bool)>,
     pub warnings: Report,
+    pub stack_usage: String,
 }
 
 impl<T> Unit<T> {
     pub fn new(code: T) -> Unit<T> {
-        Unit { code, headers: Vec::new(), warnings: Report::default() }
+        Unit { code, headers: Vec::new(), warnings: Report::default(), stack_usage: String::new() }
     }
 
     /// Runs a later stage. Its errors come after the warnings so far.
     pub fn then<U>(self, stage: impl FnOnce(T) -> Result<U, Report>) -> Result<Unit<U>, Report> {
-        let Unit { code, headers, mut warnings } = self;
+        let Unit { code, headers, mut warnings, stack_usage } = self;
         match stage(code) {
-            Ok(code) => Ok(Unit { code, headers, warnings }),
+            Ok(code) => Ok(Unit { code, headers, warnings, stack_usage }),
             Err(errors) => {
                 warnings.append(errors);
                 Err(warnings)
@@ -62,6 +66,7 @@ impl<'a> Compiler<'a> {
             observer: plain_observer(always_verifies()),
             predefined: OnceLock::new(),
             warnings: Mutex::default(),
+            stack_usage: Mutex::default(),
         }
     }
 
@@ -75,12 +80,17 @@ impl<'a> Compiler<'a> {
         std::mem::take(&mut self.warnings.lock().expect("no holder panics"))
     }
 
+    /// The text of the `.su` file for what has been linked so far, under `-fstack-usage`.
+    pub fn take_stack_usage(&self) -> String {
+        std::mem::take(&mut self.stack_usage.lock().expect("no holder panics"))
+    }
+
     /// Takes each source file, by itself, as far as `stage`. A file's errors do not stop the others.
     pub fn translate(&self, inputs: &[Input], stage: Stage) -> Result<Vec<Result<Translated, Report>>, Report> {
         let units = in_pool(|| Ok(self.each(inputs, |input| self.translate_one(input, stage))))?;
         let keep = |unit: Unit<Vec<u8>>| {
             self.warn(unit.warnings);
-            Translated { bytes: unit.code, headers: unit.headers }
+            Translated { bytes: unit.code, stack_usage: unit.stack_usage, headers: unit.headers }
         };
         Ok(units.into_iter().map(|unit| unit.map(keep)).collect())
     }
@@ -107,6 +117,7 @@ impl<'a> Compiler<'a> {
         for unit in units {
             messages.append(unit.map_or_else(std::convert::identity, |unit| {
                 code.push(unit.code);
+                self.stack_usage.lock().expect("no holder panics").push_str(&unit.stack_usage);
                 unit.warnings
             }));
         }

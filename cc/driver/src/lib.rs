@@ -16,6 +16,7 @@ mod part;
 mod pipeline;
 mod program;
 mod source;
+mod stack_usage;
 mod whole_program;
 
 pub use compiler::{Compiler, Translated, always_verifies, in_pool};
@@ -25,5 +26,6 @@ pub use input::{Input, Language};
 pub use options::{Options, Runtime};
 pub use output::write_atomically;
 pub use pipeline::{Stage, pass_names};
+pub use stack_usage::StackOptions;
 pub use zsim_opt::Level;
 pub use zsim_preprocess::Folder;

@@ -97,7 +97,7 @@ impl<'a> Library<'a> {
             // Only now, so that a member's functions may be inlined into each other.
             make_replaceable(&mut module);
             // Call frames and inlined calls are described, so that back-traces pass through the library.
-            let assembly = compiler.generate_described(module, true)?;
+            let assembly = compiler.generate_described(module, true)?.assembly;
             Ok(zsim_asm::assemble(&assembly, self.machine)?.to_elf_without_machine())
         };
         let bytes =

@@ -14,6 +14,7 @@ pub struct Options {
     /// `-std` and most `-f` flags. Its `debug` and `optimize` fields are filled in from those above.
     pub language: zsim_front::Options,
     pub warnings: Policy,
+    pub stack: crate::StackOptions,
     /// In any order: quoted folders are searched first, then the user's, then the system's.
     pub folders: Vec<Folder>,
     /// `-idirafter`: searched after the library's headers.

@@ -1,7 +1,7 @@
 //! The stages that take one translation unit from source to an object.
 
-use zsim_asm::{Assembly, Object};
-use zsim_back::Goal;
+use zsim_asm::Object;
+use zsim_back::{Compiled, Goal};
 use zsim_diag::{Report, Sink};
 use zsim_ir::{Module, text};
 
@@ -52,7 +52,8 @@ impl Compiler<'_> {
             }
             _ => {}
         }
-        self.read_module(input)?.then(|mut module| {
+        let mut frames = Vec::new();
+        let unit = self.read_module(input)?.then(|mut module| {
             if stage == Stage::Checked {
                 return Ok(Vec::new());
             }
@@ -64,26 +65,30 @@ impl Compiler<'_> {
                 Stage::FlowGraph => return Ok(flow_graphs(&module).into()),
                 _ => self.prepare(&mut module),
             }
-            let mut assembly = match stage {
+            let compiled = match stage {
                 Stage::SelectionGraph => return self.selection_graphs(module).map(String::into),
                 Stage::Mir => {
                     return zsim_back::to_mir(module, machine, &self.back_options(), self.observer).map(String::into);
                 }
                 _ => self.generate(module)?,
             };
+            let mut assembly = compiled.assembly;
+            frames = compiled.frames;
             assembly.statements.extend(carried_ir);
             if stage == Stage::Assembly {
                 return Ok(assembly.to_text(machine).into());
             }
             Ok(self.take_assembler_warnings(zsim_asm::assemble(&assembly, machine)?).to_elf(machine))
-        })
+        })?;
+        unit.report_frames(&frames, self.options)
     }
 
     /// The same stages from unoptimised IR on, for a link.
-    pub(crate) fn compile(&self, mut module: Module, is_whole_program: bool) -> Result<Object, Report> {
+    pub(crate) fn compile(&self, mut module: Module, is_whole_program: bool) -> Result<Unit<Object>, Report> {
         self.optimise(&mut module, is_whole_program);
         self.prepare(&mut module);
-        zsim_asm::assemble(&self.generate(module)?, self.machine)
+        let Compiled { assembly, frames } = self.generate(module)?;
+        Unit::new(zsim_asm::assemble(&assembly, self.machine)?).report_frames(&frames, self.options)
     }
 
     /// As with gcc, `-Werror` does not reach them.
@@ -122,17 +127,17 @@ impl Compiler<'_> {
         zsim_back::Options { goal, debug_info: self.options.debug }
     }
 
-    pub(crate) fn generate(&self, module: Module) -> Result<Assembly, Report> {
+    pub(crate) fn generate(&self, module: Module) -> Result<Compiled, Report> {
         self.generate_described(module, self.options.debug)
     }
 
-    pub(crate) fn generate_described(&self, module: Module, debug_info: bool) -> Result<Assembly, Report> {
+    pub(crate) fn generate_described(&self, module: Module, debug_info: bool) -> Result<Compiled, Report> {
         let options = zsim_back::Options { debug_info, ..self.back_options() };
-        let mut assembly = zsim_back::compile(module, self.machine, &options, self.observer)?;
+        let mut compiled = zsim_back::compile(module, self.machine, &options, self.observer)?;
         if self.options.debug {
-            assembly.directory = std::env::current_dir().ok().map(|path| path.to_string_lossy().into_owned());
+            compiled.assembly.directory = std::env::current_dir().ok().map(|path| path.to_string_lossy().into_owned());
         }
-        Ok(assembly)
+        Ok(compiled)
     }
 
     fn selection_graphs(&self, mut module: Module) -> Result<String, Report> {

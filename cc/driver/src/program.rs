@@ -32,15 +32,14 @@ impl Compiler<'_> {
             let mut parts: Vec<Part> = given.chain(read.into_iter().flatten()).collect();
             self.extract_ir_from_archives(&mut parts)?;
             let merged = self.merge(&mut parts)?;
-            let compiled = self.each(parts, |part| {
-                Ok(Unit::new(match part {
-                    Part::Module(name, module, settings) => {
-                        let is_whole_program = merged.as_ref() == Some(&name);
-                        zsim_asm::Input::Object(name, self.compile_with(*module, settings, is_whole_program)?)
-                    }
-                    Part::Object(name, object) => zsim_asm::Input::Object(name, object),
-                    Part::Archive(name, bytes, _) => zsim_asm::Input::File(name, bytes.into()),
-                }))
+            let compiled = self.each(parts, |part| match part {
+                Part::Module(name, module, settings) => {
+                    let is_whole_program = merged.as_ref() == Some(&name);
+                    let unit = self.compile_with(*module, settings, is_whole_program)?;
+                    unit.then(|object| Ok(zsim_asm::Input::Object(name, object)))
+                }
+                Part::Object(name, object) => Ok(Unit::new(zsim_asm::Input::Object(name, object))),
+                Part::Archive(name, bytes, _) => Ok(Unit::new(zsim_asm::Input::File(name, bytes.into()))),
             });
             let linked = self.gather(compiled)?.into_iter().map(|input| match input {
                 zsim_asm::Input::Object(name, object) => {
@@ -67,7 +66,7 @@ impl Compiler<'_> {
         self.add_library(self.modules(inputs)?)
     }
 
-    fn compile_with(&self, module: Module, settings: Settings, is_whole_program: bool) -> Result<Object, Report> {
+    fn compile_with(&self, module: Module, settings: Settings, is_whole_program: bool) -> Result<Unit<Object>, Report> {
         let mut options = Options { level: settings.level, debug: settings.debug, ..self.options.clone() };
         options.language.builtins = settings.builtins;
         Compiler::new(self.machine, &options).observe(self.observer).compile(module, is_whole_program)

@@ -85,7 +85,7 @@ impl Compiler<'_> {
         let code = read(&mut sink, &mut headers)?.filter(|_| !sink.has_errors());
         let warnings = sink.finish();
         match code {
-            Some(code) => Ok(Unit { code, headers, warnings }),
+            Some(code) => Ok(Unit { headers, warnings, ..Unit::new(code) }),
             None => Err(warnings),
         }
     }

@@ -262,6 +262,10 @@ impl Inst {
         operands.chain(self.guard.as_mut().map(|guard| &mut guard.predicate))
     }
 
+    pub fn writes_mut(&mut self) -> impl Iterator<Item = &mut Reg> {
+        self.operands.iter_mut().filter_map(|operand| operand.as_reg_mut()?.write.as_mut())
+    }
+
     pub fn memory(&self) -> Option<&Memory> {
         match &self.opcode {
             Opcode::Load(memory) | Opcode::Store(memory) => Some(memory),

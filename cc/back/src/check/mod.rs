@@ -8,6 +8,7 @@
 //!
 //! It can run after any pass from `allocate` to `steps`, so the first pass that it rejects is the one at fault.
 
+mod assembly;
 mod names;
 mod state;
 mod variants;
@@ -126,6 +127,9 @@ impl Checker<'_> {
             return Err(format!("{reg} has no place"));
         }
         self.check_banks(inst, state.bank)?;
+        if let Opcode::Assembly(text) = &inst.opcode {
+            assembly::check_operands(self.context, text, inst)?;
+        }
         let original = self.original.inst(inst.origin);
         let is_plain = inst.guard.is_none();
         let target = || register_of(&inst.operands[0]);

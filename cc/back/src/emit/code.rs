@@ -178,7 +178,7 @@ impl FunctionWriter<'_, '_, '_> {
         }
     }
 
-    fn inst(&mut self, inst: &Inst) {
+    pub fn inst(&mut self, inst: &Inst) {
         let context = self.emitter.context;
         let shown = match &inst.opcode {
             Opcode::Jump => return,

@@ -7,6 +7,7 @@ use zsim_mir::{
     whole_register,
 };
 
+use super::assembly;
 use crate::context::Context;
 use crate::convention::Passing;
 
@@ -60,14 +61,21 @@ impl Lowering<'_> {
                     *operand = self.fix(*operand, general(if operand.written_reg().is_some() { 0 } else { position }));
                 }
             }
-            Opcode::Assembly(_) => {
-                for operand in &mut inst.operands {
-                    if let Some(Constraint::Fixed(register)) = operand.as_reg().map(|it| it.constraint) {
-                        *operand = self.fix(*operand, register);
-                    }
-                }
-            }
+            Opcode::Assembly(_) => self.lower_assembly(inst),
             _ => {}
+        }
+    }
+
+    fn lower_assembly(&mut self, inst: &mut Inst) {
+        for position in 0..inst.operands.len() {
+            let operand = inst.operands[position];
+            let Some(Constraint::Fixed(register)) = operand.as_reg().map(|it| it.constraint) else { continue };
+            if assembly::is_staged(self.context, register) {
+                inst.operands[position] = self.in_file(operand, File::General);
+                assembly::stage(inst, position, register);
+            } else {
+                inst.operands[position] = self.fix(operand, register);
+            }
         }
     }
 

@@ -1,37 +1,49 @@
 //! Readies operands for the allocator: their reach, their ties, and the predicates, which it leaves alone.
 
 use smallvec::SmallVec;
-use zsim_ir::AsmConstraint;
-use zsim_isa::{File, FormId, OperandKind, Reach, Register};
-use zsim_mir::{Constraint, Function, Imm, Inst, Opcode, Operand, Reg};
+use zsim_isa::{File, FormId, OperandKind, Reach};
+use zsim_mir::{Constraint, Function, Imm, Inst, Opcode, Operand};
 
+use super::assembly;
+use super::predicates::PredicateAllocator;
+use crate::Failure;
 use crate::context::Context;
 
-pub fn run(context: &Context, function: &mut Function) {
-    let mut predicates =
-        Predicates { count: context.machine.registers.predicate.min(64), next: 0, live: SmallVec::new() };
+pub fn run(context: &Context, function: &mut Function) -> Result<(), Failure> {
+    let mut predicates = PredicateAllocator::new(context);
     for block in function.blocks.keys() {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
-        if insts
-            .iter()
-            .any(|inst| needs_own_copy(context, function, inst).is_some() || is_stray_address(context, function, inst))
-        {
+        let needs_rewriting = |inst: &Inst| {
+            needs_own_copy(context, function, inst).is_some() || is_stray_address(context, function, inst)
+        };
+        if insts.iter().any(needs_rewriting) {
             insts = insts.into_iter().flat_map(|inst| with_index_copy(context, function, inst)).collect();
         }
-        for inst in insts.iter_mut().rev() {
-            predicates.assign(function, inst);
-            match (&inst.opcode, context.form_of(function, inst)) {
-                (
-                    Opcode::Form(_) | Opcode::Copy | Opcode::Constant | Opcode::Load(_) | Opcode::Store(_),
-                    Some(form),
-                ) => constrain(context, inst, form),
-                (Opcode::Assembly(_), _) => tie_assembly_operands(inst),
-                _ => {}
-            }
-            let base = inst.operands.get(1).and_then(Operand::read_reg);
-            inst.memory_mut().into_iter().for_each(|memory| memory.base = base);
+        predicates.allocate_block(function, &mut insts)?;
+        for inst in &mut insts {
+            constrain_operands(context, function, inst);
         }
         function.blocks[block].insts = insts;
+    }
+    Ok(())
+}
+
+fn constrain_operands(context: &Context, function: &Function, inst: &mut Inst) {
+    match inst.opcode {
+        Opcode::Form(_) | Opcode::Copy | Opcode::Constant | Opcode::Load(_) | Opcode::Store(_) => {
+            if let Some(form) = context.form_of(function, inst) {
+                constrain(context, inst, form);
+            }
+        }
+        Opcode::Assembly(_) => {
+            assembly::tie_operands(inst);
+            assembly::merge_repeated_inputs(inst);
+        }
+        _ => {}
+    }
+    let base = inst.operands.get(1).and_then(Operand::read_reg);
+    if let Some(memory) = inst.memory_mut() {
+        memory.base = base;
     }
 }
 
@@ -101,57 +113,5 @@ pub fn constrain(context: &Context, inst: &mut Inst, form: FormId) {
     });
     for (operand, constraint) in inst.operands.iter_mut().zip(constraints.flatten()) {
         *operand = operand.constrained(constraint);
-    }
-}
-
-/// Moves each tied input onto its output, and leaves a placeholder.
-fn tie_assembly_operands(inst: &mut Inst) {
-    let Opcode::Assembly(assembly) = &inst.opcode else { return };
-    for (position, constraint) in (assembly.outputs.len()..).zip(&assembly.inputs) {
-        if let AsmConstraint::Tied(output) = *constraint {
-            let input = std::mem::replace(&mut inst.operands[position], Operand::int(0));
-            inst.operands[usize::from(output)].as_reg_mut().into_iter().for_each(|it| it.read = input.read_reg());
-        }
-    }
-}
-
-/// Hands out predicates in turn, from the end of a block, so that neighbouring comparisons can overlap.
-struct Predicates {
-    count: u32,
-    next: u32,
-    live: SmallVec<[(Reg, Register); 4]>,
-}
-
-impl Predicates {
-    fn assign(&mut self, function: &Function, inst: &mut Inst) {
-        let is_predicate = |reg: &Reg| reg.is_virtual() && function.file(*reg) == File::Predicate;
-        let mut written = SmallVec::<[_; 2]>::new();
-        for operand in inst.operands.iter_mut().filter_map(Operand::as_reg_mut) {
-            if let Some(result) = operand.write.filter(is_predicate) {
-                let register = self.register_of(result);
-                operand.write = Some(register.into());
-                written.push((result, operand.read, register));
-            }
-        }
-        for (result, kept, register) in written {
-            self.live.retain(|(reg, _)| *reg != result);
-            self.live.extend(kept.map(|kept| (kept, register)));
-        }
-        for reg in inst.reads_mut().filter(|reg| is_predicate(reg)) {
-            *reg = self.register_of(*reg).into();
-        }
-    }
-
-    fn register_of(&mut self, reg: Reg) -> Register {
-        if let Some(&(_, register)) = self.live.iter().find(|(live, _)| *live == reg) {
-            return register;
-        }
-        let mut in_turn =
-            (0..self.count).map(|step| Register::new(File::Predicate, ((self.next + step) % self.count) as u8));
-        let free = in_turn.find(|register| self.live.iter().all(|(_, taken)| taken != register));
-        let register = free.expect("the selector keeps no more predicates live than the machine has");
-        self.next = u32::from(register.number) + 1;
-        self.live.push((reg, register));
-        register
     }
 }

@@ -1,7 +1,9 @@
 //! Passes over virtual registers, between the selector and the allocator.
 
+pub mod assembly;
 pub mod calls;
 pub mod constraints;
+mod predicates;
 pub mod share;
 pub mod simplify;
 pub mod stack;

@@ -83,7 +83,44 @@ impl Checker<'_> {
                 _ => assembly.clobbers.push(self.register(name).map_err(|message| (*span, message))?),
             }
         }
+        self.check_fixed_registers(&assembly)?;
         Ok(assembly)
+    }
+
+    /// A register holds one value on the way in and one on the way out, and none if it is clobbered.
+    fn check_fixed_registers(&self, assembly: &Assembly) -> Checked<()> {
+        let operands = &assembly.operands;
+        let fixed_register = |operand: &AsmOperand| {
+            let constraint = match operand.constraint {
+                AsmConstraint::Tied(output) => operands[usize::from(output)].constraint,
+                other => other,
+            };
+            if let AsmConstraint::Fixed(register) = constraint { Some(register) } else { None }
+        };
+        for (index, operand) in operands.iter().enumerate() {
+            let Some(register) = fixed_register(operand) else { continue };
+            let span = self.span(operand.expr);
+            if assembly.clobbers.contains(&register) {
+                return Err((span, format!("'{register}' holds an operand of this asm, so it cannot be a clobber")));
+            }
+            for other in operands[..index].iter().filter(|other| fixed_register(other) == Some(register)) {
+                if operand.is_written && other.is_written {
+                    return Err((span, format!("two outputs of this asm are both in '{register}'")));
+                }
+                if operand.is_read && other.is_read && !self.name_one_variable(operand.expr, other.expr) {
+                    return Err((span, format!("two inputs of this asm are both in '{register}'")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn name_one_variable(&self, first: ExprId, second: ExprId) -> bool {
+        let variable = |expr: ExprId| {
+            let lvalue = if let ExprKind::Load(lvalue) = *self.kind(expr) { lvalue } else { expr };
+            if let ExprKind::Object(id) = *self.kind(lvalue) { Some(id) } else { None }
+        };
+        variable(first).is_some() && variable(first) == variable(second)
     }
 
     fn register(&self, name: &str) -> Result<Register, String> {
@@ -163,6 +200,7 @@ impl Checker<'_> {
             Some((index, _)) if !is_written && index < spec.outputs.len() => {
                 let file = earlier[index].constraint.file();
                 if earlier[index].is_read
+                    || earlier.iter().any(|other| other.constraint == AsmConstraint::Tied(index as u8))
                     || file.is_some_and(|file| !self.can_tie(value, earlier[index].expr, file))
                     || (file.is_none()
                         && self.types.size(self.ty(value)) != self.types.size(self.ty(earlier[index].expr)))

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use zsim_ir::{AsmConstraint, Call, Callee, InlineAssembly, Kind, Leaf, Op, Type, Value};
-use zsim_isa::{File, Form, FormId, OperandKind, OperandSpec};
+use zsim_isa::{File, Form, FormId, OperandKind, OperandSpec, signed};
 
 use super::{Legaliser, Parts, one};
 
@@ -12,6 +12,25 @@ const MOST_RESULTS: usize = 256;
 /// The operands that a call of an instruction gives.
 fn inputs(form: &Form) -> impl Iterator<Item = &OperandSpec> {
     form.operands.iter().filter(|operand| operand.read || !operand.written)
+}
+
+/// A template of inline assembly, with `text` in place of each mention of one operand.
+fn fill_in(template: &str, operand: usize, text: &str) -> String {
+    let mut filled = String::new();
+    let mut rest = template;
+    while let Some((before, after)) = rest.split_once('%') {
+        let length = if after.starts_with('%') { 1 } else { after.bytes().take_while(u8::is_ascii_digit).count() };
+        let (mention, tail) = after.split_at(length);
+        filled += before;
+        if mention.parse() == Ok(operand) {
+            filled += text;
+        } else {
+            filled.push('%');
+            filled += mention;
+        }
+        rest = tail;
+    }
+    filled + rest
 }
 
 impl Legaliser<'_> {
@@ -208,8 +227,23 @@ impl Legaliser<'_> {
 
     fn assembly(&mut self, assembly: &InlineAssembly, call: &Call) -> Parts {
         let mut args = Parts::new();
-        for (&constraint, &arg) in assembly.inputs.iter().zip(&call.args) {
+        let mut legal = assembly.clone();
+        let operands = assembly.outputs.iter().chain(&assembly.inputs);
+        if let Some(register) =
+            assembly.clobbers.iter().find(|&&it| operands.clone().any(|&c| c == AsmConstraint::Fixed(it)))
+        {
+            self.fail(&format!("`{register}` holds an operand of `asm`, so it cannot be a clobber"));
+        }
+        for (position, (&constraint, &arg)) in (assembly.outputs.len()..).zip(assembly.inputs.iter().zip(&call.args)) {
             let (ty, parts) = (self.old.ty(arg), self.get(arg));
+            // An operand of the machine IR holds one word, so a wider number goes straight into the text.
+            if constraint == AsmConstraint::Immediate
+                && ty.is_int()
+                && ty.lane_bits() > self.word_bits
+                && let Some(bits) = self.old.as_constant(arg)
+            {
+                legal.template = fill_in(&legal.template, position, &signed(bits, ty.lane_bits()).to_string()).into();
+            }
             args.extend(match self.constrained_file(assembly, constraint, ty) {
                 Some(file) => self.given_in(file, false, ty, &parts),
                 None if self.is_immediate(parts[0]) => one(parts[0]),
@@ -222,7 +256,7 @@ impl Legaliser<'_> {
         let output =
             |(&constraint, &ty)| (self.constrained_file(assembly, constraint, ty).unwrap_or(File::General), false, ty);
         let outputs: Vec<_> = assembly.outputs.iter().zip(&call.results).map(output).collect();
-        self.call_with_files(call.callee.clone(), &args, &outputs)
+        self.call_with_files(Callee::Assembly(Box::new(legal)), &args, &outputs)
     }
 
     /// The file of an operand of inline assembly, unless it is an immediate.

@@ -40,28 +40,52 @@ impl Walk<'_> {
             Some(Wanted { position, operand: *operand.as_reg().filter(is_virtual)?, place: None })
         };
         let mut operands: Operands = inst.operands.iter().enumerate().filter_map(wanted).collect();
-        let is_assembly = matches!(inst.opcode, Opcode::Assembly(_));
 
         (self.locked, self.sources) = (0, 0);
         let clobbers = self.place_fixed(&inst, &mut operands);
-        // Inline assembly may write its outputs and clobbers before it has read its inputs.
-        self.locked |= if is_assembly { clobbers } else { 0 };
-        self.place_pairs(&mut operands)?;
-        let kept_apart = self.locked;
-        self.place_reads(&inst, &mut operands)?;
-        self.place_ties(&mut operands, kept_apart)?;
-        self.release_dead(reads.into_iter());
-        ones(clobbers).for_each(|near| self.release(near));
-        if !is_assembly {
+        if matches!(inst.opcode, Opcode::Assembly(_)) {
+            self.locked |= clobbers;
+            self.place_assembly_operands(&inst, &mut operands)?;
+            self.release_dead(reads.into_iter());
+            ones(clobbers).for_each(|near| self.release(near));
+        } else {
+            self.place_pairs(&mut operands)?;
+            let kept_apart = self.locked;
+            self.place_reads(&inst, &mut operands)?;
+            self.place_ties(&mut operands, &[], kept_apart)?;
+            self.release_dead(reads.into_iter());
+            ones(clobbers).for_each(|near| self.release(near));
             self.sources = self.locked;
             self.locked = self.mask_of(operands.iter().filter(|it| it.operand.write.is_some()));
+            self.place_results(&mut operands)?;
         }
+        self.finish(inst, &operands);
+        Ok(())
+    }
+
+    /// Inline assembly may write any output or clobber before it has read its inputs, so each register stays locked
+    /// once it is taken. The operands that need memory registers choose first, since those are the fewest.
+    fn place_assembly_operands(&mut self, inst: &Inst, operands: &mut Operands) -> Result<(), Failure> {
+        let needs_memory_register = |wanted: &Wanted| wanted.operand.constraint == Constraint::Reach(Reach::Memory);
+        operands.sort_by_key(|wanted| !needs_memory_register(wanted));
+        let scarce = operands.partition_point(needs_memory_register);
+        let (first, second) = operands.split_at_mut(scarce);
+        self.place_apart(inst, first, second)?;
+        self.place_apart(inst, second, &[])
+    }
+
+    fn place_apart(&mut self, inst: &Inst, operands: &mut [Wanted], later: &[Wanted]) -> Result<(), Failure> {
+        self.place_reads(inst, operands)?;
+        self.place_ties(operands, later, self.locked)?;
+        self.place_results(operands)
+    }
+
+    fn place_results(&mut self, operands: &mut [Wanted]) -> Result<(), Failure> {
         for wanted in operands.iter_mut().filter(|wanted| wanted.place.is_none()) {
             let Some(result) = wanted.operand.write else { continue };
             let near = self.choose(result, self.allowed(result, wanted.operand))?;
             self.take(wanted, near);
         }
-        self.finish(inst, &operands);
         Ok(())
     }
 
@@ -225,7 +249,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn place_reads(&mut self, inst: &Inst, operands: &mut Operands) -> Result<(), Failure> {
+    fn place_reads(&mut self, inst: &Inst, operands: &mut [Wanted]) -> Result<(), Failure> {
         let is_plain_read = |wanted: &Wanted| wanted.place.is_none() && wanted.operand.write.is_none();
         let overwritten = self.mask_of(operands.iter().filter(|it| it.operand.write.is_some()));
         let clobbered = if matches!(inst.opcode, Opcode::Assembly(_)) { self.locked } else { overwritten };
@@ -275,14 +299,14 @@ impl Walk<'_> {
             && future.count + 1 < WORTH_FETCHING
     }
 
-    fn place_ties(&mut self, operands: &mut Operands, kept_apart: Mask) -> Result<(), Failure> {
+    fn place_ties(&mut self, operands: &mut [Wanted], later: &[Wanted], kept_apart: Mask) -> Result<(), Failure> {
         let mut overwritten = kept_apart;
         for index in 0..operands.len() {
             let Wanted { operand, place: None, .. } = operands[index] else { continue };
             let (Some(old), Some(new)) = (operand.read, operand.write) else { continue };
             let allowed = self.allowed(new, operand);
             let is_tied_again =
-                operands[index + 1..].iter().any(|it| it.place.is_none() && it.operand.read == Some(old));
+                operands[index + 1..].iter().chain(later).any(|it| it.place.is_none() && it.operand.read == Some(old));
             let is_needed = !self.uses.of(old).is_dead() || is_tied_again;
             let held = self.places[old.index()] & allowed & !overwritten;
             let can_overwrite = !is_needed || self.places[old.index()].count_ones() > 1;
