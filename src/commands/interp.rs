@@ -27,6 +27,9 @@ pub struct Args {
     /// Go on past undefined behaviour wherever the machine would
     #[arg(long)]
     no_checks: bool,
+    /// Do not watch strict aliasing, `restrict`, `const` and `pure`, which is faster
+    #[arg(long)]
+    no_promises: bool,
     /// Print the number of IR operations at the end
     #[arg(long)]
     stats: bool,
@@ -42,12 +45,14 @@ fn interpret(args: Args) -> anyhow::Result<u8> {
     let build = &args.program.build;
     let (machine, invocation) = (build.machine.load()?, build.invocation(Level::O0)?);
     invocation.refuse_link_reports()?;
-    let (inputs, options) = (invocation.inputs, Options { debug: true, ..invocation.options });
+    let (inputs, mut options) = (invocation.inputs, Options { debug: true, ..invocation.options });
+    options.language.marks = !args.no_checks;
     let compiler = Compiler::new(&machine, &options);
     let module = compiler.program_ir(&inputs);
     print_report(&compiler.take_warnings());
     let options = interp::Options {
         checks: if args.no_checks { Checks::Off } else { zsim_difftest::checks_for(&inputs) },
+        promises: !args.no_promises,
         max_operations: args.max_operations.unwrap_or(u64::MAX),
         ..interp::Options::default()
     };
@@ -55,8 +60,11 @@ fn interpret(args: Args) -> anyhow::Result<u8> {
     let outcome = interp::run(&module?, &machine, &mut host, &options);
     let flushed = host.flush();
     let fault = outcome.end.as_ref().err().filter(|fault| fault.cause != Cause::OutputClosed);
-    if host.line_is_open() && (fault.is_some() || args.stats) {
+    if host.line_is_open() && (fault.is_some() || outcome.broken_promise.is_some() || args.stats) {
         writeln!(std::io::stderr()).ok();
+    }
+    if let Some(breach) = &outcome.broken_promise {
+        writeln!(std::io::stderr(), "zsim: warning: {breach}").ok();
     }
     if let Some(fault) = fault {
         print_report(&Report::error(fault.to_string()));

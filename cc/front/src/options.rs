@@ -17,6 +17,8 @@ pub struct Options {
     pub gnu: bool,
     /// `-g`
     pub debug: bool,
+    /// Adds what the IR interpreter needs to check bounds and lifetimes. Such IR is not meant to be compiled.
+    pub marks: bool,
     /// Any level but `-O0`.
     pub optimize: bool,
     /// `-Os`
@@ -49,6 +51,7 @@ impl Default for Options {
             standard: Standard::C17,
             gnu: true,
             debug: false,
+            marks: false,
             optimize: false,
             optimize_size: false,
             hosted: true,

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use zsim_isa::Type;
 
 use crate::debug::{Loc, Scope, Variable};
+use crate::marks::Marks;
 use crate::{Bits, Inst, Kind, Leaf, Restrictions, Symbol, Terminator, entities};
 
 entities! {
@@ -32,6 +33,8 @@ pub struct Function {
     /// Where it is defined.
     pub loc: Loc,
     pub scope: Option<Scope>,
+    /// Only in IR that is made for the interpreter.
+    pub marks: Option<Box<Marks>>,
     leaves: FxHashMap<(Leaf, Type), Value>,
 }
 
@@ -86,6 +89,7 @@ impl Function {
             restrictions: Restrictions::default(),
             loc: Loc::UNKNOWN,
             scope: None,
+            marks: None,
             leaves: FxHashMap::default(),
         };
         function.add_block();

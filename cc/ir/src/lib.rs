@@ -10,6 +10,7 @@ mod function;
 mod inst;
 pub mod interp;
 pub mod link;
+pub mod marks;
 mod module;
 pub mod names;
 pub mod pass;

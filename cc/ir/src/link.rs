@@ -253,6 +253,9 @@ impl Renumbering {
         function.scope.iter_mut().for_each(|scope| shift(scope, self.scopes));
         function.blocks.values_mut().for_each(|block| self.loc(&mut block.loc));
         function.slots.values_mut().flat_map(|slot| &mut slot.variable).for_each(|it| shift(it, self.variables));
+        for variable in function.marks.iter_mut().flat_map(|marks| marks.arrays.values_mut()) {
+            shift(variable, self.variables);
+        }
         for inst in function.values.values_mut() {
             self.loc(&mut inst.loc);
             if let Kind::Bind { variable, .. } = &mut inst.kind {

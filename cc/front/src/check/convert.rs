@@ -137,6 +137,10 @@ impl Checker<'_> {
             (TypeKind::Vector(..), _) | (_, TypeKind::Vector(..)) => return self.reinterpret(expr, to),
             _ if source.is_pointer() || target.is_pointer() => return self.convert_address(expr, to),
             _ if source.is_float() && target.is_float() => Op::FConvert,
+            // The interpreter checks the range of the narrow type itself.
+            _ if source.is_float() && self.options.marks && self.folded(expr).is_none() => {
+                [Op::FToU, Op::FToS][usize::from(self.types.is_signed(to))]
+            }
             _ if source.is_float() && target.lane_bits() < self.types.model.word_bits => {
                 let word = self.convert(expr, Ty::INT);
                 return self.convert(word, to);

@@ -182,6 +182,9 @@ impl<'a> Emitter<'_, 'a> {
                 self.findings.push((self.build.block, finding));
             }
         }
+        if function.attributes.has(&Attribute::ReturnsTwice) {
+            self.mark_arrival();
+        }
         if function.attributes.has(&Attribute::NoReturn) {
             self.end_block(Terminator::Unreachable);
         }

@@ -60,7 +60,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn describe_variable(&mut self, id: ObjectId, scope: Scope, storage: Storage) -> Option<Variable> {
-        let object = Some(&self.unit.objects[id]).filter(|object| self.options.debug && !object.name.is_empty())?;
+        let is_wanted = self.options.debug || self.options.marks;
+        let object = Some(&self.unit.objects[id]).filter(|object| is_wanted && !object.name.is_empty())?;
         let mut ty = self.source_type(object.ty)?;
         if self.unit.types.is_variable_length(object.ty) {
             ty = self.module.debug.types.push(TypeInfo::Reference(ty));

@@ -79,6 +79,7 @@ impl Emitter<'_, '_> {
                 self.locate(expr.span);
                 return self.read(place, source);
             }
+            ExprKind::AddressOf(operand) if self.is_marking() => self.marked_address(operand, expr.ty),
             ExprKind::AddressOf(operand) => {
                 let place = self.place(operand);
                 self.address(place)
@@ -87,6 +88,9 @@ impl Emitter<'_, '_> {
             ExprKind::Retype(inner) if self.types.is_void(expr.ty) => {
                 self.effect(inner);
                 return Operand::None;
+            }
+            ExprKind::Retype(inner) if self.is_marking() && self.types.is_pointer(expr.ty) => {
+                self.marked_cast(inner, expr.ty)
             }
             ExprKind::Retype(inner) => return self.evaluate(inner),
             ExprKind::Unary(Op::ZExt, truth, _) if matches!(self.unit.exprs[truth].kind, ExprKind::Logical { .. }) => {

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use zsim_diag::{Diagnostic, Span};
 use zsim_ir::analysis::Cfg;
 use zsim_ir::debug::{Storage, Variable};
+use zsim_ir::marks::Lifetime;
 use zsim_ir::{Block, Builder, Function, Inlining, Leaf, Terminator, Type, Value};
 
 use super::Lowering;
@@ -31,6 +32,8 @@ pub(super) struct Emitter<'e, 'a> {
     /// The block that every computed `goto` passes through, and the slot that holds its target.
     pub dispatch: Option<(Block, Place)>,
     pub cleanup: Option<CleanupId>,
+    /// The innermost block, if marks are made.
+    pub lifetime: Option<Lifetime>,
     pub saved_stacks: FxHashMap<CleanupId, Place>,
     /// The size of the variable-length array that was made last.
     pub allocated: Option<Value>,
@@ -78,6 +81,7 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, id: ObjectId, body: &'a Bod
     let mut function = Function::new(&params, &results);
     function.inlining = inlining(object);
     (function.loc, function.scope) = lowering.describe_function(id);
+    function.marks = lowering.options.marks.then(Box::default);
     let mut emitter = Emitter {
         dead: function.add_block(),
         build: Builder { loc: function.loc, ..Builder::new(&mut function, types.model) },
@@ -91,6 +95,7 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, id: ObjectId, body: &'a Bod
         labels: FxHashMap::default(),
         dispatch: None,
         cleanup: None,
+        lifetime: None,
         saved_stacks: FxHashMap::default(),
         allocated: None,
         temporaries: Temporaries::default(),

@@ -14,6 +14,7 @@ mod expr;
 mod function;
 mod initializer;
 mod intrinsic;
+mod marks;
 mod place;
 mod statement;
 mod symbol;

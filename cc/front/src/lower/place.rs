@@ -105,6 +105,7 @@ impl Emitter<'_, '_> {
                 whole.bytes_at(u32::from(lane) * self.types.bytes(expr.ty), expr.ty)
             }
             ExprKind::CompoundLiteral(object, ref initializer) => {
+                self.mark_object(object, true);
                 let place = self.object_place(object);
                 self.initialize(place, initializer, false);
                 place
@@ -139,11 +140,11 @@ impl Emitter<'_, '_> {
             offsets.push(bytes);
             start = inner;
         }
-        let ExprKind::AddressOf(whole) = self.unit.exprs[start].kind else {
+        let ExprKind::AddressOf(lvalue) = self.unit.exprs[start].kind else {
             let address = self.scalar(pointer);
             return Place::at(address, ty, self.types);
         };
-        let whole = self.place(whole);
+        let whole = self.place(lvalue);
         let mut place = Place { base: self.address(whole), offset: 0, ty, part: Part::Whole, ..whole };
         // Stepping from a member that is no array reaches its neighbours.
         let leaves_member = !offsets.is_empty() && !self.types.is_array(whole.ty) && whole.aliasing != Aliasing::ByType;
@@ -154,6 +155,10 @@ impl Emitter<'_, '_> {
         }
         if !offsets.is_empty() || whole.part != Part::Whole {
             place.align = align_after(place.align, self.types.size(ty).unwrap_or(self.types.align(ty)));
+        }
+        if self.is_marking() {
+            place.base = self.marked_subscript(lvalue, place.base, &offsets);
+            return place;
         }
         for &bytes in offsets.iter().rev() {
             let bytes = self.scalar(bytes);

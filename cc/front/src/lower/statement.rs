@@ -22,6 +22,11 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// A statement that a selection or a loop controls.
+    fn substatement(&mut self, statement: &Stmt) {
+        self.within_implicit_block(|this| this.statement(statement));
+    }
+
     fn lower_statement(&mut self, statement: &Stmt) {
         match *statement {
             Stmt::Empty => {}
@@ -33,7 +38,7 @@ impl Emitter<'_, '_> {
                 let value = self.evaluate(expr);
                 self.yielded = self.detached(value);
             }
-            Stmt::Block(ref statements, end) => self.block(statements, end),
+            Stmt::Block(ref statements, end) => self.within_lifetime(|this| this.block(statements, end)),
             Stmt::Sequence(ref statements) => statements.iter().for_each(|statement| self.statement(statement)),
             Stmt::Declare(id, ref initializer) => self.declare(id, initializer.as_ref()),
             Stmt::Allocate(id, size) => {
@@ -43,9 +48,11 @@ impl Emitter<'_, '_> {
                 self.allocated = Some(size);
             }
             Stmt::StartCleanup(id) => self.start_cleanup(id),
-            Stmt::If(ref arms, ref otherwise) => self.if_chain(arms, otherwise.as_deref()),
-            Stmt::Loop(ref repeated) => self.repeat(repeated),
-            Stmt::Switch(ref switch) => self.switch(switch),
+            Stmt::If(ref arms, ref otherwise) => {
+                self.within_implicit_block(|this| this.if_chain(arms, otherwise.as_deref()))
+            }
+            Stmt::Loop(ref repeated) => self.within_implicit_block(|this| this.repeat(repeated)),
+            Stmt::Switch(ref switch) => self.within_implicit_block(|this| this.switch(switch)),
             Stmt::Label(label) => {
                 if self.unit.labels[label].is_used {
                     self.label_block(label);
@@ -97,6 +104,7 @@ impl Emitter<'_, '_> {
             return;
         }
         self.describe(id, Storage::Local);
+        self.mark_object(id, initializer.is_some());
         let Some(initializer) = initializer else {
             let (address, ty) = (self.variable(id), self.types.value_type(object.ty));
             if let Some(watch) = self.watch.as_mut().filter(|_| ty.lanes == 1 && !object.ty.is_volatile()) {
@@ -154,6 +162,7 @@ impl Emitter<'_, '_> {
     fn place_label(&mut self, label: LabelId) {
         if let Some(&block) = self.labels.get(&label) {
             self.fall_into(block);
+            self.mark_arrival();
         }
     }
 
@@ -177,14 +186,16 @@ impl Emitter<'_, '_> {
                     next
                 }
             };
-            self.statement(body);
+            self.substatement(body);
             if self.build.block != self.dead {
                 let join = *join.get_or_insert_with(|| self.build.function.add_block());
                 self.build.jump(join);
             }
             self.build.block = next;
         }
-        otherwise.into_iter().for_each(|statement| self.statement(statement));
+        if let Some(otherwise) = otherwise {
+            self.substatement(otherwise);
+        }
         if let Some(join) = join.filter(|&join| join != self.build.block) {
             self.fall_into(join);
         }
@@ -194,7 +205,7 @@ impl Emitter<'_, '_> {
         let &Loop { condition, tests_first, ref body, step, next, exit, span } = repeated;
         let known = condition.map_or(Some(1), |truth| self.unit.constant(truth));
         if !tests_first && known == Some(0) {
-            self.statement(body);
+            self.substatement(body);
             return [next, exit].into_iter().for_each(|label| self.place_label(label));
         }
         let (top, condition) = (self.build.function.add_block(), condition.filter(|_| known != Some(1)));
@@ -205,7 +216,7 @@ impl Emitter<'_, '_> {
             self.branch(truth, inside, outside);
             self.build.block = inside;
         }
-        self.statement(body);
+        self.substatement(body);
         self.place_label(next);
         step.into_iter().for_each(|step| self.effect(step));
         match condition.filter(|_| !tests_first) {
@@ -244,7 +255,7 @@ impl Emitter<'_, '_> {
         } else {
             Terminator::Switch { value, cases, targets }
         });
-        self.statement(&switch.body);
+        self.substatement(&switch.body);
         self.place_label(switch.exit);
     }
 

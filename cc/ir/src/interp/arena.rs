@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::cell::{Cell, low_bits};
 use super::objects::{ANY_OBJECT, ObjectId};
+use super::origins::OriginId;
 
 pub(super) struct Arena {
     pub space: u8,
@@ -14,6 +15,8 @@ pub(super) struct Arena {
     pub bytes: Vec<u8>,
     /// For each byte, the bits that were never initialised.
     pub unknown: Vec<u8>,
+    /// For each byte that has such bits, where they came from.
+    origins: Vec<OriginId>,
     /// For each aligned pointer's worth of bytes that holds a pointer, the object that it was made for.
     objects: Vec<ObjectId>,
     pointer_shift: u32,
@@ -37,7 +40,8 @@ impl Arena {
     pub fn new(space: u8, origin: u32, length: usize, capacity: usize, pointer_bytes: u32) -> Arena {
         let pointer_shift = pointer_bytes.trailing_zeros();
         let objects = vec![ANY_OBJECT; (length >> pointer_shift) + 1];
-        Arena { space, origin, capacity, bytes: vec![0; length], unknown: vec![0; length], objects, pointer_shift }
+        let (bytes, unknown, origins) = (vec![0; length], vec![0; length], vec![OriginId::UNKNOWN; length]);
+        Arena { space, origin, capacity, bytes, unknown, origins, objects, pointer_shift }
     }
 
     /// Makes sure that the first `length` bytes exist, if it may grow that far.
@@ -47,6 +51,7 @@ impl Arena {
             let length = length.next_multiple_of(4096).min(self.capacity);
             self.bytes.resize(length, 0);
             self.unknown.resize(length, 0xff);
+            self.origins.resize(length, OriginId::UNKNOWN);
             self.objects.resize((length >> self.pointer_shift) + 1, ANY_OBJECT);
         }
         length <= self.capacity
@@ -71,16 +76,33 @@ impl Arena {
                 buffer[..size].copy_from_slice(&bytes[at..at + size]);
                 u64::from_le_bytes(buffer) & low_bits(width)
             };
-            Cell { bits: read(&self.bytes), unknown: read(&self.unknown) }
+            (read(&self.bytes), read(&self.unknown))
         };
-        by_size!(size, load)
+        let (bits, unknown) = by_size!(size, load);
+        if unknown == 0 {
+            return Cell::known(bits);
+        }
+        Cell { bits, unknown, origin: self.origins[at + unknown.trailing_zeros() as usize / 8] }
+    }
+
+    /// Where the first uninitialised byte of the range came from, if it has one.
+    pub fn first_origin(&self, range: Range<usize>) -> Option<OriginId> {
+        let first = self.unknown[range.clone()].iter().position(|&unknown| unknown != 0)?;
+        Some(self.origins[range.start + first])
+    }
+
+    /// Makes the bytes at an address uninitialised, and leaves what they hold.
+    pub fn forget(&mut self, address: u32, size: u32, origin: OriginId) {
+        let range = self.index(address)..self.index(address) + size as usize;
+        self.unknown[range.clone()].fill(0xff);
+        self.origins[range].fill(origin);
     }
 
     #[inline(always)]
     pub fn load_pointer(&self, at: usize) -> Cell {
         let cell = self.load(at, 1 << self.pointer_shift, 32);
         let object = if self.is_pointer_aligned(at) { self.objects[at >> self.pointer_shift] } else { ANY_OBJECT };
-        Cell { bits: Cell::pointer(cell.address(), object).bits, ..cell }
+        cell.with_object(object)
     }
 
     #[inline(always)]
@@ -90,6 +112,9 @@ impl Arena {
             self.unknown[at..at + size].copy_from_slice(&value.unknown.to_le_bytes()[..size]);
         };
         by_size!(size, store);
+        if value.unknown != 0 {
+            self.origins[at..at + size].fill(value.origin);
+        }
         let (first, last) = (at >> self.pointer_shift, (at + size - 1) >> self.pointer_shift);
         (self.objects[first], self.objects[last]) = (ANY_OBJECT, ANY_OBJECT);
         if last - first > 1 {
@@ -121,7 +146,10 @@ impl Arena {
         let units = self.units_touched(&range);
         self.objects[units].fill(ANY_OBJECT);
         self.bytes[range.clone()].fill(byte.bits as u8);
-        self.unknown[range].fill(byte.unknown as u8);
+        self.unknown[range.clone()].fill(byte.unknown as u8);
+        if byte.unknown != 0 {
+            self.origins[range].fill(byte.origin);
+        }
     }
 
     pub fn write_bytes(&mut self, at: usize, bytes: &[u8]) {
@@ -134,6 +162,7 @@ impl Arena {
         self.objects[self.units_within(&range)].clone_into(&mut parcel.objects);
         parcel.start = range.start;
         self.bytes[range.clone()].clone_into(&mut parcel.bytes);
+        self.origins[range.clone()].clone_into(&mut parcel.origins);
         self.unknown[range].clone_into(&mut parcel.unknown);
     }
 
@@ -145,6 +174,7 @@ impl Arena {
             self.objects[within].copy_from_slice(&parcel.objects);
         }
         self.bytes[range.clone()].copy_from_slice(&parcel.bytes);
+        self.origins[range.clone()].copy_from_slice(&parcel.origins);
         self.unknown[range].copy_from_slice(&parcel.unknown);
     }
 
@@ -160,5 +190,6 @@ pub(super) struct Parcel {
     start: usize,
     bytes: Vec<u8>,
     unknown: Vec<u8>,
+    origins: Vec<OriginId>,
     objects: Vec<ObjectId>,
 }

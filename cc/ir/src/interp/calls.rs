@@ -13,7 +13,9 @@ use super::execute::{Cursor, Exit, execute};
 use super::image::{Image, load};
 use super::memory::{Memory, Request, STACK};
 use super::natives::{Landing, Native};
-use super::objects::Origin;
+use super::objects::ANY_OBJECT;
+use super::origins::OriginId;
+use super::stack::Ending;
 use super::{Cause, Checks, Fault, Options, Outcome};
 use crate::debug::Loc;
 use crate::{Address, Module, Symbol};
@@ -54,6 +56,7 @@ pub(super) struct Interpreter<'m> {
     fuel: i64,
     carry: bool,
     uninitialised_output: Option<Fault>,
+    broken_promise: Option<Fault>,
 }
 
 /// A cell as a callee sees it, or as a caller sees a result. Old C lets the two disagree, and then what the
@@ -64,10 +67,11 @@ pub(super) fn receive(sent: Option<(Cell, Class)>, wanted: Class, pointer_bits: 
         (Some((cell, class)), _) if class == wanted => cell,
         (Some((cell, Class::Integer(given))), Class::Integer(width)) => {
             let mask = low_bits(width.into());
-            Cell { bits: cell.bits & mask, unknown: (cell.unknown | !low_bits(given.into())) & mask }
+            let origin = if cell.unknown != 0 { cell.origin } else { OriginId::MISMATCHED_CALL };
+            Cell { bits: cell.bits & mask, unknown: (cell.unknown | !low_bits(given.into())) & mask, origin }
         }
-        (_, Class::Pointer) => Cell::uninitialised(pointer_bits),
-        _ => Cell::uninitialised(wanted.width()),
+        (_, Class::Pointer) => Cell::uninitialised(pointer_bits, OriginId::MISMATCHED_CALL),
+        _ => Cell::uninitialised(wanted.width(), OriginId::MISMATCHED_CALL),
     }
 }
 
@@ -94,6 +98,7 @@ impl<'m> Interpreter<'m> {
             fuel: budget,
             carry: false,
             uninitialised_output: None,
+            broken_promise: None,
         })
     }
 
@@ -107,6 +112,7 @@ impl<'m> Interpreter<'m> {
             stack_bound: 4 * (self.memory.arenas[STACK].bytes.len() + 8 * self.registers.len()) as u64,
             globals,
             uninitialised_output: self.uninitialised_output,
+            broken_promise: self.broken_promise,
         }
     }
 
@@ -120,7 +126,12 @@ impl<'m> Interpreter<'m> {
     }
 
     fn fault(&self, cause: Cause) -> Fault {
-        Fault::new(cause, self.memory.module, self.places())
+        let module = self.memory.module;
+        let origin = match cause {
+            Cause::Uninitialised(_, origin) => self.memory.origins.describe(origin, module),
+            _ => None,
+        };
+        Fault { origin, ..Fault::new(cause, module, self.places()) }
     }
 
     fn run_from(&mut self, entry: &str) -> Result<u8, Cause> {
@@ -128,6 +139,20 @@ impl<'m> Interpreter<'m> {
         let symbol = self.memory.module.find(entry).ok_or_else(missing)?;
         let Routine::Code(code) = self.routine(self.image.addresses[symbol])? else { return Err(missing()) };
         self.enter(code, &[], 0)?;
+        loop {
+            match self.resume() {
+                // The step has had no effect yet, so it runs again, unwatched.
+                Err(cause @ Cause::BrokenPromise(_)) => {
+                    self.broken_promise = Some(self.fault(cause));
+                    self.memory.promises.are_watched = false;
+                    self.frames.last_mut().expect("a call broke the promise").next -= 1;
+                }
+                end => return end,
+            }
+        }
+    }
+
+    fn resume(&mut self) -> Result<u8, Cause> {
         while let Some(frame) = self.frames.last_mut() {
             let (code, base) = (Rc::clone(&frame.code), frame.base);
             let mut cursor = Cursor { next: frame.next, fuel: self.fuel };
@@ -156,9 +181,12 @@ impl<'m> Interpreter<'m> {
         if let Some(routine) = &self.routines[symbol] {
             return Ok(routine.clone());
         }
-        let (module, name) = (self.memory.module, &self.memory.module.symbols[symbol].name);
+        let module = self.memory.module;
+        let name = &module.symbols[symbol].name;
         let routine = match (&module.functions[symbol], Native::named(name)) {
-            (Some(function), _) => Routine::Code(Rc::new(decode(module, self.machine, &self.image, symbol, function))),
+            (Some(function), _) => {
+                Routine::Code(Rc::new(decode(&mut self.memory, self.machine, &self.image, symbol, function)))
+            }
             (None, Some(native)) => Routine::Native(native),
             (None, None) => return Err(Cause::CannotRun(format!("undefined symbol `{name}`"))),
         };
@@ -181,11 +209,16 @@ impl<'m> Interpreter<'m> {
             let sent = (below[caller + arg.register as usize], arg.class);
             registers[param.register as usize] = receive(Some(sent), param.class, self.machine.model.pointer_bits);
         }
+        if code.makes_promises && self.memory.promises.are_watched {
+            self.memory.begin_promises(&code, registers, self.frames.len());
+        }
         let stack_used = self.memory.stack_used;
         self.memory.grow_stack(code.frame_bytes)?;
         for object in &code.objects {
-            let origin = Origin::Local(code.symbol, object.variable);
-            registers[object.register as usize] = self.memory.push(object.size, object.align, origin)?;
+            registers[object.register as usize] = match object.lifetime {
+                None => self.memory.push(object.size, object.align, object.origin, object.number)?,
+                Some(_) => Cell::pointer(self.memory.make_room(object.size, object.align)?, ANY_OBJECT),
+            };
         }
         self.frames.push(Frame { code, base, next: 0, stack_used, landings: Vec::new() });
         Ok(())
@@ -200,12 +233,13 @@ impl<'m> Interpreter<'m> {
         let [.., caller, callee] = &self.frames[..] else {
             return Some(value(&self.registers, 0).map_or(Cell::default(), |(cell, _)| cell));
         };
-        self.memory.pop_to(callee.stack_used);
+        self.memory.pop_to(callee.stack_used, Ending::Return);
         for (index, result) in caller.results().iter().enumerate() {
             let cell = receive(value(&self.registers, index), result.class, self.machine.model.pointer_bits);
             self.registers[caller.base + result.register as usize] = cell;
         }
         self.frames.pop();
+        self.memory.promises.return_to(self.frames.len());
         None
     }
 
@@ -243,6 +277,7 @@ impl<'m> Interpreter<'m> {
     }
 
     fn call_host(&mut self, number: u8, site: &CallSite<'m>, base: usize) -> Result<(), Cause> {
+        self.memory.watch_host_call()?;
         let mut words = [0; 3];
         for (word, arg) in words.iter_mut().zip(&site.args) {
             *word = self.registers[base + arg.register as usize].decided(self.memory.checks, "a host call")? as u32;
@@ -251,11 +286,14 @@ impl<'m> Interpreter<'m> {
             self.host.set_input(input());
         }
         let cycles = self.operations();
-        let mut guest = GuestView { memory: &mut self.memory, cycles, fault: None, gave_uninitialised: false };
+        let mut guest = GuestView { memory: &mut self.memory, cycles, fault: None, uninitialised: None };
         let result = self.host.call(number.into(), words, &mut guest);
-        let GuestView { fault, gave_uninitialised, .. } = guest;
-        if gave_uninitialised && self.uninitialised_output.is_none() && self.memory.checks != Checks::Off {
-            self.uninitialised_output = Some(self.fault(Cause::Uninitialised("the output")));
+        let GuestView { fault, uninitialised, .. } = guest;
+        if let Some(origin) = uninitialised
+            && self.uninitialised_output.is_none()
+            && self.memory.checks != Checks::Off
+        {
+            self.uninitialised_output = Some(self.fault(Cause::Uninitialised("the output", origin)));
         }
         let word = result.map_err(|halt| match halt {
             Halt::BadAddress(BadAddress { address, .. }) => {
@@ -289,7 +327,8 @@ struct GuestView<'a, 'm> {
     memory: &'a mut Memory<'m>,
     cycles: u64,
     fault: Option<Cause>,
-    gave_uninitialised: bool,
+    /// The origin of the first uninitialised byte that the host has read.
+    uninitialised: Option<OriginId>,
 }
 
 impl Guest for GuestView<'_, '_> {
@@ -307,7 +346,7 @@ impl Guest for GuestView<'_, '_> {
             self.fault = Some(cause);
             BadAddress { address, write: false }
         })?;
-        self.gave_uninitialised |= arena.unknown[range.clone()].iter().any(|&unknown| unknown != 0);
+        self.uninitialised = self.uninitialised.or(arena.first_origin(range.clone()));
         bytes.copy_from_slice(&arena.bytes[range]);
         Ok(())
     }

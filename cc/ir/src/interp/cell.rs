@@ -3,6 +3,7 @@
 use zsim_isa::{Op, Type, eval, mask, signed};
 
 use super::objects::ObjectId;
+use super::origins::OriginId;
 use super::{Cause, Checks};
 
 /// Up to 64 bits of a value. A wider integer takes two cells, and a vector takes cells for each lane.
@@ -12,15 +13,28 @@ pub(super) struct Cell {
     pub bits: u64,
     /// The bits that were never initialised.
     pub unknown: u64,
+    /// Where those came from. It means nothing if there are none.
+    pub origin: OriginId,
 }
 
 impl Cell {
     pub const fn known(bits: u64) -> Cell {
-        Cell { bits, unknown: 0 }
+        Cell { bits, unknown: 0, origin: OriginId::UNKNOWN }
     }
 
-    pub const fn uninitialised(width: u32) -> Cell {
-        Cell { bits: 0, unknown: low_bits(width) }
+    pub const fn uninitialised(width: u32, origin: OriginId) -> Cell {
+        Cell { bits: 0, unknown: low_bits(width), origin }
+    }
+
+    /// The origin of the first of these cells that has uninitialised bits.
+    pub fn first_origin<'c>(cells: impl IntoIterator<Item = &'c Cell>) -> OriginId {
+        cells.into_iter().find(|cell| cell.unknown != 0).map_or(OriginId::UNKNOWN, |cell| cell.origin)
+    }
+
+    /// The origin of a result that is computed from the two.
+    #[inline(always)]
+    pub const fn origin_with(self, other: Cell) -> OriginId {
+        if self.unknown != 0 { self.origin } else { other.origin }
     }
 
     pub const fn pointer(address: u32, object: ObjectId) -> Cell {
@@ -35,21 +49,30 @@ impl Cell {
         (self.bits >> 32) as ObjectId
     }
 
+    /// The same address, as a pointer that was made for another object.
+    pub const fn with_object(self, object: ObjectId) -> Cell {
+        Cell { bits: Cell::pointer(self.address(), object).bits, ..self }
+    }
+
     /// A pointer as an integer.
     pub const fn without_object(self) -> Cell {
-        Cell { bits: self.address() as u64, unknown: self.unknown }
+        Cell { bits: self.address() as u64, ..self }
     }
 
     /// A pointer into the same object, with addresses cut to `address_mask`.
     #[inline(always)]
     pub const fn offset(self, bytes: u64, address_mask: u64) -> Cell {
-        Cell { bits: self.bits & !address_mask | self.bits.wrapping_add(bytes) & address_mask, unknown: self.unknown }
+        Cell { bits: self.bits & !address_mask | self.bits.wrapping_add(bytes) & address_mask, ..self }
     }
 
     /// The bits of a value on which control flow or an effect depends.
     #[inline(always)]
     pub fn decided(self, checks: Checks, what: &'static str) -> Result<u64, Cause> {
-        if self.unknown != 0 && checks != Checks::Off { Err(Cause::Uninitialised(what)) } else { Ok(self.bits) }
+        if self.unknown != 0 && checks != Checks::Off {
+            Err(Cause::Uninitialised(what, self.origin))
+        } else {
+            Ok(self.bits)
+        }
     }
 }
 
@@ -75,11 +98,11 @@ impl Wide {
     }
 
     /// To the cells of one lane.
-    pub fn write(self, cells: &mut [Cell], width: u32) {
+    pub fn write(self, cells: &mut [Cell], width: u32, origin: OriginId) {
         let (bits, unknown) = (self.bits & mask(width), self.unknown & mask(width));
-        cells[0] = Cell { bits: bits as u64, unknown: unknown as u64 };
+        cells[0] = Cell { bits: bits as u64, unknown: unknown as u64, origin };
         if width > 64 {
-            cells[1] = Cell { bits: (bits >> 64) as u64, unknown: (unknown >> 64) as u64 };
+            cells[1] = Cell { bits: (bits >> 64) as u64, unknown: (unknown >> 64) as u64, origin };
         }
     }
 }
@@ -91,7 +114,7 @@ pub(super) const fn cells_per_lane(width: u32) -> usize {
 /// The same bits in lanes of another width. Bits that the source lacks are zero.
 pub(super) fn repack(from: &[Cell], from_width: u32, to: &mut [Cell], to_width: u32) {
     let mut lanes = from.chunks(cells_per_lane(from_width)).map(|cells| Wide::read(cells, from_width));
-    let (mut source, mut left) = (Wide::default(), 0);
+    let (mut source, mut left, origin) = (Wide::default(), 0, Cell::first_origin(from));
     for cells in to.chunks_mut(cells_per_lane(to_width)) {
         let (mut lane, mut filled) = (Wide::default(), 0);
         while filled < to_width {
@@ -103,7 +126,7 @@ pub(super) fn repack(from: &[Cell], from_width: u32, to: &mut [Cell], to_width: 
             lane.unknown |= source.unknown >> (from_width - left) << filled;
             (filled, left) = (filled + taken, left - taken);
         }
-        lane.write(cells, to_width);
+        lane.write(cells, to_width, origin);
     }
 }
 
@@ -113,7 +136,7 @@ pub(super) struct Operation {
     pub op: Op,
     pub ty: zsim_isa::Scalar,
     pub from: zsim_isa::Scalar,
-    /// Whether some operands make it undefined: it is a shift, or must not overflow.
+    /// Whether some operands make it undefined: it is a shift, must not overflow, or is C's conversion of a float.
     pub partial: bool,
 }
 
@@ -124,21 +147,18 @@ impl Operation {
     pub fn quickly(self, op: Op, a: u64, b: u64) -> Option<u64> {
         let (ty, from) = (Type::scalar(self.ty), Type::scalar(self.from));
         let result = eval::scalar64(op, ty, from, [a, b, 0])?;
-        (!self.partial || !is_undefined(op, from.lane_bits(), a.into(), b.into(), result.into())).then_some(result)
+        (!self.partial || !is_undefined(op, ty, from, a.into(), b.into(), result.into())).then_some(result)
     }
 
     /// The result for any operands.
     pub fn apply(self, operands: [Wide; 3], checks: Checks) -> Result<Wide, Cause> {
         let (op, ty, from) = (self.op, Type::scalar(self.ty), Type::scalar(self.from));
         let [a, b, _] = operands;
-        if op.divides() && b.unknown != 0 && checks != Checks::Off {
-            return Err(Cause::Uninitialised("a divisor"));
-        }
         let bits = eval::scalar(op, ty, from, operands.map(|operand| operand.bits)).ok_or(Cause::DivisionByZero)?;
         let mut unknown = self.unknown_bits(operands) & mask(ty.lane_bits());
-        if self.partial && a.unknown | b.unknown == 0 && is_undefined(op, from.lane_bits(), a.bits, b.bits, bits) {
+        if self.partial && a.unknown | b.unknown == 0 && is_undefined(op, ty, from, a.bits, b.bits, bits) {
             match checks {
-                Checks::Strict => return Err(undefined(op, from.lane_bits(), a.bits, b.bits)),
+                Checks::Strict => return Err(undefined(op, ty, from, a.bits, b.bits)),
                 Checks::Deferred => unknown = mask(ty.lane_bits()),
                 Checks::Off => {}
             }
@@ -165,9 +185,10 @@ impl Operation {
     }
 }
 
-/// Whether a shift is too wide, or signed arithmetic has overflowed.
+/// Whether a shift is too wide, signed arithmetic has overflowed, or a float does not fit its integer.
 #[inline(always)]
-fn is_undefined(op: Op, width: u32, a: u128, b: u128, result: u128) -> bool {
+fn is_undefined(op: Op, ty: Type, from: Type, a: u128, b: u128, result: u128) -> bool {
+    let width = from.lane_bits();
     let is_negative = |bits: u128| bits >> (width - 1) & 1 != 0;
     match op {
         Op::Shl | Op::LShr | Op::AShr => b >= width.into(),
@@ -176,12 +197,30 @@ fn is_undefined(op: Op, width: u32, a: u128, b: u128, result: u128) -> bool {
         Op::Neg => is_negative(a & result),
         Op::Mul => signed(a, width).checked_mul(signed(b, width)) != Some(signed(result, width)),
         Op::SDiv | Op::SRem => b == mask(width) && a == 1 << (width - 1),
+        Op::FToS | Op::FToU => !fits(float_value(from, a), ty.lane_bits(), op == Op::FToS),
         _ => false,
     }
 }
 
+fn float_value(ty: Type, bits: u128) -> f64 {
+    if ty.lane_bits() == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
+}
+
+/// Whether an integer type holds the integral part of a float (C17 6.3.1.4p1). No type holds a NaN's.
+fn fits(value: f64, width: u32, is_signed: bool) -> bool {
+    let limit = 2.0 * (1u128 << (width - 1)) as f64;
+    let range = if is_signed { -limit / 2.0..limit / 2.0 } else { 0.0..limit };
+    range.contains(&value.trunc())
+}
+
 #[cold]
-fn undefined(op: Op, width: u32, a: u128, b: u128) -> Cause {
+fn undefined(op: Op, ty: Type, from: Type, a: u128, b: u128) -> Cause {
+    if matches!(op, Op::FToS | Op::FToU) {
+        let (value, sign) = (float_value(from, a), if op == Op::FToS { "a signed" } else { "an unsigned" });
+        let value = if from.lane_bits() == 32 { format!("{:?}", value as f32) } else { format!("{value:?}") };
+        return Cause::Conversion(format!("{value} does not fit {sign} integer of {} bits", ty.lane_bits()));
+    }
+    let width = from.lane_bits();
     let (a, b) = (signed(a, width), signed(b, width));
     let expression = match op {
         Op::Add => format!("{a} + {b}"),

@@ -3,12 +3,18 @@
 //! Each call has its own registers, which are `Cell`s. Vectors are spread over registers a lane at a time, phis
 //! have become moves, and constants are registers that every call starts with.
 
+use cranelift_entity::PrimaryMap;
+use cranelift_entity::packed_option::PackedOption;
 use zsim_isa::Op;
 
 use super::cell::{Cell, Operation};
 use super::instruction::Instruction;
+use super::objects::PartId;
+use super::origins::{Origin, OriginId};
+use super::promises::AccessType;
 use crate::Symbol;
 use crate::debug::{Loc, Variable};
+use crate::marks::{Lifetime, Widening};
 
 pub(super) type Register = u32;
 
@@ -19,6 +25,7 @@ pub(super) type Target = u32;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Access {
     pub offset: u32,
+    pub ty: AccessType,
     pub size: u8,
     pub width: u8,
     pub align: u8,
@@ -60,6 +67,39 @@ pub(super) enum Step {
         pointer: Register,
         offset: Register,
     },
+    /// A `PointerAdd` to the start of a part that has `bytes` bytes. A sum outside the part gets the part's bounds, so
+    /// that it is a fault to use it, but not to compute it.
+    Subscript {
+        space: u8,
+        to: Register,
+        pointer: Register,
+        offset: Register,
+        bytes: Register,
+        part: PartId,
+    },
+    Narrow {
+        to: Register,
+        pointer: Register,
+        bytes: Register,
+        part: PartId,
+    },
+    Widen {
+        widening: Widening,
+        to: Register,
+        pointer: Register,
+    },
+    /// Makes one cell of a variable that lives in registers uninitialised.
+    ForgetRegister {
+        width: u8,
+        origin: OriginId,
+        to: Register,
+    },
+    ForgetObject {
+        origin: OriginId,
+        address: Register,
+        size: u32,
+    },
+    ChangeLifetime(Option<Lifetime>),
     Select {
         width: u8,
         to: Register,
@@ -130,6 +170,7 @@ pub(super) enum Step {
         to: Register,
         size: Register,
         align: u32,
+        variable: PackedOption<Variable>,
     },
     StackSave {
         to: Register,
@@ -217,7 +258,18 @@ pub(super) struct FrameObject {
     pub register: Register,
     pub size: u32,
     pub align: u32,
-    pub variable: Option<Variable>,
+    pub origin: Origin,
+    pub number: OriginId,
+    /// `None` if it lasts for the whole call.
+    pub lifetime: Option<Lifetime>,
+}
+
+/// What begins and ends with one of C's blocks.
+pub(super) struct BlockObjects {
+    /// The nearest block around it that has objects.
+    pub outer: Option<Lifetime>,
+    /// Indices into `Code::objects`.
+    pub objects: Vec<usize>,
 }
 
 pub(super) struct Code<'m> {
@@ -229,7 +281,14 @@ pub(super) struct Code<'m> {
     pub initial: Vec<Cell>,
     pub registers: usize,
     pub params: Vec<Passed>,
+    /// The `restrict` parameters.
+    pub restricted: Vec<Register>,
+    /// Whether it has any, or is `const` or `pure`.
+    pub makes_promises: bool,
     pub objects: Vec<FrameObject>,
+    pub lifetimes: PrimaryMap<Lifetime, BlockObjects>,
+    /// Holds the innermost block with objects that the call is in.
+    pub lifetime_register: Register,
     /// What a call takes of the guest's stack besides its objects.
     pub frame_bytes: usize,
     pub labels: Vec<Target>,

@@ -1,23 +1,34 @@
 //! Turns a function into its register form: registers, control flow, memory and calls.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use zsim_isa::Machine;
 
+use super::Checks;
 use super::cell::{Cell, Wide, cells_per_lane, low_bits};
 use super::code::{self, Access, CallSite, Class, Code, FrameObject, Passed, Register, Step, SwitchTable, Target};
 use super::image::Image;
 use super::instruction::Instruction;
-use super::promote::{SlotUse, Usage};
+use super::memory::Memory;
+use super::origins::{Origin, OriginId};
+use super::promote::{SlotUse, Usage, mark_of};
 use crate::analysis::Cfg;
 use crate::debug::Loc;
+use crate::marks::{Mark, Marks};
 use crate::*;
 
-pub(super) struct Decoder<'m> {
+pub(super) struct Decoder<'d, 'm> {
     pub function: &'m Function,
+    /// `None` if nothing is checked.
+    pub marks: Option<&'m Marks>,
+    /// Has the tables in which origins, parts and the types of accesses get their numbers.
+    pub memory: &'d mut Memory<'m>,
     pub model: DataModel,
     machine: &'m Machine,
     pub code: Code<'m>,
-    usage: Usage,
+    pub usage: Usage,
+    /// The first register of each slot that is used, and the origin of what it holds at first.
+    pub slots: SecondaryMap<Slot, (Register, OriginId)>,
+    pub has_block_objects: bool,
     /// Each value's first register. That of a slot that lives in registers holds its contents.
     pub registers: SecondaryMap<Value, Register>,
     /// Where predecessors leave each phi's next value.
@@ -26,13 +37,14 @@ pub(super) struct Decoder<'m> {
 }
 
 pub(super) fn decode<'m>(
-    module: &'m Module,
+    memory: &mut Memory<'m>,
     machine: &'m Machine,
     image: &Image,
     symbol: Symbol,
     function: &'m Function,
 ) -> Code<'m> {
-    let cfg = Cfg::new(function);
+    let (module, cfg) = (memory.module, Cfg::new(function));
+    let marks = function.marks.as_deref().filter(|_| memory.checks != Checks::Off);
     let blocks = cfg.reverse_postorder();
     let code = Code {
         symbol,
@@ -41,7 +53,11 @@ pub(super) fn decode<'m>(
         initial: Vec::new(),
         registers: 0,
         params: Vec::new(),
+        restricted: Vec::new(),
+        makes_promises: module.symbols[symbol].effects.memory != MemoryUse::Any,
         objects: Vec::new(),
+        lifetimes: PrimaryMap::new(),
+        lifetime_register: 0,
         frame_bytes: module.model.pointer_bytes() as usize,
         labels: Vec::new(),
         operands: Vec::new(),
@@ -54,12 +70,17 @@ pub(super) fn decode<'m>(
         model: module.model,
         machine,
         code,
-        usage: Usage::of(function, module.model, blocks),
+        marks,
+        memory,
+        usage: Usage::of(function, marks, module.model, blocks),
+        slots: SecondaryMap::new(),
+        has_block_objects: false,
         registers: SecondaryMap::with_capacity(function.values.len()),
         incoming: SecondaryMap::new(),
         loc: function.loc,
     };
     decoder.assign_leaves(image);
+    decoder.assign_lifetimes();
     // A `longjmp` can come back into the middle of a block, after other blocks have run.
     let comes_back = |&leaf: &Value| matches!(function.as_leaf(leaf), Some(Leaf::Symbol(callee, _)) if module.symbols[callee].effects.returns_twice);
     decoder.assign_instructions(blocks, !decoder.usage.leaves.iter().any(comes_back));
@@ -67,7 +88,7 @@ pub(super) fn decode<'m>(
     decoder.code
 }
 
-impl<'m> Decoder<'m> {
+impl<'m> Decoder<'_, 'm> {
     pub fn cells(&self, ty: Type) -> u32 {
         u32::from(ty.lanes) * cells_per_lane(self.model.bits(ty)) as u32
     }
@@ -97,12 +118,12 @@ impl<'m> Decoder<'m> {
     }
 
     /// Registers that hold this in every lane when a call starts.
-    fn initial_registers(&mut self, ty: Type, lane: Wide) -> Register {
+    fn initial_registers(&mut self, ty: Type, lane: Wide, origin: OriginId) -> Register {
         let (first, width) = (self.new_registers(self.cells(ty)), self.model.bits(ty));
         self.code.initial.resize(self.code.registers, Cell::default());
         self.code.initial[first as usize..]
             .chunks_mut(cells_per_lane(width))
-            .for_each(|cells| lane.write(cells, width));
+            .for_each(|cells| lane.write(cells, width, origin));
         first
     }
 
@@ -111,45 +132,77 @@ impl<'m> Decoder<'m> {
         self.new_registers(1)
     }
 
+    fn uninitialised_registers(&mut self, ty: Type, origin: OriginId) -> Register {
+        self.initial_registers(ty, Wide { bits: 0, unknown: u128::MAX }, origin)
+    }
+
     fn assign_leaves(&mut self, image: &Image) {
-        let (function, unknown) = (self.function, Wide { bits: 0, unknown: u128::MAX });
+        let function = self.function;
         let mut params = Vec::new();
         for param in &function.params {
-            params.push(self.initial_registers(param.ty, unknown));
-            self.code.params.extend(self.passed(params[params.len() - 1], param.ty));
+            let first = self.uninitialised_registers(param.ty, OriginId::MISMATCHED_CALL);
+            params.push(first);
+            self.code.params.extend(self.passed(first, param.ty));
+            if param.unaliased && param.ty.is_pointer() {
+                self.code.restricted.push(first);
+                self.code.makes_promises = true;
+            }
         }
         for value in self.usage.leaves.clone() {
             let (ty, Some(leaf)) = (function.ty(value), function.as_leaf(value)) else { continue };
             self.registers[value] = match leaf {
                 Leaf::Param(index) => params[index as usize],
-                Leaf::Constant(bits) => self.initial_registers(ty, Wide { bits: bits.get(), unknown: 0 }),
-                Leaf::Undefined => self.initial_registers(ty, unknown),
+                Leaf::Constant(bits) => {
+                    self.initial_registers(ty, Wide { bits: bits.get(), unknown: 0 }, OriginId::UNKNOWN)
+                }
+                Leaf::Undefined if self.marks.is_some() => {
+                    let origin = self.memory.origins.number(Origin::MissingResult(self.code.symbol));
+                    self.uninitialised_registers(ty, origin)
+                }
+                Leaf::Undefined => self.uninitialised_registers(ty, OriginId::UNKNOWN),
                 Leaf::Symbol(symbol, offset) => self
                     .initial_pointer(image.addresses[symbol].offset(offset as u64, low_bits(self.model.pointer_bits))),
                 Leaf::Label(label) => self.initial_pointer(image.address(Address::Label(self.code.symbol, label))),
-                Leaf::Slot(slot) => {
-                    if let SlotUse::Whole(ty) = self.usage.slots[slot] {
-                        self.initial_registers(ty, unknown)
-                    } else {
-                        let register = self.initial_registers(ty, unknown);
-                        let SlotData { size, align, variable } = function.slots[slot];
-                        self.code.objects.push(FrameObject { register, size, align, variable });
-                        register
-                    }
-                }
+                Leaf::Slot(slot) => self.assign_slot(slot),
             };
+        }
+        if self.has_block_objects {
+            self.code.lifetime_register = self.initial_pointer(Cell::known(0));
         }
     }
 
-    /// If `share`, values that live within one block use the same registers as those of other blocks.
+    fn assign_slot(&mut self, slot: Slot) -> Register {
+        let SlotData { size, align, variable, .. } = self.function.slots[slot];
+        let origin = Origin::Local(self.code.symbol, variable);
+        let number = self.memory.origins.number(origin);
+        let register = if let SlotUse::Whole(ty) = self.usage.slots[slot] {
+            self.uninitialised_registers(ty, number)
+        } else {
+            let register = self.initial_pointer(Cell::default());
+            let lifetime = self.marks.and_then(|marks| marks.slots.get(&slot).copied());
+            self.has_block_objects |= lifetime.is_some();
+            self.code.objects.push(FrameObject { register, size, align, origin, number, lifetime });
+            register
+        };
+        self.slots[slot] = (register, number);
+        register
+    }
+
+    /// If `share`, values that live within one block use the same registers as those of other blocks, or those of
+    /// the slot that they are loaded from.
     fn assign_instructions(&mut self, blocks: &[Block], share: bool) {
         let function = self.function;
+        let needless = if share { self.usage.needless_loads(function, self.marks, blocks) } else { EntitySet::new() };
         let mut local = Vec::new();
         let mut most_local = 0;
         for &block in blocks {
             let mut used = 0;
             for &value in &function.blocks[block].body {
                 let count = match function.kind(value) {
+                    &Kind::Load { address, .. } if needless.contains(value) => {
+                        self.registers[value] = self.registers[address];
+                        continue;
+                    }
                     Kind::Call(call) => call.results.iter().map(|&ty| self.cells(ty)).sum(),
                     _ => self.cells(function.ty(value)),
                 };
@@ -175,7 +228,9 @@ impl<'m> Decoder<'m> {
     }
 
     pub fn moves(&mut self, to: Register, from: Register, ty: Type) {
-        (0..self.cells(ty)).for_each(|cell| self.emit(Step::Move { to: to + cell, from: from + cell }));
+        if to != from {
+            (0..self.cells(ty)).for_each(|cell| self.emit(Step::Move { to: to + cell, from: from + cell }));
+        }
     }
 
     fn blocks(&mut self, cfg: &Cfg) {
@@ -193,8 +248,17 @@ impl<'m> Decoder<'m> {
             let mut cost = 1;
             for &value in data.body.iter().filter(|&&value| !matches!(function.kind(value), Kind::Bind { .. })) {
                 self.move_to(function.values[value].loc);
-                self.instruction(value);
-                cost += 1;
+                match (mark_of(function, self.marks, value), function.kind(value)) {
+                    (Some(mark), &Kind::PtrAdd(pointer, offset)) => {
+                        self.marked_sum(value, pointer, offset, mark);
+                        // Only a subscript is an operation of the program's own.
+                        cost += u32::from(matches!(mark, Mark::Subscript(_)));
+                    }
+                    _ => {
+                        self.instruction(value);
+                        cost += 1;
+                    }
+                }
             }
             self.move_to(data.loc);
             for &(phi, value) in &outgoing[block] {
@@ -249,7 +313,7 @@ impl<'m> Decoder<'m> {
         self.emit(step);
     }
 
-    fn space(&self, pointer: Value) -> u8 {
+    pub fn space(&self, pointer: Value) -> u8 {
         if let Scalar::Ptr(space) = self.function.ty(pointer).lane { space } else { 0 }
     }
 
@@ -279,7 +343,10 @@ impl<'m> Decoder<'m> {
             Kind::Fill { to, byte, size, .. } => {
                 Step::Fill { space: self.space(to), to: register(to), byte: register(byte), size: register(size) }
             }
-            Kind::Alloca { size, align } => Step::Alloca { to, size: register(size), align },
+            Kind::Alloca { size, align } => {
+                let variable = self.marks.and_then(|marks| marks.arrays.get(&value).copied());
+                Step::Alloca { to, size: register(size), align, variable: variable.into() }
+            }
             Kind::StackSave => Step::StackSave { to },
             Kind::StackRestore(saved) => Step::StackRestore { saved: register(saved) },
         };
@@ -289,17 +356,18 @@ impl<'m> Decoder<'m> {
     /// A load into `value`, or a store of it.
     fn access(&mut self, pointer: Value, value: Value, memory: MemoryAccess, is_store: bool) {
         let (ty, first, address) = (self.function.ty(value), self.registers[value], self.registers[pointer]);
-        if matches!(self.function.as_leaf(pointer), Some(Leaf::Slot(slot)) if self.usage.slots[slot] == SlotUse::Whole(ty))
-        {
+        if self.usage.register_slot(self.function, pointer).is_some() {
             return if is_store { self.moves(address, first, ty) } else { self.moves(first, address, ty) };
         }
         let (space, signed) = (self.space(pointer), ty.lane_type() == self.model.word() && ty.lane_bits() % 16 != 0);
+        let access_type = self.memory.promises.access_type(memory, is_store.then_some((self.code.symbol, self.loc)));
         let mut offset = 0;
         for Passed { register, class } in self.passed(first, ty) {
             let width = class.width().min(self.model.bits(ty));
             let size = if self.model.bits(ty) > 64 { width.div_ceil(8) } else { self.model.size(ty.lane_type()) };
             let align = if offset == 0 { self.model.align(ty).min(memory.align.into()) } else { 1 };
-            let access = Access { offset, size: size as u8, width: width as u8, align: align as u8, space };
+            let access =
+                Access { offset, ty: access_type, size: size as u8, width: width as u8, align: align as u8, space };
             self.emit(match (class, is_store) {
                 (Class::Pointer, false) => Step::LoadPointer { to: register, address, access },
                 (Class::Pointer, true) => Step::StorePointer { from: register, address, access },

@@ -7,7 +7,7 @@ use super::code::{Register, Step};
 use super::decode::Decoder;
 use crate::{Op, Scalar, Type, Value, Wrap};
 
-impl Decoder<'_> {
+impl Decoder<'_, '_> {
     pub fn operation(&mut self, value: Value, op: Op, args: &[Value], wrap: Wrap) {
         let (to, ty) = (self.registers[value], self.function.ty(value));
         let (first, from) = (self.registers[args[0]], self.function.ty(args[0]));
@@ -43,7 +43,10 @@ impl Decoder<'_> {
                 }
             }
             _ => {
-                let partial = wrap == Wrap::NoSignedWrap || matches!(op, Op::Shl | Op::LShr | Op::AShr);
+                // The IR's conversions saturate, and only marks say that they stand for C's.
+                let is_c_conversion = self.marks.is_some() && matches!(op, Op::FToS | Op::FToU);
+                let partial =
+                    wrap == Wrap::NoSignedWrap || is_c_conversion || matches!(op, Op::Shl | Op::LShr | Op::AShr);
                 let operation = Operation { op, ty: ty.lane, from: from.lane, partial };
                 (0..u32::from(ty.lanes)).for_each(|lane| self.lane(operation, to + lane * stride, args, lane));
             }

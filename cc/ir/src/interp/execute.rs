@@ -6,7 +6,8 @@ use super::cell::{Cell, Operation, Wide, cells_per_lane, low_bits, repack};
 use super::code::{Access, Code, Step};
 use super::image::Image;
 use super::memory::{Memory, Request, STACK};
-use super::objects::Origin;
+use super::origins::{Origin, OriginId};
+use super::stack::{Ending, encode_lifetime};
 use super::{Cause, Checks};
 use crate::Address;
 
@@ -27,7 +28,7 @@ pub(super) struct Cursor {
 impl Access {
     #[inline(always)]
     fn request(self, write: bool) -> Request {
-        Request { size: self.size.into(), align: self.align.into(), space: self.space, write }
+        Request { size: self.size.into(), align: self.align.into(), space: self.space, write, ty: self.ty }
     }
 }
 
@@ -60,13 +61,27 @@ fn compute_slowly(
     checks: Checks,
 ) -> Result<(), Cause> {
     let from_width = Type::scalar(operation.from).lane_bits();
-    let operand = |index: usize| match index < operation.op.arity() {
-        true => Wide::read(&registers[operands[index] as usize..], if index == 2 { 1 } else { from_width }),
-        false => Wide::default(),
-    };
-    let result = operation.apply([0, 1, 2].map(operand), checks)?;
-    result.write(&mut registers[to as usize..], Type::scalar(operation.ty).lane_bits());
+    let (mut values, mut origin) = ([Wide::default(); 3], OriginId::UNKNOWN);
+    for index in (0..operation.op.arity()).rev() {
+        let width = if index == 2 { 1 } else { from_width };
+        let cells = &registers[operands[index] as usize..][..cells_per_lane(width)];
+        values[index] = Wide::read(cells, width);
+        if values[index].unknown != 0 {
+            origin = Cell::first_origin(cells);
+            if index == 1 && operation.op.divides() && checks != Checks::Off {
+                return Err(Cause::Uninitialised("a divisor", origin));
+            }
+        }
+    }
+    let result = operation.apply(values, checks)?;
+    result.write(&mut registers[to as usize..], Type::scalar(operation.ty).lane_bits(), origin);
     Ok(())
+}
+
+#[inline(always)]
+fn add_offset(pointer: Cell, offset: Cell, address_mask: u64) -> Cell {
+    let bits = pointer.offset(offset.bits, address_mask).bits;
+    Cell { bits, unknown: pointer.unknown | offset.unknown, origin: pointer.origin_with(offset) }
 }
 
 #[inline(never)]
@@ -141,20 +156,39 @@ fn run_steps(
                 let (a, b) = (register!(a).without_object(), register!(b).without_object());
                 let offset = memory.module.model.offset();
                 let bits = eval::scalar64(op, Type::BOOL, offset, [a.bits, b.bits, 0]).unwrap_or_default();
-                register!(to) = Cell { bits, unknown: (a.unknown | b.unknown != 0).into() };
+                register!(to) = Cell { bits, unknown: (a.unknown | b.unknown != 0).into(), origin: a.origin_with(b) };
             }
             Step::PointerToInteger { to, from } => register!(to) = register!(from).without_object(),
             Step::PointerAdd { to, pointer, offset } => {
-                let (pointer, offset) = (register!(pointer), register!(offset));
-                let unknown = pointer.unknown | offset.unknown;
-                register!(to) =
-                    memory.follow_move(Cell { unknown, ..pointer.offset(offset.bits, address_mask) }, offset.bits);
+                let offset = register!(offset);
+                register!(to) = memory.follow_move(add_offset(register!(pointer), offset, address_mask), offset.bits);
+            }
+            Step::Subscript { space, to, pointer, offset, bytes, part } => {
+                let (mut start, offset, bytes) = (register!(pointer), register!(offset), register!(bytes));
+                if offset.bits >= bytes.bits {
+                    start = memory.confine(start, bytes, part, space);
+                }
+                register!(to) = add_offset(start, offset, address_mask);
+            }
+            Step::Narrow { to, pointer, bytes, part } => {
+                register!(to) = memory.narrow(register!(pointer), register!(bytes), part);
+            }
+            Step::Widen { widening, to, pointer } => register!(to) = memory.widen(register!(pointer), widening),
+            Step::ForgetRegister { width, origin, to } => register!(to) = Cell::uninitialised(width.into(), origin),
+            Step::ForgetObject { origin, address, size } => {
+                memory.arenas[STACK].forget(register!(address).address(), size, origin);
+            }
+            Step::ChangeLifetime(lifetime) => {
+                if register!(code.lifetime_register).bits != encode_lifetime(lifetime) {
+                    memory.change_lifetime(code, registers, lifetime);
+                }
             }
             Step::Select { width, to, condition, then, otherwise } => {
                 let condition = register!(condition);
                 let chosen = register!(if condition.bits != 0 { then } else { otherwise });
                 let doubt = if condition.unknown != 0 { low_bits(width.into()) } else { 0 };
-                register!(to) = Cell { unknown: chosen.unknown | doubt, ..chosen };
+                register!(to) =
+                    Cell { unknown: chosen.unknown | doubt, origin: condition.origin_with(chosen), ..chosen };
             }
             Step::Extract { stride, lanes, to, vector, lane } => {
                 let lane = register!(lane).decided(checks, "a lane number")? % u64::from(lanes);
@@ -180,7 +214,7 @@ fn run_steps(
                 let mut value = register!(from);
                 if fills_sign {
                     let extend = |bits: u64| signed(bits.into(), access.width.into()) as u64;
-                    value = Cell { bits: extend(value.bits), unknown: extend(value.unknown) };
+                    value = Cell { bits: extend(value.bits), unknown: extend(value.unknown), ..value };
                 }
                 arena.store(at, access.size.into(), value);
             }
@@ -196,12 +230,16 @@ fn run_steps(
                 let size = register!(size).decided(checks, "the size of a fill")? as u32;
                 memory.fill(register!(to), register!(byte), size, space)?;
             }
-            Step::Alloca { to, size, align } => {
+            Step::Alloca { to, size, align, variable } => {
                 let size = register!(size).decided(checks, "the size of an array")? as u32;
-                register!(to) = memory.push(size, align, Origin::Local(code.symbol, None))?;
+                let origin = Origin::Local(code.symbol, variable.expand());
+                let number = memory.origins.number(origin);
+                register!(to) = memory.push(size, align, origin, number)?;
             }
             Step::StackSave { to } => register!(to) = Cell::known(memory.stack_pointer().into()),
-            Step::StackRestore { saved } => memory.pop_to(memory.arenas[STACK].index(register!(saved).address())),
+            Step::StackRestore { saved } => {
+                memory.pop_to(memory.arenas[STACK].index(register!(saved).address()), Ending::EndOfBlock);
+            }
             Step::Call(site) => return Ok(Exit::Call(site)),
             Step::Jump { target, cost } => go!(target, cost),
             Step::Branch { condition, targets: [then, otherwise], cost } => {
@@ -214,9 +252,11 @@ fn run_steps(
                 }
             }
             Step::Switch { width, value, table, cost } => {
-                let (value, table) =
-                    (Wide::read(&registers[value as usize..], width.into()), &code.switches[table as usize]);
-                Cell { bits: 0, unknown: (value.unknown != 0).into() }.decided(checks, "a switch")?;
+                let cells = &registers[value as usize..][..cells_per_lane(width.into())];
+                for cell in cells {
+                    cell.decided(checks, "a switch")?;
+                }
+                let (value, table) = (Wide::read(cells, width.into()), &code.switches[table as usize]);
                 let found = table.cases.binary_search_by_key(&value.bits, |&(case, _)| case);
                 go!(found.map_or(table.default, |index| table.cases[index].1), cost);
             }

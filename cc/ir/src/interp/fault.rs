@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::origins::OriginId;
 use crate::debug::{Loc, NO_SCOPE, NOT_INLINED, ScopeInfo};
 use crate::{Module, Symbol};
 
@@ -16,11 +17,16 @@ pub enum Cause {
     #[error("stack overflow")]
     StackOverflow,
     #[error("{0} depends on an uninitialised value")]
-    Uninitialised(&'static str),
+    Uninitialised(&'static str, OriginId),
     #[error("signed overflow: {0}")]
     Overflow(String),
     #[error("over-wide shift: a {bits}-bit value is shifted by {count}")]
     WideShift { bits: u32, count: i128 },
+    #[error("conversion out of range: {0}")]
+    Conversion(String),
+    /// Only ever in `Outcome::broken_promise`.
+    #[error("{0}")]
+    BrokenPromise(String),
     #[error("division by zero")]
     DivisionByZero,
     #[error("reached code that is marked unreachable")]
@@ -42,9 +48,9 @@ impl Cause {
     /// The status that the shell gives for the like signal, as `zsim run` does.
     pub fn exit_status(&self) -> u8 {
         match self {
-            Cause::Memory(_) | Cause::StackOverflow => 139,
-            Cause::DivisionByZero | Cause::Overflow(_) | Cause::WideShift { .. } => 136,
-            Cause::Uninitialised(_) | Cause::Unreachable | Cause::UnknownHostCall(_) => 132,
+            Cause::Memory(_) | Cause::BrokenPromise(_) | Cause::StackOverflow => 139,
+            Cause::DivisionByZero | Cause::Overflow(_) | Cause::Conversion(_) | Cause::WideShift { .. } => 136,
+            Cause::Uninitialised(..) | Cause::Unreachable | Cause::UnknownHostCall(_) => 132,
             Cause::Signal(number) => 128 + number,
             Cause::OutputClosed => 141,
             Cause::OperationLimit => 124,
@@ -62,6 +68,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// The innermost of `all`.
+    pub(super) fn of(module: &Module, function: Symbol, loc: Loc) -> Place {
+        Place::all(module, function, loc).next().expect("every place is in a function")
+    }
+
     /// The frames that one place in a function stands for: its own, and those of the calls that it was inlined into.
     pub(super) fn all(module: &Module, function: Symbol, loc: Loc) -> impl Iterator<Item = Place> {
         let debug = &module.debug;
@@ -94,6 +105,8 @@ pub struct Fault {
     pub cause: Cause,
     /// The innermost call first. Of a deep stack, only both ends are kept, with `None` for the gap.
     pub trace: Vec<Option<Place>>,
+    /// What an uninitialised value came from.
+    pub origin: Option<String>,
 }
 
 impl Fault {
@@ -108,17 +121,23 @@ impl Fault {
                 trace.push(None);
             }
         }
-        Fault { cause, trace }
+        Fault { cause, trace, origin: None }
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.cause)?;
-        self.trace.iter().try_for_each(|place| match place {
-            Some(place) => write!(f, "\n    in {place}"),
-            None => f.write_str("\n    ..."),
-        })
+        for place in &self.trace {
+            match place {
+                Some(place) => write!(f, "\n    in {place}")?,
+                None => f.write_str("\n    ...")?,
+            }
+        }
+        if let Some(origin) = &self.origin {
+            write!(f, "\n    the value comes from {origin}")?;
+        }
+        Ok(())
     }
 }
 

@@ -10,10 +10,12 @@ use zsim_isa::Machine;
 use super::arena::{Arena, Parcel};
 use super::cell::{Cell, low_bits};
 use super::heap::Heap;
-use super::memory::{HEAP, Memory};
+use super::memory::{HEAP, Memory, Resident};
 use super::natives::Native;
-use super::objects::{Object, Objects, Origin};
-use super::{Cause, Options};
+use super::objects::{Object, Objects};
+use super::origins::{Origin, Origins};
+use super::promises::Promises;
+use super::{Cause, Checks, Options};
 use crate::{Address, Data, Linkage, Module, Relocation, Symbol, SymbolKind};
 
 /// The names that a linker defines.
@@ -151,9 +153,11 @@ impl<'m> Loader<'m> {
             self.spaces.push(Space::new(self.machine, space, self.displaced)?);
         }
         let base = self.spaces[index].take(data.size.max(1).into(), data.align)?;
-        let object = Object::new(FIRST_STATIC + index, base, data.size, Origin::Global(symbol));
-        let writable = if data.read_only { 0 } else { data.size };
-        let address = Cell::pointer(base, self.objects.add(Object { writable, ..object }));
+        let mut object = Object::new(FIRST_STATIC + index, base, data.size, Origin::Global(symbol));
+        if data.read_only {
+            object.writable = 0;
+        }
+        let address = Cell::pointer(base, self.objects.add(object));
         self.variables.push((address, data));
         Ok(address)
     }
@@ -226,12 +230,14 @@ impl<'m> Loader<'m> {
         let mut residents = vec![Vec::new(); arenas.len()];
         for (address, data) in &self.variables {
             let index = usize::from(self.objects.entry(address.object()).arena);
-            residents[index].push(address.object());
+            residents[index].push(Resident { base: address.address(), object: address.object() });
             self.image.initialise(module, &mut arenas[index], address.address(), data);
         }
         let memory = Memory {
             module,
             checks: options.checks,
+            promises: Promises::new(options.promises && options.checks != Checks::Off, arenas.len()),
+            origins: Origins::new(),
             arenas,
             objects: self.objects,
             heap: Heap::new(heap_start, heap_end, module.model.max_align().into()),

@@ -83,6 +83,7 @@ impl<'m> Instruction<'m> {
     /// `carry` is the machine's own bit, for when the call does not name it.
     pub fn apply(&self, registers: &mut [Cell], carry: &mut bool) -> Result<(), Cause> {
         let (mut is_known, mut values) = (true, Vec::new());
+        let origin = Cell::first_origin(self.inputs.iter().flat_map(|input| &registers[input.cells()]));
         let read = |place: Place| {
             let parts = self.inputs.iter().filter(|input| input.place == place).map(|input| {
                 let mut packed = [Cell::default(); 2];
@@ -101,8 +102,11 @@ impl<'m> Instruction<'m> {
             }
             for output in self.outputs.iter().filter(|output| output.place == place) {
                 let mut packed = [Cell::default(); 2];
-                Wide { bits: bits >> output.shift, unknown: if is_known { 0 } else { mask(128) } }
-                    .write(&mut packed, 128);
+                Wide { bits: bits >> output.shift, unknown: if is_known { 0 } else { mask(128) } }.write(
+                    &mut packed,
+                    128,
+                    origin,
+                );
                 repack(&packed, 128, &mut registers[output.cells()], output.ty.lane_bits());
             }
         }

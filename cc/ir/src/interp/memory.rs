@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::arena::{Arena, Parcel};
 use super::cell::{Cell, low_bits};
 use super::heap::Heap;
-use super::objects::{ANY_OBJECT, Object, ObjectId, Objects, Origin};
+use super::objects::{ANY_OBJECT, Object, ObjectId, Objects};
+use super::origins::{Origin, Origins};
+use super::promises::{AccessType, Promises};
 use super::{Cause, Checks};
 use crate::Module;
 
@@ -19,12 +21,21 @@ pub(super) struct Memory<'m> {
     pub arenas: Vec<Arena>,
     pub objects: Objects,
     pub heap: Heap,
-    /// For each arena but the heap, its live objects by rising address.
-    pub residents: Vec<Vec<ObjectId>>,
+    /// For each arena but the heap, its objects by rising address.
+    pub residents: Vec<Vec<Resident>>,
+    pub origins: Origins,
+    pub promises: Promises,
     /// How many bytes of the stack are in use. It grows upwards, so that it can grow on demand.
     pub stack_used: usize,
     pub parcel: Parcel,
     pub bulk_bytes: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Resident {
+    pub base: u32,
+    /// `ANY_OBJECT` while control is outside the variable's block.
+    pub object: ObjectId,
 }
 
 /// What is asked of a pointer.
@@ -34,11 +45,12 @@ pub(super) struct Request {
     pub align: u32,
     pub space: u8,
     pub write: bool,
+    pub ty: AccessType,
 }
 
 impl Request {
     pub const fn read(size: u32) -> Request {
-        Request { size, align: 1, space: 0, write: false }
+        Request { size, align: 1, space: 0, write: false, ty: AccessType::UNTYPED }
     }
 
     pub const fn write(size: u32) -> Request {
@@ -62,15 +74,22 @@ impl Memory<'_> {
             && pointer.unknown == 0
             && pointer.address() & (request.align - 1) == 0;
         let arena = if is_plain { object.arena.into() } else { self.locate_slowly(pointer, request)? };
-        let arena = &mut self.arenas[arena];
-        let at = arena.index(pointer.address());
-        Ok((arena, at))
+        let at = self.arenas[arena].index(pointer.address());
+        if self.promises.are_watched {
+            let bytes = at..at + request.size as usize;
+            if request.write {
+                self.watch_write(pointer, arena, bytes, request.ty)?;
+            } else {
+                self.watch_read(pointer, arena, bytes, request.ty)?;
+            }
+        }
+        Ok((&mut self.arenas[arena], at))
     }
 
     #[inline(never)]
     fn locate_slowly(&mut self, pointer: Cell, request: Request) -> Result<usize, Cause> {
         pointer.decided(self.checks, "an address")?;
-        let (address, Request { size, align, space, write }) = (pointer.address(), request);
+        let (address, Request { size, align, space, write, .. }) = (pointer.address(), request);
         let access =
             || format!("{} of {size} byte{}", if write { "write" } else { "read" }, ["s", ""][usize::from(size == 1)]);
         let refuse = |message: String| Err(Cause::Memory(message));
@@ -91,24 +110,32 @@ impl Memory<'_> {
         let Some(object) = object else {
             return refuse(match arena {
                 Some(HEAP) if pointer.object() != ANY_OBJECT => format!("use after free: {}", access()),
-                Some(STACK) if pointer.object() != ANY_OBJECT => format!("use after return: {}", access()),
+                Some(STACK) if pointer.object() != ANY_OBJECT => {
+                    format!("use after return or after the end of a block: {}", access())
+                }
                 None if space == 0 && address < self.lowest_address() => format!("{} through a null pointer", access()),
                 _ => format!("out-of-bounds {} at {address:#x}, where there is no object", access()),
             });
         };
-        let spare = 32 - self.module.model.pointer_bits;
-        let offset = i64::from((address.wrapping_sub(object.base) << spare) as i32 >> spare);
-        let is_inside = u64::from(address.wrapping_sub(object.base)) + u64::from(size) <= object.size.into();
         let described = || object.describe(self.module);
-        match object.origin {
-            Origin::Heap(..) if !object.live => refuse(format!("use after free: {} in {}", access(), described())),
-            _ if !object.live => refuse(format!("use after return: {} in {}", access(), described())),
-            _ if !is_inside => refuse(format!("out-of-bounds {} at offset {offset} of {}", access(), described())),
-            _ if write && object.writable == 0 => {
-                refuse(format!("{} in {}, which is read-only", access(), described()))
-            }
-            _ => Ok(object.arena.into()),
+        if !object.live {
+            let event = match object.origin {
+                Origin::Heap(..) => "free",
+                _ if object.ended_with_block => "the end of its block",
+                _ => "return",
+            };
+            return refuse(format!("use after {event}: {} in {}", access(), described()));
         }
+        let view = self.objects.get(pointer.object()).filter(|_| self.checks != Checks::Off).unwrap_or(&object);
+        if !view.contains(address, size) {
+            let spare = 32 - self.module.model.pointer_bits;
+            let offset = (address.wrapping_sub(view.base) << spare) as i32 >> spare;
+            return refuse(format!("out-of-bounds {} at offset {offset} of {}", access(), self.describe(view)));
+        }
+        if write && object.writable == 0 {
+            return refuse(format!("{} in {}, which is read-only", access(), described()));
+        }
+        Ok(object.arena.into())
     }
 
     fn lowest_address(&self) -> u32 {
@@ -119,20 +146,20 @@ impl Memory<'_> {
         self.arenas.iter().position(|arena| arena.space == space && arena.index(address) < arena.capacity)
     }
 
-    /// The object that a pointer was made for, if that is still on record, or else the one at its address.
+    /// The whole object that a pointer was made for, if that is still on record, or else the one at its address.
     pub fn target(&self, pointer: Cell, space: u8) -> Option<Object> {
         let address = pointer.address();
         if pointer.object() != ANY_OBJECT && self.checks != Checks::Off {
-            return Some(*self.objects.entry(pointer.object())).filter(|object| object.id == pointer.object());
+            return self.objects.get(self.objects.get(pointer.object())?.whole).copied();
         }
         let id = match self.arena_at(space, address)? {
             HEAP => self.heap.block_before(address)?,
             arena => {
                 let residents = &self.residents[arena];
-                *residents[..residents.partition_point(|&id| self.objects.entry(id).base <= address)].last()?
+                residents[..residents.partition_point(|resident| resident.base <= address)].last()?.object
             }
         };
-        Some(*self.objects.entry(id)).filter(|object| address - object.base <= object.size)
+        self.objects.get(id).copied().filter(|object| address - object.base <= object.size)
     }
 
     /// The arena and the bytes of an access of any size. An empty access is never a fault.
@@ -163,47 +190,13 @@ impl Memory<'_> {
         self.span(to, Request::write(size).in_space(space)).map(|(arena, range)| arena.fill(range, byte))
     }
 
-    /// Takes stack space that no object uses.
-    #[inline]
-    pub fn grow_stack(&mut self, bytes: usize) -> Result<(), Cause> {
-        self.stack_used += bytes;
-        if self.arenas[STACK].reserve(self.stack_used) { Ok(()) } else { Err(Cause::StackOverflow) }
-    }
-
-    /// The address of the stack's first free byte.
-    pub fn stack_pointer(&self) -> u32 {
-        self.arenas[STACK].origin.wrapping_add(self.stack_used as u32)
-    }
-
-    /// A pointer to a new, uninitialised object on the stack.
-    pub fn push(&mut self, size: u32, align: u32, origin: Origin) -> Result<Cell, Cause> {
-        let padding = self.stack_pointer().wrapping_neg() & (align - 1);
-        let (base, start) = (self.stack_pointer().wrapping_add(padding), self.stack_used + padding as usize);
-        self.grow_stack(padding as usize + size.max(1) as usize)?;
-        self.arenas[STACK].unknown[start..self.stack_used].fill(0xff);
-        let id = self.objects.add(Object::new(STACK, base, size, origin));
-        self.residents[STACK].push(id);
-        Ok(Cell::pointer(base, id))
-    }
-
-    /// Ends the objects above an earlier height of the stack.
-    #[inline]
-    pub fn pop_to(&mut self, stack_used: usize) {
-        self.stack_used = stack_used.min(self.stack_used);
-        let top = self.stack_pointer();
-        while let Some(id) = self.residents[STACK].pop_if(|id| self.objects.entry(*id).base >= top) {
-            self.objects.kill(id);
-        }
-    }
-
     /// A pointer to a new, uninitialised heap block, if there is room.
     pub fn allocate(&mut self, size: u32, align: u32, origin: Origin) -> Option<Cell> {
         let create = |base| self.objects.add(Object::new(HEAP, base, size, origin));
         let id = self.heap.allocate(size.into(), align.into(), create)?;
         let (base, arena) = (self.objects.entry(id).base, &mut self.arenas[HEAP]);
-        let start = arena.index(base);
-        arena.reserve(start + size as usize);
-        arena.unknown[start..start + size as usize].fill(0xff);
+        arena.reserve(arena.index(base) + size as usize);
+        arena.forget(base, size, self.origins.number(origin));
         Some(Cell::pointer(base, id))
     }
 
@@ -238,9 +231,7 @@ impl Memory<'_> {
         }
         std::hint::cold_path();
         match self.heap.block_before(sum.address()) {
-            Some(id) if offset != 0 && offset == self.objects.entry(id).moved_by.into() => {
-                Cell { bits: Cell::pointer(sum.address(), id).bits, ..sum }
-            }
+            Some(id) if offset != 0 && offset == self.objects.entry(id).moved_by.into() => sum.with_object(id),
             _ => sum,
         }
     }

@@ -4,12 +4,16 @@
 //! Calls push frames on a heap-allocated stack (`calls.rs`), so the guest's recursion never uses the host's stack.
 //! Every value knows which of its bits were never initialised, and every pointer knows which object it was made
 //! for (`cell.rs`, `objects.rs`). Addresses are real numbers of the machine's width, so casts work as they do there.
+//! The front end's marks narrow pointers to members and rows (`bounds.rs`), and end variables with their blocks
+//! (`stack.rs`). What the optimiser takes on trust is watched only on request (`promises.rs`).
 
 mod arena;
+mod bounds;
 mod calls;
 mod cell;
 mod code;
 mod decode;
+mod decode_marks;
 mod decode_op;
 mod execute;
 mod fault;
@@ -19,7 +23,10 @@ mod instruction;
 mod memory;
 mod natives;
 mod objects;
+mod origins;
+mod promises;
 mod promote;
+mod stack;
 
 pub use fault::{Cause, Fault, Place};
 pub use image::Global;
@@ -48,6 +55,8 @@ pub struct Options<'a> {
     /// The function to call. Its result, if it returns one, is the exit status.
     pub entry: &'a str,
     pub checks: Checks,
+    /// Also watches strict aliasing, `restrict`, `const` and `pure`: see `Outcome::broken_promise`.
+    pub promises: bool,
     pub max_operations: u64,
     /// Puts code and data at other addresses. What changes with this depends on addresses.
     pub displaced: bool,
@@ -60,6 +69,7 @@ impl Default for Options<'_> {
         Options {
             entry: LIBRARY_ENTRY,
             checks: Checks::Strict,
+            promises: false,
             max_operations: u64::MAX,
             displaced: false,
             input: None,
@@ -81,6 +91,8 @@ pub struct Outcome {
     pub globals: Vec<Global>,
     /// Where the program first gave uninitialised bytes to the host. That is legal, for padding, but not repeatable.
     pub uninitialised_output: Option<Fault>,
+    /// The first breach that `Options::promises` found. It does not stop the run, since most do no harm.
+    pub broken_promise: Option<Fault>,
 }
 
 /// Runs a linked, verified module. The machine gives the memory's size and the meanings of its instructions.
@@ -88,7 +100,7 @@ pub fn run(module: &Module, machine: &Machine, host: &mut Host, options: &Option
     match calls::Interpreter::new(module, machine, host, options) {
         Ok(interpreter) => interpreter.run(options),
         Err(cause) => {
-            let end = Err(Fault { cause, trace: Vec::new() });
+            let end = Err(Fault { cause, trace: Vec::new(), origin: None });
             Outcome {
                 end,
                 operations: 0,
@@ -96,6 +108,7 @@ pub fn run(module: &Module, machine: &Machine, host: &mut Host, options: &Option
                 stack_bound: 0,
                 globals: Vec::new(),
                 uninitialised_output: None,
+                broken_promise: None,
             }
         }
     }

@@ -9,7 +9,8 @@ use super::cell::{Cell, low_bits};
 use super::code::Class;
 use super::image::LINKER_SYMBOLS;
 use super::memory::Request;
-use super::objects::Origin;
+use super::origins::{Origin, OriginId};
+use super::stack::Ending;
 
 const ENOMEM: u64 = 12;
 const EINVAL: u64 = 22;
@@ -147,15 +148,18 @@ impl Interpreter<'_> {
     /// Uninitialised bytes before the first difference, such as padding, make the result uninitialised.
     fn compare(&mut self, first: Cell, second: Cell, size: u32) -> Result<Cell, Cause> {
         let word = low_bits(self.memory.module.model.word_bits);
-        let mut unknown = 0;
+        let mut result = Cell::default();
         for offset in 0..size {
             let (a, b) = (self.byte(first, offset)?, self.byte(second, offset)?);
-            unknown |= if a.unknown | b.unknown != 0 { word } else { 0 };
+            if a.unknown | b.unknown != 0 && result.unknown == 0 {
+                (result.unknown, result.origin) = (word, a.origin_with(b));
+            }
             if a.bits != b.bits {
-                return Ok(Cell { bits: a.bits.wrapping_sub(b.bits) & word, unknown });
+                result.bits = a.bits.wrapping_sub(b.bits) & word;
+                break;
             }
         }
-        Ok(Cell { bits: 0, unknown })
+        Ok(result)
     }
 
     fn length(&mut self, string: Cell) -> Result<Cell, Cause> {
@@ -177,7 +181,7 @@ impl Interpreter<'_> {
                 self.last_landing
             });
             // The bytes mean something else on the machine, so they count as uninitialised.
-            arena.store(at, LANDING_BYTES as usize, Cell { bits: id, unknown: u64::MAX });
+            arena.store(at, LANDING_BYTES as usize, Cell { bits: id, unknown: u64::MAX, origin: OriginId::UNKNOWN });
         }
         Ok(Cell::default())
     }
@@ -192,7 +196,8 @@ impl Interpreter<'_> {
         let (depth, landing) = found.ok_or_else(|| Cause::Memory(problem.to_owned()))?;
         self.frames.truncate(depth + 1);
         self.frames[depth].next = landing.next;
-        self.memory.pop_to(landing.stack_used);
+        self.memory.pop_to(landing.stack_used, Ending::Return);
+        self.memory.promises.return_to(self.frames.len());
         Ok(())
     }
 }
