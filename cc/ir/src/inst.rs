@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use zsim_isa::{Op, Type};
 
 use crate::debug::{Loc, Variable};
-use crate::{Block, Slot, Symbol, Value};
+use crate::{AliasClass, Block, Slot, Symbol, Value};
 
 /// A value's definition. An instruction and its result are one thing.
 #[derive(Clone, Debug, PartialEq)]
@@ -117,7 +117,8 @@ pub struct MemoryAccess {
     pub align: u16,
     pub volatile: bool,
     pub class: AliasClass,
-    /// A hash of the innermost structure member that is accessed, or 0. Accesses of different members never overlap.
+    /// A hash of the innermost structure member that is accessed, or 0. `alias.rs` says what it
+    /// and the class promise.
     pub member: u16,
 }
 
@@ -135,17 +136,6 @@ impl MemoryAccess {
     pub const fn displaced(self, offset: u32) -> MemoryAccess {
         MemoryAccess { align: zsim_isa::align_after(self.align as u32, offset) as u16, ..self }
     }
-}
-
-/// Accesses of different classes never overlap, unless one is `Any`: C's effective types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum AliasClass {
-    Any,
-    /// Integers of this many bytes.
-    Int(u8),
-    Float,
-    Double,
-    Pointer,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod alias;
 pub mod analysis;
 mod builder;
 pub mod debug;
@@ -18,6 +19,7 @@ mod restrictions;
 pub mod text;
 pub mod verify;
 
+pub use alias::{AccessTypes, AliasClass, Dependence};
 pub use builder::*;
 pub use edit::Replacements;
 pub use function::*;

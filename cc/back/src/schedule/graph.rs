@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_ir::AliasClass;
+use zsim_ir::{AccessTypes, Dependence, Linkage};
 use zsim_isa::Register;
 use zsim_mir::{Function, Inst, Memory, Object, Opcode, Reg, SlotRole};
 
@@ -85,8 +85,13 @@ impl Graph {
             if let Some(memory) = inst.memory() {
                 let is_store = matches!(inst.opcode, Opcode::Store(_));
                 let earlier = crate::regset::ones(stores | if is_store { loads } else { 0 });
-                let overlaps =
-                    |other: &usize| insts[*other].memory().is_some_and(|other| may_overlap(function, memory, other));
+                let overlaps = |&other: &usize| match (
+                    insts[other].memory(),
+                    Dependence::of(stores >> other & 1 == 1, is_store),
+                ) {
+                    (Some(other), Some(dependence)) => may_depend(context, function, other, memory, dependence),
+                    _ => false,
+                };
                 node.after |= earlier.filter(overlaps).fold(ordered & !own, |set, other| set | 1 << other);
                 *(if is_store { &mut stores } else { &mut loads }) |= own;
             }
@@ -119,26 +124,26 @@ impl Graph {
     }
 }
 
-fn may_overlap(function: &Function, first: &Memory, second: &Memory) -> bool {
+fn may_depend(context: &Context, function: &Function, first: &Memory, second: &Memory, dependence: Dependence) -> bool {
     let is_private = |object: Object| match object {
         Object::Slot(slot) => function.slots[slot].role == SlotRole::Spill,
         other => other == Object::ReadOnly,
     };
+    let is_final =
+        |symbol| context.module.is_emitted(symbol) && context.module.symbols[symbol].linkage != Linkage::Weak;
     let are_apart = match (first.object, second.object) {
         (left, right) if left == right => false,
-        // A symbol may be another name for another.
-        (Object::Symbol(_), Object::Symbol(_)) => false,
+        // A symbol that is defined elsewhere may be another name for any other.
+        (Object::Symbol(left), Object::Symbol(right)) => is_final(left) && is_final(right),
         (Object::Unknown, other) | (other, Object::Unknown) => is_private(other),
         _ => true,
     };
-    let differ_in_class =
-        first.class != second.class && first.class != AliasClass::Any && second.class != AliasClass::Any;
     let ends_before =
         |low: &Memory, high: &Memory| i64::from(low.offset) + i64::from(low.access.bytes) <= i64::from(high.offset);
     let same_base = first.base.is_some() && first.base == second.base;
     if same_base {
         return !ends_before(first, second) && !ends_before(second, first);
     }
-    let differ_in_member = first.member != second.member && first.member != 0 && second.member != 0;
-    !are_apart && !differ_in_class && !differ_in_member && first.access.space == second.access.space
+    let types = |memory: &Memory| AccessTypes::of(memory.class, memory.member);
+    !are_apart && first.access.space == second.access.space && dependence.exists_between(types(first), types(second))
 }

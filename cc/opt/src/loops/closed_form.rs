@@ -2,7 +2,7 @@
 //! variables, and the memory that it only fills or copies. A loop with nothing left to do is removed.
 
 use cranelift_entity::SecondaryMap;
-use zsim_ir::{Block, Function, Kind, MemoryAccess, Op, Terminator, Type, Value};
+use zsim_ir::{AccessTypes, Block, Dependence, Function, Kind, MemoryAccess, Op, Terminator, Type, Value};
 
 use super::evolution::Evolutions;
 use super::forest::{Forest, Shape};
@@ -127,8 +127,11 @@ fn emit_transfer(evolutions: &mut Evolutions, memory: &Memory, store: Value, pas
         }
         Kind::Load { address: source, access: read } if read.align >= access.align => {
             let [first, second] =
-                [address, source].map(|pointer| memory.locate(function, pointer, UNBOUNDED, u128::MAX));
-            Some(start_of(source).filter(|_| first.base != second.base && !first.may_overlap(&second))?)
+                [address, source].map(|pointer| memory.locate(function, pointer, UNBOUNDED, AccessTypes::ANY));
+            Some(
+                start_of(source)
+                    .filter(|_| first.base != second.base && !first.may_depend(&second, Dependence::ReadAfterWrite))?,
+            )
         }
         _ => return None,
     };

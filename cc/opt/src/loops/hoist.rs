@@ -22,8 +22,19 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         function,
         context,
         forest,
+        speculated: Vec::new(),
     };
-    pass.forest.shapes().into_iter().fold(false, |changed, shape| pass.hoist_from(shape) | changed)
+    let mut changed = false;
+    for shape in pass.forest.shapes() {
+        changed |= pass.hoist_from(shape);
+    }
+    // Only now, so that their types could take them out of outer loops too.
+    for value in pass.speculated {
+        if let Kind::Load { access, .. } = &mut function.values[value].kind {
+            *access = access.untyped();
+        }
+    }
+    changed
 }
 
 struct Pass<'a> {
@@ -33,6 +44,8 @@ struct Pass<'a> {
     frequencies: Frequencies,
     memory: Memory<'a>,
     uses: UseCounts,
+    /// The instructions that may now run where the program would not have run them.
+    speculated: Vec<Value>,
 }
 
 impl Pass<'_> {
@@ -48,8 +61,12 @@ impl Pass<'_> {
             let is_reached = self.forest.dominators.dominates(block, last_certain);
             let mut body = std::mem::take(&mut self.function.blocks[block].body);
             body.retain(|&value| {
-                let moves = is_worthwhile && self.can_move(shape, value, &writes, is_reached && !may_have_stopped);
+                let is_certain = is_reached && !may_have_stopped;
+                let moves = is_worthwhile && self.can_move(shape, value, &writes, is_certain);
                 if moves {
+                    if !is_certain {
+                        self.speculated.push(value);
+                    }
                     self.forest.append(self.function, shape.preheader, vec![value]);
                 } else if let Kind::Call(call) = self.function.kind(value) {
                     may_have_stopped |= !self.context.summary(self.function, call).is_quiet();
@@ -72,7 +89,7 @@ impl Pass<'_> {
             &Kind::Load { access, .. } if !access.volatile => {
                 let Some(place) = self.memory.read_by(function, value) else { return false };
                 let is_unwritten =
-                    || writes.len() <= MOST_WRITES && !writes.iter().any(|event| event.may_write(&place));
+                    || writes.len() <= MOST_WRITES && !writes.iter().any(|event| event.may_supply(&place));
                 (is_certain || place.is_in_bounds(function, self.context, access.align))
                     && (place.is_constant || is_unwritten())
             }

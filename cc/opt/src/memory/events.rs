@@ -1,9 +1,9 @@
 //! What each instruction does to memory.
 
 use zsim_ir::analysis::Cfg;
-use zsim_ir::{Block, Function, Kind, Leaf, MemoryAccess, Type, Value};
+use zsim_ir::{AccessTypes, Block, Dependence, Function, Kind, Leaf, MemoryAccess, Type, Value};
 
-use super::location::{Location, UNBOUNDED, class_bits};
+use super::location::{Location, UNBOUNDED};
 use super::origins::{Origin, Origins};
 use crate::context::Context;
 use crate::fold::Folder;
@@ -26,20 +26,31 @@ pub enum Effect {
 }
 
 impl Event {
-    pub fn may_write(&self, place: &Location) -> bool {
+    /// Whether a later load of `place` may read what this writes.
+    pub fn may_supply(&self, place: &Location) -> bool {
+        self.may_write(place, Dependence::ReadAfterWrite)
+    }
+
+    /// Whether this and a store to `place` must keep their order, because both may write the same bytes.
+    pub fn may_overwrite(&self, place: &Location) -> bool {
+        self.may_write(place, Dependence::WriteAfterWrite)
+    }
+
+    fn may_write(&self, place: &Location, dependence: Dependence) -> bool {
         match &self.effect {
             _ if place.is_constant => false,
             Effect::Read(_) => false,
-            Effect::Write(written) => written.may_overlap(place),
-            Effect::Other(summary) => summary.writes.may_include(place),
+            Effect::Write(written) => written.may_depend(place, dependence),
+            Effect::Other(summary) => summary.writes.may_depend(place, dependence),
         }
     }
 
+    /// Whether this may read what an earlier store to `place` wrote.
     pub fn may_read(&self, place: &Location) -> bool {
         match &self.effect {
-            Effect::Read(read) => read.may_overlap(place),
+            Effect::Read(read) => read.may_depend(place, Dependence::ReadAfterWrite),
             Effect::Write(_) => false,
-            Effect::Other(summary) => summary.reads.may_include(place),
+            Effect::Other(summary) => summary.reads.may_depend(place, Dependence::ReadAfterWrite),
         }
     }
 
@@ -106,7 +117,7 @@ impl<'a> Memory<'a> {
         Memory { context, origins: Origins::new(function, context.module, context.facts, cfg) }
     }
 
-    pub fn locate(&self, function: &Function, address: Value, size: u32, classes: u128) -> Location {
+    pub fn locate(&self, function: &Function, address: Value, size: u32, types: AccessTypes) -> Location {
         let (base, offset) = split_offset(function, self.context.model, address);
         let root = if let Base::Value(root) = base { root } else { address };
         let origin = match base {
@@ -120,15 +131,13 @@ impl<'a> Memory<'a> {
             }
             _ => (false, false),
         };
-        Location { base, offset, size, origin, is_private, is_constant, classes }
+        Location { base, offset, size, origin, is_private, is_constant, types }
     }
 
     pub fn events_of(&self, function: &Function, value: Value, mut visit: impl FnMut(Event)) {
         let model = self.context.model;
         let mut report = |effect| visit(Event { value, effect });
-        let place = |address, size, access: MemoryAccess| {
-            self.locate(function, address, size, class_bits(access.class, access.member))
-        };
+        let place = |address, size, access: MemoryAccess| self.locate(function, address, size, access.types());
         let bytes = |size| function.as_constant(size).map_or(UNBOUNDED, |size| size as u32);
         match *function.kind(value) {
             Kind::Load { address, access } => {
@@ -153,12 +162,7 @@ impl<'a> Memory<'a> {
 
     pub fn read_by(&self, function: &Function, load: Value) -> Option<Location> {
         let Kind::Load { address, access } = *function.kind(load) else { return None };
-        Some(self.locate(
-            function,
-            address,
-            self.context.model.size(function.ty(load)),
-            class_bits(access.class, access.member),
-        ))
+        Some(self.locate(function, address, self.context.model.size(function.ty(load)), access.types()))
     }
 
     /// Records a new pointer into the same object as an old instruction's.

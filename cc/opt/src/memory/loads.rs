@@ -130,7 +130,7 @@ impl Pass<'_, '_> {
             {
                 return Finding::Source(event.value, offset);
             }
-            if event.may_write(place) {
+            if event.may_supply(place) {
                 return Finding::Lost;
             }
         }
@@ -208,7 +208,7 @@ impl Pass<'_, '_> {
         match place.base {
             Base::Value(base) if self.forest.places[base] == Some(block) => {
                 let address = self.replacements.resolve(incoming(function, base, from)?);
-                let moved = self.memory.locate(function, address, place.size, place.classes);
+                let moved = self.memory.locate(function, address, place.size, place.types);
                 Some(Location { offset: moved.offset + place.offset, ..moved })
             }
             // An instruction that this pass made, whose block is not on record.
@@ -286,6 +286,11 @@ impl Pass<'_, '_> {
         Some(self.renamer.at_start(self.folder.function, variable, query.block))
     }
 
+    /// Whether a load at the end of a block would run only when the program's own does.
+    fn always_reaches_load(&self, query: Query, gap: &Reached) -> bool {
+        query.is_certain && self.forest.cfg.successors(gap.block) == [query.block]
+    }
+
     /// Whether a load at the end of a block cannot bring a new fault.
     fn can_load_at(&self, query: Query, gap: &Reached) -> bool {
         let function = &*self.folder.function;
@@ -296,7 +301,7 @@ impl Pass<'_, '_> {
                 && self.forest.dominators.dominates(end.block, gap.block)
         };
         let follows_load = query.place.is_same(&gap.place) && self.forest.dominators.dominates(query.block, gap.block);
-        (query.is_certain && self.forest.cfg.successors(gap.block) == [query.block])
+        self.always_reaches_load(query, gap)
             || gap.place.is_in_bounds(function, self.folder.context, access.align)
             || follows_load
             || self.reached.iter().any(was_accessed)
@@ -304,6 +309,7 @@ impl Pass<'_, '_> {
 
     fn add_load(&mut self, query: Query, gap: &Reached) -> Option<Value> {
         let Kind::Load { address, access } = *self.folder.function.kind(query.load) else { return None };
+        let access = if self.always_reaches_load(query, gap) { access } else { access.untyped() };
         let (before, ty) = (self.folder.emitted.len(), self.folder.ty(address));
         self.folder.numbering = Default::default();
         let address = address_of(&mut self.folder, &gap.place, ty);

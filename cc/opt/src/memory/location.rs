@@ -1,6 +1,6 @@
 //! Places in memory, and whether two of them can overlap.
 
-use zsim_ir::{AliasClass, Function, Leaf};
+use zsim_ir::{AccessTypes, Dependence, Function, Leaf};
 
 use super::origins::Origin;
 use crate::context::Context;
@@ -17,27 +17,10 @@ pub struct Location {
     pub is_private: bool,
     /// Whether its object is never written.
     pub is_constant: bool,
-    /// See `class_bits`.
-    pub classes: u128,
+    pub types: AccessTypes,
 }
 
 pub const UNBOUNDED: u32 = u32::MAX;
-
-/// Accesses whose sets of bits are disjoint never overlap. Each class has a range of bits, and an access to
-/// a structure's member has one of those.
-pub fn class_bits(class: AliasClass, member: u16) -> u128 {
-    let (first, count) = match class {
-        AliasClass::Any => return u128::MAX,
-        AliasClass::Int(1) => (0, 17),
-        AliasClass::Int(2) => (17, 11),
-        AliasClass::Int(4) => (28, 37),
-        AliasClass::Int(_) => (65, 7),
-        AliasClass::Float => (72, 7),
-        AliasClass::Double => (79, 8),
-        AliasClass::Pointer => (87, 41),
-    };
-    if member == 0 { zsim_isa::mask(count) << first } else { 1 << (first + u32::from(member) % count) }
-}
 
 impl Location {
     fn end(&self) -> i64 {
@@ -54,8 +37,8 @@ impl Location {
         (is_inside && self.size != UNBOUNDED).then(|| (other.offset - self.offset) as u32)
     }
 
-    /// A base that both have must hold the same address for both.
-    pub fn may_overlap(&self, other: &Location) -> bool {
+    /// Whether accesses to the two may have this dependence. A base that both have must hold one address for both.
+    pub fn may_depend(&self, other: &Location, dependence: Dependence) -> bool {
         if self.base == other.base {
             return self.offset < other.end() && other.offset < self.end();
         }
@@ -66,7 +49,7 @@ impl Location {
             (Origin::Symbol(_), Origin::Parameter) | (Origin::Parameter, Origin::Symbol(_)) => true,
             _ => false,
         };
-        may_be_one_object && self.classes & other.classes != 0
+        may_be_one_object && dependence.exists_between(self.types, other.types)
     }
 
     /// Whether it lies in a slot or a variable, so that reading it cannot fault.

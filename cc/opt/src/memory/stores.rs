@@ -116,20 +116,25 @@ impl Pass<'_> {
         true
     }
 
-    /// Whether a store writes the value that was just read from its location, or written there.
+    /// Whether a store writes the value that was just read from its location, or written there, as the same type.
     fn is_repeated(&self, block: Block, position: usize, place: &Location) -> bool {
-        let stored = |value| match *self.function.kind(value) {
-            Kind::Store { value, .. } => value,
-            _ => value,
+        let Kind::Store { value: contents, access, .. } = *self.function.kind(self.events[block][position].value)
+        else {
+            return false;
         };
-        let contents = stored(self.events[block][position].value);
+        if !is_dense(self.model, self.function.ty(contents)) {
+            return false;
+        }
         for event in self.events[block][..position].iter().rev().take(BUDGET) {
-            let is_same = matches!(event.effect, Effect::Read(other) | Effect::Write(other) if other.is_same(place));
-            if is_same && stored(event.value) == contents && plain_access(self.function, event.value).is_some() {
-                let ty = self.function.ty(contents);
-                return !ty.is_void() && is_dense(self.model, ty);
+            let (holds_contents, writes) = match (event.effect, self.function.kind(event.value)) {
+                (Effect::Read(other), _) => (other.is_same(place) && event.value == contents, false),
+                (Effect::Write(other), &Kind::Store { value, .. }) => (other.is_same(place) && value == contents, true),
+                _ => (false, false),
+            };
+            if holds_contents && let Some(earlier) = plain_access(self.function, event.value) {
+                return access.keeps_type_after(earlier, writes);
             }
-            if event.may_write(place) {
+            if event.may_overwrite(place) {
                 return false;
             }
         }

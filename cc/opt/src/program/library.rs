@@ -1,11 +1,10 @@
 //! What the C standard says of its library's functions.
 
-use zsim_ir::{AliasClass, Call, DataModel, Function, Module, Op};
+use zsim_ir::{Call, DataModel, Function, Module, Op};
 
 use super::facts::Facts;
 use super::summary::{Footprint, Summary};
 use crate::context::direct_callee;
-use crate::memory::location::class_bits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Routine {
@@ -71,7 +70,6 @@ impl Routine {
     }
 
     pub fn summary(self, model: DataModel) -> Summary {
-        let errno = Footprint { classes: class_bits(AliasClass::Int(model.word_bytes() as u8), 0), privates: 0 };
         match self {
             Routine::Absolute | Routine::Float(_) | Routine::IsConstant => Summary::NOTHING,
             Routine::Length | Routine::CompareStrings | Routine::CompareBytes | Routine::Search => {
@@ -79,7 +77,7 @@ impl Routine {
             }
             Routine::Copy { .. } | Routine::Fill | Routine::CopyString | Routine::Edit => Summary::EDITS_MEMORY,
             Routine::Allocate | Routine::SquareRoot | Routine::Mathematical => {
-                Summary { writes: errno, ..Summary::NOTHING }
+                Summary { writes: Footprint::errno(model), ..Summary::NOTHING }
             }
         }
     }

@@ -1,7 +1,7 @@
 //! What a call can do, as its caller sees it.
 
 use zsim_ir::analysis::Cfg;
-use zsim_ir::{Effects, Function, Leaf, MemoryUse, Terminator};
+use zsim_ir::{AccessTypes, AliasClass, DataModel, Dependence, Effects, Function, Leaf, MemoryUse, Terminator};
 
 use crate::context::Context;
 use crate::loops::forest::has_cycle;
@@ -12,16 +12,22 @@ use crate::memory::origins::Origin;
 /// A set that holds at least the memory that something touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Footprint {
-    /// Memory that any pointer might reach, by `Location::classes`.
-    pub classes: u128,
+    /// Memory that any pointer might reach, by the types that it is accessed as.
+    shared: AccessTypes,
+    /// The type of `errno`, if that is touched. It is apart from `shared` because no program gives it another type.
+    errno: AccessTypes,
     /// Variables whose addresses never escape, by their numbers modulo 64.
-    pub privates: u64,
+    privates: u64,
 }
 
 impl Footprint {
-    pub const NONE: Footprint = Footprint { classes: 0, privates: 0 };
-    pub const SHARED: Footprint = Footprint { classes: u128::MAX, privates: 0 };
-    pub const ALL: Footprint = Footprint { classes: u128::MAX, privates: u64::MAX };
+    pub const NONE: Footprint = Footprint { shared: AccessTypes::NONE, errno: AccessTypes::NONE, privates: 0 };
+    pub const SHARED: Footprint = Footprint { shared: AccessTypes::ANY, ..Footprint::NONE };
+    pub const ALL: Footprint = Footprint { privates: u64::MAX, ..Footprint::SHARED };
+
+    pub fn errno(model: DataModel) -> Footprint {
+        Footprint { errno: AccessTypes::of(AliasClass::Int(model.word_bytes() as u8), 0), ..Footprint::NONE }
+    }
 
     pub fn is_empty(self) -> bool {
         self == Footprint::NONE
@@ -30,19 +36,26 @@ impl Footprint {
     fn of(place: &Location) -> Footprint {
         match place.origin {
             Origin::Symbol(symbol) if place.is_private => {
-                Footprint { classes: 0, privates: 1 << (symbol.as_u32() % 64) }
+                Footprint { privates: 1 << (symbol.as_u32() % 64), ..Footprint::NONE }
             }
-            _ => Footprint { classes: place.classes, privates: 0 },
+            _ => Footprint { shared: place.types, ..Footprint::NONE },
         }
     }
 
-    pub fn may_include(self, place: &Location) -> bool {
-        let (other, is_local) = (Footprint::of(place), matches!(place.origin, Origin::Local(_)));
-        !(is_local && place.is_private) && (self.classes & other.classes != 0 || self.privates & other.privates != 0)
+    /// Whether an access to `place` and one in this set may have this dependence.
+    pub fn may_depend(self, place: &Location, dependence: Dependence) -> bool {
+        if place.is_private && matches!(place.origin, Origin::Local(_)) {
+            return false;
+        }
+        let other = Footprint::of(place);
+        // Whatever reaches `errno` does so as a load would: by the type that it already has.
+        let may_be_errno = Dependence::ReadAfterWrite.exists_between(self.errno, other.shared);
+        may_be_errno || dependence.exists_between(self.shared, other.shared) || self.privates & other.privates != 0
     }
 
     fn add(&mut self, other: Footprint) {
-        self.classes |= other.classes;
+        self.shared = self.shared.union(other.shared);
+        self.errno = self.errno.union(other.errno);
         self.privates |= other.privates;
     }
 }
