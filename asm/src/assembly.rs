@@ -15,6 +15,8 @@ pub struct Assembly {
     pub directory: Option<String>,
     /// What `-g` adds to the line table.
     pub debug: Option<crate::debug::Unit>,
+    /// For the assembly text among the statements.
+    pub options: crate::AssemblerOptions,
     pub(crate) symbols: SymbolTable,
 }
 

@@ -20,7 +20,7 @@ mod symbol;
 mod text;
 
 pub use archive::{is_archive, read_archive, write_archive};
-pub use assemble::{assemble, assemble_text};
+pub use assemble::{AssemblerOptions, assemble, assemble_text};
 pub use assembly::*;
 pub use dump::{Dump, Listed};
 pub use elf::{CODE_BASE, LoadError, code_address, parcel_at};

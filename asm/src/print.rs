@@ -6,7 +6,7 @@ use zsim_isa::{Machine, OperandKind, signed};
 
 use crate::assemble::Assembler;
 use crate::symbol::{quoted, spelled};
-use crate::{Argument, Assembly, Binding, SectionKind, Statement, SymbolKind, debug};
+use crate::{Argument, Assembly, Binding, SectionKind, Statement, SymbolKind, Value, debug};
 
 const BYTES_PER_LINE: usize = 64;
 
@@ -64,8 +64,8 @@ impl Assembly {
                     (Some(&Argument::Register(register, modifiers)), kind) => {
                         write!(out, "{}", machine.display_register(kind, register, modifiers))
                     }
-                    (Some(Argument::Value(value)), OperandKind::Immediate { bits }) if value.symbol.is_none() => {
-                        write!(out, "{}", signed(value.addend as u128, bits))
+                    (Some(&Argument::Value(value)), OperandKind::Immediate { bits }) => {
+                        self.symbols.write(out, Value { addend: signed(value.addend as u128, bits) as i64, ..value })
                     }
                     (Some(&Argument::Value(value)), _) => self.symbols.write(out, value),
                     (None, _) => Ok(()),
@@ -76,9 +76,8 @@ impl Assembly {
             Statement::Bytes(ref bytes) => bytes.chunks(BYTES_PER_LINE).try_for_each(|line| write_bytes(out, line)),
             Statement::Zeros(count) => writeln!(out, "\t.zero {count}"),
             Statement::Data { bytes, mut value } => {
-                if value.symbol.is_none() {
-                    value.addend = signed(value.addend as u128, u32::from(bytes) * 8) as i64;
-                }
+                let least_bits = if value.symbol.is_some() { machine.model.pointer_bits } else { 0 };
+                value.addend = signed(value.addend as u128, least_bits.max(u32::from(bytes) * 8)) as i64;
                 let size = if bytes == 1 { String::new() } else { bytes.to_string() };
                 writeln!(out, "\t.{size}byte {}", shown(value))
             }

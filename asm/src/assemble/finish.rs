@@ -5,8 +5,8 @@ use zsim_diag::Report;
 use zsim_isa::{Action, Instruction, MAX_CODE_PARCELS};
 
 use super::evaluate::Resolved;
-use super::layout::{GapKind, Padding};
-use super::{Assembler, Base, Deferred, Definition, Origin, Result, check_fit, error};
+use super::layout::{GapKind, OpenInstruction, Padding};
+use super::{Assembler, Base, Deferred, Definition, Field, Origin, Position, Result, check_fit, error};
 use crate::object::{ObjectSymbol, Patch, Relocation, SymbolPlace, Target};
 use crate::symbol::Identity;
 use crate::{Binding, Object, SectionKind, Symbol, Value, debug};
@@ -38,24 +38,19 @@ impl Assembler<'_> {
         let mut sizes = FxHashMap::default();
         for (deferred, value, origin) in &self.deferred {
             let outcome = match *deferred {
-                Deferred::Data(position, bytes) => {
-                    let section = position.section as usize;
-                    let contents = &mut contents[section];
-                    self.fill_data(
-                        self.sections[section].section.kind,
-                        self.offset_of(position),
-                        bytes,
-                        *value,
-                        contents,
-                    )
+                Deferred::Data(position, field) => {
+                    self.fill_data(position, field, *value, *origin, &mut contents[position.section as usize])
                 }
-                Deferred::Size(symbol) => self.number(*value).map(|size| _ = sizes.insert(symbol, size as u32)),
-                Deferred::Set => self.evaluate(*value).map(drop),
+                Deferred::Size(symbol) => self.size(*value).map(|size| _ = sizes.insert(symbol, size)),
+                Deferred::Set(symbol) => self.check_assigned(symbol, *value),
             };
             errors.extend(outcome.err().map(|diagnostic| (*origin, diagnostic)));
         }
         errors.sort_by_key(|(origin, _)| origin.span.start);
         errors.into_iter().for_each(|(origin, diagnostic)| self.complain(origin, diagnostic));
+        if self.warnings_are_errors && !self.report.is_empty() && !self.report.has_errors() {
+            self.report.append(Report::error("--fatal-warnings makes the assembler's warnings an error"));
+        }
         if self.report.has_errors() {
             return Err(self.report);
         }
@@ -89,19 +84,14 @@ impl Assembler<'_> {
         for (index, gap) in open.gaps.iter().enumerate() {
             contents.bytes.extend_from_slice(&fixed[copied..gap.offset as usize]);
             copied = gap.offset as usize;
-            let (offset, end) = (contents.bytes.len() as u32, copied + gap.shift as usize);
+            let end = copied + gap.shift as usize;
             let outcome = match &gap.kind {
                 GapKind::Padding(padding) => {
                     self.pad(*padding, &mut contents.bytes, end);
                     Ok(())
                 }
                 GapKind::Instruction(instruction) => {
-                    self.encode(instruction, self.start_of_gap(section, index), 1).and_then(|(parcels, for_linker)| {
-                        parcels.iter().for_each(|parcel| contents.bytes.extend(parcel.to_le_bytes()));
-                        let relocation = for_linker.map(|value| self.relocation(offset, Patch::Instruction, value));
-                        contents.relocations.extend(relocation.transpose()?);
-                        Ok(())
-                    })
+                    self.fill_instruction(instruction, self.start_of_gap(section, index), gap.origin, &mut contents)
                 }
             };
             errors.extend(outcome.err().map(|diagnostic| (gap.origin, diagnostic)));
@@ -109,6 +99,29 @@ impl Assembler<'_> {
         }
         contents.bytes.extend_from_slice(&fixed[copied..]);
         contents
+    }
+
+    fn fill_instruction(
+        &self,
+        open: &OpenInstruction,
+        at: Position,
+        origin: Origin,
+        contents: &mut Contents,
+    ) -> Result<()> {
+        let offset = contents.bytes.len() as u32;
+        let (parcels, for_linker) = self.encode(open, at, 1)?;
+        contents.bytes.extend(parcels.iter().flat_map(|parcel| parcel.to_le_bytes()));
+        if let Some((value, bits)) = for_linker {
+            self.check_addend(value.addend, bits, origin)?;
+            contents.relocations.push(self.relocation(offset, Patch::Instruction, value)?);
+        }
+        Ok(())
+    }
+
+    /// The linker lets an address wrap, as the compiler's arithmetic does. So what text adds to one is checked here.
+    fn check_addend(&self, addend: i64, bits: u32, origin: Origin) -> Result<()> {
+        let is_from_text = !origin.span.is_none();
+        if is_from_text { check_fit(addend, bits.max(self.machine.model.pointer_bits)) } else { Ok(()) }
     }
 
     fn pad(&self, padding: Padding, bytes: &mut Vec<u8>, end: usize) {
@@ -128,27 +141,43 @@ impl Assembler<'_> {
         }
     }
 
+    fn size(&self, value: Value) -> Result<u32> {
+        let size = self.number(value)?;
+        size.try_into().map_err(|_| error(format!("{size} is out of range for a size")))
+    }
+
+    /// A symbol that other objects can use has 32 bits there.
+    fn check_assigned(&self, symbol: Symbol, value: Value) -> Result<()> {
+        let resolved = self.evaluate(value)?;
+        let is_exported = matches!(self.state(symbol).binding, Some(Binding::Global | Binding::Weak));
+        if is_exported { check_fit(resolved.addend, 32) } else { Ok(()) }
+    }
+
     fn fill_data(
         &self,
-        kind: SectionKind,
-        offset: u32,
-        bytes: u8,
+        position: Position,
+        field: Field,
         value: Value,
+        origin: Origin,
         contents: &mut Contents,
     ) -> Result<()> {
+        let offset = self.offset_of(position);
         let mut resolved = self.evaluate(value)?;
         // Debugging information describes this definition, even if another replaces it.
+        let kind = self.sections[position.section as usize].section.kind;
         if let (Base::Label(_, weak), SectionKind::Unloaded) = (&mut resolved.base, kind) {
             *weak = None;
         }
-        let number = match resolved.base {
-            Base::Zero => check_fit(resolved.addend, u32::from(bytes) * 8).map(|()| resolved.addend)?,
-            _ => {
-                contents.relocations.push(self.relocation(offset, Patch::Data(bytes), resolved)?);
-                0
-            }
+        let number = if matches!(resolved.base, Base::Zero) {
+            check_fit(resolved.addend, field.bits)?;
+            resolved.addend
+        } else {
+            self.check_addend(resolved.addend, field.bits, origin)?;
+            contents.relocations.push(self.relocation(offset, Patch::Data((field.bits / 8) as u8), resolved)?);
+            0
         };
-        contents.bytes[offset as usize..][..bytes.into()].copy_from_slice(&number.to_le_bytes()[..bytes.into()]);
+        let bytes = usize::from(field.bytes);
+        contents.bytes[offset as usize..][..bytes].copy_from_slice(&number.to_le_bytes()[..bytes]);
         Ok(())
     }
 
@@ -191,7 +220,7 @@ impl Assembler<'_> {
         let Identity::Named(name) = self.symbols.identity(symbol) else { return None };
         let state = self.state(symbol);
         let mut bytes = sizes.get(&symbol).copied().unwrap_or(0);
-        let mut at = |position: super::Position, addend: i64| {
+        let mut at = |position: Position, addend: i64| {
             let unit = self.sections[position.section as usize].section.kind.unit();
             bytes = bytes.wrapping_mul(unit);
             let offset = self.offset_of(position).wrapping_add((addend as u32).wrapping_mul(unit));

@@ -123,13 +123,13 @@ impl Assembler<'_> {
         (grew, looks_elsewhere)
     }
 
-    /// An instruction's parcels as things stand, and the value that the linker must put in, if any.
+    /// An instruction's parcels as things stand, and any value that the linker must put in, with its width.
     pub(super) fn encode(
         &self,
         open: &OpenInstruction,
         here: Position,
         least: u32,
-    ) -> Result<(Parcels, Option<Resolved>)> {
+    ) -> Result<(Parcels, Option<(Resolved, u32)>)> {
         let (machine, at) = (self.machine, self.value_of(here));
         let mut instruction = open.instruction.clone();
         let mut for_linker = None;
@@ -146,12 +146,12 @@ impl Assembler<'_> {
                 }
                 // The farthest target takes the most room. A literal one may be outside the code.
                 (OperandKind::Target, base) => {
-                    for_linker = Some(resolved);
+                    for_linker = Some((resolved, bits));
                     let reach = if matches!(base, Base::Zero) { u32::MAX } else { MAX_CODE_PARCELS };
                     (i64::from(at) - i64::from(reach.min(1 << (bits - 1))), false)
                 }
                 (OperandKind::Immediate { .. }, Base::Label(..) | Base::External(_)) => {
-                    for_linker = Some(resolved);
+                    for_linker = Some((resolved, bits));
                     (0, true)
                 }
                 _ => (self.number(value)?, false),

@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use zsim_diag::{Diagnostic, Report, SourceMap, Span};
 use zsim_isa::Machine;
 
-use crate::object::{MAX_ALIGN, Section};
+use crate::object::{MAX_ALIGN, Section, fits};
 use crate::symbol::SymbolTable;
 use crate::text::Parser;
 use crate::{Assembly, Binding, MAX_ERRORS, Object, SectionKind, SourceLine, Statement, Symbol, SymbolKind, Value};
@@ -39,9 +39,27 @@ pub fn assemble(assembly: &Assembly, machine: &Machine) -> Result<Object, Report
 
 /// Assembles a file's bytes. It follows the preprocessor's `# 12 "file"` marks, and records lines.
 pub fn assemble_text(path: &str, text: &[u8], include_paths: &[PathBuf], machine: &Machine) -> Result<Object, Report> {
-    let mut parser = Parser::new(Assembler::new(&Assembly::default(), machine), include_paths);
-    parser.read_file(path, text);
-    parser.finish()?.finish(None)
+    AssemblerOptions { include_paths: include_paths.into(), ..Default::default() }.assemble_text(path, text, machine)
+}
+
+/// What a command line says about assembly text, whether in a file or in C.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AssemblerOptions {
+    /// Where `.include` and `.incbin` look last.
+    pub include_paths: Vec<PathBuf>,
+    /// `--defsym`: constants that are set before the first line.
+    pub definitions: Vec<(String, i64)>,
+    /// `--fatal-warnings`
+    pub warnings_are_errors: bool,
+}
+
+impl AssemblerOptions {
+    /// As `assemble_text`, with all the options.
+    pub fn assemble_text(&self, path: &str, text: &[u8], machine: &Machine) -> Result<Object, Report> {
+        let mut parser = Parser::new(Assembler::new(&Assembly::default(), machine), self);
+        parser.read_file(path, text);
+        parser.finish()?.finish(None)
+    }
 }
 
 /// Where a statement comes from.
@@ -89,11 +107,19 @@ pub(crate) struct OpenSection {
     pub lines: Vec<(Position, SourceLine)>,
 }
 
+/// The room for a number in a section.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    pub bytes: u8,
+    /// The bits that count, which are fewer than the bytes hold in a 24-bit word.
+    pub bits: u32,
+}
+
 /// Something that is looked at again once every symbol is defined.
 enum Deferred {
-    Data(Position, u8),
+    Data(Position, Field),
     Size(Symbol),
-    Set,
+    Set(Symbol),
 }
 
 pub(crate) struct Assembler<'a> {
@@ -106,6 +132,7 @@ pub(crate) struct Assembler<'a> {
     pub sections: Vec<OpenSection>,
     pub current: Option<u32>,
     pub included: indexmap::IndexSet<PathBuf>,
+    pub warnings_are_errors: bool,
     /// Whether the statements come from C, so that errors belong at `Origin::line`.
     compiled: bool,
     states: Vec<SymbolState>,
@@ -129,6 +156,7 @@ impl<'a> Assembler<'a> {
             sections: Vec::new(),
             current: None,
             included: Default::default(),
+            warnings_are_errors: false,
             compiled: !assembly.statements.is_empty(),
             states: vec![SymbolState::default(); assembly.symbols.count() as usize],
             sections_by_name: FxHashMap::default(),
@@ -140,8 +168,8 @@ impl<'a> Assembler<'a> {
     }
 
     /// Takes in every statement, and sizes the gaps.
-    pub fn laid_out(assembly: &Assembly, machine: &'a Machine) -> Result<Assembler<'a>, Report> {
-        let mut parser = Parser::new(Assembler::new(assembly, machine), &[]);
+    pub fn laid_out(assembly: &'a Assembly, machine: &'a Machine) -> Result<Assembler<'a>, Report> {
+        let mut parser = Parser::new(Assembler::new(assembly, machine), &assembly.options);
         for statement in &assembly.statements {
             match statement {
                 Statement::Text(text) => parser.read_inline(text),
@@ -255,14 +283,7 @@ impl<'a> Assembler<'a> {
             Statement::Align(bytes) => self.align(Padding { bytes, fill: None, most: u32::MAX })?,
             Statement::Bytes(ref bytes) => self.repeat(bytes, 1)?,
             Statement::Zeros(count) => self.repeat(&[0], count.into())?,
-            Statement::Data { bytes, value: Value { symbol: None, addend } } => {
-                self.repeat(&addend.to_le_bytes()[..bytes.into()], 1)?;
-            }
-            Statement::Data { bytes, value } => {
-                let position = self.here();
-                self.repeat(&[0xff], bytes.into())?;
-                self.deferred.push((Deferred::Data(position, bytes), value, self.origin));
-            }
+            Statement::Data { bytes, value } => self.integer(value, Field { bytes, bits: u32::from(bytes) * 8 })?,
             // As in GNU as, weak stays weak.
             Statement::Binding(symbol, Binding::Global) if self.state(symbol).binding == Some(Binding::Weak) => {}
             Statement::Binding(symbol, binding) => self.state_mut(symbol).binding = Some(binding),
@@ -271,7 +292,9 @@ impl<'a> Assembler<'a> {
             Statement::Common { symbol, bytes, align } => self.common(symbol, bytes, align)?,
             Statement::Set(symbol, value) => {
                 self.define(symbol, Definition::Set(value))?;
-                self.deferred.extend(value.symbol.map(|_| (Deferred::Set, value, self.origin)));
+                if value.symbol.is_some() || !fits(value.addend, 32) {
+                    self.deferred.push((Deferred::Set(symbol), value, self.origin));
+                }
             }
             Statement::Line(line) if line.file as usize >= self.files.len() => {
                 return Err(error(format!("no .file directive gives file {}", line.file)));
@@ -279,6 +302,17 @@ impl<'a> Assembler<'a> {
             Statement::Line(line) => self.origin.line = Some(line),
             Statement::Text(_) => unreachable!("text goes to the parser"),
         }
+        Ok(())
+    }
+
+    /// Appends a little-endian number. One that needs a symbol's value is filled in later.
+    pub fn integer(&mut self, value: Value, field: Field) -> Result<()> {
+        if value.symbol.is_none() {
+            return self.repeat(&value.addend.to_le_bytes()[..field.bytes.into()], 1);
+        }
+        let position = self.here();
+        self.repeat(&[0xff], field.bytes.into())?;
+        self.deferred.push((Deferred::Data(position, field), value, self.origin));
         Ok(())
     }
 
@@ -305,11 +339,17 @@ impl<'a> Assembler<'a> {
     }
 
     fn common(&mut self, symbol: Symbol, bytes: u32, align: u32) -> Result<()> {
-        self.state_mut(symbol).kind = SymbolKind::Object;
-        if self.state(symbol).binding != Some(Binding::Local) {
-            check_alignment(align)?;
-            return self.define(symbol, Definition::Common { bytes, align });
+        if self.state(symbol).binding == Some(Binding::Local) {
+            return self.reserve_zeroed(symbol, bytes, align);
         }
+        check_alignment(align)?;
+        self.state_mut(symbol).kind = SymbolKind::Object;
+        self.define(symbol, Definition::Common { bytes, align })
+    }
+
+    /// Defines a variable in `.bss`, and leaves its binding as it is.
+    pub fn reserve_zeroed(&mut self, symbol: Symbol, bytes: u32, align: u32) -> Result<()> {
+        self.state_mut(symbol).kind = SymbolKind::Object;
         let before = self.current;
         self.switch(".bss", SectionKind::Zeroed);
         let size = Statement::Size(symbol, Value::number(bytes.into()));

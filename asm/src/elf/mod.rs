@@ -21,7 +21,8 @@ pub(crate) const MACHINE_SECTION: &str = ".zsim.machine";
 const SPACE_SHIFT: u32 = 20;
 
 /// Relocation types are numbered from 1 in this order.
-const PATCHES: [Patch; 5] = [Patch::Instruction, Patch::Data(1), Patch::Data(2), Patch::Data(4), Patch::Data(8)];
+const PATCHES: [Patch; 6] =
+    [Patch::Instruction, Patch::Data(1), Patch::Data(2), Patch::Data(4), Patch::Data(8), Patch::Data(3)];
 
 /// The ELF byte address of a parcel.
 pub const fn code_address(parcel: u32) -> u32 {

@@ -18,7 +18,10 @@ const TOMBSTONE: u32 = u32::MAX;
 /// What a relocation's target turned out to be.
 #[derive(Clone, Copy)]
 enum Found<'a> {
-    Number(u32),
+    /// A data address, which wraps at the width of a pointer.
+    Address(u32),
+    /// An absolute symbol, which must fit where it is used.
+    Constant(u32),
     Parcel(u32),
     Removed,
     Undefined(&'a str),
@@ -130,21 +133,21 @@ impl<'a> Emitter<'a> {
         let address = placed.address.wrapping_add(offset);
         match self.layout.outputs[placed.output].section.kind {
             SectionKind::Code => Found::Parcel(parcel_at(address)),
-            _ => Found::Number(address),
+            _ => Found::Address(address),
         }
     }
 
     fn symbol(&self, definition: (usize, usize)) -> Found<'a> {
         match self.program.symbol(definition).place {
             SymbolPlace::In { section, offset } => self.place(definition.0, section, offset),
-            SymbolPlace::Absolute(value) => Found::Number(value),
+            SymbolPlace::Absolute(value) => Found::Constant(value),
             _ => Found::Removed,
         }
     }
 
     fn target(&self, unit: usize, target: Target) -> Found<'a> {
         let index = match target {
-            Target::Zero => return Found::Number(0),
+            Target::Zero => return Found::Address(0),
             Target::Section(section) => return self.place(unit, section, 0),
             Target::Symbol(index) => index as usize,
         };
@@ -153,8 +156,8 @@ impl<'a> Emitter<'a> {
         }
         let symbol = self.program.symbol((unit, index));
         match self.layout.provided.get(&*symbol.name) {
-            Some(&value) => Found::Number(value),
-            None if symbol.binding == Binding::Weak => Found::Number(0),
+            Some(&value) => Found::Address(value),
+            None if symbol.binding == Binding::Weak => Found::Address(0),
             None => Found::Undefined(&symbol.name),
         }
     }
@@ -171,7 +174,7 @@ impl<'a> Emitter<'a> {
         let plus_addend = |value: u32| value.wrapping_add_signed(relocation.addend);
         let value = match (found, kind) {
             (Found::Parcel(parcel), SectionKind::Unloaded) => code_address(plus_addend(parcel)),
-            (Found::Number(value) | Found::Parcel(value), _) => plus_addend(value),
+            (Found::Address(value) | Found::Constant(value) | Found::Parcel(value), _) => plus_addend(value),
             (_, SectionKind::Unloaded) => TOMBSTONE,
             (Found::Undefined(name), _) => return Err(format!("undefined symbol '{name}'")),
             (Found::Removed, _) => return Err("an address in a section that is not loaded".to_owned()),
@@ -179,11 +182,13 @@ impl<'a> Emitter<'a> {
         let (machine, bytes) = (self.program.machine, &mut bytes[relocation.offset as usize..]);
         match relocation.patch {
             Patch::Data(size) => {
-                check_room(machine, value, u32::from(size) * 8)?;
+                check_room(machine, found, value, u32::from(size) * 8)?;
                 bytes[..size.into()].copy_from_slice(&u64::from(value).to_le_bytes()[..size.into()]);
                 Ok(())
             }
-            Patch::Instruction => patch_instruction(machine, bytes, parcel_at(address + relocation.offset), value),
+            Patch::Instruction => {
+                patch_instruction(machine, bytes, parcel_at(address + relocation.offset), found, value)
+            }
         }
     }
 
@@ -216,15 +221,21 @@ impl<'a> Emitter<'a> {
     }
 }
 
-/// A field as wide as a pointer wraps, as pointers do. A narrower one must hold the value.
-fn check_room(machine: &Machine, value: u32, bits: u32) -> Result<(), String> {
-    if bits >= machine.model.pointer_bits || fits((value as i32).into(), bits) {
+/// `value` is the target plus the addend. In a field as wide as a pointer that sum wraps, as pointers do, and only
+/// the target itself must fit. A narrower field must hold the sum.
+fn check_room(machine: &Machine, target: Found, value: u32, bits: u32) -> Result<(), String> {
+    let has_room_for = |value: u32| fits((value as i32).into(), bits);
+    let may_wrap = match target {
+        Found::Constant(constant) if !has_room_for(constant) => false,
+        _ => bits >= machine.model.pointer_bits,
+    };
+    if may_wrap || has_room_for(value) {
         return Ok(());
     }
     Err(format!("the value {value:#x} does not fit in {bits} bits"))
 }
 
-fn patch_instruction(machine: &Machine, bytes: &mut [u8], at: u32, value: u32) -> Result<(), String> {
+fn patch_instruction(machine: &Machine, bytes: &mut [u8], at: u32, target: Found, value: u32) -> Result<(), String> {
     let damaged = || "a relocation that is not at an instruction with an address".to_owned();
     let parcels: Parcels = parcels_of(bytes).take(Parcels::new().inline_size()).collect();
     let (mut instruction, length) = machine.decode_from(&parcels, at).ok_or_else(damaged)?;
@@ -232,7 +243,7 @@ fn patch_instruction(machine: &Machine, bytes: &mut [u8], at: u32, value: u32) -
     let is_open = |(kind, _): &(OperandKind, _)| matches!(kind, OperandKind::Immediate { .. } | OperandKind::Target);
     let (kind, operand) = kinds.zip(&mut instruction.operands).find(is_open).ok_or_else(damaged)?;
     let bits = machine.value_bits(kind);
-    check_room(machine, value, bits)?;
+    check_room(machine, target, value, bits)?;
     *operand = Operand::Value { value: u64::from(value) & mask(bits) as u64, symbolic: kind != OperandKind::Target };
     let patched = machine.encode_at_least(&instruction, at, length);
     if patched.len() != length as usize {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Parser;
 use super::cursor::Cursor;
-use super::lines::Line;
+use super::lines::{Line, squeezed};
 use crate::assemble::{Definition, Result, error};
 
 /// How deeply macros, repeats and included files nest.
@@ -14,10 +14,31 @@ pub(super) const MAX_EXPANDED_BYTES: u64 = 1 << 27;
 const LINE_COST: u64 = 32;
 const MAX_FILE_BYTES: u64 = 1 << 29;
 
+/// The directives that open a condition.
+pub(super) const CONDITIONS: [&str; 16] = [
+    ".if",
+    ".ifdef",
+    ".ifndef",
+    ".ifnotdef",
+    ".ifeq",
+    ".ifne",
+    ".ifgt",
+    ".ifge",
+    ".iflt",
+    ".ifle",
+    ".ifb",
+    ".ifnb",
+    ".ifc",
+    ".ifnc",
+    ".ifeqs",
+    ".ifnes",
+];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flow {
     Next,
-    LeaveMacro,
+    /// `.exitm`: out of the innermost macro or repeat.
+    LeaveExpansion,
     Stop,
 }
 
@@ -38,12 +59,17 @@ struct Condition<'l> {
 /// A line's directive in lower case, or nothing, with the position after it. Labels are passed over.
 fn directive_of(line: &Line) -> (String, Cursor<'_>) {
     let mut cursor = line.cursor();
-    loop {
-        let word = cursor.word();
-        if word.is_empty() || !cursor.eat(":") {
-            return (if word.starts_with('.') { word.to_ascii_lowercase() } else { String::new() }, cursor);
-        }
-    }
+    while cursor.label().is_some() {}
+    let word = cursor.word();
+    (if word.starts_with('.') { word.to_ascii_lowercase() } else { String::new() }, cursor)
+}
+
+/// A line's labels alone, if it has any.
+fn labels_of(line: &Line) -> Option<Line> {
+    let (start, mut cursor) = (line.cursor(), line.cursor());
+    cursor.label()?;
+    while cursor.label().is_some() {}
+    Some(line.rewritten(start.text_to(cursor).to_vec()))
 }
 
 /// The lines up to the directive that ends a block.
@@ -86,8 +112,11 @@ impl Parser<'_> {
             self.labels(&mut cursor)?;
         }
         let (openers, closer): (&[&str], _) = match directive.as_str() {
+            ".else" | ".elseif" if !reading && labels_of(line).is_some() => {
+                return Err(error(format!("a label before {directive} needs a line of its own")));
+            }
             ".else" | ".elseif" | ".endif" => return self.next_arm(&directive, arguments, conditions),
-            _ if directive.starts_with(".if") => {
+            _ if CONDITIONS.contains(&directive.as_str()) => {
                 let holds = if reading { self.test(&directive, arguments).map(Some) } else { Ok(None) };
                 let arm = match holds {
                     Ok(Some(true)) => Arm::Taken,
@@ -106,12 +135,22 @@ impl Parser<'_> {
             *rest = &[];
             return Err(error(format!("this has no {closer}")));
         };
+        let closing_line = &rest[body.len()];
         *rest = &rest[body.len() + 1..];
+        let body: Vec<Line> = body.iter().cloned().chain(labels_of(closing_line)).collect();
         match directive.as_str() {
             ".macro" => self.define_macro(arguments, body).map(|()| Flow::Next),
-            ".rept" => self.repeat(arguments, body),
-            _ => self.iterate(arguments, body, directive == ".irpc"),
+            ".rept" => self.expansion(|parser| parser.repeat(arguments, &body)),
+            _ => self.expansion(|parser| parser.iterate(arguments, &body, directive == ".irpc")),
         }
+    }
+
+    /// Runs a macro, or all the rounds of a repeat, as what `.exitm` leaves.
+    pub(super) fn expansion(&mut self, expand: impl FnOnce(&mut Self) -> Result<Flow>) -> Result<Flow> {
+        self.open_expansions += 1;
+        let flow = expand(self);
+        self.open_expansions -= 1;
+        flow.map(|flow| if flow == Flow::LeaveExpansion { Flow::Next } else { flow })
     }
 
     fn next_arm(&mut self, directive: &str, arguments: Cursor, conditions: &mut Vec<Condition>) -> Result<Flow> {
@@ -144,13 +183,15 @@ impl Parser<'_> {
             ".ifle" => self.constant(&mut cursor)? <= 0,
             ".ifdef" | ".ifndef" | ".ifnotdef" => {
                 let symbol = self.symbol(&cursor.name()?);
+                self.tested_symbols.insert(symbol);
                 matches!(self.assembler.state(symbol).definition, Definition::None) != (directive == ".ifdef")
             }
             ".ifb" | ".ifnb" => cursor.take_while(|_| true).is_empty() == (directive == ".ifb"),
             ".ifc" | ".ifnc" => {
                 let first = cursor.take_while(|byte| byte != b',');
                 cursor.expect(",")?;
-                (first.trim() == cursor.take_while(|_| true)) == (directive == ".ifc")
+                let second = cursor.take_while(|_| true);
+                (squeezed(first.as_bytes()) == squeezed(second.as_bytes())) == (directive == ".ifc")
             }
             ".ifeqs" | ".ifnes" => {
                 let first = cursor.string()?;
@@ -185,8 +226,13 @@ impl Parser<'_> {
         let count: u64 = self.bounded(&mut arguments)?;
         arguments.expect_end()?;
         let bytes = body.iter().map(|line| line.text().len()).sum();
-        let mut flows = (0..count).map(|_| self.nested(body.len(), bytes, |parser| parser.run(body)));
-        Ok(flows.find(|&flow| flow != Flow::Next).unwrap_or(Flow::Next))
+        for _ in 0..count {
+            let flow = self.nested(body.len(), bytes, |parser| parser.run(body));
+            if flow != Flow::Next {
+                return Ok(flow);
+            }
+        }
+        Ok(Flow::Next)
     }
 
     pub(super) fn include(&mut self, cursor: &mut Cursor) -> Result<Flow> {
@@ -201,7 +247,8 @@ impl Parser<'_> {
         let name = String::from_utf8_lossy(&cursor.string()?).into_owned();
         let own =
             self.assembler.sources.place(self.assembler.origin.span).and_then(|place| Path::new(place.path).parent());
-        let folders = own.into_iter().chain([Path::new("")]).chain(self.include_paths.iter().map(PathBuf::as_path));
+        let folders =
+            own.into_iter().chain([Path::new("")]).chain(self.options.include_paths.iter().map(PathBuf::as_path));
         let found = folders.map(|folder| folder.join(&name)).find(|path| path.is_file());
         let path = found.ok_or_else(|| start.error(format!("cannot find the file '{name}'")))?;
         self.assembler.included.insert(path.clone());

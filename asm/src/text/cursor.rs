@@ -60,6 +60,11 @@ impl<'t> Cursor<'t> {
         if verbatim { self.line.slice(self.position..self.position + length) } else { self.line }
     }
 
+    /// The text from here to a later position.
+    pub fn text_to(&self, later: Cursor) -> &'t [u8] {
+        &self.text[self.position..later.position]
+    }
+
     /// An error at the next word.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         let mut later = *self;
@@ -96,6 +101,20 @@ impl<'t> Cursor<'t> {
             _ => self.word(),
         };
         if name.is_empty() || name.contains('\0') { Err(start.expected("a name")) } else { Ok(name) }
+    }
+
+    /// Takes `name:`, if that is next.
+    pub fn label(&mut self) -> Option<Cow<'t, str>> {
+        let mut ahead = *self;
+        let name = match self.peek()? {
+            b'"' => ahead.name().ok()?,
+            _ => ahead.word(),
+        };
+        if name.is_empty() || !ahead.eat(":") {
+            return None;
+        }
+        *self = ahead;
+        Some(name)
     }
 
     pub fn string(&mut self) -> Result<Vec<u8>> {

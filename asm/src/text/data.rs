@@ -4,74 +4,45 @@ use zsim_diag::Diagnostic;
 
 use super::Parser;
 use super::cursor::Cursor;
-use crate::assemble::{Padding, Result, check_fit, error};
+use crate::assemble::{Field, Padding, Result, check_fit, error};
 use crate::symbol::Operator;
-use crate::{SectionKind, Statement, Value};
+use crate::{SectionKind, Value};
 
 impl Parser<'_> {
     /// Gives whether it knows the directive.
     pub(super) fn data_directive(&mut self, name: &str, cursor: &mut Cursor) -> Result<bool> {
         let model = self.assembler.machine.model;
-        let (word, pointer) = (model.word_bytes() as u8, model.pointer_bytes() as u8);
         match name {
-            ".byte" => self.integers(cursor, 1)?,
-            ".2byte" => self.integers(cursor, 2)?,
-            ".4byte" => self.integers(cursor, 4)?,
-            ".8byte" => self.integers(cursor, 8)?,
-            ".short" | ".hword" | ".half" => self.aligned_for(2).integers(cursor, 2)?,
-            ".long" => self.aligned_for(4).integers(cursor, 4)?,
-            ".quad" => self.aligned_for(8).integers(cursor, 8)?,
-            ".word" | ".int" => self.aligned_for(word).integers(cursor, word)?,
-            ".pointer" | ".dc.a" => self.aligned_for(pointer).integers(cursor, pointer)?,
-            ".float" | ".single" => {
-                self.aligned_for(4).floats(cursor, |text| Some(text.parse::<f32>().ok()?.to_le_bytes().into()))?;
-            }
-            ".double" => {
-                self.aligned_for(8).floats(cursor, |text| Some(text.parse::<f64>().ok()?.to_le_bytes().into()))?
-            }
-            ".uleb128" | ".sleb128" => self.each(cursor, |parser, cursor| {
-                let (value, mut bytes) = (parser.constant(cursor)?, Vec::new());
-                let written = match name {
-                    ".uleb128" => gimli::leb128::write::unsigned(&mut bytes, value as u64),
-                    _ => gimli::leb128::write::signed(&mut bytes, value),
-                };
-                written.expect("a vector takes any bytes");
-                parser.assembler.repeat(&bytes, 1)
-            })?,
-            ".ascii" | ".asciz" | ".string" => self.each(cursor, |parser, cursor| {
-                let mut bytes = cursor.string()?;
-                while cursor.peek() == Some(b'"') {
-                    bytes.extend(cursor.string()?);
-                }
-                bytes.extend((name != ".ascii").then_some(0));
-                parser.assembler.repeat(&bytes, 1)
-            })?,
+            ".byte" => self.integers(cursor, 1, 8)?,
+            ".2byte" => self.integers(cursor, 2, 16)?,
+            ".4byte" => self.integers(cursor, 4, 32)?,
+            ".8byte" => self.integers(cursor, 8, 64)?,
+            ".short" | ".hword" | ".half" => self.aligned_integers(cursor, 2, 16)?,
+            ".long" => self.aligned_integers(cursor, 4, 32)?,
+            ".quad" => self.aligned_integers(cursor, 8, 64)?,
+            ".word" | ".int" => self.aligned_integers(cursor, model.word_bytes() as u8, model.word_bits)?,
+            ".pointer" | ".dc.a" => self.aligned_integers(cursor, model.pointer_bytes() as u8, model.pointer_bits)?,
+            ".float" | ".single" => self.floats(cursor, 4)?,
+            ".double" => self.floats(cursor, 8)?,
+            ".uleb128" => self.leb128(cursor, false)?,
+            ".sleb128" => self.leb128(cursor, true)?,
+            ".ascii" => self.strings(cursor, b"")?,
+            ".asciz" | ".string" => self.strings(cursor, b"\0")?,
             ".zero" | ".space" | ".skip" => {
                 let (count, fill) = (self.bounded(cursor)?, self.fill_byte(cursor)?);
                 self.assembler.repeat(&[fill.unwrap_or(0)], count)?;
             }
-            ".fill" => {
-                let count = self.bounded(cursor)?;
-                let size: usize = if cursor.eat(",") { self.bounded(cursor)? } else { 1 };
-                let value = if cursor.eat(",") { self.constant(cursor)? } else { 0 }.to_le_bytes();
-                self.assembler.repeat(value.get(..size).ok_or_else(|| error("the size is at most 8"))?, count)?;
+            ".fill" => self.fill(cursor)?,
+            ".balign" => {
+                let bytes: u32 = self.bounded(cursor)?;
+                self.pad_to_multiple(cursor, bytes.max(1))?;
             }
-            ".balign" | ".p2align" | ".align" => {
-                let number: u32 = self.bounded(cursor)?;
-                let bytes = if name == ".balign" { number.max(1) } else { 1 << number.min(31) };
-                let fill = self.fill_byte(cursor)?;
-                let most = if cursor.eat(",") { self.bounded(cursor)? } else { u32::MAX };
-                self.assembler.align(Padding { bytes, fill, most })?;
+            ".p2align" | ".align" => {
+                let exponent: u32 = self.bounded(cursor)?;
+                self.pad_to_multiple(cursor, 1 << exponent.min(31))?;
             }
             ".org" => self.advance_to(cursor)?,
-            ".incbin" => {
-                let (_, bytes) = self.open_file(cursor)?;
-                let skip = if cursor.eat(",") { self.bounded(cursor)? } else { 0 };
-                let count = if cursor.eat(",") { self.bounded(cursor)? } else { bytes.len().saturating_sub(skip) };
-                let part = bytes.get(skip..skip.saturating_add(count));
-                self.assembler
-                    .repeat(part.ok_or_else(|| error(format!("the file has only {} bytes", bytes.len())))?, 1)?;
-            }
+            ".incbin" => self.include_bytes(cursor)?,
             _ => return Ok(false),
         }
         Ok(true)
@@ -96,31 +67,96 @@ impl Parser<'_> {
     }
 
     /// Aligns the section's start for data of this size, so that what other sections hold cannot misalign it.
-    fn aligned_for(&mut self, bytes: u8) -> &mut Self {
+    fn align_section_for(&mut self, bytes: u8) {
         let align = self.assembler.machine.model.align_for(bytes.into());
         let section = &mut self.assembler.open().section;
         if matches!(section.kind, SectionKind::ReadOnly | SectionKind::Data | SectionKind::Zeroed) {
             section.align = section.align.max(align);
         }
-        self
     }
 
-    fn integers(&mut self, cursor: &mut Cursor, bytes: u8) -> Result<()> {
+    fn aligned_integers(&mut self, cursor: &mut Cursor, bytes: u8, bits: u32) -> Result<()> {
+        self.align_section_for(bytes);
+        self.integers(cursor, bytes, bits)
+    }
+
+    /// Each takes `bytes`, and must fit in `bits`. The two differ for a 24-bit word.
+    fn integers(&mut self, cursor: &mut Cursor, bytes: u8, bits: u32) -> Result<()> {
         self.each(cursor, |parser, cursor| {
             let value = parser.expression(cursor)?;
             if value.symbol.is_none() {
-                check_fit(value.addend, u32::from(bytes) * 8)?;
+                check_fit(value.addend, bits)?;
             }
-            parser.assembler.statement(&Statement::Data { bytes, value })
+            parser.assembler.integer(value, Field { bytes, bits })
         })
     }
 
-    fn floats(&mut self, cursor: &mut Cursor, convert: fn(&str) -> Option<Vec<u8>>) -> Result<()> {
+    fn floats(&mut self, cursor: &mut Cursor, bytes: u8) -> Result<()> {
+        self.align_section_for(bytes);
         self.each(cursor, |parser, cursor| {
-            let text = cursor.take_while(|byte| byte != b',');
-            let bytes = convert(text.trim()).ok_or_else(|| error("expected a decimal number, inf or nan"))?;
+            let bits = float_bits(cursor.take_while(|byte| byte != b',').trim(), bytes)?;
+            parser.assembler.repeat(&bits.to_le_bytes()[..bytes.into()], 1)
+        })
+    }
+
+    fn leb128(&mut self, cursor: &mut Cursor, is_signed: bool) -> Result<()> {
+        self.each(cursor, |parser, cursor| {
+            let (value, mut bytes) = (parser.constant(cursor)?, Vec::new());
+            let written = if is_signed {
+                gimli::leb128::write::signed(&mut bytes, value)
+            } else {
+                gimli::leb128::write::unsigned(&mut bytes, value as u64)
+            };
+            written.expect("a vector takes any bytes");
             parser.assembler.repeat(&bytes, 1)
         })
+    }
+
+    /// Strings with no comma between them are one string.
+    fn strings(&mut self, cursor: &mut Cursor, terminator: &[u8]) -> Result<()> {
+        self.each(cursor, |parser, cursor| {
+            let start = *cursor;
+            let mut bytes = cursor.string()?;
+            while cursor.peek() == Some(b'"') {
+                bytes.extend(cursor.string()?);
+            }
+            parser.check_escapes(start.text_to(*cursor));
+            bytes.extend(terminator);
+            parser.assembler.repeat(&bytes, 1)
+        })
+    }
+
+    /// `count ["," size ["," value]]`. As in GNU as, the value gives four bytes at most, and the rest are zero.
+    fn fill(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let count = self.bounded(cursor)?;
+        let size: usize = if cursor.eat(",") { self.bounded(cursor)? } else { 1 };
+        let value = if cursor.eat(",") { self.constant(cursor)? } else { 0 };
+        match size {
+            0 => {}
+            1..=4 => check_fit(value, size as u32 * 8)?,
+            5..=8 if u32::try_from(value).is_ok() => {}
+            5..=8 => {
+                self.warn(".fill takes the low four bytes of this value, and then zeros", "repeat a .quad with .rept")
+            }
+            _ => return Err(error("the size is at most 8")),
+        }
+        self.assembler.repeat(&u64::from(value as u32).to_le_bytes()[..size], count)
+    }
+
+    /// `["," [fill] ["," most]]`, where a `most` of 0 is no limit.
+    fn pad_to_multiple(&mut self, cursor: &mut Cursor, bytes: u32) -> Result<()> {
+        let fill = self.fill_byte(cursor)?;
+        let most = if cursor.eat(",") { self.bounded(cursor)? } else { 0 };
+        self.assembler.align(Padding { bytes, fill, most: if most == 0 { u32::MAX } else { most } })
+    }
+
+    /// `"file" ["," skip ["," count]]`
+    fn include_bytes(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let (_, bytes) = self.open_file(cursor)?;
+        let skip: usize = if cursor.eat(",") { self.bounded(cursor)? } else { 0 };
+        let end = if cursor.eat(",") { skip.saturating_add(self.bounded(cursor)?) } else { bytes.len() };
+        let part = bytes.get(skip..end).ok_or_else(|| error(format!("the file has only {} bytes", bytes.len())))?;
+        self.assembler.repeat(part, 1)
     }
 
     /// `["," [byte]]`
@@ -143,4 +179,30 @@ impl Parser<'_> {
         let (fill, unit) = (self.fill_byte(cursor)?.unwrap_or(0), self.assembler.open().section.kind.unit());
         self.assembler.repeat(&[fill; 2][..unit as usize], count)
     }
+}
+
+/// The bits of the float of 4 or 8 bytes that is nearest to a decimal number.
+fn float_bits(text: &str, bytes: u8) -> Result<u64> {
+    let malformed = |_| error("expected a decimal number, inf or nan");
+    let (value, bits) = if bytes == 4 {
+        let value: f32 = text.parse().map_err(malformed)?;
+        (f64::from(value), u64::from(value.to_bits()))
+    } else {
+        let value: f64 = text.parse().map_err(malformed)?;
+        (value, value.to_bits())
+    };
+    if value.is_nan() {
+        // GNU as sets every bit but the sign.
+        return Ok(bits | u64::MAX >> (65 - bytes * 8));
+    }
+
+    let (significand, exponent) = text.split_once(['e', 'E']).unwrap_or((text, ""));
+    let is_nonzero = |digits: &str| digits.contains(|digit| matches!(digit, '1'..='9'));
+    if significand == "0" && is_nonzero(exponent) {
+        return Err(error("GNU as takes '0e' for a prefix; write 0"));
+    }
+    if is_nonzero(significand) && (value.is_infinite() || value == 0.0) {
+        return Err(error(format!("{text} is outside the range of a {}-bit float", bytes * 8)));
+    }
+    Ok(bits)
 }

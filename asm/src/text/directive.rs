@@ -2,7 +2,7 @@
 
 use zsim_diag::{Diagnostic, Span};
 
-use super::blocks::Flow;
+use super::blocks::{CONDITIONS, Flow};
 use super::cursor::Cursor;
 use super::{Parser, WARNING};
 use crate::assemble::{Definition, Result, error};
@@ -11,21 +11,35 @@ use crate::{Binding, SectionKind, SourceLine, Statement, SymbolKind};
 
 const MAX_FILE_NUMBER: usize = 1 << 16;
 
-/// For spelling suggestions, and to tell a directive from prose.
-pub(super) const COMMON_DIRECTIVES: &str = ".text .data .bss .section .globl .global .weak .local .type .size .comm .set .equ \
-    .byte .short .word .long .quad .float .double .ascii .asciz .string .zero .space .fill .align .balign .p2align \
-    .macro .endm .rept .irp .endr .if .ifdef .ifndef .else .elseif .endif .include .incbin .error \
-    .pushsection .popsection .previous";
+/// Every directive but the `.cfi_` family and the conditions.
+const DIRECTIVES: &str = ".text .data .bss .rodata .section .pushsection .popsection .previous \
+    .globl .global .weak .local .type .size .comm .lcomm .set .equ .equiv \
+    .byte .short .word .long .quad .hword .half .int .pointer .dc.a .2byte .4byte .8byte .uleb128 .sleb128 \
+    .float .single .double .ascii .asciz .string .zero .space .skip .fill .org .align .balign .p2align \
+    .macro .endm .exitm .purgem .rept .irp .irpc .endr .else .elseif .endif .include .incbin \
+    .error .err .warning .print .end .file .loc .extern .hidden .protected .internal .ident";
 
-/// What a section holds if no flags say.
-fn kind_by_name(name: &str) -> SectionKind {
-    match name {
-        _ if is_part_of(name, ".text") => SectionKind::Code,
-        _ if is_part_of(name, ".rodata") => SectionKind::ReadOnly,
-        _ if is_part_of(name, ".bss") => SectionKind::Zeroed,
-        _ if [".debug", ".note", ".comment"].iter().any(|prefix| name.starts_with(prefix)) => SectionKind::Unloaded,
-        _ => SectionKind::Data,
+const SECTION_TYPES: [&str; 6] = ["progbits", "nobits", "note", "init_array", "fini_array", "preinit_array"];
+
+/// `name` is in lower case.
+pub(super) fn is_directive(name: &str) -> bool {
+    DIRECTIVES.split(' ').any(|known| known == name) || CONDITIONS.contains(&name) || name.starts_with(".cfi_")
+}
+
+/// What ELF's conventions say that a section of this name holds.
+fn conventional_kind(name: &str) -> Option<SectionKind> {
+    const KINDS: [(&str, SectionKind); 6] = [
+        (".text", SectionKind::Code),
+        (".rodata", SectionKind::ReadOnly),
+        (".data", SectionKind::Data),
+        (".bss", SectionKind::Zeroed),
+        (".note", SectionKind::Unloaded),
+        (".comment", SectionKind::Unloaded),
+    ];
+    if name.starts_with(".debug") {
+        return Some(SectionKind::Unloaded);
     }
+    KINDS.iter().find(|(whole, _)| is_part_of(name, whole)).map(|&(_, kind)| kind)
 }
 
 impl Parser<'_> {
@@ -43,9 +57,9 @@ impl Parser<'_> {
                 (self.assembler.current, self.previous_section) = pushed;
             }
             ".previous" => std::mem::swap(&mut self.assembler.current, &mut self.previous_section),
-            ".globl" | ".global" => self.bind(cursor, Binding::Global)?,
-            ".weak" => self.bind(cursor, Binding::Weak)?,
-            ".local" => self.bind(cursor, Binding::Local)?,
+            ".globl" | ".global" => self.bind_each(cursor, Binding::Global)?,
+            ".weak" => self.bind_each(cursor, Binding::Weak)?,
+            ".local" => self.bind_each(cursor, Binding::Local)?,
             ".type" | ".size" | ".comm" | ".lcomm" | ".set" | ".equ" | ".equiv" => self.describe(name, cursor)?,
             ".file" => self.file(cursor)?,
             ".loc" => self.location(cursor)?,
@@ -59,8 +73,8 @@ impl Parser<'_> {
             }
             ".include" => return self.include(cursor),
             ".purgem" => self.purge(cursor)?,
-            ".exitm" if self.assembler.origin.call.is_none() => return Err(error("this is not in a macro")),
-            ".exitm" => return Ok(Flow::LeaveMacro),
+            ".exitm" if self.open_expansions == 0 => return Err(error("this is not in a macro or a repeat")),
+            ".exitm" => return Ok(Flow::LeaveExpansion),
             ".end" => return Ok(Flow::Stop),
             ".endm" | ".endr" => return Err(error(format!("this {name} ends nothing"))),
             // These change nothing in a statically linked program.
@@ -69,7 +83,7 @@ impl Parser<'_> {
             _ if self.data_directive(name, cursor)? => {}
             _ => {
                 let error = Diagnostic::error(span, format!("unknown directive '{name}'"));
-                return Err(error.suggest(name, COMMON_DIRECTIVES.split_whitespace()));
+                return Err(error.suggest(name, DIRECTIVES.split(' ').chain(CONDITIONS)));
             }
         }
         Ok(Flow::Next)
@@ -80,7 +94,7 @@ impl Parser<'_> {
         self.previous_section = self.assembler.current;
         match kind {
             Some(kind) => self.assembler.statement(&Statement::Section(name.into(), kind))?,
-            None => _ = self.assembler.switch(name, kind_by_name(name)),
+            None => _ = self.assembler.switch(name, conventional_kind(name).unwrap_or(SectionKind::Data)),
         }
         Ok(())
     }
@@ -98,30 +112,43 @@ impl Parser<'_> {
         if let Some(&flag) = flags.iter().find(|flag| !b"awxMSR".contains(flag)) {
             return Err(start.error(format!("the section flags are a, w, x, M, S and R, not '{}'", flag as char)));
         }
-        let mut zeroed = kind_by_name(&name) == SectionKind::Zeroed;
+        let conventional = conventional_kind(&name);
+        let mut zeroed = conventional == Some(SectionKind::Zeroed);
         if cursor.eat(",") {
             let _ = cursor.eat("@") || cursor.eat("%");
-            zeroed = cursor.name()? == "nobits";
+            let (start, section_type) = (*cursor, cursor.name()?);
+            if !SECTION_TYPES.contains(&&*section_type) {
+                return Err(start.expected("a section type, such as @progbits or @nobits"));
+            }
+            zeroed = section_type == "nobits";
         }
         if cursor.eat(",") {
             self.constant(cursor)?;
         }
-        let kind = match () {
-            () if flags.contains(&b'x') => SectionKind::Code,
-            () if zeroed => SectionKind::Zeroed,
-            () if flags.contains(&b'w') => SectionKind::Data,
-            () if flags.contains(&b'a') => SectionKind::ReadOnly,
-            () => SectionKind::Unloaded,
+
+        // As in GNU as, flags do not take away what the name, or an earlier directive, has given the section.
+        let kind = if flags.contains(&b'x') {
+            Some(SectionKind::Code)
+        } else if zeroed {
+            Some(SectionKind::Zeroed)
+        } else if flags.contains(&b'w') || conventional == Some(SectionKind::Data) {
+            Some(SectionKind::Data)
+        } else if flags.contains(&b'a') {
+            Some(SectionKind::ReadOnly)
+        } else if conventional.is_some() || self.assembler.section_named(&name).is_some() {
+            None
+        } else {
+            Some(SectionKind::Unloaded)
         };
-        self.enter(&name, Some(kind))?;
+        self.enter(&name, kind)?;
         self.assembler.open().section.retained |= flags.contains(&b'R');
         Ok(())
     }
 
-    fn bind(&mut self, cursor: &mut Cursor, binding: Binding) -> Result<()> {
+    fn bind_each(&mut self, cursor: &mut Cursor, binding: Binding) -> Result<()> {
         self.each(cursor, |parser, cursor| {
             let symbol = parser.symbol(&cursor.name()?);
-            parser.assembler.statement(&Statement::Binding(symbol, binding))
+            parser.bind(symbol, binding)
         })
     }
 
@@ -147,7 +174,7 @@ impl Parser<'_> {
                 let natural = self.assembler.machine.model.align_for(bytes.min(16));
                 let align = if cursor.eat(",") { self.bounded(cursor)? } else { natural };
                 if directive == ".lcomm" {
-                    self.assembler.statement(&Statement::Binding(symbol, Binding::Local))?;
+                    return self.assembler.reserve_zeroed(symbol, bytes, align);
                 }
                 Statement::Common { symbol, bytes, align }
             }

@@ -81,7 +81,11 @@ impl Parser<'_> {
                 let value = self.operations(cursor, 0, depth + 1)?;
                 cursor.expect(")").map(|()| value)
             }
-            Some(b'\'') => Ok(Value::number(cursor.character()?.into())),
+            Some(b'\'') => {
+                let character = cursor.character()?;
+                self.check_escapes(start.text_to(*cursor));
+                Ok(Value::number(character.into()))
+            }
             Some(b'0'..=b'9') => {
                 let word = cursor.word();
                 self.number_or_local_label(&word).map_err(|message| start.error(message))
@@ -105,6 +109,9 @@ impl Parser<'_> {
 
     fn number_or_local_label(&mut self, word: &str) -> Result<Value, String> {
         if let Some(number) = word.strip_suffix(['b', 'f']).and_then(|digits| digits.parse().ok()) {
+            if word.starts_with('0') && number >= 8 {
+                return Err(format!("'{word}' would be octal to GNU as; leave out the leading 0"));
+            }
             let (label, assembler) = (self.local_labels.entry(number).or_default(), &mut self.assembler);
             if word.ends_with('f') {
                 return Ok(label

@@ -7,6 +7,7 @@ use zsim_diag::{Diagnostic, MAX_SOURCE_BYTES, SourceMap, Span};
 
 use super::cursor::Cursor;
 use crate::assemble::{Result, error};
+use crate::symbol::is_name_byte;
 
 /// A line that is not blank.
 #[derive(Clone)]
@@ -110,6 +111,25 @@ fn blank_comments(text: &[u8], whole: Span, after_statements: &mut Vec<Range<usi
         at += length;
     }
     Ok(blanked)
+}
+
+/// Text as GNU as compares it and passes it to macros: outside quotes, one space stays between two words, and no other.
+pub(super) fn squeezed(text: &[u8]) -> Vec<u8> {
+    let is_wordlike = |byte: &u8| is_name_byte(*byte) || matches!(byte, b'"' | b'\'' | b'\\');
+    let (mut kept, mut rest) = (Vec::with_capacity(text.len()), text);
+    while let Some(first) = rest.first() {
+        if first.is_ascii_whitespace() {
+            rest = rest.trim_ascii_start();
+            if kept.last().is_some_and(is_wordlike) && rest.first().is_some_and(is_wordlike) {
+                kept.push(b' ');
+            }
+        } else {
+            let (token, after) = rest.split_at(quoted_length(rest).unwrap_or(1));
+            kept.extend_from_slice(token);
+            rest = after;
+        }
+    }
+    kept
 }
 
 /// The length of the string or character constant that some text starts with. Neither passes a line's end.

@@ -12,7 +12,8 @@ use std::rc::Rc;
 use super::Parser;
 use super::blocks::Flow;
 use super::cursor::Cursor;
-use super::lines::{Line, quoted_length};
+use super::directive::is_directive;
+use super::lines::{Line, quoted_length, squeezed};
 use crate::assemble::{Result, error};
 
 const MAX_PARAMETERS: usize = 100;
@@ -35,9 +36,14 @@ fn is_parameter_byte(byte: u8) -> bool {
 }
 
 /// Takes one argument, and the comma after it. A space ends it too, except in brackets or beside an operator.
-/// Double quotes around the whole of it are dropped.
-fn argument<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
+/// One that starts with a string ends with it, and loses the quotes.
+fn argument(cursor: &mut Cursor) -> Vec<u8> {
     let text = cursor.rest();
+    if let Some((inside, length)) = leading_string(text) {
+        cursor.advance(length);
+        cursor.eat(",");
+        return inside;
+    }
     let is_operator = |byte: &u8| b"+-*/%<>|&^=!~".contains(byte);
     let (mut length, mut open) = (0, 0_u32);
     while let Some(&byte) = text.get(length) {
@@ -57,12 +63,41 @@ fn argument<'t>(cursor: &mut Cursor<'t>) -> &'t [u8] {
         }
         length += step;
     }
-    let taken = cursor.advance(length).trim_ascii_end();
+    let taken = squeezed(cursor.advance(length));
     cursor.eat(",");
-    match taken {
-        [b'"', inside @ .., b'"'] if quoted_length(taken) == Some(taken.len()) => inside,
-        _ => taken,
+    taken
+}
+
+/// The contents and the length of the string that some text starts with. In it, `""` stands for one quote.
+fn leading_string(text: &[u8]) -> Option<(Vec<u8>, usize)> {
+    let (mut contents, mut length) = (Vec::new(), 0);
+    while text.get(length) == Some(&b'"') {
+        let string = &text[length..][..quoted_length(&text[length..])?];
+        let [b'"', inside @ .., b'"'] = string else { return None };
+        if length > 0 {
+            contents.push(b'"');
+        }
+        contents.extend_from_slice(inside);
+        length += string.len();
     }
+    (length > 0).then_some((contents, length))
+}
+
+pub(super) fn arguments(mut cursor: Cursor) -> Vec<Vec<u8>> {
+    let mut values = Vec::new();
+    while !cursor.at_end() {
+        values.push(argument(&mut cursor));
+    }
+    values
+}
+
+/// What `.irpc` goes through: the characters of one string, or else all that are not spaces.
+fn characters(text: &[u8]) -> Vec<Vec<u8>> {
+    let is_one_string = leading_string(text).is_some_and(|(_, length)| length == text.len());
+    if is_one_string {
+        return text[1..text.len() - 1].iter().map(|&byte| vec![byte]).collect();
+    }
+    text.iter().filter(|byte| !byte.is_ascii_whitespace()).map(|&byte| vec![byte]).collect()
 }
 
 impl Parser<'_> {
@@ -70,20 +105,26 @@ impl Parser<'_> {
         if self.macros.is_empty() { None } else { self.macros.get(&name.to_ascii_lowercase()).cloned() }
     }
 
-    pub(super) fn define_macro(&mut self, mut cursor: Cursor, body: &[Line]) -> Result<()> {
+    pub(super) fn define_macro(&mut self, mut cursor: Cursor, body: Vec<Line>) -> Result<()> {
         let (start, name) = (cursor, cursor.name()?.to_ascii_lowercase());
         if self.macros.contains_key(&name) {
             return Err(start.error(format!("the macro '{name}' is already defined")));
         }
+        if is_directive(&name) {
+            return Err(start.error(format!("'{name}' is a directive, which no macro can replace")));
+        }
         cursor.eat(",");
-        let mut parameters = Vec::new();
+        let mut parameters: Vec<Parameter> = Vec::new();
         while !cursor.at_end() {
             let (start, name) = (cursor, cursor.take_while(is_parameter_byte).into_owned());
             let qualifier = if cursor.eat(":") { cursor.word() } else { "".into() };
             if name.is_empty() || !matches!(&*qualifier, "" | "req" | "vararg") || parameters.len() == MAX_PARAMETERS {
                 return Err(start.expected("one of at most 100 parameters, such as a, a=1, a:req or a:vararg"));
             }
-            let default = if cursor.eat("=") { argument(&mut cursor).to_vec() } else { Vec::new() };
+            if parameters.iter().any(|earlier| earlier.name == name) {
+                return Err(start.error(format!("there is already a parameter '{name}'")));
+            }
+            let default = if cursor.eat("=") { argument(&mut cursor) } else { Vec::new() };
             cursor.eat(",");
             parameters.push(Parameter {
                 name,
@@ -92,7 +133,9 @@ impl Parser<'_> {
                 takes_rest: qualifier == "vararg",
             });
         }
-        self.macros.insert(name, Rc::new(Macro { parameters, body: body.to_vec() }));
+        let is_unlimited = parameters.iter().any(|parameter| parameter.takes_rest);
+        self.most_arguments.insert(name.clone(), if is_unlimited { None } else { Some(parameters.len()) });
+        self.macros.insert(name, Rc::new(Macro { parameters, body }));
         Ok(())
     }
 
@@ -103,7 +146,7 @@ impl Parser<'_> {
 
     pub(super) fn call(&mut self, called: &Macro, mut cursor: Cursor, line: &Line) -> Result<Flow> {
         let parameters = &called.parameters;
-        let mut values: Vec<_> = parameters.iter().map(|it| (it.name.as_str(), &it.default[..])).collect();
+        let mut values: Vec<_> = parameters.iter().map(|it| (it.name.as_str(), it.default.clone())).collect();
         let mut next = 0;
         while !cursor.at_end() {
             let mut ahead = cursor;
@@ -115,7 +158,11 @@ impl Parser<'_> {
             let Some(parameter) = parameters.get(next) else {
                 return Err(cursor.error(format!("this macro takes at most {} arguments", parameters.len())));
             };
-            let value = if parameter.takes_rest { cursor.advance(cursor.rest().len()) } else { argument(&mut cursor) };
+            let value = if parameter.takes_rest {
+                squeezed(cursor.advance(cursor.rest().len()))
+            } else {
+                argument(&mut cursor)
+            };
             if !value.is_empty() {
                 values[next].1 = value;
             }
@@ -127,22 +174,21 @@ impl Parser<'_> {
         }
         let count = self.macros_called.to_string();
         self.macros_called += 1;
-        values.push(("@", count.as_bytes()));
-        let flow = self.expand(&called.body, &values, Some(line))?;
-        Ok(if flow == Flow::LeaveMacro { Flow::Next } else { flow })
+        values.push(("@", count.into_bytes()));
+        self.expansion(|parser| parser.expand(&called.body, &values, Some(line)))
     }
 
     /// `.irp`, or `.irpc` if it goes `by_character`.
     pub(super) fn iterate(&mut self, mut cursor: Cursor, body: &[Line], by_character: bool) -> Result<Flow> {
         let name = cursor.name()?;
         cursor.eat(",");
-        let mut values = vec![argument(&mut cursor)];
-        while !cursor.at_end() {
-            values.push(argument(&mut cursor));
-        }
-        if by_character {
-            values = values.into_iter().flat_map(|value| value.chunks(1)).collect();
-        }
+        let values = if cursor.at_end() {
+            vec![Vec::new()]
+        } else if by_character {
+            characters(cursor.rest())
+        } else {
+            arguments(cursor)
+        };
         for value in values {
             match self.expand(body, &[(&name, value)], None)? {
                 Flow::Next => {}
@@ -152,7 +198,7 @@ impl Parser<'_> {
         Ok(Flow::Next)
     }
 
-    fn expand(&mut self, body: &[Line], values: &[(&str, &[u8])], call: Option<&Line>) -> Result<Flow> {
+    fn expand(&mut self, body: &[Line], values: &[(&str, Vec<u8>)], call: Option<&Line>) -> Result<Flow> {
         let mut lines = Vec::with_capacity(body.len());
         let mut bytes = 0;
         for line in body {
@@ -171,7 +217,7 @@ impl Parser<'_> {
     }
 }
 
-fn substitute(line: &Line, values: &[(&str, &[u8])]) -> Result<Line> {
+fn substitute(line: &Line, values: &[(&str, Vec<u8>)]) -> Result<Line> {
     let (mut text, mut rest) = (Vec::new(), line.text());
     while let Some(at) = rest.iter().position(|&byte| byte == b'\\') {
         text.extend_from_slice(&rest[..at]);

@@ -5,8 +5,8 @@
 //! ```
 //!
 //! `lines` removes comments; `blocks` handles macros, repeats, conditions and `.include`; `directive`, `data`
-//! and `instruction` handle the rest, with `cursor` and `expression` beneath them. `pitfalls` catches habits
-//! from other assemblers.
+//! and `instruction` handle the rest, with `cursor` and `expression` beneath them. `pitfalls` and `semicolon`
+//! catch habits from other assemblers.
 
 mod blocks;
 mod cursor;
@@ -17,21 +17,22 @@ mod instruction;
 mod lines;
 mod macros;
 mod pitfalls;
+mod semicolon;
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use zsim_diag::{Enabled, Report, Span, Warning};
+use zsim_diag::{Diagnostic, Enabled, Report, Span, Warning};
 use zsim_isa::FormId;
 
 use crate::assemble::{Assembler, Definition, Origin, Result, error};
-use crate::{SourceLine, Statement, Symbol};
+use crate::{AssemblerOptions, Binding, SourceLine, Statement, Symbol, Value};
 use blocks::Flow;
 use cursor::Cursor;
 use lines::Line;
 use macros::Macro;
+use semicolon::Comment;
 
 /// Every warning of the assembler.
 pub const WARNING: Warning = Warning::new("assembler", Enabled::ByDefault);
@@ -46,9 +47,11 @@ struct LocalLabel {
 
 pub(crate) struct Parser<'a> {
     pub assembler: Assembler<'a>,
-    include_paths: &'a [PathBuf],
+    options: &'a AssemblerOptions,
     /// How many symbols the compiler made.
     compiled_symbols: u32,
+    /// Whether the text is a file of its own, and not part of what the compiler made.
+    reads_file: bool,
     /// Whether the line table is to describe this text, and not what `.loc` says.
     records_lines: bool,
     /// Indices into the assembler's files, by the source map's index of the path.
@@ -56,7 +59,14 @@ pub(crate) struct Parser<'a> {
     forms: FxHashMap<&'a str, SmallVec<[FormId; 2]>>,
     local_labels: FxHashMap<u64, LocalLabel>,
     macros: FxHashMap<String, Rc<Macro>>,
+    /// For every macro that has been defined, purged or not. One with a `vararg` parameter has no limit.
+    most_arguments: FxHashMap<String, Option<usize>>,
     macros_called: u64,
+    /// How many macros and repeats are being expanded.
+    open_expansions: u32,
+    /// The symbols that `.ifdef` and its kin have asked about.
+    tested_symbols: FxHashSet<Symbol>,
+    comments: Vec<Comment>,
     /// What repeats, macros and includes have cost so far.
     expanded_bytes: u64,
     depth: u32,
@@ -67,26 +77,39 @@ pub(crate) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(assembler: Assembler<'a>, include_paths: &'a [PathBuf]) -> Parser<'a> {
-        Parser {
+    pub fn new(assembler: Assembler<'a>, options: &'a AssemblerOptions) -> Parser<'a> {
+        let mut parser = Parser {
             compiled_symbols: assembler.symbols.count(),
             assembler,
-            include_paths,
+            options,
+            reads_file: false,
             records_lines: false,
             file_numbers: FxHashMap::default(),
             forms: FxHashMap::default(),
             local_labels: FxHashMap::default(),
             macros: FxHashMap::default(),
+            most_arguments: FxHashMap::default(),
             macros_called: 0,
+            open_expansions: 0,
+            tested_symbols: FxHashSet::default(),
+            comments: Vec::new(),
             expanded_bytes: 0,
             depth: 0,
             follows_label: false,
             previous_section: None,
             pushed_sections: Vec::new(),
+        };
+        parser.assembler.warnings_are_errors = options.warnings_are_errors;
+        for (name, number) in &options.definitions {
+            if let Err(diagnostic) = parser.set(name, Value::number(*number)) {
+                parser.assembler.complain(Origin::default(), diagnostic);
+            }
         }
+        parser
     }
 
     pub fn read_file(&mut self, path: &str, text: &[u8]) {
+        self.reads_file = true;
         self.records_lines = true;
         self.read(path, text, Span::NONE);
     }
@@ -97,11 +120,12 @@ impl<'a> Parser<'a> {
     }
 
     fn read(&mut self, path: &str, text: &[u8], included_at: Span) -> Flow {
+        let is_inline = !self.reads_file;
         match lines::split(&mut self.assembler.sources, path, text, included_at) {
             Ok(lines::Split { lines, comments }) => {
-                let flow = self.run(&lines);
-                comments.iter().for_each(|comment| self.check_comment(comment));
-                flow
+                let origin = self.assembler.origin;
+                self.comments.extend(comments.into_iter().map(|text| Comment { text, origin, is_inline }));
+                self.run(&lines)
             }
             Err(diagnostic) => {
                 self.assembler.complain(self.assembler.origin, diagnostic);
@@ -111,6 +135,7 @@ impl<'a> Parser<'a> {
     }
 
     pub fn finish(mut self) -> Result<Assembler<'a>, Report> {
+        self.report_lost_statements();
         let unmet = self.local_labels.iter().filter_map(|(&number, label)| Some((number, label.ahead?.1)));
         let mut unmet: Vec<_> = unmet.collect();
         unmet.sort_by_key(|&(number, _)| number);
@@ -118,6 +143,12 @@ impl<'a> Parser<'a> {
             self.assembler.complain(origin, error(format!("no label '{number}:' follows this '{number}f'")));
         }
         self.assembler.close()
+    }
+
+    /// Warns about the statement in hand.
+    fn warn(&mut self, message: &str, help: &str) {
+        let warning = Diagnostic::warning(WARNING, Span::NONE, message).help(help);
+        self.assembler.complain(self.assembler.origin, warning);
     }
 
     /// The forms that have a mnemonic.
@@ -138,7 +169,7 @@ impl<'a> Parser<'a> {
         loop {
             let mut ahead = *cursor;
             let bare = ahead.peek() != Some(b'"');
-            let Some(name) = ahead.name().ok().filter(|_| ahead.eat(":")) else { return Ok(()) };
+            let Some(name) = ahead.label() else { return Ok(()) };
             let symbol = match name.parse::<u64>() {
                 Ok(number) if bare => {
                     let label = self.local_labels.entry(number).or_default();
@@ -189,8 +220,12 @@ impl<'a> Parser<'a> {
         }
         let mut value = self.expression(cursor)?;
         if let Ok(number) = self.assembler.number(value) {
-            value = crate::Value::number(number);
+            value = Value::number(number);
         }
+        self.set(name, value)
+    }
+
+    fn set(&mut self, name: &str, value: Value) -> Result<()> {
         let mut symbol = self.symbol(name);
         let mut state = self.assembler.state(symbol);
         if matches!(state.definition, Definition::Set(_)) {
@@ -200,6 +235,18 @@ impl<'a> Parser<'a> {
             *self.assembler.state_mut(symbol) = state;
         }
         self.assembler.statement(&Statement::Set(symbol, value))
+    }
+
+    /// `.globl`, `.weak` or `.local`. As in GNU as, weak stays weak.
+    fn bind(&mut self, symbol: Symbol, binding: Binding) -> Result<()> {
+        let state = self.assembler.state(symbol);
+        if binding != Binding::Global && matches!(state.definition, Definition::Common { .. }) {
+            return Err(error("this symbol is already common, and so global").help("put .local before .comm"));
+        }
+        if state.binding == Some(Binding::Weak) {
+            return Ok(());
+        }
+        self.assembler.statement(&Statement::Binding(symbol, binding))
     }
 
     /// An instruction in a macro belongs to the line that uses the macro.

@@ -3,9 +3,11 @@
 mod damage;
 mod debugging;
 mod directives;
+mod gnu_as;
 mod jumps;
 mod linking;
 mod mistakes;
+mod semicolons;
 
 use zsim_asm::*;
 use zsim_isa::Machine;
