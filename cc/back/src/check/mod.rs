@@ -9,6 +9,7 @@
 //! It can run after any pass from `allocate` to `steps`, so the first pass that it rejects is the one at fault.
 
 mod assembly;
+mod loops;
 mod names;
 mod state;
 mod variants;
@@ -76,6 +77,19 @@ pub fn run<'a>(
     original: &'a Virtual,
 ) -> Result<Proof<'a>, String> {
     let checker = Checker { phase, context, function, original, names: Names::new(context, function, frame, original) };
+    let written = loops::written_places(function, flow, &checker.names);
+    // A phi that never changes may stay in a place that its loop does not write, which only a full search finds.
+    let at_start = propagate(&checker, flow, Some(&written)).or_else(|_| propagate(&checker, flow, None))?;
+    Ok(Proof { checker, at_start })
+}
+
+/// Finds what holds at the start of each block. With `written`, only those places may hold a loop's phis.
+fn propagate(
+    checker: &Checker,
+    flow: &Flow,
+    written: Option<&loops::WrittenPlaces>,
+) -> Result<SecondaryMap<Block, Option<State>>, String> {
+    let Checker { function, original, .. } = *checker;
     let mut at_start: SecondaryMap<Block, Option<State>> = SecondaryMap::new();
     at_start[Function::ENTRY] = Some(checker.at_entry());
     let mut is_stale: SecondaryMap<Block, bool> = SecondaryMap::new();
@@ -90,7 +104,8 @@ pub fn run<'a>(
                 checker.step(inst, &mut state).map_err(|fault| format!("{block}, instruction {index}: {fault}"))?;
             }
             for &next in &function.blocks[block].successors {
-                let arriving = state.across_edge(&checker.names, original.phis(next), block);
+                let followers = written.zip(flow.loops.headed_by(next)).map(|(written, id)| &written[id]);
+                let arriving = state.across_edge(&checker.names, original.phis(next), block, followers);
                 is_stale[next] |= match &mut at_start[next] {
                     Some(known) => known.keep_common(&arriving),
                     unknown => unknown.replace(arriving).is_none(),
@@ -98,7 +113,7 @@ pub fn run<'a>(
             }
         }
     }
-    Ok(Proof { checker, at_start })
+    Ok(at_start)
 }
 
 fn register_of(operand: &Operand) -> Register {

@@ -1,6 +1,8 @@
 //! What each register and spill slot is known to hold.
 
-use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_isa::Register;
 use zsim_mir::{Block, Phi};
 
@@ -19,7 +21,8 @@ const WIDEST: i32 = 16;
 #[derive(Clone, Default)]
 pub struct State {
     /// With the bytes that each place takes. A place that holds nothing known is absent.
-    places: FxHashMap<Place, (u32, Vec<Name>)>,
+    /// Most places hold the same in one block as in the next, so states share the lists.
+    places: FxHashMap<Place, (u32, Rc<[Name]>)>,
     pub bank: u32,
 }
 
@@ -33,7 +36,7 @@ impl State {
     }
 
     pub fn set(&mut self, register: Register, names: impl IntoIterator<Item = Name>) {
-        let names: Vec<_> = names.into_iter().collect();
+        let names: Rc<[Name]> = names.into_iter().collect();
         match names.is_empty() {
             true => self.places.remove(&Place::Register(register)),
             false => self.places.insert(Place::Register(register), (0, names)),
@@ -68,26 +71,32 @@ impl State {
                 self.places.remove(&Place::Stack(start));
             }
         }
-        self.places.insert(Place::Stack(address), (bytes, names));
+        self.places.insert(Place::Stack(address), (bytes, names.into()));
     }
 
     pub fn reload(&mut self, register: Register, address: i32) {
-        let names = self.places.get(&Place::Stack(address)).map(|(_, names)| names.clone());
+        let names = self.places.get(&Place::Stack(address)).map(|(_, names)| names.to_vec());
         self.set(register, names.unwrap_or_default());
     }
 
-    /// Whatever holds a phi's argument now holds the phi, and nothing else does.
-    pub fn across_edge(&self, names: &Names, phis: &[Phi], from: Block) -> State {
+    /// Whatever holds a phi's argument now holds the phi, and nothing else does. If `followers` is given, only
+    /// those places can hold a phi.
+    pub fn across_edge(&self, names: &Names, phis: &[Phi], from: Block, followers: Option<&FxHashSet<Place>>) -> State {
         let mut state = self.clone();
         let renamings: Vec<_> = phis.iter().map(|phi| (names.value(phi.arg(from)), names.value(phi.result))).collect();
-        for (_, held) in state.places.values_mut().filter(|_| !phis.is_empty()) {
+        let is_phi = |name: &Name| renamings.iter().any(|(_, result)| result.root == name.root);
+        for (place, (_, held)) in state.places.iter_mut().filter(|_| !phis.is_empty()) {
             let renamed = |&(arg, result): &(Name, Name)| {
                 let name = held.iter().find(|name| name.root == arg.root)?;
                 Some(names.plus(result, name.offset.wrapping_sub(arg.offset)))
             };
-            let gained: Vec<_> = renamings.iter().filter_map(renamed).collect();
-            held.retain(|name| renamings.iter().all(|(_, result)| result.root != name.root));
-            held.extend(gained);
+            let mut gained: Vec<Name> = renamings.iter().filter_map(renamed).collect();
+            if !gained.is_empty() && followers.is_some_and(|followers| !followers.contains(place)) {
+                gained.clear();
+            }
+            if !gained.is_empty() || held.iter().any(is_phi) {
+                *held = held.iter().copied().filter(|name| !is_phi(name)).chain(gained).collect();
+            }
         }
         state
     }
@@ -96,9 +105,11 @@ impl State {
     pub fn keep_common(&mut self, other: &State) -> bool {
         let mut shrank = false;
         self.places.retain(|place, (_, names)| {
-            let before = names.len();
-            names.retain(|name| other.places.get(place).is_some_and(|(_, theirs)| theirs.contains(name)));
-            shrank |= names.len() < before;
+            let theirs = other.places.get(place).map_or(&[][..], |(_, theirs)| theirs);
+            if !names.iter().all(|name| theirs.contains(name)) {
+                *names = names.iter().copied().filter(|name| theirs.contains(name)).collect();
+                shrank = true;
+            }
             !names.is_empty()
         });
         shrank
