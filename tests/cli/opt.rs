@@ -1,5 +1,9 @@
 //! The optimiser as users meet it, on C.
 
+mod aliasing;
+mod own_library;
+mod restrictions;
+
 use crate::support::{Sandbox, repository, run_c};
 
 fn optimised(source: &str) -> String {
