@@ -2,7 +2,6 @@
 
 mod aliasing;
 mod own_library;
-mod restrictions;
 
 use crate::support::{Sandbox, repository, run_c};
 

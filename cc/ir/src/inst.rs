@@ -120,6 +120,9 @@ pub struct MemoryAccess {
     /// A hash of the innermost structure member that is accessed, or 0. `alias.rs` says what it
     /// and the class promise.
     pub member: u16,
+    /// The copy or fill stands for a loop of the program's. That loop may be at work for the program's own `memcpy`
+    /// or `memset`, even from another unit, so only the library's routine may be called in its place.
+    pub replaces_loop: bool,
 }
 
 impl MemoryAccess {
@@ -129,6 +132,7 @@ impl MemoryAccess {
             volatile: false,
             class: AliasClass::Any,
             member: 0,
+            replaces_loop: false,
         }
     }
 

@@ -7,5 +7,9 @@ pub const FLOAT_PRINTER: &str = "__z_format_float";
 /// A function that gives 0, but whose calls the optimiser replaces by 1 where the argument is a constant.
 pub const CONSTANT_QUERY: &str = "__builtin_constant_p";
 
+/// The library's own `memcpy` and `memset`, under names that a program's definitions do not replace.
+pub const LIBRARY_COPY: &str = "__z_memcpy";
+pub const LIBRARY_FILL: &str = "__z_memset";
+
 /// The routines that a `Copy` or a `Fill` may become a call to.
 pub const BLOCK_ROUTINES: [&str; 3] = ["memcpy", "memmove", "memset"];

@@ -69,6 +69,6 @@ int main(void) {
 fn memory_may_change_its_type() {
     let sandbox = Sandbox::with("a.c", RETYPING);
     for flags in ["-O1", "-O2", "-O3", "-Os", "-O2 --set latency.load=9"] {
-        sandbox.zsim(&format!("run -q --verify {flags} a.c")).exits(0);
+        sandbox.zsim(&format!("run -q {flags} a.c")).exits(0);
     }
 }

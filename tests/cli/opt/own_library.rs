@@ -1,6 +1,6 @@
 //! A program may define the routines that the compiler calls for itself, and they never call themselves.
 
-use crate::support::{Sandbox, run_c};
+use crate::support::{Outcome, Sandbox};
 
 const LIMIT: &str = "--max-cycles 1000000";
 
@@ -19,6 +19,10 @@ const USER: &str = "#include <string.h>
     char first[64], second[64];
     volatile int size = 42;
     int main(void) { memset(first, 'x', size); memcpy(second, first, size); return strlen(second); }";
+
+fn run(source: &str, level: &str) -> Outcome {
+    Sandbox::with("a.c", source).zsim(&format!("run -q {LIMIT} {level} a.c"))
+}
 
 fn three_files() -> Sandbox {
     let sandbox = Sandbox::with("helpers.c", HELPERS);
@@ -42,10 +46,9 @@ fn a_helper_may_be_reached_through_a_pointer() {
         "{HELPERS}
         void (*volatile filler)(char *, int, unsigned long) = fill;
         void *memset(void *to, int byte, __SIZE_TYPE__ size) {{ filler(to, byte, size); return to; }}
-        {}",
-        USER.replace("#include <string.h>", "#include <string.h>\n")
+        {USER}"
     );
-    run_c(&source, &format!("{LIMIT} -O2")).exits(42);
+    run(&source, "-O2").exits(42);
 }
 
 #[test]
@@ -63,7 +66,7 @@ fn a_structure_copy_on_behalf_of_memcpy_is_done_in_place() {
         volatile int size = 250;
         int main(void) { memcpy(second, first, size); return second[120] + second[230]; }";
     for level in ["-O0", "-O2", "-Os"] {
-        run_c(source, &format!("{LIMIT} {level}")).exits(42);
+        run(source, level).exits(42);
     }
 }
 
@@ -74,5 +77,5 @@ fn a_programs_own_strlen_and_calloc_are_ordinary_functions() {
         size_t strlen(const char *text) { size_t n = 0; calls++; while (text[n]) n++; return n; }
         void *calloc(size_t count, size_t size) { calls++; return memset(malloc(count * size), 0, count * size); }
         int main(void) { char *volatile text = calloc(4, 10); return strlen(text) + 10 * calls; }";
-    run_c(source, &format!("{LIMIT} -O2")).exits(20);
+    run(source, "-O2").exits(20);
 }

@@ -123,10 +123,11 @@ impl FunctionParser<'_, '_> {
     }
 }
 
-/// access: [`align` N] [`volatile`] [`member` N] [`as` (`int` N | `float` | `double` | `pointer`)]
+/// access: [`align` N] [`volatile`] [`replaces_loop`] [`member` N] [`as` (`int` N | `float` | `double` | `pointer`)]
 fn access(lexer: &mut Lexer<'_>, assumed_align: u32) -> Parsed<MemoryAccess> {
     let align = lexer.number_after("align")?.unwrap_or(assumed_align as u16);
     let volatile = lexer.eat_word("volatile");
+    let replaces_loop = lexer.eat_word("replaces_loop");
     let member = lexer.number_after("member")?.unwrap_or(0);
     let class = if !lexer.eat_word("as") {
         AliasClass::Any
@@ -137,7 +138,7 @@ fn access(lexer: &mut Lexer<'_>, assumed_align: u32) -> Parsed<MemoryAccess> {
             .one_of(&[("float", AliasClass::Float), ("double", AliasClass::Double), ("pointer", AliasClass::Pointer)])
             .map_or_else(|| lexer.expected("`int`, `float`, `double` or `pointer`"), Ok)?
     };
-    Ok(MemoryAccess { align, volatile, class, member })
+    Ok(MemoryAccess { align, volatile, class, member, replaces_loop })
 }
 
 /// assembly: string [`volatile`] [`memory`] [`outputs` list] [`inputs` list] [`clobbers` list]

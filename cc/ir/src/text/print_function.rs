@@ -328,6 +328,7 @@ fn write_access(out: &mut String, access: MemoryAccess, assumed_align: u32) -> f
         write!(out, " align {}", access.align)?;
     }
     write_flag(out, "volatile", access.volatile)?;
+    write_flag(out, "replaces_loop", access.replaces_loop)?;
     if access.member != 0 {
         write!(out, " member {}", access.member)?;
     }

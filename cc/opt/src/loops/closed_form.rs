@@ -109,7 +109,8 @@ fn may_introduce(function: &Function, routine: &str) -> bool {
 fn emit_transfer(evolutions: &mut Evolutions, memory: &Memory, store: Value, passes: &Linear) -> Option<()> {
     let (function, context) = (&*evolutions.folder.function, evolutions.folder.context);
     let Kind::Store { address, value, .. } = *function.kind(store) else { return None };
-    let access = MemoryAccess::aligned(plain_access(function, store)?.align.into());
+    let align = plain_access(function, store)?.align;
+    let access = MemoryAccess { replaces_loop: true, ..MemoryAccess::aligned(align.into()) };
     let (element, offset) = (i128::from(context.model.size(function.ty(value))), context.model.offset());
     let is_narrow = element < context.model.word_bytes().into();
     let is_short = passes.as_constant().is_some_and(|passes| passes * element < LEAST_BYTES);

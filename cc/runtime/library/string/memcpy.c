@@ -68,6 +68,9 @@ static void *copy_upwards(void *target, const void *source, size_t size) {
 
 void *memcpy(void *, const void *, size_t) __attribute__((alias("copy_upwards")));
 
+/* What the compiler calls in place of a loop, which may itself be part of a program's own memcpy. */
+void *__z_memcpy(void *, const void *, size_t) __attribute__((alias("copy_upwards")));
+
 void *memmove(void *target, const void *source, size_t size) {
     if ((uintptr_t)((uintptr_t)target - (uintptr_t)source) >= size) return copy_upwards(target, source, size);
     char *to = (char *)target + size;

@@ -29,3 +29,6 @@ void *memset(void *target, int value, size_t size) {
     if (size & 1) *to = byte;
     return target;
 }
+
+/* What the compiler calls in place of a loop, which may itself be part of a program's own memset. */
+void *__z_memset(void *, int, size_t) __attribute__((alias("memset")));

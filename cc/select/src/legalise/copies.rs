@@ -1,6 +1,7 @@
 //! Copying and filling memory: inline if it is small, and otherwise by the C library or by a loop.
 
 use smallvec::SmallVec;
+use zsim_ir::names::{LIBRARY_COPY, LIBRARY_FILL};
 use zsim_ir::{Hint, Kind, Leaf, MemoryAccess, Op, Type, Value};
 use zsim_isa::File;
 
@@ -39,7 +40,11 @@ impl Legaliser<'_> {
             }
             return;
         }
-        let routine = Routine::Named(if may_overlap { "memmove" } else { "memcpy" });
+        let routine = Routine::Named(match (may_overlap, access.replaces_loop) {
+            (true, _) => "memmove",
+            (false, false) => "memcpy",
+            (false, true) => LIBRARY_COPY,
+        });
         let size = self.extend(size, self.out.model.pointer_bits, false);
         if self.space(to) == 0 && self.space(from) == 0 && !self.is_routine(routine) {
             self.call_routine(routine, &[to, from, size], Type::VOID);
@@ -74,8 +79,9 @@ impl Legaliser<'_> {
             return;
         }
         let size = self.extend(size, self.out.model.pointer_bits, false);
-        if self.space(to) == 0 && !self.is_routine(Routine::Named("memset")) {
-            self.call_routine(Routine::Named("memset"), &[to, byte, size], Type::VOID);
+        let routine = Routine::Named(if access.replaces_loop { LIBRARY_FILL } else { "memset" });
+        if self.space(to) == 0 && !self.is_routine(routine) {
+            self.call_routine(routine, &[to, byte, size], Type::VOID);
             return;
         }
         let backwards = self.truth(false);

@@ -1,6 +1,6 @@
 //! The support routines, which have libgcc's names and meanings.
 
-use zsim_ir::names::BLOCK_ROUTINES;
+use zsim_ir::names::{BLOCK_ROUTINES, LIBRARY_COPY, LIBRARY_FILL};
 use zsim_ir::{Callee, Leaf, Module, Op, SymbolKind, Type, Value};
 
 use super::{Legaliser, Parts};
@@ -81,6 +81,7 @@ pub fn declare_support(module: &mut Module) {
     let word_bits = module.model.word_bits;
     let modes = MODES.iter().map(|mode| mode.0).filter(|&bits| bits == word_bits || bits >= 32);
     let mut routines = Vec::from(BLOCK_ROUTINES.map(Routine::Named));
+    routines.extend([LIBRARY_COPY, LIBRARY_FILL].map(Routine::Named));
     for bits in modes.clone() {
         routines.extend(INTEGER_ROUTINES.map(|(op, _)| Routine::Integer(op, bits)));
     }
