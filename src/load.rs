@@ -9,10 +9,11 @@ use clap::ValueHint;
 use zsim_asm::Executable;
 use zsim_driver::{Compiler, Input, Level};
 use zsim_host::Host;
+use zsim_report::source::SourceFinder;
 use zsim_sim::{Engine, Simulator};
 
 use crate::build_args::BuildArgs;
-use crate::outputs::{print_report, print_warning, refuse_to_overwrite};
+use crate::outputs::{print_report, print_warning};
 
 /// The exit status when there is no program to run.
 pub const CANNOT_LOAD: u8 = 125;
@@ -37,6 +38,7 @@ impl ProgramArgs {
     /// The program ready to run, and the level that it was built at, if it was built just now.
     pub fn simulator(&self, default_level: Level, engine: Engine) -> anyhow::Result<(Simulator, Option<Level>)> {
         let (host, (executable, level)) = (self.host()?, self.load(default_level)?);
+        zsim_files::check_outputs()?;
         Ok((Simulator::new(executable, host, engine).context("cannot reserve the machine's memory")?, level))
     }
 
@@ -73,7 +75,7 @@ impl ProgramArgs {
     }
 
     fn load_executable(&self, path: &Path) -> anyhow::Result<Executable> {
-        let executable = Executable::load(std::fs::read(path)?)?;
+        let executable = Executable::load(zsim_files::read_at_most(path, zsim_files::MAX_FILE_BYTES)?)?;
         if self.build.machine.machine.is_some() {
             let mut built_for = executable.machine.clone();
             built_for.retime(&self.build.machine.set)?;
@@ -91,10 +93,17 @@ impl ProgramArgs {
         Ok(executable)
     }
 
-    /// Fails if any of these outputs would replace one of the files.
-    pub fn refuse_to_overwrite<'a>(&self, outputs: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<()> {
-        let inputs: Vec<&Path> = self.files.iter().map(PathBuf::as_path).chain(self.build.machine.file()).collect();
-        outputs.into_iter().try_for_each(|output| refuse_to_overwrite(&inputs, output))
+    /// Protects the files before they are read, so that an output of the same name is refused at once.
+    pub fn note_files(&self) {
+        for path in &self.files {
+            zsim_files::note_named_file(path);
+        }
+    }
+
+    /// For the sources of the program that `simulator` loaded.
+    pub fn source_finder(&self, executable: &Executable) -> SourceFinder {
+        let binary = self.files.iter().find(|path| !Input::file(path).is_source());
+        SourceFinder::new(executable.section(SourceFinder::SECTION), binary.map(PathBuf::as_path))
     }
 
     /// A host joined to this process's streams, with the program's arguments and folders.

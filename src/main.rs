@@ -8,6 +8,7 @@ mod options;
 mod outputs;
 mod response_files;
 mod stretches;
+mod values;
 
 use std::process::ExitCode;
 
@@ -34,6 +35,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    zsim_files::note_open_file(std::io::stdin(), "standard input");
     let arguments = build_args::respell(std::env::args_os().collect(), &Cli::command());
     Cli::parse_from(arguments).command.run().unwrap_or_else(|error| {
         print_error(error);
@@ -47,6 +49,14 @@ fn print_error(error: anyhow::Error) {
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
         return;
     }
-    let report = error.downcast::<Report>().unwrap_or_else(|error| Report::error(format!("{error:#}")));
-    outputs::print_report(&report);
+    outputs::print_report(&as_report(&error));
+}
+
+/// A library's report keeps its places, and takes on the contexts that the command added on the way out.
+fn as_report(error: &anyhow::Error) -> Report {
+    let mut report = Report::from_error(error.root_cause());
+    for context in error.chain().rev().skip(1) {
+        report = report.within(&context.to_string());
+    }
+    report
 }

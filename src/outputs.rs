@@ -1,46 +1,56 @@
-//! What commands write: messages, standard output, and files that must not replace an input.
+//! What commands write: messages, standard output, and the files that their options name.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use zsim_diag::{Diagnostic, Report, Severity, Span};
-use zsim_driver::{Input, write_atomically};
+use zsim_diag::{Diagnostic, Report, Result, Severity, Span, ensure};
+use zsim_driver::Input;
+use zsim_files::Output;
 
-const STANDARD_OUTPUT: &str = "-";
+pub const STANDARD_OUTPUT: &str = "-";
 
-/// A file that may have been asked for, and what makes its text.
-pub type Output<'a> = (&'a Option<PathBuf>, &'a dyn Fn() -> String);
+/// Claims the path of an output that is not source text.
+pub fn claim(path: &Path) -> Result<Output> {
+    refuse_source(Output::new(path)?)
+}
 
-/// The tables are left out if a file is standard output. One that cannot be written does not lose the others.
-pub fn write(quiet: bool, tables: &dyn Fn() -> String, files: &[Output<'_>]) -> Result<(), Report> {
-    let terminal = Path::new(STANDARD_OUTPUT);
-    let mut wanted: Vec<_> = files.iter().filter_map(|&(path, text)| Some((path.as_deref()?, text))).collect();
-    if !quiet && wanted.iter().all(|&(path, _)| path != terminal) {
-        wanted.push((terminal, tables));
-    }
-    let written: Vec<_> = wanted.iter().map(|(path, text)| write_atomically(path, text().as_bytes(), false)).collect();
-    written.into_iter().collect()
+/// The same for an option that may be absent.
+pub fn claim_if_given(path: &Option<PathBuf>) -> Result<Option<Output>> {
+    path.as_deref().map(claim).transpose()
 }
 
 /// A source is safe even if it is no input, since a flag whose value was forgotten takes the first one.
-pub fn refuse_to_overwrite(inputs: &[impl AsRef<Path>], output: &Path) -> anyhow::Result<()> {
-    refuse_to_overwrite_input(inputs, output)?;
-    let is_source = output.is_file() && Input::file(output).is_source();
-    anyhow::ensure!(!is_source, "the output '{}' is a source file; is a name missing before it?", output.display());
-    Ok(())
+pub fn refuse_source(output: Output) -> Result<Output> {
+    let path = output.path();
+    let is_source = output.is_file() && path.is_file() && Input::file(path).is_source();
+    ensure!(!is_source, "the output '{}' is a source file; is a name missing before it?", path.display());
+    Ok(output)
 }
 
-/// For an output that is itself source text.
-pub fn refuse_to_overwrite_input(inputs: &[impl AsRef<Path>], output: &Path) -> anyhow::Result<()> {
-    let Some(real) = output.canonicalize().ok().filter(|real| real.is_file()) else { return Ok(()) };
-    let is_input = inputs.iter().any(|input| input.as_ref().canonicalize().is_ok_and(|path| path == real));
-    anyhow::ensure!(!is_input, "the output '{}' is also an input", output.display());
-    Ok(())
+/// A file that may have been asked for, and what makes its text.
+pub type ResultFile<'a> = (Option<Output>, &'a dyn Fn() -> String);
+
+/// Writes a command's files, and then its tables unless a file went to standard output. One that cannot be written
+/// does not lose the others.
+pub fn write_results<const N: usize>(quiet: bool, tables: &dyn Fn() -> String, files: [ResultFile; N]) -> Result<()> {
+    let mut errors = Report::default();
+    let mut shows_tables = !quiet;
+    for (output, text) in files {
+        let Some(output) = output else { continue };
+        shows_tables &= !output.is_standard_output();
+        if let Err(error) = output.save(text().as_bytes()) {
+            errors.append(error);
+        }
+    }
+    if shows_tables && let Err(error) = print(tables()) {
+        errors.append(error);
+    }
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
 /// Unlike `print!`, this does not mind a closed pipe.
-pub fn print(text: impl AsRef<[u8]>) -> Result<(), Report> {
-    write_atomically(Path::new(STANDARD_OUTPUT), text.as_ref(), false)
+pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    zsim_files::write(STANDARD_OUTPUT, text.as_ref())
 }
 
 pub fn print_note(text: &str) {

@@ -17,7 +17,7 @@ pub fn expand(mut arguments: Vec<OsString>) -> Result<Vec<OsString>> {
         };
         files += 1;
         ensure!(files <= MAX_FILES, "more than {MAX_FILES} response files; does '{path}' name itself?");
-        let text = zsim_driver::Input::file(path).read()?;
+        let text = zsim_files::read(path)?;
         let words = split(String::from_utf8_lossy(&text).trim_start_matches('\u{FEFF}'));
         arguments.extend(
             words

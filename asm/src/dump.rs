@@ -49,6 +49,11 @@ impl Dump {
         Ok(Dump { machine, lines: LineTable::read(&object.sections), object, addresses, is_linked, sorted })
     }
 
+    /// The contents of a section, or nothing.
+    pub fn section(&self, name: &str) -> &[u8] {
+        self.object.section(name).unwrap_or_default()
+    }
+
     pub fn write_sections(&self, out: &mut impl Write) -> fmt::Result {
         writeln!(out, "{:<8} {:>10} {:>6} {:>5}  {:<9} name", "address", "bytes", "align", "space", "kind")?;
         self.object.sections.iter().zip(&self.addresses).try_for_each(|(section, Address { space, start })| {

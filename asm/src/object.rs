@@ -133,6 +133,11 @@ impl Object {
         self.sections.iter().find(|section| &*section.name == name).map(|section| &section.bytes[..])
     }
 
+    /// Adds a section that is not loaded.
+    pub fn add_section(&mut self, name: &str, bytes: &[u8]) {
+        self.sections.push(Section::unloaded(name, bytes.to_vec()));
+    }
+
     /// The bytes that its sections of one kind take.
     pub fn size(&self, kind: SectionKind) -> u64 {
         self.sections.iter().filter(|section| section.kind == kind).map(|section| u64::from(section.size)).sum()

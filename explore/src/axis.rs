@@ -7,6 +7,8 @@
 
 use std::str::FromStr;
 
+use zsim_diag::{Context, Report, Result, bail, ensure};
+
 /// The most machines in a sweep, and so the most values of one key.
 pub(crate) const MOST_POINTS: usize = 100_000;
 /// The key whose values are presets and machine files.
@@ -22,10 +24,10 @@ pub struct Axis {
 }
 
 impl FromStr for Axis {
-    type Err = String;
+    type Err = Report;
 
-    fn from_str(text: &str) -> Result<Axis, String> {
-        let (keys, items) = text.split_once('=').ok_or("expected KEY=VALUES, as in latency.load=1,2,4 or =1..3")?;
+    fn from_str(text: &str) -> Result<Axis> {
+        let (keys, items) = text.split_once('=').context("expected KEY=VALUES, as in latency.load=1,2,4 or =1..3")?;
         let keys = words(keys, ':');
         let mut steps = Vec::new();
         for item in words(items, ',') {
@@ -35,9 +37,12 @@ impl FromStr for Axis {
             }
         }
         for step in &steps {
-            if step.len() != keys.len() {
-                return Err(format!("'{}' should give {} values, one for each key", step.join(":"), keys.len()));
-            }
+            ensure!(
+                step.len() == keys.len(),
+                "'{}' should give {} values, one for each key",
+                step.join(":"),
+                keys.len()
+            );
             keys.iter().zip(step).try_for_each(|(key, value)| check(key, value))?;
         }
         Ok(Axis { keys, steps })
@@ -49,25 +54,21 @@ fn words(text: &str, separator: char) -> Vec<String> {
 }
 
 /// The numbers of a range, both ends included, or else the item itself.
-fn expand(item: String) -> Result<Vec<String>, String> {
+fn expand(item: String) -> Result<Vec<String>> {
     let ends = item.split_once("..").and_then(|(first, last)| Some((first.parse().ok()?, last.parse::<u64>().ok()?)));
     match ends {
         None => Ok(vec![item]),
-        Some((first, last)) if last < first => Err(format!("the range {item} runs backwards")),
+        Some((first, last)) if last < first => bail!("the range {item} runs backwards"),
         Some((first, last)) if last - first >= MOST_POINTS as u64 => {
-            Err(format!("the range {item} has more than {MOST_POINTS} values"))
+            bail!("the range {item} has more than {MOST_POINTS} values")
         }
         Some((first, last)) => Ok((first..=last).map(|number| number.to_string()).collect()),
     }
 }
 
-fn check(key: &str, value: &str) -> Result<(), String> {
-    if key.is_empty() || value.is_empty() {
-        return Err("a key or a value is empty".to_owned());
-    }
-    if key.starts_with(HAS) && is_present(value).is_none() {
-        return Err(format!("{key} is yes or no, not '{value}'"));
-    }
+fn check(key: &str, value: &str) -> Result<()> {
+    ensure!(!key.is_empty() && !value.is_empty(), "a key or a value is empty");
+    ensure!(!key.starts_with(HAS) || is_present(value).is_some(), "{key} is yes or no, not '{value}'");
     Ok(())
 }
 
@@ -84,7 +85,7 @@ pub(crate) fn is_present(value: &str) -> Option<bool> {
 mod tests {
     use super::*;
 
-    fn steps(text: &str) -> Result<String, String> {
+    fn steps(text: &str) -> Result<String> {
         Ok(text.parse::<Axis>()?.steps.iter().map(|step| step.join("&")).collect::<Vec<_>>().join(" "))
     }
 

@@ -1,18 +1,44 @@
 //! Digests of all that results depend on, so that rows from different inputs are never mixed.
+//!
+//! The files come from the record of what was read, so nothing here knows how one file can name another.
 
+use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use xxhash_rust::xxh3::Xxh3;
-use zsim_diag::Report;
+use zsim_diag::Result;
 use zsim_driver::{Compiler, Input, Stage};
+use zsim_files::FileRead;
 use zsim_isa::Machine;
 
 use crate::{Program, Sweep};
 
-fn digest(value: impl Hash) -> String {
+/// Paths, each with a digest of what its file held.
+pub(crate) type FileDigests = BTreeMap<String, String>;
+
+pub(crate) fn digest(value: impl Hash) -> String {
     let mut hasher = Xxh3::new();
     value.hash(&mut hasher);
     format!("{:016x}", hasher.digest())
+}
+
+pub(crate) fn file_digests(files: &[FileRead]) -> FileDigests {
+    files.iter().map(|file| (file.path.to_string_lossy().into_owned(), format!("{:016x}", file.digest))).collect()
+}
+
+/// Whether these files still hold what they did.
+pub(crate) fn are_unchanged(files: &FileDigests) -> bool {
+    let (_, now) = zsim_files::record(|| files.keys().try_for_each(|path| zsim_files::read(path).map(drop)));
+    file_digests(&now) == *files
+}
+
+/// What all the shards of a sweep must share.
+pub(crate) struct SweepFingerprint {
+    pub digest: String,
+    /// Of the part that every row depends on: the command, its standard input, and the build of zsim.
+    pub conditions: String,
+    /// The files that `digest` covers. A row can read more, such as a header that only its machine includes.
+    pub files: FileDigests,
 }
 
 impl Sweep {
@@ -22,28 +48,41 @@ impl Sweep {
         digest(format!("{:?}", (space, programs, options, arguments, function, max_cycles, exit_status, check)))
     }
 
-    /// Of the whole sweep, which its shards must share. It fails if no machine is legal or a file cannot be read.
-    pub(crate) fn fingerprint(&self) -> Result<String, Report> {
+    /// It fails if no machine is legal, or a program's file cannot be read.
+    pub(crate) fn fingerprint(&self) -> Result<SweepFingerprint> {
         let first = self.space.first_machine()?;
-        let bases = self.space.bases().into_iter().map(|base| Machine::load(base, &[]).ok().map(|it| it.to_bytes()));
-        let mut programs = Vec::new();
+        let (readable, mut files) = zsim_files::record(|| {
+            for base in self.space.bases() {
+                // One that is not legal by itself is read all the same.
+                Machine::load(base, &[]).ok();
+            }
+            self.programs.iter().flat_map(|program| &program.inputs).try_for_each(|input| input.read().map(drop))
+        });
+        readable?;
         for program in &self.programs {
-            program.inputs().iter().try_for_each(|input| input.read().map(drop))?;
-            programs.push(self.row_fingerprint(program, &first));
+            files.extend(self.files_found_by_preprocessing(program, &first));
         }
-        Ok(digest((self.request_fingerprint(), bases.collect::<Vec<_>>(), programs)))
+
+        let files = file_digests(&files);
+        let date = zsim_driver::source_date();
+        let conditions = digest((self.request_fingerprint(), &self.input, zsim_files::digest_of_this_program()?, date));
+        Ok(SweepFingerprint { digest: digest((&conditions, &files)), conditions, files })
     }
 
-    /// Of a machine, and of a program as that machine sees it, headers included.
-    pub(crate) fn row_fingerprint(&self, program: &Program, machine: &Machine) -> String {
-        let inputs = program.inputs();
-        let files: Vec<Option<Vec<u8>>> = inputs.iter().map(|it| it.read().ok().map(|text| text.to_vec())).collect();
-        let (assembly, sources): (Vec<_>, _) =
-            inputs.into_iter().filter(Input::is_source).partition(Input::is_assembly);
+    /// Of a machine, and of the files that a program's `#include` lines lead to now on that machine.
+    pub(crate) fn row_fingerprint(&self, sweep: &SweepFingerprint, program: &Program, machine: &Machine) -> String {
+        let files = file_digests(&self.files_found_by_preprocessing(program, machine));
+        digest((&sweep.conditions, machine.to_bytes(), files))
+    }
+
+    /// Assembly is assembled too, since it has directives of its own that read files.
+    fn files_found_by_preprocessing(&self, program: &Program, machine: &Machine) -> Vec<FileRead> {
+        let sources = program.inputs.iter().filter(|input| input.is_source()).cloned();
+        let (assembly, others): (Vec<Input>, Vec<Input>) = sources.partition(Input::is_assembly);
         let compiler = Compiler::new(machine, &self.options);
-        let stages = [(sources, Stage::Preprocessed { markers: false }), (assembly, Stage::Object)];
-        let units = stages.iter().flat_map(|(inputs, stage)| compiler.translate(inputs, *stage));
-        let texts: Vec<_> = units.flatten().map(|unit| unit.ok().map(|unit| unit.bytes)).collect();
-        digest((env!("CARGO_PKG_VERSION"), machine.to_bytes(), files, texts, &self.input))
+        // The row reports any errors when it is built.
+        compiler.translate(&others, Stage::Preprocessed { markers: false }).ok();
+        compiler.translate(&assembly, Stage::Object).ok();
+        compiler.take_dependencies().files
     }
 }

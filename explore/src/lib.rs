@@ -1,13 +1,15 @@
 //! Design-space exploration.
 //!
-//! A [`Space`] is the machines that some [`Axis`] values span. A [`Sweep`] builds, runs and checks its programs on
-//! each, which gives a [`Row`] for every pair. A [`Journal`] keeps rows as they finish, and [`Results`] shows them.
+//! A [`Space`] is the machines that some [`Axis`] values span. A [`Sweep`] pairs each with some programs. A [`Job`]
+//! builds, runs and checks the pairs of one shard, which gives a [`Row`] for each. A [`Journal`] keeps rows as they
+//! finish, and [`Results`] shows them.
 
 #![forbid(unsafe_code)]
 
 mod axis;
 mod effects;
 mod fingerprint;
+mod job;
 mod journal;
 mod measure;
 mod merge;
@@ -18,6 +20,7 @@ mod space;
 mod sweep;
 
 pub use axis::Axis;
+pub use job::Job;
 pub use journal::Journal;
 pub use merge::merge;
 pub use results::Results;

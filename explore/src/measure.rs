@@ -7,6 +7,7 @@ use zsim_asm::{Executable, parcel_at};
 use zsim_diag::{Report, Severity};
 use zsim_difftest::{StandardInput, Subject, Verdict, compare};
 use zsim_driver::{Compiler, Input, Options};
+use zsim_files::FileRead;
 use zsim_host::Host;
 use zsim_ir::Inlining;
 use zsim_isa::Machine;
@@ -46,27 +47,46 @@ impl From<Report> for Failure {
     }
 }
 
+/// A program that is ready to be measured.
+pub(crate) struct Built {
+    inputs: Vec<Input>,
+    elf: Vec<u8>,
+}
+
+/// A bug that one odd machine brings out must not end the sweep.
+fn surviving_crashes<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Failure::new(Status::Mismatch, "zsim crashed")))
+}
+
 impl Sweep {
-    pub(crate) fn measure(&self, program: &Program, machine: &Machine) -> Result<Measurement, Failure> {
-        let attempt = || {
-            let inputs = self.inputs(program, machine)?;
+    /// Gives the files that the build read too, whether or not it succeeded.
+    pub(crate) fn build(&self, program: &Program, machine: &Machine) -> (Result<Built, Failure>, Vec<FileRead>) {
+        let options = Options { verify_library: self.check != Check::None, ..self.options.clone() };
+        let compiler = Compiler::new(machine, &options);
+        let built = surviving_crashes(|| {
+            let inputs = self.inputs(program, &compiler)?;
+            Ok(Built { elf: compiler.executable(&inputs)?, inputs })
+        });
+        (built, compiler.take_dependencies().files)
+    }
+
+    pub(crate) fn measure(&self, program: &Program, machine: &Machine, built: Built) -> Result<Measurement, Failure> {
+        surviving_crashes(|| {
             let name = program.inputs[0].path.file_stem().unwrap_or_default().as_encoded_bytes().to_vec();
             let arguments = [&[name], &self.arguments[..]].concat();
-            let (measurement, cycles) = self.time(machine, &inputs, &arguments)?;
+            let (measurement, cycles) = self.time(built.elf, &arguments)?;
             if self.check != Check::None {
-                self.check(machine, inputs, arguments, cycles)?;
+                self.check(machine, built.inputs, arguments, cycles)?;
             }
             Ok(measurement)
-        };
-        // A bug that one odd machine brings out must not end the sweep.
-        catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| Err(Failure::new(Status::Mismatch, "zsim crashed")))
+        })
     }
 
     /// The program's files. If a function is measured they become IR, in which it is marked as never inlined.
-    fn inputs(&self, program: &Program, machine: &Machine) -> Result<Vec<Input>, Report> {
-        let Some(name) = &self.function else { return Ok(program.inputs()) };
-        let (sources, mut inputs): (Vec<Input>, Vec<Input>) = program.inputs().into_iter().partition(Input::has_ir);
-        for (mut module, source) in Compiler::new(machine, &self.options).modules(&sources)?.into_iter().zip(sources) {
+    fn inputs(&self, program: &Program, compiler: &Compiler) -> Result<Vec<Input>, Report> {
+        let Some(name) = &self.function else { return Ok(program.inputs.clone()) };
+        let (sources, mut inputs): (Vec<Input>, Vec<Input>) = program.inputs.iter().cloned().partition(Input::has_ir);
+        for (mut module, source) in compiler.modules(&sources)?.into_iter().zip(sources) {
             match module.find(name).and_then(|symbol| module.functions[symbol].as_mut()) {
                 Some(function) => {
                     function.inlining = Inlining::Never;
@@ -79,10 +99,8 @@ impl Sweep {
     }
 
     /// What is measured, and the cycles of the whole run.
-    fn time(&self, machine: &Machine, inputs: &[Input], arguments: &[Vec<u8>]) -> Result<(Measurement, u64), Failure> {
+    fn time(&self, elf: Vec<u8>, arguments: &[Vec<u8>]) -> Result<(Measurement, u64), Failure> {
         let failed = |error: &dyn std::fmt::Display| Failure::new(Status::Failed, error.to_string());
-        let options = Options { verify_library: self.check != Check::None, ..self.options.clone() };
-        let elf = Compiler::new(machine, &options).executable(inputs)?;
         let executable = Executable::load(elf).map_err(|error| failed(&error))?;
         let mut profiler = self.function.as_ref().map(|name| (name, Profiler::new(&executable)));
         let host = Host::capturing(arguments.to_vec(), self.input.clone());

@@ -1,5 +1,6 @@
 //! What came of one program on one machine. This is its JSON form too.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{MapAccess, Visitor};
@@ -25,6 +26,9 @@ pub struct Row {
     pub format: u32,
     /// Tells the sweep from any other.
     pub sweep: String,
+    /// Digests of the files that this row read and that `sweep` does not cover.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub other_files: BTreeMap<String, String>,
     /// Counting from 0: all the programs on the first point, then on the second, and so on.
     pub row: usize,
     pub points: usize,

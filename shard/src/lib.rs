@@ -5,6 +5,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use zsim_diag::{Context, Report, Result, ensure};
+
 /// A message names at most this many missing shards.
 const MOST_NAMED: usize = 20;
 
@@ -30,21 +32,22 @@ impl Shard {
     }
 
     /// An error that names the shards that a merge lacks, if there are any.
-    pub fn require_none(missing: impl IntoIterator<Item = Shard>) -> Result<(), String> {
+    pub fn require_none(missing: impl IntoIterator<Item = Shard>) -> Result<()> {
         let mut names = missing.into_iter().map(|shard| shard.to_string());
         let named = names.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
         let more = if names.next().is_some() { " and more" } else { "" };
-        if named.is_empty() { Ok(()) } else { Err(format!("shards are missing: {named}{more}")) }
+        ensure!(named.is_empty(), "shards are missing: {named}{more}");
+        Ok(())
     }
 }
 
 impl FromStr for Shard {
-    type Err = &'static str;
+    type Err = Report;
 
-    fn from_str(text: &str) -> Result<Shard, Self::Err> {
+    fn from_str(text: &str) -> Result<Shard> {
         let read = |number: &str| number.parse::<u32>().ok().map(u64::from);
         let shard = text.split_once('/').and_then(|(k, n)| Some(Shard { number: read(k)?, count: read(n)? }));
-        shard.filter(|shard| (1..=shard.count).contains(&shard.number)).ok_or("expected K/N, with K from 1 to N")
+        shard.filter(|shard| (1..=shard.count).contains(&shard.number)).context("expected K/N, with K from 1 to N")
     }
 }
 

@@ -71,7 +71,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         interrupt: &interrupt,
         complain: crate::print_error,
     };
-    let program = Program::new(&executable);
+    let mut program = Program::new(&executable);
+    program.sources = args.program.source_finder(&executable);
     let succeeded = zsim_debug::converse(Debugger::new(&program, simulator), &conversation)?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
-use anyhow::Context;
 use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use zsim_driver::{Level, Options};
-use zsim_explore::{Axis, Check, Journal, Program, Results, Space, Sweep};
+use zsim_explore::{Axis, Check, Job, Journal, Program, Results, Space, Sweep};
+use zsim_files::Output;
 use zsim_shard::Shard;
 
 use crate::ending::{INTERRUPTED, interrupt_on_ctrl_c};
 use crate::build_args::BuildArgs;
-use crate::outputs::{self, Output, print_note};
+use crate::outputs::{self, ResultFile, claim_if_given, print_note, print_warning};
+use crate::values::parsed;
 
 /// Compare machines: build, run and check programs on each
 #[derive(clap::Args)]
@@ -35,7 +36,7 @@ pub struct Args {
     #[arg(required_unless_present = "merge", value_name = "PROGRAM", value_hint = ValueHint::FilePath)]
     programs: Vec<PathBuf>,
     /// Values to try for a machine key, for 'machine', or for 'has.INSTRUCTION'
-    #[arg(long, value_name = "KEY=VALUES")]
+    #[arg(long, value_name = "KEY=VALUES", value_parser = parsed::<Axis>)]
     vary: Vec<Axis>,
     /// Measure only the calls of this function, which is kept from being inlined
     #[arg(long, value_name = "NAME")]
@@ -74,8 +75,11 @@ pub struct Args {
     #[arg(long, value_name = "FOLDER", default_value = ".", value_hint = ValueHint::DirPath)]
     journal: PathBuf,
     /// Run only the Kth of N equal shares of the machines, counting from 1
-    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE)]
+    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE, value_parser = parsed::<Shard>)]
     shard: Shard,
+    /// Run nothing, but fail unless this --jsonl file has the command's rows, for the sources as they are now
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "merge")]
+    is_current: Option<PathBuf>,
     /// Run nothing, but join the --jsonl files of all the shards of a sweep
     #[arg(long, value_name = "FILE", num_args = 1.., value_hint = ValueHint::FilePath)]
     #[arg(conflicts_with_all = ["programs", "vary", "shard", "function"])]
@@ -87,43 +91,68 @@ pub struct Args {
     build: BuildArgs,
 }
 
+struct Outputs {
+    jsonl: Option<Output>,
+    csv: Option<Output>,
+    html: Option<Output>,
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !args.merge.is_empty() {
-        args.refuse_to_overwrite(args.merge.clone())?;
-        return args.report(&zsim_explore::merge(&args.merge)?);
+        let results = zsim_explore::merge(&args.merge)?;
+        return args.report(&results, args.claim_outputs()?);
     }
-    let sweep = args.sweep()?;
-    sweep.validate()?;
-    args.refuse_to_overwrite(sweep.files())?;
-    let (interrupt, size) = (interrupt_on_ctrl_c()?, sweep.size(args.shard));
-    let mut journal = Journal::open(&args.journal, &sweep, args.shard)?;
-    let bar = if args.quiet { ProgressBar::hidden() } else { ProgressBar::new(size as u64) };
-    let bar = bar.with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} rows, {eta} left")?);
-    let (bar, mut taken_over) = (bar.with_finish(ProgressFinish::AndClear), 0);
-    let threads = args.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
-    let results = sweep.run(args.shard, threads, &mut journal, |done, resumed| {
-        bar.set_position(done as u64);
-        if std::mem::replace(&mut taken_over, resumed) != resumed {
-            bar.reset_eta();
-        }
-        if interrupt.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    })?;
-    drop(bar);
-    let Some(results) = results else {
+    let job = Job::new(args.sweep()?, args.shard)?;
+    if let Some(path) = &args.is_current {
+        job.require_results_in(path)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let outputs = args.claim_outputs()?;
+    let mut journal = job.open_journal(&args.journal)?;
+    if let rows @ 1.. = journal.distrusted_rows() {
+        print_warning(format!("ignoring the journal's rows that were changed or are from another build of zsim: {rows}"));
+    }
+    let Some(results) = args.run_with_progress(job, &mut journal)? else {
         print_note(&format!("interrupted; the same command resumes from {}", journal.path().display()));
         return Ok(ExitCode::from(INTERRUPTED));
     };
-    if taken_over > 0 && !args.quiet {
-        print_note(&format!("resumed, with {taken_over} of {size} rows already finished"));
+    let status = args.report(&results, outputs);
+    if status.is_ok() {
+        journal.remove()?;
+    } else {
+        print_note("the rows are kept, and a rerun with any outputs uses them");
     }
-    let status = args.report(&results).inspect_err(|_| print_note("the rows are kept, and a rerun with any outputs uses them"))?;
-    journal.remove()?;
-    Ok(status)
+    status
 }
 
 impl Args {
+    /// Gives `None` after Ctrl-C.
+    fn run_with_progress(&self, job: Job, journal: &mut Journal) -> anyhow::Result<Option<Results>> {
+        let (interrupt, size) = (interrupt_on_ctrl_c()?, job.size());
+        let bar = if self.quiet { ProgressBar::hidden() } else { ProgressBar::new(size as u64) };
+        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} rows, {eta} left")?;
+        let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+
+        let mut taken_over = 0;
+        let results = job.run(self.jobs.map_or_else(cores, usize::from), journal, |done, resumed| {
+            bar.set_position(done as u64);
+            // Rows from the journal say nothing of how long the others will take.
+            if resumed != taken_over {
+                taken_over = resumed;
+                bar.reset_eta();
+            }
+            if interrupt.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        drop(bar);
+        if results.is_some() && taken_over > 0 && !self.quiet {
+            print_note(&format!("resumed, with {taken_over} of {size} rows already finished"));
+        }
+        Ok(results)
+    }
+
     fn sweep(&self) -> anyhow::Result<Sweep> {
-        let read = |path: &PathBuf| std::fs::read(path).with_context(|| format!("cannot read '{}'", path.display()));
         let machine = self.build.machine.clone();
         let invocation = self.build.invocation(Level::O2)?;
         invocation.refuse_link_reports()?;
@@ -133,7 +162,7 @@ impl Args {
             // These machines are used once, and would push the user's own out of the cache.
             options: Options { no_disk_cache: true, ..invocation.options },
             arguments: self.arguments.iter().map(|word| word.as_encoded_bytes().to_vec()).collect(),
-            input: self.input.as_ref().map(read).transpose()?.unwrap_or_default(),
+            input: self.input.as_ref().map(zsim_files::read).transpose()?.unwrap_or_default(),
             function: self.function.clone(),
             max_cycles: self.max_cycles,
             exit_status: self.exit_status,
@@ -145,19 +174,21 @@ impl Args {
         })
     }
 
-    fn refuse_to_overwrite(&self, files: Vec<PathBuf>) -> anyhow::Result<()> {
-        let inputs: Vec<PathBuf> = files.into_iter().chain(self.input.clone()).collect();
-        let mut outputs = [&self.jsonl, &self.csv, &self.html].into_iter().flatten();
-        outputs.try_for_each(|output| outputs::refuse_to_overwrite(&inputs, output))
+    fn claim_outputs(&self) -> anyhow::Result<Outputs> {
+        Ok(Outputs {
+            jsonl: claim_if_given(&self.jsonl)?,
+            csv: claim_if_given(&self.csv)?,
+            html: claim_if_given(&self.html)?,
+        })
     }
 
-    fn report(&self, results: &Results) -> anyhow::Result<ExitCode> {
-        let files: [Output; 3] = [
-            (&self.jsonl, &|| results.to_json_lines()),
-            (&self.csv, &|| results.to_csv()),
-            (&self.html, &|| results.to_html()),
+    fn report(&self, results: &Results, outputs: Outputs) -> anyhow::Result<ExitCode> {
+        let files: [ResultFile; 3] = [
+            (outputs.jsonl, &|| results.to_json_lines()),
+            (outputs.csv, &|| results.to_csv()),
+            (outputs.html, &|| results.to_html()),
         ];
-        outputs::write(self.quiet, &|| results.to_tables(), &files)?;
+        outputs::write_results(self.quiet, &|| results.to_tables(), files)?;
         Ok(if results.succeeded() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 

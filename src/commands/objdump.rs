@@ -8,7 +8,9 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use zsim_asm::{Dump, Listed, Location, SymbolKind, is_archive, read_archive};
 use zsim_isa::StraightLine;
-use zsim_report::source;
+use zsim_report::source::{self, Source, SourceFinder};
+
+use crate::outputs::print_warning;
 
 /// Disassemble and describe objects, archives and executables
 #[derive(clap::Args)]
@@ -48,31 +50,36 @@ pub struct Args {
     files: Vec<PathBuf>,
 }
 
+/// Prints one executable, object or member of an archive.
 struct Printer<'a> {
     args: &'a Args,
     out: String,
-    /// The lines of each source file. One that cannot be read has none.
-    sources: HashMap<String, Vec<String>>,
+    finder: SourceFinder,
+    sources: HashMap<String, Source>,
     found_symbol: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut printer = Printer { args: &args, out: String::new(), sources: HashMap::new(), found_symbol: false };
+    let mut found_symbol = false;
     for path in &args.files {
         let cannot_read = |name: &dyn fmt::Display| format!("cannot read '{name}'");
-        let bytes = std::fs::read(path).with_context(|| cannot_read(&path.display()))?;
+        let bytes = zsim_files::read(path)?;
         let mut files = vec![(path.display().to_string(), &bytes[..])];
         if is_archive(&bytes) {
             let members = read_archive(&bytes).with_context(|| cannot_read(&path.display()))?;
             files = members.into_iter().map(|(name, bytes)| (format!("{}({name})", path.display()), bytes)).collect();
         }
         for (name, bytes) in files {
-            printer.file(&name, &Dump::read(bytes).with_context(|| cannot_read(&name))?)?;
-            crate::outputs::print(std::mem::take(&mut printer.out))?;
+            let dump = Dump::read(bytes).with_context(|| cannot_read(&name))?;
+            let finder = SourceFinder::new(dump.section(SourceFinder::SECTION), Some(path));
+            let mut printer = Printer { args: &args, out: String::new(), finder, sources: HashMap::new(), found_symbol };
+            printer.file(&name, &dump)?;
+            crate::outputs::print(printer.out)?;
+            found_symbol = printer.found_symbol;
         }
     }
     if let Some(Some(symbol)) = &args.disassemble {
-        ensure!(printer.found_symbol, "no code has the symbol '{symbol}'; it may have been inlined or left out");
+        ensure!(found_symbol, "no code has the symbol '{symbol}'; it may have been inlined or left out");
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -129,11 +136,17 @@ impl Printer<'_> {
         if !self.args.source {
             return if self.args.line_numbers { writeln!(self.out, "; {file}:{line}") } else { Ok(()) };
         }
-        let lines = self.sources.entry(file.to_owned()).or_insert_with(|| match zsim_runtime::labelled(file) {
-            Some(bytes) => source::lines(bytes),
-            None => source::read(dump.lines.folder_of(file), file).unwrap_or_default(),
+        let source = self.sources.entry(file.to_owned()).or_insert_with(|| {
+            let source = match zsim_runtime::labelled(file) {
+                Some(bytes) => Source::Unchanged(source::lines(bytes)),
+                None => self.finder.find(dump.lines.folder_of(file), file),
+            };
+            if let Some(warning) = source.warning(file) {
+                print_warning(warning);
+            }
+            source
         });
-        match lines.get(line as usize - 1) {
+        match source.lines().get(line as usize - 1) {
             Some(text) => writeln!(self.out, "; {file}:{line}: {}", text.trim()),
             None => writeln!(self.out, "; {file}:{line}"),
         }

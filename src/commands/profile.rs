@@ -6,11 +6,14 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use clap::ValueHint;
 use zsim_driver::Level;
+use zsim_files::Output;
 use zsim_profile::{Budget, Detail, Profile, Profiler, Sources, View};
+use zsim_report::source::SourceFinder;
 use zsim_sim::{Engine, Simulator, Stop, Until};
 
 use crate::load::{ProgramArgs, cannot_load};
-use crate::outputs::{self, Output, print_note, print_report, print_warning};
+use crate::outputs::{self, ResultFile, claim_if_given, print_note, print_report, print_warning};
+use crate::values::parsed;
 
 /// Run a program and explain every cycle
 #[derive(clap::Args)]
@@ -31,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
     /// Fail if any call of a function takes more cycles than this
-    #[arg(long, value_name = "FUNCTION=CYCLES")]
+    #[arg(long, value_name = "FUNCTION=CYCLES", value_parser = parsed::<Budget>)]
     budget: Vec<Budget>,
     /// Show what has changed since a profile saved with --json. FILE may then be a saved one too
     #[arg(long, value_name = "BEFORE.json", value_hint = ValueHint::FilePath)]
@@ -62,6 +65,12 @@ enum Rows {
     Instruction,
 }
 
+struct Outputs {
+    json: Option<Output>,
+    callgrind: Option<Output>,
+    html: Option<Output>,
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let before = args.compare.as_deref().map(read_saved).transpose()?;
     if let [saved] = &args.program.files[..]
@@ -73,11 +82,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             bail!("a saved profile can only be compared, as in 'zsim profile after.json --compare before.json'");
         };
         let after = read_saved(saved)?;
-        outputs::write(args.quiet, &|| after.compared_with(&before, args.top()), &[])?;
+        outputs::write_results(args.quiet, &|| after.compared_with(&before, args.top()), [])?;
         return Ok(ExitCode::SUCCESS);
     }
-    let mut simulator = match args.load() {
-        Ok(simulator) => simulator,
+    let (outputs, mut simulator) = match args.load() {
+        Ok(loaded) => loaded,
         Err(error) => return Ok(cannot_load(error)),
     };
     let mut profiler = Profiler::new(simulator.executable());
@@ -91,15 +100,22 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let name = args.program.files[0].file_name().unwrap_or_default().to_string_lossy();
     let mut profile = profiler.finish(&mut simulator, &name, args.detail());
     profile.machine.extend(args.program.build.machine.set.iter().map(|setting| format!(" {setting}")));
-    args.report(&profile, before.as_ref())?;
+    let finder = args.program.source_finder(simulator.executable());
+    args.report(&profile, before.as_ref(), &finder, outputs)?;
     let is_within_budget = args.check_budgets(&profile, &simulator);
     Ok(ExitCode::from(if status == 0 { u8::from(!is_within_budget) } else { status }))
 }
 
 impl Args {
-    fn load(&self) -> anyhow::Result<Simulator> {
-        self.program.refuse_to_overwrite([&self.html, &self.json, &self.callgrind].into_iter().flatten())?;
-        Ok(self.program.simulator(Level::O2, Engine::FAST)?.0)
+    fn load(&self) -> anyhow::Result<(Outputs, Simulator)> {
+        self.program.note_files();
+        let outputs = Outputs {
+            json: claim_if_given(&self.json)?,
+            callgrind: claim_if_given(&self.callgrind)?,
+            html: claim_if_given(&self.html)?,
+        };
+        let (simulator, _) = self.program.simulator(Level::O2, Engine::FAST)?;
+        Ok((outputs, simulator))
     }
 
     fn detail(&self) -> Detail {
@@ -111,20 +127,24 @@ impl Args {
         if self.top == 0 { usize::MAX } else { self.top }
     }
 
-    fn report(&self, profile: &Profile, before: Option<&Profile>) -> anyhow::Result<()> {
-        let sources = Sources::read(profile, zsim_runtime::labelled);
+    fn report(&self, profile: &Profile, before: Option<&Profile>, finder: &SourceFinder, outputs: Outputs) -> anyhow::Result<()> {
+        let shows_source = outputs.html.is_some() || outputs.callgrind.is_some() || self.by.contains(&Rows::Line);
+        let sources = Sources::read(profile, finder, zsim_runtime::labelled);
+        if shows_source {
+            sources.warnings(profile).into_iter().for_each(print_warning);
+        }
         let tables = || {
             let rows = if self.by.is_empty() && before.is_none() { &[Rows::Function] } else { &self.by[..] };
             let mut parts = vec![before.map_or_else(|| profile.summary(), |it| profile.compared_with(it, self.top()))];
             parts.extend(rows.iter().map(|rows| profile.table(rows.view(), self.top(), &sources)));
             parts.join("\n")
         };
-        let files: [Output; 3] = [
-            (&self.json, &|| profile.to_json()),
-            (&self.callgrind, &|| profile.to_callgrind()),
-            (&self.html, &|| profile.to_html(&sources)),
+        let files: [ResultFile; 3] = [
+            (outputs.json, &|| profile.to_json()),
+            (outputs.callgrind, &|| profile.to_callgrind()),
+            (outputs.html, &|| profile.to_html(&sources)),
         ];
-        Ok(outputs::write(self.quiet, &tables, &files)?)
+        Ok(outputs::write_results(self.quiet, &tables, files)?)
     }
 
     fn check_budgets(&self, profile: &Profile, simulator: &Simulator) -> bool {
@@ -158,6 +178,6 @@ impl Rows {
 }
 
 fn read_saved(path: &Path) -> anyhow::Result<Profile> {
-    let json = std::fs::read(path).with_context(|| format!("cannot read '{}'", path.display()))?;
+    let json = zsim_files::read(path)?;
     Profile::from_json(&json).with_context(|| format!("'{}' is not a profile saved with --json", path.display()))
 }

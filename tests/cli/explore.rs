@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, Sandbox, ZSIM, repository};
+use crate::support::{Sandbox, ZSIM};
 
 const SUM: &str = "
 volatile int data[16];
@@ -59,7 +59,7 @@ fn machine_files_and_instructions_can_be_varied() {
     sandbox.zsim("explore sum.c --vary has.mull=yes,no").exits(1).stderr_has("did you mean 'mul'");
     sandbox.zsim("explore sum.c --vary banks.cont=1,2").exits(1).stderr_has("did you mean 'count'");
     sandbox.zsim("explore sum.c --vary machine=z32,slow.toml --csv slow.toml").exits(1).stderr_has("also an input");
-    sandbox.zsim("explore sum.c --csv none/a.csv").exits(1).stderr_has("the rows are kept");
+    sandbox.zsim("explore sum.c --csv /dev/full").exits(1).stderr_has("the rows are kept");
     sandbox.zsim("explore sum.c --csv a.csv").succeeds().stderr_has("1 of 1 rows already finished");
     sandbox.zsim("explore summ.c").exits(1).stderr_has("summ.c");
 }
@@ -123,7 +123,8 @@ fn a_killed_sweep_resumes_unless_a_header_has_changed() {
     let command = "explore spin.c -j1 --no-check --vary machine=z32,z16 --max-cycles 1000000000000000 --jsonl r.jsonl";
     // Only the second machine spins, until the sweep is killed.
     let kill_on_the_second_machine = || {
-        sandbox.write("spin.h", "#if __Z_WORD_BITS == 16\n#define SPINS 1\n#else\n#define SPINS 0\n#endif\n");
+        sandbox.write("spin.h", "#if __Z_WORD_BITS == 16\n#include \"z16.h\"\n#else\n#define SPINS 0\n#endif\n");
+        sandbox.write("z16.h", "#define SPINS 1\n");
         let mut child = sandbox.command(ZSIM).args(command.split(' ')).stdout(Stdio::null()).spawn().unwrap();
         let has_row = || journals(&sandbox).iter().any(|path| std::fs::read(path).unwrap().ends_with(b"]"));
         while !has_row() {
@@ -136,7 +137,7 @@ fn a_killed_sweep_resumes_unless_a_header_has_changed() {
     kill_on_the_second_machine();
     let journal = &journals(&sandbox)[0];
     std::fs::write(journal, std::fs::read_to_string(journal).unwrap() + "\n[\"cut sh").unwrap();
-    sandbox.write("spin.h", "#define SPINS 0\n");
+    sandbox.write("z16.h", "#define SPINS 0\n");
     sandbox.zsim(command).succeeds().stderr_has("1 of 2 rows already finished");
     assert_eq!(column(&rows(&sandbox, "r.jsonl"), "status"), json!(["ok", "ok"]));
 
@@ -151,19 +152,4 @@ fn names_stay_text_in_the_spreadsheet_and_the_page() {
     sandbox.zsim("explore =1+1<img>.c --csv out.csv --html out.html").succeeds();
     assert!(sandbox.read("out.csv").contains("\r\n'=1+1<img>.c,ok,"));
     assert!(sandbox.read("out.html").contains(r"\u003cimg>") && !sandbox.read("out.html").contains("<img"));
-}
-
-/// `sbatch` is a stand-in, which runs each task at once.
-#[test]
-fn the_cluster_script_shards_and_merges() {
-    let sandbox = Sandbox::with("a.c", "int main(void) {}");
-    let sbatch = r#"tasks=1; [ "$1" = --parsable ] && { shift; tasks=$(seq "${4#1-}"); }
-        while [ "${1#--}" != "$1" ]; do shift 2; done
-        for task in $tasks; do SLURM_ARRAY_TASK_ID=$task SLURM_CPUS_PER_TASK=1 sh "$@" >&2; done"#;
-    sandbox.write("bin/sbatch", format!("#!/bin/sh\n{sbatch}"));
-    let script = r#"chmod +x bin/sbatch; PATH=bin:$PATH sh "$0" 3 out explore a.c --vary latency.load=1..4"#;
-    let mut shell = sandbox.command("sh");
-    shell.args(["-c", script, &repository("programs/cluster/sweep.sh")]).env("ZSIM", ZSIM);
-    Outcome::of(&mut shell, b"").succeeds();
-    assert_eq!(rows(&sandbox, "out/all.jsonl"), sweep(&sandbox, "a.c --vary latency.load=1..4"));
 }

@@ -6,6 +6,7 @@ mod debug;
 mod difftest;
 mod driver;
 mod explore;
+mod files;
 mod front;
 mod inline_assembly;
 mod isa;

@@ -12,7 +12,7 @@ const MAX_DEPTH: u32 = 100;
 /// The most text that they make in all, where each line counts for `LINE_COST` more than its length.
 pub(super) const MAX_EXPANDED_BYTES: u64 = 1 << 27;
 const LINE_COST: u64 = 32;
-const MAX_FILE_BYTES: u64 = 1 << 29;
+const MAX_FILE_BYTES: usize = 1 << 29;
 
 /// The directives that open a condition.
 pub(super) const CONDITIONS: [&str; 16] = [
@@ -252,10 +252,7 @@ impl Parser<'_> {
         let found = folders.map(|folder| folder.join(&name)).find(|path| path.is_file());
         let path = found.ok_or_else(|| start.error(format!("cannot find the file '{name}'")))?;
         self.assembler.included.insert(path.clone());
-        let bytes = path.metadata().and_then(|file| match file.len() > MAX_FILE_BYTES {
-            true => Err(std::io::ErrorKind::FileTooLarge.into()),
-            false => std::fs::read(&path),
-        });
+        let bytes = zsim_files::read_at_most(&path, MAX_FILE_BYTES);
         Ok((path, bytes.map_err(|cause| start.error(format!("cannot read '{name}': {cause}")))?))
     }
 }

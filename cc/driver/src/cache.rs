@@ -14,9 +14,10 @@ use etcetera::BaseStrategy;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 use zsim_diag::Report;
+use zsim_files::Output;
 use zsim_isa::Machine;
 
-use crate::{Level, write_atomically};
+use crate::Level;
 
 /// Past this many folders, those that have not been written for longest are removed.
 const MAX_FOLDERS: usize = 256;
@@ -102,7 +103,7 @@ impl Cache {
             std::fs::create_dir_all(folder).ok()?;
             prune(folder.parent()?);
         }
-        write_atomically(&self.path(name)?, &[&self.checksum(name, bytes), bytes].concat(), false).ok()
+        Output::updating(self.path(name)?).ok()?.save(&[&self.checksum(name, bytes), bytes].concat()).ok()
     }
 }
 

@@ -5,10 +5,11 @@ use std::sync::{LazyLock, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use zsim_diag::Report;
+use zsim_files::FileRead;
 use zsim_ir::pass::{Observer, Unobserved, Verifying};
 use zsim_isa::Machine;
 
-use crate::{Input, Options, Stage};
+use crate::{Dependencies, Input, Options, Stage};
 
 /// The threads that compile. Their stacks hold the deepest nesting that any stage accepts.
 static POOL: LazyLock<Result<rayon::ThreadPool, rayon::ThreadPoolBuildError>> =
@@ -21,6 +22,7 @@ pub struct Compiler<'a> {
     pub(crate) predefined: OnceLock<String>,
     warnings: Mutex<Report>,
     stack_usage: Mutex<String>,
+    dependencies: Mutex<Dependencies>,
 }
 
 /// What one file became.
@@ -28,13 +30,13 @@ pub struct Translated {
     pub bytes: Vec<u8>,
     /// The text of its `.su` file, under `-fstack-usage`.
     pub stack_usage: String,
-    /// The files that it included, each with whether it is a system header.
-    pub headers: Vec<(PathBuf, bool)>,
+    pub dependencies: Dependencies,
 }
 
 /// What the first stages make of a file.
 pub(crate) struct Unit<T> {
     pub code: T,
+    /// The files that it included, each with whether it is a system header.
     pub headers: Vec<(PathBuf, bool)>,
     pub warnings: Report,
     pub stack_usage: String,
@@ -67,6 +69,7 @@ impl<'a> Compiler<'a> {
             predefined: OnceLock::new(),
             warnings: Mutex::default(),
             stack_usage: Mutex::default(),
+            dependencies: Mutex::default(),
         }
     }
 
@@ -85,14 +88,20 @@ impl<'a> Compiler<'a> {
         std::mem::take(&mut self.stack_usage.lock().expect("no holder panics"))
     }
 
+    /// All that has been read so far, by steps that failed too.
+    pub fn take_dependencies(&self) -> Dependencies {
+        std::mem::take(&mut self.dependencies.lock().expect("no holder panics"))
+    }
+
     /// Takes each source file, by itself, as far as `stage`. A file's errors do not stop the others.
     pub fn translate(&self, inputs: &[Input], stage: Stage) -> Result<Vec<Result<Translated, Report>>, Report> {
-        let units = in_pool(|| Ok(self.each(inputs, |input| self.translate_one(input, stage))))?;
-        let keep = |unit: Unit<Vec<u8>>| {
+        let units = in_pool(|| Ok(self.each_recorded(inputs, |input| self.translate_one(input, stage))))?;
+        let finish = |unit: Unit<Vec<u8>>, files| {
             self.warn(unit.warnings);
-            Translated { bytes: unit.code, stack_usage: unit.stack_usage, headers: unit.headers }
+            let dependencies = Dependencies { files, headers: unit.headers };
+            Translated { bytes: unit.code, stack_usage: unit.stack_usage, dependencies }
         };
-        Ok(units.into_iter().map(|unit| unit.map(keep)).collect())
+        Ok(units.into_iter().map(|(unit, files)| Ok(finish(unit?, files))).collect())
     }
 
     /// Maps in parallel, unless the observer wants one thing at a time.
@@ -101,10 +110,27 @@ impl<'a> Compiler<'a> {
         I: IntoIterator + IntoParallelIterator<Item = <I as IntoIterator>::Item>,
         T: Send,
     {
-        match self.observer.sequential() {
-            true => items.into_iter().map(work).collect(),
-            false => items.into_par_iter().map(work).collect(),
-        }
+        self.each_recorded(items, work).into_iter().map(|(result, _)| result).collect()
+    }
+
+    /// The same, with the files that each item's work read.
+    fn each_recorded<I, T>(
+        &self,
+        items: I,
+        work: impl Fn(<I as IntoIterator>::Item) -> T + Send + Sync,
+    ) -> Vec<(T, Vec<FileRead>)>
+    where
+        I: IntoIterator + IntoParallelIterator<Item = <I as IntoIterator>::Item>,
+        T: Send,
+    {
+        let recorded = |item| zsim_files::record(|| work(item));
+        let results: Vec<_> = match self.observer.sequential() {
+            true => items.into_iter().map(recorded).collect(),
+            false => items.into_par_iter().map(recorded).collect(),
+        };
+        let files = results.iter().flat_map(|(_, files)| files).cloned();
+        self.dependencies.lock().expect("no holder panics").files.extend(files);
+        results
     }
 
     pub(crate) fn warn(&self, warnings: Report) {
@@ -117,6 +143,7 @@ impl<'a> Compiler<'a> {
         for unit in units {
             messages.append(unit.map_or_else(std::convert::identity, |unit| {
                 code.push(unit.code);
+                self.dependencies.lock().expect("no holder panics").headers.extend(unit.headers);
                 self.stack_usage.lock().expect("no holder panics").push_str(&unit.stack_usage);
                 unit.warnings
             }));

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use xxhash_rust::xxh3::Xxh3;
 use zsim_diag::Report;
+use zsim_files::Output;
 
 use crate::cache::root;
-use crate::write_atomically;
 
 /// A folder that holds the library's headers, for other compilers and for editors.
 pub fn header_folder() -> Result<PathBuf, Report> {
@@ -21,7 +21,7 @@ pub fn export(kind: &str, files: &[(&str, &[u8])]) -> Result<PathBuf, Report> {
             let path = folder.join(name);
             if std::fs::read(&path).ok().as_deref() != Some(bytes) {
                 std::fs::create_dir_all(path.parent()?).ok()?;
-                write_atomically(&path, bytes, false).ok()?;
+                Output::updating(&path).ok()?.save(bytes).ok()?;
             }
         }
         std::path::absolute(folder).ok()

@@ -1,9 +1,8 @@
 //! A file to compile or link, on disk or in memory.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use zsim_diag::{MAX_SOURCE_BYTES, Report, Text};
+use zsim_diag::{Context, MAX_SOURCE_BYTES, Report, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -99,19 +98,6 @@ impl Input {
         if let Some(contents) = &self.contents {
             return Ok(contents.to_vec());
         }
-        let mut bytes = Vec::new();
-        let read = std::fs::File::open(&self.path).and_then(|file| {
-            bytes.reserve(file.metadata()?.len().min(MAX_SOURCE_BYTES as u64) as usize);
-            file.take(MAX_SOURCE_BYTES as u64).read_to_end(&mut bytes)
-        });
-        match read {
-            Ok(MAX_SOURCE_BYTES) => Err(Report::error(format!(
-                "'{}' is larger than the limit of {} MiB",
-                self.name(),
-                MAX_SOURCE_BYTES >> 20
-            ))),
-            Ok(_) => Ok(bytes),
-            Err(error) => Err(Report::error(format!("cannot read '{}': {error}", self.name()))),
-        }
+        zsim_files::read_at_most(&self.path, MAX_SOURCE_BYTES).with_context(|| format!("cannot read '{}'", self.name()))
     }
 }

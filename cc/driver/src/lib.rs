@@ -6,12 +6,12 @@
 
 mod cache;
 mod compiler;
+mod dependencies;
 mod export;
 mod features;
 mod input;
 mod library;
 mod options;
-mod output;
 mod part;
 mod pipeline;
 mod program;
@@ -20,12 +20,13 @@ mod stack_usage;
 mod whole_program;
 
 pub use compiler::{Compiler, Translated, always_verifies, in_pool};
+pub use dependencies::Dependencies;
 pub use export::{export, header_folder};
 pub use features::Feature;
 pub use input::{Input, Language};
 pub use options::{Options, Runtime};
-pub use output::write_atomically;
 pub use pipeline::{Stage, pass_names};
+pub use source::source_date;
 pub use stack_usage::StackOptions;
 pub use zsim_opt::Level;
 pub use zsim_preprocess::Folder;

@@ -2,15 +2,17 @@
 
 use zsim_asm::Object;
 use zsim_diag::Report;
+use zsim_files::SourceDigests;
 use zsim_ir::{Linkage, Module};
 
 use crate::compiler::Unit;
+use crate::dependencies::digests_so_far;
 use crate::whole_program::{self, Settings};
 use crate::{Compiler, Input, Language};
 
 /// An input, once it has been read.
 pub(crate) enum Part {
-    Module(String, Box<Module>, Settings),
+    Module(String, Box<Module>, Settings, SourceDigests),
     Object(String, Object),
     /// An archive, with its members.
     Archive(String, Vec<u8>, Vec<(String, Object)>),
@@ -20,7 +22,7 @@ impl Part {
     /// The global symbols that it defines, and those that it needs.
     pub fn symbols(&self) -> [Vec<String>; 2] {
         match self {
-            Part::Module(_, module, _) => [true, false].map(|defined| {
+            Part::Module(_, module, ..) => [true, false].map(|defined| {
                 let symbols = module.symbols.iter().filter(|(symbol, info)| {
                     let provides = module.is_defined(*symbol) && info.linkage != Linkage::InlineOnly;
                     info.linkage != Linkage::Internal
@@ -44,7 +46,8 @@ impl Compiler<'_> {
             return self.read_assembly(input)?.then(|object| Ok(vec![Part::Object(name, object)]));
         } else if input.is_source() {
             let settings = Settings::of(options);
-            return self.read_module(input)?.then(|module| Ok(vec![Part::Module(name, module.into(), settings)]));
+            let unit = self.read_module(input)?;
+            return unit.then(|module| Ok(vec![Part::Module(name, module.into(), settings, digests_so_far())]));
         }
         let bytes = input.read_owned()?;
         if !zsim_asm::is_archive(&bytes) {
@@ -75,7 +78,9 @@ impl Compiler<'_> {
     pub(crate) fn object_part(&self, name: String, object: Object) -> Result<Part, Report> {
         Ok(match whole_program::ir_in(&object) {
             Some((settings, text)) => {
-                Part::Module(name.clone(), zsim_ir::text::read(&name, text, self.machine.model)?.into(), settings)
+                let module = zsim_ir::text::read(&name, text, self.machine.model)?;
+                let digests = SourceDigests::from_section(object.section(SourceDigests::SECTION).unwrap_or_default());
+                Part::Module(name, module.into(), settings, digests)
             }
             None => Part::Object(name, object),
         })

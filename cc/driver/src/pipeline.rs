@@ -6,6 +6,7 @@ use zsim_diag::{Report, Sink};
 use zsim_ir::{Module, text};
 
 use crate::compiler::Unit;
+use crate::dependencies::{digests_so_far, with_digests};
 use crate::{Compiler, Input, Level, whole_program};
 
 /// Where to stop with one file, from the earliest on.
@@ -78,7 +79,8 @@ impl Compiler<'_> {
             if stage == Stage::Assembly {
                 return Ok(assembly.to_text(machine).into());
             }
-            Ok(self.take_assembler_warnings(zsim_asm::assemble(&assembly, machine)?).to_elf(machine))
+            let object = with_digests(zsim_asm::assemble(&assembly, machine)?, &digests_so_far());
+            Ok(self.take_assembler_warnings(object).to_elf(machine))
         })?;
         unit.report_frames(&frames, self.options)
     }

@@ -2,9 +2,11 @@
 
 use zsim_asm::{Linked, Object};
 use zsim_diag::Report;
+use zsim_files::SourceDigests;
 use zsim_ir::Module;
 
 use crate::compiler::{Unit, in_pool};
+use crate::dependencies::with_digests;
 use crate::library::Library;
 use crate::part::Part;
 use crate::whole_program::Settings;
@@ -26,17 +28,17 @@ impl Compiler<'_> {
         in_pool(|| {
             let given = modules.into_iter().map(|module| {
                 let name = module.debug.files.values().next().map_or("the IR", |path| path).to_owned();
-                Part::Module(name, module.into(), Settings::of(self.options))
+                Part::Module(name, module.into(), Settings::of(self.options), SourceDigests::default())
             });
             let read = self.gather(self.each(inputs, |input| self.read_parts(input)))?;
             let mut parts: Vec<Part> = given.chain(read.into_iter().flatten()).collect();
             self.extract_ir_from_archives(&mut parts)?;
             let merged = self.merge(&mut parts)?;
             let compiled = self.each(parts, |part| match part {
-                Part::Module(name, module, settings) => {
+                Part::Module(name, module, settings, digests) => {
                     let is_whole_program = merged.as_ref() == Some(&name);
                     let unit = self.compile_with(*module, settings, is_whole_program)?;
-                    unit.then(|object| Ok(zsim_asm::Input::Object(name, object)))
+                    unit.then(|object| Ok(zsim_asm::Input::Object(name, with_digests(object, &digests))))
                 }
                 Part::Object(name, object) => Ok(Unit::new(zsim_asm::Input::Object(name, object))),
                 Part::Archive(name, bytes, _) => Ok(Unit::new(zsim_asm::Input::File(name, bytes.into()))),

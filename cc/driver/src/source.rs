@@ -9,6 +9,7 @@ use zsim_ir::{Module, text};
 use zsim_preprocess::Preprocessed;
 
 use crate::compiler::Unit;
+use crate::dependencies::{digests_so_far, with_digests};
 use crate::{Compiler, Folder, Input, Language};
 
 const HEADERS: Folder = Folder::Embedded {
@@ -22,7 +23,7 @@ fn header_names() -> Vec<&'static str> {
 }
 
 /// `__DATE__` is fixed, so that the same input gives the same bytes, unless the build says when it is.
-fn epoch() -> u64 {
+pub fn source_date() -> u64 {
     std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|seconds| seconds.parse().ok()).unwrap_or(0)
 }
 
@@ -71,7 +72,7 @@ impl Compiler<'_> {
             unsigned_char: language.unsigned_char,
             missing_headers_are_generated: options.missing_headers_are_generated,
             list_macros: options.list_macros,
-            epoch: epoch(),
+            epoch: source_date(),
         };
         Ok(zsim_preprocess::preprocess(&input.name(), input.read()?, &settings, sink))
     }
@@ -104,9 +105,10 @@ impl Compiler<'_> {
     pub(crate) fn read_assembly(&self, input: &Input) -> Result<Unit<Object>, Report> {
         let folders = self.options.folders.iter().filter_map(Folder::path).map(PathBuf::from).collect::<Vec<_>>();
         let text = self.preprocessed_text(input, true)?;
-        let mut unit = text.then(|text| zsim_asm::assemble_text(&input.name(), &text, &folders, self.machine))?;
-        unit.headers.extend(unit.code.included.drain(..).map(|path| (path, false)));
-        Ok(unit)
+        text.then(|text| {
+            let object = zsim_asm::assemble_text(&input.name(), &text, &folders, self.machine)?;
+            Ok(with_digests(object, &digests_so_far()))
+        })
     }
 
     /// Unoptimised IR, from C or from either kind of IR text.

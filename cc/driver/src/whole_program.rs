@@ -6,12 +6,15 @@
 use rustc_hash::FxHashSet;
 use zsim_asm::{Object, SectionKind, Statement};
 use zsim_diag::Report;
+use zsim_files::SourceDigests;
 use zsim_ir::Module;
 
 use crate::part::Part;
 use crate::{Compiler, Level, Options};
 
 const IR_SECTION: &str = ".zsim.ir";
+/// The section's first word. It names the release that brought in its format, and changes only with that format.
+const IR_FORMAT: &str = "0.1.0";
 
 /// Assembly may name the unit's static symbols and define labels of its own, which merging would confuse.
 fn can_merge(module: &Module) -> bool {
@@ -38,14 +41,14 @@ pub(crate) fn carried_ir(module: &Module, options: &Options) -> Vec<Statement> {
         return Vec::new();
     }
     let Settings { level, debug, builtins } = Settings::of(options);
-    let text = format!("{} {level:?} {debug} {builtins}\n{}", env!("CARGO_PKG_VERSION"), zsim_ir::text::print(module));
+    let text = format!("{IR_FORMAT} {level:?} {debug} {builtins}\n{}", zsim_ir::text::print(module));
     vec![Statement::Section(IR_SECTION.into(), SectionKind::Unloaded), Statement::Bytes(text.into())]
 }
 
-/// The IR in an object. That of another release is passed over, since the code beside it still links.
+/// The IR in an object. That of a later format is passed over, since the code beside it still links.
 pub(crate) fn ir_in(object: &Object) -> Option<(Settings, &[u8])> {
     let (heading, text) = str::from_utf8(object.section(IR_SECTION)?).ok()?.split_once('\n')?;
-    let [env!("CARGO_PKG_VERSION"), level, debug, builtins] = heading.split(' ').collect::<Vec<_>>()[..] else {
+    let [IR_FORMAT, level, debug, builtins] = heading.split(' ').collect::<Vec<_>>()[..] else {
         return None;
     };
     let mut options = Options::default();
@@ -119,7 +122,7 @@ impl Compiler<'_> {
 
     /// Puts one module in the place of all those that are to be optimised together, and gives its name.
     pub(crate) fn merge(&self, parts: &mut Vec<Part>) -> Result<Option<String>, Report> {
-        let merges = |part: &Part| matches!(part, Part::Module(_, module, settings) if settings.level != Level::O0 && can_merge(module));
+        let merges = |part: &Part| matches!(part, Part::Module(_, module, settings, _) if settings.level != Level::O0 && can_merge(module));
         let Some(first) = parts.iter().position(merges).filter(|_| !self.options.separate_units) else {
             return Ok(None);
         };
@@ -131,15 +134,17 @@ impl Compiler<'_> {
                     outside.extend(names.map(str::to_owned));
                 }
                 Part::Object(..) => outside.extend(part.symbols().into_iter().flatten()),
-                Part::Module(_, module, _) => {
+                Part::Module(_, module, ..) => {
                     outside.extend(zsim_opt::names_in_assembly(module).map(str::to_owned));
                     outside.extend(module.symbols.values().filter(|_| !merges(part)).map(|info| info.name.to_string()));
                 }
             }
         }
         let (mut names, mut modules, mut all_settings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut all_digests = SourceDigests::default();
         for part in parts.extract_if(.., |part| merges(part)) {
-            if let Part::Module(name, module, settings) = part {
+            if let Part::Module(name, module, settings, digests) = part {
+                all_digests.append(&digests);
                 names.push(name);
                 modules.push(*module);
                 all_settings.push(settings);
@@ -153,7 +158,7 @@ impl Compiler<'_> {
             builtins: all_settings.iter().all(|settings| settings.builtins),
         };
         let name = names.join(", ");
-        parts.insert(first, Part::Module(name.clone(), module.into(), settings));
+        parts.insert(first, Part::Module(name.clone(), module.into(), settings, all_digests));
         Ok(Some(name))
     }
 }

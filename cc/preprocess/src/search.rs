@@ -1,6 +1,6 @@
 //! Finds and reads the file that an `#include` names.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use zsim_diag::{MAX_SOURCE_BYTES, Text};
@@ -33,17 +33,9 @@ pub(crate) struct Found {
 /// `None` if there is no such file. Any other failure is an error that names the path.
 pub(crate) type Lookup = Result<Option<Found>, String>;
 
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let file = std::fs::File::open(path)?;
-    let mut bytes = Vec::with_capacity((file.metadata()?.len() as usize).min(MAX_SOURCE_BYTES) + 1);
-    // A device can go on for ever.
-    file.take(MAX_SOURCE_BYTES as u64).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
 pub(crate) fn on_disk(path: &Path, system: bool) -> Lookup {
     use io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
-    match read(path) {
+    match zsim_files::read_at_most(path, MAX_SOURCE_BYTES) {
         Ok(bytes) => {
             let identity = std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
             Ok(Some(Found { path: path.to_string_lossy().into(), text: bytes.into(), identity, on_disk: true, system }))

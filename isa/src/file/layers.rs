@@ -38,11 +38,7 @@ impl Layers {
             return self.add_file(name, text);
         }
         let path = folder.join(name);
-        let bytes = std::fs::metadata(&path).and_then(|file| match file.len() > MAX_FILE_BYTES as u64 {
-            true => Err(std::io::Error::other("it is larger than 1 MiB")),
-            false => std::fs::read(&path),
-        });
-        let bytes = bytes.map_err(|cause| {
+        let bytes = zsim_files::read_at_most(&path, MAX_FILE_BYTES).map_err(|cause| {
             let message = format!("'{}' is not a preset, and cannot be read as a file: {cause}", path.display());
             let error = Diagnostic::error(asked_at, message).suggest(name, PRESETS);
             error.help(format!("the presets are {}", PRESETS.join(", ")))

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use zsim_asm::{Executable, LineTable, code_address, parcel_at};
 use zsim_isa::{Action, Instruction, Machine, Operand, Register};
+use zsim_report::source::{Source, SourceFinder};
 
 use crate::dwarf::{CallFrames, Dwarf, Scope};
 
@@ -47,6 +48,7 @@ pub struct Program<'a> {
     pub(crate) dwarf: Dwarf<'a>,
     pub(crate) frames: CallFrames<'a>,
     lines: LineTable,
+    pub sources: SourceFinder,
     flows: RefCell<FxHashMap<u32, (Flow, u32)>>,
     bodies: RefCell<FxHashMap<u32, u32>>,
     landings: OnceCell<Vec<u32>>,
@@ -57,7 +59,8 @@ impl<'a> Program<'a> {
     pub fn new(executable: &'a Executable) -> Program<'a> {
         let (dwarf, frames, lines) = (Dwarf::new(executable), CallFrames::new(executable), executable.lines());
         let (flows, bodies, landings, spared) = Default::default();
-        Program { executable, dwarf, frames, lines, flows, bodies, landings, spared }
+        let sources = SourceFinder::new(executable.section(SourceFinder::SECTION), None);
+        Program { executable, dwarf, frames, lines, sources, flows, bodies, landings, spared }
     }
 
     pub(crate) fn machine(&self) -> &'a Machine {
@@ -200,8 +203,8 @@ impl<'a> Program<'a> {
         }
     }
 
-    pub(crate) fn source(&self, file: &str) -> std::io::Result<Vec<String>> {
-        zsim_report::source::read(self.lines.folder_of(file), file)
+    pub(crate) fn source(&self, file: &str) -> Source {
+        self.sources.find(self.lines.folder_of(file), file)
     }
 }
 

@@ -116,7 +116,7 @@ impl Driver<'_, '_> {
     }
 
     fn script(&self, path: &Path, depth: usize) -> Result<ControlFlow<()>> {
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let bytes = zsim_files::read(path)?;
         for (line, number) in text_of(&bytes).lines().zip(1..) {
             let place = || format!("{}:{number}", path.display());
             if self.perform(line, depth).with_context(place)?.is_break() {

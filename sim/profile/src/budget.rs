@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use zsim_diag::Report;
+use zsim_diag::{Context, Report};
 use zsim_report::count;
 
 use crate::Profile;
@@ -14,13 +14,13 @@ pub struct Budget {
 }
 
 impl FromStr for Budget {
-    type Err = &'static str;
+    type Err = Report;
 
     fn from_str(text: &str) -> Result<Budget, Self::Err> {
         let budget = text.rsplit_once('=').and_then(|(function, cycles)| {
             Some(Budget { function: function.trim().to_owned(), cycles: cycles.trim().replace('_', "").parse().ok()? })
         });
-        budget.filter(|budget| !budget.function.is_empty()).ok_or("expected FUNCTION=CYCLES, as in filter=2000")
+        budget.filter(|budget| !budget.function.is_empty()).context("expected FUNCTION=CYCLES, as in filter=2000")
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashMap;
 use zsim_report::printable;
 
-use crate::{Cost, Place, Profile};
+use crate::{Cost, Profile, SourceLine};
 
 impl Profile {
     pub fn to_callgrind(&self) -> String {
@@ -71,9 +71,9 @@ impl Writer<'_> {
         writeln!(self.out, "{key}=({}) {}", function + 1, self.names[function])
     }
 
-    fn file(&mut self, key: &str, place: Option<Place>) -> fmt::Result {
+    fn file(&mut self, key: &str, place: Option<SourceLine>) -> fmt::Result {
         match place {
-            Some(Place { file, .. }) => {
+            Some(SourceLine { file, .. }) => {
                 writeln!(self.out, "{key}=({}) {}", file + 2, printable(&self.profile.files[file].path))
             }
             None => writeln!(self.out, "{key}=(1) ???"),
@@ -81,7 +81,7 @@ impl Writer<'_> {
     }
 }
 
-fn position(address: u32, place: Option<Place>) -> String {
+fn position(address: u32, place: Option<SourceLine>) -> String {
     format!("{address:#x} {}", place.map_or(0, |place| place.line))
 }
 

@@ -22,7 +22,7 @@ mod tables;
 
 pub use budget::Budget;
 pub use cost::Cost;
-pub use profile::{Call, Context, Function, Inlined, Instruction, Line, Place, Profile, SourceFile};
+pub use profile::{Call, Context, Function, Inlined, Instruction, Line, Profile, SourceFile, SourceLine};
 pub use profiler::{Detail, Profiler};
 pub use sources::Sources;
 pub use tables::View;

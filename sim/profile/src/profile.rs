@@ -44,7 +44,7 @@ pub struct SourceFile {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
+pub struct SourceLine {
     /// An index into [`Profile::files`].
     pub file: usize,
     pub line: u32,
@@ -54,7 +54,7 @@ pub struct Place {
 pub struct Function {
     pub name: String,
     pub address: u32,
-    pub place: Option<Place>,
+    pub place: Option<SourceLine>,
     /// Its own instructions, with the code that was inlined into it.
     #[serde(rename = "self")]
     pub own: Cost,
@@ -78,7 +78,7 @@ pub struct Inlined {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Line {
     /// One line with no place stands for all the code that has no source.
-    pub place: Option<Place>,
+    pub place: Option<SourceLine>,
     pub cost: Cost,
 }
 
@@ -88,7 +88,7 @@ pub struct Instruction {
     pub text: String,
     /// An index into [`Profile::functions`].
     pub function: usize,
-    pub place: Option<Place>,
+    pub place: Option<SourceLine>,
     pub cost: Cost,
 }
 
@@ -153,7 +153,7 @@ impl Profile {
     }
 
     /// `file:line`, or nothing.
-    pub(crate) fn describe(&self, place: Option<Place>) -> String {
-        place.map_or(String::new(), |Place { file, line }| format!("{}:{line}", self.files[file].path))
+    pub(crate) fn describe(&self, place: Option<SourceLine>) -> String {
+        place.map_or(String::new(), |SourceLine { file, line }| format!("{}:{line}", self.files[file].path))
     }
 }

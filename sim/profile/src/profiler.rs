@@ -12,7 +12,7 @@ use crate::call_stack::{CallStack, Edge};
 use crate::debug_info::DebugInfo;
 use crate::functions::{Functions, decode, name_of, target_of};
 use crate::profile::FORMAT;
-use crate::{Call, Context, Cost, Function, Inlined, Instruction, Line, Place, Profile, SourceFile, peaks};
+use crate::{Call, Context, Cost, Function, Inlined, Instruction, Line, Profile, SourceFile, SourceLine, peaks};
 
 /// Each instruction's share of the run, by parcel.
 type Shares = BTreeMap<u32, Stats>;
@@ -155,19 +155,19 @@ impl<'a> Listing<'a> {
         machine.display_naming(&instruction, target.as_deref()).to_string()
     }
 
-    fn place(&mut self, parcel: u32) -> Option<Place> {
+    fn place(&mut self, parcel: u32) -> Option<SourceLine> {
         let location = self.line_table.at(parcel)?;
         let file = *self.file_indices.entry(location.file).or_insert_with(|| {
             let folder = self.line_table.folder_of(location.file).to_owned();
             self.files.push(SourceFile { path: location.file.to_owned(), folder });
             self.files.len() - 1
         });
-        Some(Place { file, line: location.line })
+        Some(SourceLine { file, line: location.line })
     }
 }
 
 fn lines(code: &[Instruction]) -> Vec<Line> {
-    let mut lines: BTreeMap<Option<Place>, Stats> = BTreeMap::new();
+    let mut lines: BTreeMap<Option<SourceLine>, Stats> = BTreeMap::new();
     for instruction in code.iter().filter(|instruction| instruction.cost.cycles() > 0) {
         *lines.entry(instruction.place).or_default() += instruction.cost.0;
     }

@@ -1,10 +1,10 @@
-//! The dependency rules that the `-M` flags write for make.
+//! The dependency rules that the `-M` flags write for make, from the record of the files that were read.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use zsim_driver::Input;
-
-use crate::options::MachineArgs;
+use zsim_driver::Dependencies;
+use zsim_files::FileRead;
 
 #[derive(Default)]
 pub struct MakeRule {
@@ -18,6 +18,12 @@ pub struct MakeRule {
     pub targets: Vec<String>,
 }
 
+/// What the command read before it compiled anything, and so every output depends on.
+pub struct CommandFiles {
+    pub response_files: Vec<FileRead>,
+    pub machine_files: Vec<FileRead>,
+}
+
 /// A path as make reads it back.
 pub fn escape(path: &Path) -> String {
     let path = path.to_string_lossy();
@@ -29,15 +35,39 @@ pub fn escape(path: &Path) -> String {
         .replace(':', "\\:")
 }
 
+/// A pipe or a device has no date for make to compare.
+fn paths(files: &[FileRead]) -> impl Iterator<Item = &Path> {
+    files.iter().filter(|file| file.is_regular).map(|file| file.path.as_path())
+}
+
 impl MakeRule {
-    /// A machine file is a prerequisite too. The library's headers are inside the compiler, and are not.
-    pub fn text(&self, target: &Path, source: &Input, headers: &[(PathBuf, bool)], machine: &MachineArgs) -> String {
+    /// The rule for one output. `inputs` are its files on the command line. The library's headers are inside the
+    /// compiler, and so are not prerequisites.
+    pub fn text(&self, target: &Path, inputs: &[&Path], read: &Dependencies, command: &CommandFiles) -> String {
+        let system_headers = if self.user_headers_only { read.system_headers() } else { HashSet::new() };
+        let compiled = paths(&read.files).filter(|path| !system_headers.contains(path));
+        let lasting = compiled.chain(read.missing_headers()).chain(paths(&command.machine_files));
+
+        // Ninja makes `TARGET.rsp` for one command and then deletes it. As a prerequisite it would always be missing.
+        let ninjas_file = format!("{}.rsp", escape(target));
+        let response_files = paths(&command.response_files).filter(|path| escape(path) != ninjas_file);
+
+        // Any other response file may be temporary too, so make must survive its removal even without `-MP`.
+        let inputs: HashSet<&Path> = inputs.iter().copied().collect();
+        let lasting = lasting.map(|path| (path, self.phony_headers && !inputs.contains(path)));
+        let (mut listed, mut prerequisites, mut empty_rules) = (HashSet::new(), Vec::new(), String::new());
+        for (path, has_empty_rule) in lasting.chain(response_files.map(|path| (path, true))) {
+            let name = escape(path);
+            if !listed.insert(name.clone()) {
+                continue;
+            }
+            if has_empty_rule {
+                empty_rules += &format!("{name}:\n");
+            }
+            prerequisites.push(name);
+        }
+
         let targets = if self.targets.is_empty() { escape(target) } else { self.targets.join(" ") };
-        let headers = headers.iter().filter(|(_, is_system)| !(*is_system && self.user_headers_only));
-        let others: Vec<String> = headers.map(|(path, _)| path.as_path()).chain(machine.file()).map(escape).collect();
-        let source = source.is_on_disk().then(|| escape(&source.path));
-        let prerequisites: Vec<&str> = source.iter().chain(&others).map(String::as_str).collect();
-        let phony: String = others.iter().filter(|_| self.phony_headers).map(|path| format!("{path}:\n")).collect();
-        format!("{targets}: {}\n{phony}", prerequisites.join(" \\\n "))
+        format!("{targets}: {}\n{empty_rules}", prerequisites.join(" \\\n "))
     }
 }

@@ -5,16 +5,19 @@ mod inspector;
 mod linker_flags;
 mod make_rule;
 mod queries;
+mod translate;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 pub use flags::{Invocation, takes_next_argument};
-use zsim_driver::{Compiler, Input, Language, Stage, Translated, write_atomically};
+use make_rule::CommandFiles;
+use zsim_driver::Compiler;
+use zsim_files::Output;
 
-use crate::outputs::{print_report, print_warning, refuse_to_overwrite, refuse_to_overwrite_input};
+use crate::outputs::{claim, claim_if_given, print_report, print_warning};
 
 /// Compile, assemble and link, with gcc's flags
 #[derive(clap::Args)]
@@ -26,19 +29,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let invocation = Invocation::parse(crate::response_files::expand(args.arguments)?)?;
+    let (arguments, response_files) = zsim_files::record(|| crate::response_files::expand(args.arguments));
+    let invocation = Invocation::parse(arguments?)?;
     if let Some(query) = &invocation.query {
         return queries::answer(query).map(|()| ExitCode::SUCCESS);
     }
     ensure!(!invocation.inputs.is_empty(), "no input files; try 'zsim cc --help'");
-    let machine = invocation.machine.load()?;
-    let compiler = Compiler::new(&machine, &invocation.options).observe(&invocation.inspector);
-    if let (None | Some(Stage::Object), Some(output)) = (invocation.stage, &invocation.output) {
-        refuse_to_overwrite(&invocation.files(), output)?;
+    for path in invocation.files() {
+        zsim_files::note_named_file(path);
     }
+    let (machine, machine_files) = zsim_files::record(|| invocation.machine.load());
+    let (machine, command_files) = (machine?, CommandFiles { response_files, machine_files });
+    let compiler = Compiler::new(&machine, &invocation.options).observe(&invocation.inspector);
     let status = match invocation.stage {
-        Some(stage) => translate(&invocation, &compiler, stage)?,
-        None => link(&invocation, &compiler).map(|()| ExitCode::SUCCESS)?,
+        Some(stage) => translate::run(&invocation, &compiler, stage, &command_files)?,
+        None => link(&invocation, &compiler, &command_files).map(|()| ExitCode::SUCCESS)?,
     };
     if status == ExitCode::SUCCESS {
         invocation.inspector.idle_flags().into_iter().for_each(print_warning);
@@ -46,32 +51,41 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(status)
 }
 
-fn link(invocation: &Invocation, compiler: &Compiler) -> Result<()> {
-    let output = invocation.output.as_deref().unwrap_or(Path::new("a.out"));
-    refuse_to_overwrite(&invocation.files(), output)?;
+fn link(invocation: &Invocation, compiler: &Compiler, command_files: &CommandFiles) -> Result<()> {
+    let default_name = Path::new("a.out");
+    let executable = claim(invocation.output.as_deref().unwrap_or(default_name))?.executable();
+    let target = if executable.is_file() { executable.path() } else { default_name };
+    let rule_path = invocation.rule.file.clone().unwrap_or_else(|| target.with_extension("d"));
+    let rule = claim_when(invocation.rule.is_wanted, &rule_path)?;
+    let stack_usage = claim_when(invocation.options.stack.lists_frames, &target.with_extension("su"))?;
+    // The map is claimed again when it is written. This is so that a bad path is refused before the work.
+    claim_if_given(&invocation.map)?;
+
     let linked = compiler.link(&invocation.inputs);
     print_report(&compiler.take_warnings());
+    zsim_files::check_outputs()?;
     let linked = linked?;
-    if invocation.rule.is_wanted {
-        let sources: Vec<Input> = invocation.inputs.iter().filter(|input| input.is_source()).cloned().collect();
-        let mut rules = Vec::new();
-        for (input, unit) in sources.iter().zip(compiler.translate(&sources, Stage::Checked)?) {
-            rules.extend(invocation.rule.text(output, input, &unit?.headers, &invocation.machine).bytes());
-        }
-        let path = invocation.rule.file.clone().unwrap_or_else(|| output.with_extension("d"));
-        refuse_to_overwrite(&invocation.files(), &path)?;
-        write_atomically(&path, &rules, false)?;
-    }
+
     invocation.write_link_reports(&linked)?;
-    Ok(write_atomically(output, &linked.elf, true)?)
+    if let Some(output) = rule {
+        let inputs: Vec<&Path> = invocation.inputs.iter().map(|input| input.path.as_path()).collect();
+        output.save(invocation.rule.text(target, &inputs, &compiler.take_dependencies(), command_files).as_bytes())?;
+    }
+    if let Some(output) = stack_usage {
+        output.save(compiler.take_stack_usage().as_bytes())?;
+    }
+    Ok(executable.save(&linked.elf)?)
+}
+
+fn claim_when(is_wanted: bool, path: &Path) -> Result<Option<Output>> {
+    Ok(if is_wanted { Some(claim(path)?) } else { None })
 }
 
 impl Invocation {
     /// Writes what the linker's flags asked to be told about a link.
     pub fn write_link_reports(&self, linked: &zsim_asm::Linked) -> Result<()> {
         if let Some((path, map)) = self.map.as_ref().zip(linked.map.as_ref()) {
-            refuse_to_overwrite(&self.files(), path)?;
-            write_atomically(path, map.as_bytes(), false)?;
+            claim(path)?.save(map.as_bytes())?;
         }
         Ok(())
     }
@@ -81,76 +95,4 @@ impl Invocation {
         ensure!(self.map.is_none(), "this command makes no one executable to map; use 'zsim cc' or 'zsim run'");
         Ok(())
     }
-}
-
-/// The input's name, in the working folder, with another extension.
-fn named_after(input: &Input, extension: &str) -> PathBuf {
-    let name = if input.is_on_disk() { input.path.file_name().unwrap_or_default() } else { "stdin".as_ref() };
-    Path::new(name).with_extension(extension)
-}
-
-fn translate(invocation: &Invocation, compiler: &Compiler, stage: Stage) -> Result<ExitCode> {
-    let (sources, unused): (Vec<Input>, Vec<Input>) = invocation.inputs.iter().cloned().partition(Input::is_source);
-    for input in unused {
-        ensure!(!sources.is_empty(), "'{}' is not a source file that zsim knows; -x names a language", input.name());
-        print_warning(format!("'{}' is unused, because nothing is linked", input.name()));
-    }
-    let has_one_output = stage == Stage::Checked || invocation.rule.replaces_output;
-    ensure!(
-        sources.len() == 1 || invocation.output.is_none() || has_one_output,
-        "-o cannot name the outputs of several files with -c, -S or -E"
-    );
-    let results = compiler.translate(&sources, stage)?;
-    print_report(&compiler.take_warnings());
-    let (mut status, mut rules) = (ExitCode::SUCCESS, String::new());
-    for (input, result) in sources.iter().zip(results) {
-        match result {
-            Ok(translated) => write_outputs(invocation, stage, input, &translated, &mut rules)?,
-            Err(report) => {
-                print_report(&report);
-                status = ExitCode::FAILURE;
-            }
-        }
-    }
-    if !rules.is_empty() {
-        let path = invocation.rule.file.as_deref().or(invocation.output.as_deref()).unwrap_or(Path::new("-"));
-        refuse_to_overwrite(&invocation.files(), path)?;
-        write_atomically(path, rules.as_bytes(), false)?;
-    }
-    Ok(status)
-}
-
-/// Writes what one source became. A make rule that has no file of its own goes on `shared_rules`.
-fn write_outputs(
-    invocation: &Invocation,
-    stage: Stage,
-    input: &Input,
-    translated: &Translated,
-    shared_rules: &mut String,
-) -> Result<()> {
-    let output = invocation.output.clone().unwrap_or_else(|| match stage {
-        Stage::Object => named_after(input, "o"),
-        Stage::Assembly if !invocation.emits => named_after(input, "s"),
-        _ => "-".into(),
-    });
-    let rule = &invocation.rule;
-    if rule.is_wanted {
-        let target =
-            if matches!(stage, Stage::Object | Stage::Assembly) { output.clone() } else { named_after(input, "o") };
-        let text = rule.text(&target, input, &translated.headers, &invocation.machine);
-        if rule.replaces_output || rule.file.is_some() {
-            *shared_rules += &text;
-        } else {
-            write_atomically(&target.with_extension("d"), text.as_bytes(), false)?;
-        }
-    }
-    if stage != Stage::Checked && !rule.replaces_output {
-        // Only the preprocessor writes C.
-        if Input::file(&output).language == Language::C && !matches!(stage, Stage::Preprocessed { .. }) {
-            refuse_to_overwrite(&invocation.files(), &output)?;
-        }
-        refuse_to_overwrite_input(&invocation.files(), &output)?;
-        write_atomically(&output, &translated.bytes, false)?;
-    }
-    Ok(())
 }

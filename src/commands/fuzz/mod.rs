@@ -16,10 +16,12 @@ use serde_json::json;
 use tally::Tally;
 use zsim_difftest::fuzz::{Campaign, Case, Event, Failure, Kind, Target};
 use zsim_difftest::generate::{Dice, machine};
-use zsim_driver::write_atomically;
+use zsim_files::FileRead;
 use zsim_shard::Shard;
 
 use crate::options::MachineArgs;
+use crate::outputs::claim_if_given;
+use crate::values::parsed;
 
 /// Test zsim on generated programs and machines, and shrink what fails
 #[derive(clap::Args)]
@@ -46,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     seconds: Option<u64>,
     /// Run only the Kth of N equal shares of the cases, counting from 1
-    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE)]
+    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE, value_parser = parsed::<Shard>)]
     shard: Shard,
     /// What to generate [default: all]
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind())]
@@ -75,6 +77,9 @@ pub struct Args {
     /// Run nothing, but add up the JSON files of all the shards of a campaign
     #[arg(long, value_name = "FILE", num_args = 1.., value_hint = ValueHint::FilePath)]
     merge: Vec<PathBuf>,
+    /// Run nothing, but fail unless this --json file is the command's finished result, from this build of zsim
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "merge")]
+    is_current: Option<PathBuf>,
     #[command(flatten)]
     machine: MachineArgs,
 }
@@ -117,14 +122,14 @@ impl Args {
         let (program, mut machine) = (path(case.kind.extension()), case.target.flags.clone());
         std::fs::create_dir_all(&self.out).with_context(|| format!("cannot create {}", self.out.display()))?;
         if let Some(file) = &case.target.file {
-            write_atomically(&path("toml"), file.as_bytes(), false)?;
+            zsim_files::write(path("toml"), file.as_bytes())?;
             machine = format!("--machine {}", word(&path("toml")));
         }
         let command = format!("zsim diff {machine} {case} {}", word(&program));
         let mark = if case.kind == Kind::C { "//" } else { ";" };
         let comment = |line: &str| format!("{mark} {}\n", line.trim_end_matches('\\'));
         let comments: String = command.lines().chain(heading.lines()).map(comment).collect();
-        write_atomically(&program, (comments + &case.text).as_bytes(), false)?;
+        zsim_files::write(&program, (comments + &case.text).as_bytes())?;
         Ok((program, command))
     }
 
@@ -164,28 +169,44 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 failure["command"].as_str().unwrap_or_default()
             )?;
         }
-        return total.finish(args.json.as_deref());
+        return total.finish(claim_if_given(&args.json)?);
     }
-    let campaign = args.campaign()?;
+    let (campaign, machine_files) = zsim_files::record(|| args.campaign());
+    let campaign = campaign?;
     if args.save_only {
         for number in campaign.numbers() {
             args.save(number, &campaign.case(number, &campaign.target_of(number)), "")?;
         }
         return Ok(ExitCode::SUCCESS);
     }
-    test(&args, &campaign)?.finish(args.json.as_deref())
+    let tally = empty_tally(&args, &campaign, &machine_files)?;
+    if let Some(path) = &args.is_current {
+        tally.require_finished_in(path)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let json = claim_if_given(&args.json)?;
+    test(&args, &campaign, tally)?.finish(json)
 }
 
-fn test(args: &Args, campaign: &Campaign) -> anyhow::Result<Tally> {
-    let (kinds, machine) =
-        (campaign.kinds.iter().map(|kind| kind.name()), campaign.target.as_ref().map(|it| &it.flags));
-    let (kinds, cases) = (Vec::from_iter(kinds), [campaign.cases.start, campaign.cases.end]);
-    let mut tally = Tally {
-        campaign: json!({ "seed": args.seed, "cases": cases, "kinds": kinds, "machine": machine }),
+fn empty_tally(args: &Args, campaign: &Campaign, machine_files: &[FileRead]) -> anyhow::Result<Tally> {
+    let kinds: Vec<&str> = campaign.kinds.iter().map(|kind| kind.name()).collect();
+    let machine_digests: Vec<String> = machine_files.iter().map(|file| format!("{:016x}", file.digest)).collect();
+    Ok(Tally {
+        campaign: json!({
+            "seed": args.seed,
+            "cases": [campaign.cases.start, campaign.cases.end],
+            "kinds": kinds,
+            "machine": campaign.target.as_ref().map(|target| &target.flags),
+            "machine_files": machine_digests,
+            "build": format!("{:032x}", zsim_files::digest_of_this_program()?),
+        }),
         shard: (args.shard.number, args.shard.count),
         size: campaign.size(),
         ..Tally::default()
-    };
+    })
+}
+
+fn test(args: &Args, campaign: &Campaign, mut tally: Tally) -> anyhow::Result<Tally> {
     let template = match args.seconds {
         Some(_) => "{spinner} {pos} cases in {elapsed}{msg}",
         None => "{wide_bar} {pos}/{len} cases, {eta} left{msg}",

@@ -15,7 +15,7 @@ pub fn check(args: &MachineArgs) -> Result<String, Report> {
     report::operations(&target)?;
     let unused = report::unused(&target)?;
     let mut sources = SourceMap::default();
-    let file = args.file().and_then(|path| Some((path.to_str()?, std::fs::read(path).ok()?)));
+    let file = args.file().and_then(|path| Some((path.to_str()?, zsim_files::read(path).ok()?)));
     let file = file.map(|(path, bytes)| (sources.add(path, bytes.clone()), bytes));
     let warn_at = |text: String, diagnostic: Diagnostic| {
         let span = file.as_ref().and_then(|(id, bytes)| {

@@ -1,16 +1,19 @@
 //! `zsim run`: runs a program to its end and says how many cycles it took.
 
-mod drive;
 mod summary;
+mod traces;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueHint;
+use traces::Traces;
 use zsim_driver::Level;
-use zsim_sim::{Engine, Simulator, Translation};
+use zsim_files::Output;
+use zsim_sim::{Engine, Simulator, Stop, Translation};
 
 use crate::load::{ProgramArgs, cannot_load};
+use crate::outputs::{claim_if_given, refuse_source};
 
 /// Run a program and count its cycles
 #[derive(clap::Args)]
@@ -76,21 +79,41 @@ impl Args {
         }
     }
 
-    fn load(&self) -> anyhow::Result<(Simulator, Option<Level>)> {
-        self.program.refuse_to_overwrite([&self.stats_json, &self.trace, &self.kanata].into_iter().flatten())?;
-        self.program.simulator(Level::O2, self.engine())
+    fn load(&self) -> anyhow::Result<(Outputs, Simulator, Option<Level>)> {
+        self.program.note_files();
+        let trace = |path: &PathBuf| refuse_source(Output::streamed(path)?);
+        let outputs = Outputs {
+            stats_json: claim_if_given(&self.stats_json)?,
+            trace: self.trace.as_ref().map(trace).transpose()?,
+            kanata: self.kanata.as_ref().map(trace).transpose()?,
+        };
+        let (simulator, level) = self.program.simulator(Level::O2, self.engine())?;
+        Ok((outputs, simulator, level))
     }
 }
 
+struct Outputs {
+    stats_json: Option<Output>,
+    trace: Option<Output>,
+    kanata: Option<Output>,
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (mut simulator, level) = match args.load() {
+    let (outputs, mut simulator, level) = match args.load() {
         Ok(loaded) => loaded,
         Err(error) => return Ok(cannot_load(error)),
     };
-    let stop = drive::to_end(&mut simulator, &args)?;
+    let mut traces = Traces::start(outputs.trace, outputs.kanata)?;
+    let stop = crate::stretches::to_end(&mut simulator, args.max_cycles, args.quiet, |simulator, end| {
+        Ok(traces.run(simulator, end)?)
+    })?;
+
+    // A trace that cannot be put in place does not lose the counts.
+    let traced = traces.finish();
     let status = crate::ending::report(&mut simulator, &stop);
-    if stop != zsim_sim::Stop::OutputClosed {
-        summary::report(&mut simulator, level, &args)?;
+    if stop != Stop::OutputClosed {
+        summary::report(&mut simulator, level, &args, outputs.stats_json)?;
     }
+    traced?;
     Ok(ExitCode::from(status))
 }

@@ -5,14 +5,15 @@ use std::io::Write as _;
 
 use indicatif::HumanCount;
 use serde_json::json;
-use zsim_driver::{Level, write_atomically};
+use zsim_driver::Level;
+use zsim_files::Output;
 use zsim_sim::{Simulator, Stall, Stats};
 
 use super::Args;
 
 const JSON_FORMAT: u32 = 1;
 
-pub(super) fn report(simulator: &mut Simulator, level: Option<Level>, args: &Args) -> anyhow::Result<()> {
+pub(super) fn report(simulator: &mut Simulator, level: Option<Level>, args: &Args, json_output: Option<Output>) -> anyhow::Result<()> {
     let stats = simulator.stats();
     let machine = &simulator.executable().machine.name;
     let mut text = String::new();
@@ -27,7 +28,7 @@ pub(super) fn report(simulator: &mut Simulator, level: Option<Level>, args: &Arg
     }
     // With standard error closed there is nobody to tell.
     std::io::stderr().write_all(text.as_bytes()).ok();
-    if let Some(path) = &args.stats_json {
+    if let Some(output) = json_output {
         let stalls: serde_json::Map<_, _> =
             Stall::ALL.iter().map(|&stall| (stall.name().into(), stats[stall].into())).collect();
         let json = json!({
@@ -37,7 +38,7 @@ pub(super) fn report(simulator: &mut Simulator, level: Option<Level>, args: &Arg
             "instructions": stats.instructions,
             "stalls": stalls,
         });
-        write_atomically(path, format!("{json:#}\n").as_bytes(), false)?;
+        output.save(format!("{json:#}\n").as_bytes())?;
     }
     Ok(())
 }

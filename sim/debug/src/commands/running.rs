@@ -149,7 +149,7 @@ pub const BACKWARDS: &[Command] = &[
 impl<'a> Debugger<'a> {
     fn start(&mut self, input: &str, goal: &str) -> Result<()> {
         let input = match input.strip_prefix('<').map(|path| path.trim().trim_matches(['"', '\''])) {
-            Some(path) => Some(std::fs::read(path).with_context(|| format!("cannot read {path}"))?),
+            Some(path) => Some(zsim_files::read(path)?),
             None if input.is_empty() => None,
             None => bail!("the program's arguments are fixed when zsim starts, as in: zsim debug a.elf -- {input}"),
         };

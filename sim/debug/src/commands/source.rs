@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rustc_hash::FxHashMap;
 use zsim_asm::{code_address, parcel_at};
+use zsim_report::source::Source;
 
 use super::{Command, Debugger, say};
 use crate::program::Line;
@@ -32,25 +33,32 @@ pub const COMMANDS: &[Command] = &[
 
 #[derive(Default)]
 pub struct Listing<'a> {
-    files: FxHashMap<&'a str, Rc<[String]>>,
+    files: FxHashMap<&'a str, Rc<Source>>,
     /// What `list` last showed, unless the program has moved since.
     shown: Option<(&'a str, Range<u32>)>,
 }
 
 impl<'a> Debugger<'a> {
-    fn source(&mut self, file: &'a str) -> Result<Rc<[String]>> {
+    fn source(&mut self, file: &'a str) -> Result<Rc<Source>> {
         if !self.listing.files.contains_key(file) {
-            let lines = self.session.program.source(file).with_context(|| format!("cannot read {file}"))?;
-            self.listing.files.insert(file, lines.into());
+            let source = self.session.program.source(file);
+            if let Some(warning) = source.warning(file) {
+                say!(self, "warning: {warning}");
+            }
+            self.listing.files.insert(file, source.into());
         }
-        Ok(Rc::clone(&self.listing.files[file]))
+        let source = Rc::clone(&self.listing.files[file]);
+        ensure!(*source != Source::Missing, "cannot read {file}");
+        ensure!(*source != Source::Changed, "{file} has changed since it was compiled");
+        Ok(source)
     }
 
     /// Shows a line, if its text can be found.
     pub(super) fn show_line(&mut self, line: Option<Line<'a>>) -> bool {
         self.listing.shown = None;
         let Some(Line { file, number }) = line else { return false };
-        let text = self.source(file).ok().and_then(|lines| lines.get(number.checked_sub(1)? as usize).cloned());
+        let text =
+            self.source(file).ok().and_then(|source| source.lines().get(number.checked_sub(1)? as usize).cloned());
         text.inspect(|text| say!(self, "{number}\t{text}")).is_some()
     }
 
@@ -85,7 +93,8 @@ fn list(debugger: &mut Debugger, arguments: &str) -> Result<()> {
         }
         _ => debugger.line_for(arguments).map(|line| (line.file, around(line)))?,
     };
-    let lines = debugger.source(file)?;
+    let source = debugger.source(file)?;
+    let lines = source.lines();
     if numbers.start as usize > lines.len() {
         bail!("{file} has only {} lines", lines.len());
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use zsim_report::Page;
 use zsim_sim::Stall;
 
-use crate::{Place, Profile, Sources};
+use crate::{Profile, SourceLine, Sources};
 
 /// The page holds the source lines within this distance of a line that has code.
 const NEARBY_LINES: u32 = 8;
@@ -42,9 +42,9 @@ impl Profile {
 
     fn shown_sources(&self, sources: &Sources) -> Value {
         let mut shown = vec![BTreeMap::new(); self.files.len()];
-        for Place { file, line } in self.code.iter().filter_map(|it| it.place).collect::<BTreeSet<_>>() {
+        for SourceLine { file, line } in self.code.iter().filter_map(|it| it.place).collect::<BTreeSet<_>>() {
             let nearby = line.saturating_sub(NEARBY_LINES)..=line.saturating_add(NEARBY_LINES);
-            shown[file].extend(nearby.filter_map(|line| Some((line, sources.line(Place { file, line })?))));
+            shown[file].extend(nearby.filter_map(|line| Some((line, sources.line(SourceLine { file, line })?))));
         }
         self.files.iter().zip(shown).map(|(file, lines)| json!({"path": file.path, "lines": lines})).collect()
     }
