@@ -1,10 +1,13 @@
 //! The table of calls, and how each one's words and guest memory become a request to the console or a file.
 
+use std::ffi::OsString;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 
-use crate::errno::Errno;
+use crate::errno::{Errno, is_exhaustion};
 use crate::files::Handle;
-use crate::journal::Reply;
+use crate::journal::{InputUse, Reply};
 use crate::{Guest, Halt, Host};
 
 const MAX_PATH_BYTES: u32 = 4096;
@@ -40,11 +43,16 @@ calls! {
     Cycles = 12,
     Signal = 13,
     DivisionFault = 14,
+    Mode = 15,
+    Reopen = 16,
+    Unlink = 17,
 }
 
 /// A call either fails for the program to see, or stops it.
 pub(crate) enum Failure {
     Error(Errno),
+    /// An error from the operating system.
+    Io(io::Error),
     Halt(Halt),
 }
 
@@ -64,7 +72,7 @@ impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Failure {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Failure::Halt(Halt::OutputClosed),
-            _ => Failure::Error(error.into()),
+            _ => Failure::Io(error),
         }
     }
 }
@@ -111,6 +119,13 @@ impl Host {
         let reply = match self.perform(call, words, guest) {
             Ok(reply) => reply,
             Err(Failure::Error(errno)) => Reply::of(errno.negated()),
+            Err(Failure::Io(error)) => {
+                let reply = Reply::of(Errno::from(&error).negated());
+                if is_exhaustion(&error) {
+                    self.exhaustion.get_or_insert(error);
+                }
+                reply
+            }
             Err(Failure::Halt(halt)) => return Err(halt),
         };
         let result = reply.deliver(words[1], guest)?;
@@ -126,13 +141,16 @@ impl Host {
             Call::Seek => return self.seek(a, b, c, guest),
             Call::Open => self.files.open(&path(a, guest)?, b)?,
             Call::Close => self.files.close(a).map(|()| 0)?,
-            Call::Remove => self.files.remove(&path(a, guest)?).map(|()| 0)?,
-            Call::Rename => self.files.rename(&path(a, guest)?, &path(b, guest)?).map(|()| 0)?,
+            Call::Remove => self.files.folders.remove(&path(a, guest)?).map(|()| 0)?,
+ Call::Unlink => self.files.folders.unlink(&path(a, guest)?).map(|()| 0)?,
+            Call::Rename => self.files.folders.rename(&path(a, guest)?, &path(b, guest)?).map(|()| 0)?,
+            Call::Mode => self.files.mode(a, b)?,
+            Call::Reopen => self.files.reopen(a, b).map(|()| 0)?,
             Call::Temporary => self.files.temporary()?,
             Call::IsTerminal => match self.files.handle(a)? {
-                Handle::Input => self.console.input_is_terminal().into(),
+                Handle::Input => self.console.input.is_terminal().into(),
                 Handle::Output(stream) => self.console.is_terminal(*stream).into(),
-                Handle::File { .. } => 0,
+                Handle::File(_) => 0,
             },
             _ => unreachable!("{call:?} needs nothing from outside"),
         };
@@ -141,47 +159,61 @@ impl Host {
 
     fn write(&mut self, file: u32, address: u32, count: u32, guest: &mut dyn Guest) -> Result<u32, Failure> {
         let handle = self.files.handle(file)?;
+        if !handle.is_writable() {
+            return Err(Errno::BadFile.into());
+        }
         for done in (0..count).step_by(PIECE_BYTES as usize) {
             let (address, size) = (address.wrapping_add(done), (count - done).min(PIECE_BYTES) as usize);
             match handle {
                 Handle::Output(stream) => self.console.write(*stream, size, |bytes| guest.read(address, bytes))?,
-                Handle::File { file, writable: true, .. } => {
+                Handle::File(open) => {
                     let mut bytes = vec![0; size];
                     guest.read(address, &mut bytes)?;
-                    file.write_all(&bytes)?;
+                    open.file.write_all(&bytes)?;
                 }
-                _ => return Err(Errno::BadFile.into()),
+                Handle::Input => unreachable!("standard input is not writable"),
             }
         }
         Ok(count)
     }
 
     fn read(&mut self, file: u32, count: u32) -> Result<Reply, Failure> {
-        let (bytes, from_console) = match self.files.handle(file)? {
-            Handle::Input => (self.console.read_line(count as usize)?, true),
-            Handle::File { file, readable: true, .. } => {
+        let (bytes, input) = match self.files.handle(file)? {
+            Handle::Input => {
+                let input = self.console.input.position().map_or(InputUse::Took, InputUse::MovedFrom);
+                (self.console.read_line(count as usize)?, input)
+            }
+            Handle::File(open) if open.is_readable() => {
                 let count = count.min(16 * PIECE_BYTES);
                 let mut bytes = Vec::with_capacity(count.min(PIECE_BYTES) as usize);
-                file.take(count.into()).read_to_end(&mut bytes)?;
-                (bytes, false)
+                (&open.file).take(count.into()).read_to_end(&mut bytes)?;
+                (bytes, InputUse::None)
             }
             _ => return Err(Errno::BadFile.into()),
         };
-        Ok(Reply { result: bytes.len() as u32, bytes: bytes.into(), from_console })
+        Ok(Reply { result: bytes.len() as u32, bytes: bytes.into(), input })
     }
 
     fn seek(&mut self, file: u32, address: u32, whence: u32, guest: &mut dyn Guest) -> Result<Reply, Failure> {
-        let Handle::File { file, .. } = self.files.handle(file)? else { return Err(Errno::NotSeekable.into()) };
+        let handle = self.files.handle(file)?;
         let mut bytes = [0; 8];
         guest.read(address, &mut bytes)?;
         let offset = i64::from_le_bytes(bytes);
-        let position = file.seek(match whence {
+        let to = match whence {
             0 if offset >= 0 => SeekFrom::Start(offset as u64),
             1 => SeekFrom::Current(offset),
             2 => SeekFrom::End(offset),
             _ => return Err(Errno::Invalid.into()),
-        })?;
-        Ok(Reply { bytes: position.to_le_bytes().into(), ..Reply::of(0) })
+        };
+        let (position, input) = match handle {
+            Handle::Input => {
+                let input = self.console.input.position().map_or(InputUse::None, InputUse::MovedFrom);
+                (self.console.input.seek(to)?, input)
+            }
+            Handle::Output(stream) => (self.console.seek(*stream, to)?, InputUse::None),
+            Handle::File(open) => (open.file.seek(to)?, InputUse::None),
+        };
+        Ok(Reply { result: 0, bytes: position.to_le_bytes().into(), input })
     }
 }
 
@@ -189,13 +221,13 @@ fn largest_count(guest: &dyn Guest) -> u32 {
     u32::MAX >> (33 - guest.word_bits())
 }
 
-fn path(address: u32, guest: &mut dyn Guest) -> Result<String, Failure> {
+fn path(address: u32, guest: &mut dyn Guest) -> Result<PathBuf, Failure> {
     let mut name = Vec::new();
     for offset in 0..MAX_PATH_BYTES {
         let mut byte = [0];
         guest.read(address.wrapping_add(offset), &mut byte)?;
         if byte == [0] {
-            return String::from_utf8(name).map_err(|_| Errno::Invalid.into());
+            return Ok(OsString::from_vec(name).into());
         }
         name.extend(byte);
     }

@@ -2,22 +2,17 @@
 //!
 //! Each destination has one buffer, so the two output streams keep their order if they go to the same place.
 
-use std::collections::VecDeque;
-use std::io::{self, BufRead, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::thread;
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::fstat;
 
+use crate::BadAddress;
 use crate::calls::Failure;
-use crate::{BadAddress, Halt};
+use crate::input::{Input, regular_file};
 
 const BUFFER_BYTES: usize = 1 << 16;
-const INTERRUPT_POLL: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stream {
@@ -26,10 +21,7 @@ pub(crate) enum Stream {
 }
 
 pub(crate) struct Console {
-    unread: VecDeque<u8>,
-    /// Whether more input can come from this process's own.
-    inherits_input: bool,
-    reader: Option<Reader>,
+    pub(crate) input: Input,
     captures: bool,
     /// By stream: all that it has been given if it is captured, and otherwise what has yet to be passed on.
     pub(crate) buffers: [Vec<u8>; 2],
@@ -45,9 +37,7 @@ pub(crate) struct Console {
 impl Console {
     pub(crate) fn capturing(input: Vec<u8>) -> Console {
         Console {
-            unread: input.into(),
-            inherits_input: false,
-            reader: None,
+            input: Input::of_bytes(input),
             captures: true,
             buffers: Default::default(),
             is_merged: false,
@@ -61,26 +51,13 @@ impl Console {
 
     pub(crate) fn inheriting() -> Console {
         let mut console = Console::capturing(Vec::new());
-        console.inherits_input = true;
+        console.input = Input::inherited();
         console.captures = false;
         console.terminals = [io::stdout().is_terminal(), io::stderr().is_terminal()];
         let [output, errors] =
             [fstat(io::stdout()), fstat(io::stderr())].map(|file| file.map(|file| (file.st_dev, file.st_ino)));
         console.is_merged = output.is_ok() && output == errors;
         console
-    }
-
-    pub(crate) fn set_input(&mut self, input: Vec<u8>) {
-        self.unread = input.into();
-        self.inherits_input = false;
-    }
-
-    pub(crate) fn unread(&mut self, bytes: Vec<u8>) {
-        self.unread = bytes.into_iter().chain(self.unread.drain(..)).collect();
-    }
-
-    pub(crate) fn input_is_terminal(&self) -> bool {
-        self.inherits_input && io::stdin().is_terminal()
     }
 
     pub(crate) fn is_terminal(&self, stream: Stream) -> bool {
@@ -103,6 +80,17 @@ impl Console {
             self.flush()?;
         }
         Ok(())
+    }
+
+    pub(crate) fn seek(&mut self, stream: Stream, to: SeekFrom) -> io::Result<u64> {
+        let file = match stream {
+            _ if self.captures => None,
+            Stream::Output => regular_file(io::stdout()),
+            Stream::Errors => regular_file(io::stderr()),
+        };
+        let mut file = file.ok_or(io::ErrorKind::NotSeekable)?;
+        self.flush()?;
+        file.seek(to)
     }
 
     pub(crate) fn flush(&mut self) -> io::Result<()> {
@@ -138,85 +126,36 @@ impl Console {
     /// Takes input up to a newline, `count` bytes or its end, however the bytes arrive.
     pub(crate) fn read_line(&mut self, count: usize) -> Result<Vec<u8>, Failure> {
         let mut line = Vec::new();
-        while line.len() < count && line.last() != Some(&b'\n') {
-            if self.unread.is_empty() && !self.refill().inspect_err(|_| self.unread.extend(&line))? {
-                break;
+        loop {
+            self.input.take_line(&mut line, count)?;
+            if line.len() == count || line.last() == Some(&b'\n') {
+                return Ok(line);
             }
-            (&mut self.unread).take((count - line.len()) as u64).read_until(b'\n', &mut line)?;
+            match self.wait_for_input() {
+                Ok(true) => {}
+                Ok(false) => return Ok(line),
+                Err(failure) => {
+                    self.input.unread(&line);
+                    return Err(failure);
+                }
+            }
         }
-        Ok(line)
     }
 
-    fn refill(&mut self) -> Result<bool, Failure> {
-        if !self.inherits_input {
-            return Ok(false);
-        }
+    fn wait_for_input(&mut self) -> Result<bool, Failure> {
+        // A prompt appears before its answer is awaited.
         self.flush()?;
-        if self.input_is_terminal() {
+        if self.input.is_terminal() {
             self.use_terminal();
         }
-        let bytes = self.reader.get_or_insert_with(Reader::start).read(&self.interrupt)?;
-        self.unread.extend(&bytes);
-        Ok(!bytes.is_empty())
+        self.input.wait(&self.interrupt)
     }
 }
 
 impl Drop for Console {
     fn drop(&mut self) {
+        self.input.give_back();
         self.flush().ok();
     }
 }
 
-/// Reads standard input on a thread of its own, so that a wait can be interrupted. It reads only when asked, since
-/// a debugger shares the stream.
-struct Reader {
-    requests: Sender<()>,
-    replies: Receiver<io::Result<Vec<u8>>>,
-    waiting: bool,
-}
-
-/// Waits a little for standard input to have something to read.
-fn has_input() -> io::Result<bool> {
-    let (input, timeout) = (io::stdin(), Timespec::try_from(INTERRUPT_POLL).map_err(io::Error::other)?);
-    match poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&timeout)) {
-        Err(rustix::io::Errno::INTR) => Ok(false),
-        ready => Ok(ready? > 0),
-    }
-}
-
-impl Reader {
-    fn start() -> Reader {
-        let ((requests, asked), (answer, replies)) = (mpsc::channel(), mpsc::channel());
-        thread::spawn(move || {
-            asked.iter().try_for_each(|()| {
-                let mut bytes = vec![0; BUFFER_BYTES];
-                answer.send(io::stdin().read(&mut bytes).map(|count| bytes[..count].to_vec()))
-            })
-        });
-        Reader { requests, replies, waiting: false }
-    }
-
-    fn read(&mut self, interrupt: &AtomicBool) -> Result<Vec<u8>, Failure> {
-        // A read that outlived an interrupt would take the next line away from a debugger's prompt.
-        while !self.waiting && io::stdin().is_terminal() && !has_input()? {
-            if interrupt.load(Ordering::Relaxed) {
-                return Err(Halt::Interrupted.into());
-            }
-        }
-        if !std::mem::replace(&mut self.waiting, true) {
-            self.requests.send(()).map_err(io::Error::other)?;
-        }
-        loop {
-            match self.replies.recv_timeout(INTERRUPT_POLL) {
-                Err(RecvTimeoutError::Timeout) if interrupt.load(Ordering::Relaxed) => {
-                    return Err(Halt::Interrupted.into());
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                reply => {
-                    self.waiting = false;
-                    return Ok(reply.map_err(io::Error::other)??);
-                }
-            }
-        }
-    }
-}

@@ -2,12 +2,16 @@
 
 use std::io::{Error, ErrorKind};
 
+use rustix::io::Errno as HostErrno;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Errno {
+    NotPermitted = 1,
     NotFound = 2,
     Io = 5,
     BadFile = 9,
     Access = 13,
+    Busy = 16,
     Exists = 17,
     CrossDevice = 18,
     NotFolder = 20,
@@ -20,6 +24,7 @@ pub(crate) enum Errno {
     ReadOnly = 30,
     NameTooLong = 36,
     NotEmpty = 39,
+    TooManyLinks = 40,
 }
 
 impl Errno {
@@ -28,11 +33,26 @@ impl Errno {
     }
 }
 
-impl From<Error> for Errno {
-    fn from(error: Error) -> Errno {
+/// Whether the computer has run out of something, or has failed.
+pub(crate) fn is_exhaustion(error: &Error) -> bool {
+    use HostErrno as E;
+    matches!(E::from_io_error(error), Some(E::MFILE | E::NFILE | E::NOSPC | E::DQUOT | E::FBIG | E::NOMEM | E::IO))
+}
+
+impl From<&Error> for Errno {
+    fn from(error: &Error) -> Errno {
+        // `ErrorKind` has no names for these.
+        match HostErrno::from_io_error(error) {
+            Some(HostErrno::PERM) => return Errno::NotPermitted,
+            Some(HostErrno::BADF) => return Errno::BadFile,
+            Some(HostErrno::MFILE | HostErrno::NFILE) => return Errno::TooManyFiles,
+            Some(HostErrno::LOOP) => return Errno::TooManyLinks,
+            _ => {}
+        }
         match error.kind() {
             ErrorKind::NotFound => Errno::NotFound,
             ErrorKind::PermissionDenied => Errno::Access,
+            ErrorKind::ResourceBusy => Errno::Busy,
             ErrorKind::AlreadyExists => Errno::Exists,
             ErrorKind::CrossesDevices => Errno::CrossDevice,
             ErrorKind::NotADirectory => Errno::NotFolder,

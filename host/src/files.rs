@@ -1,13 +1,17 @@
-//! The program's open files, and the folders to which it is confined.
+//! The program's open files, by number.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::{OpenOptions, OpenOptionsExt};
+use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
 
+use crate::calls::Failure;
 use crate::console::Stream;
 use crate::errno::Errno;
+use crate::folders::{Folders, LastLink};
 
 const MAX_OPEN_FILES: usize = 1024;
 
@@ -21,51 +25,77 @@ const EXCLUSIVE: u32 = 32;
 pub(crate) enum Handle {
     Input,
     Output(Stream),
-    File { file: File, readable: bool, writable: bool },
+    File(OpenFile),
 }
 
-struct Folder {
-    /// Its absolute path, as given and with links resolved.
-    names: [PathBuf; 2],
-    dir: Dir,
+pub(crate) struct OpenFile {
+    pub(crate) file: File,
+    /// Any of `READ`, `WRITE` and `APPEND`.
+    mode: u32,
+    /// What it was opened as. A temporary file has no name.
+    path: Option<PathBuf>,
 }
 
 pub(crate) struct Files {
     handles: Vec<Option<Handle>>,
-    folders: Vec<Folder>,
+    pub(crate) folders: Folders,
+}
+
+impl Handle {
+    fn mode(&self) -> u32 {
+        match self {
+            Handle::Input => READ,
+            Handle::Output(_) => WRITE,
+            Handle::File(open) => open.mode,
+        }
+    }
+
+    pub(crate) fn is_writable(&self) -> bool {
+        self.mode() & WRITE != 0
+    }
+}
+
+impl OpenFile {
+    pub(crate) fn is_readable(&self) -> bool {
+        self.mode & READ != 0
+    }
+
+    fn set_mode(&mut self, mode: u32) -> io::Result<()> {
+        let mut flags = fcntl_getfl(&self.file)?;
+        flags.set(OFlags::APPEND, mode & APPEND != 0);
+        fcntl_setfl(&self.file, flags)?;
+        self.mode = mode;
+        Ok(())
+    }
+}
+
+/// The flags that last as long as the file is open. To append without saying how is to write.
+fn mode_of(flags: u32) -> u32 {
+    let mode = flags & (READ | WRITE | APPEND);
+    if mode == APPEND { WRITE | APPEND } else { mode }
 }
 
 impl Files {
     pub(crate) fn new() -> Files {
         let console = [Handle::Input, Handle::Output(Stream::Output), Handle::Output(Stream::Errors)];
-        Files { handles: console.map(Some).into(), folders: Vec::new() }
-    }
-
-    pub(crate) fn allow_folder(&mut self, path: &Path) -> io::Result<()> {
-        let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
-        self.folders.push(Folder { names: [std::path::absolute(path)?, path.canonicalize()?], dir });
-        Ok(())
+        Files { handles: console.map(Some).into(), folders: Folders::default() }
     }
 
     pub(crate) fn handle(&mut self, number: u32) -> Result<&mut Handle, Errno> {
         self.handles.get_mut(number as usize).and_then(Option::as_mut).ok_or(Errno::BadFile)
     }
 
-    pub(crate) fn open(&mut self, path: &str, flags: u32) -> Result<u32, Errno> {
+    pub(crate) fn open(&mut self, path: &Path, flags: u32) -> Result<u32, Failure> {
         let number = self.free_number()?;
-        let (dir, path) = self.resolve(path)?;
-        let has = |flag: u32| flags & flag != 0;
-        let mut options = OpenOptions::new();
-        options.read(has(READ)).write(has(WRITE)).append(has(APPEND));
-        options.create(has(CREATE)).truncate(has(TRUNCATE)).create_new(has(EXCLUSIVE));
-        let file = dir.open_with(path, &options)?.into_std();
-        self.handles[number] = Some(Handle::File { file, readable: has(READ), writable: has(WRITE | APPEND) });
+        let file = open_path(&self.folders, path, flags)?;
+        self.handles[number] = Some(Handle::File(OpenFile { file, mode: mode_of(flags), path: Some(path.to_owned()) }));
         Ok(number as u32)
     }
 
-    pub(crate) fn temporary(&mut self) -> Result<u32, Errno> {
+    pub(crate) fn temporary(&mut self) -> Result<u32, Failure> {
         let number = self.free_number()?;
-        self.handles[number] = Some(Handle::File { file: tempfile::tempfile()?, readable: true, writable: true });
+        let file = tempfile::tempfile()?;
+        self.handles[number] = Some(Handle::File(OpenFile { file, mode: READ | WRITE, path: None }));
         Ok(number as u32)
     }
 
@@ -73,14 +103,49 @@ impl Files {
         self.handles.get_mut(number as usize).and_then(Option::take).map(drop).ok_or(Errno::BadFile)
     }
 
-    pub(crate) fn remove(&self, path: &str) -> Result<(), Errno> {
-        let (dir, path) = self.resolve(path)?;
-        Ok(if dir.symlink_metadata(path)?.is_dir() { dir.remove_dir(path) } else { dir.remove_file(path) }?)
+    /// Gives a file's mode, after making it append if `flags` asks for that and it has all the access that they name.
+    pub(crate) fn mode(&mut self, number: u32, flags: u32) -> Result<u32, Failure> {
+        let handle = self.handle(number)?;
+        if flags & (READ | WRITE) & !handle.mode() != 0 {
+            return Err(Errno::Invalid.into());
+        }
+        if let Handle::File(open) = handle
+            && flags & APPEND != 0
+        {
+            open.set_mode(open.mode | APPEND)?;
+        }
+        Ok(handle.mode())
     }
 
-    pub(crate) fn rename(&self, from: &str, to: &str) -> Result<(), Errno> {
-        let ((from_dir, from), (to_dir, to)) = (self.resolve(from)?, self.resolve(to)?);
-        Ok(from_dir.rename(from, to_dir, to)?)
+    /// Gives a file the mode and the position that opening it afresh would.
+    pub(crate) fn reopen(&mut self, number: u32, flags: u32) -> Result<(), Failure> {
+        let handle = self.handles.get_mut(number as usize).and_then(Option::as_mut).ok_or(Errno::BadFile)?;
+        let needs_more_access = flags & (READ | WRITE) & !handle.mode() != 0;
+        let Handle::File(open) = handle else {
+            // What lies behind a standard stream is outside the program's folders.
+            return if needs_more_access { Err(Errno::BadFile.into()) } else { Ok(()) };
+        };
+        if flags & EXCLUSIVE != 0 {
+            return Err(Errno::Exists.into());
+        }
+
+        // A temporary file has all access, whatever its mode has become.
+        if let Some(path) = open.path.as_ref().filter(|_| needs_more_access) {
+            let file = open_path(&self.folders, path, mode_of(flags))?;
+            let (old, new) = (open.file.metadata()?, file.metadata()?);
+            if (old.dev(), old.ino()) != (new.dev(), new.ino()) {
+                return Err(Errno::NotFound.into());
+            }
+            open.file = file;
+        }
+        open.set_mode(mode_of(flags))?;
+        if open.file.metadata()?.is_file() {
+            if flags & TRUNCATE != 0 {
+                open.file.set_len(0)?;
+            }
+            open.file.rewind()?;
+        }
+        Ok(())
     }
 
     fn free_number(&mut self) -> Result<usize, Errno> {
@@ -93,14 +158,17 @@ impl Files {
             }
         }
     }
+}
 
-    /// Picks the folder in which a path starts. `Dir` itself refuses whatever would then leave it.
-    fn resolve<'a>(&self, path: &'a str) -> Result<(&Dir, &'a Path), Errno> {
-        let path = Path::new(path);
-        let within = |folder: &Folder| match path.is_absolute() {
-            true => folder.names.iter().find_map(|name| path.strip_prefix(name).ok()),
-            false => Some(path),
-        };
-        self.folders.iter().find_map(|folder| Some((&folder.dir, within(folder)?))).ok_or(Errno::Access)
-    }
+fn open_path(folders: &Folders, path: &Path, flags: u32) -> Result<File, Failure> {
+    // `OpenOptions` refuses mixtures of these that POSIX allows, so they go to the system as they are.
+    let mut system = OFlags::empty();
+    system.set(OFlags::CREATE, flags & (CREATE | EXCLUSIVE) != 0);
+    system.set(OFlags::EXCL, flags & EXCLUSIVE != 0);
+    system.set(OFlags::TRUNC, flags & TRUNCATE != 0);
+    system.set(OFlags::APPEND, flags & APPEND != 0);
+
+    let mut options = OpenOptions::new();
+    options.read(flags & READ != 0).write(mode_of(flags) & WRITE != 0).custom_flags(system.bits() as i32);
+    folders.open(path, &options, if flags & EXCLUSIVE != 0 { LastLink::Itself } else { LastLink::Target })
 }

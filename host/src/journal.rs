@@ -7,12 +7,22 @@ pub(crate) struct Reply {
     pub(crate) result: u32,
     /// Goes to the address in the call's second word.
     pub(crate) bytes: Box<[u8]>,
-    pub(crate) from_console: bool,
+    pub(crate) input: InputUse,
+}
+
+/// What a call did to standard input, and so what would undo it.
+#[derive(Clone, Copy)]
+pub(crate) enum InputUse {
+    None,
+    /// It took the reply's bytes from a pipe or a terminal.
+    Took,
+    /// It read or sought in input that can seek.
+    MovedFrom(u64),
 }
 
 impl Reply {
     pub(crate) fn of(result: u32) -> Reply {
-        Reply { result, bytes: Box::default(), from_console: false }
+        Reply { result, bytes: Box::default(), input: InputUse::None }
     }
 
     pub(crate) fn deliver(&self, address: u32, guest: &mut dyn Guest) -> Result<u32, BadAddress> {
@@ -55,8 +65,8 @@ impl Journal {
         }
     }
 
-    /// Drops the replies that have yet to be repeated, and gives back the console input among them.
-    pub(crate) fn truncate(&mut self) -> Vec<u8> {
-        self.replies.drain(self.next..).filter(|reply| reply.from_console).flat_map(|reply| reply.bytes).collect()
+    /// Takes out the replies that have yet to be repeated.
+    pub(crate) fn truncate(&mut self) -> Vec<Reply> {
+        self.replies.split_off(self.next)
     }
 }

@@ -9,11 +9,13 @@ mod calls;
 mod console;
 mod errno;
 mod files;
+mod folders;
+mod input;
 mod journal;
 #[cfg(test)]
 mod tests;
 
-use std::io;
+use std::io::{self, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -21,7 +23,8 @@ use std::sync::atomic::AtomicBool;
 pub use calls::Call;
 use console::Console;
 use files::Files;
-use journal::Journal;
+use input::Input;
+use journal::{InputUse, Journal};
 
 /// The program's side of a host call.
 pub trait Guest {
@@ -77,6 +80,7 @@ pub struct Host {
     journal: Journal,
     clock_counts_reads: bool,
     clock_reads: u64,
+    exhaustion: Option<io::Error>,
 }
 
 impl Host {
@@ -98,12 +102,13 @@ impl Host {
             journal: Journal::default(),
             clock_counts_reads: false,
             clock_reads: 0,
+            exhaustion: None,
         }
     }
 
     /// Lets the program use a folder. Relative paths start in the first one.
     pub fn allow_folder(&mut self, path: &Path) -> io::Result<()> {
-        self.files.allow_folder(path)
+        self.files.folders.allow(path)
     }
 
     /// Makes the clock count its own reads, so that it does not depend on timing.
@@ -113,7 +118,7 @@ impl Host {
 
     /// Replaces standard input with these bytes.
     pub fn set_input(&mut self, input: Vec<u8>) {
-        self.console.set_input(input);
+        self.console.input = Input::of_bytes(input);
     }
 
     /// A wait for standard input ends with [`Halt::Interrupted`] once this flag is raised.
@@ -131,8 +136,15 @@ impl Host {
         &self.console.buffers[1]
     }
 
-    /// Passes buffered output on. Dropping the host does too, but cannot report a failure.
+    /// The first failure of a call that was down to the computer and not to the program, such as a full disk.
+    pub fn exhaustion(&self) -> Option<&io::Error> {
+        self.exhaustion.as_ref()
+    }
+
+    /// Passes buffered output on, and leaves a file on standard input where the program stopped reading it. Dropping
+    /// the host does both too, but cannot report a failure.
     pub fn flush(&mut self) -> io::Result<()> {
+        self.console.input.give_back();
         self.console.flush()
     }
 
@@ -169,6 +181,12 @@ impl Host {
     /// Drops the record beyond the present position, for when the program will no longer make the same calls.
     /// Standard input that those calls took can be read again; what they did to files stays done.
     pub fn forget_future(&mut self) {
-        self.console.unread(self.journal.truncate());
+        for reply in self.journal.truncate().iter().rev() {
+            match reply.input {
+                InputUse::None => {}
+                InputUse::Took => self.console.input.unread(&reply.bytes),
+                InputUse::MovedFrom(position) => _ = self.console.input.seek(SeekFrom::Start(position)),
+            }
+        }
     }
 }

@@ -282,7 +282,8 @@ impl<'m> Interpreter<'m> {
         for (word, arg) in words.iter_mut().zip(&site.args) {
             *word = self.registers[base + arg.register as usize].decided(self.memory.checks, "a host call")? as u32;
         }
-        if let Some(input) = self.input.take_if(|_| number == Call::Read as u8 && words[0] == 0) {
+        let uses_input = matches!(Call::numbered(number.into()), Some(Call::Read | Call::Seek)) && words[0] == 0;
+        if let Some(input) = self.input.take_if(|_| uses_input) {
             self.host.set_input(input());
         }
         let cycles = self.operations();

@@ -1,0 +1,159 @@
+//! Standard input: bytes in memory, a file, or a pipe or a terminal.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read, Seek, SeekFrom};
+use std::os::fd::AsFd;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use crate::Halt;
+use crate::calls::Failure;
+
+const BUFFER_BYTES: usize = 1 << 16;
+const INTERRUPT_POLL: Duration = Duration::from_millis(20);
+
+pub(crate) enum Input {
+    Bytes(Cursor<Vec<u8>>),
+    /// It shares its position with this process's standard input, and so with whatever reads that next.
+    File { file: BufReader<File>, position: u64 },
+    /// A pipe or a terminal, with what has arrived and has not been taken.
+    Stream { unread: VecDeque<u8>, reader: Option<Reader> },
+}
+
+impl Input {
+    pub(crate) fn of_bytes(bytes: Vec<u8>) -> Input {
+        Input::Bytes(Cursor::new(bytes))
+    }
+
+    pub(crate) fn inherited() -> Input {
+        if let Some(mut file) = regular_file(io::stdin())
+            && let Ok(position) = file.stream_position()
+        {
+            return Input::File { file: BufReader::with_capacity(BUFFER_BYTES, file), position };
+        }
+        Input::Stream { unread: VecDeque::new(), reader: None }
+    }
+
+    pub(crate) fn is_terminal(&self) -> bool {
+        matches!(self, Input::Stream { .. }) && io::stdin().is_terminal()
+    }
+
+    /// `None` if it cannot seek.
+    pub(crate) fn position(&self) -> Option<u64> {
+        match self {
+            Input::Bytes(bytes) => Some(bytes.position()),
+            Input::File { position, .. } => Some(*position),
+            Input::Stream { .. } => None,
+        }
+    }
+
+    pub(crate) fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        match self {
+            Input::Bytes(bytes) => bytes.seek(to),
+            Input::File { file, position } => file.seek(to).inspect(|&reached| *position = reached),
+            Input::Stream { .. } => Err(io::ErrorKind::NotSeekable.into()),
+        }
+    }
+
+    /// Returns to a file what has been read ahead of the program.
+    pub(crate) fn give_back(&mut self) {
+        if let Input::File { file, position } = self
+            && !file.buffer().is_empty()
+        {
+            file.seek(SeekFrom::Start(*position)).ok();
+        }
+    }
+
+    /// Puts bytes back at the front of a stream.
+    pub(crate) fn unread(&mut self, bytes: &[u8]) {
+        if let Input::Stream { unread, .. } = self {
+            for &byte in bytes.iter().rev() {
+                unread.push_front(byte);
+            }
+        }
+    }
+
+    /// Moves what is at hand to `line`, until that has a newline or `count` bytes.
+    pub(crate) fn take_line(&mut self, line: &mut Vec<u8>, count: usize) -> io::Result<()> {
+        let most = (count - line.len()) as u64;
+        match self {
+            Input::Bytes(bytes) => _ = bytes.take(most).read_until(b'\n', line)?,
+            Input::File { file, position } => *position += file.take(most).read_until(b'\n', line)? as u64,
+            Input::Stream { unread, .. } => _ = unread.take(most).read_until(b'\n', line)?,
+        }
+        Ok(())
+    }
+
+    /// Waits for more of a stream to arrive, and says whether any has.
+    pub(crate) fn wait(&mut self, interrupt: &AtomicBool) -> Result<bool, Failure> {
+        let Input::Stream { unread, reader } = self else { return Ok(false) };
+        let bytes = reader.get_or_insert_with(Reader::start).read(interrupt)?;
+        unread.extend(&bytes);
+        Ok(!bytes.is_empty())
+    }
+}
+
+/// A second handle to one of this process's standard streams, if that is a regular file.
+pub(crate) fn regular_file(stream: impl AsFd) -> Option<File> {
+    let file = File::from(stream.as_fd().try_clone_to_owned().ok()?);
+    file.metadata().ok()?.is_file().then_some(file)
+}
+
+/// Reads standard input on a thread of its own, so that a wait can be interrupted. It reads only when asked, since
+/// a debugger shares the stream.
+pub(crate) struct Reader {
+    requests: Sender<()>,
+    replies: Receiver<io::Result<Vec<u8>>>,
+    waiting: bool,
+}
+
+/// Waits a little for standard input to have something to read.
+fn has_input() -> io::Result<bool> {
+    let (input, timeout) = (io::stdin(), Timespec::try_from(INTERRUPT_POLL).map_err(io::Error::other)?);
+    match poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&timeout)) {
+        Err(rustix::io::Errno::INTR) => Ok(false),
+        ready => Ok(ready? > 0),
+    }
+}
+
+impl Reader {
+    fn start() -> Reader {
+        let ((requests, asked), (answer, replies)) = (mpsc::channel(), mpsc::channel());
+        thread::spawn(move || {
+            asked.iter().try_for_each(|()| {
+                let mut bytes = vec![0; BUFFER_BYTES];
+                answer.send(io::stdin().read(&mut bytes).map(|count| bytes[..count].to_vec()))
+            })
+        });
+        Reader { requests, replies, waiting: false }
+    }
+
+    fn read(&mut self, interrupt: &AtomicBool) -> Result<Vec<u8>, Failure> {
+        // A read that outlived an interrupt would take the next line away from a debugger's prompt.
+        while !self.waiting && io::stdin().is_terminal() && !has_input()? {
+            if interrupt.load(Ordering::Relaxed) {
+                return Err(Halt::Interrupted.into());
+            }
+        }
+        if !std::mem::replace(&mut self.waiting, true) {
+            self.requests.send(()).map_err(io::Error::other)?;
+        }
+        loop {
+            match self.replies.recv_timeout(INTERRUPT_POLL) {
+                Err(RecvTimeoutError::Timeout) if interrupt.load(Ordering::Relaxed) => {
+                    return Err(Halt::Interrupted.into());
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                reply => {
+                    self.waiting = false;
+                    return Ok(reply.map_err(io::Error::other)??);
+                }
+            }
+        }
+    }
+}
