@@ -142,7 +142,7 @@ impl Host {
             Call::Open => self.files.open(&path(a, guest)?, b)?,
             Call::Close => self.files.close(a).map(|()| 0)?,
             Call::Remove => self.files.folders.remove(&path(a, guest)?).map(|()| 0)?,
- Call::Unlink => self.files.folders.unlink(&path(a, guest)?).map(|()| 0)?,
+            Call::Unlink => self.files.folders.unlink(&path(a, guest)?).map(|()| 0)?,
             Call::Rename => self.files.folders.rename(&path(a, guest)?, &path(b, guest)?).map(|()| 0)?,
             Call::Mode => self.files.mode(a, b)?,
             Call::Reopen => self.files.reopen(a, b).map(|()| 0)?,

@@ -158,4 +158,3 @@ impl Drop for Console {
         self.flush().ok();
     }
 }
-

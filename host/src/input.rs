@@ -20,9 +20,15 @@ const INTERRUPT_POLL: Duration = Duration::from_millis(20);
 pub(crate) enum Input {
     Bytes(Cursor<Vec<u8>>),
     /// It shares its position with this process's standard input, and so with whatever reads that next.
-    File { file: BufReader<File>, position: u64 },
+    File {
+        file: BufReader<File>,
+        position: u64,
+    },
     /// A pipe or a terminal, with what has arrived and has not been taken.
-    Stream { unread: VecDeque<u8>, reader: Option<Reader> },
+    Stream {
+        unread: VecDeque<u8>,
+        reader: Option<Reader>,
+    },
 }
 
 impl Input {

@@ -16,7 +16,7 @@ macro_rules! self_checking {
     ($($name:ident)*) => { $(#[test] fn $name() { passes(stringify!($name)) })* };
 }
 
-self_checking!(calendar control files heap mathematics printing scanning strings wide);
+self_checking!(calendar control extensions files heap mathematics modes printing scanning strings wide);
 
 #[test]
 fn only_a_program_that_prints_floats_carries_the_code() {

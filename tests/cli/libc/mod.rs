@@ -4,3 +4,4 @@ mod behaviour;
 mod interpreter;
 mod members;
 mod programs;
+mod streams;

@@ -30,7 +30,7 @@ double nextafter(double x, double goal) {
     if (isnan(x) || isnan(goal)) return x + goal;
     if (x == goal) return goal;
     double next = x == 0 ? with_sign(0x1p-1074, goal) : double_from(double_bits(x) + ((x < goal) == (x > 0) ? 1 : -1));
-    return isnormal(next) ? next : range_error(next);
+    return isnormal(next) || x == 0 ? next : range_error(next);
 }
 
 float nexttowardf(float x, long double goal) {
@@ -38,7 +38,7 @@ float nexttowardf(float x, long double goal) {
     if (x == goal) return (float)goal;
     float next =
         x == 0 ? (goal < 0 ? -0x1p-149f : 0x1p-149f) : float_from(float_bits(x) + ((x < goal) == (x > 0) ? 1 : -1));
-    if (!isnormal(next)) errno = ERANGE;
+    if (!isnormal(next) && x != 0) errno = ERANGE;
     return next;
 }
 

@@ -52,8 +52,9 @@ Complex csqrt(Complex z) {
 }
 
 Complex cpow(Complex base, Complex exponent) {
-    if (exponent == 0) return 1;
-    return base == 0 && creal(exponent) > 0 ? 0 : cexp(exponent * clog(base));
+    /* Annex G leaves the sign of this zero open. It is glibc's. */
+    if (base == 0 && creal(exponent) > 0) return CMPLX(0, cimag(exponent) < 0 ? 0.0 : -0.0);
+    return cexp(exponent * clog(base));
 }
 
 static double times_cosh(double factor, double x) {

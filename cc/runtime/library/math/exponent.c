@@ -33,7 +33,7 @@ int ilogb(double x) {
     return x == 0 ? FP_ILOGB0 : isnan(x) ? FP_ILOGBNAN : INT_MAX;
 }
 
-double logb(double x) { return x == 0 ? range_error(-INFINITY) : isfinite(x) ? ilogb(x) : x * x; }
+double logb(double x) { return x == 0 ? -INFINITY : isfinite(x) ? ilogb(x) : x * x; }
 
 double scalbn(double x, int steps) { return scalbln(x, steps); }
 double ldexp(double x, int steps) { return scalbln(x, steps); }

@@ -192,7 +192,7 @@ static double from_string(const char *text, char **end, bool single) {
 
 double strtod(const char *restrict text, char **restrict end) { return from_string(text, end, false); }
 
-float strtof(const char *restrict text, char **restrict end) { return (float)from_string(text, end, true); }
+float strtof(const char *restrict text, char **restrict end) { return narrow_result(from_string(text, end, true)); }
 
 long double strtold(const char *restrict text, char **restrict end) { return from_string(text, end, false); }
 

@@ -44,10 +44,18 @@ static inline void skip_spaces(Reader *reader) {
     while (reader->current == ' ' || (unsigned)reader->current - '\t' < 5) advance(reader);
 }
 
+static inline bool is_base(int base) { return base == 0 || (base >= 2 && base <= 36); }
+
 /* As `strtol` and its like. A magnitude above `most`, or for a negative signed number `most + 1`, saturates. */
 uint64_t __z_read_integer(Reader *, int base, uint64_t most, bool is_signed);
 
 /* As `strtod`. With `single` it rounds to a float, which the result holds exactly. */
 double __z_read_real(Reader *, bool single);
+
+/* Such a result as a float. The machine's conversion would drop a NaN's sign. */
+static inline float narrow_result(double value) {
+    if (value == value) return (float)value;
+    return __builtin_signbit(value) ? -__builtin_nanf("") : __builtin_nanf("");
+}
 
 #endif

@@ -7,6 +7,8 @@
 int open(const char *path, int flags, ...) {
     int access = flags & O_ACCMODE;
     int reads = access != O_WRONLY ? OPEN_READ : 0, writes = access != O_RDONLY ? OPEN_WRITE : 0;
+    /* By itself, the host's flag would create the file. */
+    if (!(flags & O_CREAT)) flags &= ~O_EXCL;
     /* fcntl.h gives the other flags the host's values. */
     return checked(HOST(HOST_OPEN, ADDRESS(path), reads | writes | (flags & ~O_ACCMODE), 0));
 }
@@ -23,8 +25,12 @@ off_t lseek(int file, off_t offset, int whence) { return seek_file(file, offset,
 
 int close(int file) { return checked(HOST(HOST_CLOSE, file, 0, 0)); }
 
-int unlink(const char *path) { return checked(HOST(HOST_REMOVE, ADDRESS(path), 0, 0)); }
+int unlink(const char *path) { return checked(HOST(HOST_UNLINK, ADDRESS(path), 0, 0)); }
 
-int isatty(int file) { return HOST(HOST_IS_TERMINAL, file, 0, 0) > 0; }
+int isatty(int file) {
+    int answer = checked(HOST(HOST_IS_TERMINAL, file, 0, 0));
+    if (answer == 0) errno = ENOTTY;
+    return answer > 0;
+}
 
 pid_t getpid(void) { return 1; }

@@ -14,6 +14,8 @@ static int complain(const char *program, const char *options, const char *proble
 int getopt(int count, char *const arguments[], const char *options) {
     static char *rest; /* of a group such as -abc */
     optarg = NULL;
+    /* GNU's way to ask for POSIX's order. */
+    if (*options == '+') options++;
     if (optind == 0) optind = 1, rest = NULL;
     if (!rest) {
         if (optind >= count || arguments[optind][0] != '-' || !arguments[optind][1]) return -1;
@@ -21,12 +23,13 @@ int getopt(int count, char *const arguments[], const char *options) {
         rest = arguments[optind] + 1;
     }
     optopt = (unsigned char)*rest++;
-    const char *known = optopt == ':' ? NULL : strchr(options, optopt);
+    const char *known = optopt == ':' || optopt == ';' ? NULL : strchr(options, optopt);
     int takes_value = known && known[1] == ':';
     if (takes_value && *rest) optarg = rest;
     if (takes_value || !*rest) optind++, rest = NULL;
     if (!known) return complain(arguments[0], options, "invalid option");
-    if (!takes_value || optarg) return optopt;
+    /* After two colons, the value is optional, and counts only in the option's own word. */
+    if (!takes_value || optarg || known[2] == ':') return optopt;
     if (optind < count) return optarg = arguments[optind++], optopt;
     return *options == ':' ? ':' : complain(arguments[0], options, "option requires an argument");
 }

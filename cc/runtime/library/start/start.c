@@ -7,9 +7,9 @@ extern Hook __init_array_start[], __init_array_end[], __fini_array_start[], __fi
 
 int main(int, char **, char **);
 
-/* These are linked only if the program registers a handler or writes to a stream. */
+/* These are linked only if the program registers a handler or opens or reads a stream. */
 __attribute__((weak)) void __z_run_exit_handlers(void);
-__attribute__((weak)) int __z_flush_streams(void);
+__attribute__((weak)) void __z_finish_streams(void);
 
 int errno;
 
@@ -35,7 +35,7 @@ void __z_start(void) {
 void exit(int status) {
     if (__z_run_exit_handlers) __z_run_exit_handlers();
     for (size_t i = count_hooks(__fini_array_start, __fini_array_end); i > 0; i--) __fini_array_start[i - 1]();
-    if (__z_flush_streams) __z_flush_streams();
+    if (__z_finish_streams) __z_finish_streams();
     __builtin_z_halt(status);
 }
 

@@ -2,11 +2,12 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdint.h>
+#include <string.h>
 #include "stdio/conversion.h"
 #include "stdio/format.h"
 #include "wide/utf8.h"
 
-/* The compiler refers to this from each unit that passes a float as a variable argument. */
+/* The compiler refers to this from each unit that passes a float as a variable argument, and from assembly that may. */
 __attribute__((weak)) void __z_format_float(Printer *, double);
 
 void __z_print(Printer *printer, const char *text, size_t size) {
@@ -111,7 +112,8 @@ static char *write_digits(char *end, unsigned long long value, char letter) {
 }
 
 static void print_integer(Printer *printer, unsigned long long magnitude, char sign) {
-    char buffer[64], prefix[2] = {sign, printer->letter};
+    char buffer[64], prefix[3];
+    prefix[0] = sign;
     char *digits = write_digits(buffer + sizeof buffer, magnitude, printer->letter);
     int size = (int)(buffer + sizeof buffer - digits), least = printer->precision;
     size_t prefix_size = sign != 0;
@@ -120,7 +122,10 @@ static void print_integer(Printer *printer, unsigned long long magnitude, char s
     if (printer->flags & ALTERNATE) {
         char letter = printer->letter | 32;
         if (letter == 'o' && least <= size) least = size + 1;
-        if ((letter == 'x' || letter == 'b') && size > 0) prefix[0] = '0', prefix_size = 2;
+        if ((letter == 'x' || letter == 'b') && size > 0) {
+            prefix[prefix_size++] = '0';
+            prefix[prefix_size++] = printer->letter;
+        }
     }
     bool is_bare = printer->width == 0 && prefix_size == 0;
     int padding = is_bare ? 0 : __z_begin_field(printer, prefix, prefix_size, least > size ? least : size);
@@ -144,7 +149,7 @@ static unsigned long long next_integer(va_list *arguments, Length length, bool i
 }
 
 static bool takes_double(char letter) { return (letter |= 32) == 'a' || (letter >= 'e' && letter <= 'g'); }
-static bool takes_pointer(char letter) { return letter == 's' || letter == 'p' || letter == 'n'; }
+static bool takes_pointer(char letter) { return (letter | 32) == 's' || letter == 'p' || letter == 'n'; }
 
 /* Moves to the argument that POSIX's `%N$` or `*N$` names. The format gives the type of each one before it. */
 __attribute__((cold)) static void seek(Printer *printer, int position, va_list *arguments) {
@@ -220,12 +225,12 @@ static bool convert(Printer *printer, Length length, va_list *arguments, bool wi
         void *pointer = va_arg(*arguments, void *);
         printer->letter = 'x';
         printer->flags |= ALTERNATE;
-        if (pointer) print_integer(printer, (uintptr_t)pointer, 0);
+        if (pointer) print_integer(printer, (uintptr_t)pointer, sign_for(printer, false));
         else print_field(printer, "(nil)", 5, 5);
         break;
     }
-    case 'c':
-        if (length == AS_LONG) {
+    case 'c': case 'C':
+        if (length == AS_LONG || printer->letter == 'C') {
             wchar_t character = (wchar_t)va_arg(*arguments, __WINT_TYPE__);
             printer->precision = -1;
             print_wide_text(printer, &character, 1, wide);
@@ -234,9 +239,9 @@ static bool convert(Printer *printer, Length length, va_list *arguments, bool wi
             print_field(printer, &character, 1, 1);
         }
         break;
-    case 's': {
+    case 's': case 'S': {
         const void *text = va_arg(*arguments, const void *);
-        if (length == AS_LONG && text) print_wide_text(printer, text, SIZE_MAX, wide);
+        if ((length == AS_LONG || printer->letter == 'S') && text) print_wide_text(printer, text, SIZE_MAX, wide);
         else print_text(printer, text, wide);
         break;
     }
@@ -244,7 +249,14 @@ static bool convert(Printer *printer, Length length, va_list *arguments, bool wi
         if (!__z_format_float) return false;
         __z_format_float(printer, va_arg(*arguments, double));
         break;
-    case 'n': store_integer(va_arg(*arguments, void *), length, (long long)printer->count); break;
+    case 'm': print_text(printer, strerror(errno), wide); break;
+    case 'n': {
+        FILE *stream = printer->stream;
+        /* Wide output is measured without a buffer, and then made again in one that holds it all. */
+        unsigned long count = wide && stream->buffer ? count_characters(stream->buffer, printer->count) : printer->count;
+        store_integer(va_arg(*arguments, void *), length, (long long)count);
+        break;
+    }
     case '%': __z_print(printer, "%", 1); break;
     default: return false;
     }

@@ -19,13 +19,6 @@ static int parse_mode(const char *mode) {
     return flags;
 }
 
-/* The link that points to the stream, or else the last link. */
-static FILE **link_to(FILE *stream) {
-    FILE **link = &__z_streams;
-    while (*link && *link != stream) link = &(*link)->next;
-    return link;
-}
-
 static FILE *attach(FILE *stream, int file, int mode) {
     stream->write_at = stream->read_at = stream->read_end = NULL;
     stream->room = 0;
@@ -36,12 +29,13 @@ static FILE *attach(FILE *stream, int file, int mode) {
     if (mode & OPEN_WRITE) stream->flags |= WRITABLE;
     if (mode & OPEN_APPEND) stream->flags |= APPENDS;
     if (mode & OPEN_APPEND && !(mode & OPEN_READ)) seek_file(file, 0, SEEK_END);
-    FILE **link = link_to(stream);
-    if (!*link) {
-        stream->next = NULL;
-        *link = stream;
-    }
+    __z_enlist(stream);
     return stream;
+}
+
+static void make_console(FILE *stream) {
+    stream->flags |= CONSOLE;
+    stream->flush_up_to = UNBUFFERED;
 }
 
 static FILE *allocate(void) {
@@ -51,7 +45,7 @@ static FILE *allocate(void) {
 }
 
 static void release(FILE *stream) {
-    FILE **link = link_to(stream);
+    FILE **link = __z_link_to(stream);
     if (*link) *link = stream->next;
     if (stream->flags & ALLOCATED) free(stream);
     else *stream = (FILE){.buffer = stream->buffer, .capacity = stream->capacity, .file = -1};
@@ -77,7 +71,13 @@ FILE *fopen(const char *restrict path, const char *restrict mode) {
 FILE *fdopen(int file, const char *mode) {
     int flags = parse_mode(mode);
     FILE *stream = flags ? allocate() : NULL;
-    return stream ? attach_or_release(stream, file < 0 ? -EBADF : file, flags) : NULL;
+    if (!stream) return NULL;
+    int actual = HOST(HOST_MODE, file, flags, 0);
+    if (actual < 0) return attach_or_release(stream, actual, flags);
+    attach(stream, file, flags);
+    if (actual & OPEN_APPEND) stream->flags |= APPENDS;
+    if (file == 1 || file == 2) make_console(stream);
+    return stream;
 }
 
 FILE *tmpfile(void) {
@@ -85,25 +85,32 @@ FILE *tmpfile(void) {
     return stream ? attach_or_release(stream, HOST(HOST_TEMPORARY, 0, 0, 0), OPEN_READ | OPEN_WRITE) : NULL;
 }
 
+/* Changes the mode of a stream's own file. */
+static FILE *reopen(FILE *stream, const char *mode) {
+    int flags = parse_mode(mode), file = stream->file;
+    int result = flags ? HOST(HOST_REOPEN, file, flags, 0) : -EINVAL;
+    if (result < 0) {
+        HOST(HOST_CLOSE, file, 0, 0);
+        return attach_or_release(stream, result, flags);
+    }
+    /* Such a stream has one mode, and may hold input that a pipe could not take back. */
+    if (stream->flags & CONSOLE || unread_bytes(stream) > 0) {
+        stream->flags &= ~(AT_END | FAILED | WIDE | NARROW);
+        return stream;
+    }
+    return attach(stream, file, flags);
+}
+
 FILE *freopen(const char *restrict path, const char *restrict mode, FILE *restrict stream) {
     __z_settle(stream);
-    if (!path) {
-        /* Binary and text streams are the same, and the host cannot change a file's access. */
-        int flags = parse_mode(mode);
-        bool reads = !(flags & OPEN_READ) || stream->flags & READABLE;
-        bool writes = !(flags & OPEN_WRITE) || stream->flags & WRITABLE;
-        stream->flags &= ~(AT_END | FAILED | WIDE | NARROW);
-        if (flags && reads && writes) return stream;
-        fclose(stream);
-        errno = EBADF;
-        return NULL;
-    }
+    if (!path) return reopen(stream, mode);
     HOST(HOST_CLOSE, stream->file, 0, 0);
     return open_into(stream, path, mode);
 }
 
 int fclose(FILE *stream) {
     bool drained = __z_drain(stream);
+    give_back_input(stream);
     bool closed = checked(HOST(HOST_CLOSE, stream->file, 0, 0)) == 0;
     release(stream);
     return drained && closed ? 0 : EOF;

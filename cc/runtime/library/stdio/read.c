@@ -28,8 +28,7 @@ bool __z_begin_reading(FILE *stream) {
 /* Reads past the empty buffer. Gives 0 at the end or on an error, and notes which. */
 static size_t receive(FILE *stream, unsigned char *bytes, size_t most) {
     if (stream->flags & AT_END) return 0;
-    /* A prompt appears before its answer is awaited. */
-    if (stream->file == 0) finish_output(stdout);
+    if (!(stream->flags & LISTED)) __z_enlist(stream);
     int size = checked(HOST(HOST_READ, stream->file, ADDRESS(bytes), most));
     if (size > 0) return (size_t)size;
     stream->flags |= size == 0 ? AT_END : FAILED;
@@ -38,7 +37,8 @@ static size_t receive(FILE *stream, unsigned char *bytes, size_t most) {
 
 bool __z_refill(FILE *stream) {
     if (!__z_begin_reading(stream)) return false;
-    stream->read_end += receive(stream, stream->read_at, stream->capacity - PUSHBACK);
+    size_t most = stream->flush_up_to == UNBUFFERED ? 1 : stream->capacity - PUSHBACK;
+    stream->read_end += receive(stream, stream->read_at, most);
     return stream->read_at != stream->read_end;
 }
 
@@ -96,7 +96,7 @@ size_t fread(void *restrict items, size_t size, size_t count, FILE *restrict str
     size_t wanted = size == 1 ? count : (size_t)((unsigned)size * count), missing = wanted;
     while (missing > 0) {
         size_t got = unread_bytes(stream);
-        if (got == 0 && missing >= stream->capacity / 2) {
+        if (got == 0 && (missing >= stream->capacity / 2 || stream->flush_up_to == UNBUFFERED)) {
             got = __z_begin_reading(stream) ? receive(stream, to, missing) : 0;
             if (got == 0) break;
         } else {

@@ -1,4 +1,5 @@
 /* A stream's position, buffering and indicators. */
+#include <string.h>
 #include "start/host.h"
 #include "stdio/stream.h"
 
@@ -30,12 +31,29 @@ void rewind(FILE *stream) {
     clearerr(stream);
 }
 
+static bool drain_lines(FILE *stream) {
+    if (!stream->write_at) return true;
+    unsigned char *rest = stream->write_at;
+    while (rest != stream->buffer && rest[-1] != '\n') rest--;
+    if (rest == stream->buffer) return true;
+
+    size_t kept = (size_t)(stream->write_at - rest);
+    stream->room += kept;
+    bool drained = __z_drain(stream);
+    memmove(stream->buffer, rest, kept);
+    stream->write_at += kept;
+    stream->room -= kept;
+    return drained;
+}
+
 /* The stream keeps its own buffer, as C allows. */
 int setvbuf(FILE *restrict stream, char *restrict buffer, int mode, size_t size) {
     (void)buffer, (void)size;
     if (mode != _IOFBF && mode != _IOLBF && mode != _IONBF) return checked(-EINVAL);
+    if (stream->flags & CONSOLE) return 0;
     stream->flush_up_to = mode == _IOFBF ? FULLY_BUFFERED : mode == _IOLBF ? LINE_BUFFERED : UNBUFFERED;
-    return finish_output(stream) ? 0 : -1;
+    stream->drain_lines = drain_lines;
+    return __z_drain(stream) ? 0 : -1;
 }
 
 void setbuf(FILE *restrict stream, char *restrict buffer) { setvbuf(stream, buffer, buffer ? _IOFBF : _IONBF, BUFSIZ); }
@@ -46,4 +64,4 @@ int feof(FILE *stream) { return (stream->flags & AT_END) != 0; }
 
 int ferror(FILE *stream) { return (stream->flags & FAILED) != 0; }
 
-int fileno(FILE *stream) { return stream->file; }
+int fileno(FILE *stream) { return stream->file < 0 ? checked(-EBADF) : stream->file; }

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include "start/host.h"
 
 enum {
     READABLE = 1,
@@ -16,7 +17,11 @@ enum {
     /* Backed by a string, not a file. What does not fit is dropped. */
     IN_MEMORY = 64,
     WIDE = 128,
-    NARROW = 256
+    NARROW = 256,
+    /* Standard output or error, which the host buffers. The stream holds nothing back, so a fault loses nothing. */
+    CONSOLE = 512,
+    /* Known to be in `__z_streams`. */
+    LISTED = 1024
 };
 
 /* Values of `flush_up_to`. */
@@ -28,8 +33,7 @@ enum { PUSHBACK = 8 };
 struct __z_stream {
     size_t room;
     unsigned char *write_at; /* null unless writing */
-    /* A single byte up to this value is passed on at once. If any is, so is the output of each whole
-       call: the host buffers the console itself, and a fault then loses nothing. */
+    /* A byte above this value stays in the buffer. An unbuffered stream has bytes there only during a call. */
     int flush_up_to;
     unsigned char *read_at, *read_end;
     unsigned char *buffer;
@@ -37,10 +41,17 @@ struct __z_stream {
     int file;
     unsigned flags;
     FILE *next;
+    /* Passes output on up to its last newline. Only a program that asks for line buffering links the code. */
+    bool (*drain_lines)(FILE *);
 };
 
-/* Every stream that may hold output. */
+/* Every stream that may hold output, or input that it has read ahead. */
 extern FILE *__z_streams;
+
+/* The link that points to the stream, or else the last link. */
+FILE **__z_link_to(FILE *);
+
+void __z_enlist(FILE *);
 
 /* Passes buffered output to the host. */
 bool __z_drain(FILE *);
@@ -58,7 +69,10 @@ bool __z_begin_reading(FILE *);
 bool __z_settle(FILE *);
 
 /* Ends a call that wrote to the stream. */
-static inline bool finish_output(FILE *stream) { return stream->flush_up_to == FULLY_BUFFERED || __z_drain(stream); }
+static inline bool finish_output(FILE *stream) {
+    if (stream->flush_up_to == UNBUFFERED) return __z_drain(stream);
+    return stream->flush_up_to == FULLY_BUFFERED || stream->drain_lines(stream);
+}
 
 static inline int peek_byte(FILE *stream) {
     return stream->read_at != stream->read_end || __z_refill(stream) ? *stream->read_at : EOF;
@@ -66,6 +80,14 @@ static inline int peek_byte(FILE *stream) {
 
 static inline size_t unread_bytes(const FILE *stream) {
     return stream->read_at ? (size_t)(stream->read_end - stream->read_at) : 0;
+}
+
+/* Leaves standard input, which other programs may share, where the program stopped reading it. A pipe refuses; that
+   is not looked at, so that a pipe and a file take the same cycles. */
+static inline void give_back_input(FILE *stream) {
+    if (stream->file != 0) return;
+    long long offset = -(long long)unread_bytes(stream);
+    if (offset != 0) HOST(HOST_SEEK, 0, ADDRESS(&offset), SEEK_CUR);
 }
 
 /* The body of a variadic function that hands its `arguments` on. */

@@ -1,4 +1,5 @@
 /* Unformatted output, and the two standard output streams. */
+#include <limits.h>
 #include <string.h>
 #include "start/host.h"
 #include "stdio/stream.h"
@@ -8,11 +9,11 @@ static unsigned char output_buffer[BUFSIZ / 2], error_buffer[BUFSIZ / 8];
 static FILE standard_output = {
     .room = sizeof output_buffer,
     .write_at = output_buffer,
-    .flush_up_to = LINE_BUFFERED,
+    .flush_up_to = UNBUFFERED,
     .buffer = output_buffer,
     .capacity = sizeof output_buffer,
     .file = 1,
-    .flags = WRITABLE,
+    .flags = WRITABLE | CONSOLE,
 };
 
 static FILE standard_error = {
@@ -20,12 +21,11 @@ static FILE standard_error = {
     .buffer = error_buffer,
     .capacity = sizeof error_buffer,
     .file = 2,
-    .flags = WRITABLE,
-    .next = &standard_output,
+    .flags = WRITABLE | CONSOLE,
 };
 
 FILE *const stdout = &standard_output, *const stderr = &standard_error;
-FILE *__z_streams = &standard_error;
+FILE *__z_streams;
 
 static bool fail(FILE *stream, int error) {
     errno = error;
@@ -54,7 +54,7 @@ bool __z_drain(FILE *stream) {
 bool __z_settle(FILE *stream) {
     bool drained = __z_drain(stream);
     size_t unread = unread_bytes(stream);
-    /* The console cannot take its bytes back, so it keeps them. */
+    /* A pipe cannot take its bytes back, so the stream keeps them. */
     if (unread > 0 && seek_file(stream->file, -(long)unread, SEEK_CUR) < 0) return drained;
     stream->write_at = stream->read_at = stream->read_end = NULL;
     stream->room = 0;
@@ -88,7 +88,8 @@ bool __z_put(FILE *stream, const void *bytes, size_t size) {
 
 static bool write_whole(FILE *stream, const void *bytes, size_t size) {
     if (stream->flush_up_to == FULLY_BUFFERED) return __z_put(stream, bytes, size);
-    return make_room(stream) && send(stream, bytes, size);
+    if (stream->flush_up_to == LINE_BUFFERED) return __z_put(stream, bytes, size) && stream->drain_lines(stream);
+    return (stream->write_at || make_room(stream)) && send(stream, bytes, size);
 }
 
 size_t fwrite(const void *restrict items, size_t size, size_t count, FILE *restrict stream) {
@@ -100,12 +101,26 @@ int fputs(const char *restrict text, FILE *restrict stream) {
     return write_whole(stream, text, strlen(text)) ? 1 : EOF;
 }
 
+/* For a byte that has to be passed on, or that finds no room. */
+static __attribute__((noinline)) int put_byte(unsigned char byte, FILE *stream) {
+    return __z_put(stream, &byte, 1) && finish_output(stream) ? byte : EOF;
+}
+
 int fputc(int character, FILE *stream) {
     unsigned char byte = (unsigned char)character;
-    if (stream->room == 0 && !make_room(stream)) return EOF;
+    if (stream->room == 0) return put_byte(byte, stream);
+    unsigned char *to = stream->write_at;
+    if (stream->flush_up_to == UNBUFFERED) {
+        *to = byte;
+        int sent = HOST(HOST_WRITE, stream->file, ADDRESS(to), 1);
+        if (sent > 0) return byte;
+        fail(stream, -sent);
+        return EOF;
+    }
+    if (byte <= stream->flush_up_to) return put_byte(byte, stream);
     stream->room--;
-    *stream->write_at++ = byte;
-    return byte > stream->flush_up_to || __z_drain(stream) ? byte : EOF;
+    stream->write_at = to + 1;
+    return *to = byte;
 }
 
 int putc(int, FILE *) __attribute__((alias("fputc")));
@@ -115,9 +130,13 @@ int putchar(int character) { return fputc(character, stdout); }
 
 int putchar_unlocked(int) __attribute__((alias("putchar")));
 
-int puts(const char *text) { return fputs(text, stdout) == EOF ? EOF : fputc('\n', stdout); }
+int puts(const char *text) {
+    size_t size = strlen(text);
+    if (!write_whole(stdout, text, size) || fputc('\n', stdout) == EOF) return EOF;
+    return size < INT_MAX ? (int)size + 1 : INT_MAX;
+}
 
-int __z_flush_streams(void) {
+static int flush_all(void) {
     int result = 0;
     for (FILE *stream = __z_streams; stream; stream = stream->next)
         if (!__z_drain(stream)) result = EOF;
@@ -125,6 +144,6 @@ int __z_flush_streams(void) {
 }
 
 int fflush(FILE *stream) {
-    if (!stream) return __z_flush_streams();
+    if (!stream) return flush_all();
     return (stream->write_at ? __z_drain(stream) : __z_settle(stream)) ? 0 : EOF;
 }

@@ -17,7 +17,7 @@ static long long days_before(long long year, int month) {
     return year * 365 + leap_days + before_month[month] - before_1970;
 }
 
-struct tm *gmtime_r(const time_t *restrict time, struct tm *restrict date) {
+static struct tm *break_down(const time_t *time, struct tm *date, const char *zone) {
     long long day = floor_divide(*time, DAY), year = 1971 + floor_divide(day * 400, DAYS_IN_400_YEARS);
     long second = (long)((*time % DAY + DAY) % DAY);
     while (days_before(year, 0) > day) year--;
@@ -36,28 +36,36 @@ struct tm *gmtime_r(const time_t *restrict time, struct tm *restrict date) {
         .tm_year = (int)(year - FIRST_YEAR),
         .tm_wday = (int)(day % 7 + 11) % 7, /* 1970 began on a Thursday */
         .tm_yday = day_of_year,
-        .tm_zone = "UTC",
+        .tm_zone = zone,
     };
     return date;
 }
 
-time_t mktime(struct tm *date) {
+time_t __z_seconds_since_1970(const struct tm *date) {
     long long years = floor_divide(date->tm_mon, 12);
     long long day =
         days_before(years + date->tm_year + FIRST_YEAR, (int)(date->tm_mon - years * 12)) + date->tm_mday - 1;
-    time_t time = ((day * 24 + date->tm_hour) * 60 + date->tm_min) * 60 + date->tm_sec;
+    return ((day * 24 + date->tm_hour) * 60 + date->tm_min) * 60 + date->tm_sec;
+}
+
+struct tm *gmtime_r(const time_t *restrict time, struct tm *restrict date) { return break_down(time, date, "GMT"); }
+
+struct tm *localtime_r(const time_t *restrict time, struct tm *restrict date) { return break_down(time, date, "UTC"); }
+
+static struct tm shared_date;
+
+struct tm *gmtime(const time_t *time) { return gmtime_r(time, &shared_date); }
+
+struct tm *localtime(const time_t *time) { return localtime_r(time, &shared_date); }
+
+time_t mktime(struct tm *date) {
+    time_t time = __z_seconds_since_1970(date);
+    return localtime_r(&time, date) ? time : -1;
+}
+
+time_t timegm(struct tm *date) {
+    time_t time = __z_seconds_since_1970(date);
     return gmtime_r(&time, date) ? time : -1;
 }
-
-struct tm *gmtime(const time_t *time) {
-    static struct tm date;
-    return gmtime_r(time, &date);
-}
-
-struct tm *localtime(const time_t *time) { return gmtime(time); }
-
-struct tm *localtime_r(const time_t *restrict time, struct tm *restrict date) { return gmtime_r(time, date); }
-
-time_t timegm(struct tm *date) { return mktime(date); }
 
 void tzset(void) {}

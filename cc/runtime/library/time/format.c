@@ -1,6 +1,9 @@
 /* Dates as text. */
+#include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
+#include "stdio/conversion.h"
 #include "time/calendar.h"
 
 const char __z_day_names[7][10] = {"Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"};
@@ -36,57 +39,121 @@ static const char *name(const char (*names)[10], unsigned count, int index) {
     return (unsigned)index < count ? names[index] : "?";
 }
 
-/* Gives the size that the field needs, as `snprintf` does. */
-static size_t format_field(char *to, size_t room, char letter, const struct tm *date) {
+/* %[flags][width]letter, with GNU's flags. */
+typedef struct {
+    char padding; /* '0', '_' for spaces, '-' for none, or 0 for the conversion's own */
+    bool upper_case, opposite_case;
+    int width;
+    char letter;
+} Field;
+
+/* Gives the place of the letter. */
+static const char *parse_field(const char *at, Field *field) {
+    *field = (Field){0};
+    for (; *at && strchr("0_-^#", *at); at++) {
+        if (*at == '^') field->upper_case = true;
+        else if (*at == '#') field->opposite_case = true;
+        else field->padding = *at;
+    }
+    field->width = parse_number(&at);
+    /* This locale has no alternative forms. */
+    if (*at == 'E' || *at == 'O') at++;
+    field->letter = *at;
+    return at;
+}
+
+/* Each `format_` function gives the size that its text needs, as `snprintf` does, or -1 for a letter that is not
+   its own. */
+
+static int format_number(char *to, size_t room, const Field *field, const struct tm *date) {
     long long year = (long long)date->tm_year + FIRST_YEAR, number;
-    const char *layout = "%02lld";
+    int digits = 2;
+    char padding = '0';
+    switch (field->letter) {
+    case 'C': number = floor_divide(year, 100); break;
+    case 'd': number = date->tm_mday; break;
+    case 'e': number = date->tm_mday, padding = '_'; break;
+    case 'g': iso_week(date, &year), number = in_century(year); break;
+    case 'G': iso_week(date, &year), number = year, digits = 1; break;
+    case 'H': number = date->tm_hour; break;
+    case 'I': number = (date->tm_hour + 11) % 12 + 1; break;
+    case 'j': number = date->tm_yday + 1, digits = 3; break;
+    case 'k': number = date->tm_hour, padding = '_'; break;
+    case 'l': number = (date->tm_hour + 11) % 12 + 1, padding = '_'; break;
+    case 'm': number = date->tm_mon + 1; break;
+    case 'M': number = date->tm_min; break;
+    case 's': number = __z_seconds_since_1970(date), digits = 1, padding = '_'; break;
+    case 'S': number = date->tm_sec; break;
+    case 'u': number = (date->tm_wday + 6) % 7 + 1, digits = 1; break;
+    case 'U': number = (date->tm_yday + 7 - date->tm_wday) / 7; break;
+    case 'V': number = iso_week(date, &year); break;
+    case 'w': number = date->tm_wday, digits = 1; break;
+    case 'W': number = (date->tm_yday + 7 - (date->tm_wday + 6) % 7) / 7; break;
+    case 'y': number = in_century(year); break;
+    case 'Y': number = year, digits = 1; break;
+    default: return -1;
+    }
+    if (field->padding) padding = field->padding;
+    if (field->width > digits || padding == '-') digits = field->width;
+    return snprintf(to, room, padding == '0' ? "%0*lld" : "%*lld", digits, number);
+}
+
+static int format_word(char *to, size_t room, char letter, const struct tm *date) {
     switch (letter) {
     case 'a': return snprintf(to, room, "%.3s", name(__z_day_names, 7, date->tm_wday));
     case 'A': return snprintf(to, room, "%s", name(__z_day_names, 7, date->tm_wday));
     case 'b': return snprintf(to, room, "%.3s", name(__z_month_names, 12, date->tm_mon));
     case 'B': return snprintf(to, room, "%s", name(__z_month_names, 12, date->tm_mon));
-    case 'p': return snprintf(to, room, date->tm_hour < 12 ? "AM" : "PM");
-    case 'z': return snprintf(to, room, "+0000");
-    case 'Z': return snprintf(to, room, "UTC");
-    case '%': return snprintf(to, room, "%%");
-    case 'C': number = floor_divide(year, 100); break;
-    case 'd': number = date->tm_mday; break;
-    case 'e': number = date->tm_mday, layout = "%2lld"; break;
-    case 'g': iso_week(date, &year), number = in_century(year); break;
-    case 'G': iso_week(date, &year), number = year, layout = "%lld"; break;
-    case 'H': number = date->tm_hour; break;
-    case 'I': number = (date->tm_hour + 11) % 12 + 1; break;
-    case 'j': number = date->tm_yday + 1, layout = "%03lld"; break;
-    case 'm': number = date->tm_mon + 1; break;
-    case 'M': number = date->tm_min; break;
-    case 'S': number = date->tm_sec; break;
-    case 'u': number = (date->tm_wday + 6) % 7 + 1, layout = "%lld"; break;
-    case 'U': number = (date->tm_yday + 7 - date->tm_wday) / 7; break;
-    case 'V': number = iso_week(date, &year); break;
-    case 'w': number = date->tm_wday, layout = "%lld"; break;
-    case 'W': number = (date->tm_yday + 7 - (date->tm_wday + 6) % 7) / 7; break;
-    case 'y': number = in_century(year); break;
-    case 'Y': number = year, layout = "%lld"; break;
-    default: return snprintf(to, room, "%%%c", letter);
+    case 'p': case 'P': return snprintf(to, room, date->tm_hour < 12 ? "AM" : "PM");
+    case 'z': {
+        if (date->tm_isdst < 0) return 0;
+        long minutes = (date->tm_gmtoff < 0 ? -date->tm_gmtoff : date->tm_gmtoff) / 60;
+        return snprintf(to, room, "%c%02ld%02ld", date->tm_gmtoff < 0 ? '-' : '+', minutes / 60, minutes % 60);
     }
-    return snprintf(to, room, layout, number);
+    case 'Z':
+        if (date->tm_zone && *date->tm_zone) return snprintf(to, room, "%s", date->tm_zone);
+        return date->tm_isdst < 0 ? 0 : snprintf(to, room, "UTC");
+    case '%': return snprintf(to, room, "%%");
+    default: return -1;
+    }
+}
+
+/* Gives text that is in place its case, and pads it on the left. */
+static size_t lay_out(char *text, size_t size, size_t room, const Field *field) {
+    size_t width = (unsigned)field->width;
+    if (size >= room || width >= room) return room;
+    char letter = field->letter;
+    bool lower = letter == 'P' || (field->opposite_case && (letter == 'p' || letter == 'Z'));
+    bool upper = field->upper_case || (field->opposite_case && strchr("aAbBh", letter));
+    for (size_t i = 0; i < size && (lower || upper); i++)
+        text[i] = (char)(lower ? tolower((unsigned char)text[i]) : toupper((unsigned char)text[i]));
+    if (size >= width) return size;
+    memmove(text + (width - size), text, size);
+    memset(text, field->padding == '0' ? '0' : ' ', width - size);
+    return width;
 }
 
 size_t strftime(char *restrict text, size_t size, const char *restrict format, const struct tm *restrict date) {
     size_t length = 0;
-    for (; *format && length < size; format++) {
-        if (*format != '%' || !format[1]) {
-            text[length++] = *format;
+    while (*format && length < size) {
+        if (*format != '%') {
+            text[length++] = *format++;
             continue;
         }
-        /* This locale has no alternative forms. */
-        if ((*++format == 'E' || *format == 'O') && format[1]) format++;
-        const char *expansion = __z_time_abbreviation(*format);
+        Field field;
+        const char *start = format, *letter = parse_field(format + 1, &field);
+        format = *letter ? letter + 1 : letter;
+
+        const char *expansion = __z_time_abbreviation(field.letter);
+        char *to = text + length;
         size_t room = size - length;
-        size_t added = expansion ? strftime(text + length, room, expansion, date)
-                                 : format_field(text + length, room, *format, date);
-        if (added == 0 || added >= room) return 0;
-        length += added;
+        int added = expansion ? (int)strftime(to, room, expansion, date) : format_number(to, room, &field, date);
+        if (expansion && added == 0) return 0;
+        if (added < 0) added = format_word(to, room, field.letter, date);
+        /* What is not a conversion shows as it was written. */
+        if (added < 0) added = snprintf(to, room, "%.*s", (int)(format - start), start);
+        if ((unsigned)added >= room) return 0;
+        length += lay_out(to, (size_t)added, room, &field);
     }
     if (length >= size) return 0;
     text[length] = '\0';
@@ -94,8 +161,13 @@ size_t strftime(char *restrict text, size_t size, const char *restrict format, c
 }
 
 char *asctime(const struct tm *date) {
-    static char text[40];
-    return strftime(text, sizeof text, "%c\n", date) ? text : NULL;
+    /* Room for every field at its longest. */
+    static char text[72];
+    const char *day = (unsigned)date->tm_wday < 7 ? __z_day_names[date->tm_wday] : "???";
+    const char *month = (unsigned)date->tm_mon < 12 ? __z_month_names[date->tm_mon] : "???";
+    snprintf(text, sizeof text, "%.3s %.3s%3d %.2d:%.2d:%.2d %lld\n", day, month, date->tm_mday, date->tm_hour,
+             date->tm_min, date->tm_sec, (long long)date->tm_year + FIRST_YEAR);
+    return text;
 }
 
 char *ctime(const time_t *time) {

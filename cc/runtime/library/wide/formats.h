@@ -12,11 +12,4 @@ static inline char *to_utf8(const wchar_t *text) {
     return bytes;
 }
 
-/* The characters in UTF-8 text. */
-static inline size_t count_characters(const char *bytes, size_t size) {
-    size_t count = 0;
-    for (size_t i = 0; i < size; i++) count += (bytes[i] & 0xc0) != 0x80;
-    return count;
-}
-
 #endif

@@ -18,7 +18,7 @@ static WideReader wide_reader(const wchar_t *text) {
 static uint64_t read_integer(const wchar_t *text, wchar_t **end, int base, uint64_t most, bool is_signed) {
     WideReader wide = wide_reader(text);
     uint64_t value = __z_read_integer(&wide.reader, base, most, is_signed);
-    if (end) *end = (wchar_t *)text + wide.reader.accepted;
+    if (end && is_base(base)) *end = (wchar_t *)text + wide.reader.accepted;
     return value;
 }
 
@@ -41,6 +41,6 @@ INTEGER(unsigned long long, wcstoull, ULLONG_MAX, false)
 INTEGER(intmax_t, wcstoimax, INTMAX_MAX, true)
 INTEGER(uintmax_t, wcstoumax, UINTMAX_MAX, false)
 
-float wcstof(const wchar_t *restrict text, wchar_t **restrict end) { return (float)read_real(text, end, true); }
+float wcstof(const wchar_t *restrict text, wchar_t **restrict end) { return narrow_result(read_real(text, end, true)); }
 double wcstod(const wchar_t *restrict text, wchar_t **restrict end) { return read_real(text, end, false); }
 long double wcstold(const wchar_t *restrict text, wchar_t **restrict end) { return read_real(text, end, false); }

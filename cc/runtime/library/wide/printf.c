@@ -2,9 +2,11 @@
 #include <wchar.h>
 #include "stdio/format.h"
 #include "wide/formats.h"
+#include "wide/utf8.h"
 
 static int format_into(char *bytes, size_t room, const char *format, va_list arguments) {
-    FILE stream = {.flags = IN_MEMORY, .write_at = (unsigned char *)bytes, .room = room};
+    FILE stream = {.flags = IN_MEMORY, .buffer = (unsigned char *)bytes, .room = room};
+    stream.write_at = stream.buffer;
     va_list copy;
     va_copy(copy, arguments);
     int size = __z_format(&stream, format, copy, true);

@@ -13,6 +13,14 @@ static inline size_t utf8_length(unsigned char first) {
     return first < 0xc0 ? 1 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
 }
 
+/* The characters in UTF-8 text. */
+static inline size_t count_characters(const void *text, size_t size) {
+    const unsigned char *bytes = text;
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++) count += (bytes[i] & 0xc0) != 0x80;
+    return count;
+}
+
 static inline int is_scalar_value(uint32_t character) { return character <= 0x10ffff && character >> 11 != 0x1b; }
 
 #endif
