@@ -11,7 +11,6 @@ mod policy;
 mod report;
 mod sink;
 mod source_map;
-pub mod source_type;
 mod span;
 mod suggest;
 

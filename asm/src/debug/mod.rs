@@ -8,7 +8,7 @@ mod sections;
 mod types;
 mod unit;
 
-use zsim_diag::source_type::{SourceType, SourceTypes};
+use zsim_debuginfo::{SourceType, SourceTypes};
 use zsim_isa::{File, Register};
 
 use crate::{SourceLine, Symbol};

@@ -2,7 +2,7 @@
 
 use gimli::constants::*;
 use gimli::write::{AttributeValue, UnitEntryId};
-use zsim_diag::source_type::{Encoding, Member, SourceType, TypeInfo};
+use zsim_debuginfo::{Encoding, Member, SourceType, TypeInfo};
 
 use super::unit::Entries;
 

@@ -3,7 +3,7 @@
 use gimli::constants::*;
 use gimli::write::{AttributeValue, Expression, FileId, LocationList, UnitEntryId};
 use rustc_hash::FxHashMap;
-use zsim_diag::source_type::{SourceType, TypeInfo};
+use zsim_debuginfo::{SourceType, TypeInfo};
 
 use super::sections::{address, length, range_list, string};
 use super::{Block, Declaration, Function, Location, Scope, Unit, Variable, Whereabouts, dwarf_register};

@@ -3,7 +3,7 @@
 use gimli::{Dwarf, EndianSlice, LittleEndian, UnwindSection};
 use zsim_asm::debug::{self, *};
 use zsim_asm::*;
-use zsim_diag::source_type::{Encoding, SourceType, TypeInfo};
+use zsim_debuginfo::{Encoding, SourceType, TypeInfo};
 use zsim_isa::{File, Register};
 
 use crate::{linked, object, z32};

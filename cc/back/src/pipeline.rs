@@ -128,7 +128,7 @@ impl Runner<'_> {
 
 pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -> Result<Finished, Failure> {
     let name = &context.module.symbols[function.symbol].name;
-    let bindings = context.options.debug_info.then(|| Bindings::note(&mut function)).flatten();
+    let bindings = context.options.debug_info.then(|| Bindings::note(context.machine.model, &mut function)).flatten();
     function.blocks.values_mut().for_each(|block| block.insts.retain(|inst| !is_bind(inst)));
     let allocates_at_run_time = flow::all_insts(&function).any(|inst| matches!(inst.opcode, Opcode::Alloca { .. }));
     flow::split_joining_edges(&mut function);

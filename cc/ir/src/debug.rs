@@ -1,8 +1,9 @@
 //! What ties the IR to its source. Places and function scopes are always kept; `-g` adds the rest.
 
 use cranelift_entity::PrimaryMap;
-pub use zsim_diag::source_type::*;
+pub use zsim_debuginfo::*;
 
+pub use crate::note::SourceNote;
 use crate::{Symbol, entities};
 
 entities! {

@@ -1,7 +1,7 @@
 //! Edits that every kind of pass needs.
 
 use crate::analysis::Cfg;
-use crate::{Block, Callee, Function, Kind, Leaf, Terminator, Value};
+use crate::{Block, Callee, Function, Kind, Terminator, Value};
 
 /// Values to be replaced, all in one sweep.
 #[derive(Clone, Debug, Default)]
@@ -64,10 +64,10 @@ impl Replacements {
 }
 
 impl Kind {
-    /// Visits each use, and the value of a `Bind`.
-    pub fn for_each_mention_mut(&mut self, mut visit: impl FnMut(&mut Value)) {
+    /// Visits each use, and each value that a `Bind` mentions.
+    pub fn for_each_mention_mut(&mut self, visit: impl FnMut(&mut Value)) {
         match self {
-            Kind::Bind { value, .. } => visit(value),
+            Kind::Bind(note) => note.mentions_mut().for_each(visit),
             _ => self.for_each_operand_mut(visit),
         }
     }
@@ -100,14 +100,6 @@ impl Function {
         for &phi in &self.blocks[block].body {
             let Kind::Phi(entries) = &mut self.values[phi].kind else { break };
             edit(phi, entries);
-        }
-    }
-
-    /// Makes a `Bind` say that its variable is unknown. Any other instruction stays as it is.
-    pub fn forget_bind(&mut self, bind: Value) {
-        if let Kind::Bind { variable, offset, value } = *self.kind(bind) {
-            let value = self.leaf(Leaf::Undefined, self.ty(value));
-            self.values[bind].kind = Kind::Bind { variable, offset, value };
         }
     }
 

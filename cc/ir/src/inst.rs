@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use zsim_isa::{Op, Type};
 
-use crate::debug::{Loc, Variable};
+use crate::debug::{Loc, SourceNote};
 use crate::{AliasClass, Block, Slot, Symbol, Value};
 
 /// A value's definition. An instruction and its result are one thing.
@@ -66,13 +66,9 @@ pub enum Kind {
     },
     StackSave,
     StackRestore(Value),
-    /// From here on, the variable's bytes from `offset` hold `value`. This is not a use: it keeps nothing
-    /// alive, and no decision about code may depend on it. If the value is in no block, it is unknown.
-    Bind {
-        variable: Variable,
-        offset: u32,
-        value: Value,
-    },
+    /// A fact for the debugger. The values that it mentions are not used: it keeps nothing alive, and no decision
+    /// about code may depend on it.
+    Bind(Box<SourceNote>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

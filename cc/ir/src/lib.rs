@@ -14,6 +14,7 @@ pub mod link;
 pub mod marks;
 mod module;
 pub mod names;
+mod note;
 pub mod pass;
 mod restrictions;
 pub mod text;

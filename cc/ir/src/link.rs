@@ -258,7 +258,9 @@ impl Renumbering {
         }
         for inst in function.values.values_mut() {
             self.loc(&mut inst.loc);
-            if let Kind::Bind { variable, .. } = &mut inst.kind {
+            if let Kind::Bind(note) = &mut inst.kind
+                && let SourceNote::Assign { variable, .. } | SourceNote::Resides { variable, .. } = &mut **note
+            {
                 shift(variable, self.variables);
             }
         }

@@ -1,7 +1,7 @@
 //! Machine instructions and their operands.
 
 use smallvec::SmallVec;
-use zsim_ir::debug::{Loc, Variable};
+use zsim_ir::debug::{Loc, SourceNote};
 use zsim_ir::{AliasClass, InlineAssembly, Slot, Symbol};
 use zsim_isa::{Access, File, FormId, Modifiers, Reach, Register};
 
@@ -60,13 +60,9 @@ pub enum Opcode {
     Assembly(Box<InlineAssembly>),
     /// Makes another bank current. Only the back end makes one, and every block ends in bank 0.
     Bank(u8),
-    /// `[read or immediate]`, or nothing if the value is unknown: the next `bytes` of a variable from
-    /// `offset`. It is not a use, and its register may have no definition.
-    Bind {
-        variable: Variable,
-        offset: u32,
-        bytes: u8,
-    },
+    /// A fact for the debugger, as in the IR. It has no operands, and the registers that it mentions may have no
+    /// definition. The back end takes it out before its first pass.
+    Bind(Box<SourceNote<Operand>>),
 
     /// To `successors[0]`. With a guard, to `successors[1]` if that is false.
     Jump,

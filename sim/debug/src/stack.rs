@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use zsim_asm::parcel_at;
-use zsim_diag::source_type::BOUND_PREFIX;
+use zsim_debuginfo::BOUND_PREFIX;
 use zsim_isa::{File, Register, mask};
 use zsim_sim::Simulator;
 

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::Cfg;
-use zsim_ir::debug::{InlineSite, Variable};
+use zsim_ir::debug::{InlineSite, SourceNote, Variable};
 use zsim_mir::{Block, Function, Inst, Opcode, Operand};
 
 use crate::ssa::constants;
@@ -46,17 +46,28 @@ fn rebind(bound: &mut Bound, &(part, value): &(Part, Option<Operand>)) {
 
 impl Bindings {
     /// `None` if the function binds nothing.
-    pub fn note(function: &mut Function) -> Option<Bindings> {
+    pub fn note(model: zsim_ir::DataModel, function: &mut Function) -> Option<Bindings> {
         crate::flow::all_insts(function).find(|inst| is_bind(inst))?;
         let constants = constants(function);
         let mut bindings = Bindings::default();
         for (block, data) in &mut function.blocks {
+            let mut depth = 0;
             for inst in &mut data.insts {
                 let binds = &mut bindings.binds[block];
-                if let Opcode::Bind { variable, offset, bytes } = inst.opcode {
-                    let constant = |operand: &Operand| constants[operand.read_reg()?.index()].map(Operand::Imm);
-                    let value = inst.operands.first().map(|operand| constant(operand).unwrap_or(*operand));
-                    binds.push((Part { site: inst.loc.site, variable, offset, bytes }, value));
+                if let Opcode::Bind(binding) = &inst.opcode {
+                    match **binding {
+                        SourceNote::If(_) => depth += 1,
+                        SourceNote::EndIf => depth -= 1,
+                        SourceNote::Assign { variable, offset, ty, ref value } if depth == 0 => {
+                            let constant = |operand: Operand| constants[operand.read_reg()?.index()].map(Operand::Imm);
+                            let value =
+                                value.as_ref().and_then(|it| it.as_leaf().or(it.as_constant().map(Operand::int)));
+                            let bytes = model.total_bits(ty).div_ceil(8) as u8;
+                            let part = Part { site: inst.loc.site, variable, offset, bytes };
+                            binds.push((part, value.map(|operand| constant(operand).unwrap_or(operand))));
+                        }
+                        _ => {}
+                    }
                 } else {
                     if bindings.moments.last() != Some(&(block, binds.len())) {
                         bindings.moments.push((block, binds.len()));

@@ -36,9 +36,7 @@ pub fn bound_variables(module: &zsim_ir::Module) -> rustc_hash::FxHashSet<Variab
     let functions = module.defined_functions().filter(|_| !module.debug.variables.is_empty());
     let kinds =
         functions.flat_map(|(_, it)| it.blocks.values().flat_map(|block| &block.body).map(|&value| it.kind(value)));
-    kinds
-        .filter_map(|kind| if let zsim_ir::Kind::Bind { variable, .. } = *kind { Some(variable) } else { None })
-        .collect()
+    kinds.filter_map(|kind| if let zsim_ir::Kind::Bind(binding) = kind { binding.variable() } else { None }).collect()
 }
 
 type Ranges = BTreeMap<(InlineSite, Variable), Vec<(Range, Vec<Claim>)>>;

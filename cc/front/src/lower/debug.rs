@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashMap;
 use zsim_diag::Span;
-use zsim_diag::source_type::BOUND_PREFIX;
+use zsim_ir::debug::{BOUND_PREFIX, Variable, VariableInfo};
 use zsim_ir::debug::{Encoding, Loc, Member, NO_SCOPE, Scope, ScopeInfo, SourceFile, SourceType, Storage, TypeInfo};
-use zsim_ir::debug::{Variable, VariableInfo};
 use zsim_preprocess::{Name, Preprocessed};
 
 use super::Lowering;

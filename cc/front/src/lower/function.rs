@@ -11,6 +11,7 @@ use zsim_ir::{Block, Builder, Function, Inlining, Leaf, Terminator, Type, Value}
 use super::Lowering;
 use super::abi::{self, Passing};
 use super::place::{Operand, Place};
+use super::statement_marks::StatementMarks;
 use super::temporaries::Temporaries;
 use super::uninitialized::Watch;
 use crate::tree::{Attribute, Body, CleanupId, ExprId, LabelId, Linkage, Object, ObjectId, Unit};
@@ -45,6 +46,7 @@ pub(super) struct Emitter<'e, 'a> {
     pub temporaries: Temporaries,
     result: Ty,
     is_main: bool,
+    pub statement_marks: StatementMarks,
     /// Where `build.loc` came from.
     located: u32,
 }
@@ -104,8 +106,10 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, id: ObjectId, body: &'a Bod
         result,
         is_main: is_main && types.is_integer(result),
         located: 0,
+        statement_marks: StatementMarks::default(),
     };
     emitter.receive_parameters(first);
+    emitter.mark_entry();
     body.statements.iter().for_each(|statement| emitter.statement(statement));
     emitter.finish(object);
     function
@@ -221,6 +225,7 @@ impl Emitter<'_, '_> {
             self.findings.extend(
                 complaint.map(|message| (self.build.block, Diagnostic::warning(warning::RETURN_TYPE, end, message))),
             );
+            self.mark_statement(end);
             self.return_from(None, end);
         }
         self.finish_dispatch();

@@ -17,6 +17,7 @@ mod intrinsic;
 mod marks;
 mod place;
 mod statement;
+mod statement_marks;
 mod symbol;
 mod temporaries;
 mod uninitialized;

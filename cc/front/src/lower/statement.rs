@@ -31,6 +31,7 @@ impl Emitter<'_, '_> {
         match *statement {
             Stmt::Empty => {}
             Stmt::Expression(expr) => {
+                self.mark_statement(self.unit.exprs[expr].span);
                 self.locate(self.unit.exprs[expr].span);
                 self.effect(expr);
             }
@@ -42,6 +43,7 @@ impl Emitter<'_, '_> {
             Stmt::Sequence(ref statements) => statements.iter().for_each(|statement| self.statement(statement)),
             Stmt::Declare(id, ref initializer) => self.declare(id, initializer.as_ref()),
             Stmt::Allocate(id, size) => {
+                self.mark_statement(self.unit.objects[id].span);
                 let (size, align) = (self.scalar(size), self.lowering.alignment(&self.unit.objects[id]));
                 let (array, holder) = (self.build.push(Kind::Alloca { size, align }, Type::PTR), self.variable(id));
                 self.store(Place::at(holder, Ty::VOID_POINTER, self.types), Operand::Scalar(array));
@@ -60,6 +62,7 @@ impl Emitter<'_, '_> {
                 self.place_label(label);
             }
             Stmt::Goto(label, span) => {
+                self.mark_statement(span);
                 self.locate(span);
                 self.run_cleanups(self.unit.labels[label].cleanup, true);
                 if self.build.block != self.dead {
@@ -68,15 +71,20 @@ impl Emitter<'_, '_> {
                 }
             }
             Stmt::ComputedGoto(address) => {
+                self.mark_statement(self.unit.exprs[address].span);
                 let (address, (block, target)) = (self.scalar(address), self.dispatch());
                 self.store(target, Operand::Scalar(address));
                 self.end_block(Terminator::Jump(block));
             }
             Stmt::Return(value, span) => {
+                self.mark_statement(span);
                 self.locate(span);
                 self.return_from(value, span);
             }
-            Stmt::Assembly(ref assembly) => self.assembly(assembly),
+            Stmt::Assembly(ref assembly) => {
+                self.mark_statement(assembly.span);
+                self.assembly(assembly);
+            }
         }
     }
 
@@ -112,6 +120,7 @@ impl Emitter<'_, '_> {
             }
             return;
         };
+        self.mark_statement(object.span);
         self.locate(object.span);
         let place = self.object_place(id);
         match self.allocated.filter(|_| self.types.is_variable_length(object.ty)) {
@@ -169,6 +178,7 @@ impl Emitter<'_, '_> {
     fn if_chain(&mut self, arms: &[(ExprId, Stmt)], otherwise: Option<&Stmt>) {
         let mut join = None;
         for (index, &(truth, ref body)) in arms.iter().enumerate() {
+            self.mark_statement(self.unit.exprs[truth].span);
             // A body that is never chosen is still lowered, since a label may lead into it.
             let next = match self.unit.constant(truth) {
                 Some(0) => std::mem::replace(&mut self.build.block, self.dead),
@@ -213,15 +223,20 @@ impl Emitter<'_, '_> {
         self.fall_into(top);
         if let Some(truth) = condition.filter(|_| tests_first) {
             let (inside, outside) = (self.build.function.add_block(), self.label_block(exit));
+            self.mark_statement(self.unit.exprs[truth].span);
             self.branch(truth, inside, outside);
             self.build.block = inside;
         }
         self.substatement(body);
         self.place_label(next);
-        step.into_iter().for_each(|step| self.effect(step));
+        if let Some(step) = step {
+            self.mark_statement(self.unit.exprs[step].span);
+            self.effect(step);
+        }
         match condition.filter(|_| !tests_first) {
             Some(truth) => {
                 let outside = self.label_block(exit);
+                self.mark_statement(self.unit.exprs[truth].span);
                 self.branch(truth, top, outside);
             }
             None => self.end_block(Terminator::Jump(top)),
@@ -230,6 +245,7 @@ impl Emitter<'_, '_> {
     }
 
     fn switch(&mut self, switch: &Switch) {
+        self.mark_statement(self.unit.exprs[switch.value].span);
         let (value, default) = (self.scalar(switch.value), self.label_block(switch.default.unwrap_or(switch.exit)));
         self.locate(self.unit.exprs[switch.value].span);
         let (ty, known) = (self.build.function.ty(value), self.unit.constant(switch.value));

@@ -4,6 +4,7 @@
 
 mod graphviz;
 mod lexer;
+mod note;
 mod parse_debug;
 mod parse_function;
 mod parse_inst;

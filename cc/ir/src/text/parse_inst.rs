@@ -62,14 +62,7 @@ impl FunctionParser<'_, '_> {
             }
             Token::Word("stacksave") => (Kind::StackSave, Type::PTR),
             Token::Word("stackrestore") => (Kind::StackRestore(self.operand(Type::PTR)?), Type::VOID),
-            Token::Word("bind") => {
-                let variable = self.lexer.entity("var")?;
-                let offset = self.lexer.number_after("at")?.unwrap_or(0);
-                self.lexer.mark(b',')?;
-                let value =
-                    if self.lexer.eat_word("unknown") { self.unplaced_value() } else { self.operand(model.word())? };
-                (Kind::Bind { variable, offset, value }, Type::VOID)
-            }
+            Token::Word("bind") => (Kind::Bind(Box::new(self.note(model)?)), Type::VOID),
             _ => return before.expected("an instruction or a terminator"),
         })
     }

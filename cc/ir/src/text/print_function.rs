@@ -13,7 +13,7 @@ use crate::*;
 
 pub(super) struct FunctionPrinter<'a> {
     printer: Printer<'a>,
-    function: &'a Function,
+    pub function: &'a Function,
     /// The blocks that are printed: the reachable ones, and those that a label names.
     pub blocks: Vec<Block>,
     reachable: EntitySet<Block>,
@@ -140,7 +140,13 @@ impl<'a> FunctionPrinter<'a> {
     }
 
     /// A leaf says its type if that is not the one that the parser would assume.
-    fn write_operand(&self, out: &mut String, value: Value, context: Type) -> fmt::Result {
+    /// Whether a value is a leaf, or is defined in a block that is printed.
+    pub fn has_name(&self, value: Value) -> bool {
+        let is_leaf = self.function.values.is_valid(value) && self.function.as_leaf(value).is_some();
+        is_leaf || self.value_numbers[value].is_some()
+    }
+
+    pub fn write_operand(&self, out: &mut String, value: Value, context: Type) -> fmt::Result {
         let Some(&Inst { kind: Kind::Leaf(leaf), ty, .. }) = self.function.values.get(value) else {
             return match self.value_numbers[value] {
                 Some(number) => write!(out, "%{number}"),
@@ -236,14 +242,7 @@ impl<'a> FunctionPrinter<'a> {
             }
             Kind::StackSave => out.push_str("stacksave"),
             Kind::StackRestore(saved) => self.write_operands(out, "stackrestore", &[(saved, Type::PTR)])?,
-            Kind::Bind { variable, offset, value } => {
-                write!(out, "bind {variable} at {offset}, ")?;
-                let is_leaf = self.function.values.is_valid(value) && self.function.as_leaf(value).is_some();
-                match is_leaf || self.value_numbers[value].is_some() {
-                    true => self.write_operand(out, value, model.word())?,
-                    false => out.push_str("unknown"),
-                }
-            }
+            Kind::Bind(ref note) => self.write_note(out, note, model)?,
         }
         self.write_place(out, inst.loc)
     }

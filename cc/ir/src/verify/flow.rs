@@ -88,7 +88,9 @@ impl<'a> Flow<'a> {
                     .is_some_and(|(value, kind)| value == call || matches!(kind, Kind::Result(of, _) if *of == call)),
                 "a result does not follow its call directly"
             ),
-            Kind::Bind { value, .. } => require!(self.function.values.is_valid(value), "its value does not exist"),
+            Kind::Bind(ref note) => {
+                require!(note.mentions().all(|value| self.function.values.is_valid(value)), "its value does not exist")
+            }
             _ => {}
         }
         let mut result = Ok(());

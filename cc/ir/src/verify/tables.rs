@@ -112,7 +112,7 @@ pub(super) fn check_places(debug: &DebugInfo, function: &Function) -> Checked {
     function.slots.values().try_for_each(|slot| check_entry(&debug.variables, slot.variable))?;
     function.blocks.values().try_for_each(|block| check_loc(debug, block.loc))?;
     function.values.values().try_for_each(|inst| match inst.kind {
-        Kind::Bind { variable, .. } => check_loc(debug, inst.loc).and(check_entry(&debug.variables, variable)),
+        Kind::Bind(ref note) => check_loc(debug, inst.loc).and(check_entry(&debug.variables, note.variable())),
         _ => check_loc(debug, inst.loc),
     })
 }

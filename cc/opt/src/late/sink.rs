@@ -62,7 +62,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     }
     if changed {
         let places = places(function);
-        binds::forget_where(function, |block, value| {
+        binds::salvage_where(function, context.model, |block, value| {
             places[value].is_some_and(|home| !dominators.dominates(home, block))
         });
     }

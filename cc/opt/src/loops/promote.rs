@@ -14,7 +14,8 @@ use zsim_ir::{AccessTypes, AliasClass, Block, Function, Kind, Leaf, MemoryAccess
 use super::forest::{Forest, Shape};
 use crate::context::Context;
 use crate::fold::Folder;
-use crate::memory::events::{Effect, Event, Memory, address_of, hide_variable, plain_access};
+use crate::memory::delayed::note_delayed_store;
+use crate::memory::events::{Effect, Event, Memory, address_of, plain_access};
 use crate::memory::location::Location;
 use crate::memory::parts::is_dense;
 use crate::support::blocks::prepend;
@@ -206,7 +207,7 @@ fn promote(
     let &Candidate { shape, ref place, ty, address_type, access, .. } = candidate;
     let slot = function.slots.push(SlotData { size: place.size, align: context.model.align(ty), variable: None });
     let slot = function.leaf(Leaf::Slot(slot), Type::PTR);
-    hide_variable(function, context, place);
+    note_delayed_store(function, context, shape.preheader, place);
     for &value in &candidate.accesses {
         if let Kind::Load { address, .. } | Kind::Store { address, .. } = &mut function.values[value].kind {
             *address = slot;

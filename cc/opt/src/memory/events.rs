@@ -1,7 +1,7 @@
 //! What each instruction does to memory.
 
 use zsim_ir::analysis::Cfg;
-use zsim_ir::{AccessTypes, Block, Dependence, Function, Kind, Leaf, MemoryAccess, Type, Value};
+use zsim_ir::{AccessTypes, Block, Dependence, Function, Kind, Leaf, MemoryAccess, Value};
 
 use super::location::{Location, UNBOUNDED};
 use super::origins::{Origin, Origins};
@@ -86,24 +86,6 @@ pub fn address_of(folder: &mut Folder, place: &Location, ty: zsim_ir::Type) -> V
         Base::Value(value) => value,
     };
     folder.offset(base, place.offset)
-}
-
-/// Once a store to a variable has moved or gone, the debugger must not read the variable in memory.
-pub fn hide_variable(function: &mut Function, context: &Context, place: &Location) {
-    match place.origin {
-        Origin::Local(local) if let Some(Leaf::Slot(slot)) = function.as_leaf(local) => {
-            function.slots[slot].variable = None
-        }
-        Origin::Symbol(symbol) => {
-            // A `Bind` of a static variable hides it throughout the program.
-            if let Some(variable) = context.facts[symbol].variable {
-                let value = function.leaf(Leaf::Undefined, Type::I8);
-                let bind = function.add_inst(Kind::Bind { variable, offset: 0, value }, Type::VOID, function.loc);
-                function.blocks[Function::ENTRY].body.push(bind);
-            }
-        }
-        _ => {}
-    }
 }
 
 /// It knows the pointers that existed when it was made, and constant offsets from those.

@@ -1,6 +1,7 @@
 //! Alias analysis, and the passes that remove loads and stores.
 
 pub mod constants;
+pub mod delayed;
 pub mod events;
 pub mod loads;
 pub mod location;

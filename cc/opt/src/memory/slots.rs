@@ -6,13 +6,14 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use zsim_ir::analysis::{Cfg, Dominators};
-use zsim_ir::debug::{Loc, Variable};
+use zsim_ir::debug::{Formula, Loc, SourceNote};
 use zsim_ir::{Block, Function, Kind, Leaf, Op, Replacements, Slot, Type, Value};
 use zsim_isa::mask;
 
 use super::parts::{Part, cover, partition};
 use crate::context::Context;
 use crate::fold::Folder;
+use crate::support::binds::{self, Residents};
 use crate::support::blocks::{prepend, tidy_cfg};
 use crate::support::ssa::Renamer;
 use crate::support::values::signed_constant;
@@ -217,7 +218,7 @@ fn expand(folder: &mut Folder, transfer: Value, pieces: &[Part]) -> Option<()> {
 /// The parts of the slots that are being replaced. A part's index is its variable's number.
 struct Promotion {
     addresses: SecondaryMap<Value, Option<(Slot, i32)>>,
-    parts: Vec<(Part, Option<Variable>)>,
+    parts: Vec<(Part, Residents)>,
     ranges: SecondaryMap<Slot, (usize, usize)>,
 }
 
@@ -232,11 +233,14 @@ impl Promotion {
         Some((index, offset as u32 - self.parts[index].0.offset))
     }
 
-    fn bind(&self, function: &mut Function, context: &Context, index: usize, value: Value) -> Option<Value> {
-        let (part, variable) = self.parts[index];
-        let variable = variable.filter(|_| context.model.size(part.ty) == part.size)?;
-        let loc = context.module.debug.variables[variable].loc;
-        Some(function.add_inst(Kind::Bind { variable, offset: part.offset, value }, Type::VOID, loc))
+    /// The `Bind`s that give a part's value to the variables that live in it.
+    fn binds(&self, function: &mut Function, context: &Context, index: usize, value: Value) -> Vec<Value> {
+        let (Part { offset, size, ty }, ref residents) = self.parts[index];
+        if context.model.size(ty) != size {
+            return Vec::new();
+        }
+        let assign = |variable| SourceNote::Assign { variable, offset, ty, value: Some(Formula::leaf(value)) };
+        residents.iter().map(|&(variable, loc)| function.add_bind(assign(variable), loc)).collect()
     }
 }
 
@@ -245,10 +249,12 @@ fn promote(function: &mut Function, context: &Context, cfg: &Cfg, mut survey: Su
         survey.rejected[slot] = true;
     }
     let mut promotion = Promotion { addresses: survey.addresses, parts: Vec::new(), ranges: SecondaryMap::new() };
+    let residents = binds::residents(function, context);
     for (slot, data) in function.slots.iter_mut().filter(|(slot, _)| !survey.rejected[*slot]) {
         let Some(parts) = partition(context.model, &mut survey.accesses[slot]) else { continue };
-        let (start, variable) = (promotion.parts.len(), data.variable.take());
-        promotion.parts.extend(parts.into_iter().map(|part| (part, variable)));
+        let start = promotion.parts.len();
+        data.variable = None;
+        promotion.parts.extend(parts.into_iter().map(|part| (part, residents[slot].clone())));
         promotion.ranges[slot] = (start, promotion.parts.len());
     }
     if promotion.parts.is_empty() {
@@ -272,7 +278,7 @@ fn promote(function: &mut Function, context: &Context, cfg: &Cfg, mut survey: Su
     let replacements = rename(Folder::new(function, context, Loc::UNKNOWN), cfg, &promotion, &mut renamer);
     for phis in renamer.finish(function).chunk_by(|a, b| a.block == b.block) {
         let binds: Vec<Value> =
-            phis.iter().filter_map(|phi| promotion.bind(function, context, phi.variable, phi.value)).collect();
+            phis.iter().flat_map(|phi| promotion.binds(function, context, phi.variable, phi.value)).collect();
         prepend(function, phis[0].block, binds);
     }
     replacements.apply(function);
@@ -298,8 +304,10 @@ fn rename(mut folder: Folder, cfg: &Cfg, promotion: &Promotion, renamer: &mut Re
                 let new =
                     overwrite(&mut folder, promotion.parts[index].0, offset, replacements.resolve(stored), current);
                 latest[index] = new.map(|new| (block, new));
-                let bind = new.and_then(|new| promotion.bind(folder.function, folder.context, index, new));
-                folder.emitted.extend(bind);
+                if let Some(new) = new {
+                    let binds = promotion.binds(folder.function, folder.context, index, new);
+                    folder.emitted.extend(binds);
+                }
                 new
             } else {
                 let (whole, ty) = (current(&mut folder), folder.ty(value));

@@ -4,7 +4,8 @@ use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::Cfg;
 use zsim_ir::{Block, Function, Kind, Leaf, Terminator, Value};
 
-use super::events::{Effect, Event, Memory, hide_variable, plain_access};
+use super::delayed::note_delayed_store;
+use super::events::{Effect, Event, Memory, plain_access};
 use super::location::Location;
 use super::origins::Origin;
 use crate::context::Context;
@@ -43,7 +44,10 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     });
     let mut removed: SecondaryMap<Value, bool> = SecondaryMap::new();
     repeated.iter().chain(&dead).for_each(|&(value, _)| removed[value] = true);
-    dead.iter().for_each(|(_, place)| hide_variable(function, context, place));
+    let homes = pass.places;
+    for (store, place) in &dead {
+        note_delayed_store(function, context, homes[*store].unwrap_or(Function::ENTRY), place);
+    }
     function.blocks.values_mut().for_each(|data| data.body.retain(|&value| !removed[value]));
     !repeated.is_empty() || !dead.is_empty()
 }

@@ -2,9 +2,10 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
-use zsim_ir::debug::{InlineSite, Loc, NOT_INLINED};
+use zsim_ir::debug::{InlineSite, Loc, NOT_INLINED, SourceNote};
 use zsim_ir::{Block, BlockData, Function, Kind, Leaf, Replacements, Slot, SlotData, Terminator, Type, Value};
 
+use crate::support::binds;
 use crate::support::blocks::{add_phi, prepend};
 
 /// A slot of up to this size is copied for each call, where it has the best chance to be replaced by values.
@@ -35,7 +36,7 @@ pub fn inline_calls(
 fn copy_slots(caller: &mut Function, callee: &Function, earlier: &[Slot]) -> Vec<Slot> {
     let copy = |(index, slot): (usize, &SlotData)| match earlier.get(index) {
         Some(&shared) if slot.size > LARGEST_UNSHARED => shared,
-        // A slot cannot say which inlined call its variable belongs to.
+        // A slot cannot say which inlined call its variable belongs to, so a `Bind` does.
         _ => caller.slots.push(SlotData { variable: None, ..*slot }),
     };
     callee.slots.values().enumerate().map(copy).collect()
@@ -98,6 +99,13 @@ fn inline(
             terminator = Terminator::Jump(after);
         }
         caller.blocks.push(BlockData { body, terminator, loc: sites.carry(data.loc) });
+    }
+    for (data, &slot) in callee.slots.values().zip(slots) {
+        if let Some(variable) = data.variable {
+            let address = Some(binds::address(caller, Leaf::Slot(slot), Type::PTR));
+            let bind = caller.add_bind(SourceNote::Resides { variable, address }, sites.carry(callee.loc));
+            caller.blocks[block].body.push(bind);
+        }
     }
     caller.blocks[block].terminator = Terminator::Jump(new_block(Function::ENTRY));
     caller.blocks[block].loc = loc;

@@ -74,6 +74,11 @@ fn tabulate(module: &mut Module, function: &mut Function, block: Block) -> Optio
         return None;
     }
     let skipped: Vec<Block> = targets.iter().copied().filter(|&target| Some(target) != join).collect();
+    // The default's block still runs for a value outside the table.
+    let cases: std::collections::BTreeSet<Block> = skipped.iter().copied().filter(|&case| case != default).collect();
+    for case in cases {
+        binds::carry_up(function, module.model, block, case, 1);
+    }
 
     let inside = function.add_block();
     let mut build = Builder { function, model: module.model, block, loc };

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use zsim_ir::analysis::Cfg;
-use zsim_ir::{Block, Function, Hint, Kind, Op, Replacements, Terminator, Type, Value};
+use zsim_ir::{Block, DataModel, Function, Hint, Kind, Op, Replacements, Terminator, Type, Value};
 
 use crate::context::{Context, direct_callee};
 use crate::support::binds;
@@ -27,7 +27,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
             changed = true;
             cfg = Cfg::new(function);
         }
-        if !Bypass::run(function, &cfg, &pinned) {
+        if !Bypass::run(function, context.model, &cfg, &pinned) {
             return changed;
         }
         changed = true;
@@ -131,6 +131,7 @@ fn join_runs(function: &mut Function, cfg: &Cfg, pinned: &SecondaryMap<Block, bo
 /// Points edges past the blocks that only jump on. Later blocks go first, so that a chain takes one pass.
 struct Bypass<'a> {
     function: &'a mut Function,
+    model: DataModel,
     cfg: &'a Cfg,
     uses: Option<UseCounts>,
     /// For an edge into a block with phis, the position of its entry, which is the same in all of them.
@@ -140,9 +141,15 @@ struct Bypass<'a> {
 }
 
 impl Bypass<'_> {
-    fn run(function: &mut Function, cfg: &Cfg, pinned: &SecondaryMap<Block, bool>) -> bool {
-        let mut pass =
-            Bypass { function, cfg, uses: None, entries: FxHashMap::default(), moved_cases: FxHashMap::default() };
+    fn run(function: &mut Function, model: DataModel, cfg: &Cfg, pinned: &SecondaryMap<Block, bool>) -> bool {
+        let mut pass = Bypass {
+            function,
+            model,
+            cfg,
+            uses: None,
+            entries: FxHashMap::default(),
+            moved_cases: FxHashMap::default(),
+        };
         let mut changed = false;
         for &block in cfg.reverse_postorder()[1..].iter().rev() {
             if let Terminator::Jump(target) = pass.function.blocks[block].terminator
@@ -193,10 +200,13 @@ impl Bypass<'_> {
     fn bypass(&mut self, block: Block, target: Block) -> bool {
         self.index_entries(block);
         let mut changed = false;
-        for &from in self.cfg.predecessors(block) {
+        let mut has_lost_assignments = false;
+        let predecessors = self.cfg.predecessors(block);
+        for &from in predecessors {
             if !self.carry_phis(from, block, target) {
                 continue;
             }
+            has_lost_assignments |= binds::carry_up(self.function, self.model, from, block, predecessors.len());
             if matches!(self.function.blocks[from].terminator, Terminator::Switch { .. }) {
                 self.moved_cases.insert((from, block), target);
             } else {
@@ -204,8 +214,8 @@ impl Bypass<'_> {
             }
             changed = true;
         }
-        if changed {
-            binds::forget_at(self.function, &[block], target);
+        if has_lost_assignments {
+            binds::carry_down(self.function, self.cfg, block, target);
         }
         changed
     }

@@ -59,13 +59,7 @@ fn convert(
     if cost >= context.costs.taken_branch {
         return None;
     }
-    for &arm in &arms {
-        for value in std::mem::take(&mut function.blocks[arm].body) {
-            function.forget_bind(value);
-            function.blocks[head].body.push(value);
-        }
-        function.blocks[arm].terminator = Terminator::Unreachable;
-    }
+    function.speculate_arms(head, condition, ways.map(|way| way.0));
     function.edit_phis(join, |_, entries| entries.retain(|entry| entry.0 != ways[0].0 && entry.0 != ways[1].0));
     for (phi, [then, otherwise]) in choices {
         let chosen = if then == otherwise { then } else { add_select(function, head, [condition, then, otherwise]) };

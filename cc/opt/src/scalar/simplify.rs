@@ -7,6 +7,7 @@ use zsim_ir::{Block, Function, Kind, Leaf, Op, Replacements, Terminator, Value};
 use crate::context::Context;
 use crate::fold::{Folder, Numbering};
 use crate::support::blocks::tidy_cfg;
+use crate::support::salvage;
 use crate::support::values::{Places, is_undefined, places, use_counts};
 
 pub fn run(function: &mut Function, context: &Context) -> bool {
@@ -35,10 +36,11 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 
 /// Also removes the calls that do nothing but give a result that nobody uses.
 pub fn remove_dead_code(function: &mut Function, context: &Context) {
-    function.remove_dead_code_with(|function, value| match function.kind(value) {
+    let has_effect = |function: &Function, value: Value| match function.kind(value) {
         Kind::Call(call) => !context.summary(function, call).is_removable(),
         kind => kind.has_effect(),
-    });
+    };
+    salvage::after_removal(function, context.model, |function| function.remove_dead_code_with(has_effect));
 }
 
 struct Simplifier<'a> {

@@ -14,7 +14,7 @@ use crate::support::values::{UseCounts, as_comparison, incoming, use_counts};
 const LEAST_CASES: usize = 5;
 const MOST_CASES: usize = 256;
 
-pub fn run(function: &mut Function, _: &Context) -> bool {
+pub fn run(function: &mut Function, context: &Context) -> bool {
     let cfg = tidy_cfg(function);
     let (uses, pinned) = (use_counts(function), pinned_blocks(function));
     let mut changed = false;
@@ -25,7 +25,7 @@ pub fn run(function: &mut Function, _: &Context) -> bool {
             (!pinned[next] && only_tests(function, &cfg, &uses, next, value)).then_some(next)
         };
         let run: Vec<Block> = std::iter::successors(Some(block), next).take(MOST_CASES).collect();
-        changed |= gather(function, value, &run).is_some();
+        changed |= gather(function, context.model, value, &run).is_some();
     }
     changed
 }
@@ -61,7 +61,7 @@ fn only_tests(function: &Function, cfg: &Cfg, uses: &UseCounts, block: Block, va
         }
 }
 
-fn gather(function: &mut Function, value: Value, run: &[Block]) -> Option<()> {
+fn gather(function: &mut Function, model: zsim_ir::DataModel, value: Value, run: &[Block]) -> Option<()> {
     let (head, last) = (run[0], *run[1..].last()?);
     // Each edge with the block that it leaves: the default first.
     let (mut cases, mut edges) = (Vec::new(), Vec::new());
@@ -84,6 +84,9 @@ fn gather(function: &mut Function, value: Value, run: &[Block]) -> Option<()> {
     sorted.sort_unstable();
     if cases.len() < LEAST_CASES || sorted.windows(2).any(|pair| pair[0] == pair[1]) {
         return None;
+    }
+    for pair in run.windows(2).rev() {
+        binds::carry_up(function, model, pair[0], pair[1], 1);
     }
     let mut landings: Vec<((Block, Block), Block)> = Vec::new();
     let targets = edges.iter().map(|&(from, to)| land(function, head, from, to, &mut landings)).collect();

@@ -1,6 +1,7 @@
 //! Rebuilds a function's tables without their garbage, with blocks and values numbered in reverse postorder.
 
 use cranelift_entity::SecondaryMap;
+use zsim_ir::debug::Formula;
 use zsim_ir::{Block, BlockData, Function, Kind, Leaf, Slot, Terminator, Value};
 
 use super::blocks::tidy_cfg;
@@ -56,12 +57,16 @@ pub fn compact(function: &mut Function) {
     }
     // Last, so that `-g` neither keeps a slot nor changes the order of anything.
     for bind in binds {
-        let Kind::Bind { variable, offset, value } = *function.kind(bind) else { continue };
-        let value = match old.as_leaf(value) {
-            Some(Leaf::Slot(slot)) if numbering.slots[slot].is_none() => function.leaf(Leaf::Undefined, old.ty(value)),
-            _ => numbering.carry(value, &old, function),
-        };
-        function.values[bind].kind = Kind::Bind { variable, offset, value };
+        let Some(note) = function.note(bind).cloned() else { continue };
+        let renumbered = note.substitute(|value| {
+            let is_gone = match old.as_leaf(value) {
+                Some(Leaf::Slot(slot)) => numbering.slots[slot].is_none(),
+                Some(_) => false,
+                None => numbering.values[value].is_none(),
+            };
+            (!is_gone).then(|| Formula::leaf(numbering.carry(value, &old, function)))
+        });
+        function.values[bind].kind = Kind::Bind(Box::new(renumbered));
     }
 }
 

@@ -6,7 +6,7 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::{Cfg, Dominators};
-use zsim_ir::{Block, BlockData, Callee, Function, Kind, Leaf, Terminator, Value};
+use zsim_ir::{Block, BlockData, Callee, Function, Kind, Terminator, Value};
 
 use super::ssa::Renamer;
 use crate::context::{Context, direct_callee};
@@ -136,7 +136,6 @@ impl Duplicator {
     fn rename(&self, function: &mut Function, cfg: &Cfg, renamer: &mut Renamer) {
         let variable_of = |value: Value| self.variables[value].map(|variable| variable as usize);
         let mut latest: Vec<Option<(Block, Value)>> = vec![None; self.originals.len()];
-        let mut open_binds = Vec::new();
         for &block in cfg.reverse_postorder() {
             for position in 0..function.blocks[block].body.len() {
                 let value = function.blocks[block].body[position];
@@ -149,11 +148,6 @@ impl Duplicator {
                                 .map_or(*entry, |variable| renamer.at_end(function, variable, *from));
                         }
                     }
-                    Kind::Bind { value: bound, .. } => match variable_of(*bound).map(|found| (found, local(found))) {
-                        Some((_, Some(known))) => *bound = known,
-                        Some((variable, None)) => open_binds.push((value, variable, block)),
-                        None => {}
-                    },
                     other => other.for_each_operand_mut(|operand| {
                         if let Some(variable) = variable_of(*operand) {
                             *operand = local(variable).unwrap_or_else(|| renamer.at_start(function, variable, block));
@@ -171,10 +165,6 @@ impl Duplicator {
             });
             function.blocks[block].terminator = terminator;
         }
-        for (bind, variable, block) in open_binds {
-            let unknown = function.leaf(Leaf::Undefined, function.ty(self.originals[variable]));
-            let known = renamer.existing_at_start(variable, block);
-            function.values[bind].kind.for_each_mention_mut(|bound| *bound = known.unwrap_or(unknown));
-        }
+        super::rebind::run(function, cfg, renamer, &variable_of);
     }
 }

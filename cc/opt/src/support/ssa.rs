@@ -103,6 +103,13 @@ impl<'a> Renamer<'a> {
         }
     }
 
+    pub fn blocks_with_new_phis(&self) -> Vec<Block> {
+        let mut blocks: Vec<Block> = self.phis.iter().map(|phi| phi.block).collect();
+        blocks.sort_unstable();
+        blocks.dedup();
+        blocks
+    }
+
     /// Puts the new phis in their blocks, and lists them.
     pub fn finish(self, function: &mut Function) -> Vec<NewPhi> {
         let mut phis = self.phis;

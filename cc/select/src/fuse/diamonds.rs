@@ -50,9 +50,7 @@ fn flatten_branch(function: &mut Function, cfg: &Cfg, head: Block) -> Option<Vec
         [Terminator::Return(_), Terminator::Return(_)] => {}
         _ => return None,
     }
-    for arm in sources.into_iter().filter(|&source| source != head) {
-        speculate(function, arm, head);
-    }
+    function.speculate_arms(head, condition, sources);
     let loc = function.blocks[head].loc;
     let choice = |then, otherwise| Kind::op(Op::Select, &[condition, then, otherwise]);
     let mut selects = Vec::new();
@@ -86,13 +84,4 @@ fn flatten_branch(function: &mut Function, cfg: &Cfg, head: Block) -> Option<Vec
         }
     };
     Some(selects)
-}
-
-/// Moves an arm's instructions before its branch. Its assignments to variables may now not have happened.
-fn speculate(function: &mut Function, arm: Block, head: Block) {
-    for moved in std::mem::take(&mut function.blocks[arm].body) {
-        function.forget_bind(moved);
-        function.blocks[head].body.push(moved);
-    }
-    function.blocks[arm].terminator = Terminator::Unreachable;
 }

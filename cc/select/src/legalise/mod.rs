@@ -16,6 +16,7 @@
 //! - A `switch` is a jump table: its cases are the offsets of consecutive code pointers, and one of them matches.
 
 mod arithmetic;
+mod binds;
 mod bitcast;
 mod bits;
 mod calls;

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use zsim_ir::analysis::Cfg;
-use zsim_ir::debug::{Loc, Variable};
+use zsim_ir::debug::Loc;
 use zsim_ir::{Block, Function, Inst, Kind, Leaf, Op, Param, Scalar, Terminator, Type, Value};
 
 use super::{Legaliser, Parts, one};
@@ -161,7 +161,7 @@ impl Legaliser<'_> {
                 self.out.push(Kind::StackRestore(saved), ty);
                 return;
             }
-            Kind::Bind { variable, offset, value } => return self.bind(variable, offset, value),
+            Kind::Bind(ref note) => return self.bind(note),
             Kind::Leaf(_) => return,
         };
         self.define(value, &parts);
@@ -183,31 +183,6 @@ impl Legaliser<'_> {
             parts[0] = self.shared(parts[0]);
         }
         parts
-    }
-
-    /// Binds each part by itself. Nothing here may change what other instructions become.
-    fn bind(&mut self, variable: Variable, mut offset: u32, value: Value) {
-        let ty = self.old.ty(value);
-        let is_known = self.spans[value.as_u32() as usize].1 > 0 || self.old.as_leaf(value).is_some();
-        if ty.is_void() {
-            return;
-        }
-        let parts = if is_known && ty.lane != Scalar::Int(1) { self.get(value) } else { Parts::new() };
-        let (part_type, count) = self.layout(ty);
-        let words_in_lane = if part_type == self.word { self.words_in(ty.lane_bits()) } else { 0 };
-        for index in 0..count {
-            let mut value =
-                parts.get(index).copied().unwrap_or_else(|| self.out.function.leaf(Leaf::Undefined, part_type));
-            let mut bytes = self.out.model.size(part_type);
-            if words_in_lane > 0 {
-                let below = (index % words_in_lane) as u32 * self.word_bits;
-                let bits = (ty.lane_bits() - below).min(self.word_bits);
-                value = self.narrowed(value, bits);
-                bytes = if ty.lane_bits() == self.word_bits { bytes } else { bits.div_ceil(8) };
-            }
-            self.out.push(Kind::Bind { variable, offset, value }, Type::VOID);
-            offset += bytes;
-        }
     }
 
     /// Ends an old block, and gives its successors' phis an entry for each new block that jumps to them.

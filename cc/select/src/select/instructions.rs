@@ -1,7 +1,7 @@
 //! Writes the machine instructions for one value.
 
 use smallvec::SmallVec;
-use zsim_ir::debug::Variable;
+use zsim_ir::debug::{Formula, SourceNote};
 use zsim_ir::{Kind, Leaf, MemoryAccess, Op, Type, Value};
 use zsim_isa::{Access, File, OperandKind};
 use zsim_mir::{Guard, Imm, Inst, Memory, Object, Opcode, Operand, Reg};
@@ -20,8 +20,8 @@ impl Emitter<'_> {
         let (plan, function) = (self.plan, self.function);
         let inst = &function.values[value];
         self.loc = inst.loc;
-        if let Kind::Bind { variable, offset, value } = inst.kind {
-            return self.bind(variable, offset, value);
+        if let Kind::Bind(note) = &inst.kind {
+            return self.bind(note);
         }
         if !plan.facts[value].is_live || plan.facts[value].is_absorbed {
             return;
@@ -205,12 +205,24 @@ impl Emitter<'_> {
         Object::Unknown
     }
 
-    fn bind(&mut self, variable: Variable, offset: u32, value: Value) {
-        let (model, ty) = (self.target.machine.model, self.function.ty(value));
-        let bytes = model.total_bits(ty).div_ceil(8);
-        let immediate = self.plan.immediate(value, 32).filter(|_| bytes <= 4 && ty != Type::BOOL).map(Operand::Imm);
-        let operand = immediate.or(self.regs[self.plan.source(value)].map(Operand::read));
-        self.push(Opcode::Bind { variable, offset, bytes: bytes as u8 }, operand);
+    /// A value that no instruction computes by itself, such as an address that a load has absorbed, is worked out
+    /// from those that are.
+    fn bind(&mut self, note: &SourceNote) {
+        let model = self.target.machine.model;
+        let mut operand_of = |value: Value| {
+            let ty = self.function.ty(value);
+            if ty == Type::BOOL || self.function.as_leaf(value) == Some(Leaf::Undefined) {
+                return None;
+            }
+            let immediate = self.plan.immediate(value, 32).filter(|_| model.total_bits(ty) <= 32);
+            match immediate {
+                Some(Imm::Int(number)) => Some(Formula::constant(number)),
+                Some(address) => Some(Formula::leaf(Operand::Imm(address))),
+                None => self.regs[self.plan.source(value)].map(|reg| Formula::leaf(Operand::read(reg))),
+            }
+        };
+        let note = note.substitute(|value| self.function.salvage(model, value, &mut operand_of));
+        self.push(Opcode::Bind(Box::new(note)), []);
     }
 }
 

@@ -1,6 +1,4 @@
 //! The types of a program's source, as a debugger is told of them.
-//!
-//! The IR carries them and the assembler writes them as DWARF, and neither knows the other.
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SourceType(u32);

@@ -1,0 +1,82 @@
+//! Restates a `Bind` in terms of legal values. Nothing here may change what other instructions become.
+
+use zsim_ir::debug::{Formula, Operator, SourceNote, Variable};
+use zsim_ir::{Leaf, Scalar, Type, Value};
+
+use super::Legaliser;
+
+impl Legaliser<'_> {
+    pub(super) fn bind(&mut self, note: &SourceNote) {
+        let old = self.old;
+
+        let SourceNote::Assign { variable, offset, ty, ref value } = *note else {
+            let restated = note.substitute(|value| self.low_bits(value));
+            return self.push_bind(restated);
+        };
+
+        let whole = value.as_ref().and_then(Formula::as_leaf).filter(|&value| old.ty(value) == ty);
+        let bits = self.out.model.total_bits(ty);
+        let is_small_number = (ty.is_int() || ty.is_pointer()) && bits <= 32;
+        if is_small_number && !whole.is_some_and(|value| self.has_parts(value)) {
+            let value = value.as_ref().and_then(|formula| formula.substitute(|value| self.low_bits(value)));
+            let value = value.and_then(|formula| formula.zero_extend(bits));
+            self.push_bind(SourceNote::Assign { variable, offset, ty, value });
+        } else if !ty.is_void() {
+            self.bind_parts(variable, offset, ty, whole.filter(|&value| self.has_parts(value)));
+        }
+    }
+
+    fn push_bind(&mut self, note: SourceNote) {
+        self.out.push(zsim_ir::Kind::Bind(Box::new(note)), Type::VOID);
+    }
+
+    /// Whether a value's parts hold its bits. A truth may be in a predicate, or not be computed at all.
+    fn has_parts(&self, value: Value) -> bool {
+        let is_defined = match self.old.as_leaf(value) {
+            Some(leaf) => leaf != Leaf::Undefined,
+            None => self.spans[value.as_u32() as usize].1 > 0,
+        };
+        is_defined && self.old.ty(value).lane != Scalar::Int(1)
+    }
+
+    /// The low 32 bits of an integer or a pointer.
+    fn low_bits(&mut self, value: Value) -> Option<Formula<Value>> {
+        let (old, model) = (self.old, self.out.model);
+        old.salvage(model, value, &mut |operand| {
+            if !self.has_parts(operand) {
+                return None;
+            }
+            let parts = self.get(operand);
+            let low = Formula::leaf(parts[0]);
+            match parts.get(1) {
+                Some(&high) if self.word_bits < 32 => {
+                    let high = Formula::leaf(high).apply_constant(Operator::ShiftLeft, self.word_bits as i32)?;
+                    low.zero_extend(self.word_bits)?.apply(Operator::Or, high)
+                }
+                _ => Some(low),
+            }
+        })
+    }
+
+    /// Binds each part of a value by itself, or says of each that it is unknown.
+    fn bind_parts(&mut self, variable: Variable, mut offset: u32, ty: Type, value: Option<Value>) {
+        let parts = value.map(|value| self.get(value)).unwrap_or_default();
+        let (part_type, count) = self.layout(ty);
+        let words_in_lane = if part_type == self.word { self.words_in(ty.lane_bits()) } else { 0 };
+        for index in 0..count {
+            let mut stored = part_type;
+            let mut bytes = self.out.model.size(part_type);
+            if words_in_lane > 0 {
+                let below = (index % words_in_lane) as u32 * self.word_bits;
+                let bits = (ty.lane_bits() - below).min(self.word_bits);
+                stored = Type::int(bits);
+                if ty.lane_bits() != self.word_bits {
+                    bytes = bits.div_ceil(8);
+                }
+            }
+            let value = parts.get(index).copied().map(Formula::leaf);
+            self.push_bind(SourceNote::Assign { variable, offset, ty: stored, value });
+            offset += bytes;
+        }
+    }
+}
