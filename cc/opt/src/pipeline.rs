@@ -42,15 +42,15 @@ pub fn optimise(module: &mut Module, machine: &Machine, options: &Options, obser
         survey(&mut manager);
         inline_upwards(&mut manager, |job, _| simplify(job));
         survey(&mut manager);
-        let trimmed = manager.on_module(ARGUMENTS, true, |manager| arguments::run(manager.module, &manager.facts));
-        manager.for_each(&trimmed.unwrap_or_default(), tidy);
+        let trimmed = trim_arguments(&mut manager);
+        manager.for_each(&trimmed, tidy);
         survey(&mut manager);
         inline_upwards(&mut manager, |job, has_inlined| {
             if has_inlined {
                 simplify(job);
             }
         });
-        manager.on_module(TABLES, true, |manager| tables::run(manager.module));
+        make_tables(&mut manager);
         remove_unused(&mut manager);
         heat::note_functions(manager.module, &manager.costs, &mut manager.facts);
         manager.for_each(&manager.defined_functions(), finish);
@@ -71,9 +71,9 @@ pub fn prepare(module: &mut Module, machine: &Machine, options: &Options, observ
             job.run(STRENGTH);
             if !job.context.wants_small_code() {
                 job.run(SIMPLIFY);
-                if job.run(CURSORS) {
+                if job.run(POINTER_INDUCTION) {
                     job.run(SIMPLIFY);
-                    job.run(PHIS);
+                    job.run(CONGRUENT_PHIS);
                 }
             }
         }
@@ -81,21 +81,32 @@ pub fn prepare(module: &mut Module, machine: &Machine, options: &Options, observ
         tidy(job);
         job.run(SINK);
         job.run(CONTROL_FLOW);
-        job.run(CHAIN);
+        job.run(STRAIGHT_LINE_STRENGTH);
         compact(job.function);
     });
 }
 
-/// Runs only the passes over functions that have these names, in this order: a way to study or test one.
+/// Runs only the passes that have these names, in this order: a way to study or test one.
+///
+/// # Panics
+/// If a name is not in [`crate::PASSES`].
 pub fn run_passes(module: &mut Module, machine: &Machine, options: &Options, observer: &dyn Observer, names: &[&str]) {
     let mut manager = Manager::new(module, machine, options, observer);
     heat::note_functions(manager.module, &manager.costs, &mut manager.facts);
-    manager.for_each(&manager.defined_functions(), |job| {
-        for &pass in names.iter().filter_map(|&name| FUNCTION_PASSES.iter().find(|pass| pass.name == name)) {
-            job.run(pass);
+    for &name in names {
+        match name {
+            UNUSED => remove_unused(&mut manager),
+            GLOBALS => survey(&mut manager),
+            INLINE => inline_upwards(&mut manager, |_, _| {}),
+            ARGUMENTS => _ = trim_arguments(&mut manager),
+            TABLES => make_tables(&mut manager),
+            _ => {
+                let pass = FUNCTION_PASSES.iter().find(|pass| pass.name == name).expect("the pass exists");
+                manager.for_each(&manager.defined_functions(), |job| job.run(*pass));
+            }
         }
-        compact(job.function);
-    });
+    }
+    manager.for_each(&manager.defined_functions(), |job| compact(job.function));
 }
 
 fn tidy(job: &mut Job) {
@@ -144,7 +155,7 @@ fn simplify(job: &mut Job) {
 fn reuse_loads(job: &mut Job) {
     // Loads of one location each get their own phis.
     if job.run(LOADS) && has_cycle(job.function) {
-        job.run(PHIS);
+        job.run(CONGRUENT_PHIS);
     }
 }
 
@@ -164,18 +175,18 @@ fn decide_branches(job: &mut Job) {
 /// Everything that makes code larger or harder to analyse waits until inlining is over.
 fn finish(job: &mut Job) {
     let may_grow = job.context.options.level != Level::O1 && !job.context.wants_small_code();
-    job.run(QUERIES);
-    job.run(ORDERINGS);
+    job.run(LOWER_CONSTANT_P);
+    job.run(FLOAT_CONDITIONS);
     tidy(job);
     if has_cycle(job.function) {
         optimise_loops(job, may_grow);
     }
     job.run(CONSTANTS);
     job.run(LIBRARY);
-    job.run(ROOTS);
-    if job.run(HEADS) {
+    job.run(INLINE_SQRT);
+    if job.run(HOIST_COMMON_CODE) {
         job.run(SIMPLIFY);
-        job.run(HEADS);
+        job.run(HOIST_COMMON_CODE);
     }
     reuse_loads(job);
     tidy(job);
@@ -184,7 +195,7 @@ fn finish(job: &mut Job) {
     job.run(DEMANDED_BITS);
     tidy(job);
     for _ in 0..ROUNDS {
-        if !(job.run(TAILS) | job.run(SELECTS)) {
+        if !(job.run(SINK_COMMON_CODE) | job.run(SELECTS)) {
             break;
         }
         job.run(CONTROL_FLOW);
@@ -211,7 +222,7 @@ fn finish(job: &mut Job) {
 }
 
 fn optimise_loops(job: &mut Job, may_grow: bool) {
-    if job.run(BOUNDS) {
+    if job.run(MERGE_EXITS) {
         tidy(job);
     }
     job.run(ROTATE);
@@ -240,6 +251,15 @@ fn optimise_loops(job: &mut Job, may_grow: bool) {
 
 fn remove_unused(manager: &mut Manager) {
     manager.on_module(UNUSED, false, |manager| unused::remove_unreferenced(manager.module));
+}
+
+/// Gives the functions that have changed.
+fn trim_arguments(manager: &mut Manager) -> Vec<Symbol> {
+    manager.on_module(ARGUMENTS, true, |manager| arguments::run(manager.module, &manager.facts)).unwrap_or_default()
+}
+
+fn make_tables(manager: &mut Manager) {
+    manager.on_module(TABLES, true, |manager| tables::run(manager.module));
 }
 
 fn survey(manager: &mut Manager) {

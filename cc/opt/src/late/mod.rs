@@ -1,8 +1,8 @@
 //! The passes that shape code for the machine's addressing, arithmetic and registers.
 
-pub mod chain;
-pub mod cursors;
 pub mod division;
+pub mod pointer_induction;
 pub mod sink;
+pub mod straight_line_strength;
 pub mod strength;
 pub mod widen;

@@ -11,7 +11,7 @@ use crate::fold::Folder;
 use crate::loops::evolution::{Evolution, Evolutions};
 use crate::loops::forest::{Forest, Shape};
 use crate::loops::linear::Linear;
-use crate::loops::trips::Test;
+use crate::loops::trip_count::Test;
 use crate::support::blocks::{add_entry, add_phi, prepend};
 use crate::support::values::{Base, UseCounts, incoming, split_offset, use_counts};
 

@@ -1,13 +1,13 @@
 //! Passes over loops.
 
-pub mod bounds;
 pub mod closed_form;
 pub mod evolution;
 pub mod forest;
 pub mod hoist;
 pub mod linear;
+pub mod merge_exits;
 pub mod promote;
 pub mod rotate;
-pub mod trips;
+pub mod trip_count;
 pub mod unroll;
 pub mod unswitch;

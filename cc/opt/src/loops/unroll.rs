@@ -5,7 +5,7 @@ use zsim_ir::{Block, BlockData, Callee, Function, Hint, Kind, Op, Terminator, Ty
 use super::evolution::Evolutions;
 use super::forest::{Forest, Shape};
 use super::linear::Linear;
-use super::trips::Test;
+use super::trip_count::Test;
 use crate::Level;
 use crate::context::Context;
 use crate::support::duplicate::{Duplicator, can_copy};

@@ -40,7 +40,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 }
 
 /// Once inlining is over, what `__builtin_constant_p` still asks about is not constant.
-pub fn answer_queries(function: &mut Function, context: &Context) -> bool {
+pub fn lower_constant_p(function: &mut Function, context: &Context) -> bool {
     let mut replacements = Replacements::default();
     let is_query = |&value: &Value| matches!(function.kind(value), Kind::Call(call) if context.routine(function, call) == Some(Routine::IsConstant));
     for query in instructions(function).filter(is_query).collect::<Vec<_>>() {

@@ -1,19 +1,19 @@
 //! Passes over values and branches.
 
+pub mod congruent_phis;
 pub mod constants;
 pub mod control_flow;
-pub mod demanded;
-pub mod heads;
+pub mod demanded_bits;
+pub mod float_conditions;
+pub mod hoist_common_code;
+pub mod inline_sqrt;
 pub mod interval;
-mod knowledge;
+mod known_ranges;
 pub mod library;
-pub mod orderings;
-pub mod phis;
 pub mod ranges;
-pub mod roots;
 pub mod selects;
 pub mod simplify;
+pub mod sink_common_code;
 pub mod switches;
 pub mod tail_recursion;
-pub mod tails;
 pub mod thread;

@@ -5,7 +5,7 @@ use zsim_ir::analysis::Dominators;
 use zsim_ir::{Block, Function, Kind, Op, Replacements, Terminator, Type, Value, Wrap};
 
 use super::interval::{Interval, limits};
-use super::knowledge::Knowledge;
+use super::known_ranges::Knowledge;
 use crate::context::Context;
 use crate::support::blocks::{sort_phis, tidy_cfg};
 

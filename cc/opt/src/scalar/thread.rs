@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use zsim_ir::analysis::{Cfg, Dominators};
 use zsim_ir::{Block, Function, Terminator};
 
-use super::knowledge::Knowledge;
+use super::known_ranges::Knowledge;
 use crate::context::Context;
 use crate::support::blocks::{sort_phis, tidy_cfg};
 use crate::support::duplicate::{Duplicator, can_copy};
