@@ -187,6 +187,9 @@ impl Parser {
     /// Applies a flag that is one argument, and says whether it is one.
     fn switch(&mut self, flag: &str) -> Result<bool> {
         let Invocation { options, rule, query, inspector, .. } = &mut self.invocation;
+        if options.apply_stack_flag(flag)? {
+            return Ok(true);
+        }
         match flag {
             "-c" => self.stop_at(Stage::Object),
             "-S" => self.stop_at(Stage::Assembly),
@@ -348,6 +351,7 @@ impl Parser {
 
 /// Whether a flag chooses what `zsim cc` writes, or asks it a question.
 fn is_about_outputs(flag: &str) -> bool {
+    flag == "-fstack-usage" ||
     matches!(flag, "-c" | "-S" | "-E" | "-P" | "-C" | "-CC" | "-v" | "-fsyntax-only")
         || ["-o", "-M", "-d", "-print-"].iter().any(|start| flag.starts_with(start))
 }

@@ -1,5 +1,8 @@
 //! `zsim machine check`: what is doubtful in a legal machine, as warnings at their places in its file.
 
+use std::collections::HashMap;
+use std::ops::Range;
+
 use zsim_diag::{Diagnostic, Report, Severity, SourceMap, Span};
 use zsim_select::Target;
 use zsim_select::report::{self, Cause, Unused};
@@ -16,22 +19,23 @@ pub fn check(args: &MachineArgs) -> Result<String, Report> {
     let unused = report::unused(&target)?;
     let mut sources = SourceMap::default();
     let file = args.file().and_then(|path| Some((path.to_str()?, zsim_files::read(path).ok()?)));
-    let file = file.map(|(path, bytes)| (sources.add(path, bytes.clone()), bytes));
-    let warn_at = |text: String, diagnostic: Diagnostic| {
-        let span = file.as_ref().and_then(|(id, bytes)| {
-            let start = bytes.windows(text.len()).position(|window| window == text.as_bytes())?;
-            Some(sources.span(*id, start..start + text.len() - 1))
-        });
-        let warning = Diagnostic { severity: Severity::Warning, span: span.unwrap_or(Span::NONE), ..diagnostic };
-        print_report(&Report::new(&sources, warning));
+    let text = file.as_ref().map_or(&[][..], |(_, bytes)| bytes);
+    let file = file.as_ref().map(|(path, bytes)| sources.add(path, bytes.clone()));
+    let warn_at = |offsets: Option<Range<usize>>, diagnostic: Diagnostic| {
+        let span = file.zip(offsets).map_or(Span::NONE, |(file, offsets)| sources.span(file, offsets));
+        print_report(&Report::new(&sources, Diagnostic { severity: Severity::Warning, span, ..diagnostic }));
     };
     for section in machine.regions.iter().flat_map(|region| &region.sections) {
         if let Some(problem) = places_nothing(section) {
-            warn_at(format!("{section}\""), Diagnostic::error(Span::NONE, problem));
+            let quoted = format!("{section}\"");
+            let start = text.windows(quoted.len()).position(|window| window == quoted.as_bytes());
+            warn_at(start.map(|start| start..start + section.len()), Diagnostic::error(Span::NONE, problem));
         }
     }
+    let headings = table_headings(text);
     for unused in &unused {
-        warn_at(format!("instructions.{}]", unused.family), never_selected(unused));
+        let heading = headings.get(format!("instructions.{}", unused.family).as_bytes());
+        warn_at(heading.cloned(), never_selected(unused));
     }
     let remark = match unused.len() {
         0 => "every instruction can be selected".to_owned(),
@@ -39,6 +43,21 @@ pub fn check(args: &MachineArgs) -> Result<String, Report> {
         count => format!("{count} instructions are never selected"),
     };
     Ok(format!("{} compiles all of C, and {remark}\n", machine.name))
+}
+
+/// Where each name in square brackets first stands in a machine file.
+fn table_headings(text: &[u8]) -> HashMap<&[u8], Range<usize>> {
+    let mut headings = HashMap::new();
+    let mut start = 0;
+    for (offset, &byte) in text.iter().enumerate() {
+        if byte == b'[' {
+            start = offset + 1;
+        } else if byte == b']' {
+            headings.entry(&text[start..offset]).or_insert(start..offset);
+            start = offset;
+        }
+    }
+    headings
 }
 
 /// Why an entry of a region's `sections` does not do what its writer probably wants.

@@ -7,5 +7,6 @@ mod inspection;
 mod linking;
 mod llvm;
 mod one_parser;
+mod stack_usage;
 
 const HELLO: &str = "#include <stdio.h>\nint main(void) { printf(\"hello %d\\n\", 42); }\n";

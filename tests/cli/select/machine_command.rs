@@ -89,3 +89,31 @@ fn check_warns_of_sections_that_place_nothing() {
     let outcome = Sandbox::with("core.toml", text).zsim("machine check core.toml").succeeds();
     outcome.stderr_has("core.toml:3").stderr_has("'.text' places no code").stderr_has("did you mean '.rodata'?");
 }
+
+/// Past 1,000 forms, each meaning is compiled beside its likely rivals alone. The verdicts must not change for that.
+#[test]
+fn check_finds_the_shadowed_among_many_forms() {
+    let factors: Vec<String> = (0..700).map(|n| format!("\"{}\"", 2 * n + 1001)).collect();
+    let machine = format!(
+        r#"extends = "z32"
+        [instructions.scale]
+        each.k = [{}]
+        mnemonic = "scale{{k}}"
+        operands = "d: r, s: r"
+        meaning = "d = add(mul(d, {{k}}), s)"
+        [instructions.slow]
+        operands = "d: r, s: r"
+        meaning = "d = add(s, mul(1003, d))"
+        latency = "multiply"
+        [instructions.flip]
+        operands = "d: r, s: r"
+        meaning = "d = xor(d, s)"
+        "#,
+        factors.join(", ")
+    );
+    let outcome = Sandbox::with("m.toml", machine).zsim("machine check m.toml").succeeds();
+    outcome
+        .stdout_has("2 instructions are never selected")
+        .stderr_has("`slow` can never be selected: its meaning becomes `scale1003`")
+        .stderr_has("`flip` can never be selected: its meaning becomes `xor`");
+}

@@ -5,6 +5,7 @@
 mod operations;
 mod probe;
 mod reference;
+mod rivals;
 mod unused;
 
 pub use operations::{Lowering, Operation, operations};

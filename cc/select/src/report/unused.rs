@@ -6,6 +6,7 @@ use zsim_ir::{Builder, Kind, Leaf, Op, Type, Value};
 use zsim_isa::{Action, File, Form, FormId, OperandKind, Place};
 
 use super::probe::{Prober, Step};
+use super::rivals::Rivals;
 use crate::Target;
 use crate::target::meanings::position;
 
@@ -14,6 +15,12 @@ type Setting = (i128, bool);
 
 /// An instruction may win only with a long immediate, or only by saving a copy.
 const SETTINGS: [Setting; 3] = [(11, false), (0x5a5b, false), (11, true)];
+
+/// On a machine with more forms than this, each meaning is compiled with only its rivals in the running.
+const MOST_FORMS_AT_ONCE: usize = 1000;
+
+/// How many mnemonics then share the work of filing their rivals.
+const BATCH: usize = 32;
 
 pub struct Unused {
     /// The key of its entry in the machine file.
@@ -32,16 +39,45 @@ pub enum Cause {
 }
 
 pub fn unused(target: &Target) -> Result<Vec<Unused>, Report> {
-    let prober = Prober::new(target);
-    let mut unused: Vec<Unused> = Vec::new();
+    let mnemonics = optional_mnemonics(target);
+    if target.machine.forms.len() <= MOST_FORMS_AT_ONCE {
+        return unused_among(target, &mnemonics);
+    }
+    let rivals = Rivals::new(target);
+    let mut narrowed = Target::new(target.machine);
+    let mut unused = Vec::new();
+    for batch in mnemonics.chunks(BATCH) {
+        let mut forms = rivals.plain.clone();
+        for &form in batch.iter().copied().flatten() {
+            forms.push(form);
+            forms.extend(rivals.of(form));
+        }
+        narrowed.select_only(forms);
+        unused.extend(unused_among(&narrowed, batch)?);
+    }
+    Ok(unused)
+}
+
+/// The forms of each mnemonic that computes something, unless the compiler cannot do without it.
+fn optional_mnemonics<'t>(target: &'t Target) -> Vec<&'t [FormId]> {
+    let is_computed = |&(_, root): &(Place, Value)| target.graph.as_leaf(root).is_none();
+    let is_needed = |&form: &FormId| target.skeleton.role(form).is_some() || target.is_link(form);
+    let mut mnemonics = Vec::new();
     for (id, form) in target.machine.forms() {
         let forms = target.called(&form.mnemonic);
-        let is_computed = |&(_, root): &(Place, Value)| target.graph.as_leaf(root).is_none();
-        let is_needed = |&form: &FormId| target.skeleton.role(form).is_some() || target.is_link(form);
-        if forms.first() != Some(&id) || forms.iter().any(is_needed) || !target.results_of(id).iter().any(is_computed) {
-            continue;
+        if forms.first() == Some(&id) && !forms.iter().any(is_needed) && target.results_of(id).iter().any(is_computed) {
+            mnemonics.push(forms);
         }
+    }
+    mnemonics
+}
+
+fn unused_among(target: &Target, mnemonics: &[&[FormId]]) -> Result<Vec<Unused>, Report> {
+    let prober = Prober::new(target);
+    let mut unused = Vec::new();
+    for forms in mnemonics {
         if let Some(cause) = cause(&prober, forms)? {
+            let form = target.machine.form(forms[0]);
             unused.push(Unused { family: form.family.clone(), mnemonic: form.mnemonic.clone(), cause });
         }
     }

@@ -47,6 +47,19 @@ impl<'m> Target<'m> {
         target
     }
 
+    /// Takes every other form out of the running for selection. What the legaliser takes to be native stays the same.
+    pub(crate) fn select_only(&mut self, mut forms: Vec<FormId>) {
+        // Of two forms that cost the same, the one filed first wins.
+        forms.sort_unstable();
+        forms.dedup();
+        self.patterns.clear();
+        for &id in &forms {
+            self.index(id, self.machine.form(id));
+        }
+        forms.retain(|&id| self.is_compound(id, self.machine.form(id)));
+        self.compound = forms;
+    }
+
     fn find_crossing(&self) -> Option<Crossing> {
         let find = |op: Op, files: [File; 2]| {
             let fits = |&(id, form): &(FormId, &Form)| {
@@ -175,7 +188,9 @@ impl<'m> Target<'m> {
         {
             let source = self.graph.ty(source);
             if inner == Op::Trunc && source == self.word() && ty == source {
-                self.sign_extensions.push(from.lane_bits());
+                if !self.extends_sign(from.lane_bits()) {
+                    self.sign_extensions.push(from.lane_bits());
+                }
             } else if inner.is_compare() && ty.is_vector() && ty.lane_bits() == source.lane_bits() {
                 self.masks.extend(
                     [Some(inner), inner.swapped()].into_iter().flatten().map(|op| ((op, source.lane), ty.lanes)),
