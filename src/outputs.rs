@@ -57,8 +57,16 @@ pub fn print_note(text: &str) {
     tell(&format!("zsim: {text}\n"));
 }
 
+/// What `-fdiagnostics-color` asks for. With `None`, the terminal decides.
+static FORCED_COLOR: std::sync::Mutex<Option<bool>> = std::sync::Mutex::new(None);
+
+pub fn force_color(choice: Option<bool>) {
+    *FORCED_COLOR.lock().expect("no holder panics") = choice;
+}
+
 pub fn print_report(report: &Report) {
-    tell(&report.render(zsim_diag::use_color()));
+    let forced = *FORCED_COLOR.lock().expect("no holder panics");
+    tell(&report.render(forced.unwrap_or_else(zsim_diag::use_color)));
 }
 
 pub fn print_warning(text: String) {

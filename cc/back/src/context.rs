@@ -69,6 +69,16 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// What a function's flags and attributes forbid.
+    pub fn restrictions(&self, function: Symbol) -> Option<&zsim_ir::Restrictions> {
+        self.module.functions[function].as_deref().map(|source| &source.restrictions)
+    }
+
+    /// Whether the level and the function's flags let an optional pass run on it.
+    pub fn may_run(&self, pass: &str, function: Symbol) -> bool {
+        self.optimises() && self.restrictions(function).is_none_or(|restrictions| restrictions.allows_pass(pass))
+    }
+
     pub fn optimises(&self) -> bool {
         self.options.goal != Goal::Debugging
     }

@@ -63,7 +63,7 @@ impl Runner<'_> {
     }
 
     fn optional(&mut self, pass: &str, run: impl FnOnce(&mut Function, &Flow)) {
-        if self.context.optimises() && self.observer.enabled(pass, self.name) {
+        if self.context.may_run(pass, self.function.symbol) && self.observer.enabled(pass, self.name) {
             self.always(pass, run);
         }
     }
@@ -132,7 +132,7 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     function.blocks.values_mut().for_each(|block| block.insts.retain(|inst| !is_bind(inst)));
     let allocates_at_run_time = flow::all_insts(&function).any(|inst| matches!(inst.opcode, Opcode::Alloca { .. }));
     flow::split_joining_edges(&mut function);
-    if context.optimises() && observer.enabled("tail-calls", name) {
+    if context.may_run("tail-calls", function.symbol) && observer.enabled("tail-calls", name) {
         ssa::tail_calls::run(context, &mut function);
         observer.after("tail-calls", name, &|| function.to_text(context.machine, context.module));
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use zsim_diag::{Policy, Report};
+use zsim_diag::{Policy, PrefixMap, Report};
 
 use crate::{Folder, Level};
 
@@ -33,8 +33,12 @@ pub struct Options {
     pub list_macros: bool,
     /// `-fno-ir-opt`
     pub skip_ir_passes: bool,
-    /// `-fno-unroll-loops`
-    pub keep_loops_rolled: bool,
+    /// `-C`
+    pub keep_comments: bool,
+    /// `-fmacro-prefix-map`: for the paths in `__FILE__`.
+    pub macro_prefixes: PrefixMap,
+    /// `-fdebug-prefix-map`: for those in line tables and debug information.
+    pub debug_prefixes: PrefixMap,
     /// `-flto`: an object carries its IR as well as its code.
     pub link_time_optimisation: bool,
     /// `-fno-whole-program`: sources given together are still optimised one by one.
@@ -113,6 +117,16 @@ impl Options {
 
     pub(crate) fn front(&self) -> zsim_front::Options {
         let (optimize, optimize_size) = (self.level != Level::O0, self.level == Level::Os);
-        zsim_front::Options { debug: self.debug, optimize, optimize_size, ..self.language.clone() }
+        let (restrictions, tune) = (self.restrictions(), crate::tuning::tune);
+        zsim_front::Options { debug: self.debug, optimize, optimize_size, restrictions, tune, ..self.language.clone() }
+    }
+
+    /// What the flags ask of the optimiser, for each function of a unit.
+    pub(crate) fn restrictions(&self) -> zsim_ir::Restrictions {
+        zsim_ir::Restrictions {
+            no_builtins: !self.language.builtins,
+            disabled_builtins: self.language.disabled_builtins.clone(),
+            ..self.language.restrictions.clone()
+        }
     }
 }

@@ -78,7 +78,8 @@ impl Compiler<'_> {
     pub(crate) fn object_part(&self, name: String, object: Object) -> Result<Part, Report> {
         Ok(match whole_program::ir_in(&object) {
             Some((settings, text)) => {
-                let module = zsim_ir::text::read(&name, text, self.machine.model)?;
+                let mut module = zsim_ir::text::read(&name, text, self.machine.model)?;
+                module.restrict(&zsim_ir::Restrictions { no_builtins: !settings.builtins, ..Default::default() });
                 let digests = SourceDigests::from_section(object.section(SourceDigests::SECTION).unwrap_or_default());
                 Part::Module(name, module.into(), settings, digests)
             }

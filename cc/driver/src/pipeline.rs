@@ -101,22 +101,14 @@ impl Compiler<'_> {
         object
     }
 
-    fn pass_options(&self, level: Level) -> zsim_opt::Options {
-        zsim_opt::Options {
-            builtins: self.options.language.builtins,
-            unroll_loops: !self.options.keep_loops_rolled,
-            ..zsim_opt::Options::new(level)
-        }
-    }
-
     pub(crate) fn optimise(&self, module: &mut Module, whole_program: bool) {
         let level = if self.options.skip_ir_passes { Level::O0 } else { self.options.level };
-        let options = zsim_opt::Options { whole_program, ..self.pass_options(level) };
+        let options = zsim_opt::Options { whole_program, ..zsim_opt::Options::new(level) };
         zsim_opt::optimise(module, self.machine, &options, self.observer);
     }
 
     pub(crate) fn prepare(&self, module: &mut Module) {
-        zsim_opt::prepare(module, self.machine, &self.pass_options(self.options.level), self.observer);
+        zsim_opt::prepare(module, self.machine, &zsim_opt::Options::new(self.options.level), self.observer);
         self.observer.prepared(module);
     }
 
@@ -137,7 +129,8 @@ impl Compiler<'_> {
         let options = zsim_back::Options { debug_info, ..self.back_options() };
         let mut compiled = zsim_back::compile(module, self.machine, &options, self.observer)?;
         if self.options.debug {
-            compiled.assembly.directory = std::env::current_dir().ok().map(|path| path.to_string_lossy().into_owned());
+            compiled.assembly.directory =
+                std::env::current_dir().ok().map(|path| self.options.debug_prefixes.apply(&path.to_string_lossy()));
         }
         Ok(compiled)
     }

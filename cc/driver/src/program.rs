@@ -69,8 +69,7 @@ impl Compiler<'_> {
     }
 
     fn compile_with(&self, module: Module, settings: Settings, is_whole_program: bool) -> Result<Unit<Object>, Report> {
-        let mut options = Options { level: settings.level, debug: settings.debug, ..self.options.clone() };
-        options.language.builtins = settings.builtins;
+        let options = Options { level: settings.level, debug: settings.debug, ..self.options.clone() };
         Compiler::new(self.machine, &options).observe(self.observer).compile(module, is_whole_program)
     }
 }

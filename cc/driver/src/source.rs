@@ -72,6 +72,8 @@ impl Compiler<'_> {
             unsigned_char: language.unsigned_char,
             missing_headers_are_generated: options.missing_headers_are_generated,
             list_macros: options.list_macros,
+            keep_comments: options.keep_comments && for_printing && !assembly,
+            prefixes: Some(&options.macro_prefixes),
             epoch: source_date(),
         };
         Ok(zsim_preprocess::preprocess(&input.name(), input.read()?, &settings, sink))
@@ -123,6 +125,13 @@ impl Compiler<'_> {
             Language::Ir => text::read(&input.name(), &input.read()?, self.machine.model).map(Some),
             _ => Err(Report::error(format!("'{}' has no IR: only .c, .ll and .zir files do", input.name()))),
         })?;
+        // The front end restricts each function itself, since an attribute can overrule the flags.
+        if matches!(input.language, Language::Llvm | Language::Ir) {
+            unit.code.restrict(&self.options.restrictions());
+        }
+        for path in unit.code.debug.files.values_mut() {
+            *path = self.options.debug_prefixes.apply(path).into();
+        }
         if self.options.keep_globals {
             let Module { symbols, data, .. } = &mut unit.code;
             symbols

@@ -26,6 +26,7 @@ fn can_merge(module: &Module) -> bool {
 pub(crate) struct Settings {
     pub level: Level,
     pub debug: bool,
+    /// Objects from release 0.1.0 say this only here, and not in each function's restrictions.
     pub builtins: bool,
 }
 

@@ -89,13 +89,14 @@ spellings! {
 /// What each of `KEYWORDS` is under these options.
 pub(crate) fn words(options: &Options) -> Vec<Word> {
     let (c99, c23) = (options.standard >= Standard::C99, options.standard >= Standard::C23);
+    let gnu_keywords = options.gnu && options.gnu_keywords;
     let word = |keyword, since| {
         let reserved = match since {
             Since::Always => true,
             Since::C99 => c99,
-            Since::C99OrGnu => c99 || options.gnu,
-            Since::Gnu => options.gnu,
-            Since::C23OrGnu => c23 || options.gnu,
+            Since::C99OrGnu => c99 || gnu_keywords,
+            Since::Gnu => gnu_keywords,
+            Since::C23OrGnu => c23 || gnu_keywords,
             Since::C23 if !c23 && options.gnu => return Word::Soft(keyword),
             Since::C23 => c23,
         };

@@ -9,6 +9,7 @@ mod check;
 mod keyword;
 mod limits;
 mod lower;
+mod no_effect;
 mod options;
 mod parse;
 mod predefined;
@@ -17,6 +18,7 @@ mod types;
 mod warning;
 
 pub use keyword::KEYWORDS;
+pub use no_effect::{NO_EFFECT, has_no_effect};
 pub use options::{Options, Standard};
 pub use predefined::predefined_macros;
 use zsim_diag::Sink;

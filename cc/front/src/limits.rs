@@ -15,3 +15,5 @@ pub const RANGE_ELEMENTS: u64 = 1 << 20;
 pub const ALIGNMENT: u32 = 1 << 28;
 pub const VECTOR_BYTES: u32 = 1024;
 pub const ASM_OPERANDS: usize = 30;
+/// The tokens that `#pragma GCC unroll` may make of one loop.
+pub const UNROLLED_TOKENS: usize = 1 << 18;

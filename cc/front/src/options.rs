@@ -1,5 +1,7 @@
 //! What the command line says about the language.
 
+use zsim_ir::Restrictions;
+
 /// An edition of ISO C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standard {
@@ -10,7 +12,7 @@ pub enum Standard {
     C23,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Options {
     pub standard: Standard,
     /// `-std=gnu17` rather than `-std=c17`.
@@ -34,6 +36,19 @@ pub struct Options {
     pub strict_aliasing: bool,
     /// Not `-fno-math-errno`.
     pub math_errno: bool,
+    /// `-ffast-math` and `-ffinite-math-only`, which the program sees in macros.
+    pub fast_math: bool,
+    pub finite_math: bool,
+    /// Not `-fno-asm`: `asm` and `typeof` are keywords in the GNU dialects.
+    pub gnu_keywords: bool,
+    /// `-funsigned-bitfields`
+    pub unsigned_bit_fields: bool,
+    /// `-fstrict-volatile-bitfields`
+    pub strict_volatile_bit_fields: bool,
+    /// `-fkeep-inline-functions`, `-fkeep-static-functions` and `-fkeep-static-consts`.
+    pub keep_inline_functions: bool,
+    pub keep_static_functions: bool,
+    pub keep_static_constants: bool,
     pub gnu89_inline: bool,
     /// `-fcommon`
     pub common: bool,
@@ -43,6 +58,10 @@ pub struct Options {
     pub single_precision_constants: bool,
     /// `-fpack-struct=N`
     pub pack: Option<u32>,
+    /// What the flags ask of the optimiser, for each function.
+    pub restrictions: Restrictions,
+    /// Applies one flag of the attribute `optimize` that is about the optimiser, and says whether it is one.
+    pub tune: fn(&mut Restrictions, &str) -> bool,
 }
 
 impl Default for Options {
@@ -60,12 +79,22 @@ impl Default for Options {
             wrapping: false,
             strict_aliasing: true,
             math_errno: true,
+            fast_math: false,
+            finite_math: false,
+            gnu_keywords: true,
+            unsigned_bit_fields: false,
+            strict_volatile_bit_fields: false,
+            keep_inline_functions: false,
+            keep_static_functions: false,
+            keep_static_constants: false,
             gnu89_inline: false,
             common: false,
             unsigned_char: false,
             short_enums: false,
             single_precision_constants: false,
             pack: None,
+            restrictions: Restrictions::default(),
+            tune: |_, _| false,
         }
     }
 }
@@ -99,7 +128,15 @@ impl Options {
             "strict-overflow" => self.wrapping = !on,
             "strict-aliasing" => self.strict_aliasing = on,
             "math-errno" => self.math_errno = on,
-            "fast-math" => self.math_errno = !on,
+            "fast-math" => (self.fast_math, self.finite_math, self.math_errno) = (on, on, !on),
+            "finite-math-only" => self.finite_math = on,
+            "asm" => self.gnu_keywords = on,
+            "unsigned-bitfields" => self.unsigned_bit_fields = on,
+            "signed-bitfields" => self.unsigned_bit_fields = !on,
+            "strict-volatile-bitfields" => self.strict_volatile_bit_fields = on,
+            "keep-inline-functions" => self.keep_inline_functions = on,
+            "keep-static-functions" => self.keep_static_functions = on,
+            "keep-static-consts" => self.keep_static_constants = on,
             "gnu89-inline" => self.gnu89_inline = on,
             "common" => self.common = on,
             "unsigned-char" => self.unsigned_char = on,

@@ -30,7 +30,6 @@ __ORDER_BIG_ENDIAN__ 4321
 __ORDER_PDP_ENDIAN__ 3412
 __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
 __FLOAT_WORD_ORDER__ __ORDER_LITTLE_ENDIAN__
-__FINITE_MATH_ONLY__ 0
 __FLT_RADIX__ 2
 __FLT_EVAL_METHOD__ 0
 __DECIMAL_DIG__ 17
@@ -109,7 +108,11 @@ impl Macros {
         self.define("__STDC_HOSTED__", u8::from(options.hosted));
         self.flag("__STRICT_ANSI__", !options.gnu);
         self.flag(if options.has_gnu89_inline() { "__GNUC_GNU_INLINE__" } else { "__GNUC_STDC_INLINE__" }, true);
-        self.flag(if options.optimize { "__OPTIMIZE__" } else { "__NO_INLINE__" }, true);
+        self.flag("__OPTIMIZE__", options.optimize);
+        self.flag("__NO_INLINE__", !options.optimize || options.restrictions.no_inline);
+        self.flag("__FAST_MATH__", options.fast_math && options.finite_math && !options.math_errno);
+        self.flag("__NO_MATH_ERRNO__", !options.math_errno);
+        self.define("__FINITE_MATH_ONLY__", u8::from(options.finite_math));
         self.flag("__OPTIMIZE_SIZE__", options.optimize_size);
         self.flag("__CHAR_UNSIGNED__", options.unsigned_char);
         for name in ["BOOL", "CHAR", "CHAR16_T", "CHAR32_T", "WCHAR_T", "SHORT", "INT", "LONG", "LLONG", "POINTER"] {

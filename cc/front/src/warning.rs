@@ -29,6 +29,7 @@ warnings! {
         MULTICHAR "multichar",
         OVERFLOW "overflow",
         POINTER_TO_INT "pointer-to-int-cast",
+        PRAGMAS "pragmas",
         RETURN_LOCAL_ADDRESS "return-local-addr",
         RETURN_TYPE "return-type",
         SHIFT_COUNT "shift-count-overflow",

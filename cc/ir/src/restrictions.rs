@@ -19,6 +19,18 @@ pub struct Restrictions {
     pub no_unroll: bool,
     /// `-fno-tree-loop-distribute-patterns`: a loop never becomes a copy or a fill.
     pub no_loop_idioms: bool,
+    /// `-fno-jump-tables`
+    pub no_jump_tables: bool,
+    /// `-fno-delete-null-pointer-checks`: an access through a pointer does not show that it is not null.
+    pub keeps_null_checks: bool,
+    /// `-fno-omit-frame-pointer`: a register holds the address of its frame.
+    pub keeps_frame_pointer: bool,
+    /// GNU C's `flatten`: every call in it that can be inlined is.
+    pub flatten: bool,
+    /// The optional passes that must not run on it, or [`Restrictions::EVERY_PASS`].
+    pub skipped_passes: Vec<String>,
+    /// The passes that make code larger, and are to run on it even at a level that leaves them out.
+    pub requested_passes: Vec<String>,
     /// `-fno-builtin` or `-ffreestanding`: no name of the C library has its standard meaning.
     pub no_builtins: bool,
     /// Each `-fno-builtin-NAME`.
@@ -29,6 +41,16 @@ pub struct Restrictions {
 }
 
 impl Restrictions {
+    pub const EVERY_PASS: &str = "all";
+
+    pub fn allows_pass(&self, pass: &str) -> bool {
+        !self.skipped_passes.iter().any(|skipped| skipped == pass || skipped == Restrictions::EVERY_PASS)
+    }
+
+    pub fn requests_pass(&self, pass: &str) -> bool {
+        self.requested_passes.iter().any(|requested| requested == pass)
+    }
+
     /// Whether the library function of this name has its standard meaning, so that a call to it may be replaced
     /// or introduced.
     pub fn allows_builtin(&self, name: &str) -> bool {
@@ -42,6 +64,10 @@ impl Restrictions {
         self.no_inline_small_functions |= other.no_inline_small_functions;
         self.no_inline_called_once |= other.no_inline_called_once;
         add_names(&mut self.never_calls, &other.never_calls);
+        self.keeps_frame_pointer |= other.keeps_frame_pointer;
+        self.flatten |= other.flatten;
+        add_names(&mut self.skipped_passes, &other.skipped_passes);
+        add_names(&mut self.requested_passes, &other.requested_passes);
         self.include_inlined(other);
     }
 
@@ -49,12 +75,14 @@ impl Restrictions {
     pub fn include_inlined(&mut self, callee: &Restrictions) {
         self.no_unroll |= callee.no_unroll;
         self.no_loop_idioms |= callee.no_loop_idioms;
+        self.no_jump_tables |= callee.no_jump_tables;
+        self.keeps_null_checks |= callee.keeps_null_checks;
         self.no_builtins |= callee.no_builtins;
         add_names(&mut self.disabled_builtins, &callee.disabled_builtins);
     }
 
     /// Each flag, with its word in the text form.
-    pub(crate) fn flags_mut(&mut self) -> [(&'static str, &mut bool); 7] {
+    pub(crate) fn flags_mut(&mut self) -> [(&'static str, &mut bool); 11] {
         [
             ("no_inlining", &mut self.no_inline),
             ("no_inline_functions", &mut self.no_inline_functions),
@@ -62,6 +90,10 @@ impl Restrictions {
             ("no_inline_called_once", &mut self.no_inline_called_once),
             ("no_unroll", &mut self.no_unroll),
             ("no_loop_idioms", &mut self.no_loop_idioms),
+            ("no_jump_tables", &mut self.no_jump_tables),
+            ("keeps_null_checks", &mut self.keeps_null_checks),
+            ("keeps_frame_pointer", &mut self.keeps_frame_pointer),
+            ("flatten", &mut self.flatten),
             ("no_builtins", &mut self.no_builtins),
         ]
     }

@@ -39,7 +39,8 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     pub fn is_enabled(&self, pass: &str) -> bool {
-        self.observer.enabled(pass, &self.context.module.symbols[self.context.symbol].name)
+        self.function.restrictions.allows_pass(pass)
+            && self.observer.enabled(pass, &self.context.module.symbols[self.context.symbol].name)
     }
 
     /// Whether the pass changed anything.
@@ -59,7 +60,7 @@ impl Job<'_> {
 
 impl<'a> Manager<'a> {
     pub fn new(module: &'a mut Module, machine: &'a Machine, options: &'a Options, observer: &'a dyn Observer) -> Self {
-        let facts = crate::program::facts::declared(module, options);
+        let facts = crate::program::facts::declared(module);
         Manager { module, facts, options, machine, costs: Costs::new(machine), observer }
     }
 
@@ -96,7 +97,10 @@ impl<'a> Manager<'a> {
 
     /// Runs a pass over the whole module, unless it is optional and disabled.
     pub fn on_module<T>(&mut self, pass: &str, is_optional: bool, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if is_optional && !self.observer.enabled(pass, WHOLE_MODULE) {
+        // One function at `-O0` need not hold back the whole module, so only a pass that is named counts.
+        let is_named = |function: &Function| function.restrictions.skipped_passes.iter().any(|skipped| skipped == pass);
+        let is_skipped = self.module.defined_functions().any(|(_, function)| is_named(function));
+        if is_optional && (is_skipped || !self.observer.enabled(pass, WHOLE_MODULE)) {
             return None;
         }
         let result = work(self);

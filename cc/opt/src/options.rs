@@ -15,14 +15,10 @@ pub struct Options {
     pub level: Level,
     /// Nothing outside the module names its symbols, except `main` and those marked `used`.
     pub whole_program: bool,
-    /// The C library's names have their standard meanings, so calls to them may be folded or introduced.
-    pub builtins: bool,
-    /// A loop whose trip count is not small and known may have its body repeated.
-    pub unroll_loops: bool,
 }
 
 impl Options {
     pub const fn new(level: Level) -> Options {
-        Options { level, whole_program: false, builtins: true, unroll_loops: true }
+        Options { level, whole_program: false }
     }
 }

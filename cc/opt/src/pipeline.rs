@@ -203,11 +203,11 @@ fn finish(job: &mut Job) {
     }
     if has_cycle(job.function) {
         job.run(HOIST);
-        if may_grow {
+        if may_grow || job.function.restrictions.requests_pass(UNROLL.name) {
             // First, so that the loop for the iterations left over carries on with the same pointers.
             job.run(STRENGTH);
             tidy(job);
-            if job.context.options.unroll_loops && !job.function.restrictions.no_unroll {
+            if !job.function.restrictions.no_unroll {
                 job.run(UNROLL);
             }
             tidy(job);
@@ -240,7 +240,8 @@ fn optimise_loops(job: &mut Job, may_grow: bool) {
             replace_slots(job);
         }
         changed |= job.run(CLOSED_FORM);
-        changed |= may_grow && round + 1 < ROUNDS && job.run(UNSWITCH);
+        let may_unswitch = may_grow || job.function.restrictions.requests_pass(UNSWITCH.name);
+        changed |= may_unswitch && round + 1 < ROUNDS && job.run(UNSWITCH);
         tidy(job);
         compact(job.function);
         if !changed {
@@ -264,8 +265,8 @@ fn make_tables(manager: &mut Manager) {
 
 fn survey(manager: &mut Manager) {
     remove_unused(manager);
-    let found = manager.on_module(GLOBALS, true, |manager| facts::survey(manager.module, manager.options));
-    manager.facts = found.unwrap_or_else(|| facts::declared(manager.module, manager.options));
+    let found = manager.on_module(GLOBALS, true, |manager| facts::survey(manager.module));
+    manager.facts = found.unwrap_or_else(|| facts::declared(manager.module));
     heat::note_functions(manager.module, &manager.costs, &mut manager.facts);
 }
 

@@ -76,11 +76,12 @@ impl Preprocessor<'_> {
         let (path, line) = self.sources.place(name.span).map_or(("", 0), |place| (place.path, place.line));
         let number = |value: u32| (TokenKind::Number, value.to_string());
         let string = |text: &str| (TokenKind::String, quote(text));
+        let mapped = |path: &str| self.options.prefixes.map_or_else(|| path.to_owned(), |map| map.apply(path));
         let epoch = self.options.epoch;
         let (kind, spelling) = match builtin {
-            Builtin::File => string(path),
+            Builtin::File => string(&mapped(path)),
             Builtin::FileName => string(path.rsplit('/').next().unwrap_or(path)),
-            Builtin::BaseFile => string(&self.includes.main_path),
+            Builtin::BaseFile => string(&mapped(&self.includes.main_path)),
             Builtin::Line => number(line),
             Builtin::Counter => {
                 self.counter += 1;

@@ -139,7 +139,11 @@ impl<'a> Preprocessor<'a> {
     #[inline]
     fn next_from_file(&mut self) -> Token {
         while !self.stopped {
-            let token = self.lexer.next(&mut self.names);
+            let from = self.lexer.here();
+            let mut token = self.lexer.next(&mut self.names);
+            if self.options.keep_comments {
+                self.read_comments(from, &mut token);
+            }
             match token.kind {
                 _ if self.lexer.in_directive => return token,
                 TokenKind::Hash if token.flags & Token::LINE_START != 0 => {

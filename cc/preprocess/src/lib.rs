@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod builtin;
+mod comment;
 mod condition;
 mod conditional;
 mod cursor;
@@ -29,7 +30,7 @@ use std::path::PathBuf;
 pub use names::{Name, Names};
 pub use search::Folder;
 pub use token::{Token, TokenKind};
-use zsim_diag::{Sink, SourceMap, Text};
+use zsim_diag::{PrefixMap, Sink, SourceMap, Text};
 
 /// A translation unit after preprocessing.
 pub struct Preprocessed {
@@ -86,6 +87,10 @@ pub struct Options<'a> {
     /// Whether a header that is not found is only a dependency, as with `-MG`.
     pub missing_headers_are_generated: bool,
     pub list_macros: bool,
+    /// `-C`: comments outside directives stay, as tokens of kind `Other`.
+    pub keep_comments: bool,
+    /// What `__FILE__` and `__BASE_FILE__` make of a path.
+    pub prefixes: Option<&'a PrefixMap>,
     /// The seconds since 1970 that `__DATE__` and `__TIME__` give.
     pub epoch: u64,
 }

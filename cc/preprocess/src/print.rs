@@ -90,6 +90,12 @@ impl Preprocessed {
             }
             lines.text.extend_from_slice(spelling);
             previous = Some(token);
+            if token.kind == TokenKind::Other && spelling.starts_with(b"/") {
+                // A comment that `-C` has kept may hold line breaks, or need one after it.
+                let breaks = spelling.iter().filter(|&&byte| byte == b'\n').count() as u32;
+                lines.current = lines.current.map(|(path, line)| (path, line.saturating_add(breaks)));
+                previous = previous.filter(|_| spelling.starts_with(b"/*"));
+            }
         }
         lines.end_line();
         lines.text

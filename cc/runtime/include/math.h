@@ -23,7 +23,11 @@ typedef double double_t;
 
 #define MATH_ERRNO 1
 #define MATH_ERREXCEPT 2
+#ifdef __NO_MATH_ERRNO__
+#define math_errhandling 0
+#else
 #define math_errhandling MATH_ERRNO
+#endif
 
 #define fpclassify(x) __builtin_fpclassify(FP_NAN, FP_INFINITE, FP_NORMAL, FP_SUBNORMAL, FP_ZERO, x)
 #define isinf(x) __builtin_isinf_sign(x)

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use zsim_diag::{Diagnostic, MAX_SOURCE_BYTES, Report, Span};
-use zsim_driver::{Feature, Folder, Input, Language, Level, Options, Stage};
+use zsim_driver::{Folder, Input, Language, Level, Options, Stage, has_no_effect, refusal};
 
 use super::inspector::Inspector;
 use super::make_rule::MakeRule;
 use crate::options::MachineArgs;
-use crate::outputs::print_warning;
+use crate::outputs::force_color;
 
 /// Flags that take a value, joined to them or in the next argument. A longer one comes before its prefixes.
 const WITH_VALUE: &[&str] = &[
@@ -21,15 +21,14 @@ const WITH_VALUE: &[&str] = &[
     "--print-after",
     "--disable-pass",
     "--function",
-    "--sysroot",
     "--param",
+    "--specs",
     "--std",
     "-isystem",
     "-iquote",
     "-idirafter",
     "-include",
     "-imacros",
-    "-isysroot",
     "-MF",
     "-MT",
     "-MQ",
@@ -47,20 +46,6 @@ const WITH_VALUE: &[&str] = &[
     "-u",
     "-z",
     "-T",
-];
-
-/// Flags that ask for what is so already, or for something that only a host system has.
-const WITHOUT_EFFECT: &[&str] = &[
-    "-pipe",
-    "-static",
-    "-static-libgcc",
-    "-pie",
-    "-no-pie",
-    "-pthread",
-    "-rdynamic",
-    "-no-canonical-prefixes",
-    "-m32",
-    "-Qunused-arguments",
 ];
 
 /// What `-l` names in other toolchains, and our one library holds.
@@ -105,6 +90,9 @@ pub(super) struct Parser {
     forced_macros: Vec<String>,
     no_markers: bool,
     verbose: bool,
+    /// Whether the last level was `-Ofast`, which implies `-ffast-math` unless a flag says otherwise.
+    is_fast: bool,
+    has_fast_math_flag: bool,
     /// Whether the command is another than `zsim cc`.
     is_for_running: bool,
 }
@@ -217,12 +205,15 @@ impl Parser {
             "-s" => options.link.strip = true,
             "-v" => self.verbose = true,
             "--verify" => inspector.verifies = true,
-            "-C" | "-CC" => print_warning(format!("'{flag}' is ignored, and comments are not kept")),
+            "-C" => options.keep_comments = true,
+            "-fdiagnostics-color" | "-fdiagnostics-color=always" | "-fcolor-diagnostics" => force_color(Some(true)),
+            "-fno-diagnostics-color" | "-fdiagnostics-color=never" | "-fno-color-diagnostics" => force_color(Some(false)),
+            "-fdiagnostics-color=auto" => force_color(None),
             "-shared" => bail!("Z has no shared libraries; make an archive with 'zsim ar'"),
             "--help" | "--version" | "-dumpversion" | "-dumpfullversion" | "-dumpmachine" | "--list-passes" => {
                 *query = Some(flag.to_owned());
             }
-            _ if WITHOUT_EFFECT.contains(&flag) || flag.starts_with("--specs=") || flag.starts_with("-specs=") => {}
+            _ if has_no_effect(flag) => {}
             _ => return self.prefixed(flag),
         }
         Ok(true)
@@ -249,14 +240,14 @@ impl Parser {
         } else if let Some(level) = after("-O") {
             options.set_level(level)?;
             self.invocation.has_level = true;
+            self.is_fast = level == "fast";
         } else if let Some(dialect) = after("-std=") {
             options.set_standard(dialect)?;
         } else if let Some(feature) = after("-f") {
-            if options.set_feature(feature)? == Feature::Unknown {
-                print_warning(format!("unrecognized command-line option '{flag}' is ignored"));
-            }
+            options.set_feature(feature)?;
+            self.has_fast_math_flag |= feature.ends_with("fast-math") || feature.ends_with("math-errno");
         } else if let Some(detail) = after("-g") {
-            options.debug = if detail.starts_with("no-") { options.debug } else { detail != "0" };
+            options.set_debug(detail)?;
         } else if let Some(query) = after("-print-").or(after("--print-")).filter(|query| !query.starts_with("after")) {
             self.invocation.query = Some(format!("-print-{query}"));
         } else {
@@ -312,8 +303,9 @@ impl Parser {
                     _ => bail!("--emit takes ir, mir, asm, cfg or selection, and not '{text}'"),
                 });
             }
-            // The rest tune gcc's own passes, or find a host's files.
-            _ => {}
+            "--specs" if has_no_effect(&format!("-specs={text}")) => {}
+            "--param" if has_no_effect(&format!("--param={text}")) => {}
+            _ => return Err(Report::from(refusal(&format!("{name} {text}"))).into()),
         }
         Ok(())
     }
@@ -342,8 +334,13 @@ impl Parser {
             let found = self.library_folders.iter().map(|folder| folder.join(&name)).find(|path| path.is_file());
             *name = found.with_context(|| format!("cannot find '{}' in any folder given with -L", name.display()))?;
         }
+        if self.is_fast && !self.has_fast_math_flag {
+            options.set_feature("fast-math")?;
+        }
         if self.verbose && inputs.is_empty() {
             query.get_or_insert_with(|| "--version".into());
+        } else if self.verbose {
+            crate::outputs::print_note(&super::queries::version());
         }
         Ok(self.invocation)
     }

@@ -7,12 +7,16 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The release of gcc whose language and flags we follow.
 const GCC_VERSION: &str = "12.2.0";
 
+pub fn version() -> String {
+    format!("zsim cc {VERSION}, with the language and flags of gcc {GCC_VERSION}")
+}
+
 pub fn answer(query: &str) -> Result<()> {
     let text = match query.split_once('=').unwrap_or((query, "")) {
         ("--help", _) => {
             crate::Cli::command().find_subcommand_mut("cc").map(|cc| cc.render_help().to_string()).unwrap_or_default()
         }
-        ("--version", _) => format!("zsim cc {VERSION}, with the language and flags of gcc {GCC_VERSION}"),
+        ("--version", _) => version(),
         ("-dumpversion" | "-dumpfullversion", _) => GCC_VERSION.to_owned(),
         ("-dumpmachine", _) => "z-unknown-elf".to_owned(),
         ("--list-passes", _) => zsim_driver::pass_names().join("\n"),

@@ -98,9 +98,11 @@ fn devices_are_written_and_not_replaced() {
 fn flags_that_we_lack_are_named() {
     let sandbox = Sandbox::with("a.c", SEVEN);
     assert_eq!(sandbox.zsim("cc -c -pipe -fPIC -fno-stack-protector -Wno-such -ggdb3 -Og a.c").succeeds().stderr, "");
-    sandbox.zsim("cc -c -fwrap a.c").succeeds().stderr_has("'-fwrap' is ignored");
-    sandbox.zsim("cc -E -C a.c").succeeds().stderr_has("'-C' is ignored");
-    sandbox.zsim("cc -c -ftrapv a.c").exits(1).stderr_has("'-ftrapv' is not supported");
+    for flag in
+        ["-fwrap", "-ftrapv", "-fstack-protector-all", "-ftree-vectorize", "-gstabs", "--param=max-unroll-times=2"]
+    {
+        sandbox.zsim(&format!("cc -c {flag} a.c")).exits(1).stderr_has("is not supported");
+    }
     sandbox.zsim("cc -c --mashine z16 a.c").exits(1).stderr_has("did you mean '--machine'?");
     sandbox.zsim("cc a.c -o").exits(1).stderr_has("'-o' needs a value");
     sandbox.zsim("cc a.c -lnone").exits(1).stderr_has("libnone.a");

@@ -1,7 +1,9 @@
 //! `zsim cc` as a stand-in for gcc.
 
 mod assembly;
+mod attributes;
 mod cache;
+mod features;
 mod flags;
 mod inspection;
 mod linking;

@@ -31,7 +31,8 @@ impl Needs {
         let returns_twice = all_insts(function).any(|inst| inst.opcode == Opcode::Call && context.returns_twice(inst));
         let accesses_frame = all_insts(function).any(|inst| inst.memory().is_some() && slot_of(inst).is_some());
         let calls = all_insts(function).filter(|inst| inst.opcode == Opcode::Call).count();
-        let frame_register = returns_twice || moves_stack_pointer(function);
+        let is_asked_for = context.restrictions(function.symbol).is_some_and(|flags| flags.keeps_frame_pointer);
+        let frame_register = is_asked_for || returns_twice || moves_stack_pointer(function);
         let cursor = accesses_frame || frame_register || calls > MANY_CALLS || !context.optimises();
         Needs { frame_register, cursor, returns_twice }
     }

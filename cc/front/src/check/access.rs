@@ -4,15 +4,18 @@ use zsim_diag::{Diagnostic, Span};
 use zsim_preprocess::Name;
 
 use super::{Binding, Checker, Space};
-use crate::tree::{Attribute, ExprId, ExprKind, ObjectId, Storage};
+use crate::tree::{ExprId, ExprKind, ObjectId, Storage};
 use crate::types::{BitField, Length, Ty};
 use crate::warning;
 
 impl Checker<'_> {
     pub fn identifier(&mut self, name: Name, span: Span) -> ExprId {
-        match self.scopes.find(Space::Ordinary, name).map(|entry| entry.binding) {
-            Some(Binding::Object(id)) => self.mention(id, span),
-            Some(Binding::Enumerator(bits, ty)) => self.constant(ty, bits.get(), span),
+        match self.scopes.find(Space::Ordinary, name).map(|entry| (entry.binding, entry.span)) {
+            Some((Binding::Object(id), _)) => self.mention(id, span),
+            Some((Binding::Enumerator(bits, ty), declared)) => {
+                self.check_availability(name, declared, span);
+                self.constant(ty, bits.get(), span)
+            }
             Some(_) => self.fail(span, format!("expected an expression, but '{}' is a type", self.text(name))),
             None => self.undeclared(name, span),
         }
@@ -21,14 +24,8 @@ impl Checker<'_> {
     pub(super) fn mention(&mut self, id: ObjectId, span: Span) -> ExprId {
         self.objects[id].mentions += 1;
         let object = &self.objects[id];
-        let reason = object.attributes.iter().find_map(|attribute| match attribute {
-            Attribute::Deprecated(reason) => Some(reason),
-            _ => None,
-        });
-        if let Some(reason) = reason {
-            let message =
-                format!("'{}' is deprecated{}{reason}", object.name, if reason.is_empty() { "" } else { ": " });
-            self.emit(Diagnostic::warning(warning::DEPRECATED, span, message).note(object.span, "declared here"));
+        if let Some(attribute) = object.attributes.availability().cloned() {
+            self.report_availability(&object.name.clone(), &attribute, object.span, span);
         }
         self.object(id, span)
     }
@@ -151,8 +148,15 @@ impl Checker<'_> {
             return self.invalid(span);
         }
         while let Some((_, field)) = self.types.field_towards(self.ty(member), name) {
-            member = self.select_member(member, field.ty, field.offset, field.bits, span);
+            let is_strict =
+                self.options.strict_volatile_bit_fields && field.ty.with(self.ty(member).qualifiers).is_volatile();
+            let (offset, bits) = match field.declared_unit {
+                Some((offset, bits)) if is_strict => (offset, Some(bits)),
+                _ => (field.offset, field.bits),
+            };
+            member = self.select_member(member, field.ty, offset, bits, span);
             if field.name.is_some() {
+                self.check_availability(name, field.span, at);
                 break;
             }
         }

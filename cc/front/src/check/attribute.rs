@@ -5,7 +5,7 @@ use zsim_ir::MemoryUse;
 
 use super::Checker;
 use crate::tree::{Attribute, ExprId, FormatStyle};
-use crate::{limits, warning};
+use crate::{has_no_effect, limits, warning};
 
 /// The priority of a constructor or destructor that states none.
 const DEFAULT_PRIORITY: u16 = u16::MAX;
@@ -13,28 +13,19 @@ const DEFAULT_PRIORITY: u16 = u16::MAX;
 #[rustfmt::skip]
 const IMPLEMENTED: &[&str] = &[
     "address_space", "alias", "aligned", "always_inline", "cleanup", "cold", "common", "const", "constructor",
-    "deprecated", "destructor", "error", "externally_visible", "format", "gnu_inline", "may_alias", "maybe_unused",
-    "mode", "nocommon", "nodiscard", "noinline", "noipa", "noreturn", "Noreturn", "_Noreturn", "optimize", "packed",
-    "pure", "retain", "returns_twice", "scalar_storage_order", "section", "transparent_union", "unused", "used",
-    "vector_size", "warn_unused_result", "warning", "weak", "weakref",
+    "deprecated", "designated_init", "destructor", "error", "externally_visible", "fallthrough", "flatten", "format",
+    "format_arg", "gnu_inline", "may_alias", "maybe_unused", "mode", "nocommon", "nodiscard", "noinline", "noipa",
+    "nonnull", "noreturn", "Noreturn", "_Noreturn", "optimize", "packed", "pure", "retain", "returns_twice",
+    "scalar_storage_order", "section", "sentinel", "transparent_union", "unavailable", "unused", "used", "vector_size",
+    "warn_unused_result", "warning", "weak", "weakref",
 ];
 
-/// Promises to the optimiser, requests for warnings, and matters of dynamic linking.
-#[rustfmt::skip]
-const HARMLESS: &[&str] = &[
-    "access", "alloc_align", "alloc_size", "artificial", "assume", "assume_aligned", "counted_by", "designated_init",
-    "fallthrough", "flatten", "format_arg", "gcc_struct", "hot", "leaf", "malloc", "no_icf", "no_instrument_function",
-    "no_profile_instrument_function", "no_reorder", "no_sanitize", "no_sanitize_address", "no_sanitize_thread",
-    "no_sanitize_undefined", "no_split_stack", "no_stack_protector", "noclone", "nonnull", "nonstring", "noplt",
-    "nothrow", "reproducible", "returns_nonnull", "sentinel", "stack_protect", "tls_model", "unavailable",
-    "unsequenced", "visibility", "warn_if_not_aligned",
-];
-
-/// Those that we lack, and that would change the program's meaning.
+/// Those that gcc or clang would obey, and we cannot. Any other that we do not know gets gcc's warning.
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
-    "copy", "ext_vector_type", "ifunc", "interrupt", "interrupt_handler", "isr", "ms_struct", "naked", "noinit",
-    "overloadable", "persistent", "progmem", "signal", "symver", "target_clones",
+    "copy", "ext_vector_type", "ifunc", "interrupt", "interrupt_handler", "isr", "ms_struct", "naked", "no_reorder",
+    "noinit", "overloadable", "patchable_function_entry", "persistent", "progmem", "signal", "simd", "stack_protect",
+    "symver", "target", "target_clones", "warn_if_not_aligned", "zero_call_used_regs",
 ];
 
 pub enum Argument {
@@ -48,9 +39,13 @@ fn bare(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
 }
 
+fn is_without_effect(name: &str) -> bool {
+    has_no_effect(&format!("[[{name}]]"))
+}
+
 pub fn is_supported_attribute(name: &str) -> bool {
     let name = bare(name.rsplit("::").next().unwrap_or(name));
-    name != "scalar_storage_order" && (IMPLEMENTED.contains(&name) || HARMLESS.contains(&name))
+    name != "scalar_storage_order" && (IMPLEMENTED.contains(&name) || is_without_effect(name))
 }
 
 /// The value of `__has_c_attribute`.
@@ -69,10 +64,10 @@ impl Checker<'_> {
         let implemented = IMPLEMENTED.iter().copied().find(|&known| known == name);
         if REFUSED.contains(&name) {
             self.error(span, format!("attribute '{name}' is not supported"));
-        } else if implemented.is_none() && !HARMLESS.contains(&name) {
+        } else if implemented.is_none() && !is_without_effect(name) {
             let diagnostic =
                 Diagnostic::warning(warning::ATTRIBUTES, span, format!("unknown attribute '{name}' ignored"));
-            self.emit(diagnostic.suggest(name, IMPLEMENTED.iter().chain(HARMLESS)));
+            self.emit(diagnostic.suggest(name, IMPLEMENTED));
         }
         implemented
     }
@@ -101,12 +96,30 @@ impl Checker<'_> {
             ("destructor", [], _) => Attribute::Destructor(DEFAULT_PRIORITY),
             ("destructor", &[Expr(priority)], _) => Attribute::Destructor(self.small(priority)?),
             ("deprecated", _, reason) => Attribute::Deprecated(reason.unwrap_or_default()),
+            ("designated_init", [], _) => Attribute::DesignatedInit,
+            ("fallthrough", [], _) => Attribute::Fallthrough,
+            ("flatten", [], _) => Attribute::Flatten,
+            ("format_arg", &[Expr(position)], _) => Attribute::FormatArgument(self.small(position)?),
+            ("nonnull", ..) => {
+                let mut positions = Vec::new();
+                for argument in arguments {
+                    let &Expr(position) = argument else { continue };
+                    positions.push(self.small(position)?);
+                }
+                Attribute::NonNull(positions)
+            }
+            ("sentinel", [], _) => Attribute::Sentinel(0),
+            ("sentinel", &[Expr(position)], _) => Attribute::Sentinel(self.small(position)?),
+            ("unavailable", _, reason) => Attribute::Unavailable(reason.unwrap_or_default()),
             ("error" | "warning", [_], Some(message)) => Attribute::Diagnose { is_error: name == "error", message },
             ("format", &[Word(ref style), Expr(string), Expr(first)], _) => {
                 let style = match bare(style).trim_start_matches("gnu_") {
                     "printf" => FormatStyle::Print,
                     "scanf" => FormatStyle::Scan,
-                    _ => return None,
+                    other => {
+                        self.warn(warning::ATTRIBUTES, span, format!("formats of kind '{other}' are not checked"));
+                        return None;
+                    }
                 };
                 Attribute::Format { style, string: self.small(string)?, first: self.small(first)? }
             }
@@ -114,12 +127,17 @@ impl Checker<'_> {
             ("may_alias", [], _) => Attribute::MayAlias,
             ("mode", [Word(mode)], _) => self.mode(bare(mode), span)?,
             ("nodiscard" | "warn_unused_result", ..) => Attribute::NoDiscard,
-            ("noinline" | "noipa", [], _) => Attribute::NoInline,
+            ("noinline", [], _) => Attribute::NoInline,
+            ("noipa", [], _) => Attribute::Opaque,
             ("noreturn" | "Noreturn" | "_Noreturn", [], _) => Attribute::NoReturn,
             ("optimize", ..) => {
-                let flags: Vec<String> = (0..arguments.len()).filter_map(|index| text(self, index)).collect();
-                flags.iter().for_each(|flags| self.apply_optimize_flags(flags));
-                return None;
+                let mut words = Vec::new();
+                for argument in arguments {
+                    let &Expr(word) = argument else { continue };
+                    let level = self.folded_integer(word).map(|level| level.to_string());
+                    words.extend(level.or_else(|| self.string_text(word)));
+                }
+                Attribute::Optimize(self.optimize_flags(&words, span))
             }
             ("packed", [], _) => Attribute::Packed,
             ("returns_twice", [], _) => Attribute::ReturnsTwice,
@@ -130,7 +148,8 @@ impl Checker<'_> {
             ("section", [_], Some(section)) => Attribute::Section(section),
             ("transparent_union", [], _) => Attribute::TransparentUnion,
             ("unused" | "maybe_unused", [], _) => Attribute::Unused,
-            ("used" | "retain" | "externally_visible", [], _) => Attribute::Used,
+            ("used" | "externally_visible", [], _) => Attribute::Used,
+            ("retain", [], _) => Attribute::Retain,
             ("vector_size", &[Expr(bytes)], _) => Attribute::VectorSize(self.small(bytes)?),
             ("weak", [], _) => Attribute::Weak,
             ("weakref", [] | [_], target) => Attribute::WeakReference(target),
@@ -139,13 +158,6 @@ impl Checker<'_> {
                 return None;
             }
         })
-    }
-
-    /// The flags of `optimize` that define what C leaves undefined hold from here to the end of the file.
-    pub fn apply_optimize_flags(&mut self, flags: &str) {
-        self.wrapping |=
-            (flags.contains("wrapv") && !flags.contains("no-wrapv")) || flags.contains("no-strict-overflow");
-        self.strict_aliasing &= !flags.contains("no-strict-aliasing");
     }
 
     pub fn require_little_endian(&mut self, order: &str, span: Span) {

@@ -3,6 +3,7 @@
 use zsim_diag::{Diagnostic, Span};
 use zsim_preprocess::Name;
 
+use super::placement::Subject;
 use super::{Binding, Checker, Declarator, Space, Specifiers};
 use crate::keyword::Keyword;
 use crate::tree::{Attribute, CleanupAction, Definition, ExprId, Initializer, Object, ObjectId, Stmt, Storage};
@@ -44,14 +45,24 @@ impl Checker<'_> {
             true => self.declare_linked(name, ty, specifiers, declarator, defines),
             false => self.declare_local(name, ty, specifiers, declarator),
         };
+        let subject = match self.objects[id].is_automatic() {
+            true => Subject::AutomaticVariable,
+            false if self.types.is_function(ty) => Subject::Function,
+            false => Subject::StaticVariable,
+        };
+        self.check_attributes(&self.merged_attributes(specifiers, declarator), subject, ty, declarator.span);
         self.objects[id].is_constexpr |= specifiers.is_constexpr;
         Some(id)
     }
 
     fn declare_typedef(&mut self, name: Name, specifiers: &Specifiers, declarator: &Declarator) {
         let (target, span) = (self.named_type(specifiers, declarator), declarator.span);
-        let binding =
-            Binding::Typedef(if self.types.is_error(target) { target } else { self.types.typedef(name, target) });
+        let ty = if self.types.is_error(target) { target } else { self.types.typedef(name, target) };
+        let binding = Binding::Typedef(ty);
+        self.check_attributes(&self.merged_attributes(specifiers, declarator), Subject::Typedef, target, span);
+        if specifiers.says_signed && self.options.unsigned_bit_fields {
+            self.signed_typedefs.insert(ty);
+        }
         match self.scopes.find_here(Space::Ordinary, name).map(|entry| (entry.binding, entry.span)) {
             Some((Binding::Typedef(old), previous)) => {
                 if !self.types.compatible(old, target) {
@@ -66,6 +77,12 @@ impl Checker<'_> {
                 self.scopes.bind(name, binding, span);
             }
             _ => self.bind_new(name, binding, span),
+        }
+    }
+
+    pub fn use_typedef(&mut self, name: Name, span: Span) {
+        if let Some(declared) = self.scopes.find(Space::Ordinary, name).map(|entry| entry.span) {
+            self.check_availability(name, declared, span);
         }
     }
 
@@ -91,7 +108,8 @@ impl Checker<'_> {
         let id = self.objects.push(Object { attributes, ..Object::new(&text, ty, span, storage) });
         if storage == Storage::Static {
             self.objects[id].definition = Definition::Tentative;
-            if self.objects[id].attributes.has(&Attribute::Used) {
+            if self.objects[id].attributes.has(&Attribute::Used) || self.objects[id].attributes.has(&Attribute::Retain)
+            {
                 self.definitions.push(id);
             }
         }

@@ -16,6 +16,8 @@ pub struct Specifiers {
     pub ty: Ty,
     /// Whether any type specifier was written. If not, `ty` is a qualified `int`.
     pub has_type: bool,
+    /// Whether `signed` was written, here or in the typedef.
+    pub says_signed: bool,
     /// Whether the type comes from the initialiser.
     pub is_inferred: bool,
     /// `typedef`, `extern`, `static`, `auto` or `register`.

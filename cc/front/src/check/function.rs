@@ -28,6 +28,10 @@ pub(super) struct FunctionState {
     pub continuations: Vec<LabelId>,
     pub switches: Vec<OpenSwitch>,
     pub cleanup: Option<CleanupId>,
+    /// How many named labels, and cases of open switches, there are so far. A jump may enter a loop by one.
+    pub entrances: usize,
+    /// The most copies that `#pragma GCC unroll` makes of any statement in the innermost loop.
+    pub unrolled_copies: usize,
     /// The parameters as they are declared, and as they arrive.
     declared: Vec<ObjectId>,
     received: Vec<ObjectId>,
@@ -51,6 +55,7 @@ impl Checker<'_> {
             self.error(span, format!("function has incomplete result type {}", self.quote(result)));
             result = Ty::ERROR;
         }
+        self.apply_optimize_pragmas(object);
         self.scopes.reopen(&list.scope);
         let (mut statements, mut received) = (Vec::new(), Vec::new());
         for (index, &param) in list.objects.iter().enumerate() {
@@ -75,6 +80,8 @@ impl Checker<'_> {
             continuations: Vec::new(),
             switches: Vec::new(),
             cleanup: None,
+            entrances: 0,
+            unrolled_copies: 1,
             declared: list.objects,
             received,
         });

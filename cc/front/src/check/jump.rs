@@ -8,15 +8,21 @@ use zsim_preprocess::Name;
 
 use super::function::FunctionState;
 use super::{Binding, Checker, Space};
-use crate::tree::{Case, Cleanup, CleanupAction, CleanupId, ExprId, ExprKind, Label, LabelId, Stmt, Switch};
+use crate::tree::{Case, Cleanup, CleanupAction, CleanupId, ExprId, ExprKind, Label, LabelId, Stmt, Switch, Unrolling};
 use crate::types::{Qualifiers, Ty, TypeKind};
-use crate::warning;
+use crate::{limits, warning};
 
 pub(super) struct Jump {
     /// `None` for a computed `goto`.
     label: Option<LabelId>,
     from: Option<CleanupId>,
     span: Span,
+}
+
+/// The state of a function at the start of a loop, from which `unrolling` learns what the loop holds.
+pub struct LoopMark {
+    entrances: usize,
+    copies: usize,
 }
 
 pub(super) struct OpenSwitch {
@@ -27,6 +33,7 @@ pub(super) struct OpenSwitch {
     /// Each range's last value, place and label, by its first value.
     cases: BTreeMap<i128, (i128, Span, LabelId)>,
     default: Option<LabelId>,
+    label_count: usize,
 }
 
 impl Checker<'_> {
@@ -86,6 +93,7 @@ impl Checker<'_> {
     /// `is_excused` says that it need not be used.
     pub fn define_label(&mut self, name: Name, is_excused: bool, span: Span) -> Stmt {
         let id = self.named_label(name, span);
+        self.state().entrances += 1;
         let Label { span: previous, is_defined, is_used, address, .. } = self.labels[id];
         if is_defined {
             self.report_conflict(format!("redefinition of label '{}'", self.text(name)), span, previous);
@@ -136,6 +144,28 @@ impl Checker<'_> {
         (next, exit)
     }
 
+    pub fn loop_mark(&mut self) -> LoopMark {
+        let state = self.state();
+        LoopMark { entrances: state.entrances, copies: std::mem::replace(&mut state.unrolled_copies, 1) }
+    }
+
+    /// What comes of any `#pragma GCC unroll` for the loop that has just ended, whose `continue` goes to `next`.
+    pub fn unrolling(&mut self, count: Option<u16>, mark: LoopMark, next: LabelId, tokens: usize) -> Option<Unrolling> {
+        let (inner_copies, has_entrance) = (self.state().unrolled_copies, self.state().entrances != mark.entrances);
+        let mut copies = count.unwrap_or(1).max(1);
+        if copies > 1 && (has_entrance || tokens * usize::from(copies) * inner_copies > limits::UNROLLED_TOKENS) {
+            let message = "this loop is not unrolled: it holds a label, or would be too large";
+            self.warn(warning::PRAGMAS, self.labels[next].span, message);
+            copies = 1;
+        }
+        self.state().unrolled_copies = mark.copies.max(inner_copies * usize::from(copies));
+        // The loop's exit is the label after `next`. All later ones without a name belong to its body.
+        count?;
+        let named: Vec<LabelId> = self.state().all_labels.iter().map(|&(_, label)| label).collect();
+        let inner = self.labels.keys().skip(next.as_u32() as usize + 2).filter(|label| !named.contains(label));
+        Some(Unrolling { copies, labels: std::iter::once(next).chain(inner).collect() })
+    }
+
     pub fn end_loop(&mut self) {
         self.state().continuations.pop();
         self.state().exits.pop();
@@ -163,7 +193,14 @@ impl Checker<'_> {
         }
         let (value, exit, cleanup) = (self.promote(value), self.new_label(span), self.cleanup_mark());
         self.state().exits.push(exit);
-        self.state().switches.push(OpenSwitch { value, written, cleanup, cases: BTreeMap::new(), default: None });
+        self.state().switches.push(OpenSwitch {
+            value,
+            written,
+            cleanup,
+            cases: BTreeMap::new(),
+            default: None,
+            label_count: 0,
+        });
     }
 
     /// `case first ... last:`, or `default:` if there is no range.
@@ -174,6 +211,8 @@ impl Checker<'_> {
         };
         let label = self.new_label(span);
         self.jump(label, switch.cleanup, span);
+        self.state().entrances += 1;
+        switch.label_count += 1;
         match range {
             Some(range) => _ = self.add_case(&mut switch, range, label),
             None => {
@@ -210,6 +249,7 @@ impl Checker<'_> {
 
     pub fn finish_switch(&mut self, body: Stmt) -> Stmt {
         let (Some(switch), Some(exit)) = (self.state().switches.pop(), self.state().exits.pop()) else { return body };
+        self.state().entrances -= switch.label_count;
         self.report_unhandled_enumerators(&switch);
         let bits = mask(self.types.bits(self.ty(switch.value)));
         let case = |(first, (last, _, label)): (i128, (i128, Span, LabelId))| Case {

@@ -23,6 +23,8 @@ mod linkage;
 mod node;
 mod number;
 mod operator;
+mod optimize;
+mod placement;
 mod pointer;
 mod record;
 mod scope;
@@ -43,7 +45,7 @@ use cranelift_entity::PrimaryMap;
 pub use derive::{Declarator, Derivation, Parameters, Specifiers};
 pub use initializer::Initialization;
 pub use record::TagKind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub use scope::{Binding, Scopes, Space};
 pub use subobject::{Cursor, Subobject};
 use zsim_diag::{Diagnostic, Sink, SourceMap, Span, Warning};
@@ -51,7 +53,7 @@ use zsim_isa::Machine;
 use zsim_preprocess::{Name, Names, Preprocessed};
 
 use crate::Options;
-use crate::tree::{Cleanup, CleanupId, Expr, ExprId, ExprKind, Label, LabelId, Object, ObjectId, Unit};
+use crate::tree::{Attribute, Cleanup, CleanupId, Expr, ExprId, ExprKind, Label, LabelId, Object, ObjectId, Unit};
 use crate::types::{Ty, Types};
 
 pub struct Checker<'a> {
@@ -66,6 +68,12 @@ pub struct Checker<'a> {
     pub assembly: Vec<String>,
     /// The limit from `#pragma pack`.
     pub pack: Option<u32>,
+    /// The flags from `#pragma GCC optimize`.
+    pub pragma_flags: Vec<String>,
+    /// The typedefs that say `signed`, whose bit-fields are so even under `-funsigned-bitfields`.
+    pub signed_typedefs: FxHashSet<Ty>,
+    /// The `deprecated` or `unavailable` of each name that is no object, by the place of its declaration.
+    discouraged: FxHashMap<Span, Attribute>,
     machine: &'a Machine,
     exprs: PrimaryMap<ExprId, Expr>,
     labels: PrimaryMap<LabelId, Label>,
@@ -103,6 +111,9 @@ impl<'a> Checker<'a> {
             objects: PrimaryMap::new(),
             assembly: Vec::new(),
             pack: options.pack,
+            pragma_flags: Vec::new(),
+            signed_typedefs: FxHashSet::default(),
+            discouraged: FxHashMap::default(),
             machine,
             exprs: PrimaryMap::new(),
             labels: PrimaryMap::new(),

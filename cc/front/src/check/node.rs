@@ -24,7 +24,7 @@ impl Checker<'_> {
             ExprKind::Intrinsic(intrinsic, _) => {
                 !matches!(intrinsic, Intrinsic::Expect(_) | Intrinsic::IsConstant | Intrinsic::Reinterpret)
             }
-            ExprKind::Load(place) => self.ty(place).is_volatile(),
+            ExprKind::Load(place) => self.types.holds_volatile(self.ty(place)),
             _ => false,
         };
         let mut depth = if matches!(kind, ExprKind::Statements(_)) { self.tallest + 1 } else { 0 };

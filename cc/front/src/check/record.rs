@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use zsim_diag::Span;
 use zsim_preprocess::Name;
 
+use super::placement::Subject;
 use super::{Binding, Checker, Declarator, Space, Specifiers};
 use crate::limits;
 use crate::tree::{Attribute, Attributes, ExprId};
@@ -115,7 +116,12 @@ impl Checker<'_> {
         let width = width
             .filter(|_| self.types.is_integer(ty))
             .map(|width| self.bit_field_width(width, ty, declarator.name.is_some()));
+        let is_plain = !specifiers.says_signed && matches!(self.types.kind(ty), TypeKind::Int(_));
+        if width.is_some() && is_plain && self.options.unsigned_bit_fields {
+            ty = self.types.with_sign(ty, false).with(ty.qualifiers);
+        }
         let attributes = self.merged_attributes(specifiers, declarator);
+        self.check_attributes(&attributes, Subject::Member, ty, span);
         MemberSpec {
             name: declarator.name,
             ty,

@@ -47,10 +47,14 @@ impl Emitter<'_, '_> {
         if start + width == bits { at_bottom } else { self.keep_bits(at_bottom, mask(width)) }
     }
 
-    /// Loads a unit, and widens it to the word, in which the machine computes.
+    /// The word, in which the machine computes, unless the field's unit is wider.
+    fn computing_type(&self, field: BitField) -> Type {
+        Type::int(self.types.model.word_bits.max(8 * u32::from(field.unit_bytes)))
+    }
+
     fn load_unit(&mut self, piece: &Piece, field: BitField) -> Value {
         let unit = self.load_raw(piece.place, Type::int(8 * u32::from(field.unit_bytes)));
-        self.build.resize(unit, self.types.model.word(), false)
+        self.build.resize(unit, self.computing_type(field), false)
     }
 
     pub fn load_bit_field(&mut self, place: Place, field: BitField) -> Value {
@@ -68,7 +72,7 @@ impl Emitter<'_, '_> {
 
     /// Gives the value that the field then has.
     pub fn store_bit_field(&mut self, place: Place, field: BitField, value: Value) -> Value {
-        let (unit_type, word) = (Type::int(8 * u32::from(field.unit_bytes)), self.types.model.word());
+        let (unit_type, word) = (Type::int(8 * u32::from(field.unit_bytes)), self.computing_type(field));
         for piece in pieces(place, field) {
             let bits = self.build.shifted(Op::LShr, value, piece.in_field);
             let mut unit = self.build.resize(bits, word, false);

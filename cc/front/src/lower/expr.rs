@@ -37,6 +37,17 @@ impl Emitter<'_, '_> {
                 let last = self.comma(id);
                 self.effect(last);
             }
+            ExprKind::Load(_) if self.types.record(expr.ty).is_some() => {
+                // Evaluating a record only finds its place. A volatile one must be read, even to be thrown away.
+                let record = self.evaluate(id);
+                if matches!(record, Operand::Memory(place) if self.types.holds_volatile(place.ty)) {
+                    self.detached(record);
+                }
+            }
+            ExprKind::Let(value, body) => {
+                self.share(value);
+                self.effect(body);
+            }
             _ => _ = self.evaluate(id),
         }
     }
@@ -146,6 +157,10 @@ impl Emitter<'_, '_> {
 
     /// What the lvalue `source` holds, given its place.
     fn read(&mut self, place: Place, source: ExprId) -> Operand {
+        // Both parts of a volatile complex number are read once, whichever of them are then used.
+        if place.ty.is_volatile() && self.types.complex_part(place.ty).is_some() {
+            return self.detached(Operand::Memory(place));
+        }
         if self.types.is_aggregate(place.ty) {
             return Operand::Memory(place);
         }

@@ -52,15 +52,36 @@ pub(super) struct Emitter<'e, 'a> {
 }
 
 fn inlining(object: &Object) -> Inlining {
-    if object.attributes.has(&Attribute::NoInline) {
+    // As in gcc, a function with flags of its own keeps to itself, or its callers' flags would take their place.
+    let has_own_flags =
+        object.attributes.iter().any(|attribute| matches!(attribute, Attribute::Optimize(flags) if !flags.is_empty()));
+    if object.attributes.has(&Attribute::NoInline) || object.attributes.has(&Attribute::Opaque) {
         Inlining::Never
     } else if object.attributes.has(&Attribute::AlwaysInline) {
         Inlining::Always
     } else if object.is_inline {
         Inlining::Hinted
+    } else if has_own_flags {
+        Inlining::Never
     } else {
         Inlining::Auto
     }
+}
+
+fn restrictions(object: &Object, options: &crate::Options) -> zsim_ir::Restrictions {
+    let mut restrictions = options.restrictions.clone();
+    for attribute in object.attributes.iter() {
+        match attribute {
+            Attribute::Flatten => restrictions.flatten = true,
+            Attribute::Optimize(flags) => {
+                for flag in flags {
+                    (options.tune)(&mut restrictions, flag);
+                }
+            }
+            _ => {}
+        }
+    }
+    restrictions
 }
 
 pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, id: ObjectId, body: &'a Body) -> Function {
@@ -82,6 +103,7 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, id: ObjectId, body: &'a Bod
 
     let mut function = Function::new(&params, &results);
     function.inlining = inlining(object);
+    function.restrictions = restrictions(object, lowering.options);
     (function.loc, function.scope) = lowering.describe_function(id);
     function.marks = lowering.options.marks.then(Box::default);
     let mut emitter = Emitter {

@@ -272,7 +272,7 @@ impl Emitter<'_, '_> {
     pub fn copy(&mut self, to: Place, from: Place, size: u32) {
         if size > 0 {
             let access = MemoryAccess {
-                volatile: to.ty.is_volatile() || from.ty.is_volatile(),
+                volatile: self.types.holds_volatile(to.ty) || self.types.holds_volatile(from.ty),
                 ..MemoryAccess::aligned(to.align.min(from.align))
             };
             let (to, from, size) =

@@ -212,7 +212,7 @@ impl Emitter<'_, '_> {
     }
 
     fn repeat(&mut self, repeated: &Loop) {
-        let &Loop { condition, tests_first, ref body, step, next, exit, span } = repeated;
+        let &Loop { condition, tests_first, ref body, step, next, exit, ref unroll, span } = repeated;
         let known = condition.map_or(Some(1), |truth| self.unit.constant(truth));
         if !tests_first && known == Some(0) {
             self.substatement(body);
@@ -221,17 +221,27 @@ impl Emitter<'_, '_> {
         let (top, condition) = (self.build.function.add_block(), condition.filter(|_| known != Some(1)));
         self.locate(span);
         self.fall_into(top);
-        if let Some(truth) = condition.filter(|_| tests_first) {
-            let (inside, outside) = (self.build.function.add_block(), self.label_block(exit));
-            self.mark_statement(self.unit.exprs[truth].span);
-            self.branch(truth, inside, outside);
-            self.build.block = inside;
-        }
-        self.substatement(body);
-        self.place_label(next);
-        if let Some(step) = step {
-            self.mark_statement(self.unit.exprs[step].span);
-            self.effect(step);
+        let unroll = unroll.as_ref().filter(|_| self.lowering.options.optimize);
+        // The optimiser must not add to what the pragma asks for.
+        self.build.function.restrictions.no_unroll |= unroll.is_some();
+        for copy in 0..unroll.map_or(1, |unroll| unroll.copies) {
+            if let Some(truth) = condition.filter(|_| tests_first || copy > 0) {
+                let (inside, outside) = (self.build.function.add_block(), self.label_block(exit));
+                self.mark_statement(self.unit.exprs[truth].span);
+                self.branch(truth, inside, outside);
+                self.build.block = inside;
+            }
+            if let Some(unroll) = unroll.filter(|_| copy > 0) {
+                for label in &unroll.labels {
+                    self.labels.remove(label);
+                }
+            }
+            self.substatement(body);
+            self.place_label(next);
+            if let Some(step) = step {
+                self.mark_statement(self.unit.exprs[step].span);
+                self.effect(step);
+            }
         }
         match condition.filter(|_| !tests_first) {
             Some(truth) => {

@@ -5,6 +5,7 @@ use zsim_ir::{Effects, Function, Inlining, Symbol, SymbolKind, Terminator, Type}
 
 use super::Lowering;
 use crate::tree::{Attribute, Definition, Linkage, Object, ObjectId, Storage};
+use crate::types::Qualifiers;
 
 fn add_effects(effects: &mut Effects, object: &Object) {
     for attribute in object.attributes.iter() {
@@ -61,6 +62,7 @@ impl Lowering<'_> {
         }
         if let Some(signature) = types.signature(object.ty) {
             add_effects(&mut info.effects, object);
+            info.opaque |= object.attributes.has(&Attribute::Opaque);
             // Aggregates and variable arguments go through memory, whatever the attributes say.
             if signature.variadic
                 || signature.params.iter().chain([&signature.result]).any(|&ty| types.is_aggregate(ty))
@@ -75,12 +77,14 @@ impl Lowering<'_> {
     }
 
     pub(super) fn set_linkage(&mut self, symbol: Symbol, id: ObjectId) {
+        let is_kept = self.is_kept(id);
         let (object, info) = (&self.unit.objects[id], &mut self.module.symbols[symbol]);
+        info.used |= is_kept;
         let mut is_common = self.options.common;
         for attribute in object.attributes.iter() {
             match attribute {
                 Attribute::Section(name) => info.section = Some(name.as_str().into()),
-                Attribute::Used => info.used = true,
+                Attribute::Retain => info.retained = true,
                 Attribute::Common(wanted) => is_common = *wanted,
                 _ => {}
             }
@@ -97,11 +101,23 @@ impl Lowering<'_> {
         };
     }
 
+    /// Whether an attribute or a flag asks for a definition to be written even if nothing uses it.
+    fn is_kept(&self, id: ObjectId) -> bool {
+        let object = &self.unit.objects[id];
+        let is_kept_by_flag = match object.definition {
+            Definition::Function(_) if object.is_inline => self.options.keep_inline_functions,
+            Definition::Function(_) => self.options.keep_static_functions,
+            _ => self.options.keep_static_constants && object.ty.is(Qualifiers::CONST),
+        };
+        (is_kept_by_flag && object.linkage == Linkage::Internal)
+            || object.attributes.has(&Attribute::Used)
+            || object.attributes.has(&Attribute::Retain)
+    }
+
     /// Requires a definition if it is visible outside the unit, or is used other than by name.
     pub(super) fn add_root(&mut self, id: ObjectId) {
         let object = &self.unit.objects[id];
-        let mut is_root =
-            (object.linkage == Linkage::External && !is_inline_only(object)) || object.attributes.has(&Attribute::Used);
+        let mut is_root = (object.linkage == Linkage::External && !is_inline_only(object)) || self.is_kept(id);
         for attribute in object.attributes.iter().filter(|_| matches!(object.definition, Definition::Function(_))) {
             let (&Attribute::Constructor(priority) | &Attribute::Destructor(priority)) = attribute else { continue };
             let entry = (priority, self.symbol(id));

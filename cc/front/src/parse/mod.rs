@@ -37,12 +37,26 @@ struct Parser<'a> {
     nesting: u32,
     /// What `#pragma pack(push)` has saved.
     packings: Vec<Option<u32>>,
+    /// What `#pragma GCC push_options` has saved.
+    saved_flags: Vec<Vec<String>>,
+    /// What `#pragma GCC unroll` asks of the next loop.
+    unroll_count: Option<u16>,
 }
 
 /// translation-unit: external-declaration*
 pub fn translation_unit<'a>(tokens: &'a [Token], check: Checker<'a>) -> Unit {
     let words = keyword::words(check.options);
-    let mut parser = Parser { tokens, position: 0, token: tokens[0], words, check, nesting: 0, packings: Vec::new() };
+    let mut parser = Parser {
+        tokens,
+        position: 0,
+        token: tokens[0],
+        words,
+        check,
+        nesting: 0,
+        packings: Vec::new(),
+        saved_flags: Vec::new(),
+        unroll_count: None,
+    };
     while !parser.is_done() {
         let start = parser.position;
         if parser.external_declaration().is_err() {

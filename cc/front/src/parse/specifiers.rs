@@ -92,6 +92,7 @@ impl Parser<'_> {
         let mut specifiers = Specifiers {
             ty: Ty::INT,
             has_type: false,
+            says_signed: false,
             is_inferred: false,
             storage: None,
             is_thread_local: false,
@@ -103,6 +104,8 @@ impl Parser<'_> {
         let mut words = Words::default();
         while self.specifier(&mut specifiers, &mut words)? {}
         specifiers.has_type = words.count > 0;
+        specifiers.says_signed =
+            words.signed == Some(true) || words.named.is_some_and(|ty| self.check.signed_typedefs.contains(&ty));
         if specifiers.storage == Some(Keyword::Auto)
             && !specifiers.has_type
             && self.check.options.standard >= Standard::C23
@@ -132,7 +135,11 @@ impl Parser<'_> {
                 return Ok(false);
             }
             words.named = match self.typedef_of(self.token) {
-                Some(ty) => self.eat(TokenKind::Identifier).then_some(ty),
+                Some(ty) => {
+                    let token = self.advance();
+                    self.check.use_typedef(token.name, token.span);
+                    Some(ty)
+                }
                 None => self.at_unknown_type().then(|| self.unknown_type()),
             };
             words.count += u32::from(words.named.is_some());

@@ -191,9 +191,11 @@ impl Parser<'_> {
 
     fn loop_body(&mut self, condition: Option<ExprId>, step: Option<ExprId>, span: Span) -> Parsed<Loop> {
         let (next, exit) = self.check.begin_loop(span);
+        let (count, mark, start) = (self.unroll_count.take(), self.check.loop_mark(), self.position);
         let body = self.body();
         self.check.end_loop();
-        Ok(Loop { condition, tests_first: true, body: body?, step, next, exit, span })
+        let unroll = self.check.unrolling(count, mark, next, self.position - start);
+        Ok(Loop { condition, tests_first: true, body: body?, step, next, exit, unroll, span })
     }
 
     /// `do` statement `while` `(` expression `)` `;`

@@ -4,7 +4,7 @@ use zsim_preprocess::TokenKind;
 
 use super::declarator::Naming;
 use super::{Parsed, Parser};
-use crate::check::{Declarator, TagKind};
+use crate::check::{Declarator, Space, TagKind};
 use crate::keyword::Keyword;
 use crate::tree::Attributes;
 use crate::types::{MemberSpec, Ty};
@@ -31,7 +31,11 @@ impl Parser<'_> {
         if let Some(underlying) = underlying {
             self.check.fix_enumeration(ty, underlying, span);
         }
+        let declared = tag.and_then(|tag| self.check.scopes.find(Space::Tag, tag)).map_or(span, |entry| entry.span);
         if !has_body {
+            if let Some(tag) = tag {
+                self.check.check_availability(tag, declared, span);
+            }
             return Ok(ty);
         }
         let (open, mut members) = (self.advance().span, Vec::new());
@@ -49,6 +53,7 @@ impl Parser<'_> {
             TagKind::Enum => self.check.complete_enumeration(ty, &attributes, span),
             _ => self.check.complete_record(ty, &members, &attributes, span),
         }
+        self.check.note_availability(&attributes, declared);
         end.map(|()| ty)
     }
 
@@ -56,7 +61,9 @@ impl Parser<'_> {
     fn enumerators(&mut self, ty: Ty) -> Parsed<()> {
         loop {
             let (name, span) = self.name()?;
-            self.attributes(&mut Attributes::default())?;
+            let mut attributes = Attributes::default();
+            self.attributes(&mut attributes)?;
+            self.check.note_availability(&attributes, span);
             let value = if self.eat(TokenKind::Equal) { Some(self.conditional()?) } else { None };
             self.check.declare_enumerator(ty, name, value, span);
             if !self.eat(TokenKind::Comma) || self.at(TokenKind::RightBrace) {

@@ -18,18 +18,23 @@ pub enum Attribute {
     Common(bool),
     Constructor(u16),
     Deprecated(String),
+    DesignatedInit,
     Destructor(u16),
     /// A call that is not folded away is an error or a warning.
     Diagnose {
         is_error: bool,
         message: String,
     },
+    Fallthrough,
+    Flatten,
     /// Positions count from 1. `first` is 0 if the arguments come in a `va_list`.
     Format {
         style: FormatStyle,
         string: u32,
         first: u32,
     },
+    /// The result is a translation of the format at this position.
+    FormatArgument(u32),
     GnuInline,
     MayAlias,
     /// `const` or `pure`.
@@ -40,11 +45,21 @@ pub enum Attribute {
     },
     NoDiscard,
     NoInline,
+    /// The positions of the arguments that cannot be null. With none, that is every pointer.
+    NonNull(Vec<u32>),
     NoReturn,
+    /// `noipa`
+    Opaque,
+    /// The flags of `optimize` that are for the optimiser, spelt as on the command line.
+    Optimize(Vec<String>),
     Packed,
+    Retain,
     ReturnsTwice,
     Section(String),
+    /// The argument that has this many after it must be a null pointer.
+    Sentinel(u32),
     TransparentUnion,
+    Unavailable(String),
     Unused,
     Used,
     VectorSize(u32),
@@ -86,6 +101,12 @@ impl Attributes {
         self.iter()
             .filter_map(|attribute| if let Attribute::Aligned(bytes) = attribute { Some(*bytes) } else { None })
             .max()
+    }
+
+    /// `unavailable` or, failing that, `deprecated`.
+    pub fn availability(&self) -> Option<&Attribute> {
+        let unavailable = self.iter().find(|attribute| matches!(attribute, Attribute::Unavailable(_)));
+        unavailable.or_else(|| self.iter().find(|attribute| matches!(attribute, Attribute::Deprecated(_))))
     }
 
     pub fn is_weak_reference(&self) -> bool {

@@ -14,7 +14,7 @@ use cranelift_entity::PrimaryMap;
 pub use expr::{Expr, ExprKind, Intrinsic, result_types};
 pub use image::{Constant, Image, Target};
 pub use object::{Action, Body, Definition, Initializer, Linkage, Object, Step, Storage};
-pub use stmt::{AsmOperand, Assembly, Case, Cleanup, CleanupAction, Label, Loop, Stmt, Switch};
+pub use stmt::{AsmOperand, Assembly, Case, Cleanup, CleanupAction, Label, Loop, Stmt, Switch, Unrolling};
 
 use crate::entities;
 use crate::types::Types;

@@ -41,7 +41,17 @@ pub struct Loop {
     pub step: Option<ExprId>,
     pub next: LabelId,
     pub exit: LabelId,
+    pub unroll: Option<Unrolling>,
     pub span: Span,
+}
+
+/// What `#pragma GCC unroll` asks of a loop.
+#[derive(Clone, Debug)]
+pub struct Unrolling {
+    /// How many copies of the body each pass round the loop has.
+    pub copies: u16,
+    /// The labels of the body, which each copy has its own of.
+    pub labels: Vec<LabelId>,
 }
 
 #[derive(Debug)]

@@ -44,9 +44,11 @@ impl Types {
             layout.depth = layout.depth.max(self.depth(member.ty).saturating_add(1));
             let holds_const = self.layout(self.innermost(member.ty)).is_some_and(|inner| inner.has_const_member);
             layout.has_const_member |= holds_const || member.ty.is(Qualifiers::CONST);
+            layout.has_volatile_member |= self.holds_volatile(member.ty);
             let bits = member.width.map(|width| BitField { shift: 0, width: width as u8, unit_bytes: 1 });
             let offset = (extent.start / 8) as u32;
-            layout.fields.push(Field { name: member.name, ty: member.ty, offset, align, bits, span: member.span });
+            let MemberSpec { name, ty, span, .. } = *member;
+            layout.fields.push(Field { name, ty, offset, align, bits, declared_unit: None, span });
             extents.push(extent);
         }
         let size = end.div_ceil(8).next_multiple_of(layout.align.into());
@@ -102,6 +104,13 @@ impl Types {
                 field.offset = (start / unit * unit / 8) as u32;
                 let (shift, width) = ((start % unit) as u8, (end - start) as u8);
                 field.bits = Some(BitField { shift, width, unit_bytes: (unit / 8) as u8 });
+
+                let declared = 8 * u64::from(self.bytes(field.ty));
+                let (first, is_aligned) = (start / declared * declared, layout.align >= self.align(field.ty));
+                if is_aligned && before <= first && end <= first + declared && first + declared <= after {
+                    let bits = BitField { shift: (start - first) as u8, width, unit_bytes: (declared / 8) as u8 };
+                    field.declared_unit = Some(((first / 8) as u32, bits));
+                }
             }
         }
     }

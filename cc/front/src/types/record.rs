@@ -28,6 +28,7 @@ pub struct Layout {
     pub align: u32,
     pub depth: u16,
     pub has_const_member: bool,
+    pub has_volatile_member: bool,
     pub may_alias: bool,
 }
 
@@ -39,6 +40,8 @@ pub struct Field {
     pub offset: u32,
     pub align: u32,
     pub bits: Option<BitField>,
+    /// A bit-field's offset and place in one aligned unit of its declared type, if that touches no ordinary member.
+    pub declared_unit: Option<(u32, BitField)>,
     pub span: Span,
 }
 
@@ -69,6 +72,11 @@ impl Types {
 
     pub fn layout(&self, ty: Ty) -> Option<&Layout> {
         self.record(ty)?.layout.as_ref()
+    }
+
+    /// Whether an object of this type, or any part of it, is volatile.
+    pub fn holds_volatile(&self, ty: Ty) -> bool {
+        ty.is_volatile() || self.layout(self.innermost(ty)).is_some_and(|layout| layout.has_volatile_member)
     }
 
     pub fn is_union(&self, ty: Ty) -> bool {

@@ -266,6 +266,10 @@ fn restriction(lexer: &mut Lexer<'_>, restrictions: &mut Restrictions) -> Parsed
     }
     if lexer.eat_word("no_builtin") {
         restrictions.disabled_builtins.push(lexer.string()?.into());
+    } else if lexer.eat_word("skips") {
+        restrictions.skipped_passes.push(lexer.string()?.into());
+    } else if lexer.eat_word("requests") {
+        restrictions.requested_passes.push(lexer.string()?.into());
     } else if lexer.eat_word("never_calls") {
         restrictions.never_calls.push(lexer.string()?.into());
     } else {

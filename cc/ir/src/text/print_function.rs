@@ -370,6 +370,12 @@ fn write_restrictions(out: &mut String, mut restrictions: Restrictions) -> fmt::
     for name in &restrictions.disabled_builtins {
         write!(out, " no_builtin {}", quoted(name))?;
     }
+    for pass in &restrictions.skipped_passes {
+        write!(out, " skips {}", quoted(pass))?;
+    }
+    for pass in &restrictions.requested_passes {
+        write!(out, " requests {}", quoted(pass))?;
+    }
     for name in &restrictions.never_calls {
         write!(out, " never_calls {}", quoted(name))?;
     }

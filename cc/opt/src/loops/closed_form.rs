@@ -114,7 +114,7 @@ fn emit_transfer(evolutions: &mut Evolutions, memory: &Memory, store: Value, pas
     let (element, offset) = (i128::from(context.model.size(function.ty(value))), context.model.offset());
     let is_narrow = element < context.model.word_bytes().into();
     let is_short = passes.as_constant().is_some_and(|passes| passes * element < LEAST_BYTES);
-    if !context.options.builtins || !is_narrow || is_short || passes.width != offset.lane_bits() {
+    if !is_narrow || is_short || passes.width != offset.lane_bits() {
         return None;
     }
     let start_of = |pointer| {

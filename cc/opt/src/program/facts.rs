@@ -8,7 +8,7 @@ use zsim_ir::{Kind, Linkage, Module, Symbol, SymbolKind, Value};
 use super::library::Routine;
 use super::summary::Summary;
 use super::unused::{named_from_outside, referenced_by_data};
-use crate::Options;
+
 use crate::memory::origins::{Origin, Origins};
 use crate::support::values::instructions;
 
@@ -44,7 +44,7 @@ impl Default for SymbolFacts {
 }
 
 /// What follows from declarations alone.
-pub fn declared(module: &Module, options: &Options) -> Facts {
+pub fn declared(module: &Module) -> Facts {
     let is_library = |symbol| !module.is_emitted(symbol) && !module.symbols[symbol].opaque;
     // The rest of the library calls a program's own allocator.
     let has_own_allocator =
@@ -57,7 +57,7 @@ pub fn declared(module: &Module, options: &Options) -> Facts {
     }
     for (symbol, info) in module.symbols.iter().filter(|(_, info)| info.kind == SymbolKind::Function) {
         let routine = Routine::named(&info.name)
-            .filter(|&routine| routine == Routine::IsConstant || (options.builtins && is_library(symbol)))
+            .filter(|&routine| routine == Routine::IsConstant || is_library(symbol))
             .filter(|routine| !has_own_allocator || !matches!(routine, Routine::Allocate | Routine::Edit));
         facts[symbol].routine = routine;
         facts[symbol].summary = Summary::declared(info.effects);
@@ -66,8 +66,8 @@ pub fn declared(module: &Module, options: &Options) -> Facts {
 }
 
 /// What follows from every use in the module. Summaries start afresh, since they depend on what is private.
-pub fn survey(module: &Module, options: &Options) -> Facts {
-    let mut facts = declared(module, options);
+pub fn survey(module: &Module) -> Facts {
+    let mut facts = declared(module);
     let mut is_shared = named_from_outside(module);
     for (symbol, info) in &module.symbols {
         is_shared[symbol] |= info.opaque;

@@ -163,7 +163,8 @@ impl Policy {
             let site = Site { caller, call, callee, symbol, profile, frequency: heat[block], is_small };
             let growth = profile.size.saturating_sub(call_size(call));
             let has_room = growth == 0 || caller_size + growth <= MOST_CALLER_SIZE;
-            let is_chosen = callee.inlining == Inlining::Always || (has_room && self.pays(&site, context, &mut budget));
+            let is_chosen = callee.inlining == Inlining::Always
+                || (has_room && (caller.restrictions.flatten || self.pays(&site, context, &mut budget)));
             if is_chosen {
                 caller_size += growth;
                 self.references[symbol] = self.references[symbol].saturating_sub(1);

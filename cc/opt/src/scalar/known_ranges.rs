@@ -240,6 +240,7 @@ impl<'a> Knowledge<'a> {
             Kind::PtrAdd(pointer, _) => self.range(pointer).filter(|range| !range.contains(0)).map(|_| self.not_null()),
             Kind::Load { address, .. } | Kind::Store { address, .. } => {
                 if let (Base::Value(base), 0..) = split_offset(self.function, self.context.model, address)
+                    && !self.function.restrictions.keeps_null_checks
                     && self.function.ty(base) == Type::PTR
                     && self.range(base).is_some_and(|range| range.contains(0))
                 {

@@ -84,6 +84,9 @@ impl Legaliser<'_> {
 
     /// Whether a table is better than comparisons for these ranges.
     fn suits_table(&self, ranges: &[Range], checks_bounds: bool) -> bool {
+        if self.old.restrictions.no_jump_tables {
+            return false;
+        }
         let comparisons = ranges.len() + ranges.iter().filter(|range| range.low < range.high).count();
         if self.job.goal == Goal::Size {
             return comparisons > 4;

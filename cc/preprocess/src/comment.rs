@@ -1,0 +1,54 @@
+//! Comments, where something wants more of them than a space.
+//!
+//! The lexer skips comments at full speed. They are found again here, in the white space before a token.
+
+use zsim_diag::Span;
+
+use crate::cursor::Cursor;
+use crate::engine::Preprocessor;
+use crate::{Token, TokenKind};
+
+/// The offsets of each comment in text that holds only comments and white space.
+fn comments(space: &[u8]) -> Vec<std::ops::Range<usize>> {
+    let mut found = Vec::new();
+    let mut cursor = Cursor { text: space, at: 0 };
+    while let Some(offset) = memchr::memchr(b'/', &space[cursor.at..]) {
+        let start = cursor.at + offset;
+        cursor.at = start + 1;
+        if cursor.eat(b'*') {
+            cursor.skip_comment();
+        } else {
+            cursor.skip_line();
+        }
+        found.push(start..cursor.at);
+    }
+    found
+}
+
+fn has_line_break(text: &[u8]) -> bool {
+    memchr::memchr2(b'\n', b'\r', text).is_some()
+}
+
+impl Preprocessor<'_> {
+    /// Handles the comments between `from` and a token that the lexer has just read.
+    pub fn read_comments(&mut self, from: Span, token: &mut Token) {
+        let gap = Span::new(from.start, token.span.start);
+        if self.lexer.in_directive || !self.sources.spelling(gap).contains(&b'/') {
+            return;
+        }
+        let space = self.sources.spelling(gap).to_vec();
+        let mut end = 0;
+        for range in comments(&space) {
+            let is_first_in_file = end == 0 && self.sources.place(gap).is_some_and(|place| place.column == 1);
+            let starts_line = is_first_in_file || has_line_break(&space[end..range.start]);
+            let mut comment = self.spelled(TokenKind::Other, &space[range.clone()], gap.slice(range.clone()));
+            comment.flags = if starts_line { Token::LINE_START } else { Token::SPACE_BEFORE };
+            self.output.push(comment);
+            end = range.end;
+        }
+        // The comment has begun the line. A `#` must still be seen to begin a directive.
+        if !has_line_break(&space[end..]) && token.kind != TokenKind::Hash {
+            token.flags &= !Token::LINE_START;
+        }
+    }
+}
