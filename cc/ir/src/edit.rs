@@ -133,7 +133,7 @@ impl Function {
         for &next in terminator.successors() {
             self.rename_predecessor(next, block, tail);
         }
-        self.blocks[tail] = crate::BlockData { body, terminator, loc };
+        self.blocks[tail] = crate::BlockData { body, terminator, loc, runs: self.blocks[block].runs };
         tail
     }
 

@@ -61,6 +61,14 @@ pub struct BlockData {
     pub terminator: Terminator,
     /// The terminator's place in the source.
     pub loc: Loc,
+    /// How often it ran in a measured run. A copy of a block keeps the original's count.
+    pub runs: Option<u64>,
+}
+
+impl BlockData {
+    /// An empty block that ends in `Unreachable`.
+    pub const EMPTY: BlockData =
+        BlockData { body: Vec::new(), terminator: Terminator::Unreachable, loc: Loc::UNKNOWN, runs: None };
 }
 
 /// Stack memory that lasts for the whole call.
@@ -98,7 +106,7 @@ impl Function {
 
     /// An empty block that ends in `Unreachable`.
     pub fn add_block(&mut self) -> Block {
-        self.blocks.push(BlockData { body: Vec::new(), terminator: Terminator::Unreachable, loc: Loc::UNKNOWN })
+        self.blocks.push(BlockData::EMPTY)
     }
 
     /// A new instruction, which the caller places in a block.

@@ -23,7 +23,11 @@ impl Frequencies {
     /// `weight(from, to)` is positive, and counts against the other edges out of `from`: 1 if nothing is
     /// known. That loops tend to repeat is taken into account here.
     pub fn new(cfg: &Cfg, loops: &Loops, mut weight: impl FnMut(Block, Block) -> f32) -> Frequencies {
-        let mut weight = |from, to| weight(from, to) * loop_weight(loops, from, to);
+        Frequencies::from_odds(cfg, loops, |from, to| weight(from, to) * loop_weight(loops, from, to))
+    }
+
+    /// As `new`, with weights that already allow for loops.
+    pub(super) fn from_odds(cfg: &Cfg, loops: &Loops, mut weight: impl FnMut(Block, Block) -> f32) -> Frequencies {
         let count = cfg.block_count();
         let mut result = Frequencies { blocks: vec![0.0; count], starts: vec![0], edges: Vec::new() };
         for from in (0..count as u32).map(Block::from_u32) {
@@ -89,6 +93,6 @@ pub(super) fn leaves_loop(loops: &Loops, from: Block, to: Block) -> bool {
     loops.innermost(from).is_some_and(|id| !loops.contains(id, to))
 }
 
-fn loop_weight(loops: &Loops, from: Block, to: Block) -> f32 {
+pub(super) fn loop_weight(loops: &Loops, from: Block, to: Block) -> f32 {
     if leaves_loop(loops, from, to) { LOOP_EXIT } else { 1.0 }
 }

@@ -8,6 +8,7 @@ mod cfg;
 mod dominators;
 mod frequency;
 mod loops;
+mod measured;
 mod odds;
 #[cfg(test)]
 mod tests;

@@ -1,9 +1,11 @@
-//! Guesses which way each branch of an IR function goes, after Ball and Larus.
+//! Guesses which way each branch of an IR function goes, after Ball and Larus, unless that has been measured.
 
 use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
 
 use super::cfg::index;
-use super::frequency::leaves_loop;
+use super::frequency::{leaves_loop, loop_weight};
+use super::measured::edge_counts;
 use super::{Cfg, Frequencies, Loops};
 use crate::{Block, Callee, Function, Hint, Kind, Leaf, Op, Symbol, SymbolInfo, Terminator, Value};
 
@@ -13,31 +15,42 @@ const HINTED: f32 = 50.0;
 const SKIPS_LOOP: f32 = 1.0 / 4.0;
 
 impl Frequencies {
+    /// From the function's measured counts where it has them, and from guesses elsewhere.
     pub fn of_function(
         function: &Function,
         symbols: &PrimaryMap<Symbol, SymbolInfo>,
         cfg: &Cfg,
         loops: &Loops,
     ) -> Frequencies {
+        let mut measured = FxHashMap::default();
+        for &from in cfg.reverse_postorder() {
+            if let Some(counts) = edge_counts(function, cfg, from) {
+                measured.extend(cfg.successors(from).iter().zip(counts).map(|(&to, count)| ((from, to), count)));
+            }
+        }
         let cold = cold_blocks(function, symbols, cfg);
-        Frequencies::new(cfg, loops, |from, to| {
-            if cold[index(to)] {
-                return COLD;
-            }
-            let Terminator::Branch { condition, targets, hint } = function.blocks[from].terminator else { return 1.0 };
-            if to != targets[0] {
-                return 1.0;
-            }
-            let enters = |target| enters_loop(cfg, loops, from, target);
-            match hint {
-                Hint::Likely => HINTED,
-                Hint::Unlikely => 1.0 / HINTED,
-                _ if targets.iter().any(|&target| leaves_loop(loops, from, target)) => 1.0,
-                _ if enters(targets[0]) && !enters(targets[1]) => 1.0 / SKIPS_LOOP,
-                _ if enters(targets[1]) && !enters(targets[0]) => SKIPS_LOOP,
-                _ => condition_odds(function, condition),
-            }
+        Frequencies::from_odds(cfg, loops, |from, to| match measured.get(&(from, to)) {
+            Some(&count) => count,
+            None if cold[index(to)] => COLD * loop_weight(loops, from, to),
+            None => guessed_odds(function, cfg, loops, from, to) * loop_weight(loops, from, to),
         })
+    }
+}
+
+/// The odds of an edge against the other way out of its block, apart from what leaving a loop adds.
+fn guessed_odds(function: &Function, cfg: &Cfg, loops: &Loops, from: Block, to: Block) -> f32 {
+    let Terminator::Branch { condition, targets, hint } = function.blocks[from].terminator else { return 1.0 };
+    if to != targets[0] {
+        return 1.0;
+    }
+    let enters = |target| enters_loop(cfg, loops, from, target);
+    match hint {
+        Hint::Likely => HINTED,
+        Hint::Unlikely => 1.0 / HINTED,
+        _ if targets.iter().any(|&target| leaves_loop(loops, from, target)) => 1.0,
+        _ if enters(targets[0]) && !enters(targets[1]) => 1.0 / SKIPS_LOOP,
+        _ if enters(targets[1]) && !enters(targets[0]) => SKIPS_LOOP,
+        _ => condition_odds(function, condition),
     }
 }
 

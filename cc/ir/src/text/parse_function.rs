@@ -142,6 +142,10 @@ impl<'a, 't> FunctionParser<'a, 't> {
             self.lexer.advance();
             self.lexer.skip_blank_lines();
         }
+        if self.lexer.eat_word("runs") {
+            self.function.blocks[block].runs = Some(self.lexer.number()?);
+            self.lexer.end_line()?;
+        }
         loop {
             if let Some(terminator) = self.terminator()? {
                 self.function.blocks[block].terminator = terminator;

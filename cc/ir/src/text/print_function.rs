@@ -101,6 +101,9 @@ impl<'a> FunctionPrinter<'a> {
         if !self.reachable.contains(block) {
             return out.write_str("    unreachable\n");
         }
+        if let Some(runs) = self.function.blocks[block].runs {
+            writeln!(out, "    runs {runs}")?;
+        }
         for &value in &self.function.blocks[block].body {
             let is_bind = matches!(self.function.values.get(value), Some(Inst { kind: Kind::Bind { .. }, .. }));
             if self.printer.places || !is_bind {

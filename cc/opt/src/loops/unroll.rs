@@ -186,9 +186,9 @@ fn unroll_counted(mut evolutions: Evolutions, duplicator: &mut Duplicator, test:
         function.blocks[copy[latch]].terminator = Terminator::Jump(next[0]);
     }
     let (first, last) = (copies[0][0], copies[copies.len() - 1][latch]);
-    let BlockData { terminator, loc, .. } = function.blocks[shape.latch].clone();
+    let BlockData { terminator, loc, runs, .. } = function.blocks[shape.latch].clone();
     let terminator = if divisor.is_some() { Terminator::Jump(test.outside) } else { terminator };
-    let rest = duplicator.add_like(function, shape.latch, BlockData { body: Vec::new(), terminator, loc });
+    let rest = duplicator.add_like(function, shape.latch, BlockData { body: Vec::new(), terminator, loc, runs });
     let goes_on = function.add_inst(Kind::op(Op::Ne, &[test.counter, end]), Type::BOOL, loc);
     function.blocks[last].body.push(goes_on);
     let branch = |condition, targets| Terminator::Branch { condition, targets, hint: Hint::None };

@@ -98,7 +98,8 @@ fn inline(
             returns.push((new_block(old), results));
             terminator = Terminator::Jump(after);
         }
-        caller.blocks.push(BlockData { body, terminator, loc: sites.carry(data.loc) });
+        let runs = share_of_runs(data.runs, caller.blocks[block].runs, callee.blocks[Function::ENTRY].runs);
+        caller.blocks.push(BlockData { body, terminator, loc: sites.carry(data.loc), runs });
     }
     for (data, &slot) in callee.slots.values().zip(slots) {
         if let Some(variable) = data.variable {
@@ -125,6 +126,12 @@ fn inline(
         caller.blocks[block].body.push(saved);
         prepend(caller, after, [restore]);
     }
+}
+
+/// How many of a callee block's measured runs fall to one call site, in proportion to the calls that it made.
+fn share_of_runs(runs: Option<u64>, calls_here: Option<u64>, all_calls: Option<u64>) -> Option<u64> {
+    let share = (u128::from(runs?) * u128::from(calls_here?)).checked_div(all_calls?.into())?;
+    share.try_into().ok()
 }
 
 /// Adds the callee's values to the caller, with their operands as yet unchanged.

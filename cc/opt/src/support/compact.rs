@@ -26,8 +26,7 @@ pub fn compact(function: &mut Function) {
     numbering.values.resize(old.values.len());
     function.values.reserve(old.blocks.values().map(|data| data.body.len()).sum());
     for &block in cfg.reverse_postorder() {
-        let mut data = BlockData { body: Vec::new(), terminator: Terminator::Unreachable, loc: old.blocks[block].loc };
-        std::mem::swap(&mut data, &mut old.blocks[block]);
+        let mut data = std::mem::replace(&mut old.blocks[block], BlockData::EMPTY);
         for value in &mut data.body {
             let inst = &mut old.values[*value];
             let moved = function.add_inst(std::mem::replace(&mut inst.kind, Kind::StackSave), inst.ty, inst.loc);

@@ -54,6 +54,10 @@ impl Legaliser<'_> {
             for &value in &old.blocks[block].body {
                 self.instruction(value, &phis);
             }
+            // The block may have become several, of which the first and the last run as often as it did.
+            for part in [block, self.out.block] {
+                self.out.function.blocks[part].runs = old.blocks[block].runs;
+            }
             let start = entries.partition_point(|entry| entry.from < block);
             let outgoing = &entries[start..start + entries[start..].partition_point(|entry| entry.from == block)];
             self.leave(block, first_new, outgoing, &mut phis);
