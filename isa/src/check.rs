@@ -1,10 +1,10 @@
 //! What must hold of a machine, whether it comes from a machine file or from an ELF file.
 //!
 //! Everything else may rely on it: numbers are within bounds, regions are disjoint and addressable, each
-//! form has the operands that its action needs, and each meaning is well typed.
+//! meaning is well typed and uses just its form's operands, and each form's `effects` sum its meaning up.
 
 use crate::keys::{KEYS, MAX_CYCLES};
-use crate::{Action, File, Form, Machine, Meaning, OperandKind, Place, Reach, Scalar, Term, Type, mask};
+use crate::{AddressPiece, Effects, File, Form, Machine, NodeId, OperandKind, Place, Reach, Scalar, Term, Type, mask};
 
 pub(crate) const MAX_OPERANDS: usize = 6;
 const MAX_REGIONS: usize = 64;
@@ -84,39 +84,23 @@ impl Machine {
         within("stack_bytes", self.stack_bytes, 1, room)
     }
 
-    pub(crate) fn check_form(&self, form: &Form) -> Result<(), String> {
+    /// Checks a form, and derives its effects.
+    pub(crate) fn complete_form(&self, form: &mut Form) -> Result<(), String> {
         if form.operands.len() > MAX_OPERANDS {
             return Err(format!("an instruction has at most {MAX_OPERANDS} operands"));
         }
-        form.operands.iter().try_for_each(|operand| self.check_operand(operand.kind))?;
-        let kinds: smallvec::SmallVec<[_; MAX_OPERANDS]> = form.operands.iter().map(|operand| operand.kind).collect();
-        if kinds.iter().filter(|kind| matches!(kind, OperandKind::Immediate { .. })).count() > 1 {
+        for operand in &form.operands {
+            self.check_operand(operand.kind)?;
+        }
+        let values =
+            form.operands.iter().filter(|it| matches!(it.kind, OperandKind::Immediate { .. } | OperandKind::Target));
+        if values.count() > 1 {
             return Err("an instruction has at most one immediate".to_owned());
         }
-        let is = |kind: &OperandKind, file: File| matches!(kind, OperandKind::Register(spec) if spec.file == file);
-        let (fits, needs) = match (&form.action, &kinds[..]) {
-            (Action::Compute(meaning), _) => return self.check_meaning(form, meaning),
-            (Action::Load(access) | Action::Store(access), [OperandKind::Register(data), index, modify @ ..]) => {
-                let room = self.bits(data.file).next_power_of_two() / 8;
-                let sized = match data.file {
-                    File::General => access.bytes <= room,
-                    File::Vector => (4..=room).contains(&access.bytes) && !access.signed,
-                    _ => access.bytes == room && room > 0,
-                };
-                let addressed = is(index, File::Index) && modify.iter().all(|kind| is(kind, File::Modify));
-                let plain = !data.pair && data.modifiers.is_none() && access.bytes.is_power_of_two();
-                (sized && plain && addressed && modify.len() < 2, "one register operand, whose size suits the access")
-            }
-            (Action::Load(_) | Action::Store(_), _) => (false, "one register operand"),
-            (Action::Jump | Action::Call, kinds) => (
-                matches!(kinds, [kind] if *kind == OperandKind::Target || is(kind, File::Index)),
-                "one operand: a label or an index register",
-            ),
-            (Action::Bank, kinds) => (kinds == [OperandKind::Number { limit: self.banks.count }], "one operand: bank"),
-            (Action::Host, kinds) => (matches!(kinds, [OperandKind::Number { .. }]), "one operand: a range"),
-            (Action::Return | Action::Halt, kinds) => (kinds.is_empty(), "no operands"),
-        };
-        if fits { Ok(()) } else { Err(format!("this action takes {needs}")) }
+        self.check_types(form)?;
+        check_use_of_operands(form)?;
+        form.effects = Effects::of(self, form)?;
+        check_address_syntax(form)
     }
 
     fn check_operand(&self, kind: OperandKind) -> Result<(), String> {
@@ -141,49 +125,90 @@ impl Machine {
         Err(problem.to_owned())
     }
 
-    fn check_meaning(&self, form: &Form, meaning: &Meaning) -> Result<(), String> {
-        let kind = |place: Place| match place {
-            Place::Operand(index) => form.operands.get(usize::from(index)).map(|operand| operand.kind),
-            Place::Carry => None,
-        };
-        let holds = |place: Place, ty: Type| match kind(place) {
-            Some(OperandKind::Register(spec)) if spec.file == File::Vector => true,
-            Some(OperandKind::Register(spec)) => ty == Type::int(self.bits(spec.file) << u32::from(spec.pair)),
-            Some(OperandKind::Immediate { bits }) => ty == Type::int(bits),
-            Some(OperandKind::Number { .. }) => ty.is_int(),
-            Some(OperandKind::Target) => false,
-            None => place == Place::Carry && ty == Type::BOOL,
-        };
-        for (index, node) in meaning.nodes.iter().enumerate() {
-            let well_typed = is_meaning_type(node.ty)
+    /// Whether a place of a form can hold a value of a type. Its address must come before the node at `position`.
+    fn holds(&self, form: &Form, place: Place, ty: Type, position: usize) -> bool {
+        match place {
+            Place::Operand(index) => match form.operands.get(usize::from(index)).map(|operand| operand.kind) {
+                Some(OperandKind::Register(spec)) if spec.file == File::Vector => true,
+                Some(OperandKind::Register(spec)) => ty == Type::int(self.bits(spec.file) << u32::from(spec.pair)),
+                Some(OperandKind::Immediate { bits }) => ty == Type::int(bits),
+                Some(OperandKind::Number { .. }) => ty.is_int(),
+                Some(OperandKind::Target) => ty == self.model.offset(),
+                None => false,
+            },
+            Place::Register(register) => {
+                u32::from(register.number) < self.count(register.file) && ty == Type::int(self.bits(register.file))
+            }
+            Place::Memory { address, .. } => {
+                address.index() < position && form.meaning.node(address).ty == self.model.offset()
+            }
+            Place::Pc => ty == self.model.offset(),
+            Place::Bank => ty == Type::I32,
+            Place::ExitStatus => ty == Type::I8,
+        }
+    }
+
+    fn check_types(&self, form: &Form) -> Result<(), String> {
+        let meaning = &form.meaning;
+        for (position, node) in meaning.nodes.iter().enumerate() {
+            let are_earlier = |ids: &[NodeId]| ids.iter().all(|id| id.index() < position);
+            let type_of = |id: NodeId| meaning.node(id).ty;
+            let is_well_typed = is_meaning_type(node.ty)
                 && match node.term {
-                    Term::Read(place) => holds(place, node.ty),
+                    Term::Read(Place::Bank | Place::ExitStatus) => false,
+                    Term::Read(place) => self.holds(form, place, node.ty, position),
                     Term::Constant(value) => value <= mask(node.ty.bits()),
                     Term::Apply(op, arguments) => {
-                        arguments.iter().all(|argument| usize::from(argument.0) < index)
-                            && op.accepts(node.ty, &arguments.map(|argument| meaning.node(argument).ty)[..op.arity()])
+                        are_earlier(&arguments) && op.accepts(node.ty, &arguments.map(type_of)[..op.arity()])
+                    }
+                    Term::HostCall { number, arguments } => {
+                        are_earlier(&[number]) && are_earlier(&arguments) && node.ty == self.model.word()
                     }
                 };
-            if !well_typed {
+            if !is_well_typed {
                 return Err(format!("the meaning cannot use the type {} there", node.ty));
             }
         }
+
         for &(place, id) in &meaning.results {
-            let writable = matches!(kind(place), None | Some(OperandKind::Register(_)));
-            if !writable || !meaning.nodes.get(usize::from(id.0)).is_some_and(|node| holds(place, node.ty)) {
+            let value = meaning.nodes.get(id.index());
+            let fits = value.is_some_and(|node| self.holds(form, place, node.ty, meaning.nodes.len()));
+            if !fits || matches!(place, Place::Operand(index) if form.operand(index).kind.file().is_none()) {
                 return Err("only registers and the carry can be assigned".to_owned());
-            }
-        }
-        for (index, operand) in form.operands.iter().enumerate() {
-            let place = Place::Operand(index as u8);
-            let (read, written) = (meaning.reads(place), meaning.writes(place));
-            if !(read || written) || (read, written) != (operand.read, operand.written) {
-                return Err(format!("the meaning does not use the operand '{}'", operand.name));
-            }
-            if read && matches!(operand.kind, OperandKind::Register(spec) if spec.file == File::Predicate) {
-                return Err(format!("'{}' is a predicate, and only guards read those", operand.name));
             }
         }
         Ok(())
     }
+}
+
+fn check_use_of_operands(form: &Form) -> Result<(), String> {
+    for (operand, position) in form.operands.iter().zip(0..) {
+        let place = Place::Operand(position);
+        let (read, written) = (form.meaning.reads(place), form.meaning.writes(place));
+        if !(read || written) || (read, written) != (operand.read, operand.written) {
+            return Err(format!("the meaning does not use the operand '{}'", operand.name));
+        }
+        if read && operand.kind.file() == Some(File::Predicate) {
+            return Err(format!("'{}' is a predicate, and only guards read those", operand.name));
+        }
+    }
+    Ok(())
+}
+
+/// An access, and nothing else, has its data first and then an address that shows each other operand once.
+fn check_address_syntax(form: &Form) -> Result<(), String> {
+    let is_right = match (&form.address, form.effects.access) {
+        (None, None) => true,
+        (Some(syntax), Some(access)) => {
+            let shown = syntax.pieces.iter().filter_map(|piece| match piece {
+                AddressPiece::Operand(position) => Some(usize::from(*position)),
+                AddressPiece::Text(_) => None,
+            });
+            let mut shown: smallvec::SmallVec<[usize; MAX_OPERANDS]> = shown.collect();
+            shown.sort_unstable();
+            access.data == 0 && shown.into_iter().eq(1..form.operands.len())
+        }
+        _ => false,
+    };
+    if is_right { Ok(()) } else { Err("the syntax of an address does not suit its instruction".to_owned()) }
 }

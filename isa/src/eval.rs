@@ -5,7 +5,7 @@
 //! integer of its width (see `DataModel::erase_pointers`). Everywhere, `ty` is the result's type, `from` is
 //! the first argument's, and `None` means a division by zero.
 
-use crate::{Meaning, Op, Place, Scalar, Shape, Term, Type, mask};
+use crate::{Meaning, NodeId, Op, Place, Scalar, Shape, Term, Type, mask};
 
 /// The only NaNs that arithmetic and conversion give.
 pub const CANONICAL_NAN_F32: u32 = 0x7fc0_0000;
@@ -186,23 +186,69 @@ pub fn apply(op: Op, ty: Type, from: Type, arguments: [u128; 3]) -> Option<u128>
     }
 }
 
+/// The state of a machine, as a meaning reads it.
+pub trait Environment {
+    /// What stops an evaluation.
+    type Fault;
+
+    /// The value of an operand after any sign modifiers, of a register or of `pc`. Bits above its type may be set.
+    fn read(&mut self, place: Place) -> u128;
+    fn load(&mut self, space: u8, address: u32, bytes: u32) -> Result<u128, Self::Fault>;
+    fn call_host(&mut self, number: u32, arguments: [u32; 3]) -> Result<u32, Self::Fault>;
+    fn division_by_zero(&mut self) -> Self::Fault;
+}
+
+/// An environment with operands and registers alone.
+struct Registers<F>(F);
+
+impl<F: FnMut(Place) -> u128> Environment for Registers<F> {
+    type Fault = ();
+
+    fn read(&mut self, place: Place) -> u128 {
+        self.0(place)
+    }
+
+    fn load(&mut self, _: u8, _: u32, _: u32) -> Result<u128, ()> {
+        Err(())
+    }
+
+    fn call_host(&mut self, _: u32, _: [u32; 3]) -> Result<u32, ()> {
+        Err(())
+    }
+
+    fn division_by_zero(&mut self) {}
+}
+
 impl Meaning {
-    /// Computes every node into `values`, so that a result's value is at its `NodeId`. `read` gives a place's
-    /// value after any sign modifiers, and may leave bits above the node's type set.
-    pub fn evaluate(&self, values: &mut Vec<u128>, mut read: impl FnMut(Place) -> u128) -> Option<()> {
+    /// Computes every node into `values`, so that a result's value is at its `NodeId`. It writes no result.
+    #[inline]
+    pub fn evaluate_in<E: Environment>(&self, environment: &mut E, values: &mut Vec<u128>) -> Result<(), E::Fault> {
         values.clear();
         for node in &self.nodes {
+            let value_of = |id: NodeId| values[id.index()];
             let value = match node.term {
-                Term::Read(place) => read(place) & mask(node.ty.bits()),
+                Term::Read(Place::Memory { space, address }) => {
+                    environment.load(space, value_of(address) as u32, node.ty.bits() / 8)?
+                }
+                Term::Read(place) => environment.read(place) & mask(node.ty.bits()),
                 Term::Constant(value) => value,
                 Term::Apply(op, arguments) => {
-                    let value = |id: crate::NodeId| values[usize::from(id.0)];
-                    apply(op, node.ty, self.node(arguments[0]).ty, arguments.map(value))?
+                    let result = apply(op, node.ty, self.node(arguments[0]).ty, arguments.map(value_of));
+                    result.ok_or_else(|| environment.division_by_zero())?
+                }
+                Term::HostCall { number, arguments } => {
+                    let words = arguments.map(|argument| value_of(argument) as u32);
+                    u128::from(environment.call_host(value_of(number) as u32, words)?) & mask(node.ty.bits())
                 }
             };
             values.push(value);
         }
-        Some(())
+        Ok(())
+    }
+
+    /// As `evaluate_in`, for a form's `computation`. `read` is `Environment::read`.
+    pub fn evaluate(&self, values: &mut Vec<u128>, read: impl FnMut(Place) -> u128) -> Option<()> {
+        self.evaluate_in(&mut Registers(read), values).ok()
     }
 }
 

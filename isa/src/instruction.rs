@@ -1,8 +1,10 @@
 //! Instruction forms, as a machine defines them, and instructions, as a program holds them.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use crate::{File, Meaning, Register, Type};
+use crate::{Effects, File, Meaning, Place, Register, Type};
 
 /// An index into `Machine::forms`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -15,38 +17,66 @@ pub struct Form {
     pub family: String,
     pub mnemonic: String,
     pub operands: Vec<OperandSpec>,
-    pub action: Action,
+    /// How a load or store writes the operands that follow its data register.
+    pub address: Option<Arc<AddressSyntax>>,
+    pub meaning: Meaning,
     pub latency_class: String,
+
+    // The rest follows from the above and from the machine's numbers.
+    pub effects: Effects,
     pub latency: u32,
     pub occupancy: u32,
+    /// The cycles that are lost when it takes a jump.
+    pub taken: u32,
 }
 
-/// The skeleton that Rust knows. All arithmetic, and every move, is `Compute`.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Action {
-    Compute(Meaning),
-    /// Operands: the data register, the index register and, if it pre-increments, the modify register.
-    Load(Access),
-    /// Operands as for `Load`.
-    Store(Access),
-    /// One operand: a `Target` or an index register.
-    Jump,
-    /// As `Jump`, and writes `lr`.
-    Call,
-    Return,
-    /// One operand: a `Number`.
-    Bank,
-    /// One operand: a `Number`.
-    Host,
-    Halt,
+/// How the operands of an addressing mode are written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AddressSyntax {
+    /// The mode's key in the machine file.
+    pub mode: String,
+    pub pieces: Vec<AddressPiece>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Access {
-    pub bytes: u32,
-    /// Whether a load narrower than its register extends the sign.
-    pub signed: bool,
-    pub space: u8,
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum AddressPiece {
+    Text(String),
+    /// The form's operand at this position.
+    Operand(u8),
+}
+
+impl Form {
+    /// A form for `Machine::complete_form` and `Machine::spread_timing` to finish.
+    pub(crate) fn new(
+        family: String,
+        mnemonic: String,
+        operands: Vec<OperandSpec>,
+        meaning: Meaning,
+        latency_class: String,
+    ) -> Form {
+        let (address, effects) = (None, Effects::default());
+        Form {
+            family,
+            mnemonic,
+            operands,
+            address,
+            meaning,
+            latency_class,
+            effects,
+            latency: 0,
+            occupancy: 0,
+            taken: 0,
+        }
+    }
+
+    pub fn operand(&self, position: u8) -> &OperandSpec {
+        &self.operands[usize::from(position)]
+    }
+
+    /// Its meaning, if it only computes registers from registers and constants, as arithmetic and moves do.
+    pub fn computation(&self) -> Option<&Meaning> {
+        self.effects.is_computation().then_some(&self.meaning)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -122,4 +152,37 @@ pub struct Instruction {
     pub form: FormId,
     pub guard: Option<Guard>,
     pub operands: SmallVec<[Operand; 4]>,
+}
+
+impl Instruction {
+    /// The constant in a place of its form's meaning, if that is an operand that holds one.
+    pub fn value_in(&self, place: Place) -> Option<u64> {
+        let Place::Operand(position) = place else { return None };
+        match self.operands[usize::from(position)] {
+            Operand::Value { value, .. } => Some(value),
+            Operand::Register(..) => None,
+        }
+    }
+
+    /// The register in a place of its form's meaning, if there is one. For a pair, it is the lower half.
+    pub fn register_in(&self, place: Place) -> Option<Register> {
+        match place {
+            Place::Operand(position) => match self.operands[usize::from(position)] {
+                Operand::Register(register, _) => Some(register),
+                Operand::Value { .. } => None,
+            },
+            Place::Register(register) => Some(register),
+            _ => None,
+        }
+    }
+
+    /// The parcel that it jumps to or calls, if it names one.
+    pub fn direct_target(&self, form: &Form) -> Option<u32> {
+        self.value_in(form.effects.transfer?.target).map(|target| target as u32)
+    }
+
+    /// The bank that it makes current, if it does that.
+    pub fn new_bank(&self, form: &Form) -> Option<u32> {
+        self.value_in(Place::Operand(form.effects.new_bank?)).map(|bank| bank as u32)
+    }
 }

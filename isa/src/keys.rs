@@ -29,7 +29,6 @@ macro_rules! key {
     };
 }
 
-/// The serialised form holds them in this order.
 pub(crate) const KEYS: &[Key] = &[
     key!("word_bits", model.word_bits, 16..=32, false),
     key!("pointer_bits", model.pointer_bits, 16..=32, false),
@@ -82,12 +81,13 @@ impl Machine {
             || (name.starts_with("memory.") && name.ends_with(".wait_states"))
     }
 
-    /// Copies each class's numbers into its forms.
-    pub(crate) fn spread_classes(&mut self) {
+    /// Copies into each form the numbers that time it.
+    pub(crate) fn spread_timing(&mut self) {
         for form in &mut self.forms {
             if let Some(class) = self.classes.iter().find(|class| class.name == form.latency_class) {
                 (form.latency, form.occupancy) = (class.latency, class.occupancy.unwrap_or(class.latency));
             }
+            form.taken = if form.effects.transfer.is_some() { self.penalty.taken_branch } else { 0 };
         }
     }
 

@@ -1,6 +1,6 @@
 //! A resolved machine: what its file says, with every family expanded.
 
-use crate::{Action, DataModel, Encodings, File, Form, FormId, Register, RegisterSpec, signed};
+use crate::{DataModel, Encodings, File, Form, FormId, Register, RegisterSpec, TransferKind, signed};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
@@ -148,8 +148,16 @@ impl Machine {
         }
     }
 
-    pub fn stack_pointer(&self) -> Register {
-        Register::new(File::Index, (self.registers.index - 1) as u8)
+    /// The bytes that a whole register of a file takes in memory.
+    pub fn register_bytes(&self, file: File) -> u32 {
+        self.bits(file).next_power_of_two() / 8
+    }
+
+    /// Every register of every file.
+    pub fn all_registers(&self) -> impl Iterator<Item = Register> {
+        File::ALL
+            .into_iter()
+            .flat_map(|file| (0..self.count(file)).map(move |number| Register::new(file, number as u8)))
     }
 
     /// The bank that holds a general register.
@@ -158,11 +166,11 @@ impl Machine {
     }
 
     pub fn takes_guard(&self, form: &Form) -> bool {
-        match form.action {
-            Action::Bank | Action::Host | Action::Halt => false,
-            Action::Jump => true,
-            _ => self.predication,
+        // Which bank is current, and whether the host has been called, must never depend on a predicate.
+        if form.effects.new_bank.is_some() || form.effects.drains() {
+            return false;
         }
+        self.predication || form.effects.transfer_kind() == Some(TransferKind::Jump)
     }
 
     /// Whether a literal, wrapped to an operand of `bits`, costs `long_immediate`.

@@ -25,10 +25,14 @@ pub struct Register {
 }
 
 impl Register {
-    pub const LINK: Register = Register::new(File::Link, 0);
     pub const CARRY: Register = Register::new(File::Carry, 0);
 
     pub const fn new(file: File, number: u8) -> Register {
         Register { file, number }
+    }
+
+    /// The second register of the pair that starts with this one.
+    pub const fn upper_half(self) -> Register {
+        Register::new(self.file, self.number + 1)
     }
 }

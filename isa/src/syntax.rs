@@ -3,7 +3,8 @@
 use std::fmt::{self, Display, Write};
 
 use crate::{
-    Action, File, Form, Guard, Instruction, Machine, Modifiers, Operand, OperandKind, Register, Scalar, Type, signed,
+    AddressPiece, File, Form, Guard, Instruction, Machine, Modifiers, Operand, OperandKind, Register, Scalar, Type,
+    signed,
 };
 
 impl File {
@@ -32,7 +33,7 @@ impl Register {
             return Some(Register::new(File::Index, stack_pointer));
         }
         if name.eq_ignore_ascii_case("lr") {
-            return Some(Register::LINK);
+            return Some(Register::new(File::Link, 0));
         }
         let (prefix, digits) = name.split_at_checked(1)?;
         let plain = digits == "0" || digits.starts_with(|first| matches!(first, '1'..='9'));
@@ -94,24 +95,24 @@ impl OperandKind {
 }
 
 impl Form {
-    /// Whether the operands after the first are an address, written in brackets.
-    pub fn has_address(&self) -> bool {
-        matches!(self.action, Action::Load(_) | Action::Store(_))
-    }
-
     /// Writes the mnemonic and the punctuation. `operand` writes the operand at a position.
     pub fn write<W: Write>(&self, out: &mut W, mut operand: impl FnMut(&mut W, usize) -> fmt::Result) -> fmt::Result {
         out.write_str(&self.mnemonic)?;
-        for index in 0..self.operands.len() {
-            out.write_str(match index {
-                0 => " ",
-                1 if self.has_address() => ", [",
-                2 if self.has_address() => " += ",
-                _ => ", ",
-            })?;
-            operand(out, index)?;
+        let listed = if self.address.is_some() { 1 } else { self.operands.len() };
+        for position in 0..listed {
+            out.write_str(if position == 0 { " " } else { ", " })?;
+            operand(out, position)?;
         }
-        if self.has_address() { out.write_char(']') } else { Ok(()) }
+        if let Some(address) = &self.address {
+            out.write_str(", ")?;
+            for piece in &address.pieces {
+                match piece {
+                    AddressPiece::Text(text) => out.write_str(text)?,
+                    AddressPiece::Operand(position) => operand(out, usize::from(*position))?,
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The mnemonic and the kinds of operand, such as `ld r, [i += m]`. No two forms of a machine share one.

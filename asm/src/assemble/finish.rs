@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_diag::Report;
-use zsim_isa::{Action, Instruction, MAX_CODE_PARCELS};
+use zsim_isa::{Instruction, MAX_CODE_PARCELS};
 
 use super::evaluate::Resolved;
 use super::layout::{GapKind, OpenInstruction, Padding};
@@ -129,8 +129,9 @@ impl Assembler<'_> {
             return bytes.resize(end, fill);
         }
         bytes.resize(bytes.len().next_multiple_of(2), 0);
-        let does_nothing = |action: &Action| matches!(action, Action::Compute(meaning) if meaning.results.is_empty());
-        let mut forms = self.machine.forms().filter(|(_, form)| form.operands.is_empty() && does_nothing(&form.action));
+
+        let mut forms =
+            self.machine.forms().filter(|(_, form)| form.operands.is_empty() && form.meaning.results.is_empty());
         if bytes.len() < end
             && let Some((form, _)) = forms.next()
         {

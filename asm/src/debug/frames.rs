@@ -1,7 +1,6 @@
 //! Call frame information. The return address is `lr`, whose value is a parcel number.
 
 use gimli::write::{CallFrameInstruction, CommonInformationEntry, FrameDescriptionEntry, FrameTable};
-use zsim_isa::Register;
 
 use super::sections::{ENCODING, address, length};
 use super::{FrameRule, Range, Unit, dwarf_register};
@@ -12,9 +11,9 @@ const VERSION: u16 = 4;
 
 pub(super) fn table(assembler: &Assembler, unit: &Unit) -> FrameTable {
     let encoding = gimli::Encoding { version: VERSION, ..ENCODING };
-    let mut common = CommonInformationEntry::new(encoding, 2, -1, dwarf_register(Register::LINK));
+    let mut common = CommonInformationEntry::new(encoding, 2, -1, dwarf_register(assembler.machine.link_register()));
     common.add_instruction(CallFrameInstruction::Cfa(dwarf_register(assembler.machine.stack_pointer()), 0));
-    for &register in unit.preserved.iter().chain(&[Register::LINK]) {
+    for &register in unit.preserved.iter().chain(&[assembler.machine.link_register()]) {
         common.add_instruction(CallFrameInstruction::SameValue(dwarf_register(register)));
     }
     let mut table = FrameTable::default();

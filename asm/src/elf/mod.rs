@@ -81,6 +81,6 @@ impl Object {
 
     pub(crate) fn machine(&self) -> Result<Machine, LoadError> {
         let bytes = self.machine.as_ref().ok_or_else(|| LoadError(format!("it has no {MACHINE_SECTION} section")))?;
-        Machine::from_bytes(bytes).map_err(LoadError)
+        Machine::from_bytes(bytes).map_err(|report| LoadError(report.summary().to_owned()))
     }
 }

@@ -65,6 +65,17 @@ impl<'t> Cursor<'t> {
         &self.text[self.position..later.position]
     }
 
+    /// A cursor that ends at a later position.
+    pub fn up_to(&self, later: Cursor) -> Cursor<'t> {
+        let text = self.text[..later.position].trim_ascii_end();
+        let verbatim = (self.line.end - self.line.start) as usize == self.text.len();
+        Cursor {
+            text,
+            position: self.position,
+            line: if verbatim { self.line.slice(0..text.len()) } else { self.line },
+        }
+    }
+
     /// An error at the next word.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         let mut later = *self;

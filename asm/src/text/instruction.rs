@@ -1,19 +1,21 @@
 //! Instructions. The mnemonic and the kinds of operand choose the form; no value ever does.
 //!
 //! ```text
-//! instruction = ["(" ["!"] predicate ")"] mnemonic [operand {"," operand}]
-//! operand     = ["-"] (register | "|" register "|") | register ":" register
-//!             | "[" index ["+=" modify] "]" | expression
+//! instruction = ["(" ["!"] predicate ")"] mnemonic [operand {"," operand} | register "," address]
+//! operand     = ["-"] (register | "|" register "|") | register ":" register | expression
 //! ```
 
 use smallvec::SmallVec;
 use zsim_diag::Diagnostic;
-use zsim_isa::{File, Form, Guard, Modifiers, OperandKind, Register};
+use zsim_isa::{File, Form, FormId, Guard, Modifiers, OperandKind, Register};
 
 use super::Parser;
 use super::cursor::Cursor;
 use crate::assemble::Result;
 use crate::{Argument, Statement, Value};
+
+/// A form, and its operands.
+type Chosen = (FormId, SmallVec<[Argument; 3]>);
 
 /// Operands as they are written.
 #[derive(Default)]
@@ -21,8 +23,6 @@ struct Written {
     arguments: SmallVec<[Argument; 3]>,
     /// The positions of those written as pairs.
     pairs: SmallVec<[usize; 4]>,
-    /// The positions of those in brackets.
-    address: std::ops::Range<usize>,
 }
 
 impl Written {
@@ -33,7 +33,7 @@ impl Written {
         let is_pair = |&index: &usize| matches!(form.operands[index].kind, OperandKind::Register(spec) if spec.pair);
         self.arguments.iter().map(file).eq(form.operands.iter().map(|operand| operand.kind.file()))
             && self.pairs.iter().all(is_pair)
-            && self.address == if form.has_address() { 1..form.operands.len() } else { 0..0 }
+            && form.address.is_none()
     }
 }
 
@@ -52,25 +52,73 @@ impl Parser<'_> {
                 .error(format!("{} has no instruction '{mnemonic}'", machine.name))
                 .suggest(&mnemonic, names));
         };
+        let found = match self.access(cursor, &candidates)? {
+            Some(access) => Some(access),
+            None => self.listed_operands(cursor, &candidates)?,
+        };
+        let Some((form, arguments)) = found else {
+            let forms: Vec<_> = candidates.iter().map(|&id| machine.form(id).signature()).collect();
+            cursor.advance(cursor.rest().len());
+            let error =
+                Diagnostic::error(start.span_to(*cursor), format!("no form of '{mnemonic}' takes these operands"));
+            return Err(error.help(format!("its forms are: {}", forms.join("; "))));
+        };
+        for (argument, spec) in arguments.iter().zip(&machine.form(form).operands) {
+            if let Argument::Value(Value { symbol: None, addend }) = *argument {
+                self.assembler.check_value(spec.kind, addend)?;
+            }
+        }
+        self.assembler.statement(&Statement::Instruction { form, guard, operands: arguments })
+    }
+
+    /// Reads a data register and an address, if one of the candidates is a load or store that is written so.
+    fn access(&mut self, cursor: &mut Cursor, candidates: &[FormId]) -> Result<Option<Chosen>> {
+        let machine = self.assembler.machine;
+        let mut accesses = candidates.iter().filter(|&&id| machine.form(id).address.is_some()).peekable();
+        let mut ahead = *cursor;
+        let Some(data) = accesses.peek().and_then(|_| self.register(&mut ahead)) else { return Ok(None) };
+        if !ahead.eat(",") {
+            return Ok(None);
+        }
+        let mut addresses = Vec::new();
+        for &id in accesses.filter(|&&id| machine.form(id).operands[0].kind.file() == Some(data.file)) {
+            if let Some(operands) = self.split_address(machine.form(id), ahead) {
+                let mut arguments = self.address_arguments(operands)?;
+                arguments.insert(0, data.into());
+                cursor.advance(cursor.rest().len());
+                return Ok(Some((id, arguments)));
+            }
+            addresses.push(id);
+        }
+        if addresses.is_empty() || !ahead.starts_with("[") {
+            return Ok(None);
+        }
+
+        let signatures: Vec<_> = addresses.iter().map(|&id| machine.form(id).signature()).collect();
+        let addresses: Vec<_> = signatures.iter().filter_map(|it| Some(it.split_once(", ")?.1)).collect();
+        cursor.advance(cursor.rest().len());
+        let error = Diagnostic::error(ahead.span_to(*cursor), format!("{} has no such address", machine.name));
+        Err(error.help(format!("the addresses that this takes are {}", addresses.join(" and "))))
+    }
+
+    /// Reads operands with commas between them, and finds the candidate that takes those.
+    fn listed_operands(&mut self, cursor: &mut Cursor, candidates: &[FormId]) -> Result<Option<Chosen>> {
+        let machine = self.assembler.machine;
+        if candidates.iter().all(|&id| machine.form(id).address.is_some()) {
+            return Ok(None);
+        }
         let mut written = Written::default();
         while !cursor.at_end() {
             if !written.arguments.is_empty() {
                 cursor.expect(",")?;
             }
+            if cursor.starts_with("[") {
+                return Ok(None);
+            }
             self.operand(cursor, &mut written)?;
         }
-        let Some(&form) = candidates.iter().find(|&&id| written.suits(machine.form(id))) else {
-            let forms: Vec<_> = candidates.iter().map(|&id| machine.form(id).signature()).collect();
-            let error =
-                Diagnostic::error(start.span_to(*cursor), format!("no form of '{mnemonic}' takes these operands"));
-            return Err(error.help(format!("its forms are: {}", forms.join("; "))));
-        };
-        for (argument, spec) in written.arguments.iter().zip(&machine.form(form).operands) {
-            if let Argument::Value(Value { symbol: None, addend }) = *argument {
-                self.assembler.check_value(spec.kind, addend)?;
-            }
-        }
-        self.assembler.statement(&Statement::Instruction { form, guard, operands: written.arguments })
+        let form = candidates.iter().find(|&&id| written.suits(machine.form(id)));
+        Ok(form.map(|&form| (form, written.arguments)))
     }
 
     pub(super) fn guard(&self, cursor: &mut Cursor) -> Result<Guard> {
@@ -94,12 +142,6 @@ impl Parser<'_> {
 
     fn operand(&mut self, cursor: &mut Cursor, written: &mut Written) -> Result<()> {
         let position = written.arguments.len();
-        if cursor.eat("[") {
-            let help = "the only addresses are [iN] and [iN += mN]: there is no offset or absolute address";
-            self.address(cursor, written).map_err(|error| error.help(help))?;
-            written.address = position..written.arguments.len();
-            return Ok(());
-        }
         let mut ahead = *cursor;
         let modifiers = Modifiers { negate: ahead.eat("-"), absolute: ahead.eat("|") };
         let Some(register) = self.register(&mut ahead) else {
@@ -119,13 +161,5 @@ impl Parser<'_> {
         }
         written.arguments.push(Argument::Register(register, modifiers));
         Ok(())
-    }
-
-    fn address(&self, cursor: &mut Cursor, written: &mut Written) -> Result<()> {
-        written.arguments.push(self.register_in(cursor, File::Index, "an index register")?.into());
-        if cursor.eat("+=") {
-            written.arguments.push(self.register_in(cursor, File::Modify, "a modify register")?.into());
-        }
-        cursor.expect("]")
     }
 }

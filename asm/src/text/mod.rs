@@ -8,6 +8,7 @@
 //! and `instruction` handle the rest, with `cursor` and `expression` beneath them. `pitfalls` and `semicolon`
 //! catch habits from other assemblers.
 
+mod address;
 mod blocks;
 mod cursor;
 mod data;

@@ -14,7 +14,7 @@ fn check(text: &str, expected: &str) {
 fn mistakes_have_a_place_and_a_cause() {
     check("nop\n  addd r0, r1", "test.s:2:3: error: z32 has no instruction 'addd'; did you mean 'add'?");
     check("# 40 \"real.S\"\nnop\n.bite 1", "real.S:41:1: error: unknown directive '.bite'; did you mean '.byte'?");
-    check("ld r0, [i0 + 4]", "there is no offset");
+    check("ld r0, [i0 + 4]", "the addresses that this takes are [i] and [i += m]");
     check("add r0, r32", "there is no r32: the last on z32 is r31");
     check("(p4) nop", "there is no p4");
     check("(p0) halt", "takes no guard");
@@ -44,7 +44,7 @@ fn an_illegal_form_is_refused_whatever_its_value_is() {
         for form in ["mac r0, r1, {}", "ld r0, {}", "add {}, r0", "neg {}", "add m0, {}", "cmp.eq p0, {}, r0"] {
             check(&format!("{}\nahead: nop", form.replace("{}", value)), "takes these operands");
         }
-        check(&format!("ld r0, [{value}]\nahead: nop"), "expected an index register");
+        check(&format!("ld r0, [{value}]\nahead: nop"), "1:8: error: z32 has no such address");
     }
     for value in ["1 << 32", "big"] {
         check(&format!("mov r0, {value}\nbig = 1 << 32"), "4294967296 does not fit in 32 bits");

@@ -5,10 +5,10 @@ use zsim_ir::{Module, Symbol};
 use zsim_isa::{File, FormId, Machine, OperandKind, Reach, Register};
 use zsim_mir::{Function, Imm, Inst, Opcode, Operand, Reg, Role, Skeleton};
 
-use crate::convention::Convention;
 use crate::forms::Forms;
 use crate::regset::RegSet;
 use crate::{Goal, Options};
+use zsim_isa::Convention;
 
 /// A saved register's share of the cycles that moving `sp` takes.
 const FRAME_SHARE: f32 = 0.75;
@@ -20,6 +20,8 @@ pub struct Context<'a> {
     pub skeleton: Skeleton,
     pub forms: Forms<'a>,
     pub convention: Convention,
+    /// The general registers outside bank 0, if moves can reach them.
+    pub far_registers: RegSet,
     /// What a call that returns twice leaves unknown: `longjmp` restores only `sp` and the frame register.
     pub everything: RegSet,
     pub summaries: SecondaryMap<Symbol, Option<Box<Summary>>>,
@@ -55,7 +57,8 @@ impl<'a> Context<'a> {
             let operands = &machine.form(skeleton.form(role)).operands;
             operands.iter().all(|it| !matches!(it.kind, OperandKind::Register(spec) if spec.reach != Reach::Any))
         });
-        let convention = Convention::new(machine, moves_reach_far);
+        let convention = Convention::new(machine);
+        let far_registers = machine.all_registers().filter(|&it| moves_reach_far && machine.is_far(it, 0)).collect();
         Context {
             machine,
             module,
@@ -64,6 +67,7 @@ impl<'a> Context<'a> {
             forms: Forms::new(machine),
             everything: (convention.scratch | convention.preserved) - [convention.frame_register].into_iter().collect(),
             convention,
+            far_registers,
             summaries: SecondaryMap::new(),
             entries: SecondaryMap::new(),
         }
@@ -120,7 +124,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn is_far(&self, register: Register) -> bool {
-        register.file == File::General && u32::from(register.number) >= self.machine.banks.registers
+        self.machine.is_far(register, 0)
     }
 
     /// Whether loads and stores reach a register.
@@ -138,13 +142,12 @@ impl<'a> Context<'a> {
             let operand = inst.operands.get(position)?.as_reg()?;
             Some(function.file(operand.write.or(operand.read)?))
         };
-        let stepped = inst.operands.len() > 2;
         self.skeleton.find(match &inst.opcode {
             Opcode::Form(form) => return Some(*form),
             Opcode::Copy => Role::Copy { to: file(0)?, from: file(1)? },
             Opcode::Constant => Role::Constant(file(0)?),
-            Opcode::Load(memory) => Role::access(self.machine, true, file(0)?, memory.access, stepped),
-            Opcode::Store(memory) => Role::access(self.machine, false, file(0)?, memory.access, stepped),
+            Opcode::Load(memory) => Role::access(self.machine, true, file(0)?, memory.access, memory.addressing),
+            Opcode::Store(memory) => Role::access(self.machine, false, file(0)?, memory.access, memory.addressing),
             Opcode::Call => Role::Call { indirect: file(0).is_some() },
             Opcode::Jump | Opcode::IndirectJump { .. } | Opcode::TailCall => Role::Jump { indirect: file(0).is_some() },
             Opcode::Return => Role::Return,
@@ -153,26 +156,6 @@ impl<'a> Context<'a> {
             Opcode::Bank(_) => Role::Bank,
             _ => return None,
         })
-    }
-
-    /// The cycles for which an instruction holds the pipeline, its waits and jumps aside.
-    pub fn issue_cycles(&self, function: &Function, inst: &Inst) -> u32 {
-        let Some(form) = self.form_of(function, inst) else { return 0 };
-        let is_far = |reg: Reg| !reg.is_virtual() && self.is_far(reg.physical());
-        let penalty = |operand: &Operand| match *operand {
-            Operand::Reg(it) => u32::from(it.write.or(it.read).is_some_and(is_far)) * self.machine.banks.far_penalty,
-            Operand::Imm(value) => u32::from(self.is_long(value)) * self.machine.penalty.long_immediate,
-        };
-        let computes = matches!(inst.opcode, Opcode::Form(_) | Opcode::Copy | Opcode::Constant);
-        self.machine.form(form).occupancy + if computes { inst.operands.iter().map(penalty).sum() } else { 0 }
-    }
-
-    /// The cycles from an instruction's `go` to its end, a jump's penalty aside.
-    pub fn occupancy(&self, inst: &Inst) -> u32 {
-        match inst.opcode {
-            Opcode::Form(form) => self.machine.form(form).occupancy,
-            _ => 1,
-        }
     }
 
     /// The cycles that a function spends on saving and restoring a preserved register.

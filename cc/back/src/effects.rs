@@ -31,7 +31,7 @@ impl Context<'_> {
             _ if !is_call(inst) => None,
             _ if self.returns_twice(inst) => Some(self.everything),
             _ => Some(match callee(inst).and_then(|symbol| self.summaries[symbol].as_ref()) {
-                Some(summary) => summary.clobbers | [Register::LINK].into_iter().collect(),
+                Some(summary) => summary.clobbers | [self.convention.link].into_iter().collect(),
                 None => self.convention.scratch,
             }),
         }

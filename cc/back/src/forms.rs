@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use zsim_isa::{Action, File, Form, FormId, Machine, Meaning, NodeId, Op, OperandKind, Place, Term};
+use zsim_isa::{File, Form, FormId, Machine, Meaning, NodeId, Op, OperandKind, Place, Term};
 
 #[derive(Clone, Copy, Default)]
 pub struct FormFacts {
@@ -35,7 +35,7 @@ pub struct Forms<'a> {
 impl<'a> Forms<'a> {
     pub fn new(machine: &'a Machine) -> Forms<'a> {
         let facts =
-            machine.forms.iter().map(|form| meaning(form).map_or_else(FormFacts::default, |it| facts(form, it)));
+            machine.forms.iter().map(|form| form.computation().map_or_else(FormFacts::default, |it| facts(form, it)));
         Forms { machine, facts: facts.collect(), relatives: machine.forms.iter().map(|_| OnceLock::new()).collect() }
     }
 
@@ -49,7 +49,7 @@ impl<'a> Forms<'a> {
 
     fn find_relatives(&self, id: FormId) -> Relatives {
         let form = self.machine.form(id);
-        let Some(own) = meaning(form) else { return Relatives::default() };
+        let Some(own) = form.computation() else { return Relatives::default() };
         let kinds = |form: &'a Form| form.operands.iter().map(|operand| operand.kind);
         if kinds(form).any(|kind| matches!(kind, OperandKind::Register(spec) if spec.pair)) {
             return Relatives::default();
@@ -59,7 +59,7 @@ impl<'a> Forms<'a> {
         let types = |meaning: &'a Meaning| meaning.nodes.iter().map(|node| node.ty);
         let computing = |op: Op| {
             let alike = |other: &'a Form| {
-                kinds(other).eq(kinds(form)) && meaning(other).is_some_and(|it| types(it).eq(types(own)))
+                kinds(other).eq(kinds(form)) && other.computation().is_some_and(|it| types(it).eq(types(own)))
             };
             peers().find(|&(peer, other)| self.facts(peer).binary == Some(op) && alike(other)).map(|(peer, _)| peer)
         };
@@ -71,7 +71,7 @@ impl<'a> Forms<'a> {
         let other_source = peers().find(|&(_, other)| {
             let (mine, theirs) = (kinds(form).nth(last), kinds(other).nth(last));
             (mine == Some(word) && is_general(theirs) || is_general(mine) && theirs == Some(word))
-                && other.action == form.action
+                && other.meaning == form.meaning
                 && kinds(other).take(last).eq(kinds(form).take(last))
         });
         Relatives {
@@ -79,13 +79,6 @@ impl<'a> Forms<'a> {
             inverted: binary.and_then(Op::inverted).and_then(computing),
             other_source: other_source.map(|(peer, _)| peer),
         }
-    }
-}
-
-fn meaning(form: &Form) -> Option<&Meaning> {
-    match &form.action {
-        Action::Compute(meaning) => Some(meaning),
-        _ => None,
     }
 }
 
@@ -104,9 +97,9 @@ fn facts(form: &Form, meaning: &Meaning) -> FormFacts {
         _ => None,
     };
     FormFacts {
-        reads_carry: meaning.reads(Place::Carry),
-        writes_carry: meaning.writes(Place::Carry),
-        may_fault: meaning.nodes.iter().any(|node| matches!(node.term, Term::Apply(op, _) if op.divides())),
+        reads_carry: meaning.reads(Place::CARRY),
+        writes_carry: meaning.writes(Place::CARRY),
+        may_fault: form.effects.divides,
         binary,
     }
 }

@@ -11,7 +11,6 @@ mod branches;
 mod call_graph;
 mod check;
 mod context;
-mod convention;
 mod debug;
 mod effects;
 mod emit;
@@ -22,10 +21,12 @@ mod frame;
 mod live;
 mod pipeline;
 mod program;
-mod regset;
 mod schedule;
 mod ssa;
 mod tidy;
+mod timing;
+
+use zsim_isa::regset;
 
 pub use pipeline::PASSES;
 pub use program::{Compiled, FrameSize, compile, to_mir};

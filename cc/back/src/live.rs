@@ -26,7 +26,7 @@ impl<'a> Live<'a> {
         let mut at_return = RegSet::default();
         if stage == Stage::AfterFrame {
             at_return = context.convention.preserved;
-            at_return.insert(Register::LINK);
+            at_return.insert(context.convention.link);
         }
         let mut live = Live { context, at_return, at_start: SecondaryMap::with_capacity(function.blocks.len()) };
         let mut killed: SecondaryMap<Block, RegSet> = SecondaryMap::with_capacity(function.blocks.len());

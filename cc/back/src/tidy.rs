@@ -99,7 +99,7 @@ fn write_directly(
     let fits = match &inst.opcode {
         Opcode::Constant => target.file == File::Index || !matches!(inst.operands[1], Operand::Imm(Imm::Slot(..))),
         Opcode::Copy => true,
-        Opcode::Load(_) => can_load(context, target, bank) && inst.operands.len() == 2,
+        Opcode::Load(_) => can_load(context, target, bank) && inst.address_step().is_none(),
         _ => false,
     };
     let is_plain_write =

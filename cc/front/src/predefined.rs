@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
 
-use zsim_isa::{Action, File, Machine, Node, Op, Register, Term, Type};
+use zsim_isa::{Machine, Node, Op, Term, Type};
 use zsim_preprocess::Names;
 
 use crate::types::{Rank, Ty, Types};
@@ -208,11 +208,9 @@ impl Macros {
         self.flag("__ILP32__", model.pointer_bits == 32);
         self.define("__Z_WORD_BITS", model.word_bits);
         self.define("__Z_POINTER_BITS", model.pointer_bits);
-        self.define("__Z_FRAME_REGISTER", Register::new(File::General, (machine.count(File::General) - 1) as u8));
+        self.define("__Z_FRAME_REGISTER", machine.frame_register());
         let is_addition = |node: &Node| node.ty == Type::F64 && matches!(node.term, Term::Apply(Op::FAdd, _));
-        let adds_doubles =
-            |action: &Action| matches!(action, Action::Compute(meaning) if meaning.nodes.iter().any(is_addition));
-        self.flag("__Z_HARD_FLOAT", machine.forms.iter().any(|form| adds_doubles(&form.action)));
+        self.flag("__Z_HARD_FLOAT", machine.forms.iter().any(|form| form.meaning.nodes.iter().any(is_addition)));
         let names: BTreeSet<&str> = machine.forms.iter().flat_map(|form| [&*form.family, &*form.mnemonic]).collect();
         let names: BTreeSet<String> = names.into_iter().map(|name| as_identifier(name).to_uppercase()).collect();
         names.iter().for_each(|name| self.define(format_args!("__Z_HAS_{name}"), 1));

@@ -37,7 +37,7 @@ pub enum Opcode {
     /// `[written]`: any bits, in any file but the predicates.
     Undefined,
     /// `[written, base]`, into any file that can be loaded. The base is an index register or an `Imm::Slot`.
-    /// Addressing adds the modify register as a third operand.
+    /// Its `Addressing` may call for a third operand.
     Load(Memory),
     /// `[read, base]`, as for `Load`.
     Store(Memory),
@@ -82,6 +82,7 @@ pub enum Opcode {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Memory {
     pub access: Access,
+    pub addressing: Addressing,
     /// Added to the base.
     pub offset: i32,
     pub volatile: bool,
@@ -91,6 +92,17 @@ pub struct Memory {
     pub object: Object,
     /// The base before allocation, which the back end notes to tell accesses apart afterwards.
     pub base: Option<Reg>,
+}
+
+/// How an access finds its address. The selector gives every access `Base`, and the back end's `address` passes
+/// choose among those that the machine has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Addressing {
+    /// The base alone.
+    Base,
+    /// The third operand is first added to the base, which is thus written too. It is a constant until the pass
+    /// `steps` finds it a modify register.
+    PreIncrement,
 }
 
 /// What an address is known to point into.
@@ -269,6 +281,14 @@ impl Inst {
         }
     }
 
+    /// What a load or store adds to its base for good.
+    pub fn address_step(&self) -> Option<&Operand> {
+        match self.memory()?.addressing {
+            Addressing::Base => None,
+            Addressing::PreIncrement => Some(&self.operands[2]),
+        }
+    }
+
     pub fn memory_mut(&mut self) -> Option<&mut Memory> {
         match &mut self.opcode {
             Opcode::Load(memory) | Opcode::Store(memory) => Some(memory),
@@ -280,6 +300,15 @@ impl Inst {
 impl Memory {
     /// An ordinary access at its base, which may overlap anything in `object`.
     pub fn plain(access: Access, object: Object) -> Memory {
-        Memory { access, offset: 0, volatile: false, class: AliasClass::Any, member: 0, object, base: None }
+        Memory {
+            access,
+            addressing: Addressing::Base,
+            offset: 0,
+            volatile: false,
+            class: AliasClass::Any,
+            member: 0,
+            object,
+            base: None,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::num::NonZeroU32;
 
-use zsim_isa::{File, Register};
+use zsim_isa::{File, Register, TimedRegister};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Reg(NonZeroU32);
@@ -36,6 +36,12 @@ impl From<Register> for Reg {
     fn from(register: Register) -> Reg {
         let bits = PHYSICAL | (register.file as u32) << 8 | u32::from(register.number);
         Reg(NonZeroU32::MIN.saturating_add(bits - 1))
+    }
+}
+
+impl TimedRegister for Reg {
+    fn assigned(self) -> Option<Register> {
+        (!self.is_virtual()).then(|| self.physical())
     }
 }
 

@@ -1,7 +1,11 @@
 //! Finds, by their meanings, the forms that the back end writes by itself.
 
 use rustc_hash::FxHashMap;
-use zsim_isa::{Access, Action, File, Form, FormId, Machine, Meaning, NodeId, Op, OperandKind, Place, Term};
+use zsim_isa::{
+    Access, File, Form, FormId, LinearAddress, Machine, Meaning, NodeId, Op, OperandKind, Place, Term, TransferKind,
+};
+
+use crate::Addressing;
 
 /// What a form does, if the back end has a use for that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,16 +19,15 @@ pub enum Role {
     AddConstant(File),
     /// `add iD, mS`
     AddModify,
-    /// `stepped` if it has a modify register.
     Load {
         file: File,
         access: Access,
-        stepped: bool,
+        addressing: Addressing,
     },
     Store {
         file: File,
         access: Access,
-        stepped: bool,
+        addressing: Addressing,
     },
     Jump {
         indirect: bool,
@@ -96,11 +99,10 @@ impl Skeleton {
         needed.extend(words.map(Role::Constant));
         let vectors = (machine.registers.vector > 0).then_some(File::Vector);
         needed.extend(vectors.map(|file| Role::Copy { to: file, from: file }));
-        for file in words.into_iter().chain([File::Link]).chain(vectors) {
+        for file in words.into_iter().chain([machine.link_register().file]).chain(vectors) {
             let access = whole_register(machine, file);
-            for stepped in [false, true] {
-                needed.extend([Role::Load { file, access, stepped }, Role::Store { file, access, stepped }]);
-            }
+            let addressing = Addressing::Base;
+            needed.extend([Role::Load { file, access, addressing }, Role::Store { file, access, addressing }]);
         }
         needed.retain(|&role| self.find(role).is_none());
         needed
@@ -109,14 +111,14 @@ impl Skeleton {
 
 /// The access that moves all of a register to or from the stack.
 pub fn whole_register(machine: &Machine, file: File) -> Access {
-    Access { bytes: machine.bits(file).next_power_of_two() / 8, signed: false, space: 0 }
+    Access { bytes: machine.register_bytes(file), signed: false, space: 0 }
 }
 
 impl Role {
     /// A load or store. Its sign counts only where it extends a narrower value.
-    pub fn access(machine: &Machine, is_load: bool, file: File, mut access: Access, stepped: bool) -> Role {
+    pub fn access(machine: &Machine, is_load: bool, file: File, mut access: Access, addressing: Addressing) -> Role {
         access.signed &= is_load && access.bytes < whole_register(machine, file).bytes;
-        if is_load { Role::Load { file, access, stepped } } else { Role::Store { file, access, stepped } }
+        if is_load { Role::Load { file, access, addressing } } else { Role::Store { file, access, addressing } }
     }
 }
 
@@ -135,18 +137,40 @@ fn file_of(form: &Form, position: usize) -> Option<File> {
 }
 
 fn role_of(machine: &Machine, form: &Form) -> Option<Role> {
-    let stepped = form.operands.len() > 2;
-    Some(match &form.action {
-        Action::Compute(meaning) => return computing_role(machine, form, meaning),
-        Action::Load(access) => Role::access(machine, true, file_of(form, 0)?, *access, stepped),
-        Action::Store(access) => Role::access(machine, false, file_of(form, 0)?, *access, stepped),
-        Action::Jump => Role::Jump { indirect: file_of(form, 0).is_some() },
-        Action::Call => Role::Call { indirect: file_of(form, 0).is_some() },
-        Action::Return => Role::Return,
-        Action::Bank => Role::Bank,
-        Action::Host => Role::Host,
-        Action::Halt => Role::Halt,
-    })
+    let effects = &form.effects;
+    if let Some(access) = effects.access {
+        let (file, addressing) = (file_of(form, access.data.into())?, addressing_of(form, access.linear?)?);
+        return Some(Role::access(machine, !access.is_store, file, access.access, addressing));
+    }
+    if let Some(transfer) = effects.transfer {
+        let indirect = file_of(form, 0).is_some();
+        return Some(match transfer.kind {
+            TransferKind::Jump => Role::Jump { indirect },
+            TransferKind::Call => Role::Call { indirect },
+            TransferKind::Return => Role::Return,
+        });
+    }
+    if effects.new_bank.is_some() {
+        Some(Role::Bank)
+    } else if effects.calls_host {
+        Some(Role::Host)
+    } else if effects.halts {
+        Some(Role::Halt)
+    } else {
+        computing_role(machine, form, &form.meaning)
+    }
+}
+
+/// Which of the back end's ways to address memory a form has, with its operands in the order of machine IR.
+fn addressing_of(form: &Form, address: LinearAddress) -> Option<Addressing> {
+    if address.base != 1 || file_of(form, 1) != Some(File::Index) {
+        return None;
+    }
+    match (address.displacement, address.step) {
+        (None, None) => Some(Addressing::Base),
+        (Some(2), Some(2)) if file_of(form, 2) == Some(File::Modify) => Some(Addressing::PreIncrement),
+        _ => None,
+    }
 }
 
 fn computing_role(machine: &Machine, form: &Form, meaning: &Meaning) -> Option<Role> {

@@ -1,7 +1,7 @@
 //! Rough sizes and times of IR operations, read from the machine.
 
 use zsim_ir::{Block, Call, DataModel, Function, Kind, Op, Terminator, Type, Value};
-use zsim_isa::{Action, Machine, Term};
+use zsim_isa::{Machine, Term};
 
 /// The instructions that it takes to call a support routine, and a guess at the cycles spent in one.
 const ROUTINE_SIZE: u32 = 4;
@@ -19,7 +19,7 @@ impl Costs {
     pub fn new(machine: &Machine) -> Costs {
         let mut latencies: Vec<Option<u32>> = vec![None; Op::ALL.len()];
         for form in &machine.forms {
-            let Action::Compute(meaning) = &form.action else { continue };
+            let Some(meaning) = form.computation() else { continue };
             for &(_, result) in &meaning.results {
                 let node = meaning.node(result);
                 if let Term::Apply(op, _) = node.term

@@ -8,7 +8,8 @@ use super::operands::is_name;
 use super::tree::{Item, Table, Value};
 use super::{Result, fail};
 
-const KEYS: [&str; 9] = ["operands", "meaning", "latency", "mnemonic", "each", "like", "action", "access", "opcode"];
+const KEYS: &[&str] =
+    &["operands", "meaning", "latency", "mnemonic", "each", "like", "action", "access", "addressing", "opcode"];
 const MAX_LIKES: usize = 16;
 const MAX_MEMBERS: usize = 1024;
 const MAX_FILLED_BYTES: usize = 1 << 16;
@@ -39,7 +40,7 @@ impl<'a> Entry<'a> {
             return Err(error.help("use letters, digits and '_' here; 'mnemonic' can give a name with dots"));
         }
         let mut entry = Entry { item, table: item.table()?, variables: Vec::new() };
-        entry.table.allow_only(&KEYS)?;
+        entry.table.allow_only(KEYS)?;
         for variable in entry.table.section("each")? {
             let values = if variable.text().is_ok() { look_up(root, "sets", variable)? } else { variable };
             entry.variables.push((&variable.key, choices(values)?));

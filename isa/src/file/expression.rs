@@ -63,6 +63,16 @@ impl<'a> Syntax<'a> {
         }
     }
 
+    /// Parses a lone expression, which is then the last of `expressions`.
+    pub fn parse_expression(item: &'a Item, text: &'a str) -> Result<Syntax<'a>> {
+        let mut syntax = Syntax { item, text, position: 0, expressions: Vec::new(), assignments: Vec::new() };
+        syntax.expression(0)?;
+        if !text[syntax.position..].trim().is_empty() {
+            return Err(syntax.expected("the end of the expression"));
+        }
+        Ok(syntax)
+    }
+
     pub fn span(&self, offsets: &Range<usize>) -> Span {
         self.item.span_in(self.text, offsets.clone())
     }

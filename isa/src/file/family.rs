@@ -1,19 +1,17 @@
 //! Expanding the entries under `[instructions]` into forms, and applying `remove`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use zsim_diag::{Diagnostic, Span};
+use zsim_diag::Diagnostic;
 
-use super::entry::{Entry, Member};
-use super::expression::Syntax;
+use super::entry::Entry;
 use super::layers::Layers;
-use super::operands::{self, Declared, register};
 use super::tree::Item;
-use super::{Result, fail, numbers, patterns, typing};
+use super::{Result, addressing, fail, form, operands, patterns};
 use crate::encoding::{FIRST_HASHED, hashed_opcode};
-use crate::{Access, Action, Encodings, File, Form, FormId, Machine, OperandKind, OperandSpec, Place, Reach};
+use crate::shorthand::AddressMode;
+use crate::{Encodings, File, Form, FormId, Machine};
 
 const MAX_FORMS: usize = 10_000;
-const ACTIONS: [&str; 9] = ["compute", "load", "store", "jump", "call", "return", "bank", "host", "halt"];
 
 /// A form, with the entry that it comes from.
 struct Expanded<'a> {
@@ -25,12 +23,13 @@ struct Expanded<'a> {
 pub(super) fn add_forms(machine: &mut Machine, layers: &Layers) -> Result<()> {
     let entries = layers.root.section("instructions")?;
     let vectors_set_by = layers.root.at("registers.vector").map_or(0, |item| item.layer);
+    let modes = addressing::modes(machine, &layers.root)?;
     let mut all = Vec::new();
     for item in entries {
         let entry = Entry::new(item, &layers.root)?;
         // A machine without vector registers drops the vector instructions that it inherits.
         let drops_vectors = machine.registers.vector == 0 && item.layer <= vectors_set_by;
-        expand(machine, &entry, drops_vectors, &mut all).map_err(|error| {
+        expand(machine, &modes, &entry, drops_vectors, &mut all).map_err(|error| {
             match layers.sources.file(error.span) != layers.sources.file(item.key_span) {
                 true => error.note(item.key_span, format!("'{}' inherits it", item.key)),
                 false => error,
@@ -39,14 +38,12 @@ pub(super) fn add_forms(machine: &mut Machine, layers: &Layers) -> Result<()> {
     }
     refuse_misspelled_classes(&all, layers, entries)?;
     apply_removals(&mut all, &layers.removals, entries)?;
+    refuse_forms_written_alike(&all)?;
+    // Where addressing modes have the same kinds of operand, a pattern is for the first.
     let mut by_syntax = FxHashMap::default();
-    for (index, expanded) in all.iter().enumerate() {
-        let files = expanded.form.operands.iter().map(|operand| operand.kind.file()).collect();
-        if let Some(first) = by_syntax.insert((expanded.form.mnemonic.as_str(), files), FormId(index as u16)) {
-            let message = format!("'{}' is defined twice", expanded.form.signature());
-            let error = Diagnostic::error(expanded.entry.key_span, message);
-            return Err(error.note(all[usize::from(first.0)].entry.key_span, "it is first defined here"));
-        }
+    for (Expanded { form, .. }, number) in all.iter().zip(0..) {
+        let files = form.operands.iter().map(|operand| operand.kind.file()).collect();
+        by_syntax.entry((form.mnemonic.as_str(), files)).or_insert(FormId(number));
     }
     let patterns = patterns::lay_out(machine, &layers.root, &by_syntax)?;
     machine.encodings = Encodings::new(all.iter().map(|form| form.opcode).collect(), patterns).map_err(|clash| {
@@ -56,7 +53,28 @@ pub(super) fn add_forms(machine: &mut Machine, layers: &Layers) -> Result<()> {
         Diagnostic::error(second.entry.key_span, message).help(help)
     })?;
     machine.forms = all.into_iter().map(|expanded| expanded.form).collect();
-    machine.spread_classes();
+    machine.spread_timing();
+    Ok(())
+}
+
+/// The assembler tells forms apart by their mnemonics, the files of their registers and the punctuation of an address.
+fn refuse_forms_written_alike(all: &[Expanded]) -> Result<()> {
+    let mut first_entries = FxHashMap::default();
+    for Expanded { form, entry, .. } in all {
+        let mut spelling = String::with_capacity(32);
+        let written = form.write(&mut spelling, |text, position| {
+            text.push_str(form.operands[position].kind.file().map_or("#", File::prefix));
+            Ok(())
+        });
+        written.expect("a string takes any text");
+        if form.address.is_some() {
+            spelling = format!("{} {}", form.mnemonic, spelling[form.mnemonic.len()..].replace(' ', ""));
+        }
+        if let Some(first) = first_entries.insert(spelling, entry) {
+            let error = Diagnostic::error(entry.key_span, format!("'{}' is defined twice", form.signature()));
+            return Err(error.note(first.key_span, "it is first defined here"));
+        }
+    }
     Ok(())
 }
 
@@ -105,7 +123,13 @@ fn apply_removals(all: &mut Vec<Expanded>, removals: &[Item], entries: &[Item]) 
     Ok(())
 }
 
-fn expand<'a>(machine: &Machine, entry: &Entry<'a>, drops_vectors: bool, all: &mut Vec<Expanded<'a>>) -> Result<()> {
+fn expand<'a>(
+    machine: &Machine,
+    modes: &[AddressMode],
+    entry: &Entry<'a>,
+    drops_vectors: bool,
+    all: &mut Vec<Expanded<'a>>,
+) -> Result<()> {
     let mut next_opcode = entry.get("opcode").map(Item::number::<u16>).transpose()?.map(u32::from);
     let place = entry.item.key_span;
     let lists = entry.get("operands").map_or(vec![None], |lists| lists.list().iter().map(Some).collect());
@@ -120,14 +144,12 @@ fn expand<'a>(machine: &Machine, entry: &Entry<'a>, drops_vectors: bool, all: &m
                     }
                     return fail(span, "this machine has no vector registers; set registers.vector");
                 }
-                for form in with_addresses(machine, form(machine, &member, declared)?) {
-                    machine.check_form(&form).or_else(|message| fail(span, message))?;
+                for (mut form, is_numbered) in form::forms(machine, modes, &member, declared)? {
+                    machine.complete_form(&mut form).or_else(|message| fail(span, message))?;
                     if !machine.is_encodable(&form) || all.len() == MAX_FORMS {
                         return fail(span, format!("the limits are 100 bits of operands and {MAX_FORMS} forms"));
                     }
-                    // Forms for other data spaces take no number, so that adding a space moves nothing.
-                    let numbered = !matches!(form.action, Action::Load(at) | Action::Store(at) if at.space != 0);
-                    let opcode = match next_opcode.filter(|_| numbered) {
+                    let opcode = match next_opcode.filter(|_| is_numbered) {
                         Some(FIRST_HASHED..) => return fail(place, format!("opcodes end at {}", FIRST_HASHED - 1)),
                         Some(opcode) => next_opcode.replace(opcode + 1).unwrap_or(opcode),
                         None => hashed_opcode(&form.signature()),
@@ -138,114 +160,4 @@ fn expand<'a>(machine: &Machine, entry: &Entry<'a>, drops_vectors: bool, all: &m
         }
     }
     Ok(())
-}
-
-fn span_of(member: &Member, key: &str) -> Span {
-    member.entry.get(key).map_or(member.entry.item.key_span, |item| item.span)
-}
-
-/// The form of a member with one list of operands. A load or store has no address yet.
-fn form(machine: &Machine, member: &Member, mut declared: Vec<Declared>) -> Result<Form> {
-    let family = member.entry.item.key.clone();
-    let mnemonic = member.text_or("mnemonic", &member.entry.item.key)?.into_owned();
-    if !operands::is_name(&mnemonic.replace('.', "_")) || mnemonic.starts_with('.') {
-        return fail(span_of(member, "mnemonic"), format!("'{mnemonic}' cannot be a mnemonic"));
-    }
-    let latency_class = member.text_or("latency", "alu").map_err(|error| {
-        error.help("name a latency class here, and give the class its number of cycles under [latency]")
-    })?;
-    numbers::class_index(machine, &latency_class, span_of(member, "latency"))?;
-    let action = action(machine, member, &mut declared)?;
-    let operands = declared.iter().zip(0..).map(|(operand, index)| {
-        let (read, written) = match &action {
-            Action::Compute(meaning) => (meaning.reads(Place::Operand(index)), meaning.writes(Place::Operand(index))),
-            Action::Load(_) => (false, true),
-            _ => (true, false),
-        };
-        let mut kind = operand.kind;
-        match (&mut kind, &action) {
-            (OperandKind::Immediate { bits }, _) => *bits = operand.ty.unwrap_or(machine.model.word()).bits(),
-            (OperandKind::Register(spec), Action::Load(_) | Action::Store(_)) if spec.reach == Reach::Bank => {
-                spec.reach = Reach::Memory;
-            }
-            (OperandKind::Register(spec), _) if written => spec.modifiers = None,
-            _ => {}
-        }
-        OperandSpec { name: operand.name.to_owned(), kind, read, written }
-    });
-    let (operands, latency_class) = (operands.collect(), latency_class.into_owned());
-    Ok(Form { family, mnemonic, operands, action, latency_class, latency: 0, occupancy: 0 })
-}
-
-fn action(machine: &Machine, member: &Member, declared: &mut [Declared]) -> Result<Action> {
-    let name = member.text_or("action", "compute")?;
-    let meaning = member.entry.get("meaning");
-    if name != "compute" && meaning.is_some() {
-        return fail(span_of(member, "meaning"), format!("an entry whose action is '{name}' has no meaning"));
-    }
-    Ok(match &*name {
-        "compute" => {
-            let Some(item) = meaning else {
-                return fail(member.entry.item.key_span, "this entry needs a meaning, such as \"d = add(d, s)\"");
-            };
-            let text = member.fill(item)?;
-            Action::Compute(typing::meaning(machine.model, &Syntax::parse(item, &text)?, declared)?)
-        }
-        "load" => Action::Load(access(machine, member, declared)?),
-        "store" => Action::Store(access(machine, member, declared)?),
-        "jump" => Action::Jump,
-        "call" => Action::Call,
-        "return" => Action::Return,
-        "bank" => Action::Bank,
-        "host" => Action::Host,
-        "halt" => Action::Halt,
-        _ => {
-            let error = Diagnostic::error(span_of(member, "action"), format!("unknown action '{name}'"));
-            return Err(error.suggest(&name, ACTIONS).help(format!("the actions are {}", ACTIONS.join(", "))));
-        }
-    })
-}
-
-fn access(machine: &Machine, member: &Member, declared: &[Declared]) -> Result<Access> {
-    let Some(file) = declared.first().and_then(|data| data.kind.file()).filter(|_| declared.len() == 1) else {
-        return fail(span_of(member, "operands"), "a load or store lists one register; its address is added for it");
-    };
-    let text = member.text_or("access", "whole")?;
-    let bits = match &*text {
-        "whole" => machine.bits(file).next_power_of_two(),
-        "s8" | "u8" => 8,
-        "s16" | "u16" => 16,
-        "u32" => 32,
-        "u64" => 64,
-        "u128" => 128,
-        _ => return fail(span_of(member, "access"), "an access is whole, s8, u8, s16, u16, u32, u64 or u128"),
-    };
-    Ok(Access { bytes: bits / 8, signed: text.starts_with('s'), space: 0 })
-}
-
-/// A load or store with each kind of address in each data space. Any other form stays as it is.
-fn with_addresses(machine: &Machine, form: Form) -> Vec<Form> {
-    if !form.has_address() {
-        return vec![form];
-    }
-    let mut spaces: Vec<u8> = machine.regions.iter().map(|region| region.space).collect();
-    spaces.sort_unstable();
-    spaces.dedup();
-    let operand = |name: &str, file, written| OperandSpec {
-        name: name.to_owned(),
-        kind: OperandKind::Register(register(file)),
-        read: true,
-        written,
-    };
-    let addressed = |space: u8, increments: bool| {
-        let mut form = form.clone();
-        if let (Action::Load(access) | Action::Store(access), 1..) = (&mut form.action, space) {
-            access.space = space;
-            form.mnemonic += &format!(".s{space}");
-        }
-        form.operands.push(operand("index", File::Index, increments));
-        form.operands.extend(increments.then(|| operand("modify", File::Modify, false)));
-        form
-    };
-    spaces.into_iter().flat_map(|space| [addressed(space, false), addressed(space, true)]).collect()
 }

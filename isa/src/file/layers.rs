@@ -102,10 +102,14 @@ impl Layers {
             self.name = name.text()?.to_owned();
         }
         for removal in table.take("remove").iter().flat_map(Item::list) {
-            match removal.text()?.strip_prefix("memory.") {
-                Some(region) if self.take_from("memory", region).is_some() => {}
-                Some(region) => return fail(removal.span, format!("there is no region '{region}' to remove")),
-                None => self.removals.push(removal.clone()),
+            match removal.text()?.split_once('.') {
+                Some((section @ ("memory" | "addressing"), name)) => {
+                    if self.take_from(section, name).is_none() {
+                        let kind = if section == "memory" { "region" } else { "addressing mode" };
+                        return fail(removal.span, format!("there is no {kind} '{name}' to remove"));
+                    }
+                }
+                _ => self.removals.push(removal.clone()),
             }
         }
         let mut heirs = Vec::new();

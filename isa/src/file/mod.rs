@@ -2,11 +2,14 @@
 //!
 //! `layers` merges a file, those that it extends and any `--set` into one `tree`. `numbers` reads the sizes,
 //! timing and memory map from that tree; `family` expands its instruction entries into forms, with the help of
-//! `entry`, `operands`, `expression` and `typing`; `patterns` lays out the compact encodings.
+//! `entry`, `form`, `operands`, `addressing`, `expression` and `typing`; `patterns` lays out the compact
+//! encodings.
 
+mod addressing;
 mod entry;
 mod expression;
 mod family;
+mod form;
 mod layers;
 mod numbers;
 mod operands;
@@ -17,6 +20,7 @@ mod typing;
 use zsim_diag::{Diagnostic, Report, Span};
 
 use crate::Machine;
+pub(crate) use addressing::default_modes as default_address_modes;
 use layers::Layers;
 
 /// The names of the built-in machines. The first is the default.
@@ -63,7 +67,8 @@ impl Machine {
         let mut retime = |setting: &String| {
             let (key, span) = layers.add_setting(setting)?;
             let known = retimed.settings().into_iter().map(|(key, _)| key).collect::<Vec<_>>();
-            let is_structure = ["instructions", "remove", "encoding", "sets"].iter().any(|part| key.starts_with(part));
+            let is_structure =
+                ["instructions", "addressing", "remove", "encoding", "sets"].iter().any(|part| key.starts_with(part));
             if !known.contains(&key) && !is_structure {
                 return Err(Diagnostic::error(span, format!("unknown key '{key}'")).suggest(&key, known));
             }
@@ -75,7 +80,7 @@ impl Machine {
         };
         let outcome = settings.iter().try_for_each(&mut retime);
         outcome.and_then(|()| numbers::check(&retimed, &layers.root)).map_err(|error| layers.report(error))?;
-        retimed.spread_classes();
+        retimed.spread_timing();
         *self = retimed;
         Ok(())
     }

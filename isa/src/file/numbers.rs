@@ -8,7 +8,7 @@ use super::{Result, fail};
 use crate::keys::KEYS;
 use crate::{LatencyClass, Machine, Region};
 
-const OTHER_KEYS: [&str; 11] = [
+const OTHER_KEYS: [&str; 12] = [
     "extends",
     "name",
     "remove",
@@ -18,6 +18,7 @@ const OTHER_KEYS: [&str; 11] = [
     "occupancy",
     "memory",
     "sets",
+    "addressing",
     "instructions",
     "encoding",
 ];

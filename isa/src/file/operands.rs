@@ -10,7 +10,7 @@ use zsim_diag::{Diagnostic, Span};
 
 use super::{Result, fail};
 use crate::check::MAX_OPERANDS;
-use crate::{File, Machine, OperandKind, Reach, RegisterSpec, Type};
+use crate::{File, Machine, Meaning, OperandKind, OperandSpec, Place, Reach, RegisterSpec, Type};
 
 /// The most operand lists that the alternatives in one string stand for.
 const MAX_ALTERNATIVES: usize = 256;
@@ -24,12 +24,26 @@ pub(super) struct Declared<'a> {
     pub ty: Option<Type>,
 }
 
+impl Declared<'_> {
+    /// The finished operand, once the meaning that has it at this position has been typed.
+    pub fn spec(&self, machine: &Machine, meaning: &Meaning, position: u8) -> OperandSpec {
+        let (read, written) = (meaning.reads(Place::Operand(position)), meaning.writes(Place::Operand(position)));
+        let mut kind = self.kind;
+        match &mut kind {
+            OperandKind::Immediate { bits } => *bits = self.ty.unwrap_or(machine.model.word()).bits(),
+            OperandKind::Register(spec) if written => spec.modifiers = None,
+            _ => {}
+        }
+        OperandSpec { name: self.name.to_owned(), kind, read, written }
+    }
+}
+
 pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-pub(super) fn register(file: File) -> RegisterSpec {
+fn register(file: File) -> RegisterSpec {
     RegisterSpec { file, pair: false, reach: Reach::Any, modifiers: None }
 }
 

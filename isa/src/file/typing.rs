@@ -10,7 +10,7 @@ use zsim_diag::{Diagnostic, Span};
 use super::expression::Syntax;
 use super::operands::Declared;
 use super::{Result, fail};
-use crate::{DataModel, Meaning, Node, NodeId, Op, OperandKind, Place, Scalar, Shape, Term, Type, mask};
+use crate::{DataModel, Meaning, NodeId, Op, OperandKind, Place, Scalar, Shape, Term, Type, mask};
 
 const MAX_NODES: usize = 1000;
 
@@ -39,48 +39,79 @@ struct Typer<'a, 'b> {
 
 /// Types a meaning, and settles the types of its immediates and numbers.
 pub(super) fn meaning(model: DataModel, syntax: &Syntax, operands: &mut [Declared]) -> Result<Meaning> {
-    let referents = Vec::with_capacity(syntax.expressions.len());
-    let mut typer = Typer { model, syntax, operands, referents, built: Vec::new(), meaning: Meaning::default() };
-    for index in 0..syntax.expressions.len() {
-        let found = typer.resolve(index)?;
-        typer.referents.push(found);
-    }
-    for (index, assignment) in syntax.assignments.iter().enumerate() {
-        let (name, span) = (assignment.name, syntax.span(&assignment.offsets));
-        if syntax.assignments[..index].iter().any(|earlier| earlier.name == name) {
-            return fail(span, format!("'{name}' is assigned twice; assignments happen at once"));
-        }
-        let is_used =
-            |(referent, _): &(Referent, _)| matches!(referent, Referent::Named(to) if *to == assignment.value);
-        match typer.place(name) {
-            Some((place, Some(ty))) => {
-                let value = typer.build(assignment.value, ty)?;
-                typer.meaning.results.push((place, value));
-            }
-            Some(_) => return fail(span, format!("'{name}' is not a register, so it cannot be assigned")),
-            None if typer.referents.iter().any(is_used) => {}
-            None => {
-                let error = Diagnostic::error(span, format!("'{name}' is not an operand, and nothing uses it"));
-                return Err(error.suggest(name, typer.names()));
-            }
-        }
-    }
+    let mut typer = Typer::new(model, syntax, operands, Meaning::default())?;
+    typer.assign_all()?;
     Ok(typer.meaning)
 }
 
-impl Typer<'_, '_> {
+/// Types the address and the update of an addressing mode as one meaning, and gives the node of the address.
+pub(super) fn addressing(
+    model: DataModel,
+    address: &Syntax,
+    update: Option<&Syntax>,
+    operands: &mut [Declared],
+) -> Result<(Meaning, NodeId)> {
+    let mut typer = Typer::new(model, address, operands, Meaning::default())?;
+    let address = typer.build(address.expressions.len() - 1, model.offset())?;
+    let mut meaning = typer.meaning;
+    if let Some(update) = update {
+        let mut typer = Typer::new(model, update, operands, meaning)?;
+        typer.assign_all()?;
+        meaning = typer.meaning;
+    }
+    Ok((meaning, address))
+}
+
+impl<'a, 'b> Typer<'a, 'b> {
+    /// Makes the pass upwards. The nodes that are built later are added to `meaning`.
+    fn new(model: DataModel, syntax: &'a Syntax, operands: &'a mut [Declared<'b>], meaning: Meaning) -> Result<Self> {
+        let referents = Vec::with_capacity(syntax.expressions.len());
+        let mut typer = Typer { model, syntax, operands, referents, built: Vec::new(), meaning };
+        for index in 0..syntax.expressions.len() {
+            let found = typer.resolve(index)?;
+            typer.referents.push(found);
+        }
+        Ok(typer)
+    }
+
+    /// Makes the pass downwards from each assignment to a register.
+    fn assign_all(&mut self) -> Result<()> {
+        let syntax = self.syntax;
+        for (index, assignment) in syntax.assignments.iter().enumerate() {
+            let (name, span) = (assignment.name, syntax.span(&assignment.offsets));
+            if syntax.assignments[..index].iter().any(|earlier| earlier.name == name) {
+                return fail(span, format!("'{name}' is assigned twice; assignments happen at once"));
+            }
+            let is_used =
+                |(referent, _): &(Referent, _)| matches!(referent, Referent::Named(to) if *to == assignment.value);
+            match self.place(name) {
+                Some((place, Some(ty))) => {
+                    let value = self.build(assignment.value, ty)?;
+                    self.meaning.results.push((place, value));
+                }
+                Some(_) => return fail(span, format!("'{name}' is not a register, so it cannot be assigned")),
+                None if self.referents.iter().any(is_used) => {}
+                None => {
+                    let error = Diagnostic::error(span, format!("'{name}' is not an operand, and nothing uses it"));
+                    return Err(error.suggest(name, self.names()));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn span(&self, index: usize) -> Span {
         self.syntax.span(&self.syntax.expressions[index].offsets)
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        self.operands.iter().map(|operand| operand.name).chain(["carry"])
+        self.operands.iter().map(|operand| operand.name).filter(|name| !name.is_empty()).chain(["carry"])
     }
 
     fn place(&self, name: &str) -> Option<(Place, Option<Type>)> {
         let operand = self.operands.iter().position(|operand| operand.name == name);
         let operand = operand.map(|index| (Place::Operand(index as u8), self.operands[index].ty));
-        operand.or((name == "carry").then_some((Place::Carry, Some(Type::BOOL))))
+        operand.or((name == "carry").then_some((Place::CARRY, Some(Type::BOOL))))
     }
 
     /// The own type of the first of these expressions to have one.
@@ -145,15 +176,6 @@ impl Typer<'_, '_> {
         Ok((op.map_or(Referent::Resize, Referent::Op), ty))
     }
 
-    fn add(&mut self, term: Term, ty: Type) -> NodeId {
-        let (node, nodes) = (Node { term, ty }, &mut self.meaning.nodes);
-        let index = nodes.iter().position(|&earlier| earlier == node).unwrap_or_else(|| {
-            nodes.push(node);
-            nodes.len() - 1
-        });
-        NodeId(index as u16)
-    }
-
     fn build(&mut self, index: usize, ty: Type) -> Result<NodeId> {
         let syntax = self.syntax;
         let word = syntax.expressions[index].word;
@@ -174,10 +196,10 @@ impl Typer<'_, '_> {
         }
         match referent {
             Referent::Number => match constant(word, ty) {
-                Some(value) => Ok(self.add(Term::Constant(value), ty)),
+                Some(value) => Ok(self.meaning.add(Term::Constant(value), ty)),
                 None => fail(self.span(index), format!("'{word}' is not a number that {ty} holds")),
             },
-            Referent::Place(place) => Ok(self.add(Term::Read(place), ty)),
+            Referent::Place(place) => Ok(self.meaning.add(Term::Read(place), ty)),
             Referent::Named(value) => {
                 let same = |&&(named, node): &&(usize, NodeId)| named == value && self.meaning.node(node).ty == ty;
                 if let Some(&(_, node)) = self.built.iter().find(same) {
@@ -224,7 +246,7 @@ impl Typer<'_, '_> {
             let types = types.iter().map(Type::to_string).collect::<SmallVec<[_; 3]>>().join(", ");
             return fail(self.span(index), format!("'{}' cannot make {ty} from {types}", op.name()));
         }
-        Ok(self.add(Term::Apply(op, nodes), ty))
+        Ok(self.meaning.add(Term::Apply(op, nodes), ty))
     }
 
     /// The type of a conversion's argument that has none of its own.

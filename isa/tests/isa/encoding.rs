@@ -114,7 +114,7 @@ fn a_stored_machine_comes_back_whole_and_damage_never_panics() {
             for _ in 0..200 {
                 let Some((instruction, _)) = loaded.decode(&random.random::<[u16; 9]>(), 0) else { continue };
                 assert!(!loaded.display(&instruction).to_string().is_empty());
-                if let Action::Compute(meaning) = &loaded.form(instruction.form).action {
+                if let Some(meaning) = loaded.form(instruction.form).computation() {
                     meaning.evaluate(&mut Vec::new(), |_| random.random());
                 }
             }

@@ -6,7 +6,7 @@ use crate::{extend, find};
 
 /// The results of a form's meaning, given its operands' values.
 fn results(machine: &Machine, signature: &str, operands: &[u128]) -> Vec<u128> {
-    let Action::Compute(meaning) = &find(machine, signature).unwrap().1.action else { panic!("{signature}") };
+    let Some(meaning) = find(machine, signature).unwrap().1.computation() else { panic!("{signature}") };
     let mut values = Vec::new();
     let read = |place| if let Place::Operand(index) = place { operands[usize::from(index)] } else { 0 };
     meaning.evaluate(&mut values, read).unwrap();

@@ -6,8 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
-use zsim_isa::Action;
-
 use crate::program::{Flow, Program};
 
 impl Program<'_> {
@@ -19,7 +17,7 @@ impl Program<'_> {
         let mut own: Vec<_> = own.filter_map(|(pc, instruction)| Some((block_of(pc)?, pc, instruction))).collect();
         own.sort_by_key(|&(block, pc, _)| (block, pc));
         let anchor = own.iter().find(|(_, pc, instruction)| {
-            self.flow(*pc).0 != Flow::Onward || matches!(self.machine().form(instruction.form).action, Action::Store(_))
+            self.flow(*pc).0 != Flow::Onward || self.machine().form(instruction.form).effects.is_store()
         });
         let (block @ (_, start), ..) = *anchor.or(own.last())?;
         let first_in = |block| own.partition_point(|it| it.0 < block);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use zsim_asm::{Executable, LineTable, code_address, parcel_at};
-use zsim_isa::{Action, Instruction, Machine, Operand, Register};
+use zsim_isa::{Instruction, Machine, Register, TransferKind};
 use zsim_report::source::{Source, SourceFinder};
 
 use crate::dwarf::{CallFrames, Dwarf, Scope};
@@ -123,10 +123,10 @@ impl<'a> Program<'a> {
     pub(crate) fn flow(&self, pc: u32) -> (Flow, u32) {
         *self.flows.borrow_mut().entry(pc).or_insert_with(|| {
             let Some((instruction, length)) = self.decode(pc) else { return (Flow::Onward, pc + 1) };
-            let flow = match self.machine().form(instruction.form).action {
-                Action::Jump => Flow::Jump,
-                Action::Call => Flow::Call,
-                Action::Return => Flow::Return,
+            let flow = match self.machine().form(instruction.form).effects.transfer_kind() {
+                Some(TransferKind::Jump) => Flow::Jump,
+                Some(TransferKind::Call) => Flow::Call,
+                Some(TransferKind::Return) => Flow::Return,
                 _ => Flow::Onward,
             };
             (flow, pc + length)
@@ -141,10 +141,7 @@ impl<'a> Program<'a> {
 
     /// Where a jump or a call goes, if it says so itself.
     pub(crate) fn target(&self, instruction: &Instruction) -> Option<u32> {
-        match (&self.machine().form(instruction.form).action, instruction.operands.first()?) {
-            (Action::Jump | Action::Call, &Operand::Value { value, .. }) => Some(value as u32),
-            _ => None,
-        }
+        instruction.direct_target(self.machine().form(instruction.form))
     }
 
     /// Where the function around a parcel has put its arguments in their places. In optimised code and in assembly,

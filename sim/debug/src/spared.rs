@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
-use zsim_isa::{Action, File, Instruction, Machine, Operand, OperandKind, Register};
+use zsim_isa::{Instruction, Machine, Register};
 
 use crate::program::{Flow, Program};
 use crate::stack::registers;
@@ -15,20 +15,7 @@ const MAX_FUNCTIONS: usize = 64;
 
 /// The registers that an instruction may write.
 pub fn written(machine: &Machine, instruction: &Instruction) -> Vec<Register> {
-    let form = machine.form(instruction.form);
-    let mut written = match form.action {
-        Action::Call => vec![Register::LINK],
-        Action::Host => vec![Register::new(File::General, 0)],
-        Action::Compute(_) => vec![Register::CARRY],
-        _ => Vec::new(),
-    };
-    for (operand, spec) in instruction.operands.iter().zip(&form.operands).filter(|(_, spec)| spec.written) {
-        if let (Operand::Register(register, _), OperandKind::Register(spec)) = (*operand, spec.kind) {
-            written.push(register);
-            written.extend(spec.pair.then(|| Register::new(register.file, register.number + 1)));
-        }
-    }
-    written
+    machine.timing(instruction, 0).written().collect()
 }
 
 impl Program<'_> {

@@ -101,8 +101,8 @@ impl Activation {
         homes.retain(|&(register, _)| register != machine.stack_pointer());
         homes.extend(self.base.map(|base| (machine.stack_pointer(), Home::Known(base))));
         let mut returned = Activation { pc: 0, base: None, homes: Some(homes), spared: Rc::default() };
-        let pc = returned.register(simulator, Register::LINK)? as u32;
-        returned.homes.iter_mut().for_each(|homes| homes.retain(|&(register, _)| register != Register::LINK));
+        let pc = returned.register(simulator, machine.link_register())? as u32;
+        returned.homes.iter_mut().for_each(|homes| homes.retain(|&(register, _)| register != machine.link_register()));
         let is_code = (2..=program.executable.code.len() as u32).contains(&pc);
         let caller = is_code.then(|| Activation::new(program, simulator, pc, returned.homes))?;
         // Only the innermost may have taken no stack, so even a corrupt chain ends.

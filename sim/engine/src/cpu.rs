@@ -8,9 +8,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use zsim_asm::Executable;
 use zsim_host::{BadAddress, Guest, Halt, Host};
-use zsim_isa::{Access, Action, Form, Machine, Meaning, OperandKind, Place, RegisterSpec, mask, signed};
+use zsim_isa::eval::Environment;
+use zsim_isa::{Form, Machine, Place, mask};
 
-use crate::decode::{Binding, Decoded, MemoryOperands, is_code, transfer_kind};
+use crate::decode::{Binding, Decoded, is_code};
 use crate::memory::Memory;
 use crate::slot::{self, Slot};
 use crate::{AccessError, Cause, Fault, Stop, TransferKind, Watch, WatchHit};
@@ -42,7 +43,7 @@ pub(crate) struct Cpu {
 
 /// What an instruction did that bears on its timing.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Effect {
+pub(crate) struct Outcome {
     pub(crate) suppressed: bool,
     pub(crate) taken: Option<TransferKind>,
     pub(crate) wait_states: u32,
@@ -95,114 +96,23 @@ impl Cpu {
 
     /// Runs the instruction at `pc`, which starts at cycle `start`, or changes nothing.
     #[inline]
-    pub(crate) fn execute(&mut self, program: &Executable, decoded: &Decoded, start: u64) -> Result<Effect, Refusal> {
-        let (machine, mut effect) = (&program.machine, Effect::default());
+    pub(crate) fn execute(&mut self, program: &Executable, decoded: &Decoded, start: u64) -> Result<Outcome, Refusal> {
         let guard = decoded.instruction.guard;
         if guard.is_some_and(|guard| (self.word(slot::predicate(guard.predicate)) != 0) == guard.negated) {
             self.control.pc = decoded.next;
-            return Ok(Effect { suppressed: true, ..effect });
+            return Ok(Outcome { suppressed: true, ..Outcome::default() });
         }
         if !decoded.is_legal_in(self.control.bank) {
-            return Err(decoded.broken_rule(machine, self.control.bank).into());
+            return Err(decoded.broken_rule(&program.machine, self.control.bank).into());
         }
-        let form = decoded.form(machine);
-        match &form.action {
-            Action::Compute(meaning) => self.compute(machine, decoded, form, meaning)?,
-            Action::Load(access) => effect = self.load(machine, decoded.memory_operands(), *access)?,
-            Action::Store(access) => effect = self.store(machine, decoded.memory_operands(), *access)?,
-            Action::Jump | Action::Call | Action::Return => {
-                self.transfer(program, decoded, form)?;
-                return Ok(Effect { taken: transfer_kind(&form.action), ..effect });
-            }
-            Action::Bank => self.control.bank = decoded.number().unwrap_or(0),
-            Action::Host => self.call_host(machine, decoded.number().unwrap_or(0), start)?,
-            Action::Halt => self.control.exit_status = Some(self.word(slot::R0) as u8),
-        }
-        self.control.pc = decoded.next;
-        Ok(effect)
-    }
 
-    fn compute(&mut self, machine: &Machine, decoded: &Decoded, form: &Form, meaning: &Meaning) -> Result<(), Cause> {
-        let (slots, word_bits) = (self.memory.slots(), machine.model.word_bits);
-        let read = |place| match decoded.binding(form, place) {
-            Binding::Value(value) => value.into(),
-            Binding::Register(slot) => slot::read(slots, slot),
-            Binding::Pair(low) => slot::read(slots, slot::partner(low)) << word_bits | slot::read(slots, low),
-            Binding::Modified(slot, modifiers) => match modified_type(form, place) {
-                Some(ty) => modifiers.apply(ty, slot::read(slots, slot)),
-                None => slot::read(slots, slot),
-            },
-        };
-        meaning.evaluate(&mut self.values, read).ok_or(Cause::DivisionByZero)?;
-        if decoded.results.contains(&self.stack_pointer) {
-            for &(place, node) in &meaning.results {
-                if matches!(decoded.binding(form, place), Binding::Register(slot) if slot == self.stack_pointer) {
-                    self.check_stack(self.stack_pointer, self.values[usize::from(node.0)] as u32)?;
-                }
-            }
-        }
-        for &(place, node) in &meaning.results {
-            let value = self.values[usize::from(node.0)];
-            match decoded.binding(form, place) {
-                Binding::Register(slot) | Binding::Modified(slot, _) => self.set(slot, value),
-                Binding::Pair(low) => {
-                    self.set(low, value & mask(word_bits));
-                    self.set(slot::partner(low), value >> word_bits);
-                }
-                Binding::Value(_) => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn load(&mut self, machine: &Machine, operands: MemoryOperands, access: Access) -> Result<Effect, Cause> {
-        let (address, effect) = self.address(machine, &operands, access, false)?;
-        let mut bytes = [0; 16];
-        bytes[..access.bytes as usize].copy_from_slice(self.memory.bytes(access.space, address, access.bytes));
-        let raw = u128::from_le_bytes(bytes);
-        let extended = if access.signed { signed(raw, 8 * access.bytes) as u128 } else { raw };
-        let (data, value) = (slot::of(operands.data), extended & mask(machine.bits(operands.data.file)));
-        self.check_stack(data, value as u32)?;
-        self.finish_access(&operands, access, address, false);
-        self.set(data, value);
-        Ok(effect)
-    }
-
-    fn store(&mut self, machine: &Machine, operands: MemoryOperands, access: Access) -> Result<Effect, Cause> {
-        let (address, effect) = self.address(machine, &operands, access, true)?;
-        let value = signed(slot::read(self.memory.slots(), slot::of(operands.data)), machine.bits(operands.data.file));
-        let bytes = &value.to_le_bytes()[..access.bytes as usize];
-        self.memory.bytes_mut(access.space, address, access.bytes).copy_from_slice(bytes);
-        self.finish_access(&operands, access, address, true);
-        Ok(effect)
-    }
-
-    /// The checked address of an access, and its effect.
-    fn address(
-        &self,
-        machine: &Machine,
-        operands: &MemoryOperands,
-        Access { space, bytes, .. }: Access,
-        write: bool,
-    ) -> Result<(u32, Effect), Cause> {
-        let mut address = self.word(operands.index);
-        if let Some(modify) = operands.modify {
-            address = address.wrapping_add(self.word(modify)) & mask(machine.model.pointer_bits) as u32;
-            self.check_stack(operands.index, address)?;
-        }
-        let fault = |error| Cause::Access { error, space, address, bytes, write };
-        let region = self.memory.region(space, address, bytes, write).map_err(fault)?;
-        if address & (machine.model.align_for(bytes) - 1) != 0 {
-            return Err(fault(AccessError::Misaligned));
-        }
-        Ok((address, Effect { wait_states: region.wait_states, origin: Some(region.origin), ..Effect::default() }))
-    }
-
-    fn finish_access(&mut self, operands: &MemoryOperands, access: Access, address: u32, write: bool) {
-        if operands.modify.is_some() {
-            self.set(operands.index, address.into());
-        }
-        self.note_access(access.space, address, access.bytes, write);
+        let mut values = std::mem::take(&mut self.values);
+        let form = decoded.form(&program.machine);
+        let mut execution =
+            Execution { cpu: self, program, decoded, form, start, accessed: None, outcome: Outcome::default() };
+        let outcome = execution.run(&mut values);
+        self.values = values;
+        outcome
     }
 
     fn note_access(&mut self, space: u8, address: u32, bytes: u32, write: bool) {
@@ -213,20 +123,7 @@ impl Cpu {
         }
     }
 
-    fn transfer(&mut self, program: &Executable, decoded: &Decoded, form: &Form) -> Result<(), Cause> {
-        let target = decoded.number().unwrap_or_else(|| self.word(decoded.target_slot()));
-        if !is_code(program, target) {
-            return Err(Cause::OutsideCode(target));
-        }
-        if form.action == Action::Call {
-            self.set(slot::LINK, u128::from(decoded.next) & mask(program.machine.model.pointer_bits));
-        }
-        self.control.pc = target;
-        Ok(())
-    }
-
-    fn call_host(&mut self, machine: &Machine, number: u32, start: u64) -> Result<(), Refusal> {
-        let words = [0, 1, 2].map(|number| self.word(slot::general(number)));
+    fn call_host(&mut self, machine: &Machine, number: u32, words: [u32; 3], start: u64) -> Result<u32, Refusal> {
         let word_bits = machine.model.word_bits;
         let mut guest =
             Caller { memory: &mut self.memory, word_bits, start, accesses: Default::default(), refused: None };
@@ -249,8 +146,7 @@ impl Cpu {
         for (address, bytes, write) in accesses {
             self.note_access(0, address, bytes, write);
         }
-        self.set(slot::R0, u128::from(word) & mask(word_bits));
-        Ok(())
+        Ok(word)
     }
 
     fn check_stack(&self, slot: Slot, pointer: u32) -> Result<(), Cause> {
@@ -269,13 +165,131 @@ impl Cpu {
     }
 }
 
-/// The float type at which an operand takes its sign modifiers.
-pub(crate) fn modified_type(form: &Form, place: Place) -> Option<zsim_isa::Type> {
-    let Place::Operand(index) = place else { return None };
-    let OperandKind::Register(RegisterSpec { modifiers, .. }) = form.operands[usize::from(index)].kind else {
-        return None;
-    };
-    modifiers
+/// One instruction on its way through the plain path.
+struct Execution<'a> {
+    cpu: &'a mut Cpu,
+    program: &'a Executable,
+    decoded: &'a Decoded,
+    form: &'a Form,
+    start: u64,
+    accessed: Option<Accessed>,
+    outcome: Outcome,
+}
+
+/// An access that has passed its checks.
+#[derive(Clone, Copy)]
+struct Accessed {
+    space: u8,
+    address: u32,
+    bytes: u32,
+    write: bool,
+}
+
+impl Execution<'_> {
+    /// Evaluates the meaning, checks all its results, and only then writes any.
+    #[inline]
+    fn run(&mut self, values: &mut Vec<u128>) -> Result<Outcome, Refusal> {
+        let meaning = &self.form.meaning;
+        meaning.evaluate_in(self, values)?;
+        for &(place, node) in &meaning.results {
+            self.check_result(place, values[node.index()], meaning.node(node).ty.bits() / 8, values)?;
+        }
+
+        if let Some(Accessed { space, address, bytes, write }) = self.accessed {
+            self.cpu.note_access(space, address, bytes, write);
+        }
+        self.cpu.control.pc = self.decoded.next;
+        for &(place, node) in &meaning.results {
+            self.write_result(place, values[node.index()]);
+        }
+        Ok(self.outcome)
+    }
+
+    #[inline]
+    fn check_result(&mut self, place: Place, value: u128, bytes: u32, values: &[u128]) -> Result<(), Cause> {
+        match place {
+            Place::Memory { space, address } => {
+                self.check_access(Accessed { space, address: values[address.index()] as u32, bytes, write: true })
+            }
+            Place::Pc if !is_code(self.program, value as u32) => Err(Cause::OutsideCode(value as u32)),
+            _ => match self.decoded.slot_of(place) {
+                Some(slot) => self.cpu.check_stack(slot, value as u32),
+                None => Ok(()),
+            },
+        }
+    }
+
+    fn check_access(&mut self, access: Accessed) -> Result<(), Cause> {
+        let Accessed { space, address, bytes, write } = access;
+        let fault = |error| Cause::Access { error, space, address, bytes, write };
+        let region = self.cpu.memory.region(space, address, bytes, write).map_err(fault)?;
+        if address & (self.program.machine.model.align_for(bytes) - 1) != 0 {
+            return Err(fault(AccessError::Misaligned));
+        }
+        (self.outcome.wait_states, self.outcome.origin) = (region.wait_states, Some(region.origin));
+        self.accessed = Some(access);
+        Ok(())
+    }
+
+    #[inline]
+    fn write_result(&mut self, place: Place, value: u128) {
+        match place {
+            Place::Operand(_) | Place::Register(_) => match self.decoded.binding(self.form, place) {
+                Binding::Register(slot) | Binding::Modified(slot, ..) => self.cpu.set(slot, value),
+                Binding::Pair(low) => {
+                    let word_bits = self.program.machine.model.word_bits;
+                    self.cpu.set(low, value & mask(word_bits));
+                    self.cpu.set(slot::partner(low), value >> word_bits);
+                }
+                Binding::Value(_) => {}
+            },
+            Place::Memory { .. } => {
+                let Accessed { space, address, bytes, .. } = self.accessed.expect("the store has been checked");
+                self.cpu
+                    .memory
+                    .bytes_mut(space, address, bytes)
+                    .copy_from_slice(&value.to_le_bytes()[..bytes as usize]);
+            }
+            Place::Pc => {
+                self.cpu.control.pc = value as u32;
+                self.outcome.taken = self.form.effects.transfer_kind();
+            }
+            Place::Bank => self.cpu.control.bank = value as u32,
+            Place::ExitStatus => self.cpu.control.exit_status = Some(value as u8),
+        }
+    }
+}
+
+impl Environment for Execution<'_> {
+    type Fault = Refusal;
+
+    #[inline]
+    fn read(&mut self, place: Place) -> u128 {
+        let slots = self.cpu.memory.slots();
+        match self.decoded.binding(self.form, place) {
+            Binding::Value(value) => value.into(),
+            Binding::Register(slot) => slot::read(slots, slot),
+            Binding::Pair(low) => {
+                slot::read(slots, slot::partner(low)) << self.program.machine.model.word_bits | slot::read(slots, low)
+            }
+            Binding::Modified(slot, modifiers, ty) => modifiers.apply(ty, slot::read(slots, slot)),
+        }
+    }
+
+    fn load(&mut self, space: u8, address: u32, bytes: u32) -> Result<u128, Refusal> {
+        self.check_access(Accessed { space, address, bytes, write: false })?;
+        let mut loaded = [0; 16];
+        loaded[..bytes as usize].copy_from_slice(self.cpu.memory.bytes(space, address, bytes));
+        Ok(u128::from_le_bytes(loaded))
+    }
+
+    fn call_host(&mut self, number: u32, arguments: [u32; 3]) -> Result<u32, Refusal> {
+        self.cpu.call_host(&self.program.machine, number, arguments, self.start)
+    }
+
+    fn division_by_zero(&mut self) -> Refusal {
+        Cause::DivisionByZero.into()
+    }
 }
 
 /// The program, as one host call sees it.

@@ -2,94 +2,51 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
 use zsim_asm::Executable;
 use zsim_isa::{
-    Access, Action, File, Form, Instruction, Machine, Modifiers, Operand, OperandKind, Place, Reach, Register,
-    RegisterSpec, Type,
+    Form, Instruction, Machine, MemoryAccess, Modifiers, Operand, OperandKind, Place, Reach, Register, RegisterSpec,
+    Type,
 };
 
+use crate::Cause;
 use crate::slot::{self, Slot};
 use crate::transfer::Functions;
-use crate::{Cause, TransferKind};
 
 #[derive(Clone)]
 pub(crate) struct Decoded {
     pub(crate) instruction: Instruction,
     /// The parcel after it.
     pub(crate) next: u32,
-    /// Every register that it reads or writes, its guard included.
-    pub(crate) touched: SmallVec<[Slot; 8]>,
-    /// The registers that are ready only after its latency.
-    pub(crate) results: SmallVec<[Slot; 4]>,
-    pub(crate) long_immediate: bool,
     /// Bit `n` is set if it may run in bank `n`.
     legal_banks: u8,
-    /// How many of its operands are far, in each bank.
-    far_operands: [u8; 8],
 }
 
-/// What an operand or the carry stands for in one instruction.
+/// What an operand, an implicit register or the value of `pc` stands for in one instruction.
 #[derive(Clone, Copy)]
 pub(crate) enum Binding {
     Value(u64),
     Register(Slot),
     /// The slot of the low half.
     Pair(Slot),
-    /// A float source with at least one sign modifier.
-    Modified(Slot, Modifiers),
+    /// A float source with at least one sign modifier, and the type at which those apply.
+    Modified(Slot, Modifiers, Type),
 }
 
 impl Decoded {
     pub(crate) fn at(executable: &Executable, pc: u32) -> Option<Decoded> {
         let machine = &executable.machine;
         let (instruction, length) = machine.decode(&executable.code, pc).filter(|_| pc != 0)?;
-        let form = machine.form(instruction.form);
-        let (mut touched, mut results) = (SmallVec::new(), SmallVec::new());
-        let (mut long_immediate, mut legal_banks, mut far_operands) = (false, u8::MAX, [0; 8]);
-        for (index, (operand, spec)) in instruction.operands.iter().zip(&form.operands).enumerate() {
-            match (*operand, spec.kind) {
-                (Operand::Register(register, _), OperandKind::Register(kind)) => {
-                    let slots = [slot::of(register), slot::partner(slot::of(register))];
-                    let slots = &slots[..1 + usize::from(kind.pair)];
-                    touched.extend_from_slice(slots);
-                    if matches!((&form.action, index), (Action::Compute(_), _) | (Action::Load(_), 0)) && spec.written {
-                        results.extend_from_slice(slots);
-                    }
-                    if register.file == File::General {
-                        let home = machine.bank_of(register) as usize;
-                        far_operands = std::array::from_fn(|bank| far_operands[bank] + u8::from(bank != home));
-                        legal_banks &= banks_that_reach(machine, kind, register);
-                    }
-                }
-                (Operand::Value { value, symbolic }, OperandKind::Immediate { bits }) => {
-                    long_immediate = symbolic || machine.is_long(value, bits);
-                }
-                _ => {}
+        let mut legal_banks = u8::MAX;
+        for (operand, spec) in instruction.operands.iter().zip(&machine.form(instruction.form).operands) {
+            if let (Operand::Register(register, _), OperandKind::Register(kind)) = (*operand, spec.kind) {
+                legal_banks &= banks_that_reach(machine, kind, register);
             }
         }
-        match &form.action {
-            Action::Compute(meaning) if meaning.writes(Place::Carry) => results.push(slot::CARRY),
-            Action::Compute(meaning) if meaning.reads(Place::Carry) => touched.push(slot::CARRY),
-            Action::Call => results.push(slot::LINK),
-            Action::Return => touched.push(slot::LINK),
-            _ => {}
-        }
-        touched.extend(results.last().copied().filter(|last| !touched.contains(last)));
-        touched.extend(instruction.guard.map(|guard| slot::predicate(guard.predicate)));
-        Some(Decoded { instruction, next: pc + length, touched, results, long_immediate, legal_banks, far_operands })
+        Some(Decoded { instruction, next: pc + length, legal_banks })
     }
 
     pub(crate) fn form<'a>(&self, machine: &'a Machine) -> &'a Form {
         machine.form(self.instruction.form)
-    }
-
-    pub(crate) fn result_latency(&self, machine: &Machine) -> u32 {
-        if self.results.is_empty() { 0 } else { self.form(machine).latency }
-    }
-
-    pub(crate) fn far_operands(&self, bank: u32) -> u32 {
-        self.far_operands[bank as usize].into()
     }
 
     pub(crate) fn is_legal_in(&self, bank: u32) -> bool {
@@ -113,64 +70,52 @@ impl Decoded {
         cause.unwrap_or(Cause::IllegalInstruction)
     }
 
+    /// Memory, the bank and the exit status have no binding.
     #[inline]
     pub(crate) fn binding(&self, form: &Form, place: Place) -> Binding {
-        let Place::Operand(index) = place else { return Binding::Register(slot::CARRY) };
-        match (self.instruction.operands[usize::from(index)], form.operands[usize::from(index)].kind) {
-            (Operand::Value { value, .. }, _) => Binding::Value(value),
-            (Operand::Register(register, _), OperandKind::Register(RegisterSpec { pair: true, .. })) => {
-                Binding::Pair(slot::of(register))
+        let position = match place {
+            Place::Operand(position) => position,
+            Place::Register(register) => return Binding::Register(slot::of(register)),
+            Place::Pc => return Binding::Value(self.next.into()),
+            Place::Memory { .. } | Place::Bank | Place::ExitStatus => unreachable!("{place:?} is in no slot"),
+        };
+        let (register, modifiers) = match self.instruction.operands[usize::from(position)] {
+            Operand::Value { value, .. } => return Binding::Value(value),
+            Operand::Register(register, modifiers) => (slot::of(register), modifiers),
+        };
+        match form.operand(position).kind {
+            OperandKind::Register(RegisterSpec { pair: true, .. }) => Binding::Pair(register),
+            OperandKind::Register(RegisterSpec { modifiers: Some(ty), .. }) if modifiers != Modifiers::default() => {
+                Binding::Modified(register, modifiers, ty)
             }
-            (Operand::Register(register, modifiers), _) if modifiers != Modifiers::default() => {
-                Binding::Modified(slot::of(register), modifiers)
-            }
-            (Operand::Register(register, _), _) => Binding::Register(slot::of(register)),
+            _ => Binding::Register(register),
         }
     }
 
-    /// The register at this position, if there is one.
-    pub(crate) fn register(&self, index: usize) -> Option<Register> {
-        match self.instruction.operands.get(index)? {
-            Operand::Register(register, _) => Some(*register),
-            Operand::Value { .. } => None,
-        }
-    }
-
-    /// The first operand of a direct jump or call, `bank` or `host`.
-    pub(crate) fn number(&self) -> Option<u32> {
-        match self.instruction.operands.first()? {
-            Operand::Value { value, .. } => Some(*value as u32),
-            Operand::Register(..) => None,
-        }
+    /// The slot of the single register in a place.
+    pub(crate) fn slot_of(&self, place: Place) -> Option<Slot> {
+        self.instruction.register_in(place).map(slot::of)
     }
 
     /// The slot that holds the target of an indirect jump or call, or of a return.
-    pub(crate) fn target_slot(&self) -> Slot {
-        self.register(0).map_or(slot::LINK, slot::of)
+    pub(crate) fn target_slot(&self, form: &Form) -> Option<Slot> {
+        self.slot_of(form.effects.transfer?.target)
     }
 
-    /// The operands of a load or store.
-    pub(crate) fn memory_operands(&self) -> MemoryOperands {
-        let register = |index| self.register(index).expect("the machine's check gives an access its registers");
-        MemoryOperands { data: register(0), index: slot::of(register(1)), modify: self.register(2).map(slot::of) }
+    /// The slot in which a call leaves its return address.
+    pub(crate) fn link_slot(&self, form: &Form) -> Option<Slot> {
+        self.slot_of(form.effects.transfer?.link?)
     }
-}
 
-pub(crate) struct MemoryOperands {
-    pub(crate) data: Register,
-    pub(crate) index: Slot,
-    pub(crate) modify: Option<Slot>,
-}
+    /// The register that an access loads or stores.
+    pub(crate) fn data_register(&self, access: &MemoryAccess) -> Register {
+        self.instruction.register_in(Place::Operand(access.data)).expect("the data of an access is in a register")
+    }
 
-impl MemoryOperands {
-    /// The type of what moves to or from the data register. Floats are the likeliest thing in a vector register.
-    pub(crate) fn data_type(&self, machine: &Machine, access: Access) -> Type {
-        match (self.data.file, access.bytes) {
-            (File::Vector, 4) => Type::F32,
-            (File::Vector, 8) => Type::F64,
-            (File::Vector, _) => Type::F32.with_lanes(4),
-            (file, _) => Type::int(machine.bits(file)),
-        }
+    /// The slots of a base and a stride, if an access adds one register to another and uses the sum as its address.
+    pub(crate) fn base_and_stride(&self, access: &MemoryAccess) -> Option<(Slot, Slot)> {
+        let linear = access.linear.filter(|linear| linear.displacement == linear.step)?;
+        self.slot_of(Place::Operand(linear.base)).zip(self.slot_of(Place::Operand(linear.step?)))
     }
 }
 
@@ -179,15 +124,6 @@ fn banks_that_reach(machine: &Machine, spec: RegisterSpec, register: Register) -
         Reach::Any => u8::MAX,
         Reach::Memory if u32::from(register.number) % machine.banks.registers >= machine.banks.memory_registers => 0,
         Reach::Bank | Reach::Memory => 1 << machine.bank_of(register),
-    }
-}
-
-pub(crate) fn transfer_kind(action: &Action) -> Option<TransferKind> {
-    match action {
-        Action::Jump => Some(TransferKind::Jump),
-        Action::Call => Some(TransferKind::Call),
-        Action::Return => Some(TransferKind::Return),
-        _ => None,
     }
 }
 

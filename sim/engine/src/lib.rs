@@ -40,13 +40,14 @@ mod simulator;
 mod slot;
 mod stats;
 mod stop;
+mod tally;
 mod trace;
 mod transfer;
 
 pub use fast::Translation;
 pub use observe::Transfer;
 pub use simulator::{Checkpoint, Engine, Simulator, Until};
-pub use stats::{Issued, Stall, Stats};
+pub use stats::{Issued, Stats};
 pub use stop::{AccessError, Cause, Fault, Stop, Watch, WatchHit};
 pub use trace::{KanataTrace, TextTrace};
-pub use transfer::TransferKind;
+pub use zsim_isa::{Stall, TransferKind};

@@ -12,11 +12,11 @@ pub(crate) type Slot = u16;
 pub(crate) type Slots = [u64; 1 << Slot::BITS];
 
 const FIRST_PREDICATE: Slot = 15;
-pub(crate) const LINK: Slot = 16;
+const LINK: Slot = 16;
 /// The lowest value that `sp` may take without the plain path being asked.
 pub(crate) const STACK_FLOOR: Slot = 17;
 const FIRST_INTERLEAVED: Slot = 18;
-pub(crate) const CARRY: Slot = FIRST_INTERLEAVED + 3 * 256;
+const CARRY: Slot = FIRST_INTERLEAVED + 3 * 256;
 const FIRST_VECTOR: Slot = CARRY + 1;
 /// Registers lie below this slot.
 pub(crate) const REGISTERS_END: Slot = FIRST_VECTOR + 2 * 256;
@@ -25,10 +25,7 @@ pub(crate) const ZERO: Slot = REGISTERS_END;
 /// From here on, slots hold the values within one instruction.
 pub(crate) const FIRST_TEMPORARY: Slot = ZERO + 1;
 
-/// Where host calls take their first word and leave their result.
-pub(crate) const R0: Slot = general(0);
-
-pub(crate) const fn general(number: u8) -> Slot {
+const fn general(number: u8) -> Slot {
     FIRST_INTERLEAVED + 3 * number as Slot
 }
 

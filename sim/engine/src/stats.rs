@@ -2,40 +2,7 @@
 
 use std::ops::{Add, AddAssign, Index, IndexMut, Mul, Sub};
 
-/// Why a cycle issued no instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Stall {
-    /// A register was not ready.
-    Data,
-    /// An operand was outside the current bank.
-    Far,
-    /// An immediate was long.
-    Immediate,
-    /// A jump, call or return was taken.
-    Branch,
-    /// A `bank` instruction.
-    BankSwitch,
-    /// The instruction's class holds the pipeline.
-    Busy,
-    /// A region's wait states.
-    Memory,
-}
-
-impl Stall {
-    /// Every cause, in the order of [`Stats::stalls`].
-    pub const ALL: [Stall; 7] =
-        [Stall::Data, Stall::Far, Stall::Immediate, Stall::Branch, Stall::BankSwitch, Stall::Busy, Stall::Memory];
-
-    /// The lanes of a tally that holds nothing but cycles of this stall.
-    pub(crate) fn alone(self, cycles: u32) -> [u32; 8] {
-        std::array::from_fn(|lane| if lane == 1 + self as usize { cycles } else { 0 })
-    }
-
-    /// The name in the manual and in JSON.
-    pub const fn name(self) -> &'static str {
-        ["data", "far", "immediate", "branch", "bank_switch", "busy", "memory"][self as usize]
-    }
-}
+use zsim_isa::{Stall, Stalls};
 
 /// Instructions, and stall cycles by cause. Index it with a [`Stall`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,10 +10,14 @@ pub struct Stats {
     /// Those with a false guard count too.
     pub instructions: u64,
     /// In the order of [`Stall::ALL`].
-    pub stalls: [u64; 7],
+    pub stalls: [u64; Stall::COUNT],
 }
 
 impl Stats {
+    pub(crate) fn of_instruction(stalls: Stalls) -> Stats {
+        Stats { instructions: 1, stalls: Stall::ALL.map(|stall| stalls.get(stall).into()) }
+    }
+
     /// Instructions plus stalls.
     #[inline]
     pub fn cycles(&self) -> u64 {
@@ -133,9 +104,8 @@ impl Issued {
 
     /// What its cycles went on, in order of time. `None` is the one cycle in which it issued.
     pub fn phases(&self) -> impl Iterator<Item = (Option<Stall>, u64)> {
-        use Stall::*;
-        [Some(Data), Some(Far), Some(Immediate), None, Some(Memory), Some(Busy), Some(BankSwitch), Some(Branch)]
-            .into_iter()
+        let stalls = |list: &'static [Stall]| list.iter().copied().map(Some);
+        (stalls(Stall::BEFORE_ISSUE).chain([None]).chain(stalls(Stall::AFTER_ISSUE)))
             .map(|phase| (phase, phase.map_or(1, |stall| self.cost[stall])))
             .filter(|&(_, cycles)| cycles > 0)
     }

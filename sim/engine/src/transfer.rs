@@ -1,17 +1,8 @@
-//! Calls, returns and tail calls, as a profiler sees them.
+//! Which transfers a profiler hears of: calls, returns, and jumps into another function, which are tail calls.
 
 use zsim_asm::{Executable, SymbolKind, parcel_at};
 
-/// How control passed to another function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TransferKind {
-    /// A taken `call`.
-    Call,
-    /// A taken `ret`.
-    Return,
-    /// A taken `jmp` into another function symbol: a tail call.
-    Jump,
-}
+use crate::TransferKind;
 
 /// The division of the code into functions. Code between function symbols counts as one too.
 pub(crate) struct Functions {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use zsim_asm::{Binding, Executable, SymbolKind, code_address, parcel_at};
-use zsim_isa::{Action, Instruction, Operand, OperandKind};
+use zsim_isa::{Instruction, Operand, OperandKind, TransferKind};
 
 pub(crate) struct Functions {
     /// In order, and then the end of the code.
@@ -29,8 +29,8 @@ impl Functions {
         // Compiled code is all within function symbols, and need not be searched.
         let searched = if is_claimed[1..].contains(&false) { 1..end } else { 0..0 };
         let calls = decode(executable, searched).filter_map(|(_, instruction)| {
-            let instruction =
-                instruction.filter(|it| matches!(executable.machine.form(it.form).action, Action::Call))?;
+            let instruction = instruction
+                .filter(|it| executable.machine.form(it.form).effects.transfer_kind() == Some(TransferKind::Call))?;
             target_of(executable, &instruction)
         });
         starts.extend(globals.chain(calls).filter(|&start| is_claimed.get(start as usize) == Some(&false)));

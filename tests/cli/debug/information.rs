@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use zsim_isa::Action;
+use zsim_isa::TransferKind;
 
 use super::{Built, TOUR, build, debug, expect};
 use crate::support::PRESETS;
@@ -49,9 +49,9 @@ fn every_instruction_unwinds_to_main() {
                 let (instruction, length) = machine.decode(&built.0.code, pc).unwrap();
                 debugger.execute("stepi").unwrap();
                 let is_taken = instruction.guard.is_none() || debugger.simulator().pc() != pc + length;
-                match machine.form(instruction.form).action {
-                    Action::Call if is_taken => depth += 1,
-                    Action::Return if is_taken => depth -= 1,
+                match machine.form(instruction.form).effects.transfer_kind() {
+                    Some(TransferKind::Call) if is_taken => depth += 1,
+                    Some(TransferKind::Return) if is_taken => depth -= 1,
                     _ => {}
                 }
             }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use zsim_asm::Executable;
-use zsim_isa::{Machine, PRESETS};
+use zsim_host::Host;
+use zsim_isa::{FormId, Machine, PRESETS};
+use zsim_sim::{Engine, Simulator};
 
 use crate::support::{Sandbox, repository};
 
@@ -59,6 +62,22 @@ fn run(sandbox: &Sandbox, status: i32, title: &str) -> (serde_json::Value, Strin
     pipeline
 }
 
+/// The forms that a program executes with a true guard, or with none.
+fn forms_that_run(executable: &Arc<Executable>) -> BTreeSet<FormId> {
+    let host = Host::capturing(["test"], Vec::new());
+    let mut simulator = Simulator::new(Arc::clone(executable), host, Engine::Pipeline).unwrap();
+    let mut forms = BTreeSet::new();
+    loop {
+        let (issued, stop) = simulator.step_before(u64::MAX);
+        if let Some(issued) = issued.filter(|issued| !issued.suppressed) {
+            forms.insert(executable.machine.decode(&executable.code, issued.pc).unwrap().0.form);
+        }
+        if stop.is_some() {
+            return forms;
+        }
+    }
+}
+
 #[test]
 fn every_instruction_of_every_preset_has_a_test_that_passes() {
     let forms = |preset| {
@@ -70,19 +89,14 @@ fn every_instruction_of_every_preset_has_a_test_that_passes() {
         for flags in test.builds() {
             let sandbox = test.build(&flags);
             run(&sandbox, 0, &format!("{} {flags}", test.path));
-            let Executable { machine, code, .. } = Executable::load(sandbox.read_bytes("test.elf")).unwrap();
-            let (mut at, mut used) = (1, BTreeSet::new());
-            while at < code.len() as u32 {
-                let decoded = machine.decode(&code, at);
-                at += decoded.as_ref().map_or(1, |(_, length)| *length);
-                used.extend(decoded.map(|(instruction, _)| instruction.form));
-            }
-            for form in used {
+            let executable = Arc::new(Executable::load(sandbox.read_bytes("test.elf")).unwrap());
+            let machine = &executable.machine;
+            for form in forms_that_run(&executable) {
                 untested.remove(&(machine.name.clone(), machine.form(form).signature()));
             }
         }
     }
-    assert!(untested.is_empty(), "no test uses {untested:?}");
+    assert!(untested.is_empty(), "no test runs {untested:?}");
 }
 
 #[test]

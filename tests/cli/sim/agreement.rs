@@ -139,10 +139,11 @@ fn engines_agree_to_the_end() {
     for_cases(0..120, |case| {
         let mut reference = start(&case.executable, Engine::Pipeline);
         let stop = reference.run(LIMIT);
-        assert_eq!(reference.stats().cycles(), reference.cycles());
         for engine in [INTERPRETER, FORCED] {
             let mut actual = start(&case.executable, engine);
             let actual_stop = actual.run(LIMIT);
+            // This engine keeps time apart from its counts, which it works out from counters afterwards.
+            assert_eq!(actual.stats().cycles(), actual.cycles(), "{}", case.description);
             assert_same(case, (&mut reference, &stop), (&mut actual, &actual_stop));
             assert_eq!(actual.profile(), reference.profile(), "{}", case.description);
         }

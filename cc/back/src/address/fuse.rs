@@ -1,9 +1,9 @@
 //! Folds `add iN, mM` into the access that is the next use of `iN`.
 
 use smallvec::SmallVec;
-use zsim_mir::{Function, Inst, Operand, Reg, Role};
+use zsim_mir::{Addressing, Function, Inst, Operand, Reg, Role};
 
-use super::{can_step, step_by};
+use super::{has, set_addressing};
 use crate::context::Context;
 
 /// An `add` whose registers nothing has touched since.
@@ -20,9 +20,12 @@ pub fn run(context: &Context, function: &mut Function) {
         for (index, inst) in block.insts.iter_mut().enumerate() {
             // Until the access, a debugger would find the register short of its step.
             inst.origin = if pending.is_empty() { inst.origin } else { 0 };
-            if let Some(add) = pending.iter().find(|add| is_plain_access(inst, add.base) && can_step(context, inst)) {
+            if let Some(add) = pending
+                .iter()
+                .find(|add| is_plain_access(inst, add.base) && has(context, inst, Addressing::PreIncrement))
+            {
                 fused.push(add.index);
-                step_by(inst, Operand::read(add.step));
+                set_addressing(inst, Addressing::PreIncrement, Some(Operand::read(add.step)));
             }
             let is_opaque = context.clobbers(inst).is_some();
             pending.retain(|add| {

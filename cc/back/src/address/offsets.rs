@@ -8,11 +8,11 @@ use cranelift_entity::SecondaryMap;
 use zsim_isa::{File, Op, Register};
 use zsim_mir::{Block, Function, Imm, Inst, Opcode, Operand, Reg, Role};
 
-use super::set_step;
+use super::step_before;
 use crate::context::Context;
-use crate::convention::ADDRESS_REGISTERS;
 use crate::flow::Flow;
 use crate::live::{Live, Stage};
+use zsim_isa::ADDRESS_REGISTERS;
 
 const TRACKED: usize = ADDRESS_REGISTERS as usize;
 
@@ -326,13 +326,8 @@ impl Tracker<'_> {
                     .and_then(|reg| self.tracked(reg))
                     .into_iter()
                     .for_each(|it| self.shift(offsets, it, 0, &inst, output));
-                if inst.guard.is_some() || !super::can_step(self.context, &inst) {
-                    self.shift(offsets, base, offset, &inst, output);
-                }
-                set_step(
-                    &mut inst,
-                    self.context.wrap(offset.wrapping_sub(std::mem::replace(&mut offsets[base], offset))),
-                );
+                let step = offset.wrapping_sub(std::mem::replace(&mut offsets[base], offset));
+                output.extend(step_before(self.context, &mut inst, step));
                 data.written_reg().and_then(|reg| self.tracked(reg)).into_iter().for_each(|number| offsets[number] = 0);
             }
             Effect::Other => {

@@ -8,10 +8,10 @@ use zsim_mir::Function;
 
 use super::constant_step;
 use crate::context::Context;
-use crate::convention::ADDRESS_REGISTERS;
 use crate::flow::Flow;
 use crate::live::Live;
 use crate::regset::ones;
+use zsim_isa::ADDRESS_REGISTERS;
 
 pub const MODIFIES: usize = ADDRESS_REGISTERS as usize;
 

@@ -5,10 +5,10 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_isa::{File, Register};
-use zsim_mir::{Block, Function, Imm, Inst, Opcode, Operand};
+use zsim_mir::{Addressing, Block, Function, Imm, Inst, Opcode, Operand};
 
-use super::constant_step;
 use super::pins::{self, MODIFIES, Steps, standing_register};
+use super::{constant_step, set_addressing};
 use crate::context::{Context, Entry};
 use crate::flow::Flow;
 use crate::live::{Live, Stage};
@@ -96,8 +96,7 @@ impl Cache<'_> {
                 None => {
                     let base = inst.operands[1].read_reg().expect("an access has a base");
                     self.output.push(context.add_offset(base, base, step, &inst));
-                    inst.operands.pop();
-                    inst.operands[1] = Operand::read(base);
+                    set_addressing(&mut inst, Addressing::Base, None);
                 }
             }
         }

@@ -54,7 +54,7 @@ impl Registers {
             by_file,
             memory: usable & (bit(context.machine.banks.memory_registers as usize) - 1),
             preserved: usable & mask(&convention.preserved),
-            far: convention.far - reserved,
+            far: context.far_registers - reserved,
         }
     }
 

@@ -18,6 +18,7 @@ use crate::frame::Needs;
 use crate::live::{Live, Stage};
 use crate::regset::RegSet;
 use crate::schedule::{self, Graph};
+use crate::timing::bank_after;
 
 /// The least share of a loop's instructions that must visit a home for it to be looked at.
 const CROWDED: f32 = 0.12;
@@ -32,7 +33,7 @@ struct Ring {
 }
 
 pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs) {
-    if context.convention.far.is_empty() || context.skeleton.find(Role::Bank).is_none() {
+    if context.far_registers.is_empty() || context.skeleton.find(Role::Bank).is_none() {
         return;
     }
     let rings = flow.loops.inner_first().filter_map(|id| {
@@ -50,7 +51,7 @@ pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs
     let live = Live::new(context, function, &flow.cfg, Stage::BeforeFrame);
     let mut paid = context.convention.scratch;
     all_insts(function).for_each(|inst| context.changed_by(inst, &mut paid));
-    let mut usable = paid & (context.convention.allocatable | context.convention.far);
+    let mut usable = paid & (context.convention.allocatable | context.far_registers);
     if needs.frame_register {
         usable.remove(context.convention.frame_register);
     }
@@ -77,14 +78,11 @@ fn is_crowded(context: &Context, function: &Function, ring: &Ring) -> bool {
 }
 
 /// The cycles of instructions that start in bank 0, but for their waits.
-fn cycles(context: &Context, insts: &[Inst]) -> f32 {
-    let (machine, mut bank, mut total) = (context.machine, 0, 0);
+fn cycles(context: &Context, function: &Function, insts: &[Inst]) -> f32 {
+    let (mut bank, mut total) = (0, 0);
     for inst in insts {
-        if let Opcode::Bank(number) = inst.opcode {
-            (bank, total) = (number.into(), total + machine.banks.switch_penalty);
-        }
-        let far = operand_registers(inst).filter(|&it| it.file == File::General && machine.bank_of(it) != bank);
-        total += 1 + far.count() as u32 * machine.banks.far_penalty;
+        total += context.timing(function, inst, bank).map_or(0, |timing| timing.cycles());
+        bank = bank_after(inst, bank);
     }
     total as f32
 }
@@ -103,10 +101,11 @@ fn spread(context: &Context, function: &mut Function, live: &Live, ring: Ring, u
     let leaving = leaving.iter().map(|&(register, variable)| (register, registers[variable]));
     let exit = shuffle(context, function, leaving, usable, &body[0])?;
 
-    let blocks = &mut function.blocks;
-    let old = cycles(context, &blocks[ring.body].insts) + cycles(context, &blocks[ring.back].insts);
-    let gain = (old - cycles(context, &body) - cycles(context, &back)) * blocks[ring.body].frequency;
-    if gain > (cycles(context, &entry) + cycles(context, &exit)) * blocks[ring.before].frequency {
+    let (blocks, cycles) = (&function.blocks, |insts| cycles(context, function, insts));
+    let old = cycles(&blocks[ring.body].insts) + cycles(&blocks[ring.back].insts);
+    let gain = (old - cycles(&body) - cycles(&back)) * blocks[ring.body].frequency;
+    if gain > (cycles(&entry) + cycles(&exit)) * blocks[ring.before].frequency {
+        let blocks = &mut function.blocks;
         blocks[ring.before].append(entry);
         (blocks[ring.body].insts, blocks[ring.back].insts) = (body, back);
         blocks[ring.after].insts.splice(0..0, exit);
@@ -150,7 +149,7 @@ fn required_bank(context: &Context, inst: &Inst) -> Result<Option<u32>, ()> {
 fn group_by_bank(context: &Context, function: &Function, mut insts: Vec<Inst>) -> Option<Vec<Inst>> {
     let (mut graph, mut grouped, mut bank) = (Graph::default(), Vec::new(), 0);
     for window in schedule::windows(&mut insts) {
-        graph.build(context, function, window);
+        graph.build(context, function, window, bank);
         let banks: Vec<_> = window.iter().map(|inst| required_bank(context, inst)).collect::<Result<_, _>>().ok()?;
         let mut done = 0;
         while let Some(index) =

@@ -41,7 +41,8 @@ pub fn into_joins(function: &mut Function, flow: &Flow) {
 fn forget_path(inst: &mut Inst) {
     inst.origin = 0;
     if let Some(memory) = inst.memory_mut() {
-        *memory = Memory { volatile: true, ..Memory::plain(memory.access, Object::Unknown) };
+        *memory =
+            Memory { volatile: true, addressing: memory.addressing, ..Memory::plain(memory.access, Object::Unknown) };
     }
 }
 

@@ -19,7 +19,7 @@ fn body(block: &BlockData) -> &[Inst] {
 fn is_same(first: &Inst, second: &Inst) -> bool {
     let is_same_action = match (&first.opcode, &second.opcode) {
         (Opcode::Load(left), Opcode::Load(right)) | (Opcode::Store(left), Opcode::Store(right)) => {
-            left.access == right.access
+            (left.access, left.addressing) == (right.access, right.addressing)
         }
         (Opcode::Assembly(_), _) => false,
         (left, right) => left == right,
@@ -33,9 +33,9 @@ fn is_same(first: &Inst, second: &Inst) -> bool {
 
 /// The cycles of a taken jump.
 fn jump_cycles(context: &Context) -> f32 {
-    1.0 + context.machine.penalty.taken_branch as f32
+    1.0 + context.jump_penalty() as f32
 }
 
 fn cycles(context: &Context, function: &Function, insts: &[Inst]) -> f32 {
-    insts.iter().map(|inst| context.issue_cycles(function, inst)).sum::<u32>() as f32
+    insts.iter().filter_map(|inst| context.timing(function, inst, 0)).map(|timing| timing.cycles()).sum::<u32>() as f32
 }

@@ -123,7 +123,7 @@ fn register_of(operand: &Operand) -> Register {
 impl Checker<'_> {
     fn given_back(&self) -> impl Iterator<Item = (Register, Name)> {
         let convention = &self.context.convention;
-        let kept = convention.preserved.iter().chain([Register::LINK]).map(|it| (it, Name::of(Root::AtEntry(it))));
+        let kept = convention.preserved.iter().chain([convention.link]).map(|it| (it, Name::of(Root::AtEntry(it))));
         kept.chain([(convention.stack_pointer, Name::of(Root::Frame))])
     }
 
@@ -233,7 +233,7 @@ impl Checker<'_> {
         if let Some(value) = original.and_then(|it| it.operands[0].read_reg()) {
             state.expect(data, self.names.value(value))?;
         }
-        if let Some(step) = inst.operands.get(2) {
+        if let Some(step) = inst.address_step() {
             state.shift(&self.names, register_of(&base), self.offset_from(step, Root::Number, state)?);
         }
         if base.as_imm().is_some() {

@@ -2,7 +2,7 @@
 //!
 //! The allocator finds such variants by the algebra of their operations. Here both meanings are evaluated instead.
 
-use zsim_isa::{Action, FormId, Machine, Place};
+use zsim_isa::{FormId, Machine, Place};
 use zsim_mir::{Inst, Opcode};
 
 /// Small, negative and unremarkable integers of any width, which are also floats of both signs and a NaN.
@@ -47,13 +47,13 @@ impl Order {
     fn agree(self, machine: &Machine, now: FormId, before: FormId) -> bool {
         let count = machine.form(before).operands.len();
         let results = |form: FormId, order: Order, last_two: [u128; 2]| {
-            let Action::Compute(meaning) = &machine.form(form).action else { return None };
+            let meaning = machine.form(form).computation()?;
             let read = |place| match place {
                 Place::Operand(position) => {
                     let from_end = count - 1 - order.source_of(position.into(), count);
                     last_two.get(from_end).copied().unwrap_or(SAMPLES[3].rotate_left(from_end as u32))
                 }
-                Place::Carry => 1,
+                _ => 1,
             };
             let mut values = Vec::new();
             meaning.evaluate(&mut values, read)?;

@@ -157,17 +157,18 @@ fn keep_registers(context: &Context, function: &Function, flow: &Flow, needs: Ne
     let mut idle: Vec<_> = idle.iter().filter(|_| context.optimises()).collect();
     // Modify registers are better spent on a loop's steps. Far registers are the slowest to reach.
     idle.retain(|&it| {
-        (it.file != File::Modify || flow.loops.is_empty()) && (!context.is_far(it) || convention.far.contains(it))
+        (it.file != File::Modify || flow.loops.is_empty())
+            && (!context.is_far(it) || context.far_registers.contains(it))
     });
     idle.retain(|it| matches!(it.file, File::General | File::Index | File::Modify));
     idle.sort_by_key(|&it| (!context.is_far(it), if context.is_far(it) { u8::MAX - it.number } else { it.number }));
-    let link = changed.contains(Register::LINK).then_some(Register::LINK);
+    let link = changed.contains(convention.link).then_some(convention.link);
     let mut saved: Vec<_> = (link.into_iter().chain((changed & convention.preserved).iter()))
         .map(|register| {
             let fits = |spare: &Register| {
                 // A push and a pop beat two far moves.
                 let is_slower = context.is_far(*spare) && context.reaches_memory(register);
-                register.file != File::Link && context.same_width(spare.file, register.file) && !is_slower
+                register != convention.link && context.same_width(spare.file, register.file) && !is_slower
             };
             let spare = idle.iter().rposition(fits).map(|index| idle.remove(index));
             (register, spare.map_or(Keeping::Stack(0), Keeping::Register))
@@ -177,7 +178,7 @@ fn keep_registers(context: &Context, function: &Function, flow: &Flow, needs: Ne
     saved.sort_by_key(|&(register, _)| {
         (
             whole_register(context.machine, register.file).bytes,
-            register != Register::LINK,
+            register != convention.link,
             context.reaches_memory(register),
         )
     });

@@ -128,7 +128,8 @@ impl Writer<'_> {
     fn carriers(&self, live: &RegSet) -> Vec<(Register, Option<Register>)> {
         let context = self.context;
         let free = context.convention.scratch - *live - self.kept_in_registers().map(|(_, keeper)| keeper).collect();
-        let free = free.iter().filter(|it| it.file != File::Link && context.same_width(it.file, File::General));
+        let free =
+            free.iter().filter(|&it| it != context.convention.link && context.same_width(it.file, File::General));
         let (direct, others): (Vec<_>, Vec<_>) = free.partition(|&register| context.reaches_memory(register));
         if direct.is_empty() {
             return others.first().map(|&spare| (Register::new(File::General, 0), Some(spare))).into_iter().collect();
@@ -165,7 +166,7 @@ impl Writer<'_> {
         let mut height = self.frame.size as i32;
         for (register, carrier, offset) in saves.into_iter().rev() {
             insts.extend((carrier != register).then(|| Inst::copy(carrier, register, loc)));
-            insts.push(self.access(
+            insts.extend(self.access(
                 Opcode::Store,
                 Operand::read(carrier),
                 offset - std::mem::replace(&mut height, offset),
@@ -196,7 +197,7 @@ impl Writer<'_> {
         insts.extend(parking.map(|(spare, carrier)| Inst::copy(spare, carrier, loc)));
         let mut height = 0;
         for (register, carrier, offset) in saves {
-            insts.push(self.access(
+            insts.extend(self.access(
                 Opcode::Load,
                 Operand::write(carrier),
                 offset - std::mem::replace(&mut height, offset),
@@ -217,13 +218,12 @@ impl Writer<'_> {
         })
     }
 
-    /// A push or a pop. As everywhere until `address::steps`, the step is an immediate.
-    fn access(&self, opcode: fn(Memory) -> Opcode, data: Operand, step: i32, loc: Loc) -> Inst {
+    /// A push or a pop, which first moves `sp` by a step.
+    fn access(&self, opcode: fn(Memory) -> Opcode, data: Operand, step: i32, loc: Loc) -> impl Iterator<Item = Inst> {
         let file = data.read_reg().or(data.written_reg()).map_or(File::General, |reg| reg.physical().file);
         let memory = Memory::plain(whole_register(self.context.machine, file), Object::Unknown);
         let mut inst = Inst::new(opcode(memory), [data, Operand::read(self.context.convention.stack_pointer)], loc);
-        crate::address::set_step(&mut inst, self.context.wrap(step));
-        inst
+        crate::address::step_before(self.context, &mut inst, step).into_iter().chain([inst])
     }
 
     fn move_stack_pointer(&self, bytes: i32, like: &Inst) -> Option<Inst> {

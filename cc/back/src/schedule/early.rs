@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_isa::File;
+use zsim_isa::{File, Scoreboard};
 use zsim_mir::{Function, Inst, Opcode, Reg};
 
 use super::graph::{Graph, Set};
@@ -32,7 +32,7 @@ pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
     for &block in flow.order() {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
         for window in windows(&mut insts).filter(|window| window.len() > 2) {
-            graph.build(context, function, window);
+            graph.build(context, function, window, 0);
             describe_values(window, &reads, &mut values);
             let mut order = Scheduler { context, function, graph: &graph, insts: window, values: &values }.order();
             permute(window, &mut order);
@@ -78,9 +78,9 @@ struct Scheduler<'a> {
 impl Scheduler<'_> {
     fn order(&self) -> SmallVec<[usize; 32]> {
         let nodes = &self.graph.nodes;
-        let mut starts = SmallVec::<[u32; 32]>::from_elem(0, nodes.len());
+        let mut scoreboard = Scoreboard::default();
         let mut order = SmallVec::new();
-        let (mut done, mut now): (Set, u32) = (0, 0);
+        let mut done: Set = 0;
         // The window's results that something in it has yet to read.
         let mut live = SmallVec::<[Reg; 16]>::new();
         let mut cursors = Cursors::new();
@@ -91,23 +91,16 @@ impl Scheduler<'_> {
             .or(self.graph.candidates(done).next())
         {
             let first = self.nearest_access(first, done, &live, &cursors);
-            let start = |index: usize| {
-                nodes[index]
-                    .waits
-                    .iter()
-                    .map(|&(other, latency)| starts[usize::from(other)] + latency)
-                    .fold(now, u32::max)
-            };
+            let wait = |index: usize| nodes[index].wait(&scoreboard);
             let fills = |&other: &usize| {
-                start(other) < start(first)
+                wait(other) < wait(first)
                     && !self.comes_too_soon(other, done, &live)
                     && self.has_room(other, done, &live)
             };
             let fillers =
-                self.graph.candidates(done).filter(|_| start(first) > now).take_while(|&other| other <= first + REACH);
-            let index = fillers.filter(fills).min_by_key(|&other| (start(other), other)).unwrap_or(first);
-            starts[index] = start(index);
-            now = starts[index] + nodes[index].cycles;
+                self.graph.candidates(done).filter(|_| wait(first) > 0).take_while(|&other| other <= first + REACH);
+            let index = fillers.filter(fills).min_by_key(|&other| (wait(other), other)).unwrap_or(first);
+            nodes[index].issue(&mut scoreboard);
             done |= 1 << index;
             order.push(index);
             cursors.extend(self.address(index));

@@ -3,23 +3,25 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use zsim_ir::{AccessTypes, Dependence, Linkage};
-use zsim_isa::Register;
+use zsim_isa::{RegisterUse, Scoreboard, Stall, Timing};
 use zsim_mir::{Function, Inst, Memory, Object, Opcode, Reg, SlotRole};
 
 use super::is_barrier;
 use crate::context::Context;
+use crate::timing::uses_alone;
 
 /// A set of the window's instructions.
 pub type Set = u128;
 
-#[derive(Clone, Default)]
 pub struct Node {
     /// The instructions that must come first.
     pub after: Set,
     /// Those of them whose results it waits for, each with that result's latency.
-    pub waits: SmallVec<[(u8, u32); 3]>,
+    waits: SmallVec<[(u8, u32); 3]>,
+    timing: Timing<Reg>,
+    /// What it takes if it need not wait: nothing, unless it becomes one machine instruction.
     pub cycles: u32,
-    pub latency: u32,
+    latency: u32,
     /// The cycles from its start to the end of the longest chain that depends on it.
     pub height: u32,
 }
@@ -37,31 +39,44 @@ pub struct Graph {
     histories: FxHashMap<Reg, History>,
 }
 
-/// Each register that an instruction reads or writes, with the latency of those that it writes.
-pub fn touched(context: &Context, inst: &Inst, latency: u32) -> SmallVec<[(Reg, Option<u32>); 6]> {
-    let mut touched: SmallVec<[_; 6]> = inst.reads().map(|reg| (reg, None)).collect();
-    touched.extend(context.reads_carry(inst).then_some((Register::CARRY.into(), None)));
-    touched.extend((inst.opcode == Opcode::Return).then_some((Register::LINK.into(), None)));
-    for (position, operand) in inst.operands.iter().enumerate().rev() {
-        let is_stepped_base = position == 1 && inst.memory().is_some();
-        touched.extend(operand.written_reg().map(|reg| (reg, Some(if is_stepped_base { 1 } else { latency }))));
+impl Node {
+    fn new(context: &Context, function: &Function, inst: &Inst, bank: u32) -> Node {
+        let (cycles, timing) = match context.timing(function, inst, bank) {
+            Some(timing) => (timing.cycles(), timing),
+            None => (0, uses_alone(inst)),
+        };
+        let latency = timing.uses.iter().filter_map(|used| used.latency).max().unwrap_or(cycles.min(1));
+        Node { after: 0, waits: SmallVec::new(), timing, cycles, latency, height: 0 }
     }
-    touched.extend(context.writes_carry(inst).then_some((Register::CARRY.into(), Some(latency))));
-    touched
+
+    /// The cycles that it would wait for results if it came next.
+    pub fn wait(&self, scoreboard: &Scoreboard<Reg>) -> u32 {
+        scoreboard.wait(&self.timing)
+    }
+
+    /// Lets it come next, and gives the cycles that it waits.
+    pub fn issue(&self, scoreboard: &mut Scoreboard<Reg>) -> u32 {
+        if self.cycles > 0 {
+            return scoreboard.issue(&self.timing).get(Stall::Data);
+        }
+        let wait = self.wait(scoreboard);
+        scoreboard.advance(wait);
+        wait
+    }
 }
 
 impl Graph {
-    pub fn build(&mut self, context: &Context, function: &Function, insts: &[Inst]) {
+    /// `bank` is current throughout the window.
+    pub fn build(&mut self, context: &Context, function: &Function, insts: &[Inst], bank: u32) {
         self.nodes.clear();
         self.histories.clear();
         let stack_pointer = Reg::from(context.convention.stack_pointer);
         let (mut loads, mut stores, mut ordered): (Set, Set, Set) = (0, 0, 0);
         for (index, inst) in insts.iter().enumerate() {
-            let latency = context.form_of(function, inst).map_or(0, |form| context.machine.form(form).latency);
-            let mut node = Node { cycles: context.issue_cycles(function, inst), latency, ..Node::default() };
+            let mut node = Node::new(context, function, inst, bank);
             let own: Set = 1 << index;
-            for (reg, written) in touched(context, inst, latency) {
-                let history = self.histories.entry(reg).or_default();
+            for &RegisterUse { register, latency: written } in &node.timing.uses {
+                let history = self.histories.entry(register).or_default();
                 if let Some(writer) = history.writer.filter(|&(writer, _)| usize::from(writer) != index) {
                     node.after |= 1 << writer.0;
                     node.waits.push(writer);

@@ -2,9 +2,9 @@
 
 use zsim_mir::{Block, Function, Inst, Opcode, Reg};
 
-use super::graph::touched;
 use crate::context::Context;
 use crate::regset::RegSet;
+use crate::timing::uses_alone;
 
 /// How far into a successor candidates are looked for.
 const REACH: usize = 6;
@@ -21,11 +21,12 @@ pub fn candidates(context: &Context, function: &Function, from: Block, needed: &
             && !context.writes_carry(inst)
             && inst.writes().all(is_free)
     };
+    let uses = |inst: &Inst| context.timing(function, inst, 0).unwrap_or_else(|| uses_alone(inst)).uses;
     let conflict = |first: &Inst, second: &Inst| {
-        let theirs = touched(context, second, 0);
-        touched(context, first, 0)
-            .iter()
-            .any(|own| theirs.iter().any(|other| own.0 == other.0 && own.1.or(other.1).is_some()))
+        let theirs = uses(second);
+        uses(first).iter().any(|own| {
+            theirs.iter().any(|other| own.register == other.register && own.latency.or(other.latency).is_some())
+        })
     };
     let can_lead = |&index: &usize| {
         is_harmless(&front[index]) && !front[..index].iter().any(|other| conflict(other, &front[index]))

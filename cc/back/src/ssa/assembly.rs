@@ -15,7 +15,7 @@ use crate::flow::all_insts;
 /// Whether the operands that ask for this register are staged.
 pub fn is_staged(context: &Context, register: Register) -> bool {
     let convention = &context.convention;
-    register == Register::LINK
+    register == convention.link
         || register == convention.cursor
         || convention.standing_steps.iter().any(|&(standing, _)| standing == register)
 }

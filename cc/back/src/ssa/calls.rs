@@ -9,7 +9,7 @@ use zsim_mir::{
 
 use super::assembly;
 use crate::context::Context;
-use crate::convention::Passing;
+use zsim_isa::Passing;
 
 pub fn passed_file(operand: &RegOperand) -> File {
     match operand.constraint {

@@ -152,7 +152,7 @@ impl ExprKind {
 
 /// The types of the operands that an instruction writes, in order.
 pub fn result_types(form: &zsim_isa::Form) -> Vec<zsim_ir::Type> {
-    let zsim_isa::Action::Compute(meaning) = &form.action else { return Vec::new() };
+    let Some(meaning) = form.computation() else { return Vec::new() };
     let written = |position| meaning.results.iter().find(|(place, _)| *place == zsim_isa::Place::Operand(position));
     (0..form.operands.len() as u8).filter_map(written).map(|&(_, node)| meaning.node(node).ty).collect()
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use zsim_isa::{Action, File, Form, Machine, Meaning, OperandKind, Place, mask};
+use zsim_isa::{File, Form, Machine, Meaning, OperandKind, Place, mask};
 
 use super::Cause;
 use super::cell::{Cell, Wide, cells_per_lane, repack};
@@ -53,7 +53,7 @@ fn bind(machine: &Machine, form: &Form, written: bool, values: &[(Register, Type
     }
     match (values.next(), values.next()) {
         (None, _) => {}
-        (Some(carry @ (_, Type::BOOL)), None) => add(Place::Carry, 0, carry),
+        (Some(carry @ (_, Type::BOOL)), None) => add(Place::CARRY, 0, carry),
         _ => return None,
     }
     Some((bindings, misfits))
@@ -72,7 +72,7 @@ impl<'m> Instruction<'m> {
         let forms =
             machine.forms().filter(|(id, form)| form.mnemonic == mnemonic && number.is_none_or(|it: u16| it == id.0));
         let candidates = forms.filter_map(|(_, form)| {
-            let Action::Compute(meaning) = &form.action else { return None };
+            let meaning = form.computation()?;
             let ((inputs, first), (outputs, second)) =
                 (bind(machine, form, false, args)?, bind(machine, form, true, results)?);
             Some((first + second, Instruction { meaning, inputs, outputs }))
@@ -97,7 +97,7 @@ impl<'m> Instruction<'m> {
         self.meaning.evaluate(&mut values, read).ok_or(Cause::DivisionByZero)?;
         for &(place, node) in &self.meaning.results {
             let bits = values[usize::from(node.0)];
-            if place == Place::Carry {
+            if place == Place::CARRY {
                 *carry = bits != 0;
             }
             for output in self.outputs.iter().filter(|output| output.place == place) {

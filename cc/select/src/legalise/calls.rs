@@ -81,7 +81,7 @@ impl Legaliser<'_> {
                 own.kind == theirs.kind
                     || (theirs.kind == OperandKind::Immediate { bits: self.word_bits } && self.is_immediate(word))
             };
-            other.action == form.action
+            other.meaning == form.meaning
                 && other.operands != form.operands
                 && inputs(form).zip(inputs(other)).zip(words).all(suits)
         };

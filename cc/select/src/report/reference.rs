@@ -1,6 +1,9 @@
 //! The instruction reference: each form's syntax, timing and meaning.
 
-use zsim_isa::{Action, Form, Machine, Meaning, NodeId, Op, OperandKind, Place, Scalar, Shape, Term, Type, signed};
+use zsim_isa::{
+    Form, Machine, Meaning, MemoryAccess, NodeId, Op, OperandKind, Place, Scalar, Shape, Term, TransferKind, Type,
+    signed,
+};
 
 pub struct Entry {
     /// The mnemonic, and each operand as `name:kind`.
@@ -18,7 +21,7 @@ pub fn reference(machine: &Machine) -> Vec<Entry> {
             Ok(())
         };
         form.write(&mut syntax, operand).expect("a string takes any text");
-        Entry { syntax, latency: form.latency, occupancy: form.occupancy, meaning: action(form) }
+        Entry { syntax, latency: form.latency, occupancy: form.occupancy, meaning: description(machine, form) }
     };
     let is_usable = |form: &&Form| {
         form.operands.iter().filter_map(|operand| operand.kind.file()).all(|file| machine.count(file) > 0)
@@ -26,24 +29,26 @@ pub fn reference(machine: &Machine) -> Vec<Entry> {
     machine.forms.iter().filter(is_usable).map(entry).collect()
 }
 
-fn action(form: &Form) -> String {
+fn description(machine: &Machine, form: &Form) -> String {
     let bytes = |count: u32, space: u8| {
         let place = if space == 0 { String::new() } else { format!(" of data space {space}") };
         format!("{count} byte{}{place}", if count == 1 { "" } else { "s" })
     };
-    match &form.action {
-        Action::Compute(meaning) => assignments(form, meaning),
-        Action::Load(access) if access.signed => {
-            format!("loads {}, and extends the sign", bytes(access.bytes, access.space))
-        }
-        Action::Load(access) => format!("loads {}", bytes(access.bytes, access.space)),
-        Action::Store(access) => format!("stores {}", bytes(access.bytes, access.space)),
-        Action::Jump => "jumps".to_owned(),
-        Action::Call => "jumps, and leaves the return address in lr".to_owned(),
-        Action::Return => "jumps to lr".to_owned(),
-        Action::Bank => "makes a bank current".to_owned(),
-        Action::Host => "calls the simulator".to_owned(),
-        Action::Halt => "exits with the low byte of r0".to_owned(),
+    let effects = &form.effects;
+    if let Some(MemoryAccess { access, is_store, .. }) = effects.access {
+        let verb = if is_store { "stores" } else { "loads" };
+        let extension = if access.signed { ", and extends the sign" } else { "" };
+        return format!("{verb} {}{extension}", bytes(access.bytes, access.space));
+    }
+    let link = machine.link_register();
+    match effects.transfer_kind() {
+        Some(TransferKind::Jump) => "jumps".to_owned(),
+        Some(TransferKind::Call) => format!("jumps, and leaves the return address in {link}"),
+        Some(TransferKind::Return) => format!("jumps to {link}"),
+        None if effects.new_bank.is_some() => "makes a bank current".to_owned(),
+        None if effects.calls_host => "calls the simulator".to_owned(),
+        None if effects.halts => format!("exits with the low byte of {}", machine.host_registers()[0]),
+        None => assignments(form, &form.meaning),
     }
 }
 
@@ -59,6 +64,7 @@ fn assignments(form: &Form, meaning: &Meaning) -> String {
     for (index, node) in meaning.nodes.iter().enumerate() {
         let text = match node.term {
             Term::Read(place) => name(place).to_owned(),
+            Term::HostCall { .. } => unreachable!("a computation makes no host call"),
             Term::Constant(bits) => constant(node.ty, bits),
             Term::Apply(op, _) => {
                 let args: Vec<&str> = arguments(node.term).iter().map(|id| &texts[usize::from(id.0)][..]).collect();

@@ -9,7 +9,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use zsim_ir::{Kind, Leaf, Op, Value};
-use zsim_isa::{Action, FormId};
+use zsim_isa::FormId;
 
 use crate::Target;
 
@@ -69,7 +69,7 @@ impl Rivals {
 fn cheapest_of_each_meaning(target: &Target) -> Vec<FormId> {
     let mut cheapest = FxHashMap::default();
     for (id, form) in target.machine.forms() {
-        let Action::Compute(meaning) = &form.action else { continue };
+        let Some(meaning) = form.computation() else { continue };
         let kinds: Vec<_> = form.operands.iter().map(|operand| operand.kind).collect();
         let candidate = (crate::target::cost::of_form(form), id);
         let best = cheapest.entry((kinds, meaning)).or_insert(candidate);

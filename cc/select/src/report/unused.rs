@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use zsim_diag::Report;
 use zsim_ir::{Builder, Kind, Leaf, Op, Type, Value};
-use zsim_isa::{Action, File, Form, FormId, OperandKind, Place};
+use zsim_isa::{File, Form, FormId, OperandKind, Place};
 
 use super::probe::{Prober, Step};
 use super::rivals::Rivals;
@@ -105,7 +105,7 @@ fn cause(prober: &Prober, forms: &[FormId]) -> Result<Option<Cause>, Report> {
 }
 
 fn uses_carry(form: &Form) -> bool {
-    matches!(&form.action, Action::Compute(meaning) if meaning.reads(Place::Carry) || meaning.writes(Place::Carry))
+    form.meaning.reads(Place::CARRY) || form.meaning.writes(Place::CARRY)
 }
 
 /// Compiles a function that takes the form's registers and returns its results.

@@ -6,7 +6,7 @@
 use cranelift_entity::SecondaryMap;
 use zsim_ir::{Kind, Leaf, Op, Terminator, Type, Value};
 use zsim_isa::{Access, File};
-use zsim_mir::Role;
+use zsim_mir::{Addressing, Role};
 
 use super::Plan;
 use super::calls::Passing;
@@ -155,7 +155,13 @@ impl Webs<'_> {
             Kind::Load { address, .. } => {
                 self.read_in(plan.address(address).0, File::Index);
                 let form = |file| {
-                    target.skeleton.find(Role::access(target.machine, true, file, plan.access(address, ty), true))
+                    target.skeleton.find(Role::access(
+                        target.machine,
+                        true,
+                        file,
+                        plan.access(address, ty),
+                        Addressing::Base,
+                    ))
                 };
                 let lacking = |file| if file == plan.natural_file(value) { 0.0 } else { f32::INFINITY };
                 self.charge(value, |file| {

@@ -16,7 +16,7 @@ pub struct Link {
 
 /// The step that these results make, if they are a sum or difference of two operands, in order, and its carry.
 pub fn link(graph: &Function, results: &[(Place, Value)]) -> Option<Link> {
-    let (&[(Place::Operand(_), total), (Place::Carry, carry)] | &[(Place::Carry, carry), (Place::Operand(_), total)]) =
+    let (&[(Place::Operand(_), total), (Place::CARRY, carry)] | &[(Place::CARRY, carry), (Place::Operand(_), total)]) =
         results
     else {
         return None;

@@ -3,7 +3,7 @@
 //! A cycle of latency counts as half a cycle, since the scheduler fills about half of them.
 
 use zsim_isa::{File, Form, Machine};
-use zsim_mir::{Imm, Role, whole_register};
+use zsim_mir::{Addressing, Imm, Role, whole_register};
 
 use super::Target;
 
@@ -51,7 +51,7 @@ impl Target<'_> {
     /// A jump through a table. Each step waits for the one before, so latencies count in full.
     pub(crate) fn table_cost(&self, checks_bounds: bool) -> Cost {
         let access = whole_register(self.machine, File::Index);
-        let load = self.skeleton.find(Role::Load { file: File::Index, access, stepped: true });
+        let load = self.skeleton.find(Role::Load { file: File::Index, access, addressing: Addressing::Base });
         let penalty = self.machine.penalty;
         let steps = 4 + 3 * Cost::from(checks_bounds) + penalty.long_immediate + penalty.taken_branch;
         CYCLE * (steps + load.map_or(1, |load| self.machine.form(load).latency))

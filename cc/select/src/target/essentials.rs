@@ -21,7 +21,6 @@ impl Target<'_> {
     /// What cannot be done, each with what to add.
     fn lacks(&self) -> Vec<(String, String)> {
         let mut roles = self.skeleton.missing(self.machine);
-        roles.retain(|role| !matches!(role, Role::Load { stepped: false, .. } | Role::Store { stepped: false, .. }));
         roles.extend(
             [Role::Subtract, Role::MaskConstant].into_iter().filter(|&role| self.skeleton.find(role).is_none()),
         );

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use zsim_ir::{Function, Kind, Leaf, Op, Scalar, Type, Value};
-use zsim_isa::{Action, File, Form, FormId, Machine, OperandKind, Place, RegisterSpec};
+use zsim_isa::{File, Form, FormId, Machine, OperandKind, Place, RegisterSpec};
 use zsim_mir::Skeleton;
 
 use super::cost::{self, Cost};
@@ -13,8 +13,8 @@ use super::{Crossing, Key, Native, Pattern, Target, carry, register};
 impl<'m> Target<'m> {
     pub fn new(machine: &'m Machine) -> Target<'m> {
         let mut graph = Function::new(&[], &[]);
-        let results = machine.forms.iter().map(|form| match &form.action {
-            Action::Compute(meaning) => meanings::translate(&mut graph, meaning),
+        let results = machine.forms.iter().map(|form| match form.computation() {
+            Some(meaning) => meanings::translate(&mut graph, meaning),
             _ => SmallVec::new(),
         });
         let mut target = Target {
@@ -38,7 +38,7 @@ impl<'m> Target<'m> {
         }
         target.crossing = target.find_crossing();
         target.move_costs = File::ALL.map(|to| File::ALL.map(|from| target.find_move_cost(to, from)));
-        for (id, form) in machine.forms().filter(|(_, form)| matches!(form.action, Action::Compute(_))) {
+        for (id, form) in machine.forms().filter(|(_, form)| form.effects.is_computation()) {
             target.by_mnemonic.entry(&form.mnemonic).or_default().push(id);
             target.index(id, form);
         }
@@ -219,9 +219,9 @@ impl<'m> Target<'m> {
     /// Whether legalising would take the form's meaning apart, or the selector could not use all of it.
     fn is_compound(&self, id: FormId, form: &Form) -> bool {
         let results = self.results_of(id);
-        let Action::Compute(meaning) = &form.action else { return false };
+        let Some(meaning) = form.computation() else { return false };
         let is_plain = |at| register(form, at).is_none_or(|spec| spec.file != File::Link);
-        if meaning.reads(Place::Carry) || meaning.writes(Place::Carry) || self.skeleton.role(id).is_some() {
+        if meaning.reads(Place::CARRY) || meaning.writes(Place::CARRY) || self.skeleton.role(id).is_some() {
             return false;
         }
         let survives = |root: Value, written: u8| {

@@ -16,7 +16,8 @@ pub fn translate(graph: &mut Function, meaning: &Meaning) -> SmallVec<[(Place, V
     for node in &meaning.nodes {
         let value = match node.term {
             Term::Read(Place::Operand(position)) => graph.leaf(Leaf::Param(position.into()), node.ty),
-            Term::Read(Place::Carry) => graph.leaf(Leaf::Param(CARRY), node.ty),
+            Term::Read(Place::CARRY) => graph.leaf(Leaf::Param(CARRY), node.ty),
+            Term::Read(_) | Term::HostCall { .. } => unreachable!("a computation reads only operands and the carry"),
             Term::Constant(bits) => constant(graph, node.ty, bits),
             Term::Apply(op, ids) => {
                 let args: SmallVec<[Value; 3]> = ids[..op.arity()].iter().map(|id| values[usize::from(id.0)]).collect();

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use zsim_ir::{Callee, Function, Op, Scalar, Type, Value};
 use zsim_isa::{Access, File, Form, FormId, Machine, OperandKind, Place, RegisterSpec};
-use zsim_mir::{Role, Skeleton};
+use zsim_mir::{Addressing, Role, Skeleton};
 
 pub(crate) use carry::Link;
 use cost::Cost;
@@ -159,7 +159,7 @@ impl Target<'_> {
 
     /// Whether a load or store exists, both with and without a step.
     pub(crate) fn accesses(&self, is_load: bool, file: File, access: Access) -> bool {
-        self.skeleton.find(Role::access(self.machine, is_load, file, access, true)).is_some()
+        self.skeleton.find(Role::access(self.machine, is_load, file, access, Addressing::Base)).is_some()
     }
 
     /// The file in which a value of a legal type is passed, and in which ordinary operations want it.

@@ -1,15 +1,15 @@
 //! Uses the machine's instructions: by name, or by writing their meanings out for the selector to find.
 
 use zsim_ir::{Callee, Type, Value};
-use zsim_isa::{Action, File, Form, Meaning, OperandKind, Place, Term};
+use zsim_isa::{File, Form, Meaning, OperandKind, Place, Term};
 
 use super::Generator;
 
 impl Generator<'_, '_> {
     pub fn machine_instruction(&mut self) {
         let machine = self.program.machine;
-        let is_usable = |form: &&Form| match &form.action {
-            Action::Compute(meaning) => !meaning.results.is_empty() && !meaning.reads(Place::Carry),
+        let is_usable = |form: &&Form| match form.computation() {
+            Some(meaning) => !meaning.results.is_empty() && !meaning.reads(Place::CARRY),
             _ => false,
         };
         // Each family is as likely as any other, and the last few, which are the user's, much more so.
@@ -18,7 +18,7 @@ impl Generator<'_, '_> {
         let first = if self.dice().percent(50) { families.len().saturating_sub(3) } else { 0 };
         let family = self.dice().pick(&families[first..]);
         let form = self.dice().pick_any(machine.forms.iter().filter(is_usable).filter(|form| form.family == family));
-        let Some(form @ Form { action: Action::Compute(meaning), .. }) = form else { return };
+        let Some(form @ Form { meaning, .. }) = form else { return };
         if is_callable(form, meaning) && self.dice().percent(25) {
             self.call_instruction(form, meaning);
         } else {
@@ -43,7 +43,7 @@ impl Generator<'_, '_> {
         for node in &meaning.nodes {
             let value = match node.term {
                 Term::Read(Place::Operand(index)) => self.operand_like(form.operands[usize::from(index)].kind, node.ty),
-                Term::Read(Place::Carry) => self.value(node.ty),
+                Term::Read(_) | Term::HostCall { .. } => self.value(node.ty),
                 Term::Constant(bits) => self.build.function.constant(node.ty, bits),
                 Term::Apply(op, arguments) => {
                     let mut args: Vec<Value> =
@@ -79,5 +79,5 @@ impl Generator<'_, '_> {
 fn is_callable(form: &Form, meaning: &Meaning) -> bool {
     let is_general = |kind| matches!(kind, OperandKind::Register(spec) if spec.file == File::General);
     let divides = meaning.nodes.iter().any(|node| matches!(node.term, Term::Apply(op, _) if op.divides()));
-    form.operands.iter().all(|operand| is_general(operand.kind)) && !divides && !meaning.writes(Place::Carry)
+    form.operands.iter().all(|operand| is_general(operand.kind)) && !divides && !meaning.writes(Place::CARRY)
 }

@@ -3,8 +3,7 @@
 use std::fmt::Write;
 
 use zsim_isa::{
-    Access, Action, File, Form, FormId, Instruction, Modifiers, Op, Operand, OperandKind, Reach, Register,
-    RegisterSpec, Term, mask,
+    Access, File, FormId, Instruction, Modifiers, Operand, OperandKind, Reach, Register, RegisterSpec, mask,
 };
 
 use super::{ALIGNMENT, CURSOR, DATA_BYTES, STRIDE, Stream};
@@ -65,7 +64,7 @@ impl Stream<'_> {
         if instruction.operands.iter().zip(&form.operands).any(spoils) && self.recklessness == 0 {
             return;
         }
-        if divides(form) && !self.is_reckless() {
+        if form.effects.divides && !self.is_reckless() {
             match instruction.operands.last() {
                 Some(&Operand::Register(divisor, _)) if divisor.file == File::General && !self.is_reserved(divisor) => {
                     let (near, value) =
@@ -88,8 +87,8 @@ impl Stream<'_> {
         let family = self.dice.weighted(&self.accesses);
         let id = self.dice.pick(&family);
         let (Some(mut instruction), form) = (self.instruction(id), self.machine.form(id)) else { return };
-        let (Action::Load(access) | Action::Store(access)) = form.action else { return };
-        let is_load = matches!(form.action, Action::Load(_));
+        let Some(memory) = form.effects.access else { return };
+        let (access, is_load) = (memory.access, !memory.is_store);
         if is_load
             && matches!(instruction.operands[0], Operand::Register(data, _) if self.is_reserved(data))
             && self.recklessness == 0
@@ -151,9 +150,4 @@ impl Stream<'_> {
         line!(self, "add {sum}, {address:#x}");
         line!(self, "mov {index}, {sum}");
     }
-}
-
-fn divides(form: &Form) -> bool {
-    let Action::Compute(meaning) = &form.action else { return false };
-    meaning.nodes.iter().any(|node| matches!(node.term, Term::Apply(op, _) if Op::divides(op)))
 }

@@ -15,7 +15,7 @@ mod instructions;
 
 use std::fmt::Write;
 
-use zsim_isa::{Action, File, FormId, Guard, Machine, Reach, Register, RegisterSpec};
+use zsim_isa::{Effects, File, FormId, Guard, Machine, Reach, Register, RegisterSpec};
 
 use super::Dice;
 
@@ -43,9 +43,9 @@ enum Piece {
 
 /// The assembly text of a random program.
 pub fn program(machine: &Machine, dice: &mut Dice) -> String {
-    let favoured = |dice: &mut Dice, wanted: fn(&Action) -> bool| {
+    let favoured = |dice: &mut Dice, wanted: fn(&Effects) -> bool| {
         let mut families: Vec<Vec<FormId>> = Vec::new();
-        for (id, form) in machine.forms().filter(|(_, form)| wanted(&form.action)) {
+        for (id, form) in machine.forms().filter(|(_, form)| wanted(&form.effects)) {
             match families.last_mut().filter(|family| machine.form(family[0]).family == form.family) {
                 Some(family) => family.push(id),
                 None => families.push(vec![id]),
@@ -67,8 +67,8 @@ pub fn program(machine: &Machine, dice: &mut Dice) -> String {
     ];
     let mut stream = Stream {
         machine,
-        computations: favoured(dice, |action| matches!(action, Action::Compute(_))),
-        accesses: favoured(dice, |action| matches!(action, Action::Load(_) | Action::Store(_))),
+        computations: favoured(dice, Effects::is_computation),
+        accesses: favoured(dice, |effects| effects.access.is_some()),
         pieces: dice.swarm(&pieces),
         functions: dice.between(1..=3),
         recklessness: dice.pick(&[0, 0, 0, 3, 20]),
@@ -137,7 +137,7 @@ impl Stream<'_> {
     fn function(&mut self, function: u32) {
         self.text += &format!(".type f{function}, @function\nf{function}:\n");
         self.bank = 0;
-        self.push(Register::LINK, "st");
+        self.push(self.machine.link_register(), "st");
         line!(self, "mov {CURSOR}, data + {}", DATA_BYTES / 2);
         let banks = self.dice.pick(&[1, self.machine.banks.count]);
         self.labels = (0..self.dice.between(1..=7)).map(|_| self.dice.between(0..=banks - 1)).collect();

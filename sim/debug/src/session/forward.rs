@@ -3,7 +3,6 @@
 
 use std::rc::Rc;
 
-use zsim_isa::Register;
 use zsim_sim::Stop;
 
 use super::{Event, Move, Session};
@@ -58,7 +57,7 @@ impl<'a> Session<'a> {
 
     /// Runs to the end of a function that has just been entered, and tells whether it returned to its caller.
     fn pass_call(&mut self) -> Result<bool, Event> {
-        let link = self.simulator.register(Register::LINK) as u32;
+        let link = self.simulator.register(self.program.machine().link_register()) as u32;
         self.run(u64::MAX, &self.return_marks(link, self.stack_pointer()))?;
         Ok(self.simulator.pc() == link)
     }

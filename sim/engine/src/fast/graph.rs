@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_asm::Executable;
-use zsim_isa::Action;
+use zsim_isa::MemoryAccess;
 
 use super::interpret::Hop;
 use super::lower::Lowering;
-use super::timing::{StateId, States, Timing};
+use super::timing::{StateId, StepTiming, TimingStates};
 use super::uop::{Code, LONGEST_LEAD, Uop, set_keys};
-use crate::decode::{Decoded, is_code, transfer_kind};
+use crate::decode::{Decoded, is_code};
 use crate::memory::{Memory, Space};
 use crate::transfer::Functions;
 use crate::{Stall, Stats, TransferKind};
@@ -84,7 +84,7 @@ pub(crate) struct Step {
     pub(crate) has_trapped: bool,
     /// What a breakpoint replaces.
     first_code: Code,
-    pub(crate) timing: Timing,
+    pub(crate) timing: StepTiming,
     pub(crate) counts: Counts,
     /// What an access last added to its index register in the interpreter, and how often that has changed.
     pub(crate) stride: u32,
@@ -121,9 +121,9 @@ impl Step {
         beyond
     }
 
-    fn share(&self, taken_branch: u32) -> Stats {
-        let mut share = self.timing.cost.stats() * self.counts.executed;
-        share[Stall::Branch] += self.counts.taken * u64::from(taken_branch);
+    fn share(&self) -> Stats {
+        let mut share = Stats::of_instruction(self.timing.cost) * self.counts.executed;
+        share[Stall::Branch] += self.counts.taken * u64::from(self.timing.taken);
         share[Stall::Memory] += self.counts.wait_states;
         share
     }
@@ -146,7 +146,7 @@ impl Unit {
 pub(crate) struct Graph {
     pub(crate) executable: Arc<Executable>,
     pub(crate) spaces: Vec<Space>,
-    pub(crate) states: States,
+    pub(crate) states: TimingStates,
     pub(crate) steps: Vec<Step>,
     /// The part of each step that the interpreter uses.
     pub(crate) hops: Vec<Hop>,
@@ -160,6 +160,8 @@ pub(crate) struct Graph {
     pub(crate) lowering: Lowering,
     /// The most cycles that one step can take.
     pub(crate) worst_cycles: u32,
+    /// The fewest cycles that a step can take if it jumps.
+    pub(crate) least_transfer_cycles: u32,
 }
 
 impl Graph {
@@ -169,10 +171,11 @@ impl Graph {
         let (mut steps, mut hops) = (Vec::with_capacity(room), Vec::with_capacity(room));
         steps.push(Step::default());
         hops.push(Hop::default());
+        let transfers = executable.machine.forms.iter().filter(|form| form.effects.transfer.is_some());
         Graph {
             executable: Arc::clone(executable),
             spaces: memory.spaces.clone(),
-            states: States::new(&executable.machine),
+            states: TimingStates::new(&executable.machine),
             steps,
             hops,
             uops: Vec::with_capacity(2 * room),
@@ -182,6 +185,7 @@ impl Graph {
             unit_numbers: FxHashMap::default(),
             lowering: Lowering::new(&executable.machine),
             worst_cycles: 1,
+            least_transfer_cycles: 1 + transfers.map(|form| form.taken).min().unwrap_or(0),
         }
     }
 
@@ -193,7 +197,7 @@ impl Graph {
         self.cases.clear();
         self.units.clear();
         self.unit_numbers.clear();
-        self.states = States::new(&self.executable.machine);
+        self.states = TimingStates::new(&self.executable.machine);
     }
 
     /// The steps at a parcel, one for each state in which it has been reached.
@@ -260,7 +264,7 @@ impl Graph {
             let onward = (step.falls_through() && step.next_pc != 0).then_some((step.next_pc, step.timing.state_after));
             let elsewhere = match step.flow {
                 Flow::Transfer(TransferKind::Jump, Some(target)) => Some((target, step.timing.state_taken)),
-                Flow::Transfer(TransferKind::Call, _) => Some((step.next_pc, bank)),
+                Flow::Transfer(TransferKind::Call, _) => Some((step.next_pc, StateId::idle_in(bank))),
                 _ => None,
             };
             for (pc, state) in onward.into_iter().chain(elsewhere).filter(|_| step.unit == unit) {
@@ -291,9 +295,9 @@ impl Graph {
             Some(decoded) => {
                 step.next_pc = decoded.next;
                 step.guarded = decoded.instruction.guard.is_some();
-                step.timing = self.states.time(machine, &decoded, state);
+                step.timing = self.states.time(machine, &decoded.instruction, state);
                 step.flow = self.flow(&decoded, self.states.get(state).bank);
-                if let Action::Load(access) | Action::Store(access) = decoded.form(machine).action
+                if let Some(MemoryAccess { access, .. }) = decoded.form(machine).effects.access
                     && let Some(space) = self.spaces.iter().find(|space| space.number == access.space)
                 {
                     let certain = space.uniform_wait_states().filter(|_| !step.guarded);
@@ -306,22 +310,23 @@ impl Graph {
         }
         step.first_code = self.uops[uop as usize].code;
         let cycles = step.timing.cost.cycles();
-        self.worst_cycles = self.worst_cycles.max(cycles + machine.penalty.taken_branch + worst_wait);
+        self.worst_cycles = self.worst_cycles.max(cycles + step.timing.taken + worst_wait);
         let alternative = std::mem::replace(&mut self.first[pc as usize], id);
-        let state_taken = step.timing.state_taken;
-        self.hops.push(Hop { uop, state, alternative, state_taken, before, after: before + cycles, ..Hop::default() });
+        let (state_taken, after) = (step.timing.state_taken, before + cycles);
+        let after_taken = after + step.timing.taken;
+        self.hops.push(Hop { uop, state, alternative, state_taken, before, after, after_taken, ..Hop::default() });
         self.steps.push(step);
         id
     }
 
     fn flow(&self, decoded: &Decoded, bank: u32) -> Flow {
-        let action = &decoded.form(&self.executable.machine).action;
-        let lacks_space = matches!(action, Action::Load(access) | Action::Store(access)
-            if self.spaces.iter().all(|space| space.number != access.space));
-        match (transfer_kind(action), decoded.number()) {
-            _ if lacks_space || !decoded.is_legal_in(bank) || matches!(action, Action::Host | Action::Halt) => {
-                Flow::Plain
-            }
+        let form = decoded.form(&self.executable.machine);
+        let is_absent = |number: u8| self.spaces.iter().all(|space| space.number != number);
+        let lacks_space = form.effects.access.is_some_and(|it| is_absent(it.access.space));
+        if lacks_space || !decoded.is_legal_in(bank) || form.effects.drains() {
+            return Flow::Plain;
+        }
+        match (form.effects.transfer_kind(), decoded.instruction.direct_target(form)) {
             (Some(_), Some(target)) if !is_code(&self.executable, target) => Flow::Plain,
             (Some(kind), target) => Flow::Transfer(kind, target),
             (None, _) => Flow::Straight,
@@ -343,7 +348,7 @@ impl Graph {
 
     /// Every step's parcel and share of the run, as last settled.
     pub(crate) fn shares(&self) -> impl Iterator<Item = (u32, Stats)> {
-        self.steps.iter().map(|step| (step.pc, step.share(self.executable.machine.penalty.taken_branch)))
+        self.steps.iter().map(|step| (step.pc, step.share()))
     }
 
     /// Adds what the interpreter has counted in a unit to its steps' counts.

@@ -20,9 +20,10 @@ pub(crate) struct Hop {
     pub(crate) state: StateId,
     pub(crate) state_taken: StateId,
     pub(crate) alternative: StepId,
-    /// The cycles from the start of the run to the step, and to the next one.
+    /// The cycles from the start of the run to the step, to the next one, and to the end of a jump that it takes.
     pub(crate) before: u32,
     pub(crate) after: u32,
+    pub(crate) after_taken: u32,
     /// Whether translated code can be entered here.
     pub(crate) translated: bool,
     /// Times that the interpreter came in here, less those that it stopped here.
@@ -53,7 +54,6 @@ pub(crate) fn run(
 ) -> Pause {
     let (uops, hops, first) = (&mut graph.uops[..], &mut graph.hops[..], &graph.first[..]);
     let (generals, pointer_mask) = (&graph.lowering.generals[..], graph.lowering.pointer_mask);
-    let taken_branch = i64::from(graph.executable.machine.penalty.taken_branch);
     let word_mask = mask(graph.executable.machine.model.word_bits) as u32;
     let Windows { sole: (origin, sole), mut several, watched } = windows;
     let mut left = *fuel;
@@ -159,7 +159,7 @@ pub(crate) fn run(
             ($target:expr) => {{
                 let hop = &mut hops[uop.step as usize];
                 hop.taken += 1;
-                left -= i64::from(hop.after) + taken_branch;
+                left -= i64::from(hop.after_taken);
                 witness.passed(&graph.steps, entered..uop.step + 1);
                 witness.took(&graph.steps, uop.step, &graph.units, $target, slots, left);
                 hop.state_taken

@@ -1,10 +1,10 @@
-//! Turns an instruction into the interpreter's micro-operations, from its form's action and meaning.
+//! Turns an instruction into the interpreter's micro-operations, from its form's meaning.
 //!
 //! Whatever can decline comes before the first write to a register, so a declined step has changed nothing.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_isa::{Access, Action, File, Form, Machine, Meaning, Op, Place, Term, Type, mask};
+use zsim_isa::{Access, File, Form, Machine, Meaning, MemoryAccess, NodeId, Op, Place, Term, Type, mask};
 
 use super::graph::{Flow, NO_STEP, Step, StepId};
 use super::uop::{Code, General, Uop};
@@ -50,15 +50,16 @@ impl Lowering {
             out.push(Uop { code: Code::Skip, a, bits, ..Uop::default() });
         }
         let body = out.uops.len();
-        let lowered = match (step.flow, &form.action) {
+        let lowered = match (step.flow, &form.effects.access) {
             (Flow::Plain, _) => None,
-            (Flow::Transfer(kind, target), _) => {
-                out.transfer(kind, target);
+            (Flow::Transfer(kind, _), _) => {
+                out.transfer(kind);
                 Some(())
             }
-            (_, Action::Compute(meaning)) => out.compute(meaning),
-            (_, Action::Load(access) | Action::Store(access)) => out.access(*access),
-            _ => Some(()),
+            (Flow::Straight, Some(access)) => out.access(access),
+            // The bank is part of the timing state, so there is nothing left to do.
+            (Flow::Straight, None) if form.effects.new_bank.is_some() => Some(()),
+            (Flow::Straight, None) => out.compute(&form.meaning),
         };
         if lowered.is_none() {
             out.uops.truncate(body);
@@ -99,43 +100,63 @@ impl Emitter<'_> {
         self.temporaries
     }
 
-    fn transfer(&mut self, kind: TransferKind, target: Option<u32>) {
-        let d = if kind == TransferKind::Call { slot::LINK } else { DISCARD };
-        let value = self.decoded.next & self.lowering.pointer_mask;
-        if target.is_none() {
-            return self.push(Uop {
-                code: Code::JumpIndirect,
-                bits: (kind == TransferKind::Jump).into(),
-                a: self.decoded.target_slot(),
-                d,
-                value,
-                ..Uop::default()
-            });
+    fn transfer(&mut self, kind: TransferKind) {
+        let link = self.decoded.link_slot(self.form).unwrap_or(DISCARD);
+        let next = self.decoded.next & self.lowering.pointer_mask;
+        if let Some(a) = self.decoded.target_slot(self.form) {
+            let bits = (kind == TransferKind::Jump).into();
+            self.push(Uop { code: Code::JumpIndirect, bits, a, d: link, value: next, ..Uop::default() });
+        } else {
+            self.copy(link, Source::Constant(next.into()));
+            self.push(Uop { code: Code::Jump, a: slot::ZERO, bits: 1, value: NO_STEP, ..Uop::default() });
         }
-        self.copy(d, Source::Constant(value.into()));
-        self.push(Uop { code: Code::Jump, a: slot::ZERO, bits: 1, value: NO_STEP, ..Uop::default() });
     }
 
-    fn access(&mut self, access: Access) -> Option<()> {
-        let (operands, write) = (self.decoded.memory_operands(), matches!(self.form.action, Action::Store(_)));
-        let (mut d, register_bits) = (slot::of(operands.data), self.machine.bits(operands.data.file));
-        if access.space != 0 || !write && d == self.lowering.stack_pointer {
+    fn access(&mut self, access: &MemoryAccess) -> Option<()> {
+        let data = slot::of(self.decoded.data_register(access));
+        if access.access.space != 0 || !access.is_store && data == self.lowering.stack_pointer {
             return None;
         }
-        let (a, b) = (operands.index, operands.modify.unwrap_or(slot::ZERO));
-        if operands.modify.is_some() && a == self.lowering.stack_pointer {
-            self.push(Uop { code: Code::CheckStack, a, b, ..Uop::default() });
+
+        // The micro-operation itself adds a stride to its base.
+        if let Some((base, stride)) = self.decoded.base_and_stride(access) {
+            if base == self.lowering.stack_pointer {
+                self.push(Uop { code: Code::CheckStack, a: base, b: stride, ..Uop::default() });
+            }
+            self.move_data(access, base, stride);
+            return Some(());
         }
-        if write && 8 * access.bytes > register_bits {
-            let filled = self.apply(Op::SExt, Type::I32, Type::int(register_bits), &[Source::Slot(d)]);
-            d = self.in_slot(filled);
+
+        // Any other addressing is computed before the access, which may decline, and written after it.
+        let meaning = &self.form.meaning;
+        let sources = self.evaluate(meaning, access.address_nodes)?;
+        let mut updates = self.writes(access.updates(meaning), &sources);
+        self.secure(&mut updates, 0);
+        let address = self.in_slot(sources[access.address.index()]);
+        self.move_data(access, address, slot::ZERO);
+        for (slot, source) in updates {
+            // A load into a register that it also updates leaves the loaded value there.
+            if access.is_store || slot != data {
+                self.copy(slot, source);
+            }
         }
-        let code = match (write, access.bytes, access.signed) {
+        Some(())
+    }
+
+    /// Loads or stores at the sum of two slots, which is left in the first.
+    fn move_data(&mut self, access: &MemoryAccess, base: Slot, stride: Slot) {
+        let (register, Access { bytes, signed, .. }) = (self.decoded.data_register(access), access.access);
+        let (mut data, register_bits) = (slot::of(register), self.machine.bits(register.file));
+        if access.is_store && 8 * bytes > register_bits {
+            let filled = self.apply(Op::SExt, Type::I32, Type::int(register_bits), &[Source::Slot(data)]);
+            data = self.in_slot(filled);
+        }
+        let code = match (access.is_store, bytes, signed) {
             (false, 1, false) => Code::LoadUnsigned8,
             (false, 1, true) => Code::LoadSigned8,
             (false, 2, false) => Code::LoadUnsigned16,
             (false, 2, true) => Code::LoadSigned16,
-            (false, 4, _) if operands.data.file == File::General => Code::LoadWord,
+            (false, 4, _) if register.file == File::General => Code::LoadWord,
             (false, 4, _) => Code::Load32,
             (false, 8, _) => Code::Load64,
             (false, ..) => Code::Load128,
@@ -145,41 +166,68 @@ impl Emitter<'_> {
             (true, 8, _) => Code::Store64,
             (true, ..) => Code::Store128,
         };
-        let bits = self.machine.model.align_for(access.bytes) as u8 - 1;
-        self.push(Uop { code, bits, d, a, b, ..Uop::default() });
-        if !write && operands.data.file == File::Vector && access.bytes < 16 {
-            self.copy(d + 1, Source::Constant(0));
+        let bits = self.machine.model.align_for(bytes) as u8 - 1;
+        self.push(Uop { code, bits, d: data, a: base, b: stride, ..Uop::default() });
+        if !access.is_store && register.file == File::Vector && bytes < 16 {
+            self.copy(data + 1, Source::Constant(0));
+        }
+    }
+
+    fn compute(&mut self, meaning: &Meaning) -> Option<()> {
+        let start = self.uops.len();
+        let Some(sources) = self.evaluate(meaning, meaning.nodes.len()) else { return self.move_vector(meaning) };
+        let mut writes = self.writes(meaning.results.iter().copied(), &sources);
+        // The first is written before any register has changed.
+        self.secure(&mut writes, 1);
+        for (index, &(slot, source)) in writes.iter().enumerate() {
+            let is_only_use = writes.iter().filter(|(_, other)| *other == source).count() == 1;
+            match self.uops[start..].last_mut() {
+                // The micro-operation that has just computed it can put it in its place.
+                Some(last) if index == 0 && is_only_use && last.d > DISCARD && source == Source::Slot(last.d) => {
+                    last.d = slot
+                }
+                _ => self.copy(slot, source),
+            }
         }
         Some(())
     }
 
-    fn compute(&mut self, meaning: &Meaning) -> Option<()> {
-        if meaning.nodes.len() > MAX_NODES
-            || meaning.nodes.iter().any(|node| node.ty.is_vector() || node.ty.bits() > 64)
-        {
-            return self.move_vector(meaning);
+    /// Computes a meaning's first `count` nodes, unless one of them is wider than a slot.
+    fn evaluate(&mut self, meaning: &Meaning, count: usize) -> Option<SmallVec<[Source; 8]>> {
+        let nodes = &meaning.nodes[..count];
+        if count > MAX_NODES || nodes.iter().any(|node| node.ty.is_vector() || node.ty.bits() > 64) {
+            return None;
         }
-        let start = self.uops.len();
         let mut sources: SmallVec<[Source; 8]> = SmallVec::new();
-        for node in &meaning.nodes {
+        for node in nodes {
             let source = match node.term {
                 Term::Read(place) => self.read(place, node.ty),
                 Term::Constant(value) => Source::Constant(value as u64),
                 Term::Apply(op, arguments) => {
-                    let values = arguments.map(|argument| sources[usize::from(argument.0)]);
+                    let values = arguments.map(|argument| sources[argument.index()]);
                     self.apply(op, node.ty, meaning.node(arguments[0]).ty, &values[..op.arity()])
                 }
+                Term::HostCall { .. } => unreachable!("a host call takes the plain path"),
             };
             sources.push(source);
         }
-        let mut writes: SmallVec<[(Slot, Source); 4]> = SmallVec::new();
-        for &(place, node) in &meaning.results {
-            let source = sources[usize::from(node.0)];
+        Some(sources)
+    }
+
+    /// What each slot of some results is to hold.
+    fn writes(
+        &mut self,
+        results: impl Iterator<Item = (Place, NodeId)>,
+        sources: &[Source],
+    ) -> SmallVec<[(Slot, Source); 4]> {
+        let mut writes = SmallVec::new();
+        for (place, node) in results {
+            let source = sources[node.index()];
             match self.decoded.binding(self.form, place) {
-                Binding::Register(slot) | Binding::Modified(slot, _) if slot::is_vector(slot) => {
+                Binding::Register(slot) | Binding::Modified(slot, ..) if slot::is_vector(slot) => {
                     writes.extend([(slot, source), (slot + 1, Source::Constant(0))]);
                 }
-                Binding::Register(slot) | Binding::Modified(slot, _) => writes.push((slot, source)),
+                Binding::Register(slot) | Binding::Modified(slot, ..) => writes.push((slot, source)),
                 Binding::Pair(low) => {
                     let bits = self.machine.model.word_bits;
                     writes.push((low, self.wide(Op::And, source, Source::Constant(mask(bits) as u64))));
@@ -188,8 +236,23 @@ impl Emitter<'_> {
                 Binding::Value(_) => {}
             }
         }
-        self.write_all(start, &mut writes);
-        Some(())
+        writes
+    }
+
+    /// Readies assignments that must happen at once or not at all. It checks any new value of `sp`, and from the
+    /// write at `first_exposed` on, it copies out each source register, which might change before it is read.
+    fn secure(&mut self, writes: &mut [(Slot, Source)], first_exposed: usize) {
+        for (index, (slot, source)) in writes.iter_mut().enumerate() {
+            if *slot == self.lowering.stack_pointer {
+                let a = self.in_slot(*source);
+                self.push(Uop { code: Code::CheckStack, a, b: slot::ZERO, ..Uop::default() });
+            }
+            if index >= first_exposed && matches!(*source, Source::Slot(from) if from < slot::REGISTERS_END) {
+                let saved = self.temporary();
+                self.copy(saved, *source);
+                *source = Source::Slot(saved);
+            }
+        }
     }
 
     /// The one meaning wider than a slot that is common in cold code: a plain copy of a vector register.
@@ -206,29 +269,6 @@ impl Emitter<'_> {
         }
     }
 
-    /// Makes assignments that happen at once. The instruction's micro-operations so far begin at `start`.
-    fn write_all(&mut self, start: usize, writes: &mut [(Slot, Source)]) {
-        for (index, (slot, source)) in writes.iter_mut().enumerate() {
-            if *slot == self.lowering.stack_pointer {
-                let a = self.in_slot(*source);
-                self.push(Uop { code: Code::CheckStack, a, b: slot::ZERO, ..Uop::default() });
-            }
-            if index > 0 && matches!(*source, Source::Slot(from) if from < slot::REGISTERS_END) {
-                let saved = self.temporary();
-                self.copy(saved, std::mem::replace(source, Source::Slot(saved)));
-            }
-        }
-        for (index, &(slot, source)) in writes.iter().enumerate() {
-            let is_only_use = writes.iter().filter(|(_, other)| *other == source).count() == 1;
-            match self.uops[start..].last_mut() {
-                Some(last) if index == 0 && is_only_use && last.d > DISCARD && source == Source::Slot(last.d) => {
-                    last.d = slot
-                }
-                _ => self.copy(slot, source),
-            }
-        }
-    }
-
     fn read(&mut self, place: Place, ty: Type) -> Source {
         let low_bits = Source::Constant(mask(ty.bits()) as u64);
         match self.decoded.binding(self.form, place) {
@@ -242,8 +282,7 @@ impl Emitter<'_> {
                 let high = self.wide(Op::Shl, Source::Slot(slot::partner(low)), shift);
                 self.wide(Op::Or, high, Source::Slot(low))
             }
-            Binding::Modified(slot, modifiers) => {
-                let float = crate::cpu::modified_type(self.form, place).unwrap_or(ty);
+            Binding::Modified(slot, modifiers, float) => {
                 let kept = modifiers.apply(float, u128::MAX) ^ modifiers.apply(float, 0);
                 let value = self.wide(Op::And, Source::Slot(slot), Source::Constant((kept & mask(ty.bits())) as u64));
                 self.wide(Op::Xor, value, Source::Constant((modifiers.apply(float, 0) & mask(ty.bits())) as u64))

@@ -18,23 +18,26 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_asm::Executable;
+use zsim_isa::{Register, Scoreboard};
 
 use crate::cpu::Cpu;
 use crate::decode::Code;
 use crate::memory::Memory;
-use crate::observe;
 use crate::relay::Relay;
 use crate::simulator::{Pending, RECENT_INSTRUCTIONS, Stepped};
-use crate::slot::{self, Slot};
+use crate::slot;
+use crate::tally::PackedTally;
 use crate::transfer::Functions;
 use crate::{Issued, Stall, Stats, Stop};
 use graph::{Flow, Graph, MAX_RUN_STEPS, MAX_STEPS, StepId};
 use interpret::Pause;
 use jit::{Jit, Resume};
-use timing::{State, StateId};
+use timing::{StateId, TimingState};
 use windows::Windows;
 use witness::{Recorder, Unobserved};
 
+/// The host stack that a run needs: what nested guest calls may take, and room for the engine and the translator.
+pub(crate) const STACK_BYTES: usize = jit::NESTED_CALL_BYTES + (512 << 10);
 /// The cycles that the interpreter runs before the engine looks round.
 const INTERPRETER_FUEL: u64 = 1000;
 /// The interpreted cycles that take as long as leaving translated code and coming back.
@@ -79,7 +82,7 @@ impl Fast {
         Fast {
             graph: Graph::new(executable, memory),
             jit: Jit::new(translation),
-            state: 0,
+            state: StateId::idle_in(0),
             dropped: FxHashMap::default(),
             restored: Default::default(),
             running_totals: Stats::default(),
@@ -177,13 +180,12 @@ impl Fast {
         let given = room.min(INTERPRETER_FUEL);
         let (mut fuel, (slots, windows)) = (given as i64, Windows::open(&mut cpu.memory, &cpu.watches));
         let pause = if let Some(observer) = &mut course.observer {
-            let (stack_pointer, taken_branch) = (cpu.stack_pointer, self.graph.executable.machine.penalty.taken_branch);
-            let mut recorder =
-                Recorder { events: &mut observer.room, count: 0, tally: [0; 4], stack_pointer, taken_branch };
+            let (events, stack_pointer) = (&mut observer.room, cpu.stack_pointer);
+            let mut recorder = Recorder { events, count: 0, tally: PackedTally::default(), stack_pointer };
             let pause = interpret::run(&mut self.graph, slots, windows, start, &mut fuel, &mut recorder);
             let Recorder { count, tally, .. } = recorder;
             observer.report(self.running_totals, given, count);
-            self.running_totals += observe::unpack(tally);
+            self.running_totals += tally.unpack();
             pause
         } else {
             interpret::run(&mut self.graph, slots, windows, start, &mut fuel, &mut Unobserved)
@@ -244,23 +246,23 @@ impl Fast {
         if start >= limit {
             return Err(Stop::Limit);
         }
-        let effect = cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?;
+        let outcome = cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?;
 
-        let mut cost = timing.cost.stats();
+        let mut cost = Stats::of_instruction(timing.cost);
         step.counts.executed += 1;
-        if let Some(origin) = effect.origin {
-            cost[Stall::Memory] += u64::from(step.note_access(origin, effect.wait_states));
+        if let Some(origin) = outcome.origin {
+            cost[Stall::Memory] += u64::from(step.note_access(origin, outcome.wait_states));
         }
         self.state = timing.state_after;
-        if effect.taken.is_some() {
+        if outcome.taken.is_some() {
             step.counts.taken += 1;
-            cost[Stall::Branch] = program.machine.penalty.taken_branch.into();
+            cost[Stall::Branch] = timing.taken.into();
             self.state = timing.state_taken;
         }
         cpu.control.cycles += cost.cycles();
         self.running_totals += cost;
-        let latency = decoded.result_latency(&program.machine);
-        Ok((Issued { pc, begin, cost, latency, suppressed: effect.suppressed }, effect.taken))
+        let latency = decoded.form(&program.machine).result_latency();
+        Ok((Issued { pc, begin, cost, latency, suppressed: outcome.suppressed }, outcome.taken))
     }
 
     /// Every step's parcel and share of the run.
@@ -287,11 +289,15 @@ impl Fast {
     }
 
     pub(crate) fn pending(&self) -> Pending {
-        self.graph.states.get(self.state).ready.to_vec()
+        self.graph.states.get(self.state).scoreboard.pending().to_vec()
     }
 
-    pub(crate) fn relocate(&mut self, bank: u32, pending: &[(Slot, u32)]) {
-        self.state = self.graph.states.number(State { bank, ready: pending.into() });
+    pub(crate) fn relocate(&mut self, bank: u32, pending: &[(Register, u32)]) {
+        let mut scoreboard = Scoreboard::default();
+        for &(register, cycles) in pending {
+            scoreboard.reserve(register, cycles);
+        }
+        self.state = self.graph.states.number(TimingState { bank, scoreboard });
     }
 
     pub(crate) fn set_breakpoint(&mut self, cpu: &mut Cpu, pc: u32, enabled: bool) {

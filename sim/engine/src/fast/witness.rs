@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::graph::{Flow, Step, StepId, Unit};
-use crate::observe::{self, Event, PackedTally};
+use crate::observe::{self, Event};
 use crate::slot::{Slot, Slots};
+use crate::tally::{PackedTally, Tally};
 use crate::{Stall, TransferKind};
 
 pub(crate) trait Witness {
@@ -39,35 +40,38 @@ pub(crate) struct Recorder<'a> {
     pub(crate) count: usize,
     pub(crate) tally: PackedTally,
     pub(crate) stack_pointer: Slot,
-    pub(crate) taken_branch: u32,
 }
 
 impl Witness for Recorder<'_> {
     #[inline]
     fn passed(&mut self, steps: &[Step], executed: Range<StepId>) {
-        let mut lanes = [0; 8];
+        let mut sum = Tally::ZERO;
         for step in &steps[executed.start as usize..executed.end as usize] {
-            lanes.iter_mut().zip(step.timing.cost.lanes()).for_each(|(sum, lane)| *sum += lane);
+            sum = sum + Tally::of_instruction(step.timing.cost);
         }
-        observe::add(&mut self.tally, observe::pack(lanes));
+        self.tally += sum;
     }
 
     #[inline]
     fn waited(&mut self, cycles: u32) {
-        observe::add(&mut self.tally, observe::pack(Stall::Memory.alone(cycles)));
+        self.tally += Tally::of_stall(Stall::Memory, cycles);
     }
 
     #[inline]
     fn took(&mut self, steps: &[Step], last: StepId, units: &[Unit], target: Option<u32>, slots: &Slots, fuel: i64) {
         let step = &steps[last as usize];
-        observe::add(&mut self.tally, observe::pack(Stall::Branch.alone(self.taken_branch)));
+        self.tally += Tally::of_stall(Stall::Branch, step.timing.taken);
         if let Flow::Transfer(kind, direct) = step.flow
             && let Some(to) = target.or(direct)
             && (kind != TransferKind::Jump || !units[step.unit as usize].function.contains(&to))
         {
-            let (site, stack_pointer) =
-                (observe::site(kind, step.pc, step.next_pc), slots[usize::from(self.stack_pointer)]);
-            self.events[self.count] = observe::event(site, to, stack_pointer as u32, fuel, self.tally);
+            self.events[self.count] = Event {
+                site: observe::site(kind, step.pc, step.next_pc),
+                target: to,
+                stack_pointer: slots[usize::from(self.stack_pointer)] as u32,
+                budget: fuel as u32,
+                tally: self.tally,
+            };
             self.count += 1;
         }
     }

@@ -28,7 +28,7 @@ pub use run::Until;
 pub(crate) const RECENT_INSTRUCTIONS: usize = 64;
 
 /// The results in flight between two instructions, each with the cycles that it still needs.
-pub(crate) type Pending = Vec<(Slot, u32)>;
+pub(crate) type Pending = Vec<(Register, u32)>;
 /// An instruction that has run, and how it transferred control.
 pub(crate) type Stepped = (Issued, Option<TransferKind>);
 

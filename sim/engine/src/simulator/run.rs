@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering;
 
 use super::{Core, RECENT_INSTRUCTIONS, Simulator};
-use crate::fast::Course;
+use crate::fast::{Course, STACK_BYTES};
+use crate::observe::{self, Event};
 use crate::relay::Relay;
-use crate::{Issued, Stop, Transfer, observe};
+use crate::{Issued, Stop, Transfer};
 
 /// A run to an instruction count takes its last instructions one at a time, since counting them is not free.
 const STEPPED_INSTRUCTIONS: u64 = 2000;
@@ -55,12 +56,12 @@ impl Simulator {
         if let Core::Fast(fast) = &mut self.core {
             fast.prepare(&mut self.cpu, observer.is_some());
         }
-        let stop = match until {
+        // Translated code nests guest calls on the host's stack, however little of that the caller has left.
+        let Err(stop) = stacker::maybe_grow(STACK_BYTES, 2 * STACK_BYTES, || match until {
             Until::End => self.run_to_cycle(u64::MAX, &mut observer),
             Until::Cycle(cycle) => self.run_to_cycle(cycle, &mut observer),
             Until::Instructions(count) => self.run_to_instruction(count, &mut observer),
-        };
-        let Err(stop) = stop;
+        });
         stop
     }
 
@@ -128,7 +129,7 @@ impl Simulator {
             };
             let next = self.code.fetch(issued.pc).map_or(issued.pc, |(decoded, _)| decoded.next);
             let (site, stack_pointer) = (observe::site(kind, issued.pc, next), self.cpu.word(self.cpu.stack_pointer));
-            observer.room[0] = observe::event(site, self.pc(), stack_pointer, 0, [0; 4]);
+            observer.room[0] = Event { site, target: self.pc(), stack_pointer, ..Event::default() };
             observer.report(totals, 0, 1);
         }
         if let Some(hit) = self.cpu.watch_hit.take() {

@@ -3,7 +3,7 @@
 //! The arguments are the operands that the instruction reads. The first operand that it writes is the result,
 //! and each later one is stored through a further pointer argument.
 
-use zsim_isa::{Action, File, Form, FormId, Machine, Meaning, OperandKind, Place, Scalar, Term, Type};
+use zsim_isa::{File, Form, FormId, Machine, Meaning, OperandKind, Place, Scalar, Term, Type};
 
 use super::{Checker, Request};
 use crate::predefined::as_identifier;
@@ -11,9 +11,7 @@ use crate::tree::{ExprId, Intrinsic};
 use crate::types::{Ty, TypeKind};
 
 fn computing_forms(machine: &Machine) -> impl Iterator<Item = (FormId, &Form, &Meaning)> {
-    machine.forms().filter_map(|(id, form)| {
-        if let Action::Compute(meaning) = &form.action { Some((id, form, meaning)) } else { None }
-    })
+    machine.forms().filter_map(|(id, form)| Some((id, form, form.computation()?)))
 }
 
 /// Each builtin's name after `__builtin_`.
@@ -76,7 +74,7 @@ impl Checker<'_> {
             .filter(|(_, form, _)| as_identifier(&form.mnemonic) == request.name["z_".len()..]);
         let (id, form, meaning) = forms.min_by_key(|(_, form, _)| awkwardness(form))?;
         let (mnemonic, span) = (&form.mnemonic, request.span);
-        if meaning.reads(Place::Carry) {
+        if meaning.reads(Place::CARRY) {
             return Some(
                 self.fail(span, format!("'{mnemonic}' reads the carry, which C code cannot set; use inline asm")),
             );

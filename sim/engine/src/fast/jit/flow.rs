@@ -5,14 +5,14 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_isa::Action;
 
 use super::emit::is_translatable;
-use super::layout::{Tally, place};
+use super::layout::place;
 use super::plan::Plan;
 use crate::decode::Decoded;
 use crate::fast::graph::{Flow, NO_STEP, Step, StepId};
 use crate::fast::timing::StateId;
+use crate::tally::Tally;
 use crate::{Stall, TransferKind};
 
 const MAX_CASES: usize = 1024;
@@ -62,7 +62,7 @@ impl Node {
             entry: None,
             follows_call: false,
             is_header: false,
-            debt: Tally::default(),
+            debt: Tally::ZERO,
         }
     }
 
@@ -127,9 +127,8 @@ impl FlowGraph {
             if !decoded.as_ref().is_some_and(|decoded| is_translatable(decoded.form(machine))) {
                 step.flow = Flow::Plain;
             }
-            if let Some(Action::Load(access) | Action::Store(access)) =
-                decoded.as_ref().map(|it| &it.form(machine).action)
-                && let Some(region) = plan.assumed_region(&step, *access).filter(|_| !step.guarded)
+            if let Some(access) = decoded.as_ref().and_then(|decoded| decoded.form(machine).effects.access)
+                && let Some(region) = plan.assumed_region(&step, access.access).filter(|_| !step.guarded)
             {
                 step.timing.cost.set(Stall::Memory, region.wait_states);
             }
@@ -217,9 +216,8 @@ impl FlowGraph {
             self.nodes[node].cases.retain(|&edge| matches!(self.edges[edge].to, Target::Node(_)));
             // There may be no rolling back over a store.
             let Node { step, next, ref decoded, .. } = self.nodes[node];
-            let stores = decoded
-                .as_ref()
-                .is_some_and(|decoded| matches!(decoded.form(&plan.executable.machine).action, Action::Store(_)));
+            let stores =
+                decoded.as_ref().is_some_and(|decoded| decoded.form(&plan.executable.machine).effects.is_store());
             if let Some(edge) = next.filter(|&edge| stores && self.edges[edge].to == Target::Cold) {
                 self.edges[edge].to = Target::Leave(Destination {
                     pc: Some(step.next_pc),

@@ -1,8 +1,9 @@
 //! Which registers are worth passing through a join in the host's registers.
 
 use smallvec::SmallVec;
-use zsim_isa::{Action, Machine, Term, Type};
+use zsim_isa::{Machine, Place, Term, Type};
 
+use super::emit::data_type;
 use super::flow::{FlowGraph, NodeId, Target};
 use crate::decode::{Binding, Decoded};
 use crate::slot::{self, Slot};
@@ -31,7 +32,7 @@ pub(super) fn carried(graph: &FlowGraph, machine: &Machine, join: NodeId) -> Vec
                     None => wanted.push((slot, ty)),
                 }
             }
-            written.extend(decoded.results.iter().filter(|slot| !written.contains(slot)).collect::<SmallVec<[_; 4]>>());
+            written.extend(results(decoded, machine));
         }
         let edges = || graph.nodes[node].outgoing().map(|edge| &graph.edges[edge]);
         let Some(busiest) = edges().max_by_key(|edge| edge.weight) else { break };
@@ -54,42 +55,43 @@ pub(super) fn carried(graph: &FlowGraph, machine: &Machine, join: NodeId) -> Vec
 
 /// The registers whose values an instruction uses, and the types at which it does.
 fn reads(decoded: &Decoded, machine: &Machine, has_steady_stride: bool) -> SmallVec<[(Slot, Type); 6]> {
-    let (form, pointer) = (decoded.form(machine), machine.model.offset());
+    let form = decoded.form(machine);
     let mut reads = SmallVec::new();
     if let Some(guard) = decoded.instruction.guard {
         reads.push((slot::predicate(guard.predicate), Type::BOOL));
-        let kept = decoded.results.iter().filter(|&&slot| !slot::is_vector(slot));
-        reads.extend(kept.map(|&slot| (slot, slot::type_of(slot, machine))));
+        let kept = results(decoded, machine).into_iter().filter(|&slot| !slot::is_vector(slot));
+        reads.extend(kept.map(|slot| (slot, slot::type_of(slot, machine))));
     }
-    match &form.action {
-        Action::Compute(meaning) => {
-            for node in &meaning.nodes {
-                let Term::Read(place) = node.term else { continue };
-                match decoded.binding(form, place) {
-                    Binding::Register(slot) | Binding::Modified(slot, _) => reads.push((slot, node.ty)),
-                    Binding::Pair(low) => {
-                        reads.extend([low, slot::partner(low)].map(|slot| (slot, machine.model.word())))
-                    }
-                    Binding::Value(_) => {}
-                }
-            }
+    let access = form.effects.access.as_ref();
+    let stride = access.and_then(|access| decoded.base_and_stride(access)).map(|(_, stride)| stride);
+    for node in &form.meaning.nodes {
+        let Term::Read(place @ (Place::Operand(_) | Place::Register(_))) = node.term else { continue };
+        let ty = match access {
+            Some(access) if place == Place::Operand(access.data) => data_type(decoded, machine, access),
+            _ => node.ty,
+        };
+        match decoded.binding(form, place) {
+            Binding::Register(slot) if has_steady_stride && Some(slot) == stride => {}
+            Binding::Register(slot) | Binding::Modified(slot, ..) => reads.push((slot, ty)),
+            Binding::Pair(low) => reads.extend([low, slot::partner(low)].map(|slot| (slot, machine.model.word()))),
+            Binding::Value(_) => {}
         }
-        Action::Load(access) | Action::Store(access) => {
-            let operands = decoded.memory_operands();
-            reads.extend(
-                [operands.index]
-                    .into_iter()
-                    .chain(operands.modify.filter(|_| !has_steady_stride))
-                    .map(|slot| (slot, pointer)),
-            );
-            if matches!(form.action, Action::Store(_)) {
-                reads.push((slot::of(operands.data), operands.data_type(machine, *access)));
-            }
-        }
-        Action::Jump | Action::Call | Action::Return if decoded.number().is_none() => {
-            reads.push((decoded.target_slot(), pointer));
-        }
-        _ => {}
     }
     reads
+}
+
+/// The registers that an instruction writes, but for the updates of an access.
+fn results(decoded: &Decoded, machine: &Machine) -> SmallVec<[Slot; 4]> {
+    let form = decoded.form(machine);
+    let mut slots = SmallVec::new();
+    for &(place, _) in &form.meaning.results {
+        if matches!(place, Place::Operand(_) | Place::Register(_)) && form.latency_of(place).is_some() {
+            match decoded.binding(form, place) {
+                Binding::Register(slot) | Binding::Modified(slot, ..) => slots.push(slot),
+                Binding::Pair(low) => slots.extend([low, slot::partner(low)]),
+                Binding::Value(_) => {}
+            }
+        }
+    }
+    slots
 }

@@ -10,6 +10,7 @@ use crate::fast::graph::{MAX_STEPS, StepId};
 use crate::fast::timing::StateId;
 use crate::memory::HEADER_WORDS;
 use crate::slot;
+use crate::tally::PackedTally;
 
 /// The word that the base address points to, in the middle of the busiest slots.
 pub(super) const BASE: usize = 28;
@@ -24,15 +25,12 @@ pub(super) const SCRATCH: usize = NEXT_EVENT + 1;
 pub(super) const TALLY: usize = SCRATCH + 2;
 
 /// For each step, the code to call and the entry to pass it.
-const LINKS: usize = TALLY + 4;
+const LINKS: usize = TALLY + PackedTally::WORDS;
 pub(super) const LINK_WORDS: usize = 2;
 /// For each parcel, as 32 bits, a step there whose link is valid, or none.
 pub(super) const STEP_AT: usize = LINKS + LINK_WORDS * MAX_STEPS;
 
 pub(super) const COUNTERS: std::ops::Range<usize> = STEP_AT + MAX_CODE_PARCELS as usize / 2 + 2..HEADER_WORDS;
-
-/// Instructions, then each kind of stall. Sums wrap, and come right in the end.
-pub(super) type Tally = [u32; 8];
 
 pub(super) const fn link(step: StepId) -> usize {
     LINKS + LINK_WORDS * step as usize
@@ -47,12 +45,12 @@ pub(super) const PARCEL_BITS: u32 = 24;
 pub(super) const ENTRY_NUMBER_BITS: i64 = 16;
 
 /// A parcel and a timing state, in one word.
-pub(super) const fn place(pc: u32, state: StateId) -> u64 {
-    (state as u64) << PARCEL_BITS | pc as u64
+pub(super) fn place(pc: u32, state: StateId) -> u64 {
+    u64::from(state.as_u32()) << PARCEL_BITS | pc as u64
 }
 
-pub(super) const fn parts(place: u64) -> (u32, StateId) {
-    (place as u32 % (1 << PARCEL_BITS), (place >> PARCEL_BITS) as StateId)
+pub(super) fn parts(place: u64) -> (u32, StateId) {
+    (place as u32 % (1 << PARCEL_BITS), StateId::from_bits((place >> PARCEL_BITS) as u32))
 }
 
 /// What a region is passed: the place to run, and which of its entries leads there.

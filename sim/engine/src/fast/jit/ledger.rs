@@ -7,17 +7,11 @@
 
 use std::ops::Range;
 
-use zsim_isa::Machine;
-
 use super::flow::{Edge, EdgeId, FlowGraph, NodeId, Target};
-use super::layout::Tally;
 use crate::Stall;
 use crate::fast::graph::{Graph, Step, StepId};
 use crate::slot::Slot;
-
-pub(super) fn cycles(tally: Tally) -> i64 {
-    tally.into_iter().fold(0, u32::wrapping_add) as i32 as i64
-}
+use crate::tally::Tally;
 
 /// The counters that a region may take, and has taken.
 pub(super) struct Counters {
@@ -36,24 +30,23 @@ impl Counters {
 
 impl FlowGraph {
     /// The debt of an edge's source, and what it costs to follow the edge.
-    fn debt_through(&self, edge: &Edge, machine: &Machine) -> Tally {
-        let Some(from) = edge.from.map(|from| &self.nodes[from]) else { return Tally::default() };
-        let (own, taken) =
-            (from.step.timing.cost.lanes(), Stall::Branch.alone(machine.penalty.taken_branch * u32::from(edge.taken)));
-        std::array::from_fn(|lane| from.debt[lane] + own[lane] + taken[lane])
+    fn debt_through(&self, edge: &Edge) -> Tally {
+        let Some(from) = edge.from.map(|from| &self.nodes[from]) else { return Tally::ZERO };
+        let taken = if edge.taken { from.step.timing.taken } else { 0 };
+        from.debt + Tally::of_instruction(from.step.timing.cost) + Tally::of_stall(Stall::Branch, taken)
     }
 
     /// What an edge with a counter must settle.
-    pub(super) fn due(&self, edge: EdgeId, machine: &Machine) -> Tally {
-        let owed = self.debt_through(&self.edges[edge], machine);
+    pub(super) fn due(&self, edge: EdgeId) -> Tally {
+        let owed = self.debt_through(&self.edges[edge]);
         match self.edges[edge].to {
-            Target::Node(to) => std::array::from_fn(|lane| owed[lane].wrapping_sub(self.nodes[to].debt[lane])),
+            Target::Node(to) => owed - self.nodes[to].debt,
             _ => owed,
         }
     }
 
     /// Picks the tree, sets the debts, gives the other edges counters, and returns the cycles of the longest path.
-    pub(super) fn place_counters(&mut self, machine: &Machine, worst_wait: u32, counters: &mut Counters) -> u64 {
+    pub(super) fn place_counters(&mut self, worst_wait: u32, counters: &mut Counters) -> u64 {
         let mut longest: Vec<Option<u64>> = vec![None; self.nodes.len()];
         let mut on_tree = vec![false; self.edges.len()];
         for index in 0..self.order.len() {
@@ -64,10 +57,10 @@ impl FlowGraph {
             let rank = |&edge: &EdgeId| (follows_call && self.edges[edge].from.is_none(), self.edges[edge].weight);
             let parent =
                 forward.max_by_key(rank).expect("a node that only later ones reach is a header, with an entry");
-            let own = self.nodes[node].step.timing.cost.cycles() + machine.penalty.taken_branch + worst_wait;
+            let own = self.nodes[node].step.timing.cost.cycles() + self.nodes[node].step.timing.taken + worst_wait;
             longest[node] = incoming.iter().filter_map(before).max().map(|path| path + u64::from(own));
             on_tree[parent] = true;
-            self.nodes[node].debt = self.debt_through(&self.edges[parent], machine);
+            self.nodes[node].debt = self.debt_through(&self.edges[parent]);
         }
         for (edge, on_tree) in self.edges.iter_mut().zip(on_tree) {
             if !on_tree && edge.to != Target::Cold && edge.from.is_none_or(|from| self.nodes[from].chosen) {

@@ -26,6 +26,7 @@ use plan::{Plan, Settings};
 use translator::{Failure, Fixtures, Region};
 use worker::{Ticket, Worker};
 
+pub(crate) use native::NESTED_CALL_BYTES;
 pub(crate) use visit::Resume;
 
 /// The heat, in interpreted cycles, that a first translation needs: a fixed part, and one for each step.

@@ -11,7 +11,7 @@ use crate::memory::Memory;
 use crate::observe::Event;
 
 /// The host stack that nested guest calls may take. Deeper ones unwind to the engine, and start again from there.
-const HOST_STACK_BYTES: usize = 256 << 10;
+pub(crate) const NESTED_CALL_BYTES: usize = 256 << 10;
 const CACHE_LINE_BYTES: usize = 64;
 
 /// One function's machine code, which is never writable once it can run.
@@ -46,9 +46,11 @@ impl HostCode {
 /// Runs the link at word `link` of the tables, through `gate`, and gives the region's result and the number of
 /// `events` that it wrote.
 ///
-/// The caller keeps every link that can be reached pointing at live code that was translated for this memory,
-/// and gives observed code no more fuel than `events` has room for.
-pub(super) fn enter(
+/// # Safety
+///
+/// `gate` must be the gate. Every link that can be reached must point at live code that was translated for this
+/// memory. Observed code must get no more fuel than `events` has room for.
+pub(super) unsafe fn enter(
     gate: &HostCode,
     memory: &mut Memory,
     events: &mut [Event],
@@ -57,7 +59,7 @@ pub(super) fn enter(
 ) -> (u64, usize) {
     let marker = 0u8;
     let words = memory.words_mut();
-    words[HOST_STACK_FLOOR] = (&raw const marker as usize).saturating_sub(HOST_STACK_BYTES) as u64;
+    words[HOST_STACK_FLOOR] = (&raw const marker as usize).saturating_sub(NESTED_CALL_BYTES) as u64;
     let first_event = events.as_mut_ptr().expose_provenance() as u64;
     words[NEXT_EVENT] = first_event;
     let (code, entry) = (words[link], words[link + 1]);
@@ -100,6 +102,7 @@ mod trap {
     thread_local! {
         /// The reservation that translated code on this thread is using.
         static RESERVED: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+        static HAS_UNBLOCKED: Cell<bool> = const { Cell::new(false) };
     }
 
     /// Runs translated code. A failed check, or a fault in `reserved`, makes the running region return `TRAPPED`.
@@ -116,10 +119,26 @@ mod trap {
                 }
             })
         });
+        if !HAS_UNBLOCKED.replace(true) {
+            unblock_signals();
+        }
         RESERVED.set((reserved.start, reserved.end));
         let result = run();
         RESERVED.set((0, 0));
         result
+    }
+
+    /// A thread inherits its signal mask, and the kernel kills a process that faults with the signal blocked.
+    fn unblock_signals() {
+        // SAFETY: `sigemptyset` makes the set valid before it is read, and only this thread's mask changes.
+        unsafe {
+            let mut set: libc::sigset_t = std::mem::zeroed();
+            libc::sigemptyset(&mut set);
+            for signal in SIGNALS {
+                libc::sigaddset(&mut set, signal);
+            }
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+        }
     }
 
     extern "C" fn handle(signal: c_int, information: *mut siginfo_t, context: *mut c_void) {

@@ -95,7 +95,7 @@ impl Translator {
             return Err(Failure::Untranslatable);
         }
         let worst_wait = machine.regions.iter().map(|region| region.wait_states).max().unwrap_or(0);
-        let longest_path = graph.place_counters(machine, worst_wait, &mut self.counters);
+        let longest_path = graph.place_counters(worst_wait, &mut self.counters);
         let (mut ledger, accounts) = Ledger::of(&graph);
 
         let context = &mut self.compiler.context;

@@ -1,13 +1,14 @@
 //! One visit to translated code: going in with fuel, and making sense of what comes back.
 
-use super::layout::{self, INTERPRET, ROLLED_BACK, TALLY, TRAPPED, Tally};
-use super::ledger::{self, TrapSite};
+use super::layout::{self, INTERPRET, ROLLED_BACK, TALLY, TRAPPED};
+use super::ledger::TrapSite;
 use super::{Jit, TRAP_HEAT, native};
+use crate::Stats;
 use crate::fast::graph::{Graph, StepId};
 use crate::fast::timing::StateId;
 use crate::memory::Memory;
 use crate::relay::{BATCH_TRANSFERS, Relay};
-use crate::{Stats, observe};
+use crate::tally::{PackedTally, Tally};
 
 /// The cycles that translated code runs before the engine looks round.
 const FUEL_CYCLES: u64 = 1 << 18;
@@ -32,19 +33,23 @@ impl Jit {
         room: u64,
         mut observer: Option<(&mut Relay, &mut Stats)>,
     ) -> Resume {
-        let batch_fuel = BATCH_TRANSFERS as u64 * u64::from(1 + graph.executable.machine.penalty.taken_branch);
+        let batch_fuel = BATCH_TRANSFERS as u64 * u64::from(graph.least_transfer_cycles);
         let given = room.min(FUEL_CYCLES).min(if observer.is_some() { batch_fuel } else { u64::MAX });
         let (mut fuel, events) = (given, observer.as_mut().map_or(&mut [][..], |(relay, _)| &mut relay.room));
         let fixtures = self.fixtures.as_ref().expect("a translated step has a region");
-        let (result, recorded) = native::enter(&fixtures.gate, memory, events, layout::link(step), &mut fuel);
+        // SAFETY: the step is translated, so its link is set. `install` and `retire` keep every link pointing at a live
+        // region for this memory, or at the stub. Observed code gets no more fuel than a batch of events has room for.
+        #[expect(unsafe_code)]
+        let (result, recorded) =
+            unsafe { native::enter(&fixtures.gate, memory, events, layout::link(step), &mut fuel) };
         let words = memory.words_mut();
         let has_fuel = fuel as i64 >= 0;
 
         let (mut pc, mut state) = layout::parts(result & !(INTERPRET | ROLLED_BACK));
-        let mut debt = Tally::default();
+        let mut debt = Tally::ZERO;
         let rolled_back = match result & (TRAPPED | ROLLED_BACK) {
             0 => None,
-            ROLLED_BACK => Some((state, pc)),
+            ROLLED_BACK => Some((state.as_u32(), pc)),
             _ => Some(self.note_trap(graph, result & !TRAPPED)),
         };
         if let Some((unit, account)) = rolled_back {
@@ -53,12 +58,12 @@ impl Jit {
             (pc, state, debt) =
                 (graph.steps[account.step as usize].pc, graph.hops[account.step as usize].state, account.debt);
         }
-        let cycles = given.wrapping_sub(fuel).wrapping_add_signed(ledger::cycles(debt));
+        let cycles = given.wrapping_sub(fuel).wrapping_add_signed(debt.cycles());
         if let Some((relay, totals)) = observer {
             relay.report(*totals, given, recorded);
-            let mut tally = std::array::from_fn(|word| std::mem::take(&mut words[TALLY + word]));
-            observe::add(&mut tally, observe::pack(debt));
-            *totals += observe::unpack(tally);
+            let mut tally = PackedTally(std::array::from_fn(|word| std::mem::take(&mut words[TALLY + word])));
+            tally += debt;
+            *totals += tally.unpack();
         }
         if let Some(step) = graph.find(pc, state).filter(|_| !has_fuel) {
             self.note_running(graph.steps[step as usize].unit, given);

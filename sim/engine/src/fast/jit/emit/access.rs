@@ -6,23 +6,33 @@
 use std::slice;
 
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
-use zsim_isa::{Access, Op, Region, Type};
+use zsim_isa::{Access, File, Machine, MemoryAccess, Op, Region, Type};
 
 use super::Emitter;
 use super::path::Derived;
 use super::value::{Val, container};
 use crate::Stall;
-use crate::decode::MemoryOperands;
+use crate::decode::Decoded;
 use crate::fast::jit::flow::{Node, NodeId};
 use crate::fast::jit::layout::{BASE, SCRATCH, displacement};
 use crate::memory::Space;
 use crate::slot;
 
+/// The type of what an access moves to or from its register. Floats are the likeliest thing in a vector register.
+pub(in crate::fast::jit) fn data_type(decoded: &Decoded, machine: &Machine, access: &MemoryAccess) -> Type {
+    match (decoded.data_register(access).file, access.access.bytes) {
+        (File::Vector, 4) => Type::F32,
+        (File::Vector, 8) => Type::F64,
+        (File::Vector, _) => Type::F32.with_lanes(4),
+        (file, _) => Type::int(machine.bits(file)),
+    }
+}
+
 impl Emitter<'_> {
-    pub(super) fn load(&mut self, node: NodeId, access: Access) {
-        let operands = self.decoded(node).memory_operands();
-        let ty = operands.data_type(self.machine, access);
-        let (pointer, offset) = self.prepare(node, &operands, access, false);
+    pub(super) fn load(&mut self, node: NodeId, load: &MemoryAccess) {
+        let (decoded, access) = (self.decoded(node), load.access);
+        let ty = data_type(decoded, self.machine, load);
+        let (pointer, offset) = self.prepare(node, load);
         let (flags, host) = (MemFlagsData::new(), container(ty));
         let loaded = match (access.bytes, access.signed) {
             _ if host.bytes() == access.bytes => self.cursor.ins().load(host, flags, pointer, offset),
@@ -34,13 +44,13 @@ impl Emitter<'_> {
         let value = Val::of(if access.signed || host.bytes() == access.bytes { self.wrap(loaded, ty) } else { loaded });
         self.mark_traps(None);
         self.path.has_loaded = true;
-        self.write(slot::of(operands.data), value, ty);
+        self.write(slot::of(decoded.data_register(load)), value, ty);
     }
 
-    pub(super) fn store(&mut self, node: NodeId, access: Access) {
-        let operands = self.decoded(node).memory_operands();
-        let (ty, stored) = (operands.data_type(self.machine, access), Type::int(8 * access.bytes));
-        let value = self.read(slot::of(operands.data), ty);
+    pub(super) fn store(&mut self, node: NodeId, store: &MemoryAccess) {
+        let decoded = self.decoded(node);
+        let (ty, stored) = (data_type(decoded, self.machine, store), Type::int(8 * store.access.bytes));
+        let value = self.read(slot::of(decoded.data_register(store)), ty);
         let value = match ty.bits().cmp(&stored.bits()) {
             std::cmp::Ordering::Equal => self.value(value, ty),
             order => {
@@ -49,22 +59,24 @@ impl Emitter<'_> {
             }
         };
         self.check_floats();
-        let (pointer, offset) = self.prepare(node, &operands, access, true);
+        let (pointer, offset) = self.prepare(node, store);
         self.cursor.ins().store(MemFlagsData::new(), value, pointer, offset);
         self.mark_traps(None);
         self.path.is_spent |= self.path.has_loaded;
     }
 
-    /// Increments the index register, makes any checks, and gives the host address as a value and an offset.
-    fn prepare(&mut self, node: NodeId, operands: &MemoryOperands, access: Access, write: bool) -> (Value, i32) {
-        let ty = self.machine.model.offset();
-        if let (Some(modify), Some(stride)) = (operands.modify, self.graph.nodes[node].step.steady_stride()) {
-            self.assume(modify, stride, ty);
+    /// Makes the updates and any checks, and gives the host address as a value and an offset.
+    fn prepare(&mut self, node: NodeId, memory: &MemoryAccess) -> (Value, i32) {
+        let (decoded, access, write) = (self.decoded(node), memory.access, memory.is_store);
+        if let Some((_, stride)) = decoded.base_and_stride(memory)
+            && let Some(usual) = self.graph.nodes[node].step.steady_stride()
+        {
+            self.assume(stride, usual, self.machine.model.offset());
         }
-        let address = self.address(operands, ty);
-        if operands.modify.is_some() {
-            self.write(operands.index, address, ty);
-        }
+        let meaning = &decoded.form(self.machine).meaning;
+        let values = self.evaluate(decoded, meaning, memory.address_nodes);
+        self.write_results(decoded, memory.updates(meaning), &values);
+        let address = values[memory.address.index()];
         self.mark_traps(Some(node).filter(|&node| !self.needs_whole_address(node)));
         let address = if self.needs_whole_address(node) { self.whole(address) } else { address };
         self.check_access(node, address, access, write);
@@ -75,12 +87,6 @@ impl Emitter<'_> {
         let base = self.base();
         let scratch = self.cursor.ins().iadd_imm_s(base, i64::from(displacement(SCRATCH) - offset));
         (self.choose(guard, pointer, scratch), offset)
-    }
-
-    pub(super) fn address(&mut self, operands: &MemoryOperands, ty: Type) -> Val {
-        let index = self.read(operands.index, ty);
-        let step = operands.modify.map_or(Val::Constant(0), |modify| self.read(modify, ty));
-        self.binary(Op::Add, ty, index, step)
     }
 
     /// An address with its offset added at the pointer's width, and not left to the host.

@@ -4,13 +4,12 @@
 //! that should have wrapped traps. The access is then translated again with a whole address.
 
 use cranelift_codegen::ir::{InstructionData, Opcode, Value};
-use zsim_isa::{Access, Op, Region, Type, mask};
+use zsim_isa::{Access, MemoryAccess, Op, Region, Type, mask};
 
 use super::Emitter;
 use super::value::{MAX_OFFSET, Val};
 use crate::fast::jit::flow::NodeId;
 use crate::memory::{HOST_TRAPS, Space};
-use crate::slot;
 
 const MAX_PROOFS: usize = 16;
 /// No two accesses from one value are further apart.
@@ -55,21 +54,29 @@ impl Emitter<'_> {
     }
 
     /// Whether an access needs no check and is sure to succeed.
-    pub(super) fn cannot_fault(&mut self, node: NodeId, access: Access, write: bool) -> bool {
-        let (step, operands) = (&self.graph.nodes[node].step, self.decoded(node).memory_operands());
-        let stack_pointer = slot::of(self.machine.stack_pointer());
+    pub(super) fn cannot_fault(&mut self, node: NodeId, memory: &MemoryAccess) -> bool {
+        let (step, decoded, access) = (&self.graph.nodes[node].step, self.decoded(node), memory.access);
+        let stack_pointer = self.machine.stack_pointer();
         let Some(region) = self.plan.assumed_region(step, access) else { return false };
-        let is_special = step.guarded || slot::of(operands.data) == stack_pointer || write && region.read_only;
+        let is_special = step.guarded
+            || memory.linear.is_none()
+            || decoded.data_register(memory) == stack_pointer
+            || memory.is_store && region.read_only;
         if is_special || self.needs_whole_address(node) || !self.plan.settings.watches.is_empty() {
             return false;
         }
-        let address = self.address(&operands, self.machine.model.offset());
-        let Val::Sum(value, offset) = address else { return false };
+        let meaning = &decoded.form(self.machine).meaning;
+        let values = self.evaluate(decoded, meaning, memory.address_nodes);
+        let Val::Sum(value, offset) = values[memory.address.index()] else { return false };
         let is_proven = self.proof_in(value, region).is_some_and(|proof| {
             let is_aligned = proof.aligns(offset, self.machine.model.align_for(access.bytes));
             proof.start <= offset && offset + access.bytes as i32 <= proof.end && is_aligned
         });
-        is_proven && (operands.index != stack_pointer || operands.modify.is_none() || self.is_stack_checked(address))
+        let needs_stack_check = memory.updates(meaning).any(|(place, value)| {
+            decoded.instruction.register_in(place) == Some(stack_pointer)
+                && !self.is_stack_checked(values[value.index()])
+        });
+        is_proven && !needs_stack_check
     }
 
     pub(super) fn check_access(&mut self, node: NodeId, address: Val, access: Access, write: bool) {

@@ -13,8 +13,9 @@ use crate::fast::jit::flow::{Destination, EdgeId, NodeId, Target};
 use crate::fast::jit::layout::{
     self, ENTRY_NUMBER_BITS, HOST_STACK_FLOOR, INTERPRET, NEXT_EVENT, TALLY, displacement, place,
 };
-use crate::fast::jit::ledger;
+use crate::fast::timing::StateId;
 use crate::observe::{self, Event};
+use crate::tally::PackedTally;
 use crate::{TransferKind, slot};
 
 /// A side of a branch that is taken less than once in this many times is laid out of line.
@@ -112,7 +113,8 @@ impl Emitter<'_> {
         for segment in std::mem::take(&mut self.segments) {
             let Some(exit) = segment.exit else { continue };
             self.begin_block(exit);
-            let result = self.constant(layout::ROLLED_BACK | place(self.accounts[segment.node], self.plan.unit));
+            let result = self
+                .constant(layout::ROLLED_BACK | place(self.accounts[segment.node], StateId::from_u32(self.plan.unit)));
             self.cursor.ins().return_(&[result]);
         }
         let there = self.cursor.func.dfg.append_block_param(self.unwind, types::I64);
@@ -201,9 +203,10 @@ impl Emitter<'_> {
         let step = &self.graph.nodes[from].step;
         let is_indirect = self.graph.nodes[from].taken == Some(id) && matches!(step.flow, Flow::Transfer(_, None));
         let target = is_indirect.then(|| self.checked_target(from));
-        if let Target::Call(_) = edge.to {
+        let decoded = self.decoded(from);
+        if let (Target::Call(_), Some(link)) = (edge.to, decoded.link_slot(decoded.form(self.machine))) {
             let pointer = self.machine.model.offset();
-            self.write(slot::LINK, Val::Constant(u128::from(step.next_pc) & mask(pointer.bits())), pointer);
+            self.write(link, Val::Constant(u128::from(step.next_pc) & mask(pointer.bits())), pointer);
         }
         self.commit();
         match edge.to {
@@ -216,7 +219,9 @@ impl Emitter<'_> {
     /// The parcel in an indirect transfer's register.
     fn target(&mut self, node: NodeId) -> Val {
         let pointer = self.machine.model.offset();
-        let target = self.read(self.decoded(node).target_slot(), pointer);
+        let decoded = self.decoded(node);
+        let register = decoded.target_slot(decoded.form(self.machine)).expect("the transfer is indirect");
+        let target = self.read(register, pointer);
         self.recast(target, pointer, Type::I32)
     }
 
@@ -232,15 +237,15 @@ impl Emitter<'_> {
     /// Counts an edge and pays for it, if it has a counter.
     fn count(&mut self, edge: EdgeId) {
         let Some(counter) = self.graph.edges[edge].counter else { return };
-        let (one, due) = (self.constant(1), self.graph.due(edge, self.machine));
+        let (one, due) = (self.constant(1), self.graph.due(edge));
         self.add_to_word(counter, one);
-        for (word, amount) in (TALLY..).zip(observe::pack(due)).filter(|_| self.plan.settings.observed) {
+        for (word, amount) in (TALLY..).zip(due.pack().0).filter(|_| self.plan.settings.observed) {
             if amount != 0 {
                 let amount = self.constant(amount);
                 self.add_to_word(word, amount);
             }
         }
-        let cycles = self.constant(ledger::cycles(due) as u64);
+        let cycles = self.constant(due.cycles() as u64);
         self.spend(cycles);
     }
 
@@ -306,10 +311,10 @@ impl Emitter<'_> {
     }
 
     /// The place for a parcel in a value, or else for a known one.
-    fn place(&mut self, target: Option<Value>, pc: u32, state: u32) -> Value {
+    fn place(&mut self, target: Option<Value>, pc: u32, state: StateId) -> Value {
         let Some(target) = target else { return self.constant(place(pc, state)) };
         let wide = self.cursor.ins().uextend(types::I64, target);
-        if state == 0 { wide } else { self.cursor.ins().bor_imm_u(wide, place(0, state) as i64) }
+        if state.as_u32() == 0 { wide } else { self.cursor.ins().bor_imm_u(wide, place(0, state) as i64) }
     }
 
     /// Ends the current block with an edge that leaves the region. Nothing may be uncommitted.
@@ -386,7 +391,7 @@ impl Emitter<'_> {
             let value = self.value(value, Type::I32);
             self.cursor.ins().store(flags, value, event, 4 * half);
         }
-        for word in 0..4 {
+        for word in 0..PackedTally::WORDS {
             let lanes = self.load_word(types::I64, TALLY + word);
             self.cursor.ins().store(flags, lanes, event, 16 + 8 * word as i32);
         }

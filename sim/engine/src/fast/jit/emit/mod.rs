@@ -22,16 +22,16 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, Block, Function, InstBuilder, SourceLoc, Value, types};
 
 use smallvec::SmallVec;
-use zsim_isa::{Action, Form, Machine, Meaning, Op, Place, Shape, Term, Type};
+use zsim_isa::{Form, Machine, Meaning, Op, Place, Shape, Term, Type};
 
 use super::flow::{EdgeId, FlowGraph, NodeId, Target};
 use super::forecast;
 use super::ledger::{Counters, Repair};
 use super::plan::Plan;
-use crate::cpu::modified_type;
 use crate::decode::{Binding, Decoded};
 use crate::fast::graph::{Flow, StepId};
 use crate::slot::{self, Slot};
+pub(super) use access::data_type;
 use path::{Choices, Path, Segment};
 use simd::Unpacked;
 use value::Val;
@@ -41,7 +41,7 @@ const MANY_CASES: usize = 8;
 
 /// Whether the translator can handle a form. It leaves the rarest operations beyond 64 bits to the plain path.
 pub(super) fn is_translatable(form: &Form) -> bool {
-    let Action::Compute(meaning) = &form.action else { return true };
+    let meaning = &form.meaning;
     meaning.nodes.iter().all(|node| match node.term {
         Term::Apply(op, [first, ..]) => {
             let is_wide = node.ty.lane_bits().max(meaning.node(first).ty.lane_bits()) > 64;
@@ -212,13 +212,22 @@ impl<'a> Emitter<'a> {
                 }
             }
         }
-        match (&decoded.form(self.machine).action, self.guard) {
-            (Action::Compute(meaning), _) => self.compute(decoded, meaning),
-            (Action::Load(access), _) => self.load(id, *access),
-            (Action::Store(access), _) => self.store(id, *access),
-            (Action::Bank, _) => {}
-            (_, Some(guard)) => return self.branch(id, guard),
-            (_, None) => return node.taken,
+        let form = decoded.form(self.machine);
+        if form.effects.transfer.is_some() {
+            return match self.guard {
+                Some(guard) => self.branch(id, guard),
+                None => node.taken,
+            };
+        }
+        match &form.effects.access {
+            Some(access) if access.is_store => self.store(id, access),
+            Some(access) => self.load(id, access),
+            // The bank is part of the timing state, so there is nothing left to do.
+            None if form.effects.new_bank.is_some() => {}
+            None => {
+                let values = self.evaluate(decoded, &form.meaning, form.meaning.nodes.len());
+                self.write_results(decoded, form.meaning.results.iter().copied(), &values);
+            }
         }
         self.guard = None;
         node.next
@@ -232,24 +241,23 @@ impl<'a> Emitter<'a> {
             }
             _ => false,
         };
-        let checks = match &decoded.form(self.machine).action {
-            Action::Compute(meaning) => {
-                meaning.nodes.iter().any(is_checked)
-                    || decoded.results.contains(&slot::of(self.machine.stack_pointer()))
-            }
-            Action::Load(access) => !self.cannot_fault(id, *access, false),
-            Action::Store(access) => !self.cannot_fault(id, *access, true),
-            _ => matches!(node.step.flow, Flow::Transfer(_, None)),
-        };
+        let form = decoded.form(self.machine);
+        let stack_pointer = Some(slot::of(self.machine.stack_pointer()));
+        let checks = form.meaning.nodes.iter().any(is_checked)
+            || match &form.effects.access {
+                Some(access) => !self.cannot_fault(id, access),
+                None => {
+                    matches!(node.step.flow, Flow::Transfer(_, None))
+                        || form.meaning.results.iter().any(|&(place, _)| decoded.slot_of(place) == stack_pointer)
+                }
+            };
         checks || node.outgoing().any(|edge| self.graph.edges[edge].to == Target::Cold)
     }
 
-    fn compute(&mut self, decoded: &Decoded, meaning: &Meaning) {
-        let (form, word) = (decoded.form(self.machine), self.machine.model.word());
-        let pair = Type::int(2 * word.bits());
-        let half = Val::Constant(word.bits().into());
+    /// The values of a meaning's first `count` nodes.
+    fn evaluate(&mut self, decoded: &Decoded, meaning: &Meaning, count: usize) -> SmallVec<[Val; 8]> {
         let mut values: SmallVec<[Val; 8]> = SmallVec::new();
-        for node in &meaning.nodes {
+        for node in &meaning.nodes[..count] {
             let value = match node.term {
                 Term::Read(place) => self.operand(decoded, place, node.ty),
                 Term::Constant(value) => Val::Constant(value),
@@ -257,14 +265,27 @@ impl<'a> Emitter<'a> {
                     let types = arguments.map(|argument| meaning.node(argument).ty);
                     self.apply(op, node.ty, types, arguments.map(|argument| values[usize::from(argument.0)]))
                 }
+                Term::HostCall { .. } => unreachable!("a host call takes the plain path"),
             };
             values.push(value);
         }
+        values
+    }
+
+    fn write_results(
+        &mut self,
+        decoded: &Decoded,
+        results: impl Iterator<Item = (Place, zsim_isa::NodeId)>,
+        values: &[Val],
+    ) {
+        let (form, word) = (decoded.form(self.machine), self.machine.model.word());
+        let (meaning, pair) = (&form.meaning, Type::int(2 * word.bits()));
+        let half = Val::Constant(word.bits().into());
         let mut writes: SmallVec<[(Slot, Val, Type); 4]> = SmallVec::new();
-        for &(place, node) in &meaning.results {
+        for (place, node) in results {
             let value = values[usize::from(node.0)];
             match decoded.binding(form, place) {
-                Binding::Register(slot) | Binding::Modified(slot, _) => {
+                Binding::Register(slot) | Binding::Modified(slot, ..) => {
                     writes.push((slot, value, meaning.node(node).ty))
                 }
                 Binding::Pair(low) => {
@@ -294,8 +315,7 @@ impl<'a> Emitter<'a> {
                 let high = self.binary(Op::Shl, ty, high, Val::Constant(word.bits().into()));
                 self.binary(Op::Or, ty, high, low)
             }
-            Binding::Modified(slot, modifiers) => {
-                let float = modified_type(form, place).unwrap_or(ty);
+            Binding::Modified(slot, modifiers, float) => {
                 let read_as = if float.bits() < ty.bits() { ty } else { float };
                 let mut value = self.read(slot, read_as);
                 for (op, wanted) in [(Op::FAbs, modifiers.absolute), (Op::FNeg, modifiers.negate)] {

@@ -16,6 +16,7 @@ use crate::fast::jit::layout::{TALLY, displacement};
 use crate::fast::jit::ledger::{Repair, TrapSite};
 use crate::memory::HOST_TRAPS;
 use crate::slot::{self, Slot};
+use crate::tally::PackedTally;
 
 /// How many derived values a path remembers.
 const MEMO_LENGTH: usize = 24;
@@ -363,9 +364,9 @@ impl Emitter<'_> {
             self.add_to_word(counter, cycles);
             self.spend(cycles);
             if self.plan.settings.observed {
-                let lane = 1 + Stall::Memory as usize;
-                let amount = self.cursor.ins().ishl_imm_u(cycles, 32 * (lane % 2) as i64);
-                self.add_to_word(TALLY + lane / 2, amount);
+                let (word, shift) = PackedTally::position_of(Stall::Memory);
+                let amount = self.cursor.ins().ishl_imm_u(cycles, i64::from(shift));
+                self.add_to_word(TALLY + word, amount);
             }
         }
         self.path.is_spent = true;

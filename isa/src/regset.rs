@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
-use zsim_isa::{File, Register};
+use crate::{File, Register};
 
 /// Each file's first bit. A file ends where the next begins.
 const BASES: [(File, usize); 7] = [

@@ -1,30 +1,45 @@
-//! A resolved machine as the compact bytes that ELF files carry.
+//! The layout of the values in a machine description.
 //!
 //! Numbers are LEB128. A list is its length and then its items. A string is the index of an earlier equal
 //! string, or else the next index followed by its length and bytes. Operations go by name. Released files must
-//! stay readable, so any change to the layout takes a new `VERSION` and keeps a reader for the old one.
+//! stay readable, so no type's layout may change, and an enumeration may only gain variants.
+
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::encoding::{Field, GENERAL, Pattern, first_parcels};
-use crate::keys::KEYS;
+use crate::encoding::{Field, Pattern};
 use crate::*;
 
-const VERSION: u32 = 1;
-
 #[derive(Default)]
-struct Writer<'a> {
+pub(super) struct Writer<'a> {
     bytes: Vec<u8>,
     strings: FxHashMap<&'a str, usize>,
 }
 
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
     bytes: &'a [u8],
     strings: Vec<&'a str>,
 }
 
 impl<'a> Writer<'a> {
-    fn number(&mut self, mut value: u128) {
+    pub fn bytes_of(value: &'a impl Serial) -> Vec<u8> {
+        let mut writer = Writer::default();
+        value.write(&mut writer);
+        writer.finish()
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.bytes
+    }
+
+    /// A length, and that many bytes.
+    pub fn block(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u128);
+        self.bytes.extend(bytes);
+    }
+
+    pub fn number(&mut self, mut value: u128) {
         while value >= 0x80 {
             self.bytes.push(value as u8 | 0x80);
             value >>= 7;
@@ -32,35 +47,43 @@ impl<'a> Writer<'a> {
         self.bytes.push(value as u8);
     }
 
-    fn string(&mut self, text: &'a str) {
+    pub fn string(&mut self, text: &'a str) {
         let next = self.strings.len();
         let index = *self.strings.entry(text).or_insert(next);
         self.number(index as u128);
         if index == next {
-            self.number(text.len() as u128);
-            self.bytes.extend(text.as_bytes());
+            self.block(text.as_bytes());
         }
     }
 }
 
 impl<'a> Reader<'a> {
-    fn number<T: TryFrom<u128>>(&mut self) -> Option<T> {
+    pub fn new(bytes: &'a [u8]) -> Reader<'a> {
+        Reader { bytes, strings: Vec::new() }
+    }
+
+    pub fn block(&mut self) -> Option<&'a [u8]> {
+        let length: usize = self.number()?;
+        self.bytes.split_off(..length)
+    }
+
+    pub fn number<T: TryFrom<u128>>(&mut self) -> Option<T> {
         let length = self.bytes.iter().take(19).position(|&byte| byte < 0x80)? + 1;
         let digits = self.bytes.split_off(..length)?;
         digits.iter().rfold(0, |value, &digit| value << 7 | u128::from(digit & 0x7f)).try_into().ok()
     }
 
-    fn string(&mut self) -> Option<&'a str> {
+    pub fn string(&mut self) -> Option<&'a str> {
         let index: usize = self.number()?;
         if index == self.strings.len() {
-            let length = self.number()?;
-            self.strings.push(str::from_utf8(self.bytes.split_off(..length)?).ok()?);
+            let text = str::from_utf8(self.block()?).ok()?;
+            self.strings.push(text);
         }
         self.strings.get(index).copied()
     }
 }
 
-trait Serial: Sized {
+pub(super) trait Serial: Sized {
     fn write<'a>(&'a self, writer: &mut Writer<'a>);
     fn read(reader: &mut Reader) -> Option<Self>;
 }
@@ -85,34 +108,34 @@ macro_rules! numbers {
     ($($ty:ty)*) => { $(serial!($ty, |value, writer| writer.number((*value).into()), |reader| reader.number());)* };
 }
 
-/// Fields in order. Those after the semicolon are not stored.
+/// Fields in order.
 macro_rules! structure {
-    ($ty:ident: $($field:ident)* $(; $($derived:ident)*)?) => {
+    ($ty:ident: $($field:ident)*) => {
         serial!(
             $ty,
             |value, writer| { $(value.$field.write(writer);)* },
-            |reader| Some($ty { $($field: Serial::read(reader)?,)* $($($derived: 0,)*)? })
+            |reader| Some($ty { $($field: Serial::read(reader)?,)* })
         );
     };
 }
 
 /// A tag, then the variant's fields.
 macro_rules! variants {
-    ($ty:ident: $($tag:literal $variant:ident $(($($item:ident),*))? $({$field:ident})?),*) => {
+    ($ty:ident: $($tag:literal $variant:ident $(($($item:ident),*))? $({$($field:ident),*})?),*) => {
         serial!(
             $ty,
             |value, writer| match value {
-                $($ty::$variant $(($($item),*))? $({$field})? => {
+                $($ty::$variant $(($($item),*))? $({$($field),*})? => {
                     writer.number($tag);
                     $($($item.write(writer);)*)?
-                    $($field.write(writer);)?
+                    $($($field.write(writer);)*)?
                 })*
             },
             |reader| match reader.number::<u8>()? {
                 $($tag => {
                     $($(let $item = Serial::read(reader)?;)*)?
-                    $(let $field = Serial::read(reader)?;)?
-                    Some($ty::$variant $(($($item),*))? $({$field})?)
+                    $($(let $field = Serial::read(reader)?;)*)?
+                    Some($ty::$variant $(($($item),*))? $({$($field),*})?)
                 })*
                 _ => None,
             }
@@ -132,30 +155,21 @@ serial!(NodeId, |value, writer| value.0.write(writer), |reader| reader.number().
 serial!([NodeId; 3], |value, writer| value.iter().for_each(|id| id.write(writer)), |reader| {
     Some([Serial::read(reader)?, Serial::read(reader)?, Serial::read(reader)?])
 });
-serial!(
-    (Place, NodeId),
-    |value, writer| {
-        value.0.write(writer);
-        value.1.write(writer)
-    },
-    |reader| Some((Serial::read(reader)?, Serial::read(reader)?))
-);
 
 variants!(Scalar: 0 Int(bits), 1 F32, 2 F64, 3 Ptr(space));
 variants!(File: 0 General, 1 Index, 2 Modify, 3 Predicate, 4 Vector, 5 Link, 6 Carry);
 variants!(Reach: 0 Any, 1 Bank, 2 Memory);
-variants!(Place: 0 Operand(index), 1 Carry);
-variants!(Term: 0 Read(place), 1 Constant(value), 2 Apply(op, arguments));
+variants!(Term: 0 Read(place), 1 Constant(value), 2 Apply(op, arguments), 3 HostCall { number, arguments });
 variants!(OperandKind: 0 Register(spec), 1 Immediate { bits }, 2 Number { limit }, 3 Target);
-variants!(Action: 0 Compute(meaning), 1 Load(access), 2 Store(access), 3 Jump, 4 Call, 5 Return, 6 Bank, 7 Host, 8 Halt);
+variants!(AddressPiece: 0 Text(text), 1 Operand(position));
 
 structure!(Type: lane lanes);
 structure!(Node: term ty);
 structure!(Meaning: nodes results);
-structure!(Access: bytes signed space);
+structure!(Register: file number);
+structure!(AddressSyntax: mode pieces);
 structure!(RegisterSpec: file pair reach modifiers);
 structure!(OperandSpec: name kind read written);
-structure!(Form: family mnemonic operands action latency_class; latency occupancy);
 structure!(Region: name space origin bytes wait_states read_only sections);
 structure!(LatencyClass: name latency occupancy);
 structure!(Field: low count step symbolic);
@@ -188,65 +202,73 @@ impl<T: Serial> Serial for Option<T> {
     }
 }
 
-impl Machine {
-    /// The compact form that ELF files carry. Equal machines give equal bytes.
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let writer = &mut Writer::default();
-        VERSION.write(writer);
-        self.name.write(writer);
-        KEYS.iter().for_each(|key| writer.number((key.get)(self).into()));
-        self.predication.write(writer);
-        self.stack_bytes.write(writer);
-        self.regions.write(writer);
-        self.classes.write(writer);
-        self.forms.write(writer);
-        self.encodings.opcodes.write(writer);
-        self.encodings.patterns.write(writer);
-        std::mem::take(&mut writer.bytes)
+impl<A: Serial, B: Serial> Serial for (A, B) {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        self.0.write(writer);
+        self.1.write(writer);
     }
 
-    /// Reads and checks what `to_bytes` wrote.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Machine, String> {
-        let damaged = |detail: &str| format!("its machine description is damaged: {detail}");
-        let reader = &mut Reader { bytes, strings: Vec::new() };
-        match reader.number::<u32>() {
-            Some(VERSION) | None => {}
-            Some(version) => return Err(format!("its machine description has format {version}; update zsim")),
-        }
-        let machine = Machine::read(reader).ok_or_else(|| damaged("it is malformed or cut short"))?;
-        machine.check_numbers().map_err(|flaw| damaged(&flaw.message))?;
-        for form in &machine.forms {
-            machine.check_form(form).map_err(|message| damaged(&message))?;
-            if form.latency == 0 || !machine.is_encodable(form) {
-                return Err(damaged("an instruction has no latency or no encoding"));
+    fn read(reader: &mut Reader) -> Option<Self> {
+        Some((A::read(reader)?, B::read(reader)?))
+    }
+}
+
+impl Serial for Place {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        match self {
+            Place::Operand(position) => {
+                writer.number(0);
+                position.write(writer);
             }
+            &Place::CARRY => writer.number(1),
+            Place::Register(register) => {
+                writer.number(2);
+                register.write(writer);
+            }
+            Place::Memory { space, address } => {
+                writer.number(3);
+                space.write(writer);
+                address.write(writer);
+            }
+            Place::Pc => writer.number(4),
+            Place::Bank => writer.number(5),
+            Place::ExitStatus => writer.number(6),
         }
-        Ok(machine)
     }
 
-    fn read(reader: &mut Reader) -> Option<Machine> {
-        let mut machine = Machine::blank(Serial::read(reader)?);
-        for key in KEYS {
-            (key.set)(&mut machine, reader.number()?);
-        }
-        machine.predication = Serial::read(reader)?;
-        machine.stack_bytes = Serial::read(reader)?;
-        machine.regions = Serial::read(reader)?;
-        machine.classes = Serial::read(reader)?;
-        machine.forms = Serial::read(reader)?;
-        machine.spread_classes();
-        let (opcodes, patterns): (Vec<u32>, Vec<Pattern>) = (Serial::read(reader)?, Serial::read(reader)?);
-        let mut next = 1;
-        for pattern in &patterns {
-            let operands = machine.forms.get(usize::from(pattern.form.0))?.operands.len();
-            let shaped = (1..=3).contains(&pattern.parcels) && pattern.predicates <= 16;
-            let filled = pattern.fields.iter().all(|field| field.count > 0 && field.step > 0);
-            (shaped && filled && pattern.fields.len() == operands && u64::from(pattern.first) >= next).then_some(())?;
-            next = first_parcels(pattern.parcels, pattern.predicates, &pattern.fields)
-                .checked_add(pattern.first.into())?;
-        }
-        (next <= GENERAL.into() && opcodes.len() == machine.forms.len()).then_some(())?;
-        machine.encodings = Encodings::new(opcodes, patterns).ok()?;
-        Some(machine)
+    fn read(reader: &mut Reader) -> Option<Place> {
+        Some(match reader.number::<u8>()? {
+            0 => Place::Operand(reader.number()?),
+            1 => Place::CARRY,
+            2 => Place::Register(Serial::read(reader)?),
+            3 => Place::Memory { space: reader.number()?, address: Serial::read(reader)? },
+            4 => Place::Pc,
+            5 => Place::Bank,
+            6 => Place::ExitStatus,
+            _ => return None,
+        })
+    }
+}
+
+serial!(Arc<AddressSyntax>, |value, writer| AddressSyntax::write(value, writer), |reader| {
+    AddressSyntax::read(reader).map(Arc::new)
+});
+
+/// What follows from the rest of the machine is not stored.
+impl Serial for Form {
+    fn write<'a>(&'a self, writer: &mut Writer<'a>) {
+        self.family.write(writer);
+        self.mnemonic.write(writer);
+        self.operands.write(writer);
+        self.meaning.write(writer);
+        self.latency_class.write(writer);
+        self.address.write(writer);
+    }
+
+    fn read(reader: &mut Reader) -> Option<Form> {
+        let (family, mnemonic) = Serial::read(reader)?;
+        let (operands, meaning) = Serial::read(reader)?;
+        let (latency_class, address) = Serial::read(reader)?;
+        Some(Form { address, ..Form::new(family, mnemonic, operands, meaning, latency_class) })
     }
 }
