@@ -2,6 +2,7 @@
 
 mod aliasing;
 mod own_library;
+mod restrictions;
 
 use crate::support::{Sandbox, repository, run_c};
 
