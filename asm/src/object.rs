@@ -138,6 +138,20 @@ impl Object {
         self.sections.push(Section::unloaded(name, bytes.to_vec()));
     }
 
+    /// The contents of each section of data that a program has in memory.
+    pub fn loaded_bytes(&self) -> impl Iterator<Item = &[u8]> {
+        let holds_data = |section: &&Section| !matches!(section.kind, SectionKind::Code | SectionKind::Unloaded);
+        self.sections.iter().filter(holds_data).map(|section| &section.bytes[..])
+    }
+
+    /// Makes a link look for a symbol, as `.globl` of an undefined name does.
+    pub fn refer_to(&mut self, name: &str) {
+        if !self.symbols.iter().any(|symbol| &*symbol.name == name) {
+            let (binding, kind, place) = (Binding::Global, SymbolKind::Untyped, SymbolPlace::Undefined);
+            self.symbols.push(ObjectSymbol { name: name.into(), binding, kind, place, bytes: 0 });
+        }
+    }
+
     /// The bytes that its sections of one kind take.
     pub fn size(&self, kind: SectionKind) -> u64 {
         self.sections.iter().filter(|section| section.kind == kind).map(|section| u64::from(section.size)).sum()

@@ -170,5 +170,8 @@ fn open_path(folders: &Folders, path: &Path, flags: u32) -> Result<File, Failure
 
     let mut options = OpenOptions::new();
     options.read(flags & READ != 0).write(mode_of(flags) & WRITE != 0).custom_flags(system.bits() as i32);
-    folders.open(path, &options, if flags & EXCLUSIVE != 0 { LastLink::Itself } else { LastLink::Target })
+    let file =
+        folders.open(path, &options, if flags & EXCLUSIVE != 0 { LastLink::Itself } else { LastLink::Target })?;
+    zsim_files::note_open_file(&file, "a file that the program opened");
+    Ok(file)
 }

@@ -43,7 +43,12 @@ impl Folders {
     /// Removes a file or an empty folder.
     pub(crate) fn remove(&self, path: &Path) -> Result<(), Failure> {
         let (dir, path) = self.resolve(path, LastLink::Itself)?;
-        if dir.symlink_metadata(&path)?.is_dir() { Ok(dir.remove_dir(path)?) } else { Ok(dir.remove_file(path)?) }
+        if !dir.symlink_metadata(&path)?.is_dir() {
+            return Ok(dir.remove_file(path)?);
+        }
+        // `Dir` refuses a last slash. `components` would also drop a last dot, which the system refuses.
+        let path = if ends_with_slash(&path) { path.components().as_path() } else { &path };
+        Ok(dir.remove_dir(path)?)
     }
 
     pub(crate) fn unlink(&self, path: &Path) -> Result<(), Failure> {
@@ -79,12 +84,20 @@ impl Folders {
                 return Ok((&folder.dir, path.to_owned()));
             }
             if let Some(rest) = folder.names.iter().find_map(|name| path.strip_prefix(name).ok()) {
-                let rest = if rest.as_os_str().is_empty() { Path::new(".") } else { rest };
-                return Ok((&folder.dir, rest.to_owned()));
+                let mut rest = if rest.as_os_str().is_empty() { Path::new(".") } else { rest }.to_owned();
+                if ends_with_slash(path) {
+                    rest.push("");
+                }
+                return Ok((&folder.dir, rest));
             }
         }
         Err(Errno::Access)
     }
+}
+
+/// Such a path must name a folder.
+fn ends_with_slash(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
 /// The path with its first symbolic link replaced by that link's target, if it has one.
@@ -97,8 +110,14 @@ fn expand_first_link(dir: &Dir, path: &Path, last: LastLink) -> Option<PathBuf> 
         }
         if let Ok(target) = dir.read_link_contents(before.join(name)) {
             // Joining an absolute target drops what comes before it.
-            let expanded = before.join(target);
-            return Some(if is_last { expanded } else { expanded.join(after.as_path()) });
+            let mut expanded = before.join(target);
+            if !is_last {
+                expanded.push(after.as_path());
+            }
+            if ends_with_slash(path) {
+                expanded.push("");
+            }
+            return Some(expanded);
         }
         before.push(name);
     }

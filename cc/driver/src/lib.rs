@@ -14,6 +14,7 @@ mod library;
 mod options;
 mod part;
 mod pipeline;
+mod printf_parts;
 mod program;
 mod source;
 mod stack_usage;

@@ -58,7 +58,7 @@ impl<'a> Library<'a> {
         let runtime = self.options.runtime;
         let is_allowed = |symbol: &&str| match *symbol {
             "_start" => !runtime.no_start,
-            zsim_ir::names::FLOAT_PRINTER => !runtime.no_c_library,
+            zsim_ir::names::FLOAT_PRINTER | zsim_ir::names::ERROR_PRINTER => !runtime.no_c_library,
             _ => !runtime.no_c_library || symbol.starts_with("__") || COMPILER_NEEDS.contains(symbol),
         };
         let mut supplied = self.supplied.lock().expect("no holder panics");

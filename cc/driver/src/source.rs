@@ -108,7 +108,8 @@ impl Compiler<'_> {
         let folders = self.options.folders.iter().filter_map(Folder::path).map(PathBuf::from).collect::<Vec<_>>();
         let text = self.preprocessed_text(input, true)?;
         text.then(|text| {
-            let object = zsim_asm::assemble_text(&input.name(), &text, &folders, self.machine)?;
+            let mut object = zsim_asm::assemble_text(&input.name(), &text, &folders, self.machine)?;
+            crate::printf_parts::request_for_object(&mut object);
             Ok(with_digests(object, &digests_so_far()))
         })
     }
@@ -138,6 +139,7 @@ impl Compiler<'_> {
                 .iter_mut()
                 .for_each(|(symbol, info)| info.used |= data[symbol].as_ref().is_some_and(|data| !data.read_only));
         }
+        crate::printf_parts::request_for_module(&mut unit.code);
         Ok(unit)
     }
 }

@@ -4,6 +4,9 @@
 /// to it strongly, so only such programs carry float printing.
 pub const FLOAT_PRINTER: &str = "__z_format_float";
 
+/// The same for `%m`, to which a unit refers if its data has such a format.
+pub const ERROR_PRINTER: &str = "__z_last_error";
+
 /// A function that gives 0, but whose calls the optimiser replaces by 1 where the argument is a constant.
 pub const CONSTANT_QUERY: &str = "__builtin_constant_p";
 

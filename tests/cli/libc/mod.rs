@@ -3,5 +3,6 @@
 mod behaviour;
 mod interpreter;
 mod members;
+mod optional_parts;
 mod programs;
 mod streams;

@@ -59,8 +59,8 @@ fn a_fault_loses_nothing_that_went_to_standard_output() {
 
 #[test]
 fn links_are_followed_within_the_folders() {
-    let body = r#"char *names[] = {"absolute", "folder/back", "chain", "loop", "outside"};
-                  for (int i = 0; i < 5; i++) printf("%d ", fopen(names[i], "r") ? 0 : errno);
+    let body = r#"char *names[] = {"absolute", "folder/back", "chain", "loop", "outside", "absolute/"};
+                  for (int i = 0; i < 6; i++) printf("%d ", fopen(names[i], "r") ? 0 : errno);
                   printf("%d ", unlink("inner") ? errno : 0);
                   printf("%d", remove("absolute") == 0 && fopen("target", "r"));"#;
     let sandbox = Sandbox::with("a.c", program(body));
@@ -75,6 +75,6 @@ fn links_are_followed_within_the_folders() {
     ] {
         symlink(target, sandbox.path(&format!("box/{link}"))).unwrap();
     }
-    // ELOOP, EACCES and EISDIR.
-    sandbox.zsim("run --quiet --dir box a.c").prints("0 0 0 40 13 21 1");
+    // ELOOP, EACCES, ENOTDIR and EISDIR.
+    sandbox.zsim("run --quiet --dir box a.c").prints("0 0 0 40 13 20 21 1");
 }

@@ -13,8 +13,9 @@ static unsigned read_base(Reader *reader, unsigned base) {
 }
 
 uint64_t __z_read_integer(Reader *reader, int given_base, uint64_t most, bool is_signed) {
-    if (!is_base(given_base)) {
+    if (given_base < 0 || given_base == 1 || given_base > 36) {
         errno = EINVAL;
+        reader->accepted = BAD_BASE;
         return 0;
     }
     skip_spaces(reader);
@@ -43,7 +44,7 @@ uint64_t __z_read_integer(Reader *reader, int given_base, uint64_t most, bool is
 static uint64_t from_string(const char *text, char **end, int base, uint64_t most, bool is_signed) {
     Reader reader = string_reader(text);
     uint64_t value = __z_read_integer(&reader, base, most, is_signed);
-    if (end && is_base(base)) *end = (char *)text + reader.accepted;
+    if (end && reader.accepted != BAD_BASE) *end = (char *)text + reader.accepted;
     return value;
 }
 

@@ -44,7 +44,8 @@ static inline void skip_spaces(Reader *reader) {
     while (reader->current == ' ' || (unsigned)reader->current - '\t' < 5) advance(reader);
 }
 
-static inline bool is_base(int base) { return base == 0 || (base >= 2 && base <= 36); }
+/* What `accepted` becomes if there is no such base. */
+#define BAD_BASE SIZE_MAX
 
 /* As `strtol` and its like. A magnitude above `most`, or for a negative signed number `most + 1`, saturates. */
 uint64_t __z_read_integer(Reader *, int base, uint64_t most, bool is_signed);

@@ -3,6 +3,7 @@
 #include "stdio/stream.h"
 
 ssize_t getdelim(char **restrict line, size_t *restrict capacity, int delimiter, FILE *restrict stream) {
+    if (!line || !capacity) return checked(-EINVAL);
     size_t length = 0;
     if (!*line) *capacity = 0;
     for (int byte; (byte = fgetc(stream)) != EOF;) {

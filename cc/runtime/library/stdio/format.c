@@ -1,14 +1,15 @@
 /* Formatted output: parses the format, and converts everything but floats. */
 #include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdint.h>
-#include <string.h>
 #include "stdio/conversion.h"
 #include "stdio/format.h"
 #include "wide/utf8.h"
 
-/* The compiler refers to this from each unit that passes a float as a variable argument, and from assembly that may. */
+/* These are large, so they are linked only if the compiler has seen that a unit may need them. */
 __attribute__((weak)) void __z_format_float(Printer *, double);
+__attribute__((weak)) const char *__z_last_error(void);
 
 void __z_print(Printer *printer, const char *text, size_t size) {
     printer->count += size;
@@ -209,6 +210,51 @@ static const char *parse_layout(Printer *printer, const char *at, va_list *argum
     return at;
 }
 
+/* For a conversion whose code is not linked. Prose such as "50% faster" is let by, as no conversion. */
+static __attribute__((cold)) bool refuse(const Printer *printer) {
+    static const char message[] = "printf: a conversion is not linked; see \"Optional parts\" in c-library.md\n";
+    if (printer->flags & SPACE) return false;
+    HOST(HOST_WRITE, 2, ADDRESS(message), sizeof message - 1);
+    for (;;) HOST(HOST_SIGNAL, SIGABRT, 0, 0);
+}
+
+static void print_wide_character(Printer *printer, va_list *arguments, bool wide) {
+    wchar_t character = (wchar_t)va_arg(*arguments, __WINT_TYPE__);
+    printer->precision = -1;
+    print_wide_text(printer, &character, 1, wide);
+}
+
+/* The rest of `convert`, kept out of the way of the common letters. */
+static __attribute__((cold, noinline)) bool convert_rarely(Printer *printer, Length length, va_list *arguments,
+                                                           bool wide) {
+    switch (printer->letter) {
+    case 'C': print_wide_character(printer, arguments, wide); break;
+    case 'S': {
+        const wchar_t *text = va_arg(*arguments, const wchar_t *);
+        if (text) print_wide_text(printer, text, SIZE_MAX, wide);
+        else print_text(printer, NULL, wide);
+        break;
+    }
+    case 'm':
+        if (!__z_last_error) return refuse(printer);
+        print_text(printer, __z_last_error(), wide);
+        break;
+    case 'n': {
+        /* Wide output is measured without a buffer, and then made again in one that holds it all. */
+        const unsigned char *output = wide ? printer->stream->buffer : NULL;
+        unsigned long count = output ? count_characters(output, printer->count) : printer->count;
+        store_integer(va_arg(*arguments, void *), length, (long long)count);
+        break;
+    }
+    case '\0':
+        errno = EINVAL;
+        printer->failed = true;
+        break;
+    default: return false;
+    }
+    return true;
+}
+
 /* Tells whether the letter names a conversion. */
 static bool convert(Printer *printer, Length length, va_list *arguments, bool wide) {
     switch (printer->letter) {
@@ -229,36 +275,26 @@ static bool convert(Printer *printer, Length length, va_list *arguments, bool wi
         else print_field(printer, "(nil)", 5, 5);
         break;
     }
-    case 'c': case 'C':
-        if (length == AS_LONG || printer->letter == 'C') {
-            wchar_t character = (wchar_t)va_arg(*arguments, __WINT_TYPE__);
-            printer->precision = -1;
-            print_wide_text(printer, &character, 1, wide);
+    case 'c':
+        if (length == AS_LONG) {
+            print_wide_character(printer, arguments, wide);
         } else {
             char character = (char)va_arg(*arguments, int);
             print_field(printer, &character, 1, 1);
         }
         break;
-    case 's': case 'S': {
+    case 's': {
         const void *text = va_arg(*arguments, const void *);
-        if ((length == AS_LONG || printer->letter == 'S') && text) print_wide_text(printer, text, SIZE_MAX, wide);
+        if (length == AS_LONG && text) print_wide_text(printer, text, SIZE_MAX, wide);
         else print_text(printer, text, wide);
         break;
     }
     case 'a': case 'A': case 'e': case 'E': case 'f': case 'F': case 'g': case 'G':
-        if (!__z_format_float) return false;
+        if (!__z_format_float) return refuse(printer);
         __z_format_float(printer, va_arg(*arguments, double));
         break;
-    case 'm': print_text(printer, strerror(errno), wide); break;
-    case 'n': {
-        FILE *stream = printer->stream;
-        /* Wide output is measured without a buffer, and then made again in one that holds it all. */
-        unsigned long count = wide && stream->buffer ? count_characters(stream->buffer, printer->count) : printer->count;
-        store_integer(va_arg(*arguments, void *), length, (long long)count);
-        break;
-    }
     case '%': __z_print(printer, "%", 1); break;
-    default: return false;
+    default: return convert_rarely(printer, length, arguments, wide);
     }
     return true;
 }

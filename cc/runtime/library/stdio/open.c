@@ -95,7 +95,7 @@ static FILE *reopen(FILE *stream, const char *mode) {
     }
     /* Such a stream has one mode, and may hold input that a pipe could not take back. */
     if (stream->flags & CONSOLE || unread_bytes(stream) > 0) {
-        stream->flags &= ~(AT_END | FAILED | WIDE | NARROW);
+        stream->flags &= ~(AT_END | FAILED | WIDE | USED);
         return stream;
     }
     return attach(stream, file, flags);

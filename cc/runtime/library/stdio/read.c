@@ -20,6 +20,7 @@ bool __z_begin_reading(FILE *stream) {
         stream->flags |= FAILED;
         return false;
     }
+    stream->flags |= USED;
     if (stream->write_at && !__z_settle(stream)) return false;
     if (stream->read_at == stream->read_end) stream->read_at = stream->read_end = stream->buffer + PUSHBACK;
     return true;

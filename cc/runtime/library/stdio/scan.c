@@ -232,12 +232,13 @@ int __z_scan(FILE *stream, const char *text, const char *format, va_list argumen
             /* This locale groups no digits, so POSIX's `'` asks for nothing. */
             bool suppressed = false;
             for (; *format == '*' || *format == '\''; format++) suppressed |= *format == '*';
-            void *target = suppressed ? NULL : va_arg(arguments, void *);
             for (scanner.width = 0; isdigit((unsigned char)*format); format++)
                 scanner.width = scanner.width * 10 + (unsigned)(*format - '0');
             scanner.allocates = *format == 'm';
             format += scanner.allocates;
             Length length = parse_length(&format);
+            if (!*format) return assigned;
+            void *target = suppressed ? NULL : va_arg(arguments, void *);
             bool assigns = target && *format != 'n';
             outcome = scan_field(&scanner, &format, length, target);
             assigned += assigns && outcome == MATCHED;

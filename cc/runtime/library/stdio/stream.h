@@ -17,7 +17,8 @@ enum {
     /* Backed by a string, not a file. What does not fit is dropped. */
     IN_MEMORY = 64,
     WIDE = 128,
-    NARROW = 256,
+    /* Read or written, or given an orientation. Unless it is `WIDE`, that makes it a stream of bytes. */
+    USED = 256,
     /* Standard output or error, which the host buffers. The stream holds nothing back, so a fault loses nothing. */
     CONSOLE = 512,
     /* Known to be in `__z_streams`. */

@@ -37,6 +37,7 @@ static bool send(FILE *stream, const unsigned char *bytes, size_t size) {
     while (size > 0) {
         int sent = HOST(HOST_WRITE, stream->file, ADDRESS(bytes), size);
         if (sent <= 0) return fail(stream, sent ? -sent : EIO);
+        stream->flags |= USED;
         bytes += sent;
         size -= sent;
     }
@@ -65,8 +66,11 @@ bool __z_settle(FILE *stream) {
 static bool make_room(FILE *stream) {
     if (stream->write_at) return __z_drain(stream);
     if (!(stream->flags & WRITABLE)) return fail(stream, EBADF);
-    __z_settle(stream);
-    stream->read_at = stream->read_end = NULL;
+    stream->flags |= USED;
+    if (stream->read_at) {
+        __z_settle(stream);
+        stream->read_at = stream->read_end = NULL;
+    }
     stream->write_at = stream->buffer;
     stream->room = stream->capacity;
     return true;
@@ -82,7 +86,9 @@ bool __z_put(FILE *stream, const void *bytes, size_t size) {
     unsigned char *to = stream->write_at;
     stream->room -= size;
     stream->write_at = to + size;
-    memcpy(to, bytes, size);
+    /* Signs, points and separators make this the commonest size. */
+    if (size == 1) *to = *(const unsigned char *)bytes;
+    else memcpy(to, bytes, size);
     return true;
 }
 
@@ -112,6 +118,7 @@ int fputc(int character, FILE *stream) {
     unsigned char *to = stream->write_at;
     if (stream->flush_up_to == UNBUFFERED) {
         *to = byte;
+        stream->flags |= USED;
         int sent = HOST(HOST_WRITE, stream->file, ADDRESS(to), 1);
         if (sent > 0) return byte;
         fail(stream, -sent);

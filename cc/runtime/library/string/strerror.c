@@ -1,4 +1,4 @@
-/* Error numbers in words, the ones that POSIX systems customarily use. `printf` links this, so it is kept small. */
+/* Error numbers in words, the ones that POSIX systems customarily use. */
 #include <errno.h>
 #include <string.h>
 
@@ -18,6 +18,7 @@
     apply(ENOMEM, "Cannot allocate memory") \
     apply(EACCES, "Permission denied") \
     apply(EFAULT, "Bad address") \
+    apply(ENOTBLK, "Block device required") \
     apply(EBUSY, "Device or resource busy") \
     apply(EEXIST, "File exists") \
     apply(EXDEV, "Invalid cross-device link") \
@@ -28,6 +29,7 @@
     apply(ENFILE, "Too many open files in system") \
     apply(EMFILE, "Too many open files") \
     apply(ENOTTY, "Inappropriate ioctl for device") \
+    apply(ETXTBSY, "Text file busy") \
     apply(EFBIG, "File too large") \
     apply(ENOSPC, "No space left on device") \
     apply(ESPIPE, "Illegal seek") \
@@ -72,3 +74,6 @@ char *strerror(int number) {
     }
     return describe_unknown(number);
 }
+
+/* For the `%m` of `printf`. */
+const char *__z_last_error(void) { return strerror(errno); }

@@ -18,7 +18,7 @@ static WideReader wide_reader(const wchar_t *text) {
 static uint64_t read_integer(const wchar_t *text, wchar_t **end, int base, uint64_t most, bool is_signed) {
     WideReader wide = wide_reader(text);
     uint64_t value = __z_read_integer(&wide.reader, base, most, is_signed);
-    if (end && is_base(base)) *end = (wchar_t *)text + wide.reader.accepted;
+    if (end && wide.reader.accepted != BAD_BASE) *end = (wchar_t *)text + wide.reader.accepted;
     return value;
 }
 

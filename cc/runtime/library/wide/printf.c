@@ -4,6 +4,10 @@
 #include "wide/formats.h"
 #include "wide/utf8.h"
 
+/* The compiler does not look for `%m` in wide formats. */
+const char *__z_last_error(void);
+__attribute__((used)) static const char *(*const error_printer)(void) = __z_last_error;
+
 static int format_into(char *bytes, size_t room, const char *format, va_list arguments) {
     FILE stream = {.flags = IN_MEMORY, .buffer = (unsigned char *)bytes, .room = room};
     stream.write_at = stream.buffer;

@@ -6,8 +6,8 @@
 #include "wide/utf8.h"
 
 int fwide(FILE *stream, int wanted) {
-    if (!(stream->flags & (WIDE | NARROW)) && wanted != 0) stream->flags |= wanted > 0 ? WIDE : NARROW;
-    return stream->flags & WIDE ? 1 : stream->flags & NARROW ? -1 : 0;
+    if (!(stream->flags & USED) && wanted != 0) stream->flags |= wanted > 0 ? USED | WIDE : USED;
+    return stream->flags & WIDE ? 1 : stream->flags & USED ? -1 : 0;
 }
 
 wint_t fgetwc(FILE *stream) {
@@ -31,6 +31,7 @@ wint_t ungetwc(wint_t character, FILE *stream) {
     char bytes[MB_LEN_MAX];
     size_t size = character == WEOF ? 0 : __z_encode_utf8(bytes, character);
     if (size == 0) return WEOF;
+    fwide(stream, 1);
     while (size > 0)
         if (ungetc((unsigned char)bytes[--size], stream) == EOF) return WEOF;
     return character;

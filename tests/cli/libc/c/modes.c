@@ -1,6 +1,7 @@
 /* Access, appending and buffering of files. The expected values are POSIX's, and glibc passes too. */
 #include <fcntl.h>
 #include <unistd.h>
+#include <wchar.h>
 
 #include "check.h"
 
@@ -63,7 +64,9 @@ static void changes_of_mode(void) {
 static void buffering(void) {
     FILE *file = fopen("m", "w+");
     setvbuf(file, NULL, _IOLBF, 0);
+    CHECK(fwide(file, 0) == 0);
     fprintf(file, "a\n%d", 1);
+    CHECK(fwide(file, 1) < 0);
     CHECK(holds("a\n"));
     fputs("\nb", file);
     fputc('c', file);
