@@ -1,7 +1,7 @@
 //! Edits that every kind of pass needs.
 
 use crate::analysis::Cfg;
-use crate::{Block, Callee, Function, Kind, Terminator, Value};
+use crate::{Block, Callee, Function, Kind, Leaf, Terminator, Value};
 
 /// Values to be replaced, all in one sweep.
 #[derive(Clone, Debug, Default)]
@@ -89,6 +89,15 @@ impl Kind {
 }
 
 impl Function {
+    /// What freezing a value gives, if it is an address, a constant or `undef`, so that no instruction is needed.
+    pub fn frozen_leaf(&mut self, value: Value) -> Option<Value> {
+        match self.as_leaf(value)? {
+            Leaf::Param(_) => None,
+            Leaf::Undefined => Some(self.constant(self.ty(value), 0)),
+            _ => Some(value),
+        }
+    }
+
     /// The phis at the start of a block.
     pub fn phis(&self, block: Block) -> &[Value] {
         let body = &self.blocks[block].body;

@@ -30,6 +30,9 @@ pub enum Kind {
     Op(Op, [Value; 3], Wrap),
     /// A pointer plus a byte offset of the pointer's width. The result points into the same object.
     PtrAdd(Value, Value),
+    /// The same bits, as a value that may be used even if they are undefined, have overflowed, or come from too wide a
+    /// shift. So nothing that is known of the operand holds for the result.
+    Freeze(Value),
     /// One entry for each distinct predecessor.
     Phi(Vec<(Block, Value)>),
     Load {
@@ -254,6 +257,7 @@ macro_rules! operand_walks {
                     Kind::Phi(entries) => entries.into_iter().for_each(|(_, value)| visit(value)),
                     Kind::Load { address: a, .. }
                     | Kind::Result(a, _)
+                    | Kind::Freeze(a)
                     | Kind::Alloca { size: a, .. }
                     | Kind::StackRestore(a) => visit(a),
                     Kind::PtrAdd(a, b) | Kind::Store { address: a, value: b, .. } => [a, b].into_iter().for_each(visit),

@@ -24,7 +24,27 @@ pub struct Module {
     pub constructors: Vec<(u16, Symbol)>,
     pub destructors: Vec<(u16, Symbol)>,
     pub debug: DebugInfo,
+    pub calls: CallNotes,
     by_name: FxHashMap<Box<str>, Symbol>,
+}
+
+/// What a front end knows of a unit's calls, and its IR does not show. It serves to check a program that mixes C with
+/// LLVM IR, before any pass runs, and is neither printed nor linked.
+#[derive(Clone, Debug, Default)]
+pub struct CallNotes {
+    pub convention: Convention,
+    /// On 16-bit words: the functions that it gives a structure as a variable argument.
+    pub given_variable_structures: Vec<Symbol>,
+}
+
+/// Whose rules turned C's arguments and results into the IR's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Convention {
+    #[default]
+    Own,
+    Llvm,
+    /// RISC-V's ilp32f or ilp32d, which pass the floats of a small structure one by one.
+    LlvmHardFloat,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -136,6 +156,7 @@ impl Module {
             constructors: Vec::new(),
             destructors: Vec::new(),
             debug: DebugInfo::default(),
+            calls: CallNotes::default(),
             by_name: FxHashMap::default(),
         }
     }

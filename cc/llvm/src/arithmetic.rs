@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons, conversions and `select`.
 
-use zsim_ir::{Kind, Leaf, Op, Type, Value, Wrap};
+use zsim_ir::{Kind, Op, Type, Value, Wrap};
 use zsim_isa::mask;
 
 use crate::attributes::Flags;
@@ -122,7 +122,6 @@ impl Lowering<'_, '_> {
         value
     }
 
-    /// An operation whose second operand is a constant.
     fn convert(&mut self, op: Op, takes: Test, gives: Test, flags: Flags) -> Result<Operand> {
         let operand = self.operand()?;
         let to = self.reader.expect("to").and_then(|()| self.reader.ty())?;
@@ -191,16 +190,10 @@ impl Lowering<'_, '_> {
         Ok(Operand { ty: then.ty, parts: parts.collect() })
     }
 
-    /// The result may be used even after an overflow, so the operation that gave it must wrap.
     pub fn freeze(&mut self) -> Result<Operand> {
         let mut operand = self.operand()?;
         for part in &mut operand.parts {
-            let ty = self.build.function.ty(*part);
-            if let Kind::Op(_, _, wrap) = &mut self.build.function.values[*part].kind {
-                *wrap = Wrap::Wraps;
-            } else if *part == self.build.function.leaf(Leaf::Undefined, ty) {
-                *part = self.build.int(ty, 0);
-            }
+            *part = self.build.push(Kind::Freeze(*part), self.build.function.ty(*part));
         }
         Ok(operand)
     }

@@ -95,7 +95,8 @@ impl Lowering<'_, '_> {
                     touches_memory |= constraint == "~{memory}";
                     continue;
                 }
-                _ if constraint.starts_with('~') => None,
+                // Another machine's registers, by name or by a class of two letters.
+                _ if constraint.contains(['~', '{', '^']) => None,
                 _ if constraint.starts_with('=') && !constraint.contains('*') => {
                     result_types.next().filter(|_| constraint.contains(['r', 'f', 'X'])).map(|ty| {
                         let place = self.assembly_output(&mut operands, ty, is_mentioned);

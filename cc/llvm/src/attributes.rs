@@ -1,10 +1,10 @@
 //! The words around symbols, parameters and operations. Most are promises that we have no use for.
 
-use zsim_ir::{Effects, Inlining, Linkage, MemoryUse};
+use zsim_ir::{Effects, Inlining, Linkage, MemoryUse, Restrictions};
 
 use crate::lexer::{Class, Token};
+use crate::passing::Pointee;
 use crate::reader::{Reader, Result};
-use crate::types::Ty;
 
 /// Words that change what code does, in a way that Z cannot follow.
 const REFUSED: &[&str] = &[
@@ -20,7 +20,17 @@ const REFUSED: &[&str] = &[
     "personality",
     "ifunc",
     "cc",
+    "swiftasync",
+    "ssp",
+    "sspstrong",
+    "sspreq",
+    "safestack",
+    "shadowcallstack",
 ];
+
+/// The same, for the starts of attributes in quotes.
+const REFUSED_STRINGS: &[&str] =
+    &["interrupt", "instrument-function-", "patchable-function", "fentry-call", "split-stack"];
 
 const FLAGS: &[&str] = &[
     "nsw", "nuw", "nusw", "exact", "disjoint", "nneg", "samesign", "inbounds", "fast", "nnan", "ninf", "nsz", "arcp",
@@ -35,8 +45,10 @@ pub struct Attributes {
     pub space: u8,
     pub section: Option<Box<str>>,
     pub align: Option<u32>,
-    /// The callee gets a copy of the object of this type that the pointer points to.
-    pub by_value: Option<Ty>,
+    /// `externally_initialized`
+    pub is_written_outside: bool,
+    pub pointee: Option<Pointee>,
+    pub restrictions: Restrictions,
     pub unaliased: bool,
     pub inlining: Inlining,
     effects: Effects,
@@ -77,7 +89,7 @@ impl Reader<'_> {
         loop {
             let token = self.peek();
             match token.class {
-                Class::String => self.at += if self.token_at(self.at + 1).is("=") { 3 } else { 1 },
+                Class::String => self.string_attribute(into)?,
                 Class::Hash if !token.starts_line => {
                     self.at += 1;
                     if let Some(&group) = self.attribute_groups.get(token.text) {
@@ -88,6 +100,21 @@ impl Reader<'_> {
                 _ => return Ok(()),
             }
         }
+    }
+
+    /// `"name"` or `"name"="value"`
+    fn string_attribute(&mut self, into: &mut Attributes) -> Result<()> {
+        let token = self.next();
+        let name = token.name();
+        if REFUSED_STRINGS.iter().any(|refused| name.starts_with(refused)) {
+            return Err(self.unsupported(token, format!("'{name}'")));
+        }
+        into.restrictions.no_builtins |= name == "no-builtins";
+        into.restrictions.disabled_builtins.extend(name.strip_prefix("no-builtin-").map(str::to_owned));
+        if self.eat("=") {
+            self.at += 1;
+        }
+        Ok(())
     }
 
     fn attribute(&mut self, into: &mut Attributes) -> Result<()> {
@@ -104,9 +131,11 @@ impl Reader<'_> {
             "available_externally" => into.linkage = Some(Linkage::InlineOnly),
             "section" => into.section = Some(self.take(Class::String, "a section's name")?.name().into()),
             "align" => into.align = Some(self.alignment()?),
-            "byval" => {
+            "externally_initialized" => into.is_written_outside = true,
+            word @ ("byval" | "sret") => {
                 self.expect("(")?;
-                into.by_value = Some(self.ty()?);
+                let ty = self.ty()?;
+                into.pointee = Some(if word == "byval" { Pointee::Argument(ty) } else { Pointee::Result(ty) });
                 return self.expect(")");
             }
             "noalias" => into.unaliased = true,

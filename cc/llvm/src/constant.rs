@@ -130,6 +130,10 @@ impl Reader<'_> {
         let constant = match token.word() {
             _ if token.class == Class::Global => {
                 let symbol = self.symbol(token)?;
+                if self.splits_arguments_of(symbol) {
+                    let error = self.unsupported(token, "under a hard-float ABI, the address of a complex function");
+                    return Err(error.help("make the IR with 'clang -mabi=ilp32'").into());
+                }
                 let fits = self.module.symbols[symbol].address_type() == scalar;
                 fits.then_some(Constant::Address { target: Address::Symbol(symbol), base: None, addend: 0 })
             }
@@ -282,7 +286,14 @@ impl Reader<'_> {
         let (inner, field) = match self.types[walk.ty].shape {
             _ if std::mem::take(&mut walk.is_first) => (walk.ty, None),
             Shape::Array(element, _) => (element, None),
-            Shape::Vector(lane, _) => (self.types.scalar(lane), None),
+            Shape::Vector(..) if self.types.packed_width(walk.ty).is_some() => {
+                return Err(self.unsupported(token, "the address of a lane that is not whole bytes"));
+            }
+            // Lanes have no padding between them, as the elements of an array may.
+            Shape::Vector(lane, _) => {
+                walk.ty = self.types.scalar(lane);
+                return Ok((self.module.model.size(lane), 0));
+            }
             _ => {
                 let field = index.and_then(|index| self.types.element(walk.ty, index.try_into().ok()?));
                 let problem = || self.error(token, format!("this is not a field of {}", self.types.display(walk.ty)));

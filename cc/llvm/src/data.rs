@@ -1,6 +1,6 @@
 //! Lays a variable's initialiser out as bytes and relocations.
 
-use zsim_ir::{Data, Relocation, Type};
+use zsim_ir::{Data, Relocation};
 
 use crate::constant::Constant;
 use crate::reader::Reader;
@@ -12,6 +12,23 @@ fn put(data: &mut Data, offset: u32, bytes: &[u8]) {
         data.bytes.resize(data.bytes.len().max(start + bytes.len()), 0);
         data.bytes[start..start + bytes.len()].copy_from_slice(bytes);
     }
+}
+
+/// Lanes of `width` bits with nothing between them, the first lowest.
+fn packed(lanes: &[Constant], width: usize) -> Result<Vec<u8>, &'static str> {
+    let mut bytes = vec![0; (lanes.len() * width).div_ceil(8)];
+    for (index, lane) in lanes.iter().enumerate() {
+        let bits = match *lane {
+            Constant::Bits(bits) => bits,
+            Constant::Undefined => 0,
+            _ => return Err("an address in a lane that is not whole bytes"),
+        };
+        for bit in (0..width).filter(|&bit| bits >> bit & 1 == 1) {
+            let position = index * width + bit;
+            bytes[position / 8] |= 1 << (position % 8);
+        }
+    }
+    Ok(bytes)
 }
 
 impl Reader<'_> {
@@ -36,7 +53,9 @@ impl Reader<'_> {
             (_, Shape::Scalar(scalar)) if let Some(sum) = constant.as_relocation(model.bits(scalar)) => {
                 self.lay_out(data, offset, ty, &sum)?
             }
-            (Constant::Elements(_), Shape::Vector(Type::BOOL, _)) => return Err("a vector of i1 in an initialiser"),
+            (Constant::Elements(elements), Shape::Vector(lane, _)) if self.types.packed_width(ty).is_some() => {
+                put(data, offset, &packed(elements, lane.lane_bits() as usize)?);
+            }
             (Constant::Elements(elements), Shape::Vector(lane, _)) => {
                 let lane_type = self.types.scalar(lane);
                 for (index, element) in (0..).zip(elements) {

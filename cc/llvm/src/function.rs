@@ -8,6 +8,7 @@ use zsim_ir::analysis::Cfg;
 use zsim_ir::debug::{Loc, Scope, ScopeInfo};
 use zsim_ir::{Address, Block, Builder, Function, Kind, Leaf, Op, Replacements, Symbol, Terminator, Type, Value};
 
+use crate::call::ResultPlace;
 use crate::constant::Constant;
 use crate::control::PendingPhi;
 use crate::lexer::{Class, Token};
@@ -37,8 +38,7 @@ pub struct Lowering<'a, 't> {
     pub result: Ty,
     /// The opcode being lowered, where errors about the whole instruction go.
     pub opcode: Token<'t>,
-    /// Where to store a result that does not fit in registers.
-    pub result_address: Option<Value>,
+    pub result_place: ResultPlace,
     pub variadic_arguments: Option<Value>,
     pub phis: Vec<PendingPhi>,
     pub indirect_jump: Option<Block>,
@@ -58,6 +58,7 @@ impl<'t> Reader<'t> {
         let mut function = Function::new(&[], &[]);
         (function.loc, function.scope, function.inlining) =
             (Loc { scope, ..loc }, Some(scope), header.attributes.inlining);
+        function.restrictions = header.attributes.restrictions.clone();
         self.at = header.body;
         let mut lowering = Lowering {
             build: Builder::new(&mut function, self.module.model),
@@ -65,7 +66,7 @@ impl<'t> Reader<'t> {
             symbol,
             result: header.result,
             opcode: header.name,
-            result_address: None,
+            result_place: ResultPlace::Registers,
             variadic_arguments: None,
             phis: Vec::new(),
             indirect_jump: None,
@@ -80,9 +81,23 @@ impl<'t> Reader<'t> {
         lowering.body()?;
         lowering.finish()?;
         function.remove_unreachable_blocks(&Cfg::new(&function));
+        fold_frozen_leaves(&mut function);
         function.remove_dead_code();
         Ok(function)
     }
+}
+
+/// This waits for the whole body, since a value that is used before its definition looks like `undef` until then.
+fn fold_frozen_leaves(function: &mut Function) {
+    let mut replacements = Replacements::default();
+    for value in function.values.keys() {
+        if let Kind::Freeze(operand) = *function.kind(value)
+            && let Some(leaf) = function.frozen_leaf(operand)
+        {
+            replacements.insert(value, leaf);
+        }
+    }
+    replacements.apply(function);
 }
 
 impl<'t> Lowering<'_, 't> {

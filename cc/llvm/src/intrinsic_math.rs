@@ -1,45 +1,13 @@
-//! The intrinsics that compute: each becomes a few operations, or a call of the C library.
+//! The intrinsics that compute: each becomes a few operations.
 
 use zsim_ir::{Op, Type, Value};
 use zsim_isa::mask;
 
 use crate::arithmetic::binary_op;
 use crate::function::{Lowering, Operand, Parts};
+use crate::intrinsic_library::is_library_intrinsic;
 use crate::reader::Result;
 use crate::types::Ty;
-
-/// Those that the C library has under the same name, for `double`.
-const IN_LIBRARY: &[&str] = &[
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "atan2",
-    "sinh",
-    "cosh",
-    "tanh",
-    "exp",
-    "exp2",
-    "exp10",
-    "log",
-    "log2",
-    "log10",
-    "pow",
-    "fma",
-    "floor",
-    "ceil",
-    "trunc",
-    "rint",
-    "nearbyint",
-    "round",
-    "ldexp",
-    "lround",
-    "llround",
-    "lrint",
-    "llrint",
-];
 
 /// How the lanes of one intrinsic are computed.
 type Recipe<'a, 't> = Box<dyn Fn(&mut Lowering<'a, 't>, &[Value], Type) -> Value>;
@@ -66,7 +34,7 @@ impl<'a, 't> Lowering<'a, 't> {
             return self.reduce(reduction, operands).ok_or(refusal);
         } else if let Some(operation) = name.strip_suffix(".with.overflow").filter(|_| lane.is_int() && alike == 2) {
             return self.with_overflow(operation, operands).transpose().ok_or(refusal)?;
-        } else if lane.is_float() && (IN_LIBRARY.contains(&name) || matches!(name, "powi" | "roundeven")) {
+        } else if lane.is_float() && is_library_intrinsic(name) {
             return self.math_call(name, result, operands);
         } else if let ("frexp", [operand]) = (name, operands) {
             return self.split_float(operand, result);
@@ -83,39 +51,6 @@ impl<'a, 't> Lowering<'a, 't> {
             self.check_type(self.opcode, result, first.ty)?;
         }
         self.lanewise(result, &operands[..count], recipe)
-    }
-
-    pub fn math_call(&mut self, name: &str, result: Ty, operands: &[&Operand]) -> Result<Operand> {
-        self.lane_by_lane(result, operands, |this, values, ty| {
-            let (float, mut values) = (this.build.function.ty(values[0]), values.to_vec());
-            if let [_, exponent] = &mut values[..]
-                && this.build.function.ty(*exponent).is_int()
-            {
-                *exponent = match name {
-                    "powi" => this.build.op(Op::SToF, float, &[*exponent]),
-                    _ => this.build.resize(*exponent, this.build.model.word(), true),
-                };
-            }
-            // Z only ever rounds to nearest even.
-            let name = name.replace("powi", "pow").replace("roundeven", "nearbyint");
-            this.library_call(&(name + if float == Type::F32 { "f" } else { "" }), &values, &[ty])[0]
-        })
-    }
-
-    /// `frexp`
-    fn split_float(&mut self, operand: &Operand, result: Ty) -> Result<Operand> {
-        let (value, model) = (self.scalar(operand, Type::is_float, "a float")?, self.build.model);
-        let (ty, exponent) = (self.build.function.ty(value), self.build.slot(model.word_bytes(), model.word_bytes()));
-        let fraction =
-            self.library_call(if ty == Type::F32 { "frexpf" } else { "frexp" }, &[value, exponent], &[ty])[0];
-        let exponent = self.build.load(model.word(), exponent, zsim_ir::MemoryAccess::aligned(model.word_bytes()));
-        match self.reader.parts(self.opcode, result)?[..] {
-            [(first, _), (second, _)] if first == ty && second.is_int() => Ok(Operand {
-                ty: result,
-                parts: Parts::from_slice(&[fraction, self.build.resize(exponent, second, true)]),
-            }),
-            _ => Err(self.wrong_type(result, "a float and an integer")),
-        }
     }
 
     /// `left` if it is before `right` in this order.

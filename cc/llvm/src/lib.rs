@@ -13,19 +13,24 @@ mod attributes;
 mod call;
 mod constant;
 mod control;
+mod crossing;
 mod data;
 mod function;
 mod intrinsic;
+mod intrinsic_library;
 mod intrinsic_math;
 mod lexer;
+mod library;
 mod memory;
 mod metadata;
 mod module;
+mod passing;
 mod reader;
 mod target;
 mod types;
 mod vector;
 
+pub use crossing::{Unseen, check_crossings};
 use zsim_diag::{Report, SourceMap, Text};
 use zsim_ir::{DataModel, Module};
 

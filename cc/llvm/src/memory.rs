@@ -7,7 +7,7 @@ use crate::attributes::Flags;
 use crate::constant::Walk;
 use crate::function::{Lowering, Operand, Parts};
 use crate::reader::Result;
-use crate::types::{Shape, Ty};
+use crate::types::Ty;
 
 const ORDERINGS: [&str; 7] = ["syncscope", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 
@@ -32,16 +32,14 @@ impl Lowering<'_, '_> {
         Ok(MemoryAccess { volatile: flags.volatile, ..MemoryAccess::aligned(align) })
     }
 
-    /// The integer whose bits hold a vector of `i1` in memory.
+    /// The integer whose bits hold a vector in memory, if its lanes are not whole bytes.
     fn packed_bits(&mut self, ty: Ty) -> Result<Option<Ty>> {
-        match self.reader.types[ty].shape {
-            Shape::Vector(Type::BOOL, lanes @ ..=zsim_isa::MAX_INT_BITS) => {
-                Ok(Some(self.reader.types.scalar(Type::int(lanes))))
-            }
-            Shape::Vector(Type::BOOL, _) => {
-                Err(self.reader.unsupported(self.opcode, "so long a vector of i1 in memory"))
-            }
-            _ => Ok(None),
+        match self.reader.types.packed_width(ty) {
+            Some(bits @ ..=zsim_isa::MAX_INT_BITS) => Ok(Some(self.reader.types.scalar(Type::int(bits)))),
+            Some(_) => Err(self
+                .reader
+                .unsupported(self.opcode, "in memory, so long a vector of lanes that are not whole bytes")),
+            None => Ok(None),
         }
     }
 
@@ -50,21 +48,47 @@ impl Lowering<'_, '_> {
         if ty.lane_type().is_int() { Type::int(ty.lane_bits().next_multiple_of(8)).with_lanes(ty.lanes) } else { ty }
     }
 
+    /// The elements of a structure or an array, with their offsets. Any other type has none.
+    fn elements(&self, ty: Ty) -> Result<Vec<(Ty, u32)>> {
+        self.reader.parts(self.opcode, ty)?;
+        Ok(self.reader.types.elements(ty).collect())
+    }
+
     pub fn read(&mut self, ty: Ty, address: Value, access: MemoryAccess) -> Result<Operand> {
         if let Some(integer) = self.packed_bits(ty)? {
-            return self.read(integer, address, access).and_then(|bits| self.reinterpret(&bits, ty));
+            let bits = self.read(integer, address, access)?;
+            return self.reinterpret(&bits, ty);
         }
-        let parts = self.reader.parts(self.opcode, ty)?.into_iter().map(|(part, offset)| {
+        let mut parts = Parts::new();
+        if self.reader.types.lanes(ty).is_none() {
+            for (element, offset) in self.elements(ty)? {
+                let address = self.build.offset(address, offset.into());
+                parts.extend(self.read(element, address, access.displaced(offset))?.parts);
+            }
+            return Ok(Operand { ty, parts });
+        }
+        for (part, offset) in self.reader.parts(self.opcode, ty)? {
             let (stored, address) = (self.stored_type(part), self.build.offset(address, offset.into()));
             let value = self.build.load(stored, address, access.displaced(offset));
-            if stored == part { value } else { self.build.resize(value, part, false) }
-        });
-        Ok(Operand { ty, parts: parts.collect() })
+            parts.push(if stored == part { value } else { self.build.resize(value, part, false) });
+        }
+        Ok(Operand { ty, parts })
     }
 
     pub fn write(&mut self, operand: &Operand, address: Value, access: MemoryAccess) -> Result<()> {
         if let Some(integer) = self.packed_bits(operand.ty)? {
-            return self.reinterpret(operand, integer).and_then(|bits| self.write(&bits, address, access));
+            let bits = self.reinterpret(operand, integer)?;
+            return self.write(&bits, address, access);
+        }
+        if self.reader.types.lanes(operand.ty).is_none() {
+            let mut rest = &operand.parts[..];
+            for (ty, offset) in self.elements(operand.ty)? {
+                let parts;
+                (parts, rest) = rest.split_at(self.reader.parts(self.opcode, ty)?.len());
+                let address = self.build.offset(address, offset.into());
+                self.write(&Operand { ty, parts: parts.into() }, address, access.displaced(offset))?;
+            }
+            return Ok(());
         }
         for (&value, (part, offset)) in operand.parts.iter().zip(self.reader.parts(self.opcode, operand.ty)?) {
             let (stored, address) = (self.stored_type(part), self.build.offset(address, offset.into()));
@@ -189,9 +213,19 @@ impl Lowering<'_, '_> {
             self.scalar(&old, |ty| !ty.is_float(), "an integer or pointer")?,
             expected.parts[0],
         );
-        let new = self.build.select(is_equal, desired.parts[0], old.parts[0]);
-        let (new, truth) = (self.single(new), self.reader.types.scalar(Type::BOOL));
-        self.write(&new, address, access)?;
+        if self.build.function.ty(address) == Type::PTR {
+            // A failed exchange must not write, so its store goes to a slot that nothing reads.
+            let discarded = self.object_slot(desired.ty, access.align.into());
+            let destination = self.build.select(is_equal, address, discarded);
+            self.write(&desired, destination, access)?;
+        } else if flags.volatile {
+            return Err(self.reader.unsupported(self.opcode, "a volatile 'cmpxchg' in another address space"));
+        } else {
+            let new = self.build.select(is_equal, desired.parts[0], old.parts[0]);
+            let new = self.single(new);
+            self.write(&new, address, access)?;
+        }
+        let truth = self.reader.types.scalar(Type::BOOL);
         Ok(Operand { ty: self.reader.types.pair(old.ty, truth), parts: Parts::from_slice(&[old.parts[0], is_equal]) })
     }
 
@@ -204,24 +238,24 @@ impl Lowering<'_, '_> {
         self.build.push(Kind::PtrAdd(pointer, change), ty)
     }
 
-    /// `va_arg`: undoes `Builder::pack_variadic`, part by part.
+    /// `va_arg`: undoes `Builder::pack_variadic`.
     pub fn variable_argument(&mut self) -> Result<Operand> {
         let (list, model) = (self.pointer()?, self.build.model);
         self.reader.expect(",")?;
         let (ty, list_access) = (self.reader.ty()?, MemoryAccess::aligned(model.align(Type::PTR)));
-        let (mut next, mut parts) = (self.build.load(Type::PTR, list, list_access), Parts::new());
-        for (part, _) in self.reader.parts(self.opcode, ty)? {
-            let (passed, align) = (crate::call::passed_type(part), model.align(part));
+        let passing = self.reader.variable_argument_passing(ty);
+        let (mut next, mut carriers) = (self.build.load(Type::PTR, list, list_access), Parts::new());
+        for passed in self.carrier_types(ty, passing)? {
+            let align = model.align(passed);
             if align > model.word_bytes() {
                 let (beyond, mask) =
                     (self.build.offset(next, i64::from(align) - 1), self.build.int(model.offset(), -i128::from(align)));
                 next = self.masked(beyond, mask);
             }
-            let value = self.build.load(passed, next, MemoryAccess::aligned(align));
-            parts.push(self.as_type(value, part));
+            carriers.push(self.build.load(passed, next, MemoryAccess::aligned(align)));
             next = self.build.offset(next, model.size(passed).next_multiple_of(model.word_bytes()).into());
         }
         self.build.store(list, next, list_access);
-        Ok(Operand { ty, parts })
+        self.unpack(&carriers, ty, passing)
     }
 }

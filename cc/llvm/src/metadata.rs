@@ -40,6 +40,15 @@ impl<'t> Reader<'t> {
         self.node(reference).filter(|token| token.class == Class::Metadata).skip(1)
     }
 
+    /// The value of an entry of `!llvm.module.flags`, as in `!{i32 1, !"wchar_size", i32 4}`.
+    pub fn module_flag(&self, name: &str) -> Option<Token<'t>> {
+        let list = self.metadata.nodes.get(&b"llvm.module.flags"[..])?.clone();
+        let mut entries = list.map(|position| self.token_at(position)).filter(|token| token.class == Class::Metadata);
+        let entry =
+            entries.find(|&entry| self.operands(entry).next().is_some_and(|key| key.text == name.as_bytes()))?;
+        self.node(entry).take_while(|token| !token.is("}")).last()
+    }
+
     pub fn attachments(&mut self) -> Result<Attachments<'t>> {
         let mut attachments = Attachments::default();
         while self.token_at(self.at + usize::from(self.peek().is(","))).class == Class::Metadata {

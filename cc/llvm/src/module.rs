@@ -1,11 +1,12 @@
 //! The top level of a file: its index, its symbols and its variables.
 
-use zsim_ir::{Address, Data, Linkage, Module, Symbol, SymbolKind, verify};
+use zsim_ir::{Address, Data, Linkage, MemoryUse, Module, Symbol, SymbolKind, verify};
 
 use crate::attributes::Attributes;
 use crate::constant::{Constant, starts_value};
 use crate::lexer::{Class, Token};
 use crate::metadata::Attachments;
+use crate::passing::Passing;
 use crate::reader::{Reader, Result};
 use crate::types::{Shape, Ty, starts_type};
 
@@ -41,8 +42,13 @@ impl<'t> Reader<'t> {
                 variables.push(self.declare_variable(first)?);
             } else {
                 let header = self.header()?;
-                let symbol = self.declare(header.name, SymbolKind::Function, &header.attributes)?;
-                functions.extend(symbol.filter(|_| first.is("define")).map(|symbol| (symbol, header)));
+                let Some(symbol) = self.declare_function(&header)? else { continue };
+                if first.is("define") {
+                    self.defined_functions.insert(symbol);
+                    functions.push((symbol, header));
+                } else {
+                    self.check_declared(header.name)?;
+                }
             }
         }
         variables.into_iter().try_for_each(|variable| self.define_variable(variable))?;
@@ -83,7 +89,28 @@ impl<'t> Reader<'t> {
         }
         // After the triple, whose message is the more helpful.
         self.types.alignments = layout.map(|layout| self.data_layout(layout)).transpose()?.flatten();
+        self.read_module_flags()?;
         Ok(symbols)
+    }
+
+    fn declare_function(&mut self, header: &Header<'t>) -> Result<Option<Symbol>> {
+        let Some(symbol) = self.declare(header.name, SymbolKind::Function, &header.attributes)? else {
+            return Ok(None);
+        };
+        self.pointees.insert(symbol, header.parameters.iter().map(|(_, attributes, _)| attributes.pointee).collect());
+
+        // `memory(...)` does not count the memory through which we pass what LLVM takes for values.
+        let is_in_memory = |(ty, ..): &(Ty, Attributes, _)| self.argument_passing(*ty) == Passing::Indirect;
+        let hidden_use = if self.result_passing(header.result) == Passing::Indirect {
+            MemoryUse::Any
+        } else if header.variadic || header.parameters.iter().any(is_in_memory) || self.splits_arguments_of(symbol) {
+            MemoryUse::Reads
+        } else {
+            MemoryUse::None
+        };
+        let effects = &mut self.module.symbols[symbol].effects;
+        effects.memory = effects.memory.max(hidden_use);
+        Ok(Some(symbol))
     }
 
     /// Names that start with `llvm.` belong to no symbol.
@@ -102,6 +129,7 @@ impl<'t> Reader<'t> {
         let info = &mut self.module.symbols[symbol];
         info.linkage = attributes.linkage.unwrap_or(Linkage::External);
         (info.section, info.effects) = (attributes.section.clone(), attributes.effects());
+        info.used = attributes.is_written_outside;
         Ok(Some(symbol))
     }
 
@@ -175,7 +203,12 @@ impl<'t> Reader<'t> {
         // LLVM's passes count on it to align a variable generously when the file leaves that open.
         let preferred = if self.types.alignments.is_some() { size.min(16).next_power_of_two() } else { 1 };
         let align = attributes.align.unwrap_or(self.types[ty].align.max(preferred));
-        let mut data = Data { size, align, read_only: keyword.is("constant"), ..Data::default() };
+        let mut data = Data {
+            size,
+            align,
+            read_only: keyword.is("constant") && !attributes.is_written_outside,
+            ..Data::default()
+        };
         self.lay_out(&mut data, 0, ty, &constant).map_err(|what| self.unsupported(name, what))?;
         let symbol = self.symbol(name)?;
         self.module.symbols[symbol].section = attributes.section;
@@ -196,7 +229,11 @@ impl<'t> Reader<'t> {
             b"llvm.global_ctors" => self.module.constructors.extend(prioritised),
             b"llvm.global_dtors" => self.module.destructors.extend(prioritised),
             b"llvm.used" | b"llvm.compiler.used" => {
-                entries.iter().filter_map(symbol_in).for_each(|symbol| self.module.symbols[symbol].used = true);
+                for symbol in entries.iter().filter_map(symbol_in) {
+                    self.module.symbols[symbol].used = true;
+                    // The first list binds the linker too.
+                    self.module.symbols[symbol].retained |= name.text == b"llvm.used";
+                }
             }
             b"llvm.global.annotations" => {}
             _ => return Err(self.unsupported(name, format!("'@{}'", name.name()))),

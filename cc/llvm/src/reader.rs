@@ -2,12 +2,13 @@
 
 use std::str::FromStr;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_diag::{Diagnostic, FileId, SourceMap, Span};
-use zsim_ir::{DataModel, Module, Symbol};
+use zsim_ir::{Convention, DataModel, Module, Symbol};
 
 use crate::lexer::{self, Class, Token};
 use crate::metadata::Metadata;
+use crate::passing::Pointee;
 use crate::types::Types;
 
 /// How deep types and constants may nest.
@@ -28,6 +29,12 @@ pub struct Reader<'t> {
     /// Where the contents of each `attributes #N` start.
     pub attribute_groups: FxHashMap<&'t [u8], usize>,
     pub symbols: FxHashMap<&'t [u8], Symbol>,
+    /// Those with a body anywhere in the file.
+    pub defined_functions: FxHashSet<Symbol>,
+    /// For each function, what its parameters point to.
+    pub pointees: FxHashMap<Symbol, Vec<Option<Pointee>>>,
+    /// The size of `wchar_t`, if the file says.
+    pub wide_character_bytes: Option<u32>,
     /// For each function, the blocks whose addresses are taken.
     pub labels: FxHashMap<Symbol, Vec<Token<'t>>>,
 }
@@ -42,8 +49,7 @@ impl<'t> Reader<'t> {
         let tokens = lexer::tokenise(text).map_err(|at| error(at, "this quote is never closed"))?;
         let mut module = Module::new(model);
         module.debug.files.push(sources.path(file).into());
-        let (metadata, attribute_groups, symbols, labels) = Default::default();
-        let types = Types::new(model);
+        module.calls.convention = Convention::Llvm;
         Ok(Reader {
             sources,
             file,
@@ -51,11 +57,14 @@ impl<'t> Reader<'t> {
             at: 0,
             nesting: 0,
             module,
-            types,
-            metadata,
-            attribute_groups,
-            symbols,
-            labels,
+            types: Types::new(model),
+            metadata: Metadata::default(),
+            attribute_groups: FxHashMap::default(),
+            symbols: FxHashMap::default(),
+            defined_functions: FxHashSet::default(),
+            pointees: FxHashMap::default(),
+            wide_character_bytes: None,
+            labels: FxHashMap::default(),
         })
     }
 

@@ -1,6 +1,6 @@
-//! `target triple` and `target datalayout`: whether the file suits the machine, and how it aligns data.
+//! `target triple`, `target datalayout` and the module's flags: whether the file suits the machine, and how it aligns data.
 
-use zsim_ir::DataModel;
+use zsim_ir::{Convention, DataModel, Type};
 
 use crate::lexer::Token;
 use crate::reader::{Reader, Result};
@@ -55,8 +55,25 @@ impl Reader<'_> {
         Err(self.error(token, problem).help(advice).into())
     }
 
+    pub fn read_module_flags(&mut self) -> Result<()> {
+        self.wide_character_bytes = self.module_flag("wchar_size").and_then(|size| size.word().parse().ok());
+        match self.module_flag("target-abi") {
+            None => {}
+            Some(abi) if matches!(abi.text, b"" | b"ilp32") => {}
+            Some(abi) if matches!(abi.text, b"ilp32f" | b"ilp32d") => {
+                self.module.calls.convention = Convention::LlvmHardFloat
+            }
+            // ilp32e lays out variable arguments in another way.
+            Some(abi) => {
+                let error = self.unsupported(abi, format!("the ABI '{}'", abi.name()));
+                return Err(error.help("make the IR with 'clang -march=rv32i -mabi=ilp32'").into());
+            }
+        }
+        Ok(())
+    }
+
     pub fn data_layout(&self, token: Token) -> Result<Option<Alignments>> {
-        let layout = token.name();
+        let (layout, pointer_align) = (token.name(), self.module.model.align(Type::PTR) * 8);
         let mut entries = vec![('i', 8, 1), ('i', 16, 2), ('i', 32, 4), ('i', 64, 4)];
         for specification in layout.split('-') {
             let mut fields = specification.get(1..).unwrap_or("").split(':').map(|field| field.parse::<u32>().ok());
@@ -67,6 +84,13 @@ impl Reader<'_> {
                     return Err(self
                         .error(token, format!("this layout has {bits}-bit pointers, but the machine's have {ours}")));
                 }
+                (Some('p'), ..) if fields.next().flatten().is_some_and(|align| align != pointer_align) => {
+                    return Err(self.error(
+                        token,
+                        format!("the machine aligns pointers to {pointer_align} bits, and this layout does not"),
+                    ));
+                }
+                (Some('a'), _, Some(9..)) => return Err(self.unsupported(token, "a least alignment for structures")),
                 (Some(letter @ ('i' | 'f' | 'v')), Some(bits), Some(align)) if (align / 8).is_power_of_two() => {
                     entries.retain(|entry| (entry.0, entry.1) != (letter, bits));
                     entries.push((letter, bits, align / 8));

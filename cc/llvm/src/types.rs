@@ -91,7 +91,7 @@ impl Types<'_> {
                 (bits.div_ceil(8), align(if name.starts_with('i') { 'i' } else { 'f' }, bits), 1)
             }
             Shape::Vector(lane, lanes) => {
-                let bits = if lane == Type::BOOL { lanes } else { self.model.size(lane) * 8 * lanes };
+                let bits = lanes * if is_packed(lane) { lane.lane_bits() } else { self.model.size(lane) * 8 };
                 (bits.div_ceil(8), align('v', bits), if is_native(lane, lanes) { 1 } else { lanes.into() })
             }
             Shape::Array(element, length) => {
@@ -156,6 +156,14 @@ impl Types<'_> {
         Some(lane.with_lanes(lanes as u16))
     }
 
+    /// The bits of a vector whose lanes are not whole bytes. Memory holds it as one integer, with lane 0 lowest.
+    pub fn packed_width(&self, ty: Ty) -> Option<u32> {
+        match self[ty].shape {
+            Shape::Vector(lane, lanes) if is_packed(lane) => Some(lane.lane_bits() * lanes),
+            _ => None,
+        }
+    }
+
     /// The type and offset of an element of a structure or array.
     pub fn element(&self, ty: Ty, index: u32) -> Option<(Ty, u32)> {
         match self[ty].shape {
@@ -207,6 +215,10 @@ impl Types<'_> {
             Shape::Unsupported(name, _) => name.to_string(),
         }
     }
+}
+
+fn is_packed(lane: Type) -> bool {
+    lane.is_int() && !lane.lane_bits().is_multiple_of(8)
 }
 
 /// Other vectors are handled a lane at a time.

@@ -82,6 +82,7 @@ impl Costs {
             Kind::Store { value, access, .. } => self.access_size(function.ty(value), access.align),
             Kind::Copy { .. } | Kind::Fill { .. } => 6,
             Kind::Call(ref call) => call_size(call),
+            Kind::Freeze(_) => 0,
             Kind::Alloca { .. } | Kind::StackSave | Kind::StackRestore(_) => 3,
         }
     }

@@ -137,6 +137,13 @@ impl<'a> Emitter<'_, 'a> {
                     if types.is_float(ty) {
                         self.lowering.require_float_printer();
                     }
+                    if types.is_aggregate(ty)
+                        && types.complex_part(ty).is_none()
+                        && types.model.word_bits == 16
+                        && let Some(zsim_ir::Leaf::Symbol(symbol, _)) = self.build.function.as_leaf(pointer)
+                    {
+                        self.lowering.module.calls.given_variable_structures.push(symbol);
+                    }
                     self.pass_argument(argument, abi::variable_argument(types, ty), &mut variable);
                 }
                 // Without a prototype, an integer may stand for a pointer, which travels in another register file.

@@ -58,6 +58,11 @@ pub(super) enum Step {
         a: Register,
         b: Register,
     },
+    /// Uninitialised bits become the bits that they happen to hold.
+    Freeze {
+        to: Register,
+        from: Register,
+    },
     PointerToInteger {
         to: Register,
         from: Register,

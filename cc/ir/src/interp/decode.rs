@@ -324,6 +324,13 @@ impl<'m> Decoder<'_, 'm> {
         let step = match *function.kind(value) {
             Kind::Leaf(_) | Kind::Bind { .. } => return,
             Kind::Op(op, args, wrap) => return self.operation(value, op, &args[..op.arity()], wrap),
+            Kind::Freeze(operand) => {
+                let from = register(operand);
+                for cell in 0..self.cells(ty) {
+                    self.emit(Step::Freeze { to: to + cell, from: from + cell });
+                }
+                return;
+            }
             Kind::Phi(_) => return self.moves(to, self.incoming[value], ty),
             Kind::Load { address, access } => return self.access(address, value, access, false),
             Kind::Store { address, value, access } => return self.access(address, value, access, true),

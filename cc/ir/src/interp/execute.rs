@@ -158,6 +158,7 @@ fn run_steps(
                 let bits = eval::scalar64(op, Type::BOOL, offset, [a.bits, b.bits, 0]).unwrap_or_default();
                 register!(to) = Cell { bits, unknown: (a.unknown | b.unknown != 0).into(), origin: a.origin_with(b) };
             }
+            Step::Freeze { to, from } => register!(to) = Cell::known(register!(from).bits),
             Step::PointerToInteger { to, from } => register!(to) = register!(from).without_object(),
             Step::PointerAdd { to, pointer, offset } => {
                 let offset = register!(offset);

@@ -60,6 +60,10 @@ impl FunctionParser<'_, '_> {
                 let align = self.lexer.number_after("align")?.unwrap_or(model.max_align());
                 (Kind::Alloca { size, align }, Type::PTR)
             }
+            Token::Word("freeze") => {
+                let ty = self.lexer.ty()?;
+                (Kind::Freeze(self.operand(ty)?), ty)
+            }
             Token::Word("stacksave") => (Kind::StackSave, Type::PTR),
             Token::Word("stackrestore") => (Kind::StackRestore(self.operand(Type::PTR)?), Type::VOID),
             Token::Word("bind") => (Kind::Bind(Box::new(self.note(model)?)), Type::VOID),

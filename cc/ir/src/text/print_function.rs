@@ -206,6 +206,7 @@ impl<'a> FunctionPrinter<'a> {
                 let name = if ty == Type::PTR { "ptradd".to_owned() } else { format!("ptradd {ty}") };
                 self.write_operands(out, &name, &[(pointer, ty), (offset, model.offset())])?;
             }
+            Kind::Freeze(operand) => self.write_operands(out, &format!("freeze {ty}"), &[(operand, ty)])?,
             Kind::Phi(ref entries) => {
                 write!(out, "phi {ty} ")?;
                 let shown =

@@ -102,6 +102,7 @@ impl Checker<'_> {
             Kind::Alloca { size, align } => {
                 self.expect(size, offset).and(check_alignment(align)).map(|()| Type::PTR)?
             }
+            Kind::Freeze(operand) => self.operand(operand)?,
             Kind::StackSave => Type::PTR,
             Kind::StackRestore(saved) => self.expect(saved, Type::PTR).map(|()| Type::VOID)?,
             Kind::Bind { .. } => Type::VOID,

@@ -85,6 +85,7 @@ impl<'a> Folder<'a> {
         let result = match *kind {
             Kind::Op(op, args, wrap) => self.fold_operation(op, ty, args, wrap),
             Kind::PtrAdd(pointer, offset) => self.fold_pointer_add(pointer, offset),
+            Kind::Freeze(operand) => self.function.frozen_leaf(operand),
             _ => None,
         };
         self.depth -= 1;

@@ -85,7 +85,7 @@ impl Pass<'_> {
         function.kind(value).for_each_operand(|&operand| is_invariant &= self.forest.is_invariant(shape, operand));
         match function.kind(value) {
             _ if !is_invariant => false,
-            Kind::Op(..) | Kind::PtrAdd(..) => is_certain || is_harmless(function, value),
+            Kind::Op(..) | Kind::PtrAdd(..) | Kind::Freeze(_) => is_certain || is_harmless(function, value),
             &Kind::Load { access, .. } if !access.volatile => {
                 let Some(place) = self.memory.read_by(function, value) else { return false };
                 let is_unwritten =

@@ -64,7 +64,7 @@ impl Simplifier<'_> {
             self.folder.loc = self.folder.function.values[value].loc;
             let replacement = match self.folder.function.kind(value) {
                 Kind::Phi(_) => self.trivial_phi(value, block).or_else(|| self.equal_phi(value, has_several_phis)),
-                Kind::Op(..) | Kind::PtrAdd(..) => self.fold(value),
+                Kind::Op(..) | Kind::PtrAdd(..) | Kind::Freeze(_) => self.fold(value),
                 &Kind::Load { address, access } if !access.volatile => {
                     let ty = self.folder.ty(value);
                     crate::memory::constants::load(&mut self.folder, address, ty)

@@ -72,7 +72,7 @@ pub enum Base {
 pub fn is_harmless(function: &Function, value: Value) -> bool {
     match *function.kind(value) {
         Kind::Op(op, [_, divisor, _], _) if op.divides() => function.as_constant(divisor).is_some_and(|bits| bits != 0),
-        Kind::Op(..) | Kind::PtrAdd(..) => true,
+        Kind::Op(..) | Kind::PtrAdd(..) | Kind::Freeze(_) => true,
         _ => false,
     }
 }

@@ -159,6 +159,7 @@ impl Legaliser<'_> {
                 let size = self.narrowed(size, self.out.model.pointer_bits);
                 one(self.out.push(Kind::Alloca { size, align }, ty))
             }
+            Kind::Freeze(operand) => self.get(operand),
             Kind::StackSave => one(self.out.push(Kind::StackSave, ty)),
             Kind::StackRestore(saved) => {
                 let saved = self.get_one(saved);
