@@ -26,7 +26,7 @@ pub use dump::{Dump, Listed};
 pub use elf::{CODE_BASE, LoadError, code_address, parcel_at};
 pub use executable::{Executable, LinkedSymbol, Segment};
 pub use lines::{LineTable, Location};
-pub use link::{Input, Library, LinkOptions, Linked, link, link_with_library};
+pub use link::{Input, Library, LinkOptions, Linked, SymbolDefinition, link, link_with_library};
 pub use object::Object;
 pub use symbol::{Symbol, Value};
 pub use text::WARNING;

@@ -82,6 +82,14 @@ pub(crate) enum SymbolPlace {
     },
 }
 
+impl ObjectSymbol {
+    /// A global symbol that is a number.
+    pub fn absolute(name: &str, value: u32) -> ObjectSymbol {
+        let place = SymbolPlace::Absolute(value);
+        ObjectSymbol { name: name.into(), binding: Binding::Global, kind: SymbolKind::Untyped, place, bytes: 0 }
+    }
+}
+
 impl SectionKind {
     /// The bytes in one step of a symbol's value.
     pub(crate) fn unit(self) -> u32 {
@@ -122,6 +130,24 @@ impl Object {
     /// The names that it offers to other objects.
     pub fn defined(&self) -> impl Iterator<Item = &str> {
         self.globals().filter(|symbol| symbol.place != SymbolPlace::Undefined).map(|symbol| &*symbol.name)
+    }
+
+    /// Those of them that are neither weak nor common.
+    pub fn strongly_defined(&self) -> impl Iterator<Item = &str> {
+        let is_placed =
+            |symbol: &ObjectSymbol| matches!(symbol.place, SymbolPlace::In { .. } | SymbolPlace::Absolute(_));
+        self.globals()
+            .filter(move |symbol| symbol.binding == Binding::Global && is_placed(symbol))
+            .map(|symbol| &*symbol.name)
+    }
+
+    /// Makes what it leaves to other objects reach the real symbols, whatever `--wrap` says.
+    pub fn bypass_wrappers(&mut self, options: &crate::LinkOptions) {
+        for symbol in &mut self.symbols {
+            if symbol.place == SymbolPlace::Undefined && options.wraps(&symbol.name) {
+                symbol.name = format!("__real_{}", symbol.name).into();
+            }
+        }
     }
 
     /// The names that it leaves to other objects, weak ones included.

@@ -43,12 +43,14 @@ pub fn assemble_text(path: &str, text: &[u8], include_paths: &[PathBuf], machine
 }
 
 /// What a command line says about assembly text, whether in a file or in C.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct AssemblerOptions {
     /// Where `.include` and `.incbin` look last.
     pub include_paths: Vec<PathBuf>,
     /// `--defsym`: constants that are set before the first line.
     pub definitions: Vec<(String, i64)>,
+    /// For the paths that text puts in the line table.
+    pub debug_prefixes: zsim_diag::PrefixMap,
     /// `--fatal-warnings`
     pub warnings_are_errors: bool,
 }

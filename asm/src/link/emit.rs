@@ -63,7 +63,14 @@ pub(super) fn emit(program: &Program, layout: &Layout, options: &LinkOptions) ->
         }
     };
     let placement = Placement { addresses: layout.outputs.iter().map(|output| output.address).collect(), entry };
-    let executable = Object { sections, symbols: symbols(program, layout), ..Object::default() };
+    let mut symbols = symbols(program, layout);
+    if options.strip_symbols {
+        // The simulator finds the stack and the heap through data with reserved names.
+        let is_read = |symbol: &ObjectSymbol| symbol.kind != SymbolKind::Function && symbol.name.starts_with("__");
+        let kept: FxHashSet<&str> = options.keep.iter().map(String::as_str).collect();
+        symbols.retain(|symbol| is_read(symbol) || kept.contains(&*symbol.name));
+    }
+    let executable = Object { sections, symbols, ..Object::default() };
     Ok(write(&executable, Some(&Section::unloaded(MACHINE_SECTION, program.machine_bytes.clone())), Some(&placement)))
 }
 
@@ -83,16 +90,8 @@ pub(super) fn symbols(program: &Program, layout: &Layout) -> Vec<ObjectSymbol> {
         layout.provided.iter().filter(|(name, _)| program.find(name).is_none_or(|it| it.definition.is_none()));
     // A program that never sets `sp` from the linker's stack has a stack of its own, with no limit that we know.
     let uses_stack = ["__stack_top", "__stack_limit"].iter().any(|name| program.find(name).is_some());
-    symbols.extend(provided.filter(|(name, _)| uses_stack || !name.starts_with("__stack")).map(|(name, &value)| {
-        let place = SymbolPlace::Absolute(value);
-        ObjectSymbol {
-            name: name.as_str().into(),
-            binding: Binding::Global,
-            kind: SymbolKind::Untyped,
-            place,
-            bytes: 0,
-        }
-    }));
+    let provided = provided.filter(|(name, _)| uses_stack || !name.starts_with("__stack"));
+    symbols.extend(provided.map(|(name, &value)| ObjectSymbol::absolute(name, value)));
     symbols.sort_by_key(|symbol| symbol.binding != Binding::Local);
     symbols
 }

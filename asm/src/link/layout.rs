@@ -9,7 +9,7 @@ use zsim_isa::Region;
 
 use super::LinkOptions;
 use super::live::Liveness;
-use super::resolve::Program;
+use super::resolve::{Program, Unit};
 use crate::elf::Address;
 use crate::executable::code_limit;
 use crate::object::{Section, is_part_of};
@@ -17,6 +17,8 @@ use crate::{CODE_BASE, SectionKind, code_address};
 
 /// Sections of function pointers, which are kept and sorted by the priority after their name.
 pub(super) const ARRAYS: [&str; 2] = [".init_array", ".fini_array"];
+/// Functions that run before all other constructors. They go at the start of `.init_array`.
+pub(super) const PREINIT_ARRAY: &str = ".preinit_array";
 const PROVIDED: [&str; 8] = [
     "__stack_top",
     "__stack_limit",
@@ -69,6 +71,7 @@ fn output_name(section: &Section) -> &str {
     match standard {
         _ if section.kind == SectionKind::Code => ".text",
         Some(whole) => whole,
+        None if name == PREINIT_ARRAY => ".init_array",
         None if name.starts_with(".space") => name[1..].find('.').map_or(name, |dot| &name[..=dot]),
         None => name,
     }
@@ -110,7 +113,8 @@ fn group(program: &Program, liveness: &Liveness, options: &LinkOptions) -> Resul
     for output in outputs.iter_mut().filter(|output| ARRAYS.contains(&&*output.section.name)) {
         output.parts.sort_by_key(|&(unit, section)| {
             let name = &program.units[unit].object.sections[section].name;
-            name.rsplit('.').next().and_then(|priority| priority.parse().ok()).unwrap_or(u32::MAX)
+            let priority = name.rsplit('.').next().and_then(|priority| priority.parse().ok());
+            (&**name != PREINIT_ARRAY, priority.unwrap_or(u32::MAX))
         });
     }
     outputs
@@ -156,6 +160,24 @@ impl Layout {
         }
         layout.provide_bounds();
         Ok(layout)
+    }
+
+    pub fn code_bytes(&self) -> u32 {
+        let code = self.outputs.iter().filter(|output| output.section.kind == SectionKind::Code);
+        code.map(|output| output.section.size).sum()
+    }
+
+    /// The code and data that were left out as unused.
+    pub fn removed<'p>(&self, program: &'p Program) -> Vec<(&'p Unit, &'p Section)> {
+        let mut removed = Vec::new();
+        for (unit, placed) in program.units.iter().zip(&self.placed) {
+            for (section, placed) in unit.object.sections.iter().zip(placed) {
+                if placed.is_none() && section.kind != SectionKind::Unloaded {
+                    removed.push((unit, section));
+                }
+            }
+        }
+        removed
     }
 
     fn place_stack_and_heap(&mut self, program: &Program, region_ends: &[u64]) -> Result<(), Report> {

@@ -1,7 +1,7 @@
 //! Which sections the program can reach, from its entry point and the other roots.
 
 use super::LinkOptions;
-use super::layout::{ARRAYS, is_provided};
+use super::layout::{ARRAYS, PREINIT_ARRAY, is_provided};
 use super::resolve::Program;
 use crate::object::{Section, SymbolPlace, Target, is_part_of};
 use crate::{Binding, SectionKind};
@@ -22,6 +22,7 @@ impl Liveness {
             |name: &str| ["__start_", "__stop_"].iter().any(|it| program.find(&format!("{it}{name}")).is_some());
         let is_root = |section: &Section| {
             section.retained
+                || &*section.name == PREINIT_ARRAY
                 || ARRAYS.iter().any(|array| is_part_of(&section.name, array))
                 || (!section.name.starts_with('.') && is_bounded(&section.name))
         };

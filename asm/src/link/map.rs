@@ -23,8 +23,7 @@ fn regions(out: &mut String, program: &Program, layout: &Layout) -> fmt::Result 
         "Memory of {}\n\n{:<16} {:>5} {:>10} {:>10} {:>10}",
         machine.name, "region", "space", "origin", "bytes", "used"
     )?;
-    let code = layout.outputs.iter().filter(|output| output.section.kind == SectionKind::Code);
-    let code: u32 = code.map(|output| output.section.size).sum();
+    let code = layout.code_bytes();
     writeln!(out, "{:<16} {:>5} {CODE_BASE:#010x} {:>10} {code:>10}", "(code)", "", code_limit(machine) * 2)?;
     for (region, used) in machine.regions.iter().zip(&layout.used) {
         writeln!(
@@ -65,12 +64,8 @@ fn sections(out: &mut String, program: &Program, layout: &Layout) -> fmt::Result
         }
     }
     writeln!(out, "\nLeft out as unused\n")?;
-    for (unit, placed) in program.units.iter().zip(&layout.placed) {
-        for (section, placed) in unit.object.sections.iter().zip(placed) {
-            if placed.is_none() && section.kind != SectionKind::Unloaded {
-                writeln!(out, "{:>21}     {} from {}", section.size, section.name, unit.name)?;
-            }
-        }
+    for (unit, section) in layout.removed(program) {
+        writeln!(out, "{:>21}     {} from {}", section.size, section.name, unit.name)?;
     }
     Ok(())
 }

@@ -1,13 +1,16 @@
 //! The linker.
 //!
 //! `resolve` gathers objects and settles what each global name means; `live` finds the sections that the
-//! program can reach; `layout` gives those addresses; `emit` copies and patches them; `map` describes the result.
+//! program can reach; `layout` gives those addresses; `emit` copies and patches them; `map` and `tables`
+//! describe the result.
 
 mod emit;
 mod layout;
 mod live;
 mod map;
+mod options;
 mod resolve;
+mod tables;
 
 use std::borrow::Cow;
 
@@ -17,6 +20,7 @@ use zsim_isa::Machine;
 use crate::Object;
 use layout::Layout;
 use live::Liveness;
+pub use options::{LinkOptions, SymbolDefinition};
 use resolve::Program;
 
 /// Something to link, with the name that messages give it.
@@ -26,35 +30,19 @@ pub enum Input<'a> {
     File(String, Cow<'a, [u8]>),
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct LinkOptions {
-    /// `_start` if absent.
-    pub entry: Option<String>,
-    /// Symbols to link in and keep although nothing uses them.
-    pub keep: Vec<String>,
-    /// Symbols with fixed values, as from `--defsym`.
-    pub definitions: Vec<(String, u32)>,
-    pub keep_unused_sections: bool,
-    /// Leaves out debugging information.
-    pub strip: bool,
-    pub map: bool,
-}
-
 pub struct Linked {
     pub elf: Vec<u8>,
     /// The map file's text, if it was asked for.
     pub map: Option<String>,
+    /// What else was asked for that GNU ld writes to standard output.
+    pub tables: String,
+    /// What `list_removed` asks for, which GNU ld writes to standard error.
+    pub removed_sections: String,
 }
 
 /// Gives objects that define any of the names that a program still needs. It is asked for each name once, and
 /// what it defines yields to what is already defined.
 pub type Library<'a> = dyn Fn(&[&str]) -> Result<Vec<Input<'static>>, Report> + 'a;
-
-impl LinkOptions {
-    fn entry(&self) -> &str {
-        self.entry.as_deref().unwrap_or("_start")
-    }
-}
 
 pub fn link(machine: &Machine, inputs: Vec<Input<'_>>, options: &LinkOptions) -> Result<Linked, Report> {
     link_with_library(machine, inputs, options, &|_| Ok(Vec::new()))
@@ -67,7 +55,7 @@ pub fn link_with_library(
     options: &LinkOptions,
     library: &Library,
 ) -> Result<Linked, Report> {
-    let mut program = Program::new(machine, options);
+    let mut program = Program::new(machine, options)?;
     let mut archives = Vec::new();
     for input in inputs {
         match input {
@@ -91,6 +79,22 @@ pub fn link_with_library(
     };
     program.refuse_duplicates()?;
     let layout = Layout::new(&program, &liveness, options)?;
+    program.settle_definitions(&layout.provided)?;
     let elf = emit::emit(&program, &layout, options)?;
-    Ok(Linked { elf, map: options.map.then(|| map::describe(&program, &layout)) })
+
+    let mut linked = Linked { elf, map: None, tables: String::new(), removed_sections: String::new() };
+    if options.map {
+        linked.map = Some(map::describe(&program, &layout));
+    }
+    if options.cross_references {
+        // As in GNU ld, the table is part of the map if there is one.
+        *linked.map.as_mut().unwrap_or(&mut linked.tables) += &tables::cross_references(&program);
+    }
+    if options.memory_usage {
+        linked.tables += &tables::memory_usage(&program, &layout);
+    }
+    if options.list_removed {
+        linked.removed_sections = tables::removed_sections(&program, &layout);
+    }
+    Ok(linked)
 }

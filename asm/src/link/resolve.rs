@@ -3,17 +3,20 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
-use zsim_diag::{Diagnostic, Report, Span};
+use zsim_diag::{Context, Diagnostic, Report, Span};
 use zsim_isa::Machine;
 
-use super::{Input, LinkOptions};
+use super::{Input, LinkOptions, SymbolDefinition};
 use crate::archive::{Offer, offers};
 use crate::object::{ObjectSymbol, Section, SymbolPlace};
-use crate::{Binding, Object, SectionKind, SymbolKind};
+use crate::{Binding, Object, SectionKind};
 
 /// The section that a common symbol gets.
 const COMMON_SECTION: &str = ".bss.common";
+/// The unit that holds the symbols of `--defsym`.
+const COMMAND_LINE: usize = 0;
 
 pub(super) struct Unit {
     pub name: String,
@@ -28,6 +31,7 @@ enum Strength {
     Weak,
     Common,
     Strong,
+    CommandLine,
 }
 
 pub(super) struct Global {
@@ -40,6 +44,8 @@ pub(super) struct Global {
 pub(super) struct Program<'a> {
     pub machine: &'a Machine,
     pub machine_bytes: Vec<u8>,
+    options: &'a LinkOptions,
+    definitions: Vec<SymbolDefinition>,
     pub units: Vec<Unit>,
     pub globals: Vec<Global>,
     /// The entry point first, then whatever else is kept although nothing refers to it.
@@ -69,24 +75,70 @@ impl<'a> Offers<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(machine: &'a Machine, options: &LinkOptions) -> Program<'a> {
-        let (units, globals, roots, by_name, sought, duplicates) = Default::default();
-        let machine_bytes = machine.to_bytes();
-        let mut program = Program { machine, machine_bytes, units, globals, roots, by_name, sought, duplicates };
-        for name in [options.entry()].into_iter().chain(options.keep.iter().map(String::as_str)) {
-            let global = program.global(&name.into());
-            program.roots.push(global);
-            program.sought.push(global);
+    pub fn new(machine: &'a Machine, options: &'a LinkOptions) -> Result<Program<'a>, Report> {
+        let mut program = Program {
+            machine,
+            machine_bytes: machine.to_bytes(),
+            options,
+            definitions: options.resolved_definitions()?,
+            units: Vec::new(),
+            globals: Vec::new(),
+            roots: Vec::new(),
+            by_name: FxHashMap::default(),
+            sought: Vec::new(),
+            duplicates: Report::default(),
+        };
+        program.require(options.entry());
+        for name in &options.keep {
+            program.require(name);
         }
-        let symbols = options.definitions.iter().map(|(name, value)| ObjectSymbol {
-            name: name.as_str().into(),
-            binding: Binding::Global,
-            kind: SymbolKind::Untyped,
-            place: SymbolPlace::Absolute(*value),
-            bytes: 0,
-        });
-        program.add("--defsym".to_owned(), Object { symbols: symbols.collect(), ..Object::default() }, false);
-        program
+
+        // A definition that has a base holds its name's place until `settle_definitions`.
+        let mut symbols = Vec::new();
+        for definition in program.definitions.clone() {
+            if let Some(base) = &definition.base {
+                program.require(base);
+            }
+            symbols.push(ObjectSymbol::absolute(&definition.name, definition.addend));
+        }
+        program.add("--defsym".to_owned(), Object { symbols, ..Object::default() }, false);
+        Ok(program)
+    }
+
+    /// Links a symbol in, and keeps it.
+    fn require(&mut self, name: &str) {
+        let global = self.global(&name.into());
+        self.roots.push(global);
+        self.sought.push(global);
+    }
+
+    /// Puts each `--defsym` that has a base beside that base. `provided` has the linker's own symbols.
+    pub fn settle_definitions(&mut self, provided: &IndexMap<String, u32>) -> Result<(), Report> {
+        for (index, SymbolDefinition { name, base, addend }) in self.definitions.clone().into_iter().enumerate() {
+            let Some(base) = base else { continue };
+            let Some((unit, number)) = self.find(&base).and_then(|global| global.definition) else {
+                let value =
+                    provided.get(&base).with_context(|| format!("undefined symbol '{base}', used by --defsym"))?;
+                self.units[COMMAND_LINE].object.symbols[index].place =
+                    SymbolPlace::Absolute(value.wrapping_add(addend));
+                continue;
+            };
+
+            let global = self.by_name[name.as_str()];
+            let Unit { object, globals, .. } = &mut self.units[unit];
+            let place = match object.symbols[number].place {
+                SymbolPlace::In { section, offset } => {
+                    let bytes = addend.wrapping_mul(object.sections[section as usize].kind.unit());
+                    SymbolPlace::In { section, offset: offset.wrapping_add(bytes) }
+                }
+                SymbolPlace::Absolute(value) => SymbolPlace::Absolute(value.wrapping_add(addend)),
+                SymbolPlace::Undefined | SymbolPlace::Common { .. } => unreachable!("a definition has a place"),
+            };
+            self.globals[global].definition = Some((unit, object.symbols.len()));
+            object.symbols.push(ObjectSymbol { place, ..ObjectSymbol::absolute(&name, 0) });
+            globals.push(Some(global));
+        }
+        Ok(())
     }
 
     fn global(&mut self, name: &Arc<str>) -> usize {
@@ -133,7 +185,13 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
-    fn add(&mut self, name: String, object: Object, yields: bool) {
+    fn add(&mut self, name: String, mut object: Object, yields: bool) {
+        for symbol in object.symbols.iter_mut().filter(|symbol| symbol.place == SymbolPlace::Undefined) {
+            let target = self.options.target_of(&symbol.name);
+            if target != *symbol.name {
+                symbol.name = target.into();
+            }
+        }
         let unit = self.units.len();
         let is_global = |symbol: &ObjectSymbol| symbol.binding != Binding::Local;
         let globals = object.symbols.iter().map(|it| is_global(it).then(|| self.global(&it.name))).collect();
@@ -162,6 +220,7 @@ impl<'a> Program<'a> {
     fn define(&mut self, global: usize, new: (usize, usize)) {
         let ObjectSymbol { place, binding, bytes, .. } = *self.symbol(new);
         let strength = match (place, binding) {
+            _ if new.0 == COMMAND_LINE => Strength::CommandLine,
             (SymbolPlace::Common { .. }, _) => Strength::Common,
             (_, Binding::Weak) => Strength::Weak,
             _ => Strength::Strong,
@@ -185,7 +244,9 @@ impl<'a> Program<'a> {
                 symbols[index].place = SymbolPlace::In { section: section as u32, offset: 0 };
                 symbols[index].bytes = sections[section].size;
             }
-            _ if old.is_some() && strength == Strength::Strong => {
+            (Strength::Strong, _)
+                if old.is_some() && strength == Strength::Strong && !self.options.allow_duplicates =>
+            {
                 let (name, first, second) =
                     (&self.globals[global].name, &self.units[unit].name, &self.units[new.0].name);
                 self.duplicates.append(Report::error(format!("'{name}' is defined twice: in {first} and in {second}")));

@@ -101,7 +101,13 @@ impl Parser<'_> {
 
     fn leb128(&mut self, cursor: &mut Cursor, is_signed: bool) -> Result<()> {
         self.each(cursor, |parser, cursor| {
+            let start = *cursor;
             let (value, mut bytes) = (parser.constant(cursor)?, Vec::new());
+            let is_one_number = start.peek().is_some_and(|first| first.is_ascii_digit())
+                && start.text_to(*cursor).trim_ascii_end().iter().all(u8::is_ascii_alphanumeric);
+            if is_signed && is_one_number && value < 0 {
+                return Err(error("this does not fit in 64 bits as a signed number"));
+            }
             let written = if is_signed {
                 gimli::leb128::write::signed(&mut bytes, value)
             } else {

@@ -200,10 +200,11 @@ impl Parser<'_> {
         if !cursor.at_end() {
             let folder = std::mem::replace(&mut name, text(cursor)?);
             match number {
-                0 => self.assembler.directory = Some(folder),
+                0 => self.assembler.directory = Some(self.options.debug_prefixes.apply(&folder)),
                 _ => name = std::path::Path::new(&folder).join(name).to_string_lossy().into_owned(),
             }
         }
+        let name = self.options.debug_prefixes.apply(&name);
         if std::mem::take(&mut self.records_lines) {
             self.assembler.origin.line = None;
             self.assembler.sections.iter_mut().for_each(|section| section.lines.clear());

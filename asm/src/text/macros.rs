@@ -31,7 +31,7 @@ pub(super) struct Macro {
     body: Vec<Line>,
 }
 
-fn is_parameter_byte(byte: u8) -> bool {
+pub(super) fn is_parameter_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
@@ -133,6 +133,9 @@ impl Parser<'_> {
                 takes_rest: qualifier == "vararg",
             });
         }
+        for line in &body {
+            self.check_substitutions(line, |name| parameters.iter().any(|parameter| parameter.name.as_bytes() == name));
+        }
         let is_unlimited = parameters.iter().any(|parameter| parameter.takes_rest);
         self.most_arguments.insert(name.clone(), if is_unlimited { None } else { Some(parameters.len()) });
         self.macros.insert(name, Rc::new(Macro { parameters, body }));
@@ -182,6 +185,9 @@ impl Parser<'_> {
     pub(super) fn iterate(&mut self, mut cursor: Cursor, body: &[Line], by_character: bool) -> Result<Flow> {
         let name = cursor.name()?;
         cursor.eat(",");
+        for line in body {
+            self.check_substitutions(line, |parameter| parameter == name.as_bytes());
+        }
         let values = if cursor.at_end() {
             vec![Vec::new()]
         } else if by_character {

@@ -256,7 +256,7 @@ impl<'a> Parser<'a> {
         let span = if origin.call.is_none() { line.span } else { origin.call };
         if let Some(place) = Some(span).filter(|_| self.records_lines).and_then(|span| sources.place(span)) {
             let file = *self.file_numbers.entry(place.path_index).or_insert_with(|| {
-                files.push(place.path.to_owned());
+                files.push(self.options.debug_prefixes.apply(place.path));
                 files.len() as u32 - 1
             });
             origin.line = Some(SourceLine { file, line: place.line, ..SourceLine::default() });

@@ -50,6 +50,7 @@ fn arguments_are_cut_and_compared_as_gnu_as_does() {
     check(r".irpc c|.byte 1\c|.endr", &[1]);
     check(".ifc a + b, a+b|.byte 1|.endif|.ifc a  b, a b|.byte 2|.endif|.ifc a b, ab|.byte 3|.endif", &[1, 2]);
     check(".macro m|.byte 1|x: .endm|m|.byte 2|.byte . - x", &[1, 2, 1]);
+    assert!(check("a = 6|.macro m a|.byte 7&a|.endm|m 1", &[6]).contains("GNU as would"));
     refused_on("z32", ".macro .byte|.endm", "is a directive");
 }
 

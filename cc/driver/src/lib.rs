@@ -6,6 +6,7 @@
 
 mod cache;
 mod compiler;
+mod crossings;
 mod dependencies;
 mod export;
 mod features;
@@ -18,6 +19,7 @@ mod printf_parts;
 mod program;
 mod source;
 mod stack_usage;
+mod symbol_flags;
 mod tuning;
 mod whole_program;
 

@@ -13,7 +13,7 @@ use zsim_runtime::{File, SOURCE_LABEL};
 
 use crate::cache::Cache;
 use crate::compiler::plain_observer;
-use crate::{Compiler, Folder, Input, Level, Options};
+use crate::{Compiler, Folder, Input, Level, Options, symbol_flags};
 
 /// Where the IR interpreter starts.
 const C_ENTRY: &str = "__z_start";
@@ -31,6 +31,14 @@ pub(crate) struct Library<'a> {
 
 fn input(member: File) -> Input {
     Input::memory(format!("{SOURCE_LABEL}/{}", member.path), Text::Embedded(member.bytes))
+}
+
+/// Whether a member is part of the allocator, whose calls within itself `--wrap` leaves alone. Or else a program that
+/// wraps `malloc` and `calloc` would see one allocation twice, which it does with neither glibc nor newlib.
+fn is_allocator(member: File) -> bool {
+    ["malloc", "calloc"]
+        .into_iter()
+        .any(|name| zsim_runtime::member_defining(name).is_some_and(|it| it.path == member.path))
 }
 
 /// A program's own definition of any of a member's symbols wins.
@@ -102,23 +110,42 @@ impl<'a> Library<'a> {
         };
         let bytes =
             if self.options.observe_library { build()? } else { cache.get_or_build(member.path, build)?.to_vec() };
+        if !self.options.link.wrapped.is_empty() && is_allocator(member) {
+            let mut object = zsim_asm::Object::from_elf(&bytes).map_err(|error| Report::error(error.to_string()))?;
+            object.bypass_wrappers(&self.options.link);
+            return Ok(zsim_asm::Input::Object(input.name(), object));
+        }
         Ok(zsim_asm::Input::File(input.name(), bytes.into()))
     }
 
     /// The unoptimised IR of a member that is written in C.
     fn member_ir(&self, member: File) -> Result<Module, Report> {
-        Ok(Compiler::new(self.machine, &self.member_options).read_module(&input(member))?.code)
+        let mut module = Compiler::new(self.machine, &self.member_options).read_module(&input(member))?.code;
+        if !is_allocator(member) {
+            symbol_flags::wrap(&mut module, &self.options.link);
+        }
+        Ok(module)
     }
 
     /// Links modules with the C members that they need, unoptimised, but for those that the interpreter provides.
     pub fn link_ir(&self, modules: Vec<Module>) -> Result<Module, Report> {
+        let link = &self.options.link;
+        if let Some(entry) = link.entry.as_ref().filter(|entry| *entry != "_start") {
+            return Err(Report::error(format!("the interpreter starts at 'main', and cannot start at '{entry}'")));
+        }
+        let definitions = link.resolved_definitions()?;
         let mut linker = zsim_ir::link::Linker::new(self.machine.model);
         modules.into_iter().try_for_each(|module| linker.add(module))?;
         loop {
-            let members =
-                self.new_members(linker.undefined().filter(|name| !zsim_ir::interp::provides(name)).chain([C_ENTRY]));
+            let wanted = linker.undefined().map(|name| link.real_name(name).unwrap_or(name));
+            let wanted = wanted.chain(definitions.iter().filter_map(|definition| definition.base.as_deref()));
+            let wanted = wanted.chain(link.keep.iter().map(String::as_str));
+            let members = self.new_members(wanted.filter(|name| !zsim_ir::interp::provides(name)).chain([C_ENTRY]));
             if members.is_empty() {
-                return Ok(linker.finish());
+                let mut module = linker.finish();
+                symbol_flags::bind_real_names(&mut module, link, zsim_ir::interp::provides);
+                symbol_flags::assign(&mut module, &definitions)?;
+                return Ok(module);
             }
             let in_c = members.into_par_iter().filter(|&member| input(member).has_ir());
             let modules = in_c.map(|member| self.member_ir(member)).collect::<Result<Vec<_>, _>>()?;

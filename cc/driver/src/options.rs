@@ -52,6 +52,8 @@ pub struct Options {
     /// Verifies library members whatever the observer asks, so that a verified link to come can share them.
     pub verify_library: bool,
     pub runtime: Runtime,
+    /// What `-Wa,` says. `assembler_options` adds what the compiler's own flags say.
+    pub assembler: zsim_asm::AssemblerOptions,
     pub link: zsim_asm::LinkOptions,
 }
 
@@ -113,6 +115,13 @@ impl Options {
         let line = text.lines().next().unwrap_or("");
         let guard = if line.trim_end().ends_with('\\') { "/**/" } else { "" };
         writeln!(self.directives, "#{line}{guard}").expect("a string takes any text");
+    }
+
+    pub(crate) fn assembler_options(&self) -> zsim_asm::AssemblerOptions {
+        let mut options = self.assembler.clone();
+        options.debug_prefixes = self.debug_prefixes.clone();
+        options.include_paths.splice(..0, self.folders.iter().filter_map(Folder::path).map(Into::into));
+        options
     }
 
     pub(crate) fn front(&self) -> zsim_front::Options {

@@ -58,6 +58,9 @@ impl Compiler<'_> {
             if stage == Stage::Checked {
                 return Ok(Vec::new());
             }
+            if stage >= Stage::Assembly {
+                crate::crossings::check_unit(&module)?;
+            }
             let carried_ir = whole_program::carried_ir(&module, self.options);
             self.optimise(&mut module, false);
             match stage {
@@ -128,6 +131,7 @@ impl Compiler<'_> {
     pub(crate) fn generate_described(&self, module: Module, debug_info: bool) -> Result<Compiled, Report> {
         let options = zsim_back::Options { debug_info, ..self.back_options() };
         let mut compiled = zsim_back::compile(module, self.machine, &options, self.observer)?;
+        compiled.assembly.options = self.options.assembler_options();
         if self.options.debug {
             compiled.assembly.directory =
                 std::env::current_dir().ok().map(|path| self.options.debug_prefixes.apply(&path.to_string_lossy()));

@@ -9,8 +9,9 @@ use crate::compiler::{Unit, in_pool};
 use crate::dependencies::with_digests;
 use crate::library::Library;
 use crate::part::Part;
+use crate::symbol_flags::SymbolRules;
 use crate::whole_program::Settings;
-use crate::{Compiler, Input, Options};
+use crate::{Compiler, Input, Options, crossings};
 
 impl Compiler<'_> {
     /// The bytes of the executable.
@@ -33,6 +34,15 @@ impl Compiler<'_> {
             let read = self.gather(self.each(inputs, |input| self.read_parts(input)))?;
             let mut parts: Vec<Part> = given.chain(read.into_iter().flatten()).collect();
             self.extract_ir_from_archives(&mut parts)?;
+            crossings::check_link(&parts)?;
+            let mut rules = SymbolRules::new(&self.options.link);
+            for part in &mut parts {
+                match part {
+                    Part::Module(_, module, ..) => rules.apply(module),
+                    Part::Object(_, object) => rules.note_object(object),
+                    Part::Archive(..) => {}
+                }
+            }
             let merged = self.merge(&mut parts)?;
             let compiled = self.each(parts, |part| match part {
                 Part::Module(name, module, settings, digests) => {
@@ -53,9 +63,15 @@ impl Compiler<'_> {
         })
     }
 
-    /// Each input as an unoptimised module.
+    /// Each input as an unoptimised module, with its names as the linker's flags have them.
     pub fn modules(&self, inputs: &[Input]) -> Result<Vec<Module>, Report> {
-        in_pool(|| self.gather(self.each(inputs, |input| self.read_module(input))))
+        let mut modules = in_pool(|| self.gather(self.each(inputs, |input| self.read_module(input))))?;
+        crossings::check_modules(&modules)?;
+        let mut rules = SymbolRules::new(&self.options.link);
+        for module in &mut modules {
+            rules.apply(module);
+        }
+        Ok(modules)
     }
 
     /// Links unoptimised modules, and the parts of the library that the interpreter needs to run them.

@@ -105,10 +105,9 @@ impl Compiler<'_> {
     }
 
     pub(crate) fn read_assembly(&self, input: &Input) -> Result<Unit<Object>, Report> {
-        let folders = self.options.folders.iter().filter_map(Folder::path).map(PathBuf::from).collect::<Vec<_>>();
         let text = self.preprocessed_text(input, true)?;
         text.then(|text| {
-            let mut object = zsim_asm::assemble_text(&input.name(), &text, &folders, self.machine)?;
+            let mut object = self.options.assembler_options().assemble_text(&input.name(), &text, self.machine)?;
             crate::printf_parts::request_for_object(&mut object);
             Ok(with_digests(object, &digests_so_far()))
         })

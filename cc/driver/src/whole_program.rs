@@ -7,9 +7,10 @@ use rustc_hash::FxHashSet;
 use zsim_asm::{Object, SectionKind, Statement};
 use zsim_diag::Report;
 use zsim_files::SourceDigests;
-use zsim_ir::Module;
+use zsim_ir::{Callee, Kind, Module};
 
 use crate::part::Part;
+use crate::symbol_flags::bind_real_names;
 use crate::{Compiler, Level, Options};
 
 const IR_SECTION: &str = ".zsim.ir";
@@ -19,6 +20,17 @@ const IR_FORMAT: &str = "0.1.0";
 /// Assembly may name the unit's static symbols and define labels of its own, which merging would confuse.
 fn can_merge(module: &Module) -> bool {
     module.assembly.is_empty()
+}
+
+/// Whether its inline assembly may have an `.include` or an `.incbin`.
+fn includes_files(module: &Module) -> bool {
+    let mut instructions = module.defined_functions().flat_map(|(_, function)| function.values.values());
+    instructions.any(|inst| match &inst.kind {
+        Kind::Call(call) if let Callee::Assembly(assembly) = &call.callee => {
+            assembly.template.to_ascii_lowercase().contains(".inc")
+        }
+        _ => false,
+    })
 }
 
 /// How a unit was to be compiled, which the link takes over.
@@ -38,7 +50,10 @@ impl Settings {
 
 /// The statements that put a unit's IR in its object, if `-flto` asks for that.
 pub(crate) fn carried_ir(module: &Module, options: &Options) -> Vec<Statement> {
-    if !options.link_time_optimisation || options.level == Level::O0 || !can_merge(module) {
+    // The link would assemble the unit again, without these flags.
+    let needs_assembler_flags = !options.assembler.definitions.is_empty()
+        || (!options.assembler_options().include_paths.is_empty() && includes_files(module));
+    if !options.link_time_optimisation || options.level == Level::O0 || !can_merge(module) || needs_assembler_flags {
         return Vec::new();
     }
     let Settings { level, debug, builtins } = Settings::of(options);
@@ -91,9 +106,12 @@ impl Compiler<'_> {
             }
         }
         let (mut defined, mut wanted) = (FxHashSet::default(), self.roots());
+        let link = &self.options.link;
+        let through_wrappers = |names: Vec<String>| names.into_iter().map(|name| link.target_of(&name).into_owned());
+        defined.extend(link.definitions.iter().map(|definition| definition.name.clone()));
         for [provided, needed] in parts.iter().map(Part::symbols) {
             defined.extend(provided);
-            wanted.extend(needed);
+            wanted.extend(through_wrappers(needed));
         }
         let mut extracted = Vec::new();
         while let Some(symbol) = wanted.pop() {
@@ -102,7 +120,7 @@ impl Compiler<'_> {
             let part = self.object_part(name.clone(), object.clone())?;
             let [provided, needed] = part.symbols();
             defined.extend(provided);
-            wanted.extend(needed);
+            wanted.extend(through_wrappers(needed));
             extracted.push(part);
         }
         // The archives stay, for what only the library turns out to need.
@@ -118,7 +136,9 @@ impl Compiler<'_> {
     /// The symbols that the link asks for by name.
     fn roots(&self) -> Vec<String> {
         let link = &self.options.link;
-        link.keep.iter().chain(&link.entry).cloned().chain(["main".into(), "_start".into()]).collect()
+        let bases = link.definitions.iter().filter_map(|definition| definition.base.as_deref());
+        let referred = bases.chain(["main"]).map(|name| link.target_of(name).into_owned());
+        link.keep.iter().chain(&link.entry).cloned().chain(referred).chain(["main".into(), "_start".into()]).collect()
     }
 
     /// Puts one module in the place of all those that are to be optimised together, and gives its name.
@@ -128,6 +148,8 @@ impl Compiler<'_> {
             return Ok(None);
         };
         let mut outside: FxHashSet<String> = self.roots().into_iter().collect();
+        let link = &self.options.link;
+        outside.extend(link.wrapped.iter().chain(link.definitions.iter().map(|definition| &definition.name)).cloned());
         for part in parts.iter() {
             match part {
                 Part::Archive(_, _, members) => {
@@ -152,6 +174,7 @@ impl Compiler<'_> {
             }
         }
         let mut module = zsim_ir::link::link(self.machine.model, modules)?;
+        bind_real_names(&mut module, link, |_| false);
         keep_visible(&mut module, &outside);
         let settings = Settings {
             level: if self.options.level == Level::O0 { all_settings[0].level } else { self.options.level },

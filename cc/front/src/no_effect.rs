@@ -88,6 +88,26 @@ pub const NO_EFFECT: &[Group] = &[
         spellings: "-Winvalid-pch -Wtrampolines -Wpsabi -Wabi -Wodr -Wnarrowing -Wdeprecated -Wdisabled-optimization
             -Wstack-protector -Wopenmp-simd -Wcoverage-mismatch -Wmissing-profile -Wframe-address -Wscalar-storage-order",
     },
+    Group {
+        reason: "They tell the linker about shared libraries, pages and their protection, none of which a Z program has",
+        spellings: "-Wl,--[no-]as-needed -Wl,--[no-]allow-shlib-undefined -Wl,--[no-]export-dynamic -Wl,-E -Wl,-Bstatic
+            -Wl,-Bdynamic -Wl,-Bsymbolic -Wl,-Bsymbolic-functions -Wl,-static -Wl,-rpath=* -Wl,-rpath-link=* -Wl,-soname=*
+            -Wl,--enable-new-dtags -Wl,--disable-new-dtags -Wl,--hash-style=* -Wl,-O,* -Wl,-n -Wl,--nmagic -Wl,-z,relro
+            -Wl,-z,norelro -Wl,-z,now -Wl,-z,lazy -Wl,-z,text -Wl,-z,notext -Wl,-z,execstack -Wl,-z,noexecstack
+            -Wl,-z,separate-code -Wl,-z,noseparate-code -Wl,-z,max-page-size=* -Wl,-z,common-page-size=*
+            -Wa,--execstack -Wa,--noexecstack",
+    },
+    Group {
+        reason: "They ask the linker or the assembler for what is always so",
+        spellings: "-Wl,--start-group -Wl,--end-group -Wl,-( -Wl,-) -Wl,--no-undefined -Wl,-z,defs -Wl,-EL -Wl,-X
+            -Wl,--discard-locals -Wl,--no-relax -Wl,--build-id=none -Wa,-EL -Wa,-g -Wa,--gen-debug -Wa,-gdwarf-*
+            -Wa,--gdwarf-* -Wa,--gdwarf2 -Wa,--nocompress-debug-sections",
+    },
+    Group {
+        reason: "The linker has no warnings, and nothing reads a build's identifier. GNU ld too ignores `--relax` where it cannot",
+        spellings: "-Wl,--[no-]fatal-warnings -Wl,--warn-once -Wl,--no-warn-rwx-segments -Wl,--no-warn-execstack
+            -Wl,--build-id -Wl,--build-id=sha1 -Wl,--build-id=md5 -Wl,--relax",
+    },
 ];
 
 /// Whether the list has this flag, `[[attribute]]` or `#pragma.word`.

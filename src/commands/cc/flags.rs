@@ -9,6 +9,7 @@ use zsim_diag::{Diagnostic, MAX_SOURCE_BYTES, Report, Span};
 use zsim_driver::{Folder, Input, Language, Level, Options, Stage, has_no_effect, refusal};
 
 use super::inspector::Inspector;
+use super::linker_flags::LinkerState;
 use super::make_rule::MakeRule;
 use crate::options::MachineArgs;
 use crate::outputs::force_color;
@@ -71,6 +72,8 @@ pub struct Invocation {
     pub machine: MachineArgs,
     pub rule: MakeRule,
     pub map: Option<PathBuf>,
+    /// The linker's `--dependency-file`.
+    pub link_rule: Option<PathBuf>,
     pub inspector: Inspector,
 }
 
@@ -78,14 +81,13 @@ pub struct Invocation {
 #[derive(Default)]
 pub(super) struct Parser {
     pub invocation: Invocation,
-    pub whole_archive: bool,
-    /// A linker flag that waits for its value.
-    pub open_linker_flag: Option<String>,
+    pub linker: LinkerState,
+    /// The words that `-Wa,` and `-Xassembler` have passed on.
+    assembler_words: Vec<String>,
     language: Option<Language>,
     library_folders: Vec<PathBuf>,
-    /// The positions in `inputs` that `-l` made.
-    libraries: Vec<usize>,
-    wants_c_library: bool,
+    /// What each `-l` named, with its position in `inputs`.
+    libraries: Vec<(String, usize)>,
     forced_includes: Vec<String>,
     forced_macros: Vec<String>,
     no_markers: bool,
@@ -94,7 +96,7 @@ pub(super) struct Parser {
     is_fast: bool,
     has_fast_math_flag: bool,
     /// Whether the command is another than `zsim cc`.
-    is_for_running: bool,
+    pub is_for_running: bool,
 }
 
 impl Invocation {
@@ -142,7 +144,7 @@ impl Parser {
         Ok(())
     }
 
-    fn input(&mut self, path: PathBuf) -> Result<()> {
+    pub fn input(&mut self, path: PathBuf) -> Result<()> {
         let mut input = if path.as_os_str() == "-" {
             let mut text = Vec::new();
             std::io::stdin()
@@ -161,7 +163,7 @@ impl Parser {
     }
 
     fn push(&mut self, mut input: Input) {
-        if self.whole_archive && input.language == Language::Binary {
+        if self.linker.whole_archive && input.language == Language::Binary {
             input.language = Language::WholeArchive;
         }
         self.invocation.inputs.push(input);
@@ -202,7 +204,7 @@ impl Parser {
             "-nostdlib" => (options.runtime.no_start, options.runtime.no_c_library) = (true, true),
             "-nostartfiles" => options.runtime.no_start = true,
             "-nodefaultlibs" | "-nolibc" => options.runtime.no_c_library = true,
-            "-s" => options.link.strip = true,
+            "-s" => self.linker_flag(flag)?,
             "-v" => self.verbose = true,
             "--verify" => inspector.verifies = true,
             "-C" => options.keep_comments = true,
@@ -213,6 +215,10 @@ impl Parser {
             "--help" | "--version" | "-dumpversion" | "-dumpfullversion" | "-dumpmachine" | "--list-passes" => {
                 *query = Some(flag.to_owned());
             }
+            _ if let Some(list) = flag.strip_prefix("-Wl,") => {
+                list.split(',').filter(|word| !word.is_empty()).try_for_each(|word| self.linker_flag(word))?;
+            }
+            _ if let Some(list) = flag.strip_prefix("-Wa,") => self.assembler_words.extend(list.split(',').map(str::to_owned)),
             _ if has_no_effect(flag) => {}
             _ => return self.prefixed(flag),
         }
@@ -223,18 +229,12 @@ impl Parser {
     fn prefixed(&mut self, flag: &str) -> Result<bool> {
         let options = &mut self.invocation.options;
         let after = |prefix| flag.strip_prefix(prefix);
-        if let Some(list) = after("-Wl,") {
-            list.split(',').try_for_each(|flag| self.linker_flag(flag))?;
-        } else if let Some(list) = after("-Wp,") {
+        if let Some(list) = after("-Wp,") {
             let mut flags: Vec<OsString> = list.split(',').map(OsString::from).collect();
             if flags.len() > 1 && (flags[0] == "-MD" || flags[0] == "-MMD") {
                 flags.insert(1, "-MF".into());
             }
             self.read(flags)?;
-        } else if let Some(list) = after("-Wa,") {
-            options
-                .folders
-                .extend(list.split(',').filter_map(|flag| Some(Folder::User(flag.strip_prefix("-I")?.into()))));
         } else if let Some(warning) = after("-W") {
             options.warnings.apply(warning);
         } else if let Some(level) = after("-O") {
@@ -256,7 +256,7 @@ impl Parser {
         Ok(true)
     }
 
-    fn valued(&mut self, name: &str, value: OsString) -> Result<()> {
+    pub fn valued(&mut self, name: &str, value: OsString) -> Result<()> {
         let Invocation { options, rule, machine, inspector, output, .. } = &mut self.invocation;
         let (text, path) = (value.to_string_lossy().into_owned(), PathBuf::from(value));
         match name {
@@ -274,9 +274,8 @@ impl Parser {
             "-MT" => rule.targets.push(text),
             "-MQ" => rule.targets.push(super::make_rule::escape(&path)),
             "-L" => self.library_folders.push(path),
-            "-l" if BUILT_IN_LIBRARIES.contains(&&*text) => self.wants_c_library |= matches!(&*text, "c" | "m"),
             "-l" => {
-                self.libraries.push(self.invocation.inputs.len());
+                self.libraries.push((text.clone(), self.invocation.inputs.len()));
                 self.push(Input::file(text.strip_prefix(':').map_or_else(|| format!("lib{text}.a"), str::to_owned)));
             }
             "-x" if text == "none" => self.language = None,
@@ -286,6 +285,7 @@ impl Parser {
             }
             "-e" | "-u" | "-z" | "-T" => [name, &text].into_iter().try_for_each(|flag| self.linker_flag(flag))?,
             "-Xlinker" => self.linker_flag(&text)?,
+            "-Xassembler" => self.assembler_words.push(text),
             "-Xpreprocessor" => self.read(vec![path.into()])?,
             "--machine" => machine.machine = Some(text),
             "--set" => machine.set.push(text),
@@ -310,30 +310,38 @@ impl Parser {
         Ok(())
     }
 
+    /// Finds the archive for each `-l`. The built-in library stands in for those of its parts that no folder has.
+    fn find_libraries(&mut self) -> Result<()> {
+        let Invocation { options, inputs, stage, .. } = &mut self.invocation;
+        for (library, index) in self.libraries.iter().rev() {
+            let name = &inputs[*index].path;
+            let found = self.library_folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
+            match found {
+                _ if stage.is_some() => _ = inputs.remove(*index),
+                Some(path) => inputs[*index].path = path,
+                None if BUILT_IN_LIBRARIES.contains(&&**library) => {
+                    options.runtime.no_c_library &= !matches!(&**library, "c" | "m");
+                    inputs.remove(*index);
+                }
+                None => bail!("cannot find '{}' in any folder given with -L", name.display()),
+            }
+        }
+        Ok(())
+    }
+
     fn finish(mut self) -> Result<Invocation> {
-        ensure!(
-            self.open_linker_flag.is_none(),
-            "the linker's '{}' needs a value",
-            self.open_linker_flag.unwrap_or_default()
-        );
+        let assembler_words = std::mem::take(&mut self.assembler_words);
+        self.apply_assembler_flags(assembler_words)?;
         if self.invocation.rule.replaces_output
             || self.no_markers && matches!(self.invocation.stage, Some(Stage::Preprocessed { .. }))
         {
             self.stop_at(Stage::Preprocessed { markers: false });
         }
-        let Invocation { options, inputs, stage, query, .. } = &mut self.invocation;
+        self.find_libraries()?;
+        self.finish_linker_flags()?;
+        let Invocation { options, inputs, query, .. } = &mut self.invocation;
         self.forced_macros.iter().for_each(|path| options.force_macros(path));
         self.forced_includes.iter().for_each(|path| options.force_include(path));
-        options.runtime.no_c_library &= !self.wants_c_library;
-        for &index in self.libraries.iter().rev() {
-            if stage.is_some() {
-                inputs.remove(index);
-                continue;
-            }
-            let name = &mut inputs[index].path;
-            let found = self.library_folders.iter().map(|folder| folder.join(&name)).find(|path| path.is_file());
-            *name = found.with_context(|| format!("cannot find '{}' in any folder given with -L", name.display()))?;
-        }
         if self.is_fast && !self.has_fast_math_flag {
             options.set_feature("fast-math")?;
         }

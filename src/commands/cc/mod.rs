@@ -1,5 +1,6 @@
 //! `zsim cc`: stands in for gcc.
 
+mod assembler_flags;
 mod flags;
 mod inspector;
 mod linker_flags;
@@ -13,11 +14,11 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 pub use flags::{Invocation, takes_next_argument};
-use make_rule::CommandFiles;
+use make_rule::{CommandFiles, MakeRule};
 use zsim_driver::Compiler;
 use zsim_files::Output;
 
-use crate::outputs::{claim, claim_if_given, print_report, print_warning};
+use crate::outputs::{claim, claim_if_given, print, print_note, print_report, print_warning};
 
 /// Compile, assemble and link, with gcc's flags
 #[derive(clap::Args)]
@@ -57,6 +58,7 @@ fn link(invocation: &Invocation, compiler: &Compiler, command_files: &CommandFil
     let target = if executable.is_file() { executable.path() } else { default_name };
     let rule_path = invocation.rule.file.clone().unwrap_or_else(|| target.with_extension("d"));
     let rule = claim_when(invocation.rule.is_wanted, &rule_path)?;
+    let link_rule = claim_if_given(&invocation.link_rule)?;
     let stack_usage = claim_when(invocation.options.stack.lists_frames, &target.with_extension("su"))?;
     // The map is claimed again when it is written. This is so that a bad path is refused before the work.
     claim_if_given(&invocation.map)?;
@@ -67,9 +69,15 @@ fn link(invocation: &Invocation, compiler: &Compiler, command_files: &CommandFil
     let linked = linked?;
 
     invocation.write_link_reports(&linked)?;
+    let dependencies = compiler.take_dependencies();
     if let Some(output) = rule {
         let inputs: Vec<&Path> = invocation.inputs.iter().map(|input| input.path.as_path()).collect();
-        output.save(invocation.rule.text(target, &inputs, &compiler.take_dependencies(), command_files).as_bytes())?;
+        output.save(invocation.rule.text(target, &inputs, &dependencies, command_files).as_bytes())?;
+    }
+    if let Some(output) = link_rule {
+        // GNU ld gives every prerequisite an empty rule.
+        let rule = MakeRule { phony_headers: true, ..MakeRule::default() };
+        output.save(rule.text(target, &[], &dependencies, command_files).as_bytes())?;
     }
     if let Some(output) = stack_usage {
         output.save(compiler.take_stack_usage().as_bytes())?;
@@ -87,12 +95,22 @@ impl Invocation {
         if let Some((path, map)) = self.map.as_ref().zip(linked.map.as_ref()) {
             claim(path)?.save(map.as_bytes())?;
         }
+        for line in linked.removed_sections.lines() {
+            print_note(line);
+        }
+        if !linked.tables.is_empty() {
+            print(&linked.tables)?;
+        }
         Ok(())
     }
 
     /// For a command that links many times, or not at all.
     pub fn refuse_link_reports(&self) -> Result<()> {
-        ensure!(self.map.is_none(), "this command makes no one executable to map; use 'zsim cc' or 'zsim run'");
+        let link = &self.options.link;
+        ensure!(
+            !(link.map || link.memory_usage || link.cross_references || link.list_removed),
+            "this command makes no one executable to map or report on; use 'zsim cc' or 'zsim run'"
+        );
         Ok(())
     }
 }

@@ -17,6 +17,7 @@ pub fn answer(query: &str) -> Result<()> {
             crate::Cli::command().find_subcommand_mut("cc").map(|cc| cc.render_help().to_string()).unwrap_or_default()
         }
         ("--version", _) => version(),
+        ("--linker-version", _) => format!("zsim ld {VERSION}, with the flags of GNU ld 2.40"),
         ("-dumpversion" | "-dumpfullversion", _) => GCC_VERSION.to_owned(),
         ("-dumpmachine", _) => "z-unknown-elf".to_owned(),
         ("--list-passes", _) => zsim_driver::pass_names().join("\n"),

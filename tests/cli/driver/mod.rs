@@ -6,8 +6,11 @@ mod cache;
 mod features;
 mod flags;
 mod inspection;
+mod linker_flags;
 mod linking;
 mod llvm;
+mod llvm_calls;
+mod llvm_meanings;
 mod one_parser;
 mod stack_usage;
 
