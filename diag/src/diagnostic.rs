@@ -12,31 +12,51 @@ pub enum Severity {
 /// A kind of warning. Each crate declares its own, as constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Warning {
-    /// What follows `-W`. The flag `-Wunused` also covers every name that starts with `unused-`.
+    /// What follows `-W`.
     pub flag: &'static str,
     pub enabled: Enabled,
+    /// The flags that stand for it among others, such as `unused` and `all`, from the narrowest.
+    pub groups: &'static [&'static str],
+    /// Whether a group turns it on only together with `-Wextra`.
+    pub needs_extra: bool,
+    /// Whether the language's standard demands a message, so that `-pedantic-errors` makes it an error.
+    pub is_required: bool,
 }
 
 impl Warning {
     pub const fn new(flag: &'static str, enabled: Enabled) -> Warning {
-        Warning { flag, enabled }
+        Warning { flag, enabled, groups: &[], needs_extra: false, is_required: false }
+    }
+
+    pub const fn within(self, groups: &'static [&'static str]) -> Warning {
+        Warning { groups, ..self }
+    }
+
+    pub const fn with_extra(self) -> Warning {
+        Warning { needs_extra: true, ..self }
+    }
+
+    pub const fn required(self) -> Warning {
+        Warning { is_required: true, ..self }
+    }
+
+    /// Whether `-W` + `name` is about it.
+    pub fn answers_to(self, name: &str) -> bool {
+        self.flag == name || self.groups.contains(&name)
     }
 }
 
-/// What turns a warning on, besides its own flag.
+/// Whether a warning is on when no flag is about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Enabled {
     ByDefault,
-    ByAll,
-    ByExtra,
-    ByPedantic,
     ByName,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
     pub severity: Severity,
-    pub warning: Option<Warning>,
+    pub warning: Option<Box<Warning>>,
     pub message: String,
     pub span: Span,
     /// Stands in for the span where only a file and line are known.
@@ -52,7 +72,7 @@ impl Diagnostic {
     }
 
     pub fn warning(warning: Warning, span: Span, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { severity: Severity::Warning, warning: Some(warning), ..Diagnostic::error(span, message) }
+        Diagnostic { severity: Severity::Warning, warning: Some(Box::new(warning)), ..Diagnostic::error(span, message) }
     }
 
     /// Places a diagnostic that has no span. A `column` of 0 is unknown.

@@ -16,60 +16,77 @@ pub struct Policy {
     pub silent: bool,
     /// `-fmax-errors`: `None` is 20, and 0 is no limit.
     pub error_limit: Option<usize>,
-    /// Flags in order, each on or off. The last that covers a warning decides.
+    /// `-pedantic-errors`
+    pub pedantic_errors: bool,
+    /// Flags in order, each on or off. Of those with one name, the last decides.
     enabled: Vec<(String, bool)>,
     errors: Vec<(String, bool)>,
     all_errors: bool,
 }
 
-fn covers(flag: &str, warning: Warning) -> bool {
-    warning.flag.strip_prefix(flag).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+fn last_setting(flags: &[(String, bool)], name: &str) -> Option<bool> {
+    flags.iter().rfind(|(flag, _)| flag == name).map(|&(_, on)| on)
 }
 
-/// What the flags say of a warning. Its own name outweighs `-Wall` and the like, whatever their order.
+/// What the flags say of a warning. Its own name outweighs its groups, whatever their order.
 fn setting(flags: &[(String, bool)], warning: Warning) -> Option<bool> {
-    let group = match warning.enabled {
-        Enabled::ByAll => "all",
-        Enabled::ByExtra => "extra",
-        Enabled::ByPedantic => "pedantic",
-        Enabled::ByDefault | Enabled::ByName => "everything",
+    let by_group = || {
+        let on = warning.groups.iter().find_map(|group| last_setting(flags, group))?;
+        Some(on && (!warning.needs_extra || last_setting(flags, "extra") == Some(true)))
     };
-    let last = |matches: &dyn Fn(&str, bool) -> bool| flags.iter().rfind(|(flag, on)| matches(flag, *on));
-    last(&|flag, _| flag == warning.flag)
-        .or_else(|| last(&|flag, on| covers(flag, warning) && (!on || warning.enabled == Enabled::ByAll)))
-        .or_else(|| last(&|flag, _| flag == group || flag == "everything"))
-        .map(|&(_, on)| on)
+    last_setting(flags, warning.flag).or_else(by_group)
+}
+
+/// Records a flag. A level, as in `format=2`, also sets the plain name, and takes the place of any earlier level.
+fn record(flags: &mut Vec<(String, bool)>, flag: &str, on: bool) {
+    let (name, level) = flag.split_once('=').unwrap_or((flag, ""));
+    let is_named_variant = level.starts_with(char::is_alphabetic);
+    if !is_named_variant {
+        flags.retain(|(earlier, _)| {
+            earlier.split('=').next() != Some(name) || (level.is_empty() && on && earlier != name)
+        });
+        flags.push((name.to_owned(), on && level != "0"));
+    }
+    if !level.is_empty() {
+        flags.push((flag.to_owned(), on));
+    }
 }
 
 impl Policy {
-    /// Applies the flag `-W` + `flag`. A name that no warning has changes nothing.
+    /// Applies the flag `-W` + `flag`. It is for the caller to refuse a name that no warning has.
     pub fn apply(&mut self, flag: &str) {
         let (flag, on) = flag.strip_prefix("no-").map_or((flag, true), |rest| (rest, false));
-        match flag.split_once('=') {
+        match flag.strip_prefix("error=") {
             None if flag == "error" => self.all_errors = on,
             None if flag == "fatal-errors" => self.error_limit = on.then_some(1),
-            None => self.enabled.push((flag.to_owned(), on)),
-            Some(("error", name)) => {
-                let name = name.split('=').next().unwrap_or(name);
-                self.errors.push((name.to_owned(), on));
-                self.enabled.extend(on.then(|| (name.to_owned(), true)));
+            None => record(&mut self.enabled, flag, on),
+            Some(name) => {
+                record(&mut self.errors, name, on);
+                if on {
+                    record(&mut self.enabled, name, true);
+                }
             }
-            Some((name, level)) => self.enabled.push((name.to_owned(), on && level != "0")),
         }
     }
 
     pub(crate) fn treat(&mut self, flag: &str, treatment: Treatment) {
-        self.enabled.retain(|(name, _)| name != flag);
-        self.errors.retain(|(name, _)| name != flag);
-        self.enabled.push((flag.to_owned(), treatment != Treatment::Ignored));
-        self.errors.push((flag.to_owned(), treatment == Treatment::Error));
+        record(&mut self.enabled, flag, treatment != Treatment::Ignored);
+        record(&mut self.errors, flag, treatment == Treatment::Error);
+    }
+
+    /// Whether the flags turn a warning on, even if `-w` then silences it.
+    pub fn enables(&self, warning: Warning) -> bool {
+        setting(&self.enabled, warning).unwrap_or(warning.enabled == Enabled::ByDefault)
     }
 
     /// How a warning is reported, if at all.
-    pub(crate) fn severity(&self, warning: Warning) -> Option<Severity> {
-        let enabled = setting(&self.enabled, warning).unwrap_or(warning.enabled == Enabled::ByDefault);
-        let is_error = setting(&self.errors, warning).unwrap_or(self.all_errors);
-        (enabled && !self.silent).then_some(if is_error { Severity::Error } else { Severity::Warning })
+    pub fn severity(&self, warning: Warning) -> Option<Severity> {
+        if self.silent || !self.enables(warning) {
+            return None;
+        }
+        let by_flag = setting(&self.errors, Warning { needs_extra: false, ..warning });
+        let is_error = by_flag.unwrap_or(self.all_errors || (self.pedantic_errors && warning.is_required));
+        Some(if is_error { Severity::Error } else { Severity::Warning })
     }
 
     pub(crate) fn reports_system_headers(&self) -> bool {
@@ -86,7 +103,7 @@ mod tests {
         let severity = |flags: &str| {
             let mut policy = Policy::default();
             flags.split_whitespace().for_each(|flag| policy.apply(flag));
-            policy.severity(Warning::new("unused-variable", Enabled::ByAll))
+            policy.severity(Warning::new("unused-variable", Enabled::ByName).within(&["unused", "all"]))
         };
         assert_eq!(severity("extra"), None);
         assert_eq!(severity("all"), Some(Severity::Warning));

@@ -78,7 +78,7 @@ impl Message {
     fn resolve(sources: &SourceMap, diagnostic: Diagnostic) -> Message {
         let span = diagnostic.span;
         let mut message = Message::new(sources, diagnostic.severity, span, diagnostic.message);
-        message.flag = diagnostic.warning.map(|warning| warning.flag);
+        message.flag = diagnostic.warning.as_ref().map(|warning| warning.flag);
         message.position = diagnostic.position.map(|position| *position).or(message.position);
         let includes = std::iter::successors(sources.included_at(span), |&at| sources.included_at(at));
         message.includes = trace(includes.collect()).into_iter().filter_map(|at| position(sources, at)).collect();

@@ -23,7 +23,7 @@ impl Sink {
         if self.is_full() {
             return;
         }
-        if let Some(warning) = diagnostic.warning {
+        if let Some(&warning) = diagnostic.warning.as_deref() {
             let Some(severity) = self.severity(sources, warning, diagnostic.span) else { return };
             diagnostic.severity = severity;
         }
@@ -48,6 +48,11 @@ impl Sink {
     pub fn wants(&self, warning: Warning) -> bool {
         let policies = self.pragmas.iter().map(|(_, policy)| policy);
         policies.chain([&self.policy]).any(|policy| policy.severity(warning).is_some())
+    }
+
+    /// What the command line asks for, before any pragma.
+    pub fn policy(&self) -> &Policy {
+        &self.policy
     }
 
     pub fn has_errors(&self) -> bool {

@@ -303,6 +303,11 @@ impl SourceMap {
         self.file_at(span).is_some_and(|(file, position)| position >= file.system_from)
     }
 
+    /// Whether the span starts in a system header, or in the body of a macro that one defines.
+    pub fn is_spelled_in_system_header(&self, span: Span) -> bool {
+        self.in_system_header(self.expansion(span).map_or(span, |(spelled, _)| spelled))
+    }
+
     /// A key that sorts spans in the order in which the preprocessor meets them.
     pub(crate) fn reading_order(&self, span: Span) -> Vec<u32> {
         let chain = std::iter::successors(Some(span), |&span| self.included_at(span));

@@ -14,6 +14,9 @@ pub struct Options {
     /// `-std` and most `-f` flags. Its `debug` and `optimize` fields are filled in from those above.
     pub language: zsim_front::Options,
     pub warnings: Policy,
+    /// The checks that `-W` flags ask for and that we lack, and whether `-Wno-error=unknown-warning-option` was given.
+    pub unknown_warnings: Vec<String>,
+    pub forgives_unknown_warnings: bool,
     pub stack: crate::StackOptions,
     /// In any order: quoted folders are searched first, then the user's, then the system's.
     pub folders: Vec<Folder>,

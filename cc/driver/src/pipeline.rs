@@ -7,6 +7,7 @@ use zsim_ir::{Module, text};
 
 use crate::compiler::Unit;
 use crate::dependencies::{digests_so_far, with_digests};
+use crate::inline_warning::uninlined_calls;
 use crate::{Compiler, Input, Level, whole_program};
 
 /// Where to stop with one file, from the earliest on.
@@ -53,7 +54,7 @@ impl Compiler<'_> {
             }
             _ => {}
         }
-        let mut frames = Vec::new();
+        let (mut frames, mut uninlined) = (Vec::new(), Report::default());
         let unit = self.read_module(input)?.then(|mut module| {
             if stage == Stage::Checked {
                 return Ok(Vec::new());
@@ -63,6 +64,7 @@ impl Compiler<'_> {
             }
             let carried_ir = whole_program::carried_ir(&module, self.options);
             self.optimise(&mut module, false);
+            uninlined = uninlined_calls(&module, self.options);
             match stage {
                 Stage::Ir if self.options.debug => return Ok(text::print(&module).into()),
                 Stage::Ir => return Ok(text::print_code(&module).into()),
@@ -85,15 +87,16 @@ impl Compiler<'_> {
             let object = with_digests(zsim_asm::assemble(&assembly, machine)?, &digests_so_far());
             Ok(self.take_assembler_warnings(object).to_elf(machine))
         })?;
-        unit.report_frames(&frames, self.options)
+        unit.report(uninlined)?.report_frames(&frames, self.options)
     }
 
     /// The same stages from unoptimised IR on, for a link.
     pub(crate) fn compile(&self, mut module: Module, is_whole_program: bool) -> Result<Unit<Object>, Report> {
         self.optimise(&mut module, is_whole_program);
+        let uninlined = uninlined_calls(&module, self.options);
         self.prepare(&mut module);
         let Compiled { assembly, frames } = self.generate(module)?;
-        Unit::new(zsim_asm::assemble(&assembly, self.machine)?).report_frames(&frames, self.options)
+        Unit::new(zsim_asm::assemble(&assembly, self.machine)?).report(uninlined)?.report_frames(&frames, self.options)
     }
 
     /// As with gcc, `-Werror` does not reach them.

@@ -7,6 +7,7 @@ use zsim_diag::{Report, Sink};
 use zsim_front::Standard;
 use zsim_ir::{Module, text};
 use zsim_preprocess::Preprocessed;
+use zsim_preprocess::warning::MISSING_FOLDER;
 
 use crate::compiler::Unit;
 use crate::dependencies::{digests_so_far, with_digests};
@@ -57,6 +58,13 @@ impl Compiler<'_> {
             (true, false) => options.directives.clone(),
             (true, true) => format!("#define __ASSEMBLER__ 1\n{}", options.directives),
         };
+        for path in options.folders.iter().filter_map(Folder::path).filter(|path| !path.is_dir()) {
+            let message = format!("there is no folder '{}' to look for headers in", path.display());
+            sink.emit(
+                &Default::default(),
+                zsim_diag::Diagnostic::warning(MISSING_FOLDER, zsim_diag::Span::NONE, message),
+            );
+        }
         let settings = zsim_preprocess::Options {
             keywords: zsim_front::KEYWORDS,
             predefined,
@@ -68,6 +76,8 @@ impl Compiler<'_> {
             for_printing,
             trigraphs: options.trigraphs || !language.gnu && language.standard < Standard::C23,
             c89_comments: !language.gnu && language.standard == Standard::C89,
+            before_c99: language.standard < Standard::C99,
+            before_c23: language.standard < Standard::C23,
             true_is_keyword: language.standard == Standard::C23,
             unsigned_char: language.unsigned_char,
             missing_headers_are_generated: options.missing_headers_are_generated,

@@ -85,8 +85,7 @@ impl<T> Unit<T> {
                 write_line(&mut self.stack_usage, frame);
             }
         }
-        self.warnings.append(sink.finish());
-        if self.warnings.has_errors() { Err(self.warnings) } else { Ok(self) }
+        self.report(sink.finish())
     }
 }
 

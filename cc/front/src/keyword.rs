@@ -104,3 +104,16 @@ pub(crate) fn words(options: &Options) -> Vec<Word> {
     };
     MEANINGS.iter().flat_map(|&(keyword, since, count)| std::iter::repeat_n(word(keyword, since), count)).collect()
 }
+
+/// The first edition in which `-pedantic` lets this spelling of a keyword by, if any does.
+pub(crate) fn first_standard(keyword: Keyword, spelling: &str) -> Option<Standard> {
+    match spelling {
+        "_Bool" | "_Complex" | "__func__" => Some(Standard::C99),
+        "_Alignas" | "_Alignof" | "_Atomic" | "_Generic" | "_Noreturn" | "_Static_assert" | "_Thread_local" => {
+            Some(Standard::C11)
+        }
+        "_BitInt" | "nullptr" | "constexpr" => Some(Standard::C23),
+        _ if matches!(keyword, Keyword::FunctionName | Keyword::Label) => None,
+        _ => Some(Standard::C89),
+    }
+}

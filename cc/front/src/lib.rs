@@ -21,6 +21,7 @@ pub use keyword::KEYWORDS;
 pub use no_effect::{NO_EFFECT, has_no_effect};
 pub use options::{Options, Standard};
 pub use predefined::predefined_macros;
+pub use warning::{catalogue as warnings, is_known as is_known_warning};
 use zsim_diag::Sink;
 use zsim_isa::Machine;
 use zsim_preprocess::{Preprocessed, Query};
@@ -51,6 +52,7 @@ pub fn supports(machine: &Machine, query: Query, name: &str) -> u32 {
         Query::Attribute => check::is_supported_attribute(name).into(),
         Query::CAttribute => check::standard_attribute_version(name),
         Query::Builtin => check::is_builtin(machine, name).into(),
+        Query::Warning => warning::is_known(name).into(),
         Query::Feature => FEATURES.contains(&name).into(),
     }
 }

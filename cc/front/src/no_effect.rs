@@ -80,8 +80,9 @@ pub const NO_EFFECT: &[Group] = &[
     },
     Group {
         reason: "gcc 12 ignores them too, in C",
-        spellings: "-f[no-]strength-reduce -f[no-]force-addr -f[no-]unit-at-a-time -f[no-]permissive -Wunreachable-code
-            -Wunsafe-loop-optimizations",
+        spellings: "-f[no-]strength-reduce -f[no-]force-addr -f[no-]unit-at-a-time -f[no-]permissive -f[no-]rtti
+            -fno-threadsafe-statics -fno-use-cxa-atexit -fvisibility-inlines-hidden -Weffc++ -Wnon-virtual-dtor
+            -Wold-style-cast -Woverloaded-virtual -Wreorder -Wunreachable-code -Wunsafe-loop-optimizations",
     },
     Group {
         reason: "They warn of what cannot happen here, or of what is an error",

@@ -27,6 +27,8 @@ pub struct Restrictions {
     pub keeps_frame_pointer: bool,
     /// GNU C's `flatten`: every call in it that can be inlined is.
     pub flatten: bool,
+    /// GNU C's `aligned`: the value of a pointer to it is a multiple of this, unless this is 0.
+    pub alignment: u32,
     /// The optional passes that must not run on it, or [`Restrictions::EVERY_PASS`].
     pub skipped_passes: Vec<String>,
     /// The passes that make code larger, and are to run on it even at a level that leaves them out.

@@ -73,6 +73,10 @@ fn time(epoch: u64) -> String {
 impl Preprocessor<'_> {
     /// Replaces `name` and its operands, and says whether it did.
     pub fn expand_builtin(&mut self, builtin: Builtin, name: Token) -> bool {
+        if matches!(builtin, Builtin::Date | Builtin::Time | Builtin::Timestamp) {
+            let message = format!("'{}' may keep builds from being reproducible", self.text(name));
+            self.warn(crate::warning::DATE_TIME, name.span, message);
+        }
         let (path, line) = self.sources.place(name.span).map_or(("", 0), |place| (place.path, place.line));
         let number = |value: u32| (TokenKind::Number, value.to_string());
         let string = |text: &str| (TokenKind::String, quote(text));

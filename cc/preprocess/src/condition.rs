@@ -1,12 +1,12 @@
 //! The arithmetic of `#if`, in `intmax_t` and `uintmax_t` (C17 6.10.1).
 
-use zsim_diag::{Diagnostic, Enabled, Span, Warning};
+use zsim_diag::{Diagnostic, Span};
 
 use crate::engine::Preprocessor;
 use crate::literal::{self, Flaw, Integer, Units};
+use crate::warning::UNDEFINED;
 use crate::{Name, Token, TokenKind};
 
-const UNDEFINED: Warning = Warning::new("undef", Enabled::ByName);
 const MAX_NESTING: usize = 1024;
 
 #[derive(Clone, Copy)]

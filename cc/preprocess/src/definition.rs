@@ -3,13 +3,12 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use zsim_diag::{Diagnostic, Enabled, Span, Warning};
+use zsim_diag::{Diagnostic, Span};
 
 use crate::builtin::{BUILTINS, Builtin};
 use crate::engine::Preprocessor;
+use crate::warning::{REDEFINED, VARIADIC_MACROS};
 use crate::{Name, Names, Token, TokenKind};
-
-const REDEFINED: Warning = Warning::new("macro-redefined", Enabled::ByDefault);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct MacroId(u32);
@@ -248,6 +247,15 @@ impl Preprocessor<'_> {
             }
             names.push(name);
             if after.kind == TokenKind::Ellipsis {
+                if token.kind == TokenKind::Identifier {
+                    self.warn(
+                        VARIADIC_MACROS,
+                        after.span,
+                        "ISO C does not allow a name for a macro's variable arguments",
+                    );
+                } else if self.options.before_c99 {
+                    self.warn(VARIADIC_MACROS, after.span, "ISO C before C99 does not allow variadic macros");
+                }
                 (definition.variadic, after) = (true, self.next_raw());
             }
             match after.kind {

@@ -1,13 +1,11 @@
 //! Reads a line that starts with `#`, and carries out the small directives.
 
-use zsim_diag::{Diagnostic, Enabled, Span, Warning};
+use zsim_diag::{Diagnostic, Span};
 
 use crate::conditional::Branch;
 use crate::engine::Preprocessor;
-use crate::pragma::MESSAGE;
+use crate::warning::{EXTRA_TOKENS, MESSAGE, PEDANTIC};
 use crate::{Token, TokenKind};
-
-const EXTRA_TOKENS: Warning = Warning::new("endif-labels", Enabled::ByDefault);
 
 const DIRECTIVES: [&str; 17] = [
     "define",
@@ -44,6 +42,7 @@ impl Preprocessor<'_> {
     pub fn directive(&mut self, hash: Token) {
         self.lexer.in_directive = true;
         let name = self.next_raw();
+        self.report_nonstandard_directive(name);
         if let Some(branch) = Branch::named(name.spelling(&self.names)) {
             self.conditional(branch, name.span);
             return self.end_directive();
@@ -85,6 +84,15 @@ impl Preprocessor<'_> {
             }
         }
         self.end_directive();
+    }
+
+    fn report_nonstandard_directive(&mut self, name: Token) {
+        let why = match name.spelling(&self.names) {
+            b"include_next" | b"ident" | b"sccs" => "a GNU extension",
+            b"warning" | b"embed" if self.options.before_c23 => "not in ISO C before C23",
+            _ => return,
+        };
+        self.warn(PEDANTIC, name.span, format!("'#{}' is {why}", self.text(name)));
     }
 
     /// The rest of the directive, unexpanded.

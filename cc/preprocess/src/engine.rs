@@ -11,7 +11,7 @@ use crate::cursor::Dialect;
 use crate::definition::{MacroId, Macros};
 use crate::include::{Includes, Inclusion};
 use crate::lexer::Lexer;
-use crate::{Name, Names, Options, Preprocessed, Token, TokenKind};
+use crate::{Name, Names, Options, Preprocessed, Token, TokenKind, warning};
 
 /// The most tokens that one translation unit may have.
 pub(crate) const MAX_TOKENS: usize = 1 << 26;
@@ -51,6 +51,10 @@ pub(crate) struct Preprocessor<'a> {
     pub total_work: usize,
     pub spare_buffers: Vec<Vec<Token>>,
     pub counter: u32,
+    pub is_pedantic: bool,
+    /// Whether comments are to be kept or checked, and not only skipped.
+    reads_comments: bool,
+    pub has_reported_line_comment: bool,
     /// Set by a fatal error. From then on every token is `End`.
     pub stopped: bool,
 }
@@ -62,7 +66,12 @@ impl<'a> Preprocessor<'a> {
             names.intern(keyword);
         }
         let [defined, va_args, va_opt] = ["defined", "__VA_ARGS__", "__VA_OPT__"].map(|word| names.intern(word));
+        let is_pedantic = sink.wants(warning::PEDANTIC);
+        let checks_comments = sink.wants(warning::COMMENT) || (is_pedantic && options.before_c99);
         Preprocessor {
+            is_pedantic,
+            reads_comments: (options.keep_comments || checks_comments) && !options.assembly,
+            has_reported_line_comment: false,
             options,
             sink,
             macros: Macros::with_builtins(&mut names),
@@ -141,7 +150,7 @@ impl<'a> Preprocessor<'a> {
         while !self.stopped {
             let from = self.lexer.here();
             let mut token = self.lexer.next(&mut self.names);
-            if self.options.keep_comments {
+            if self.reads_comments && token.span.start > from.start + 1 {
                 self.read_comments(from, &mut token);
             }
             match token.kind {

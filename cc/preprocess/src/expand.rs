@@ -143,6 +143,13 @@ impl Preprocessor<'_> {
         *rest_omitted = definition.variadic && (ranges.len() + 1 == wanted || is_empty);
         if definition.variadic && ranges.len() + 1 == wanted {
             ranges.push((0..0, None));
+            if self.is_pedantic && self.options.before_c23 && !self.sources.in_system_header(definition.span) {
+                self.warn(
+                    crate::warning::PEDANTIC,
+                    name.span,
+                    "ISO C before C23 needs an argument for a macro's '...'",
+                );
+            }
         }
         let problem = if last.kind == TokenKind::End {
             self.put_back(last);

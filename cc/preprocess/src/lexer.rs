@@ -28,6 +28,11 @@ impl Lexer {
         Span::new(self.base + start as u32, self.base + self.at as u32)
     }
 
+    /// The text of a span of this file.
+    pub fn text_of(&self, span: Span) -> &[u8] {
+        &self.text[(span.start - self.base) as usize..(span.end - self.base) as usize]
+    }
+
     /// The empty span at which the next token will be looked for.
     pub fn here(&self) -> Span {
         self.span(self.at)

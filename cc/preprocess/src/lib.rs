@@ -24,6 +24,7 @@ mod print;
 mod search;
 mod substitute;
 mod token;
+pub mod warning;
 
 use std::path::PathBuf;
 
@@ -53,6 +54,8 @@ pub enum Query {
     Builtin,
     /// `__has_feature` and `__has_extension`.
     Feature,
+    /// Whether a name that follows `-W` is one that the compiler knows.
+    Warning,
 }
 
 /// Answers `__has_attribute(name)` and its kin.
@@ -80,6 +83,9 @@ pub struct Options<'a> {
     pub trigraphs: bool,
     /// Whether `//*` is a division and a comment, as in C89.
     pub c89_comments: bool,
+    /// Whether the dialect is older than C99, or than C23. `-pedantic` reports what came later.
+    pub before_c99: bool,
+    pub before_c23: bool,
     /// Whether `true` is 1 in a condition, as in C23.
     pub true_is_keyword: bool,
     /// Whether `'\xff'` is 255 in a condition.

@@ -1,14 +1,11 @@
 //! `#pragma` and `_Pragma`. Those that are not about preprocessing or warnings go on to the parser.
 
-use zsim_diag::{Enabled, Span, Treatment, Warning};
+use zsim_diag::{Span, Treatment};
 
 use crate::directive::unquote;
 use crate::engine::Preprocessor;
-use crate::{Name, Token, TokenKind};
-
-/// What the source itself asks to be said.
-pub const MESSAGE: Warning = Warning::new("cpp", Enabled::ByDefault);
-const MALFORMED: Warning = Warning::new("pragmas", Enabled::ByDefault);
+use crate::warning::{MESSAGE, PRAGMAS};
+use crate::{Name, Query, Token, TokenKind};
 
 impl Preprocessor<'_> {
     /// Reads the rest of a `#pragma` line.
@@ -72,9 +69,16 @@ impl Preprocessor<'_> {
             _ => None,
         };
         match treatment.zip(flag.strip_prefix("-W")) {
-            Some((treatment, flag)) => self.sink.treat(&self.sources, span, flag.trim_end_matches('='), treatment),
+            Some((treatment, flag)) => {
+                let flag = flag.trim_end_matches('=');
+                let is_known = self.options.supports.is_none_or(|supports| supports(Query::Warning, flag) != 0);
+                if treatment != Treatment::Ignored && !is_known {
+                    self.warn(PRAGMAS, span, format!("zsim does not check for '-W{flag}'"));
+                }
+                self.sink.treat(&self.sources, span, flag, treatment);
+            }
             None => {
-                self.warn(MALFORMED, span, "expected push, pop, or one of ignored, warning and error with \"-Wname\"")
+                self.warn(PRAGMAS, span, "expected push, pop, or one of ignored, warning and error with \"-Wname\"")
             }
         }
     }

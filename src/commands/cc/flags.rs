@@ -196,7 +196,10 @@ impl Parser {
             "-w" => options.warnings.silent = true,
             "-W" => options.warnings.apply("extra"),
             "-pedantic" | "--pedantic" => options.warnings.apply("pedantic"),
-            "-pedantic-errors" => options.warnings.apply("error=pedantic"),
+            "-pedantic-errors" | "--pedantic-errors" => {
+                options.warnings.apply("pedantic");
+                options.warnings.pedantic_errors = true;
+            }
             "-ansi" => options.set_standard("c89")?,
             "-trigraphs" => options.trigraphs = true,
             "-undef" => options.no_predefined_macros = true,
@@ -236,7 +239,7 @@ impl Parser {
             }
             self.read(flags)?;
         } else if let Some(warning) = after("-W") {
-            options.warnings.apply(warning);
+            options.set_warning(warning);
         } else if let Some(level) = after("-O") {
             options.set_level(level)?;
             self.invocation.has_level = true;
@@ -342,6 +345,7 @@ impl Parser {
         let Invocation { options, inputs, query, .. } = &mut self.invocation;
         self.forced_macros.iter().for_each(|path| options.force_macros(path));
         self.forced_includes.iter().for_each(|path| options.force_include(path));
+        crate::outputs::print_report(&options.check_warning_flags()?);
         if self.is_fast && !self.has_fast_math_flag {
             options.set_feature("fast-math")?;
         }

@@ -71,3 +71,11 @@ fn what_cannot_be_obeyed_is_reported() {
         old f(struct tag *p) { return p->member + OLD; }";
     assert_eq!(check(deprecated).succeeds().stderr.matches("is deprecated").count(), 4);
 }
+
+#[test]
+fn a_function_can_be_aligned() {
+    let source = "void before(void) {} __attribute__((aligned(64))) void handler(void) {}
+        void (*volatile table[])(void) = { before, handler };
+        int main(void) { return (unsigned)table[1] % 64; }";
+    run_c(source, "-O2").exits(0);
+}

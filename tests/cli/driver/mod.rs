@@ -13,5 +13,6 @@ mod llvm_calls;
 mod llvm_meanings;
 mod one_parser;
 mod stack_usage;
+mod warning_flags;
 
 const HELLO: &str = "#include <stdio.h>\nint main(void) { printf(\"hello %d\\n\", 42); }\n";

@@ -48,6 +48,10 @@ impl Emitter<'_> {
     pub(super) fn function(&mut self, finished: &Finished) {
         let (function, layout) = (&finished.function, &finished.layout);
         self.enter_section(function.symbol, ".text", SectionKind::Code);
+        if let Some(parcels @ 2..) = self.context.restrictions(function.symbol).map(|flags| flags.alignment) {
+            // A pointer to a function counts parcels, which have two bytes.
+            self.assembly.push(Statement::Align(parcels.saturating_mul(2)));
+        }
         let name = self.define(function.symbol, SymbolKind::Function);
         self.line = SourceLine::default();
         let tables = function.tables.iter().map(|_| self.assembly.label()).collect();

@@ -4,7 +4,7 @@ use zsim_diag::{Diagnostic, Span};
 use zsim_preprocess::Name;
 
 use super::{Binding, Checker, Space};
-use crate::tree::{ExprId, ExprKind, ObjectId, Storage};
+use crate::tree::{ExprId, ExprKind, ObjectId, Storage, Written};
 use crate::types::{BitField, Length, Ty};
 use crate::warning;
 
@@ -14,7 +14,9 @@ impl Checker<'_> {
             Some((Binding::Object(id), _)) => self.mention(id, span),
             Some((Binding::Enumerator(bits, ty), declared)) => {
                 self.check_availability(name, declared, span);
-                self.constant(ty, bits.get(), span)
+                let value = self.constant(ty, bits.get(), span);
+                let written = self.watch.enumerations.get(&declared).map(|&id| Written::Enumerator(id));
+                self.written_as(value, written.unwrap_or(Written::Otherwise))
             }
             Some(_) => self.fail(span, format!("expected an expression, but '{}' is a type", self.text(name))),
             None => self.undeclared(name, span),
@@ -91,7 +93,10 @@ impl Checker<'_> {
     pub fn dereference(&mut self, operand: ExprId, at: Span) -> ExprId {
         let (span, pointer) = (at.to(self.span(operand)), self.rvalue(operand));
         match self.types.pointee(self.ty(pointer)) {
-            Some(target) => self.add(ExprKind::Deref(pointer), target, span),
+            Some(target) => {
+                self.report_type_punning(pointer, target, span);
+                self.add(ExprKind::Deref(pointer), target, span)
+            }
             None if self.failed(&[pointer]).is_some() => pointer,
             None => {
                 self.fail(span, format!("cannot dereference {}, which is not a pointer", self.quote_type_of(pointer)))
@@ -113,6 +118,7 @@ impl Checker<'_> {
             return lane;
         }
         self.report_bounds(base, index);
+        self.report_subscript(index);
         let pointer = self.rvalue(base);
         let Some(element) = self.advance(pointer, index, false, span) else {
             return self.fail(span, "subscripted value is not an array, pointer or vector");

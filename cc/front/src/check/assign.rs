@@ -52,7 +52,8 @@ impl Checker<'_> {
             return self.invalid(span);
         }
 
-        let value = self.coerce(value, ty, Purpose::Assignment);
+        self.report_unsequenced(&[target, value], at);
+        let value = self.coerce_into(value, ty, self.bit_width(target), Purpose::Assignment);
         self.add(ExprKind::Assign { target, value }, ty, span)
     }
 
@@ -72,6 +73,7 @@ impl Checker<'_> {
     pub fn increment(&mut self, operator: TokenKind, target: ExprId, is_postfix: bool, at: Span) -> ExprId {
         let span = if is_postfix { self.span(target).to(at) } else { at.to(self.span(target)) };
         let one = self.number(Ty::INT, 1);
+        self.report_bool_operation(if operator == TokenKind::Plus { "++" } else { "--" }, target, at);
         let update = self.update(target, is_postfix, at, |this, old| this.operate(operator, old, one, at));
         self.spanning(update, span)
     }
@@ -91,26 +93,34 @@ impl Checker<'_> {
         let old = self.derived(ExprKind::Shared(target), ty, target);
         let value = new_value(self, old);
         let value = self.spanning(value, at);
-        let value = self.coerce(value, ty, Purpose::Assignment);
+        let value = self.coerce_into(value, ty, self.bit_width(target), Purpose::Assignment);
         self.derived(ExprKind::Update { target, value, yields_old }, ty, target)
     }
 
     /// Converts as if by assignment.
     pub(super) fn coerce(&mut self, expr: ExprId, to: Ty, purpose: Purpose) -> ExprId {
+        self.coerce_into(expr, to, None, purpose)
+    }
+
+    /// The same, for a value that is to be stored in a bit-field, if there is a `width`.
+    pub(super) fn coerce_into(&mut self, expr: ExprId, to: Ty, width: Option<u32>, purpose: Purpose) -> ExprId {
         let value = self.rvalue(expr);
         let (from, to) = (self.ty(value), to.unqualified());
-        if from == to {
+        if from == to && width.is_none() {
             return value;
         }
+        self.report_loose_assignment(value, to);
         let problem = match (self.types.kind(from), self.types.kind(to)) {
             (TypeKind::Error, _) | (_, TypeKind::Error) => None,
             _ if self.types.is_arithmetic(from) && self.types.is_arithmetic(to) => {
-                let converted = self.convert(value, to);
-                self.report_changed_constant(value, converted);
-                return converted;
+                self.report_conversion(value, to, width);
+                return self.convert(value, to);
             }
             (_, TypeKind::Pointer(_) | TypeKind::Nullptr) if self.is_null_pointer(value) => None,
-            (TypeKind::Pointer(source), TypeKind::Pointer(target)) => self.pointer_problem(source, target),
+            (TypeKind::Pointer(source), TypeKind::Pointer(target)) => {
+                self.report_function_as_object(source, target, self.span(value));
+                self.pointer_problem(source, target)
+            }
             _ if self.types.is_pointer(from) && self.types.is_bool(to) => None,
             (TypeKind::Pointer(_), _) if self.types.is_integer(to) => {
                 Some((Some(warning::INT_CONVERSION), "makes an integer from a pointer without a cast"))

@@ -39,7 +39,9 @@ impl Checker<'_> {
         if let Some(failed) = self.failed(&values) {
             return failed;
         }
+        self.report_unsequenced(arguments, span);
         if let Some(function) = function {
+            self.report_arguments(function, arguments, &values, span);
             self.check_format(function, arguments, &values);
             if let Some(expansion) = self.expand_known_call(function, &values, span) {
                 return expansion;
@@ -76,6 +78,7 @@ impl Checker<'_> {
         }
         let Some(param) = param else {
             let promoted = self.argument_type(ty, self.bit_width(value));
+            self.report_double_promotion(value, promoted);
             return self.convert(value, promoted);
         };
         match self.transparent_choice(param, value) {
@@ -89,7 +92,9 @@ impl Checker<'_> {
         self.types.transparent_member(union)?;
         let takes = |member: Ty| match (self.types.pointee(self.ty(value)), self.types.pointee(member)) {
             (_, Some(_)) if self.is_null_pointer(value) => true,
-            (Some(source), Some(target)) => self.pointer_problem(source, target).is_none(),
+            (Some(source), Some(target)) => {
+                self.pointer_problem(source.unqualified().with(target.qualifiers), target).is_none()
+            }
             _ => self.types.compatible_unqualified(self.ty(value), member),
         };
         self.types.layout(union)?.fields.iter().map(|field| field.ty).find(|&member| takes(member))
@@ -98,7 +103,7 @@ impl Checker<'_> {
     /// Declares a function that is called without a declaration, as C89 allows.
     pub fn declare_implicitly(&mut self, name: Name, span: Span) {
         let text = self.text(name);
-        if self.options.standard > Standard::C89 {
+        if self.options.standard > Standard::C89 || self.asks_for(warning::IMPLICIT_FUNCTION) {
             let mut diagnostic = Diagnostic::warning(
                 warning::IMPLICIT_FUNCTION,
                 span,

@@ -16,6 +16,7 @@ impl Checker<'_> {
         let (condition, then) = match then {
             Some(then) => (condition, self.rvalue(then)),
             None => {
+                self.extension(at, "leaving out the middle operand of '?:'");
                 let value = self.rvalue(condition);
                 let shared = self.share(&mut lets, value);
                 (shared, shared)
@@ -41,7 +42,14 @@ impl Checker<'_> {
     fn merged_type(&mut self, then: ExprId, otherwise: ExprId, at: Span) -> Option<Ty> {
         let (a, b) = (self.ty(then), self.ty(otherwise));
         if self.types.is_arithmetic(a) && self.types.is_arithmetic(b) {
-            return Some(self.common_type(then, otherwise));
+            let common = self.common_type(then, otherwise);
+            self.report_mixed_signs("'?:' chooses between", false, common, [then, otherwise], at);
+            self.report_operand_conversion(then, common, at);
+            self.report_operand_conversion(otherwise, common, at);
+            return Some(common);
+        }
+        if self.types.is_void(a) != self.types.is_void(b) {
+            self.extension(at, "'?:' with only one operand of type 'void'");
         }
         let mismatch = |this: &mut Self, kind, what: &str| {
             this.warn(kind, at, format!("{what} in conditional expression ({} and {})", this.quote(a), this.quote(b)));

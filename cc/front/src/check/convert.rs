@@ -8,7 +8,6 @@ use zsim_ir::Op;
 use super::Checker;
 use crate::tree::{ExprId, ExprKind, Intrinsic};
 use crate::types::{Precision, Qualifiers, Ty, TypeKind};
-use crate::warning;
 
 impl Checker<'_> {
     /// Reads an lvalue, and turns an array or function into a pointer.
@@ -106,6 +105,7 @@ impl Checker<'_> {
     /// Checks an operand that is compared with zero, and gives its truth.
     pub fn condition(&mut self, expr: ExprId) -> ExprId {
         self.report_constant_address(expr);
+        self.report_arithmetic_condition(expr);
         let value = self.rvalue(expr);
         if self.failed(&[value]).is_some() {
             return value;
@@ -176,15 +176,15 @@ impl Checker<'_> {
             return self.invalid(span);
         }
         if let Some(union) = self.cast_to_union(to, value) {
+            self.extension(span, "a cast to a union");
             return self.spanning(union, span);
         }
         if !self.can_cast(from, to) {
             return self.fail(span, format!("cannot cast {} to {}", self.quote(from), self.quote(to)));
         }
-        let is_narrower = self.types.is_integer(to) && self.types.bits(to) < self.types.model.pointer_bits;
-        if self.types.is_pointer(from) && is_narrower && !self.types.is_bool(to) {
-            let message = format!("cast to smaller integer type {} from {}", self.quote(to), self.quote(from));
-            self.warn(warning::POINTER_TO_INT, span, message);
+        self.report_cast(value, to, span);
+        if self.types.record(to).is_some() {
+            self.extension(span, "a cast to a structure or union");
         }
         let mut result = self.convert(value, to);
         if result == value {

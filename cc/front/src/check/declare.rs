@@ -8,7 +8,7 @@ use super::{Binding, Checker, Declarator, Space, Specifiers};
 use crate::keyword::Keyword;
 use crate::tree::{Attribute, CleanupAction, Definition, ExprId, Initializer, Object, ObjectId, Stmt, Storage};
 use crate::types::{Qualifiers, Ty};
-use crate::warning;
+use crate::{Standard, warning};
 
 impl Checker<'_> {
     /// Declares a name that the scope must not have yet.
@@ -60,11 +60,20 @@ impl Checker<'_> {
         let ty = if self.types.is_error(target) { target } else { self.types.typedef(name, target) };
         let binding = Binding::Typedef(ty);
         self.check_attributes(&self.merged_attributes(specifiers, declarator), Subject::Typedef, target, span);
+        if !self.scopes.is_file_scope() {
+            self.report_shadowing(name, ty, span);
+            if !self.merged_attributes(specifiers, declarator).has(&Attribute::Unused) {
+                self.watch.unused_typedefs.insert(span);
+            }
+        }
         if specifiers.says_signed && self.options.unsigned_bit_fields {
             self.signed_typedefs.insert(ty);
         }
         match self.scopes.find_here(Space::Ordinary, name).map(|entry| (entry.binding, entry.span)) {
             Some((Binding::Typedef(old), previous)) => {
+                if !self.sources.in_system_header(previous) {
+                    self.requires(Standard::C11, span, "repeating a typedef");
+                }
                 if !self.types.compatible(old, target) {
                     let old = self.types.as_typedef(old).map_or(old, |(_, target)| target);
                     let (new, old) = (self.quote(target), self.quote(old));
@@ -83,6 +92,7 @@ impl Checker<'_> {
     pub fn use_typedef(&mut self, name: Name, span: Span) {
         if let Some(declared) = self.scopes.find(Space::Ordinary, name).map(|entry| entry.span) {
             self.check_availability(name, declared, span);
+            self.watch.unused_typedefs.remove(&declared);
         }
     }
 
@@ -103,7 +113,7 @@ impl Checker<'_> {
             self.error(span, problem);
             ty = Ty::ERROR;
         }
-        self.report_shadowing(name, span);
+        self.report_shadowing(name, ty, span);
         let attributes = self.merged_attributes(specifiers, declarator);
         let id = self.objects.push(Object { attributes, ..Object::new(&text, ty, span, storage) });
         if storage == Storage::Static {
@@ -115,17 +125,6 @@ impl Checker<'_> {
         }
         self.bind_new(name, Binding::Object(id), span);
         id
-    }
-
-    fn report_shadowing(&mut self, name: Name, span: Span) {
-        if let Some(&hidden) = self.scopes.find(Space::Ordinary, name)
-            && matches!(hidden.binding, Binding::Object(id) if !self.types.is_function(self.objects[id].ty))
-        {
-            let message = format!("declaration of '{}' shadows another", self.text(name));
-            self.emit(
-                Diagnostic::warning(warning::SHADOW, span, message).note(hidden.span, "previous declaration is here"),
-            );
-        }
     }
 
     /// The type that `auto` or `__auto_type` takes from an initialiser.
@@ -155,6 +154,12 @@ impl Checker<'_> {
             statements.push(self.start_cleanup(CleanupAction::RestoreStack, span));
             let size = self.size_value(ty);
             statements.push(Stmt::Allocate(id, size));
+        }
+        if let Some(initializer) = &initializer {
+            self.report_self_initialization(id, initializer);
+            if self.wants(warning::JUMP_MISSES_INIT) {
+                self.start_cleanup(CleanupAction::Initialized, span);
+            }
         }
         statements.push(Stmt::Declare(id, initializer));
         let cleanup = self.objects[id].attributes.iter().find_map(|attribute| match *attribute {

@@ -72,7 +72,10 @@ impl Declarator {
 
 impl Checker<'_> {
     pub fn declared_type(&mut self, specifiers: &Specifiers, declarator: &Declarator) -> Ty {
-        if !specifiers.has_type && !specifiers.is_inferred && self.options.standard > Standard::C89 {
+        if !specifiers.has_type
+            && !specifiers.is_inferred
+            && (self.options.standard > Standard::C89 || self.asks_for(warning::IMPLICIT_INT))
+        {
             self.warn(warning::IMPLICIT_INT, declarator.span, "type specifier missing, defaults to 'int'");
         }
         let mut ty = specifiers.ty;
@@ -98,6 +101,13 @@ impl Checker<'_> {
             Derivation::Function(ref parameters) => {
                 if self.types.is_array(base) || self.types.is_function(base) {
                     return Err(format!("a function cannot return {}", self.quote(base)));
+                }
+                if base.is(Qualifiers::CONST) || base.is(Qualifiers::VOLATILE) {
+                    self.warn_user(
+                        warning::IGNORED_QUALIFIERS,
+                        span,
+                        "the qualifiers of a function's result are ignored",
+                    );
                 }
                 let Parameters { variadic, prototyped, .. } = **parameters;
                 let mut params: Vec<Ty> =

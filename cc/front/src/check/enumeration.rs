@@ -30,6 +30,7 @@ impl Checker<'_> {
 
     /// `enum E : underlying`
     pub fn fix_enumeration(&mut self, ty: Ty, underlying: Ty, span: Span) {
+        self.requires(crate::Standard::C23, span, "an enumeration with a fixed type");
         match (self.types.kind(ty), self.types.kind(underlying)) {
             (TypeKind::Enum(id), TypeKind::Int(_)) => self.types.enums[id].underlying = Some(underlying.unqualified()),
             _ => self.error(span, format!("an enumeration cannot be based on {}", self.quote(underlying))),
@@ -53,6 +54,17 @@ impl Checker<'_> {
             self.error(span, format!("enumerator value {value} does not fit the enumeration's type"));
             Ty::INT
         });
+        if !self.holds(Ty::INT, value) && self.types.enums[id].underlying.is_none() {
+            self.requires(crate::Standard::C23, span, "an enumerator outside the range of 'int'");
+        }
+        if !self.scopes.is_file_scope() {
+            self.report_shadowing(name, chosen, span);
+        }
+        // The enumerators of an enumeration without a tag or a variable are often just named numbers.
+        if self.types.enums[id].tag.is_some() {
+            self.watch.enumerations.insert(span, id);
+        }
+        self.watch.enumerator_values.insert((id, value));
         self.types.enums[id].values.push((name, value));
         self.bind_new(name, self.enumerator_binding(value, chosen), span);
     }

@@ -3,7 +3,7 @@
 use zsim_diag::Span;
 
 use super::Checker;
-use crate::tree::{Attribute, ExprId, FormatStyle, ObjectId};
+use crate::tree::{Attribute, ExprId, ExprKind, FormatStyle, ObjectId};
 use crate::types::{Qualifiers, Rank, Ty};
 use crate::warning;
 
@@ -41,7 +41,20 @@ impl Checker<'_> {
                 _ => None,
             })?;
         let literal = *values.get(string.checked_sub(1)?)?;
+        if first > 0 && !self.is_fixed_format(literal) {
+            let is_alone = values.len() < first;
+            let kind = if is_alone && self.wants(warning::FORMAT_SECURITY) {
+                warning::FORMAT_SECURITY
+            } else {
+                warning::FORMAT_NONLITERAL
+            };
+            self.warn_user(kind, self.span(literal), "the format is not a string literal, and cannot be checked");
+        }
+        let literal = self.untranslated(literal);
         let (format, span) = (self.string_bytes(literal)?.to_vec(), self.span(literal));
+        if format.is_empty() {
+            self.warn_user(warning::FORMAT_ZERO_LENGTH, span, "the format is empty");
+        }
         let mut arguments = written.iter().copied().zip(values.iter().copied()).skip(first.checked_sub(1)?);
         let mut rest = &format[..];
         while let Some(start) = rest.iter().position(|&byte| byte == b'%') {
@@ -65,12 +78,46 @@ impl Checker<'_> {
                     let (wanted, found) = (self.quote(wanted), self.quote(self.ty(found).unqualified()));
                     let message = format!("format '{text}' expects type {wanted}, but the argument has type {found}");
                     self.warn(warning::FORMAT, self.span(written), message);
+                } else if self.types.is_integer(wanted)
+                    && self.types.is_signed(wanted) != self.types.is_signed(self.ty(value))
+                    && self.types.bits(self.ty(written)) >= self.types.bits(wanted)
+                {
+                    let message =
+                        format!("format '{text}' expects type {}, which has the other sign", self.quote(wanted));
+                    self.warn_user(warning::FORMAT_SIGNEDNESS, self.span(written), message);
                 }
             }
         }
         let (extra, _) = arguments.next()?;
         self.warn(warning::FORMAT_EXTRA_ARGUMENTS, self.span(extra), "argument is not used by the format");
         None
+    }
+
+    /// The format that a call to a function with the attribute `format_arg` translates, or else the value itself.
+    fn untranslated(&self, format: ExprId) -> ExprId {
+        let call = if let ExprKind::Retype(inner) = *self.kind(format) { inner } else { format };
+        let ExprKind::Call(callee, ref arguments) = *self.kind(call) else { return format };
+        let position = self.callee(callee).and_then(|function| {
+            self.objects[function].attributes.iter().find_map(|attribute| match *attribute {
+                Attribute::FormatArgument(position) => (position as usize).checked_sub(1),
+                _ => None,
+            })
+        });
+        position.and_then(|position| arguments.get(position).copied()).unwrap_or(format)
+    }
+
+    /// Whether a format is text that is known when compiling, or a choice between such texts.
+    fn is_fixed_format(&self, format: ExprId) -> bool {
+        let format = self.untranslated(format);
+        match *self.kind(format) {
+            ExprKind::Constant(_) => true,
+            ExprKind::Conditional(_, then, otherwise) => self.is_fixed_format(then) && self.is_fixed_format(otherwise),
+            ExprKind::Retype(inner) | ExprKind::PointerAdd(inner, _) => self.is_fixed_format(inner),
+            ExprKind::AddressOf(place) | ExprKind::Load(place) => {
+                self.as_string(place).is_some() || (self.ty(place).is(Qualifiers::CONST) && self.root(place).is_some())
+            }
+            _ => false,
+        }
     }
 
     /// The types of the arguments that a conversion takes. `None` ends the check.
@@ -88,6 +135,7 @@ impl Checker<'_> {
         let character = if conversion.length == b"l" { self.types.wide_char_type() } else { Ty::CHAR };
         let value = match (conversion.letter, conversion.length) {
             (Some(b'%'), _) => return Some(Vec::new()),
+            (Some(b'm'), b"") if !is_scan => return Some(Vec::new()),
             // Numbered arguments are not checked.
             (Some(b'$'), _) => return None,
             (Some(b'd' | b'i' | b'n'), _) => integer,

@@ -56,6 +56,19 @@ impl Checker<'_> {
             result = Ty::ERROR;
         }
         self.apply_optimize_pragmas(object);
+        self.report_definition(result, list.prototyped, span);
+        for entry in &list.scope {
+            if let super::Binding::Object(param) = entry.binding {
+                self.report_shadowing(entry.name, self.objects[param].ty, entry.span);
+            }
+        }
+        if let Some(&unnamed) = list.objects.iter().find(|&&param| self.objects[param].name.is_empty()) {
+            self.requires(
+                crate::Standard::C23,
+                self.objects[unnamed].span,
+                "a parameter without a name in a definition",
+            );
+        }
         self.scopes.reopen(&list.scope);
         let (mut statements, mut received) = (Vec::new(), Vec::new());
         for (index, &param) in list.objects.iter().enumerate() {
@@ -124,7 +137,8 @@ impl Checker<'_> {
         let Some(value) = value else {
             if !is_void && !self.types.is_error(result) {
                 let message = format!("non-void function '{}' should return a value", self.objects[object].name);
-                self.warn(warning::RETURN_TYPE, span, message);
+                let is_allowed = self.options.standard == crate::Standard::C89;
+                self.warn(if is_allowed { warning::RETURN_TYPE } else { warning::RETURN_MISMATCH }, span, message);
             }
             return Stmt::Return(None, span);
         };
@@ -132,7 +146,9 @@ impl Checker<'_> {
             let value = self.rvalue(value);
             if !self.types.is_void(self.ty(value)) && self.failed(&[value]).is_none() {
                 let message = format!("void function '{}' should not return a value", self.objects[object].name);
-                self.warn(warning::RETURN_TYPE, self.span(value), message);
+                self.warn(warning::RETURN_MISMATCH, self.span(value), message);
+            } else {
+                self.extension(span, "'return' with an expression in a void function");
             }
             return Stmt::Sequence(vec![Stmt::Expression(value), Stmt::Return(None, span)]);
         }

@@ -25,6 +25,8 @@ pub struct Initialization {
     pub(super) open_ranges: u32,
     /// The member that each union was last given, unless that is its first.
     members: FxHashMap<(u32, TypeKind), u32>,
+    /// The offset and first bit of each scalar that has a value, if `-Woverride-init` wants to know.
+    given: rustc_hash::FxHashSet<(u32, u8)>,
     /// How many expressions there were at the start.
     expr_count: usize,
     was_static: bool,
@@ -55,6 +57,7 @@ impl Checker<'_> {
             extent: 0,
             open_ranges: 0,
             members: FxHashMap::default(),
+            given: Default::default(),
             expr_count: self.exprs.len(),
             was_static: std::mem::replace(&mut self.in_static_initializer, is_static),
             has_failed: false,
@@ -92,11 +95,23 @@ impl Checker<'_> {
             self.begin_part(init, part);
             (Action::Copy(literal, size), size)
         } else {
-            let value = self.coerce(value, part.ty, Purpose::Initialization);
+            let width = part.bits.map(|field| field.width.into());
+            let value = self.coerce_into(value, part.ty, width, Purpose::Initialization);
+            self.report_initial_value(init, part, value);
             (Action::Store(value, part.bits), if part.bits.is_some() { 1 } else { self.types.bytes(part.ty) })
         };
         init.extent = init.extent.max(part.offset.saturating_add(size));
         init.steps.push(Step { offset: part.offset, action });
+    }
+
+    fn report_initial_value(&mut self, init: &mut Initialization, part: Subobject, value: ExprId) {
+        let is_watched = self.wants(warning::OVERRIDE_INIT) && self.types.bytes(part.ty) > 0;
+        if is_watched && !init.given.insert((part.offset, part.bits.map_or(0, |field| field.shift))) {
+            self.warn_user(warning::OVERRIDE_INIT, self.span(value), "this overrides an earlier initializer");
+        }
+        if init.image.is_some() && self.wants(warning::PEDANTIC) && matches!(self.kind(value), ExprKind::Load(_)) {
+            self.extension(self.span(value), "reading an object in a static initializer");
+        }
     }
 
     /// The literal that fills an array, and how many of its bytes fit.
@@ -230,6 +245,7 @@ impl Checker<'_> {
         }
         if let Some(mut image) = init.image {
             if init.extent > self.types.bytes(ty) && !init.has_failed {
+                self.extension(span, "initializing a flexible array member");
                 // The elements of a flexible array member make the object larger than its type.
                 image.bytes.resize(image.bytes.len().max(init.extent as usize), 0);
             }

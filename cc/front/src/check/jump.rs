@@ -115,6 +115,7 @@ impl Checker<'_> {
     }
 
     pub fn computed_goto(&mut self, target: ExprId) -> Stmt {
+        self.extension(self.span(target), "a computed 'goto'");
         let ty = self.types.pointer(Ty::VOID.with(Qualifiers::CONST));
         let address = self.coerce(target, ty, super::assign::Purpose::Initialization);
         let jump = Jump { label: None, from: self.cleanup_mark(), span: self.span(target) };
@@ -127,6 +128,7 @@ impl Checker<'_> {
         if !self.is_in_function() {
             return self.fail(span, "the address of a label can be taken only in a function");
         }
+        self.extension(span, "taking the address of a label");
         let (label, function) = (self.named_label(name, span), self.state().object);
         self.labels[label].is_used = true;
         if self.labels[label].address.is_none() {
@@ -231,11 +233,15 @@ impl Checker<'_> {
 
     fn add_case(&mut self, switch: &mut OpenSwitch, range: [ExprId; 2], label: LabelId) -> Option<()> {
         let (integer, span) = (self.types.integer(self.ty(switch.value))?, self.span(range[0]));
+        if self.folded_integer(range[0]).is_some() {
+            self.report_conversion(range[0], self.ty(switch.value), None);
+        }
         let mut bound = |expr| {
             self.integer_constant(expr, "a case label").map(|value| integer.value(value as u128 & mask(integer.bits)))
         };
         let first = bound(range[0])?;
         let last = if range[0] == range[1] { first } else { bound(range[1])? };
+        self.report_unreachable_case(switch, first, span);
         match switch.cases.range(..=last).next_back() {
             _ if last < first => self.warn(warning::SWITCH, span, "the case range is empty"),
             Some((&start, &(end, previous, _))) if end >= first => {
@@ -245,6 +251,27 @@ impl Checker<'_> {
             _ => _ = switch.cases.insert(first, (last, span, label)),
         }
         Some(())
+    }
+
+    /// A case that the type of the switch's operand does not have.
+    fn report_unreachable_case(&mut self, switch: &OpenSwitch, value: i128, span: Span) {
+        let Some(written) = self.types.integer(switch.written) else { return };
+        let kind = match self.types.kind(switch.written) {
+            _ if !written.holds(value) && self.types.is_bool(switch.written) => warning::SWITCH_BOOL,
+            _ if !written.holds(value) => warning::SWITCH_OUTSIDE_RANGE,
+            TypeKind::Enum(id)
+                if self.wants(warning::SWITCH) && !self.watch.enumerator_values.contains(&(id, value)) =>
+            {
+                warning::SWITCH
+            }
+            _ => return,
+        };
+        self.warn(kind, span, format!("case {value} is not a value of {}", self.quote(switch.written)));
+    }
+
+    /// Whether the innermost switch has had a label yet, so that what is read now can be reached from one.
+    pub fn is_in_case(&self) -> bool {
+        self.function.as_ref().and_then(|state| state.switches.last()).is_some_and(|switch| switch.label_count > 0)
     }
 
     pub fn finish_switch(&mut self, body: Stmt) -> Stmt {
@@ -262,7 +289,15 @@ impl Checker<'_> {
     }
 
     fn report_unhandled_enumerators(&mut self, switch: &OpenSwitch) {
-        let (TypeKind::Enum(id), None) = (self.types.kind(switch.written), switch.default) else { return };
+        if switch.default.is_none() {
+            self.warn_user(warning::SWITCH_DEFAULT, self.span(switch.value), "the switch has no default label");
+        }
+        let kind = if switch.default.is_none() && self.wants(warning::SWITCH) {
+            warning::SWITCH
+        } else {
+            warning::SWITCH_ENUM
+        };
+        let (TypeKind::Enum(id), true) = (self.types.kind(switch.written), self.wants(kind)) else { return };
         let is_handled = |value| switch.cases.range(..=value).next_back().is_some_and(|(_, &(last, ..))| last >= value);
         let mut missing = self.types.enums[id].values.iter().filter(|&&(_, value)| !is_handled(value));
         if let Some(&(name, _)) = missing.next() {
@@ -270,7 +305,7 @@ impl Checker<'_> {
                 .filter(|&count| count > 0)
                 .map_or(String::new(), |count| format!(", nor are {count} more"));
             let message = format!("enumeration value '{}' is not handled in the switch{others}", self.text(name));
-            self.warn(warning::SWITCH, self.span(switch.value), message);
+            self.warn(kind, self.span(switch.value), message);
         }
     }
 
@@ -301,6 +336,7 @@ impl Checker<'_> {
     /// A computed `goto` is not `certain` to go to the label, so only what would break the IR is refused.
     fn check_entry(&mut self, jump: &Jump, label: LabelId, certain: bool) {
         let (mut from, mut to) = (jump.from, self.labels[label].cleanup);
+        let mut has_warned = false;
         while let Some(entered) = to.filter(|_| from != to) {
             if let Some(left) = from.filter(|_| from > to) {
                 from = self.cleanups[left].parent;
@@ -311,6 +347,14 @@ impl Checker<'_> {
                 CleanupAction::Fence => "a statement expression",
                 CleanupAction::RestoreStack | CleanupAction::KeepStack if certain => {
                     "the scope of a variable length array"
+                }
+                CleanupAction::Initialized if certain && !has_warned => {
+                    let message = "this jump skips the initialization of a variable";
+                    self.emit(
+                        Diagnostic::warning(warning::JUMP_MISSES_INIT, jump.span, message).note(span, "declared here"),
+                    );
+                    (to, has_warned) = (parent, true);
+                    continue;
                 }
                 _ => {
                     to = parent;

@@ -38,19 +38,7 @@ impl Checker<'_> {
             self.error(span, problem);
         }
         let previous = self.linked.get(&name).copied();
-        if is_function
-            && defines
-            && !is_internal
-            && previous.is_none()
-            && !specifiers.is_inline
-            && self.text(name) != "main"
-        {
-            self.warn(
-                warning::MISSING_PROTOTYPES,
-                span,
-                format!("no previous prototype for function '{}'", self.text(name)),
-            );
-        }
+        self.report_linked(name, ty, specifiers, defines, span);
         let keeps_linkage = is_extern || (is_function && !is_internal);
         let merged = previous.filter(|&id| self.merge(id, ty, (!keeps_linkage).then_some(is_internal), defines, span));
         let id = merged.unwrap_or_else(|| self.new_linked(name, ty, span, is_internal));

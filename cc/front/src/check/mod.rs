@@ -30,11 +30,10 @@ mod record;
 mod scope;
 mod size;
 mod subobject;
-mod suspicious;
 mod table;
 mod text;
-mod unused;
 mod vector;
+mod warn;
 
 use std::borrow::Cow;
 
@@ -95,6 +94,9 @@ pub struct Checker<'a> {
     tallest: u16,
     /// How many enclosing operands are never evaluated, which silences warnings about their values.
     pub unevaluated: u32,
+    /// How many `__extension__`s enclose this place, which silences `-pedantic`.
+    pub extensions: u32,
+    watch: warn::Watch,
     wrapping: bool,
     strict_aliasing: bool,
 }
@@ -105,6 +107,8 @@ impl<'a> Checker<'a> {
             names: &input.names,
             sources: &input.sources,
             options,
+            watch: warn::Watch::new(sink),
+            extensions: 0,
             sink,
             types: Types::new(machine.model, options.unsigned_char),
             scopes: Scopes::new(input.names.count()),

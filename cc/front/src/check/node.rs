@@ -9,7 +9,7 @@ use zsim_ir::{Bits, Op, Wrap};
 use zsim_isa::{eval, mask};
 
 use super::Checker;
-use crate::tree::{Expr, ExprId, ExprKind, Intrinsic, ObjectId};
+use crate::tree::{Expr, ExprId, ExprKind, Intrinsic, ObjectId, Written};
 use crate::types::Ty;
 use crate::{limits, warning};
 
@@ -43,7 +43,16 @@ impl Checker<'_> {
             ExprKind::Member { base, .. } | ExprKind::Lane(base, _) => self.exprs[base].is_lvalue,
             _ => false,
         };
-        self.exprs.push(Expr { kind, ty, span, depth, has_effects, is_lvalue, is_parenthesized: false })
+        self.exprs.push(Expr {
+            kind,
+            ty,
+            span,
+            depth,
+            has_effects,
+            is_lvalue,
+            is_parenthesized: false,
+            written: Written::Otherwise,
+        })
     }
 
     /// A node with the span of `like`.
@@ -53,6 +62,11 @@ impl Checker<'_> {
 
     pub fn spanning(&mut self, expr: ExprId, span: Span) -> ExprId {
         self.exprs[expr].span = span;
+        expr
+    }
+
+    pub(super) fn written_as(&mut self, expr: ExprId, written: Written) -> ExprId {
+        self.exprs[expr].written = written;
         expr
     }
 

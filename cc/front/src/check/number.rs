@@ -9,7 +9,7 @@ use zsim_preprocess::literal::{self, Integer, TOO_LARGE, digits};
 use super::Checker;
 use crate::tree::ExprId;
 use crate::types::Ty;
-use crate::warning;
+use crate::{Standard, warning};
 
 /// Each signed type and its unsigned partner, by rank.
 const CANDIDATES: [[Ty; 2]; 3] =
@@ -58,9 +58,21 @@ impl Checker<'_> {
         };
         let kind = if float.is_some() { "floating" } else { "integer" };
         let value = value.ok_or_else(|| format!("invalid suffix '{written}' on {kind} constant"))?;
+        match (float, radix) {
+            (Some(_), 16) => self.requires(Standard::C99, span, "a hexadecimal floating constant"),
+            (Some(_), _) if suffix.is_empty() => {
+                self.warn_user(warning::UNSUFFIXED_FLOATS, span, "floating constant without a suffix")
+            }
+            (None, 2) => self.requires(Standard::C23, span, "a binary constant"),
+            (None, _) if suffix.to_ascii_lowercase().contains("ll") && self.is_written(span) => {
+                self.requires_c99_under(warning::LONG_LONG, span, "'long long'");
+            }
+            _ => {}
+        }
         if plain.is_none() {
             return Ok(value);
         }
+        self.extension(span, "an imaginary constant");
         let zero = self.constant(self.ty(value), 0, span);
         Ok(self.complex(zero, value))
     }

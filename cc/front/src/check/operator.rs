@@ -5,7 +5,7 @@ use zsim_ir::{Op, Wrap};
 use zsim_preprocess::TokenKind;
 
 use super::Checker;
-use crate::tree::{ExprId, ExprKind};
+use crate::tree::{ExprId, ExprKind, Written};
 use crate::types::Ty;
 use crate::warning;
 
@@ -41,6 +41,7 @@ impl Checker<'_> {
     /// Any binary operator but the assignments and the comma. `at` is the operator's place.
     pub fn binary(&mut self, operator: TokenKind, left: ExprId, right: ExprId, at: Span) -> ExprId {
         let span = self.span(left).to(self.span(right));
+        self.report_binary(operator, left, right, at);
         let result = if matches!(operator, TokenKind::AmpAmp | TokenKind::PipePipe) {
             let (left, right) = (self.condition(left), self.condition(right));
             self.failed(&[left, right]).unwrap_or_else(|| {
@@ -48,10 +49,10 @@ impl Checker<'_> {
                 self.convert(truth, Ty::INT)
             })
         } else {
-            self.report_precedence(operator, left, right, at);
             let (left, right) = (self.rvalue(left), self.rvalue(right));
             self.operate(operator, left, right, at)
         };
+        self.written_as(result, Written::Binary(operator));
         self.spanning(result, span)
     }
 
@@ -84,11 +85,14 @@ impl Checker<'_> {
         let op = self.primitive(operator, ty)?;
         if is_shift(operator) {
             self.types.integer(self.ty(right))?;
-            self.report_shift_count(ty, right, at);
+            self.report_shift(operator, ty, left, right, at);
         } else if op.divides() && self.folded(right) == Some(0) {
             self.warn_evaluated(warning::DIVISION_BY_ZERO, at, "division by zero");
         } else if op.is_compare() {
-            self.report_sign_compare(ty, left, right, at);
+            self.report_comparison(operator, ty, [left, right], at);
+        } else {
+            self.report_operand_conversion(left, ty, at);
+            self.report_operand_conversion(right, ty, at);
         }
         let (left, right) = (self.convert(left, ty), self.convert(right, ty));
         let wrap = if matches!(op, Op::Add | Op::Sub | Op::Mul | Op::SDiv | Op::SRem) {
@@ -99,14 +103,6 @@ impl Checker<'_> {
         Some(self.combine_with(op, left, right, wrap))
     }
 
-    fn report_shift_count(&mut self, ty: Ty, count: ExprId, at: Span) {
-        let width = self.types.bits(ty);
-        if let Some(count) = self.folded_integer(count).filter(|count| !(0..width.into()).contains(count)) {
-            let message = format!("shift count {count} is out of range for the {width} bits of {}", self.quote(ty));
-            self.warn_evaluated(warning::SHIFT_COUNT, at, message);
-        }
-    }
-
     /// `+`, `-`, `~` or `!`.
     pub fn unary(&mut self, operator: TokenKind, operand: ExprId, at: Span) -> ExprId {
         let span = at.to(self.span(operand));
@@ -114,10 +110,14 @@ impl Checker<'_> {
         if self.failed(&[value]).is_some() {
             return value;
         }
+        if operator == TokenKind::Tilde {
+            self.report_bool_operation("~", value, at);
+        }
         let Some(result) = self.unary_operation(operator, value) else {
             return self
                 .fail(at, format!("invalid operand to unary '{}' ({})", operator.text(), self.quote_type_of(value)));
         };
+        self.written_as(result, Written::Unary(operator));
         self.spanning(result, span)
     }
 

@@ -34,6 +34,7 @@ impl Checker<'_> {
         if !self.has_size(target) {
             return self.fail(at, format!("arithmetic on a pointer to incomplete type {}", self.quote(target)));
         }
+        self.report_sizeless(target, at);
         let size = self.size_value(target);
         self.convert(size, self.types.ptrdiff_type())
     }
@@ -95,6 +96,7 @@ impl Checker<'_> {
                         format!("comparison of distinct pointer types ({} and {})", self.quote(a), self.quote(b));
                     self.warn(warning::DISTINCT_POINTERS, at, message);
                 }
+                self.report_function_as_object(x, y, at);
                 self.report_string_comparison([left, right], at);
             }
             _ if self.types.is_integer(a) || self.types.is_integer(b) => {

@@ -49,6 +49,9 @@ impl Checker<'_> {
         let entry =
             if is_local { self.scopes.find_here(Space::Tag, tag) } else { self.scopes.find(Space::Tag, tag).copied() };
         let Some((Binding::Tag(ty), previous)) = entry.map(|entry| (entry.binding, entry.span)) else {
+            if kind == TagKind::Enum && !is_local {
+                self.extension(span, "using an enumeration before it is defined");
+            }
             return self.new_tag(kind, Some(tag), span);
         };
         let known = self
@@ -155,6 +158,10 @@ impl Checker<'_> {
                 self.error(member.span, "a flexible array member must be the last member of a structure");
             }
         }
+        self.report_nonstandard_members(members, is_union, span);
+        if attributes.has(&Attribute::DesignatedInit) {
+            self.watch.designated_only.insert(id);
+        }
         let packing =
             Packing { packed: attributes.has(&Attribute::Packed), pragma: self.pack, align: attributes.alignment() };
         let mut layout = match self.types.lay_out(members, is_union, packing) {
@@ -173,6 +180,7 @@ impl Checker<'_> {
                 Layout { align: 1, ..Layout::default() }
             }
         };
+        self.report_padding(&layout, is_union, span);
         layout.by_name = self.index_members(&layout);
         layout.may_alias = attributes.has(&Attribute::MayAlias);
         self.types.records[id].layout = Some(layout);

@@ -4,7 +4,7 @@ use zsim_diag::Span;
 use zsim_ir::Op;
 
 use super::Checker;
-use crate::tree::{ExprId, ExprKind, Object, Storage};
+use crate::tree::{ExprId, ExprKind, Object, Storage, Written};
 use crate::types::{Length, Ty};
 use crate::warning;
 
@@ -35,6 +35,7 @@ impl Checker<'_> {
         if !self.has_size(ty) {
             return self.fail(span, format!("invalid application of 'sizeof' to incomplete type {}", self.quote(ty)));
         }
+        self.report_sizeless(ty, span);
         let size = if self.types.is_error(ty) { self.invalid(span) } else { self.size_value(ty) };
         self.spanning(size, span)
     }
@@ -51,7 +52,11 @@ impl Checker<'_> {
             self.warn(warning::SIZEOF_ARRAY_ARGUMENT, span, message);
         }
         let size = self.size_of_type(self.ty(operand), span);
-        if self.types.is_variable_length(self.ty(operand)) { self.after(operand, size) } else { size }
+        if self.types.is_variable_length(self.ty(operand)) {
+            self.after(operand, size)
+        } else {
+            self.written_as(size, Written::SizeOf(operand))
+        }
     }
 
     pub fn align_of_type(&mut self, ty: Ty, span: Span) -> ExprId {
@@ -107,7 +112,7 @@ impl Checker<'_> {
         let value = self.rvalue(length);
         let is_variable = self.types.is_integer(self.ty(value)) && self.folded(value).is_none();
         if is_variable && !self.scopes.is_file_scope() {
-            self.warn(warning::VLA, span, "variable length array used");
+            self.requires_c99_under(warning::VLA, span, "a variable length array");
             let hidden = self.objects.push(Object::new("", size_type, span, Storage::Automatic));
             let (target, value) = (self.object(hidden, span), self.convert(value, size_type));
             let assignment = self.add(ExprKind::Assign { target, value }, size_type, span);
@@ -115,6 +120,9 @@ impl Checker<'_> {
             return Length::Variable(hidden);
         }
         let count = self.integer_constant(value, "the length of an array at file scope").unwrap_or(1);
+        if count == 0 {
+            self.extension(span, "an array of length 0");
+        }
         Length::Fixed(u32::try_from(count).unwrap_or_else(|_| {
             self.error(
                 self.span(value),

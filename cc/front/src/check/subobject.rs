@@ -6,6 +6,7 @@
 use zsim_diag::Span;
 use zsim_preprocess::Name;
 
+use super::warn::BraceList;
 use super::{Checker, Initialization};
 use crate::tree::ExprId;
 use crate::types::{BitField, Length, Ty, TypeKind};
@@ -25,6 +26,7 @@ pub struct Cursor {
     ranges: Vec<(u32, u32)>,
     /// The first step of this element.
     first_step: usize,
+    pub list: BraceList,
 }
 
 impl Subobject {
@@ -35,12 +37,17 @@ impl Subobject {
 
 impl Cursor {
     pub fn new(object: Subobject) -> Cursor {
-        Cursor { path: vec![(object, 0)], ranges: Vec::new(), first_step: 0 }
+        Cursor { path: vec![(object, 0)], ranges: Vec::new(), first_step: 0, list: BraceList::default() }
     }
 
     /// A designation starts again from the braces' own object.
     pub fn restart(&mut self) {
         self.path.truncate(1);
+    }
+
+    /// How many parts of the braces' own object have had a value, or a part of one.
+    pub fn parts_begun(&self) -> usize {
+        self.path[0].1 as usize + usize::from(self.path.len() > 1)
     }
 
     pub(super) fn innermost(&mut self) -> &mut (Subobject, u32) {
@@ -152,7 +159,9 @@ impl Checker<'_> {
     /// Gives a value to the first part that can take it, going into any whose braces are left out.
     pub fn place_value(&mut self, init: &mut Initialization, cursor: &mut Cursor, value: ExprId) {
         let mut part = self.next_subobject(cursor);
+        cursor.list.ends_with_zero = self.folded(value) == Some(0);
         while let Some(outer) = part.filter(|part| !self.takes_whole(part.ty, value)) {
+            cursor.list.elides_braces = true;
             cursor.path.push((outer, 0));
             part = self.current(cursor);
         }

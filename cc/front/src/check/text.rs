@@ -9,6 +9,16 @@ use crate::tree::{Definition, ExprId, ExprKind, Image, Object, ObjectId, Storage
 use crate::types::{Length, Qualifiers, Ty};
 use crate::{Standard, warning};
 
+fn has_gnu_escape(literal: &[u8]) -> bool {
+    let mut bytes = literal.iter();
+    while bytes.any(|&byte| byte == b'\\') {
+        if matches!(bytes.next(), Some(b'e' | b'E')) {
+            return true;
+        }
+    }
+    false
+}
+
 impl Checker<'_> {
     fn unit_type(&mut self, prefix: &[u8]) -> Ty {
         match prefix {
@@ -24,6 +34,9 @@ impl Checker<'_> {
         let mut units = Units::new(self.types.bytes(unit) as usize);
         for token in tokens {
             units.decode(self.names.bytes(token.name));
+            if self.wants(warning::PEDANTIC) && has_gnu_escape(self.names.bytes(token.name)) {
+                self.extension(token.span, "the escape sequence '\\e'");
+            }
             for flaw in units.flaws.drain(..) {
                 match flaw {
                     Flaw::Invalid(message) => self.error(token.span, message),
@@ -67,11 +80,14 @@ impl Checker<'_> {
         }
         let unit = self.unit_type(prefix);
         let mut units = self.decode(tokens, unit);
+        self.report_long_string(units.count(), span);
         units.push(0);
         if units.bytes.len() > self.types.max_size() as usize {
             return self.fail(span, "string literal is larger than this machine's largest object");
         }
-        self.literal_array(unit, units.bytes, span)
+        // As in gcc, this flag changes the type, and the usual rules then do the warning.
+        let is_const = self.wants(warning::WRITE_STRINGS) && self.sink.policy().enables(warning::WRITE_STRINGS);
+        self.literal_array(if is_const { unit.with(Qualifiers::CONST) } else { unit }, units.bytes, span)
     }
 
     fn literal_array(&mut self, unit: Ty, bytes: Vec<u8>, span: Span) -> ExprId {

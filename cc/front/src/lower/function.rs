@@ -72,6 +72,7 @@ fn restrictions(object: &Object, options: &crate::Options) -> zsim_ir::Restricti
     let mut restrictions = options.restrictions.clone();
     for attribute in object.attributes.iter() {
         match attribute {
+            &Attribute::Aligned(bytes) => restrictions.alignment = restrictions.alignment.max(bytes),
             Attribute::Flatten => restrictions.flatten = true,
             Attribute::Optimize(flags) => {
                 for flag in flags {

@@ -29,7 +29,7 @@ impl Emitter<'_, '_> {
 
     fn lower_statement(&mut self, statement: &Stmt) {
         match *statement {
-            Stmt::Empty => {}
+            Stmt::Empty | Stmt::Fallthrough => {}
             Stmt::Expression(expr) => {
                 self.mark_statement(self.unit.exprs[expr].span);
                 self.locate(self.unit.exprs[expr].span);

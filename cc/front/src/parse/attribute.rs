@@ -50,6 +50,7 @@ impl Parser<'_> {
     pub(super) fn attributes(&mut self, attributes: &mut Attributes) -> Parsed<()> {
         while self.at_attribute() {
             if self.eat(TokenKind::LeftBracket) {
+                self.check.requires(crate::Standard::C23, self.previous(), "attributes in '[[ ]]'");
                 self.advance();
                 self.attribute_list(attributes)?;
                 self.expect(TokenKind::RightBracket)?;

@@ -13,8 +13,11 @@ use crate::warning;
 impl Parser<'_> {
     /// external-declaration: function-definition | declaration | `asm` `(` string `)` `;` | `;`
     pub(super) fn external_declaration(&mut self) -> Parsed<()> {
-        while self.eat_keyword(Keyword::Extension) {}
-        if self.eat(TokenKind::Semicolon) || self.pragma_or_assertion()? {
+        if self.eat(TokenKind::Semicolon) {
+            self.check.extension(self.previous(), "an extra ';' outside a function");
+            return Ok(());
+        }
+        if self.pragma_or_assertion()? {
             return Ok(());
         }
         if self.eat_keyword(Keyword::Asm) {
@@ -34,12 +37,17 @@ impl Parser<'_> {
             self.pragma();
             return Ok(true);
         }
+        let token = self.token;
         if !self.eat_keyword(Keyword::StaticAssert) {
             return Ok(false);
         }
+        self.report_keyword(Keyword::StaticAssert, token);
         let (condition, message) = self.parenthesized(|this| {
             Ok((this.conditional()?, if this.eat(TokenKind::Comma) { Some(this.string()?) } else { None }))
         })?;
+        if message.is_none() {
+            self.check.requires(crate::Standard::C23, token.span, "a static assertion without a message");
+        }
         self.check.static_assert(condition, message);
         self.semicolon("a static assertion").map(|()| true)
     }
@@ -51,9 +59,12 @@ impl Parser<'_> {
         let mark = self.check.sizes_mark();
         let mut specifiers = self.specifiers()?;
         if self.eat(TokenKind::Semicolon) {
+            if specifiers.attributes.has(&Attribute::Fallthrough) {
+                statements.push(Stmt::Fallthrough);
+            }
             let kind = self.check.types.kind(specifiers.ty);
             if specifiers.has_type && !matches!(kind, TypeKind::Record(_) | TypeKind::Enum(_) | TypeKind::Error) {
-                self.check.warn(warning::MISSING_DECLARATIONS, specifiers.span, "this declares nothing");
+                self.check.warn(warning::EMPTY_DECLARATION, specifiers.span, "this declares nothing");
             }
             return Ok(());
         }

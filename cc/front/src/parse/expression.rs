@@ -118,6 +118,7 @@ impl Parser<'_> {
         if !self.at(LeftBrace) && !is_static {
             return Ok(Ok(ty));
         }
+        self.check.requires(crate::Standard::C99, start, "a compound literal");
         let (sizes, id) = (self.check.take_sizes(mark), self.check.begin_compound_literal(ty, is_static, start));
         let initializer = self.nested(|this| this.initializer(id))?;
         let literal = self.check.finish_compound_literal(id, initializer, sizes, start.to(self.previous()));
@@ -159,15 +160,11 @@ impl Parser<'_> {
                 let (name, span) = self.name()?;
                 Ok(self.check.label_address(name, at.to(span)))
             }
-            (_, Some(keyword @ (Keyword::Extension | Keyword::Real | Keyword::Imag))) => {
+            (_, Some(Keyword::Extension)) => self.extended(|this| this.nested(Self::cast)),
+            (_, Some(keyword @ (Keyword::Real | Keyword::Imag))) => {
                 self.advance();
                 let operand = self.nested(Self::cast)?;
-                let span = at.to(self.previous());
-                Ok(if keyword == Keyword::Extension {
-                    operand
-                } else {
-                    self.check.part(operand, keyword == Keyword::Imag, span)
-                })
+                Ok(self.check.part(operand, keyword == Keyword::Imag, at.to(self.previous())))
             }
             (_, Some(keyword @ (Keyword::Sizeof | Keyword::Alignof))) => self.measure(keyword == Keyword::Sizeof),
             _ => {
@@ -179,6 +176,7 @@ impl Parser<'_> {
 
     /// (`sizeof` | `_Alignof`) (`(` type-name `)` | unary)
     fn measure(&mut self, is_size: bool) -> Parsed<ExprId> {
+        self.report_keyword(if is_size { Keyword::Sizeof } else { Keyword::Alignof }, self.token);
         let (start, mark) = (self.advance().span, self.check.sizes_mark());
         let operand = self.unevaluated(true, |this| {
             this.nested(

@@ -37,15 +37,20 @@ impl Parser<'_> {
         while !self.at(TokenKind::RightBrace) && !self.is_done() {
             self.nested(|this| this.element(init, &mut cursor, part, is_first))?;
             is_first = false;
+            cursor.list.elements += 1;
             if !self.eat(TokenKind::Comma) {
                 break;
             }
             if self.at(TokenKind::Number) {
                 let taken = self.check.place_numbers(init, &mut cursor, &self.tokens[self.position..]);
                 self.seek(self.position + taken);
+                cursor.list.elements += taken / 2;
             }
         }
-        part.into_iter().for_each(|part| self.check.end_part(init, part));
+        if let Some(part) = part {
+            self.check.end_part(init, part);
+            self.check.report_brace_list(part.ty, &cursor, open);
+        }
         self.close(TokenKind::RightBrace, open).map(drop)
     }
 
@@ -60,6 +65,8 @@ impl Parser<'_> {
         let span = self.token.span;
         let is_designated = self.designation(init, cursor, whole.is_some())?;
         let Some(whole) = whole else { return self.part_initializer(init, None) };
+        cursor.list.has_designator |= is_designated;
+        cursor.list.has_positional |= !is_designated;
         let is_sole = is_first && !is_designated;
         if is_sole && !self.check.has_parts(whole.ty) {
             return self.part_initializer(init, Some(whole));
@@ -89,6 +96,10 @@ impl Parser<'_> {
         if !is_old_style && !self.at(TokenKind::Dot) && !self.at(TokenKind::LeftBracket) {
             return Ok(false);
         }
+        match is_old_style {
+            true => self.check.extension(self.token.span, "a designator of the form 'member:'"),
+            false => self.check.requires(crate::Standard::C99, self.token.span, "a designator"),
+        }
         cursor.restart();
         loop {
             let open = self.token.span;
@@ -105,7 +116,9 @@ impl Parser<'_> {
                 return Err(Stop);
             }
             if is_old_style || !(self.at(TokenKind::Dot) || self.at(TokenKind::LeftBracket)) {
-                self.eat(if is_old_style { TokenKind::Colon } else { TokenKind::Equal });
+                if !self.eat(if is_old_style { TokenKind::Colon } else { TokenKind::Equal }) {
+                    self.check.extension(self.token.span, "a designator without '='");
+                }
                 return Ok(true);
             }
             self.check.descend(cursor);
@@ -115,6 +128,10 @@ impl Parser<'_> {
     /// range: conditional (`...` conditional)?. A single value is both ends.
     pub(super) fn range(&mut self) -> Parsed<[ExprId; 2]> {
         let first = self.conditional()?;
-        Ok([first, if self.eat(TokenKind::Ellipsis) { self.conditional()? } else { first }])
+        if !self.eat(TokenKind::Ellipsis) {
+            return Ok([first, first]);
+        }
+        self.check.extension(self.previous(), "a range of values");
+        Ok([first, self.conditional()?])
     }
 }

@@ -8,6 +8,7 @@ mod declaration;
 mod declarator;
 mod expression;
 mod initializer;
+mod layout;
 mod pragma;
 mod primary;
 mod specifiers;
@@ -57,9 +58,12 @@ pub fn translation_unit<'a>(tokens: &'a [Token], check: Checker<'a>) -> Unit {
         saved_flags: Vec::new(),
         unroll_count: None,
     };
+    if parser.at(TokenKind::End) && !parser.check.sink.has_errors() {
+        parser.check.extension(parser.token.span, "an empty translation unit");
+    }
     while !parser.is_done() {
         let start = parser.position;
-        if parser.external_declaration().is_err() {
+        if parser.extended(Parser::external_declaration).is_err() {
             parser.recover(start);
             parser.eat(TokenKind::RightBrace);
         }
@@ -214,6 +218,29 @@ impl Parser<'_> {
         let result = inner(self);
         self.check.unevaluated -= u32::from(applies);
         result
+    }
+
+    /// `__extension__`* inner
+    fn extended<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let outer = self.check.extensions;
+        while self.eat_keyword(Keyword::Extension) {
+            self.check.extensions = outer + 1;
+        }
+        let result = inner(self);
+        self.check.extensions = outer;
+        result
+    }
+
+    /// Reports a keyword that the edition in force does not have.
+    fn report_keyword(&mut self, keyword: Keyword, token: Token) {
+        if !self.check.wants(crate::warning::PEDANTIC) {
+            return;
+        }
+        let text = self.check.text(token.name);
+        match keyword::first_standard(keyword, &text) {
+            Some(standard) => self.check.requires(standard, token.span, &format!("'{text}'")),
+            None => self.check.extension(token.span, &format!("'{text}'")),
+        }
     }
 
     /// Skips to the end of the statement or declaration that began at `start`, but not past its block's `}`.

@@ -13,7 +13,11 @@ impl Parser<'_> {
     /// primary: identifier | constant | string+ | `(` expression `)` | `(` block `)` | keyword-form
     pub(super) fn primary(&mut self) -> Parsed<ExprId> {
         let token = self.token;
-        match (token.kind, self.keyword()) {
+        let keyword = self.keyword();
+        if let Some(keyword) = keyword {
+            self.report_keyword(keyword, token);
+        }
+        match (token.kind, keyword) {
             (TokenKind::Identifier, None) => self.identifier(),
             (TokenKind::Number, _) => {
                 self.advance();
@@ -54,6 +58,11 @@ impl Parser<'_> {
     fn identifier(&mut self) -> Parsed<ExprId> {
         let (name, span) = self.name()?;
         if self.at(TokenKind::LeftParen) {
+            if self.check.wants(crate::warning::ALLOCA)
+                && matches!(&*self.check.text(name), "alloca" | "__builtin_alloca")
+            {
+                self.check.warn(crate::warning::ALLOCA, span, "use of 'alloca'");
+            }
             let is_declared = self.check.scopes.find(Space::Ordinary, name).is_some();
             if self.check.names_builtin(name, is_declared) {
                 let (arguments, end) = self.arguments()?;

@@ -5,11 +5,11 @@ use zsim_preprocess::{Token, TokenKind};
 
 use super::declarator::Naming;
 use super::{Parsed, Parser};
-use crate::Standard;
 use crate::check::{self, Binding, Space, Specifiers, TagKind};
 use crate::keyword::{Keyword, Word};
 use crate::tree::{Attribute, Attributes};
 use crate::types::{Qualifiers, Ty, TypeKind};
+use crate::{Standard, warning};
 
 /// The type specifiers that have been read.
 #[derive(Default)]
@@ -116,6 +116,17 @@ impl Parser<'_> {
             self.check.error(specifiers.span.to(self.previous()), "invalid combination of type specifiers");
             Ty::ERROR
         });
+        if words.longs == 2 {
+            self.check.requires_c99_under(warning::LONG_LONG, specifiers.span, "'long long'");
+        }
+        if self
+            .check
+            .types
+            .complex_part(ty)
+            .is_some_and(|part| words.complex && (words.count == 1 || self.check.types.is_integer(part)))
+        {
+            self.check.extension(specifiers.span, "a complex type that is not of 'float', 'double' or 'long double'");
+        }
         specifiers.ty = ty.with(specifiers.ty.qualifiers);
         Ok(specifiers)
     }
@@ -146,8 +157,13 @@ impl Parser<'_> {
             return Ok(words.named.is_some());
         };
         let token = self.advance();
+        self.report_keyword(keyword, token);
         match keyword {
             Keyword::Typedef | Keyword::Extern | Keyword::Static | Keyword::Auto | Keyword::Register => {
+                if words.count > 0 || specifiers.ty.qualifiers != Qualifiers::NONE {
+                    let message = "a storage class belongs at the start of a declaration";
+                    self.check.warn_user(warning::OLD_STYLE_DECLARATION, token.span, message);
+                }
                 if specifiers.storage.replace(keyword).is_some() {
                     self.check.error(token.span, "a declaration can have only one storage class");
                 }
@@ -159,7 +175,13 @@ impl Parser<'_> {
             Keyword::Noreturn => specifiers.attributes.push(Attribute::NoReturn, token.span),
             Keyword::Alignas => self.alignment_specifier(&mut specifiers.attributes, token.span)?,
             _ => match qualifier(keyword).filter(|_| keyword != Keyword::Atomic || !self.at(TokenKind::LeftParen)) {
-                Some(qualifier) => specifiers.ty = specifiers.ty.with(qualifier),
+                Some(qualifier) => {
+                    let is_written = self.check.is_written(token.span) && self.check.is_written(specifiers.span);
+                    if specifiers.ty.is(qualifier) && is_written {
+                        self.check.warn(warning::DUPLICATE_SPECIFIER, token.span, "this qualifier is repeated");
+                    }
+                    specifiers.ty = specifiers.ty.with(qualifier);
+                }
                 None => self.type_specifier(keyword, token, words)?,
             },
         }

@@ -6,15 +6,16 @@ use zsim_preprocess::TokenKind;
 use super::{Parsed, Parser};
 use crate::keyword::Keyword;
 use crate::tree::{Attribute, Attributes, ExprId, Loop, Stmt};
-use crate::warning;
+use crate::{Standard, warning};
 
 impl Parser<'_> {
     /// `{` (declaration | statement)* `}`, in a scope that the caller has opened.
     pub(super) fn block_items(&mut self, statements: &mut Vec<Stmt>, yields: bool) -> Parsed<()> {
         let open = self.expect(TokenKind::LeftBrace)?;
+        let mut follows_statement = false;
         while !self.at(TokenKind::RightBrace) && !self.is_done() {
             let start = self.position;
-            if self.block_item(statements, yields).is_err() {
+            if self.block_item(statements, yields, &mut follows_statement).is_err() {
                 self.recover(start);
                 if self.at(TokenKind::End) {
                     return Err(super::Stop);
@@ -24,12 +25,24 @@ impl Parser<'_> {
         self.close(TokenKind::RightBrace, open).map(drop)
     }
 
-    fn block_item(&mut self, statements: &mut Vec<Stmt>, yields: bool) -> Parsed<()> {
+    fn block_item(&mut self, statements: &mut Vec<Stmt>, yields: bool, follows_statement: &mut bool) -> Parsed<()> {
+        let (count, start) = (statements.len(), self.position);
+        let may_fall_through =
+            self.check.is_in_case() && matches!(self.keyword(), Some(Keyword::Case | Keyword::Default));
         let is_labelled = self.labels(statements)?;
-        if (is_labelled && self.at(TokenKind::RightBrace)) || self.pragma_or_assertion()? {
+        if may_fall_through {
+            self.report_fallthrough(&statements[..count], start);
+        }
+        if is_labelled && self.at(TokenKind::RightBrace) {
+            self.check.requires(Standard::C23, self.previous(), "a label at the end of a block");
             return Ok(());
         }
+        if self.pragma_or_assertion()? {
+            return Ok(());
+        }
+        let first = self.token;
         if self.eat_keyword(Keyword::Label) {
+            self.report_keyword(Keyword::Label, first);
             loop {
                 let (name, span) = self.name()?;
                 self.check.declare_local_label(name, span);
@@ -39,21 +52,30 @@ impl Parser<'_> {
             }
         }
         if self.at_declaration() {
-            return self.declaration(statements);
+            // `__attribute__((fallthrough));` is read as a declaration, but is a statement.
+            let is_statement = self.tokens[self.after_gnu_attributes(self.position)].kind == TokenKind::Semicolon;
+            if is_labelled && !is_statement {
+                self.check.requires(Standard::C23, first.span, "a label before a declaration");
+            }
+            if !is_statement && std::mem::take(follows_statement) && self.keyword() != Some(Keyword::Extension) {
+                self.check.requires_c99_under(
+                    warning::DECLARATION_AFTER_STATEMENT,
+                    first.span,
+                    "a declaration after a statement",
+                );
+            }
+            return self.extended(|this| this.declaration(statements));
         }
+        *follows_statement = true;
         statements.push(self.unlabelled_statement(yields)?);
         Ok(())
     }
 
-    /// Skips any `__extension__` before a declaration, and says whether one begins here.
-    fn at_declaration(&mut self) -> bool {
+    /// Whether a declaration begins here, perhaps after `__extension__`.
+    fn at_declaration(&self) -> bool {
         let skipped = (0..).take_while(|&ahead| self.keyword_of(self.peek(ahead)) == Some(Keyword::Extension)).count();
         let first = self.tokens[self.after_standard_attributes(self.position + skipped)];
-        let found = self.begins_declaration(first) || self.at_unknown_type();
-        if found {
-            self.seek(self.position + skipped);
-        }
-        found
+        self.begins_declaration(first) || self.at_unknown_type()
     }
 
     /// (identifier `:` attributes? | `case` range `:` | `default` `:`)*. Says whether there were any.
@@ -95,6 +117,7 @@ impl Parser<'_> {
         if !self.check.is_in_function() {
             return self.stop(start, "a statement expression is allowed only in a function");
         }
+        self.check.extension(start, "a statement expression");
         let (outer, mut statements) = (self.check.begin_statement_expression(start), Vec::new());
         self.check.scopes.open();
         let result = self.block_items(&mut statements, true);
@@ -123,13 +146,17 @@ impl Parser<'_> {
 
     /// If it `yields`, an expression that ends its block is the value of a statement expression.
     fn unlabelled_statement(&mut self, yields: bool) -> Parsed<Stmt> {
-        self.attributes(&mut Attributes::default())?;
+        let mut attributes = Attributes::default();
+        self.attributes(&mut attributes)?;
         let span = self.token.span;
         match (self.token.kind, self.keyword()) {
             (TokenKind::LeftBrace, _) => {
                 self.nested(|this| this.scoped(|this, statements| this.block_items(statements, false)))
             }
-            (TokenKind::Semicolon, _) => self.semicolon("a statement").map(|()| Stmt::Empty),
+            (TokenKind::Semicolon, _) => {
+                self.advance();
+                Ok(if attributes.has(&Attribute::Fallthrough) { Stmt::Fallthrough } else { Stmt::Empty })
+            }
             (_, Some(Keyword::If)) => self.if_chain(),
             (_, Some(Keyword::While)) => {
                 self.advance();
@@ -172,21 +199,39 @@ impl Parser<'_> {
 
     /// `if` `(` expression `)` statement (`else` statement)?
     fn if_chain(&mut self) -> Parsed<Stmt> {
-        let (mut arms, mut is_decided) = (Vec::new(), false);
-        while self.eat_keyword(Keyword::If) {
+        let (mut arms, mut is_decided, mut then) = (Vec::new(), false, 0..0);
+        while self.keyword() == Some(Keyword::If) {
+            let guard = self.advance().span;
             let condition = self.controlling_condition()?;
+            self.check.report_repeated_condition(condition, &arms);
             let known = self.check.folded_integer(condition);
             let is_empty = self.at(TokenKind::Semicolon) && !self.token.has_space_before();
-            arms.push((condition, self.unevaluated(is_decided || known == Some(0), Self::body)?));
+            let start = self.position;
+            let body = self.unevaluated(is_decided || known == Some(0), Self::body)?;
+            let holds_else = matches!(&body, Stmt::If(inner, otherwise) if inner.len() > 1 || otherwise.is_some());
+            arms.push((condition, body));
+            then = start..self.position;
             is_decided |= known == Some(1);
             if !self.eat_keyword(Keyword::Else) {
                 if is_empty {
                     self.check.warn(warning::EMPTY_BODY, self.previous(), "'if' statement has an empty body");
                 }
+                if holds_else {
+                    self.check.warn_user(
+                        warning::DANGLING_ELSE,
+                        guard,
+                        "add braces, to show which 'if' the 'else' belongs to",
+                    );
+                }
+                self.report_misleading_indentation(guard, start);
                 return Ok(Stmt::If(arms, None));
             }
         }
-        Ok(Stmt::If(arms, Some(Box::new(self.unevaluated(is_decided, Self::body)?))))
+        let (guard, start) = (self.previous(), self.position);
+        let otherwise = self.unevaluated(is_decided, Self::body)?;
+        self.report_misleading_indentation(guard, start);
+        self.report_identical_branches(guard, then, start..self.position);
+        Ok(Stmt::If(arms, Some(Box::new(otherwise))))
     }
 
     fn loop_body(&mut self, condition: Option<ExprId>, step: Option<ExprId>, span: Span) -> Parsed<Loop> {
@@ -194,6 +239,9 @@ impl Parser<'_> {
         let (count, mark, start) = (self.unroll_count.take(), self.check.loop_mark(), self.position);
         let body = self.body();
         self.check.end_loop();
+        if condition.is_some() || step.is_some() {
+            self.report_misleading_indentation(span, start);
+        }
         let unroll = self.check.unrolling(count, mark, next, self.position - start);
         Ok(Loop { condition, tests_first: true, body: body?, step, next, exit, unroll, span })
     }
@@ -219,7 +267,8 @@ impl Parser<'_> {
         let span = self.advance().span;
         let (condition, step) = self.parenthesized(|this| {
             if this.at_declaration() {
-                this.declaration(statements)?;
+                this.check.requires(Standard::C99, this.token.span, "a declaration in 'for'");
+                this.extended(|this| this.declaration(statements))?;
             } else {
                 let start = this.expression_before(TokenKind::Semicolon)?;
                 statements.extend(start.map(|start| Stmt::Expression(this.check.discarded(start))));

@@ -5,7 +5,6 @@ use zsim_preprocess::TokenKind;
 use super::declarator::Naming;
 use super::{Parsed, Parser};
 use crate::check::{Declarator, Space, TagKind};
-use crate::keyword::Keyword;
 use crate::tree::Attributes;
 use crate::types::{MemberSpec, Ty};
 use crate::warning;
@@ -66,7 +65,11 @@ impl Parser<'_> {
             self.check.note_availability(&attributes, span);
             let value = if self.eat(TokenKind::Equal) { Some(self.conditional()?) } else { None };
             self.check.declare_enumerator(ty, name, value, span);
-            if !self.eat(TokenKind::Comma) || self.at(TokenKind::RightBrace) {
+            if !self.eat(TokenKind::Comma) {
+                return Ok(());
+            }
+            if self.at(TokenKind::RightBrace) {
+                self.check.requires(crate::Standard::C99, self.previous(), "a comma after the last enumerator");
                 return Ok(());
             }
         }
@@ -76,7 +79,7 @@ impl Parser<'_> {
         let mut members = Vec::new();
         while !self.at(TokenKind::RightBrace) && !self.is_done() {
             let start = self.position;
-            if self.member_declaration(&mut members).is_err() {
+            if self.extended(|this| this.member_declaration(&mut members)).is_err() {
                 self.recover(start);
             }
         }
@@ -85,8 +88,11 @@ impl Parser<'_> {
 
     /// specifiers (declarator? (`:` conditional)? attributes?), separated by commas, `;`
     fn member_declaration(&mut self, members: &mut Vec<MemberSpec>) -> Parsed<()> {
-        while self.eat_keyword(Keyword::Extension) {}
-        if self.eat(TokenKind::Semicolon) || self.pragma_or_assertion()? {
+        if self.eat(TokenKind::Semicolon) {
+            self.check.extension(self.previous(), "an extra ';' among members");
+            return Ok(());
+        }
+        if self.pragma_or_assertion()? {
             return Ok(());
         }
         let specifiers = self.type_specifiers()?;
@@ -101,7 +107,7 @@ impl Parser<'_> {
                     None,
                 ));
             } else if !types.is_error(specifiers.ty) {
-                self.check.warn(warning::MISSING_DECLARATIONS, specifiers.span, "this declares no member");
+                self.check.warn(warning::EMPTY_DECLARATION, specifiers.span, "this declares no member");
             }
             return Ok(());
         }
@@ -113,7 +119,11 @@ impl Parser<'_> {
             members.push(self.check.declare_member(&specifiers, &declarator, width));
             if !self.eat(TokenKind::Comma) {
                 // gcc lets the last member go without its `;`.
-                return if self.at(TokenKind::RightBrace) { Ok(()) } else { self.semicolon("a member") };
+                if self.at(TokenKind::RightBrace) {
+                    self.check.extension(self.token.span, "a last member without its ';'");
+                    return Ok(());
+                }
+                return self.semicolon("a member");
             }
         }
     }

@@ -2,9 +2,10 @@
 
 use zsim_diag::Span;
 use zsim_ir::{Bits, Op, Wrap};
+use zsim_preprocess::TokenKind;
 
 use super::{ExprId, Initializer, LabelId, ObjectId, Stmt};
-use crate::types::{BitField, Ty};
+use crate::types::{BitField, EnumId, Ty};
 
 #[derive(Debug)]
 pub struct Expr {
@@ -16,6 +17,18 @@ pub struct Expr {
     pub has_effects: bool,
     pub is_lvalue: bool,
     pub is_parenthesized: bool,
+    pub written: Written,
+}
+
+/// How the program spelt an expression, where folding and conversions hide that. Only warnings read it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Written {
+    Otherwise,
+    Unary(TokenKind),
+    Binary(TokenKind),
+    Enumerator(EnumId),
+    /// `sizeof` of this expression.
+    SizeOf(ExprId),
 }
 
 /// A truth value has type `_Bool`. C's `int` result of a comparison is a `ZExt` of one.

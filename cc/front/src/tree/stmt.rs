@@ -9,6 +9,8 @@ use super::{CleanupId, ExprId, Initializer, LabelId, ObjectId};
 #[derive(Debug)]
 pub enum Stmt {
     Empty,
+    /// An empty statement with the attribute `fallthrough`.
+    Fallthrough,
     Expression(ExprId),
     /// The value of the statement expression that it ends.
     Yield(ExprId),
@@ -100,6 +102,8 @@ pub enum CleanupAction {
     Call(ExprId),
     /// Does nothing. It marks a statement expression, which no jump may enter.
     Fence,
+    /// Does nothing. It marks the scope of a variable with an initialiser, for `-Wjump-misses-init`.
+    Initialized,
 }
 
 #[derive(Debug)]

@@ -4,6 +4,7 @@ mod diagnostics;
 mod limits;
 mod lowering;
 mod mutations;
+mod warnings;
 
 use zsim_diag::{Policy, Report, Sink};
 use zsim_front::Options;

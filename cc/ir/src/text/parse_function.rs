@@ -270,6 +270,8 @@ fn restriction(lexer: &mut Lexer<'_>, restrictions: &mut Restrictions) -> Parsed
     }
     if lexer.eat_word("no_builtin") {
         restrictions.disabled_builtins.push(lexer.string()?.into());
+    } else if lexer.eat_word("aligned") {
+        restrictions.alignment = lexer.number()?;
     } else if lexer.eat_word("skips") {
         restrictions.skipped_passes.push(lexer.string()?.into());
     } else if lexer.eat_word("requests") {

@@ -374,6 +374,9 @@ fn write_restrictions(out: &mut String, mut restrictions: Restrictions) -> fmt::
     for name in &restrictions.disabled_builtins {
         write!(out, " no_builtin {}", quoted(name))?;
     }
+    if restrictions.alignment > 0 {
+        write!(out, " aligned {}", restrictions.alignment)?;
+    }
     for pass in &restrictions.skipped_passes {
         write!(out, " skips {}", quoted(pass))?;
     }

@@ -140,7 +140,7 @@ int putchar_unlocked(int) __attribute__((alias("putchar")));
 int puts(const char *text) {
     size_t size = strlen(text);
     if (!write_whole(stdout, text, size) || fputc('\n', stdout) == EOF) return EOF;
-    return size < INT_MAX ? (int)size + 1 : INT_MAX;
+    return size + 1u <= INT_MAX ? (int)size + 1 : INT_MAX;
 }
 
 static int flush_all(void) {

@@ -1,7 +1,7 @@
 //! Warnings about declarations that nothing uses.
 
-use super::scope::Entry;
-use super::{Binding, Checker};
+use crate::check::scope::Entry;
+use crate::check::{Binding, Checker};
 use crate::tree::{Attribute, Linkage, Object, ObjectId};
 use crate::types::Qualifiers;
 use crate::warning;
@@ -21,8 +21,12 @@ impl Checker<'_> {
     }
 
     /// After an error, a use may have been skipped.
-    pub(super) fn report_unused_locals(&mut self, entries: &[Entry], params: &[ObjectId]) {
+    pub fn report_unused_locals(&mut self, entries: &[Entry], params: &[ObjectId]) {
         for entry in entries {
+            if matches!(entry.binding, Binding::Typedef(_)) && self.watch.unused_typedefs.remove(&entry.span) {
+                let message = format!("unused typedef '{}'", self.text(entry.name));
+                self.warn_user(warning::UNUSED_LOCAL_TYPEDEFS, entry.span, message);
+            }
             let Binding::Object(id) = entry.binding else { continue };
             let object = &self.objects[id];
             if object.mentions > object.assignments
@@ -35,6 +39,9 @@ impl Checker<'_> {
             let name = &object.name;
             let (kind, message) = match (params.contains(&id), object.mentions) {
                 (true, 0) => (warning::UNUSED_PARAMETER, format!("unused parameter '{name}'")),
+                (true, _) if !object.ty.is_volatile() => {
+                    (warning::UNUSED_BUT_SET_PARAMETER, format!("parameter '{name}' is set but not used"))
+                }
                 (false, 0) => (warning::UNUSED_VARIABLE, format!("unused variable '{name}'")),
                 (false, _) if object.is_automatic() && !object.ty.is_volatile() => {
                     (warning::UNUSED_BUT_SET, format!("variable '{name}' is set but not used"))
@@ -45,7 +52,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn report_unused_definitions(&mut self) {
+    pub fn report_unused_definitions(&mut self) {
         for index in 0..self.definitions.len() {
             let object = &self.objects[self.definitions[index]];
             if object.mentions > 0
@@ -58,8 +65,13 @@ impl Checker<'_> {
             }
             if self.types.is_function(object.ty) {
                 self.warn(warning::UNUSED_FUNCTION, object.span, format!("unused function '{}'", object.name));
-            } else if !object.ty.is(Qualifiers::CONST) && !object.ty.is_volatile() {
-                self.warn(warning::UNUSED_VARIABLE, object.span, format!("unused variable '{}'", object.name));
+            } else if !object.ty.is_volatile() && !object.is_constexpr {
+                let kind = match (object.ty.is(Qualifiers::CONST), self.sources.included_at(object.span)) {
+                    (false, _) => warning::UNUSED_VARIABLE,
+                    (true, None) => warning::UNUSED_CONSTANT,
+                    (true, Some(_)) => warning::UNUSED_HEADER_CONSTANT,
+                };
+                self.warn(kind, object.span, format!("unused variable '{}'", object.name));
             }
         }
     }
