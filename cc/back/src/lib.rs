@@ -23,6 +23,7 @@ mod pipeline;
 mod program;
 mod schedule;
 mod ssa;
+pub mod standalone;
 mod tidy;
 mod timing;
 

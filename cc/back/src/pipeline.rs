@@ -2,9 +2,10 @@
 
 use zsim_ir::debug::Loc;
 use zsim_ir::pass::Observer;
-use zsim_mir::{Block, Function, Opcode};
+use zsim_mir::{Block, Function, Opcode, RegisterStage};
 
-use crate::check::Phase;
+use crate::allocate::Allocation;
+use crate::check::{Phase, Verdict};
 use crate::context::Context;
 use crate::debug::bindings::{Bindings, is_bind};
 use crate::debug::claims::Claims;
@@ -18,6 +19,8 @@ pub const PASSES: &[&str] = &[
     "tail-calls",
     "calls",
     "share",
+    "constraints",
+    "predicates",
     "early-schedule",
     "allocate",
     "tidy",
@@ -28,6 +31,7 @@ pub const PASSES: &[&str] = &[
     "steps",
     "fuse-steps",
     "merge-tails",
+    "straighten",
     "guards",
     "copy-tails",
     "schedule",
@@ -52,26 +56,45 @@ struct Runner<'a> {
     frame: Option<Frame>,
     /// The code before allocation, if the checker will need it.
     original: Option<check::Virtual>,
-    /// While the checker can follow the code.
-    phase: Option<Phase>,
+    progress: Progress,
 }
 
-impl Runner<'_> {
-    fn always(&mut self, pass: &str, run: impl FnOnce(&mut Function, &Flow)) {
-        run(&mut self.function, &self.flow);
-        self.finish(pass);
+/// How far the passes have come, which says how the code is checked.
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    Virtual,
+    Allocated(Phase),
+    /// It has nothing more to get. The late passes only make it faster or smaller.
+    Finished,
+}
+
+impl<'a> Runner<'a> {
+    fn new(context: &'a Context, function: Function, observer: &'a dyn Observer, progress: Progress) -> Runner<'a> {
+        let (name, flow) = (&context.module.symbols[function.symbol].name, Flow::new(&function));
+        Runner { context, observer, name, function, flow, frame: None, original: None, progress }
     }
 
-    fn optional(&mut self, pass: &str, run: impl FnOnce(&mut Function, &Flow)) {
-        if self.context.may_run(pass, self.function.symbol) && self.observer.enabled(pass, self.name) {
+    fn always(&mut self, pass: &str, run: impl FnOnce(&mut Function, &Flow)) {
+        let needs_old_code = self.observer.verify() && self.progress == Progress::Finished;
+        let before = if needs_old_code { Some(self.function.clone()) } else { None };
+        run(&mut self.function, &self.flow);
+        self.finish(pass, before);
+    }
+
+    /// Returns whether the pass has run.
+    fn optional(&mut self, pass: &str, run: impl FnOnce(&mut Function, &Flow)) -> bool {
+        let is_enabled = self.context.may_run(pass, self.function.symbol) && self.observer.enabled(pass, self.name);
+        if is_enabled {
             self.always(pass, run);
         }
+        is_enabled
     }
 
-    fn finish(&self, pass: &str) {
+    /// Shows the observer the code after a pass, and checks it if asked to. A late pass gives the code `before` it.
+    fn finish(&self, pass: &str, before: Option<Function>) {
         self.observer.after(pass, self.name, &|| self.text());
         if self.observer.verify()
-            && let Some(Err(fault)) = self.prove()
+            && let Err(fault) = self.check(before)
         {
             panic!("after `{pass}` on `{}`: {fault}\n{}", self.name, self.text());
         }
@@ -81,10 +104,41 @@ impl Runner<'_> {
         self.function.to_text(self.context.machine, self.context.module)
     }
 
-    /// `None` while the checker cannot follow the code.
+    fn check(&self, before: Option<Function>) -> Verdict {
+        let Runner { context, function, flow, .. } = self;
+        let stage = if self.progress == Progress::Virtual { RegisterStage::Virtual } else { RegisterStage::Allocated };
+        zsim_mir::verify(function, context.machine, stage).map_err(|report| report.to_string())?;
+        match (self.progress, &self.original, before) {
+            (Progress::Virtual, Some(original), _) => check::flags_and_order(context, function, flow, original),
+            (Progress::Allocated(phase), Some(original), _) => {
+                check::allocated(context, function, flow, (phase, self.frame.as_ref()), original)
+            }
+            (Progress::Finished, _, Some(before)) => check::late_pass(context, before, function),
+            _ => Ok(()),
+        }
+    }
+
+    /// What the registers hold once the code has its steps.
     fn prove(&self) -> Option<Result<check::Proof<'_>, String>> {
-        let progress = (self.phase?, self.frame.as_ref());
-        Some(check::run(self.context, &self.function, &self.flow, progress, self.original.as_ref()?))
+        let progress = (Phase::Stepped, self.frame.as_ref());
+        Some(check::prove(self.context, &self.function, &self.flow, progress, self.original.as_ref()?))
+    }
+
+    /// The late passes that work on jumps. Each may leave blocks for `straighten` to clear away.
+    fn shorten_paths(&mut self) {
+        let context = self.context;
+        let straighten = |function: &mut Function, _: &Flow| branches::straighten::run(context, function);
+        self.optional("merge-tails", branches::merge_tails::into_joins);
+        self.always("straighten", straighten);
+        if self.optional("guards", |function, _| branches::guards::run(context, function)) {
+            self.always("straighten", straighten);
+        }
+        if self.optional("merge-tails", |function, _| branches::merge_tails::run(context, function)) {
+            self.always("straighten", straighten);
+        }
+        if !context.prefers_size() {
+            self.optional("copy-tails", |function, _| branches::copy_tails::run(context, function));
+        }
     }
 
     /// First lends the cursor to the allocator, if it looks idle, and starts again if the result needs it.
@@ -94,20 +148,20 @@ impl Runner<'_> {
             ssa::assembly::keep_off_frame_register(self.context, &self.function)?;
         }
         let backup = (!needs.cursor).then(|| self.function.clone());
-        let is_done = allocate::run(self.context, &mut self.function, &self.flow, needs)?;
-        if let Some(backup) = backup.filter(|_| !is_done) {
-            (self.function, needs.cursor) = (backup, true);
+        if allocate::run(self.context, &mut self.function, &self.flow, needs)? == Allocation::NeedsCursor {
+            self.function = backup.expect("only a cursor that was lent can be missed");
+            needs.cursor = true;
             allocate::run(self.context, &mut self.function, &self.flow, needs)?;
         }
-        self.phase = Some(Phase::Allocated);
-        self.finish("allocate");
+        self.progress = Progress::Allocated(Phase::Allocated);
+        self.finish("allocate", None);
         Ok(needs)
     }
 
     fn build_frame(&mut self, needs: Needs) -> Result<(), Failure> {
         self.frame = Some(frame::run(self.context, &mut self.function, &mut self.flow, needs)?);
-        self.phase = Some(Phase::Framed);
-        self.finish("frame");
+        self.progress = Progress::Allocated(Phase::Framed);
+        self.finish("frame", None);
         Ok(())
     }
 
@@ -132,22 +186,29 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     function.blocks.values_mut().for_each(|block| block.insts.retain(|inst| !is_bind(inst)));
     let allocates_at_run_time = flow::all_insts(&function).any(|inst| matches!(inst.opcode, Opcode::Alloca { .. }));
     flow::split_joining_edges(&mut function);
-    if context.may_run("tail-calls", function.symbol) && observer.enabled("tail-calls", name) {
+    // It changes the flow of control, so it runs before that is analysed.
+    let makes_tail_calls = context.may_run("tail-calls", function.symbol) && observer.enabled("tail-calls", name);
+    if makes_tail_calls {
         ssa::tail_calls::run(context, &mut function);
-        observer.after("tail-calls", name, &|| function.to_text(context.machine, context.module));
     }
-    let flow = Flow::new(&function);
-    let mut run = Runner { context, observer, name, function, flow, frame: None, original: None, phase: None };
+    let mut run = Runner::new(context, function, observer, Progress::Virtual);
+    if makes_tail_calls {
+        run.finish("tail-calls", None);
+    }
     run.always("calls", |function, flow| {
         ssa::calls::run(context, function);
         ssa::stack::run(context, function);
         ssa::simplify::run(context, function, &flow.cfg);
     });
     run.optional("share", |function, flow| ssa::share::run(context, function, flow));
-    ssa::constraints::run(context, &mut run.function)?;
-    run.optional("early-schedule", |function, flow| schedule::early::run(context, function, flow));
+    run.always("constraints", |function, _| ssa::constraints::run(context, function));
 
-    run.original = (observer.verify() || bindings.is_some()).then(|| check::Virtual::new(&mut run.function, &run.flow));
+    if observer.verify() || bindings.is_some() {
+        run.original = Some(check::Virtual::new(context, &mut run.function, &run.flow));
+    }
+    ssa::predicates::run(context, &mut run.function)?;
+    run.finish("predicates", None);
+    run.optional("early-schedule", |function, flow| schedule::early::run(context, function, flow));
     let needs = run.allocate()?;
     run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::BeforeFrame));
     if !context.prefers_size() {
@@ -156,35 +217,32 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     run.optional("forward", |function, _| forward::run(context, function));
     run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::BeforeFrame));
     run.build_frame(needs)?;
-    run.phase = Some(Phase::Offset);
+    run.progress = Progress::Allocated(Phase::Offset);
     run.always("offsets", |function, flow| address::offsets::run(context, function, flow));
-    run.phase = Some(Phase::Stepped);
+    run.progress = Progress::Allocated(Phase::Stepped);
     run.always("steps", |function, flow| address::steps::run(context, function, flow));
     run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::AfterFrame));
     let mut claims = match bindings {
         Some(bindings) => run.locate_variables(&bindings)?,
         None => None,
     };
-    run.phase = None;
-    run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
 
-    run.optional("merge-tails", branches::merge_tails::into_joins);
-    branches::straighten::run(context, &mut run.function);
-    run.optional("guards", |function, _| {
-        branches::guards::run(context, function);
-        branches::straighten::run(context, function);
-    });
-    run.optional("merge-tails", |function, _| {
-        branches::merge_tails::run(context, function);
-        branches::straighten::run(context, function);
-    });
-    if !context.prefers_size() {
-        run.optional("copy-tails", |function, _| branches::copy_tails::run(context, function));
-    }
+    run.progress = Progress::Finished;
+    run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
+    run.shorten_paths();
     let layout = branches::layout::order(context, &run.function);
     claims.iter_mut().for_each(|claims| claims.number(&mut run.function));
     run.optional("schedule", |function, _| schedule::late::run(context, function, &layout));
     claims.iter_mut().for_each(|claims| claims.follow_schedule(&run.function));
     let frame = run.frame.expect("the frame has been built");
     Ok(Finished { function: run.function, frame, allocates_at_run_time, layout, claims: claims.unwrap_or_default() })
+}
+
+/// Runs the late passes alone, on code that is finished already.
+pub fn run_late_passes(context: &Context, function: Function, observer: &dyn Observer) {
+    let mut run = Runner::new(context, function, observer, Progress::Finished);
+    run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
+    run.shorten_paths();
+    let layout = branches::layout::order(context, &run.function);
+    run.optional("schedule", |function, _| schedule::late::run(context, function, &layout));
 }

@@ -1,6 +1,6 @@
 //! A function of machine instructions.
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use smallvec::SmallVec;
 use zsim_ir::analysis::Graph;
 use zsim_ir::debug::Variable;
@@ -87,6 +87,17 @@ impl Function {
     pub fn add_reg(&mut self, file: File) -> Reg {
         self.files.push(file);
         Reg::from_index(self.files.len() - 1)
+    }
+
+    pub fn virtual_regs(&self) -> impl Iterator<Item = Reg> + use<> {
+        (0..self.files.len()).map(Reg::from_index)
+    }
+
+    /// A table with the same entry for every virtual register, and for any that is added later.
+    pub fn reg_table<T: Clone>(&self, entry: T) -> SecondaryMap<Reg, T> {
+        let mut table = SecondaryMap::with_default(entry);
+        table.resize(self.files.len());
+        table
     }
 
     pub fn file(&self, reg: Reg) -> File {

@@ -158,6 +158,25 @@ pub enum Imm {
     Pool(i32),
 }
 
+impl Opcode {
+    pub fn is_terminator(&self) -> bool {
+        use Opcode::*;
+        matches!(self, Jump | IndirectJump { .. } | Return | TailCall | Halt | Unreachable)
+    }
+
+    /// Whether it is arithmetic, a move or an access: one machine instruction that can take a guard and run in any bank.
+    pub fn is_ordinary(&self) -> bool {
+        matches!(self, Opcode::Form(_) | Opcode::Copy | Opcode::Constant | Opcode::Load(_) | Opcode::Store(_))
+    }
+}
+
+impl RegOperand {
+    /// Whether it has yet to be given a register.
+    pub fn is_virtual(&self) -> bool {
+        self.write.or(self.read).is_some_and(Reg::is_virtual)
+    }
+}
+
 impl Imm {
     /// The same number or address, `bytes` further on. A label cannot move.
     pub fn plus(self, bytes: i32) -> Option<Imm> {
@@ -230,6 +249,11 @@ impl Operand {
         }
     }
 
+    /// The register that it writes, or else the one that it reads.
+    pub fn reg(&self) -> Option<Reg> {
+        self.written_reg().or(self.read_reg())
+    }
+
     pub fn read_reg(&self) -> Option<Reg> {
         self.as_reg()?.read
     }
@@ -263,6 +287,34 @@ impl Inst {
 
     pub fn writes(&self) -> impl Iterator<Item = Reg> {
         self.operands.iter().filter_map(Operand::written_reg)
+    }
+
+    pub fn virtual_reads(&self) -> impl Iterator<Item = Reg> {
+        self.reads().filter(|reg| reg.is_virtual())
+    }
+
+    pub fn virtual_writes(&self) -> impl Iterator<Item = Reg> {
+        self.writes().filter(|reg| reg.is_virtual())
+    }
+
+    /// Each virtual register that it overwrites, with the one that takes its place.
+    pub fn ties(&self) -> impl Iterator<Item = (Reg, Reg)> {
+        self.reg_operands().filter_map(|operand| operand.read.zip(operand.write)).filter(|(old, _)| old.is_virtual())
+    }
+
+    pub fn reg_operands(&self) -> impl DoubleEndedIterator<Item = &RegOperand> {
+        self.operands.iter().filter_map(Operand::as_reg)
+    }
+
+    /// Every register that an operand reads or writes.
+    pub fn operand_regs_mut(&mut self) -> impl Iterator<Item = &mut Reg> {
+        let operands = self.operands.iter_mut().filter_map(Operand::as_reg_mut);
+        operands.flat_map(|operand| [&mut operand.read, &mut operand.write]).flatten()
+    }
+
+    /// Whether it is a copy without a guard.
+    pub fn is_plain_copy(&self) -> bool {
+        self.opcode == Opcode::Copy && self.guard.is_none()
     }
 
     pub fn reads_mut(&mut self) -> impl Iterator<Item = &mut Reg> {

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::num::NonZeroU32;
 
+use cranelift_entity::EntityRef;
 use zsim_isa::{File, Register, TimedRegister};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -29,6 +30,17 @@ impl Reg {
     pub fn physical(self) -> Register {
         debug_assert!(!self.is_virtual());
         Register::new(File::ALL[(self.0.get() >> 8 & 7) as usize], self.0.get() as u8)
+    }
+}
+
+/// Only a virtual register can index a table.
+impl EntityRef for Reg {
+    fn new(index: usize) -> Reg {
+        Reg::from_index(index)
+    }
+
+    fn index(self) -> usize {
+        Reg::index(self)
     }
 }
 

@@ -60,6 +60,11 @@ impl Job<'_> {
         self.observe(LEGALISE, &legal, observer);
         let selected = select::run(self, &legal)?;
         observer.after(SELECT, self.name(), &|| selected.to_text(self.target.machine, self.module));
+        if observer.verify()
+            && let Err(error) = zsim_mir::verify(&selected, self.target.machine, zsim_mir::RegisterStage::Virtual)
+        {
+            panic!("after `{SELECT}` on `{}`: {error}", self.name());
+        }
         Ok(selected)
     }
 

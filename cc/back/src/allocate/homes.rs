@@ -1,198 +1,252 @@
 //! Gives each home a place: a near register that is idle all the while, a far register, or a stack slot.
 //!
-//! The busiest homes choose first.
+//! After `assign`, the only virtual registers left are homes, and the code shows how much each is really used. The
+//! busiest choose first. Each takes the cheapest register that is free throughout its live range, unless the stack
+//! would cost less.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use cranelift_entity::SecondaryMap;
 use zsim_isa::{File, Register};
 use zsim_mir::{Function, Opcode, Reg, Slot, SlotData, SlotRole, whole_register};
 
-use super::liveness::{Liveness, Spans};
-use super::near::{self, Mask, Registers, bit};
+use super::liveness::Liveness;
+use super::near::{NearRegisters, NearSet};
+use super::paid_registers;
 use super::plan::STACK_ACCESS;
+use super::position::{ByPosition, LiveRange, Position};
 use crate::context::Context;
-use crate::flow::{Flow, all_insts, all_insts_mut};
+use crate::flow::{Flow, all_insts_mut};
 use crate::frame::Needs;
 use crate::live::{Live, Stage};
 use crate::regset::{RegSet, ones};
 
-/// How often a home is moved to or from, and how often it is another instruction's operand.
+/// A move between files has a longer latency than one within a file, which is sometimes felt.
+const MOVE_BETWEEN_FILES: f32 = 1.3;
+
+/// Added to each use's frequency, so that uses in code that never runs still count.
+const LEAST_FREQUENCY: f32 = 1e-9;
+
+/// How often a home is used.
 #[derive(Clone, Copy, Default)]
 struct Traffic {
+    /// By a move to or from it, which could as well name a register of another file.
     moves: f32,
+    /// As an operand of any other instruction.
     operands: f32,
 }
 
-/// A set of near registers and of the first 128 far ones.
+impl Traffic {
+    fn total(self) -> f32 {
+        self.moves + self.operands
+    }
+}
+
+/// A set of the registers that can be homes. It is less than half the size of a `RegSet`, and there is one for every
+/// position.
 #[derive(Clone, Copy, Default)]
-struct Places {
-    near: Mask,
-    far: Mask,
+struct HomeSet {
+    near: NearSet,
+    /// A bit for each of the first 128 registers after bank 0.
+    far: u128,
 }
 
 /// Rewrites the homes that get registers, and returns the stack slot of each of the rest.
-pub fn assign(
+pub fn place(
     context: &Context,
     function: &mut Function,
     flow: &Flow,
-    registers: &Registers,
+    registers: &NearRegisters,
     needs: Needs,
-) -> Vec<Option<Slot>> {
-    let mut homes = weigh(function);
+) -> SecondaryMap<Reg, Option<Slot>> {
+    let mut homes = measure_traffic(function);
     if homes.is_empty() {
-        return Vec::new();
+        return SecondaryMap::new();
     }
-    homes.sort_by(|first, second| (second.1.moves + second.1.operands).total_cmp(&(first.1.moves + first.1.operands)));
-    let liveness = Liveness::new(function, flow);
-    let spans = liveness.spans(function, flow);
-    let mut chooser = Chooser::new(context, function, flow, &liveness, registers);
-    let mut places = vec![None; function.files.len()];
-    let mut stacked = Vec::new();
-    for (home, traffic) in homes {
-        places[home.index()] = chooser.choose(function.file(home), traffic, &spans[home.index()]);
-        if places[home.index()].is_none() {
-            stacked.push(home);
-        }
-    }
-    for operand in
-        all_insts_mut(function).flat_map(|inst| &mut inst.operands).filter_map(|operand| operand.as_reg_mut())
-    {
-        for reg in [&mut operand.read, &mut operand.write].into_iter().flatten().filter(|reg| reg.is_virtual()) {
-            *reg = places[reg.index()].map_or(*reg, Reg::from);
-        }
-    }
-    share_slots(context, function, stacked, &spans, needs)
-}
+    homes.sort_by(|(_, first), (_, second)| second.total().total_cmp(&first.total()));
 
-fn weigh(function: &Function) -> Vec<(Reg, Traffic)> {
-    let mut traffic: Vec<Option<Traffic>> = vec![None; function.files.len()];
-    for block in function.blocks.values() {
-        for inst in &block.insts {
-            let is_move = matches!(inst.opcode, Opcode::Copy | Opcode::Constant);
-            for home in inst.reads().chain(inst.writes()).filter(|reg| reg.is_virtual()) {
-                let traffic = traffic[home.index()].get_or_insert_default();
-                *(if is_move { &mut traffic.moves } else { &mut traffic.operands }) += block.frequency + 1e-9;
+    let liveness = Liveness::new(function, flow);
+    let ranges = liveness.live_ranges(function, flow);
+    let mut vacancies = Vacancies::new(context, function, flow, &liveness, registers);
+    let mut chosen = function.reg_table(None);
+    let mut on_stack = Vec::new();
+    for (home, traffic) in homes {
+        chosen[home] = vacancies.take_cheapest(function.file(home), traffic, &ranges[home]);
+        if chosen[home].is_none() {
+            on_stack.push(home);
+        }
+    }
+
+    for inst in all_insts_mut(function) {
+        for reg in inst.operand_regs_mut().filter(|reg| reg.is_virtual()) {
+            if let Some(register) = chosen[*reg] {
+                *reg = register.into();
             }
         }
     }
-    traffic.into_iter().enumerate().filter_map(|(index, traffic)| Some((Reg::from_index(index), traffic?))).collect()
+    give_stack_slots(context, function, on_stack, &ranges, needs)
 }
 
-struct Chooser<'a> {
+fn measure_traffic(function: &Function) -> Vec<(Reg, Traffic)> {
+    let mut by_home: SecondaryMap<Reg, Option<Traffic>> = function.reg_table(None);
+    for block in function.blocks.values() {
+        let frequency = block.frequency + LEAST_FREQUENCY;
+        for inst in &block.insts {
+            for home in inst.virtual_reads().chain(inst.virtual_writes()) {
+                let traffic = by_home[home].get_or_insert_default();
+                if matches!(inst.opcode, Opcode::Copy | Opcode::Constant) {
+                    traffic.moves += frequency;
+                } else {
+                    traffic.operands += frequency;
+                }
+            }
+        }
+    }
+    by_home.iter().filter_map(|(home, &traffic)| Some((home, traffic?))).collect()
+}
+
+/// Which registers are still free, and where.
+struct Vacancies<'a> {
     context: &'a Context<'a>,
-    registers: &'a Registers,
-    /// What is in use at each position.
-    busy: Vec<Places>,
+    registers: &'a NearRegisters,
+    busy: ByPosition<HomeSet>,
     /// The registers that cost nothing more in the prologue.
     paid: RegSet,
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> Vacancies<'a> {
     fn new(
         context: &'a Context,
         function: &Function,
         flow: &Flow,
         liveness: &Liveness,
-        registers: &'a Registers,
-    ) -> Chooser<'a> {
-        let mut chooser = Chooser {
-            context,
-            registers,
-            busy: vec![Places::default(); liveness.positions],
-            paid: context.convention.scratch,
-        };
-        all_insts(function).for_each(|inst| context.changed_by(inst, &mut chooser.paid));
+        registers: &'a NearRegisters,
+    ) -> Vacancies<'a> {
+        let busy = ByPosition::new(liveness.end, HomeSet::default());
+        let mut vacancies = Vacancies { context, registers, busy, paid: paid_registers(context, function) };
         let live = Live::new(context, function, &flow.cfg, Stage::BeforeFrame);
         for &block in flow.order() {
             let mut needed = live.at_end(function, block);
             for (index, inst) in function.blocks[block].insts.iter().enumerate().rev() {
-                let position = liveness.position(block, index) as usize;
-                let mut after = needed;
-                context.changed_by(inst, &mut after);
-                chooser.busy[position + 1] = chooser.places(&after);
+                let position = liveness.position(block, index);
+                let mut needed_or_changed = needed;
+                context.changed_by(inst, &mut needed_or_changed);
+                vacancies.busy[position.next()] = vacancies.home_set(&needed_or_changed);
                 live.step_back(inst, &mut needed);
-                chooser.busy[position] = chooser.places(&needed);
+                vacancies.busy[position] = vacancies.home_set(&needed);
             }
         }
-        chooser
+        vacancies
     }
 
-    fn places(&self, set: &RegSet) -> Places {
-        Places { near: self.registers.within(set), far: set.generals_from(self.context.machine.banks.registers) }
+    fn home_set(&self, registers: &RegSet) -> HomeSet {
+        let far = registers.generals_from(self.context.machine.banks.registers);
+        HomeSet { near: self.registers.among(registers), far }
     }
 
-    fn choose(&mut self, file: File, traffic: Traffic, spans: &Spans) -> Option<Register> {
-        let (context, banks) = (self.context, self.context.machine.banks);
-        let fits = |other: File| {
-            file == other || traffic.operands == 0.0 && file != File::Vector && context.same_width(file, other)
-        };
-        let files = [file, File::General, File::Index].into_iter().filter(|&other| fits(other));
-        let mut free = Places {
-            near: files.fold(0, |mask, other| mask | self.registers.of_file(other)),
-            far: if fits(File::General) { self.places(&self.registers.far).far } else { 0 },
-        };
-        let total = traffic.moves + traffic.operands;
-        let cost = |register: Register| {
-            let prologue = if self.paid.contains(register) { 0.0 } else { context.preserving_cost(register) };
-            let far = if context.is_far(register) { total * banks.far_penalty as f32 } else { 0.0 };
-            // A move between files has a longer latency, which is sometimes felt.
-            prologue + far + traffic.moves * if register.file == file { 1.0 } else { 1.3 }
-        };
-        let far = |number: usize| Register::new(File::General, (banks.registers as usize + number) as u8);
-        let is_affordable = |register: Register| cost(register) <= total * STACK_ACCESS;
-        free.near = ones(free.near).filter(|&near| is_affordable(near::register(near))).map(bit).sum();
-        free.far = ones(free.far).filter(|&number| is_affordable(far(number))).map(bit).sum();
-        for busy in spans.iter().flat_map(|span| &self.busy[span.positions()]) {
-            free = Places { near: free.near & !busy.near, far: free.far & !busy.far };
-            if free.near | free.far == 0 {
-                return None;
+    /// Each register of a set, with the set of it alone.
+    fn members(&self, set: HomeSet) -> impl Iterator<Item = (Register, HomeSet)> + use<> {
+        let first_far = self.context.machine.banks.registers as usize;
+        let near = set.near.iter().map(|near| (near.register(), HomeSet { near: NearSet::of(near), far: 0 }));
+        let far = ones(set.far).map(move |bit| {
+            (Register::new(File::General, (first_far + bit) as u8), HomeSet { near: NearSet::EMPTY, far: 1 << bit })
+        });
+        near.chain(far)
+    }
+
+    /// Takes a register for a home of some file, if one is free and costs no more than the stack.
+    fn take_cheapest(&mut self, file: File, traffic: Traffic, range: &LiveRange) -> Option<Register> {
+        let mut free = HomeSet::default();
+        for (register, alone) in self.members(self.able_to_hold(file, traffic)) {
+            if self.cost(register, file, traffic) <= traffic.total() * STACK_ACCESS {
+                free.add(alone);
             }
         }
-        let near_choices = ones(free.near).map(|near| (near::register(near), Places { near: bit(near), far: 0 }));
-        let choices =
-            near_choices.chain(ones(free.far).map(|number| (far(number), Places { near: 0, far: bit(number) })));
-        let (_, register, place) =
-            choices.map(|(it, place)| (cost(it), it, place)).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        for &interval in &range.intervals {
+            for busy in &self.busy[interval] {
+                free = HomeSet { near: free.near - busy.near, far: free.far & !busy.far };
+                if free.near.is_empty() && free.far == 0 {
+                    return None;
+                }
+            }
+        }
+
+        let priced = self.members(free).map(|(register, alone)| (self.cost(register, file, traffic), register, alone));
+        let (_, register, alone) = priced.min_by(|first, second| first.0.total_cmp(&second.0))?;
         self.paid.insert(register);
-        for span in spans {
-            for busy in &mut self.busy[span.positions()] {
-                *busy = Places { near: busy.near | place.near, far: busy.far | place.far };
-            }
-        }
+        self.busy.update(range, |busy| busy.add(alone));
         Some(register)
+    }
+
+    /// A home that is only moved to and from can be in another file of the same width.
+    fn able_to_hold(&self, file: File, traffic: Traffic) -> HomeSet {
+        let can_change_file = traffic.operands == 0.0 && file != File::Vector;
+        let suits = |other: File| other == file || can_change_file && self.context.same_width(file, other);
+        let mut able = HomeSet { near: self.registers.of_file(file), far: 0 };
+        if suits(File::Index) {
+            able.near |= self.registers.of_file(File::Index);
+        }
+        if suits(File::General) {
+            able.near |= self.registers.of_file(File::General);
+            able.far = self.home_set(&self.registers.far).far;
+        }
+        able
+    }
+
+    /// The cycles that a home would cost in a register.
+    fn cost(&self, register: Register, file: File, traffic: Traffic) -> f32 {
+        let context = self.context;
+        let prologue = if self.paid.contains(register) { 0.0 } else { context.preserving_cost(register) };
+        let far_penalty = if context.is_far(register) { context.machine.banks.far_penalty as f32 } else { 0.0 };
+        let each_move = if register.file == file { 1.0 } else { MOVE_BETWEEN_FILES };
+        prologue + traffic.total() * far_penalty + traffic.moves * each_move
     }
 }
 
-/// Homes share a slot if one's last span ends before the other's first begins.
-fn share_slots(
+impl HomeSet {
+    fn add(&mut self, other: HomeSet) {
+        self.near |= other.near;
+        self.far |= other.far;
+    }
+}
+
+/// Shares slots by linear scan: a home takes over the slot of one whose live range has ended.
+fn give_stack_slots(
     context: &Context,
     function: &mut Function,
     mut homes: Vec<Reg>,
-    spans: &[Spans],
+    ranges: &SecondaryMap<Reg, LiveRange>,
     needs: Needs,
-) -> Vec<Option<Slot>> {
-    let mut slots = vec![None; function.files.len()];
-    let hull = |home: Reg| {
-        spans[home.index()].first().zip(spans[home.index()].last()).map_or((0, 0), |(a, b)| (a.start, b.end))
-    };
-    homes.sort_by_key(|&home| hull(home));
-    let mut in_use: [BinaryHeap<Reverse<(u32, Slot)>>; 2] = Default::default();
+) -> SecondaryMap<Reg, Option<Slot>> {
+    /// Each slot with the position from which it is free, the soonest on top.
+    type Pool = BinaryHeap<Reverse<(Position, Slot)>>;
+
+    let mut slots = SecondaryMap::new();
+    let (mut word_slots, mut vector_slots) = (Pool::new(), Pool::new());
+    homes.sort_by_key(|&home| ranges[home].hull());
     for home in homes {
-        let ((start, end), is_vector) = (hull(home), function.file(home) == File::Vector);
-        let in_use = &mut in_use[usize::from(is_vector)];
-        let slot = match in_use.peek() {
-            Some(&Reverse((free_from, slot))) if free_from <= start && !needs.returns_twice => {
-                in_use.pop();
+        let hull = ranges[home].hull();
+        let (pool, widest_file) = match function.file(home) {
+            File::Vector => (&mut vector_slots, File::Vector),
+            _ => (&mut word_slots, File::General),
+        };
+        let slot = match pool.peek() {
+            // A `longjmp` may come back for a value whose live range seems to have ended.
+            Some(&Reverse((free_from, slot))) if free_from <= hull.start && !needs.returns_twice => {
+                pool.pop();
                 slot
             }
-            _ => {
-                let size = whole_register(context.machine, if is_vector { File::Vector } else { File::General }).bytes;
-                function.slots.push(SlotData { size, align: size, role: SlotRole::Spill })
-            }
+            _ => add_spill_slot(context, function, widest_file),
         };
-        in_use.push(Reverse((end, slot)));
-        slots[home.index()] = Some(slot);
+        pool.push(Reverse((hull.end, slot)));
+        slots[home] = Some(slot);
     }
     slots
+}
+
+/// A new slot for a register of this file.
+pub fn add_spill_slot(context: &Context, function: &mut Function, file: File) -> Slot {
+    let size = whole_register(context.machine, file).bytes;
+    function.slots.push(SlotData { size, align: size, role: SlotRole::Spill })
 }

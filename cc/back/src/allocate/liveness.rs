@@ -1,50 +1,27 @@
 //! Where each virtual register is live. The code need not be in SSA form.
 //!
-//! Blocks are laid end to end in `Flow::order`. A block's phis take two positions, and so does each
-//! instruction: it reads at the even one and writes at the odd one.
+//! It works by *path exploration*: one register at a time, it follows the edges back from each use until it meets a
+//! definition. The time is that of the answer's size, with no bit sets and no fixed point.
 
 use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
-use zsim_mir::{Block, Function, Inst, Reg};
+use zsim_mir::{Block, Function, Reg};
 
+use super::position::{Interval, LiveRange, POSITIONS_PER_INST, Position};
 use crate::flow::Flow;
-
-/// The positions from `start` up to, but not including, `end`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Span {
-    pub start: u32,
-    pub end: u32,
-}
-
-impl Span {
-    pub fn positions(self) -> std::ops::Range<usize> {
-        self.start as usize..self.end as usize
-    }
-}
-
-/// Sorted and apart.
-pub type Spans = SmallVec<[Span; 2]>;
 
 pub struct Liveness {
     /// Sorted, and without the block's own phis.
     pub live_in: SecondaryMap<Block, Vec<Reg>>,
     /// With the arguments of the successors' phis.
     pub live_out: SecondaryMap<Block, Vec<Reg>>,
-    starts: SecondaryMap<Block, u32>,
-    pub positions: usize,
-}
-
-fn virtual_reads(inst: &Inst) -> impl Iterator<Item = Reg> {
-    inst.reads().filter(|reg| reg.is_virtual())
-}
-
-fn virtual_writes(inst: &Inst) -> impl Iterator<Item = Reg> {
-    inst.writes().filter(|reg| reg.is_virtual())
+    starts: SecondaryMap<Block, Position>,
+    /// Just past the last block.
+    pub end: Position,
 }
 
 /// What a block does to a register.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Event {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mention {
     Defines,
     NeedsAtStart,
     NeedsAtEnd,
@@ -53,44 +30,53 @@ enum Event {
 impl Liveness {
     pub fn new(function: &Function, flow: &Flow) -> Liveness {
         let blocks = function.blocks.len();
-        let (live_in, live_out) = (SecondaryMap::with_capacity(blocks), SecondaryMap::with_capacity(blocks));
-        let mut liveness = Liveness { live_in, live_out, starts: SecondaryMap::with_capacity(blocks), positions: 0 };
+        let mut liveness = Liveness {
+            live_in: SecondaryMap::with_capacity(blocks),
+            live_out: SecondaryMap::with_capacity(blocks),
+            starts: SecondaryMap::with_capacity(blocks),
+            end: Position::FIRST,
+        };
         for &block in flow.order() {
-            liveness.starts[block] = liveness.positions as u32;
-            liveness.positions += 2 * (function.blocks[block].insts.len() + 1);
+            liveness.starts[block] = liveness.end;
+            liveness.end = liveness.position(block, function.blocks[block].insts.len());
         }
-        let mut defines: SecondaryMap<Block, Option<Reg>> = SecondaryMap::with_capacity(blocks);
-        let mut pending = Vec::new();
-        for group in events(function, flow).chunk_by(|first, second| first.0 == second.0) {
-            for &(reg, event, block) in group {
-                match event {
-                    Event::Defines => defines[block] = Some(reg),
-                    _ => pending.push((event, block)),
+
+        // Registers are taken in order. So each block need only remember the last one that it defines, and its lists
+        // come out sorted.
+        let mut last_defined: SecondaryMap<Block, Option<Reg>> = SecondaryMap::with_capacity(blocks);
+        let mut needs = Vec::new();
+        for of_one_register in mentions(function, flow).chunk_by(|first, second| first.0 == second.0) {
+            for &(reg, mention, block) in of_one_register {
+                if mention == Mention::Defines {
+                    last_defined[block] = Some(reg);
+                } else {
+                    needs.push((mention, block));
                 }
             }
-            liveness.spread(flow, group[0].0, &defines, &mut pending);
+            liveness.explore(flow, of_one_register[0].0, &last_defined, &mut needs);
         }
         liveness
     }
 
-    /// Follows a register back from its uses to its definitions.
-    fn spread(
+    /// Follows a register back from where it is needed to its definitions. It empties `needs`.
+    fn explore(
         &mut self,
         flow: &Flow,
         reg: Reg,
-        defines: &SecondaryMap<Block, Option<Reg>>,
-        pending: &mut Vec<(Event, Block)>,
+        last_defined: &SecondaryMap<Block, Option<Reg>>,
+        needs: &mut Vec<(Mention, Block)>,
     ) {
-        while let Some((event, block)) = pending.pop() {
-            let list = if event == Event::NeedsAtStart { &mut self.live_in[block] } else { &mut self.live_out[block] };
-            if list.last() == Some(&reg) {
+        while let Some((need, block)) = needs.pop() {
+            let is_at_start = need == Mention::NeedsAtStart;
+            let live = if is_at_start { &mut self.live_in[block] } else { &mut self.live_out[block] };
+            if live.last() == Some(&reg) {
                 continue;
             }
-            list.push(reg);
-            if event == Event::NeedsAtStart {
-                pending.extend(flow.predecessors(block).iter().map(|&from| (Event::NeedsAtEnd, from)));
-            } else if defines[block] != Some(reg) {
-                pending.push((Event::NeedsAtStart, block));
+            live.push(reg);
+            if is_at_start {
+                needs.extend(flow.predecessors(block).iter().map(|&from| (Mention::NeedsAtEnd, from)));
+            } else if last_defined[block] != Some(reg) {
+                needs.push((Mention::NeedsAtStart, block));
             }
         }
     }
@@ -99,71 +85,95 @@ impl Liveness {
         self.live_in[block].binary_search(&reg).is_ok()
     }
 
-    pub fn start(&self, block: Block) -> u32 {
+    /// Where a block's phis are.
+    pub fn start(&self, block: Block) -> Position {
         self.starts[block]
     }
 
-    /// Where an instruction of a block reads.
-    pub fn position(&self, block: Block, index: usize) -> u32 {
-        self.starts[block] + 2 * (index as u32 + 1)
+    /// Where an instruction of a block reads. One past the last instruction is the block's end.
+    pub fn position(&self, block: Block, index: usize) -> Position {
+        self.starts[block].plus(POSITIONS_PER_INST * (index as u32 + 1))
     }
 
-    /// The spans of every virtual register.
-    pub fn spans(&self, function: &Function, flow: &Flow) -> Vec<Spans> {
-        let mut all = vec![Spans::new(); function.files.len()];
+    /// The live range of every virtual register.
+    ///
+    /// It reads the code backwards, as linear scan does. A use makes its register live from the start of the block,
+    /// and a definition, once it is met, cuts that interval short.
+    pub fn live_ranges(&self, function: &Function, flow: &Flow) -> SecondaryMap<Reg, LiveRange> {
+        let mut ranges = function.reg_table(LiveRange::default());
         for &block in flow.order().iter().rev() {
             let (data, start) = (&function.blocks[block], self.start(block));
-            let live_until = |all: &mut [Spans], reg: Reg, end: u32| match all[reg.index()].last_mut() {
-                Some(next) if next.start <= end => next.start = start,
-                _ => all[reg.index()].push(Span { start, end }),
-            };
-            let define = |all: &mut [Spans], reg: Reg, at: u32| match all[reg.index()].last_mut() {
-                Some(span) if span.start == start => span.start = at,
-                _ => all[reg.index()].push(Span { start: at, end: at + 1 }),
-            };
-            self.live_out[block]
-                .iter()
-                .for_each(|&reg| live_until(&mut all, reg, self.position(block, data.insts.len())));
-            for (index, inst) in data.insts.iter().enumerate().rev() {
-                let position = self.position(block, index);
-                virtual_writes(inst).for_each(|reg| define(&mut all, reg, position + 1));
-                virtual_reads(inst).for_each(|reg| live_until(&mut all, reg, position + 1));
+            let end = self.position(block, data.insts.len());
+            for &reg in &self.live_out[block] {
+                add_use(&mut ranges[reg], Interval { start, end });
             }
-            data.phis.iter().for_each(|phi| define(&mut all, phi.result, start));
+            for (index, inst) in data.insts.iter().enumerate().rev() {
+                let writes_at = self.position(block, index).next();
+                for reg in inst.virtual_writes() {
+                    add_definition(&mut ranges[reg], start, writes_at);
+                }
+                for reg in inst.virtual_reads() {
+                    add_use(&mut ranges[reg], Interval { start, end: writes_at });
+                }
+            }
+            for phi in &data.phis {
+                add_definition(&mut ranges[phi.result], start, start);
+            }
         }
-        all.iter_mut().for_each(|spans| spans.reverse());
-        all
+        for range in ranges.values_mut() {
+            range.intervals.reverse();
+        }
+        ranges
     }
 }
 
-/// The events of the registers that are live across blocks, sorted by register.
-fn events(function: &Function, flow: &Flow) -> Vec<(Reg, Event, Block)> {
-    let mut defined_in = vec![None; function.files.len()];
-    let mut is_global = vec![false; function.files.len()];
-    let mut events = Vec::new();
+/// `backwards` has its earliest interval last.
+fn add_use(backwards: &mut LiveRange, interval: Interval) {
+    match backwards.intervals.last_mut() {
+        Some(next) if next.start <= interval.end => next.start = interval.start,
+        _ => backwards.intervals.push(interval),
+    }
+}
+
+/// A result that nothing reads still takes a register for one position.
+fn add_definition(backwards: &mut LiveRange, block_start: Position, position: Position) {
+    match backwards.intervals.last_mut() {
+        Some(interval) if interval.start == block_start => interval.start = position,
+        _ => backwards.intervals.push(Interval { start: position, end: position.next() }),
+    }
+}
+
+/// What each block does to the registers that are live across blocks, sorted by register.
+fn mentions(function: &Function, flow: &Flow) -> Vec<(Reg, Mention, Block)> {
+    let mut defined_in = function.reg_table(None);
+    let mut crosses_blocks = function.reg_table(false);
+    let mut mentions = Vec::new();
     for &block in flow.order() {
         let data = &function.blocks[block];
-        let define = |defined_in: &mut [Option<Block>], events: &mut Vec<_>, reg: Reg| {
-            if defined_in[reg.index()].replace(block) != Some(block) {
-                events.push((reg, Event::Defines, block));
-            }
-        };
         for phi in &data.phis {
-            define(&mut defined_in, &mut events, phi.result);
+            defined_in[phi.result] = Some(block);
+            mentions.push((phi.result, Mention::Defines, block));
             for &(from, arg) in &phi.args {
-                is_global[arg.index()] = true;
-                events.push((arg, Event::NeedsAtEnd, from));
+                crosses_blocks[arg] = true;
+                mentions.push((arg, Mention::NeedsAtEnd, from));
             }
         }
         for inst in &data.insts {
-            for reg in virtual_reads(inst).filter(|reg| defined_in[reg.index()] != Some(block)) {
-                is_global[reg.index()] = true;
-                events.push((reg, Event::NeedsAtStart, block));
+            for reg in inst.virtual_reads() {
+                if defined_in[reg] != Some(block) {
+                    crosses_blocks[reg] = true;
+                    mentions.push((reg, Mention::NeedsAtStart, block));
+                }
             }
-            virtual_writes(inst).for_each(|reg| define(&mut defined_in, &mut events, reg));
+            for reg in inst.virtual_writes() {
+                if defined_in[reg] != Some(block) {
+                    defined_in[reg] = Some(block);
+                    mentions.push((reg, Mention::Defines, block));
+                }
+            }
         }
     }
-    events.retain(|&(reg, ..)| is_global[reg.index()]);
-    events.sort_unstable_by_key(|&(reg, ..)| reg);
-    events
+    mentions.retain(|&(reg, ..)| crosses_blocks[reg]);
+    mentions.sort_unstable_by_key(|&(reg, ..)| reg);
+    mentions
 }

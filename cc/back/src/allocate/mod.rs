@@ -1,67 +1,112 @@
 //! Register allocation.
 //!
-//! A value is either in *near* registers, where any instruction can use it, or in its *home*: a register of
-//! another bank or file, or a stack slot. Allocation takes four steps.
+//! A value is either in *near* registers, where any instruction can use it, or in its *home*, the place to which it is
+//! spilled: a register of another bank or file, or a stack slot. On a banked machine most homes are registers, and
+//! some instructions can read one where it is. So spilling is cheap and common, and homes are placed last.
 //!
-//! 1. `chunks` joins values that would like one register: those tied by an instruction or a phi.
-//! 2. `plan` gives each chunk a near register for each loop, the most profitable first.
-//! 3. `walk` goes through the code, follows the plan where it can, and adds the moves that operands demand.
-//!    What it leaves virtual are homes.
-//! 4. `homes` gives each home a place, by its real use, and `transit` routes those on the stack.
+//! | Module | Does | Known as |
+//! |---|---|---|
+//! | `commute` | Swaps operands, so that a two-address instruction overwrites a value that dies | |
+//! | `coalesce` | Joins the values that would like one register into *webs* | Aggressive coalescing |
+//! | `plan` | Suggests a near register for each web in each loop | Priority-based colouring (Chow and Hennessy) |
+//! | `assign` | Goes through the code, follows the plan where it can, and adds the moves that operands demand | Second-chance binpacking (Traub, Holloway and Smith) |
+//! | `homes` | Gives each home a register or a stack slot, by its real use | |
+//! | `spill_code` | Turns the uses of homes on the stack into loads and stores | |
+//!
+//! The plan is only advice. `assign` makes right code from any plan, and at `-O0` from none.
 
-mod chunks;
+mod assign;
+mod coalesce;
 mod commute;
 mod homes;
 mod liveness;
 pub mod moves;
 mod near;
 mod plan;
-mod transit;
-mod walk;
+mod position;
+mod spill_code;
 
+use cranelift_entity::SecondaryMap;
+use smallvec::{Array, SmallVec};
 use zsim_isa::File;
-use zsim_mir::{Function, Imm, Inst};
+use zsim_mir::{Function, Imm, Inst, Reg};
 
+use self::coalesce::Webs;
+use self::liveness::Liveness;
+use self::near::NearRegisters;
+use self::plan::Plan;
 use crate::Failure;
 use crate::context::Context;
 use crate::flow::{Flow, all_insts};
 use crate::frame::{Needs, slot_of};
+use crate::regset::RegSet;
 use crate::ssa::constants;
 
 /// What is known of a function before any register is chosen.
 #[derive(Clone, Copy)]
-struct Facts<'a> {
+struct Analyses<'a> {
     context: &'a Context<'a>,
     flow: &'a Flow,
-    liveness: &'a liveness::Liveness,
-    chunks: &'a chunks::Chunks,
-    constants: &'a [Option<Imm>],
-    registers: &'a near::Registers,
+    liveness: &'a Liveness,
+    webs: &'a Webs,
+    /// The values that are constants. They need no home, since they are *rematerialised*: set again where needed.
+    constants: &'a SecondaryMap<Reg, Option<Imm>>,
+    registers: &'a NearRegisters,
 }
 
-/// Returns false, and leaves the function spoilt, if it must spill but `needs` keeps no cursor.
-pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs) -> Result<bool, Failure> {
-    let registers = near::Registers::new(context, needs);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Allocation {
+    Done,
+    /// The code must reach the frame, but the cursor was handed out. The function is spoilt, so start again from a copy.
+    NeedsCursor,
+}
+
+pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs) -> Result<Allocation, Failure> {
+    let registers = NearRegisters::new(context, needs);
     let constants = constants(function);
-    let liveness = liveness::Liveness::new(function, flow);
+    let liveness = Liveness::new(function, flow);
     if context.optimises() {
         commute::run(context, function, flow, &liveness);
     }
-    // After a `longjmp`, a home must still hold the value that it had at the `setjmp`.
-    let coalesce = context.optimises() && !needs.returns_twice;
-    let chunks = chunks::Chunks::new(function, flow, &liveness, &constants, coalesce);
-    let facts =
-        Facts { context, flow, liveness: &liveness, chunks: &chunks, constants: &constants, registers: &registers };
-    walk::run(facts, &plan::Plan::new(facts, function), function)?;
-    let stacked = homes::assign(context, function, flow, &registers, needs);
-    if !needs.cursor && (stacked.iter().any(Option::is_some) || all_insts(function).any(is_stray_slot_address)) {
-        return Ok(false);
+
+    // After a `longjmp`, a home must still hold the value that it had at the `setjmp`, so no two values may share one.
+    let is_planned = context.optimises() && !needs.returns_twice;
+    let webs =
+        if is_planned { Webs::coalesce(function, flow, &liveness, &constants) } else { Webs::one_for_each(function) };
+    let analyses =
+        Analyses { context, flow, liveness: &liveness, webs: &webs, constants: &constants, registers: &registers };
+    let plan = if is_planned { Plan::new(analyses, function) } else { Plan::default() };
+    assign::run(analyses, &plan, function)?;
+
+    let spill_slots = homes::place(context, function, flow, &registers, needs);
+    let spills = spill_slots.values().any(Option::is_some);
+    if !needs.cursor && (spills || all_insts(function).any(moves_slot_address_through_cursor)) {
+        return Ok(Allocation::NeedsCursor);
     }
-    transit::run(context, function, flow, &stacked, &registers);
-    Ok(true)
+    if spills {
+        spill_code::run(context, function, flow, &spill_slots, &registers);
+    }
+    Ok(Allocation::Done)
 }
 
-/// A slot's address reaches another file through the cursor.
-fn is_stray_slot_address(inst: &Inst) -> bool {
+/// A slot's address is worked out in an index register, so it reaches any other file through the cursor.
+fn moves_slot_address_through_cursor(inst: &Inst) -> bool {
     slot_of(inst).is_some() && inst.writes().any(|reg| reg.physical().file != File::Index)
+}
+
+/// The registers that cost nothing more in the prologue: the scratch ones, and those that the code changes already.
+fn paid_registers(context: &Context, function: &Function) -> RegSet {
+    let mut paid = context.convention.scratch;
+    for inst in all_insts(function) {
+        context.changed_by(inst, &mut paid);
+    }
+    paid
+}
+
+/// Adds to a key's weight in a short list, in which it need not be yet.
+fn add_weight<K: PartialEq, A: Array<Item = (K, f32)>>(weights: &mut SmallVec<A>, key: K, weight: f32) {
+    match weights.iter_mut().find(|(other, _)| *other == key) {
+        Some((_, total)) => *total += weight,
+        None => weights.push((key, weight)),
+    }
 }

@@ -1,88 +1,244 @@
-//! Numbers the near registers of all files from 0 to 127, so that a set of them is one integer.
+//! The near registers: those of bank 0 and of the other files, which any instruction can name.
+//!
+//! They are numbered from 0 to 127 across all files, so that a set of them is one integer.
+
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Sub, SubAssign};
 
 use zsim_isa::{File, Reach, Register};
-use zsim_mir::Constraint;
+use zsim_mir::{Constraint, Reg};
 
 use crate::context::Context;
 use crate::frame::Needs;
-use crate::regset::RegSet;
+use crate::regset::{RegSet, ones};
 
-pub type Mask = u128;
+/// A near register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Near(u8);
 
-/// Each file's first number, and how many it has.
-const RANGES: [(File, usize, usize); 4] =
-    [(File::General, 0, 32), (File::Index, 32, 16), (File::Modify, 48, 16), (File::Vector, 64, 64)];
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NearSet(u128);
 
-pub const fn bit(near: usize) -> Mask {
-    1 << near
+/// The numbers that one file's registers take.
+struct Numbering {
+    file: File,
+    first: u8,
+    count: u8,
 }
 
-pub fn register(near: usize) -> Register {
-    let (file, first, _) = RANGES[RANGES.partition_point(|&(_, first, _)| first <= near) - 1];
-    Register::new(file, (near - first) as u8)
+const NUMBERINGS: [Numbering; 4] = [
+    Numbering { file: File::General, first: 0, count: 32 },
+    Numbering { file: File::Index, first: 32, count: 16 },
+    Numbering { file: File::Modify, first: 48, count: 16 },
+    Numbering { file: File::Vector, first: 64, count: 64 },
+];
+
+impl Near {
+    pub const COUNT: usize = 128;
+
+    pub fn index(self) -> usize {
+        usize::from(self.0)
+    }
+
+    pub fn register(self) -> Register {
+        let numbering = &NUMBERINGS[NUMBERINGS.partition_point(|numbering| numbering.first <= self.0) - 1];
+        Register::new(numbering.file, self.0 - numbering.first)
+    }
+
+    /// The high half of the pair that starts here.
+    pub fn pair_high(self) -> Near {
+        Near(self.0 + 1)
+    }
 }
 
-fn mask(set: &RegSet) -> Mask {
-    RANGES
-        .iter()
-        .fold(0, |mask, &(file, first, count)| mask | (Mask::from(set.low_bits(file)) & (bit(count) - 1)) << first)
+impl From<Near> for Reg {
+    fn from(near: Near) -> Reg {
+        near.register().into()
+    }
 }
 
-/// The near registers that one function may use.
-pub struct Registers {
-    usable: Mask,
-    by_file: [Mask; File::ALL.len()],
-    /// The general registers that loads and stores reach.
-    pub memory: Mask,
-    pub preserved: Mask,
-    /// The registers of other banks, as homes.
+impl NearSet {
+    pub const EMPTY: NearSet = NearSet(0);
+
+    /// The set of one register, or given `None`, of none.
+    pub fn of(near: impl Into<Option<Near>>) -> NearSet {
+        near.into().map_or(NearSet::EMPTY, |near| NearSet(1 << near.0))
+    }
+
+    fn range(first: u8, count: u8) -> NearSet {
+        NearSet(((1 << count) - 1) << first)
+    }
+
+    /// The near registers among any.
+    fn among(registers: &RegSet) -> NearSet {
+        let mut set = NearSet::EMPTY;
+        for Numbering { file, first, count } in NUMBERINGS {
+            set |= NearSet(u128::from(registers.low_bits(file)) << first) & NearSet::range(first, count);
+        }
+        set
+    }
+
+    pub fn contains(self, near: Near) -> bool {
+        self.0 >> near.0 & 1 != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    pub fn insert(&mut self, near: Near) {
+        *self |= NearSet::of(near);
+    }
+
+    pub fn remove(&mut self, near: Near) {
+        *self -= NearSet::of(near);
+    }
+
+    /// From the lowest number up.
+    pub fn iter(self) -> impl Iterator<Item = Near> + Clone {
+        ones(self.0).map(|number| Near(number as u8))
+    }
+
+    pub fn first(self) -> Option<Near> {
+        self.iter().next()
+    }
+
+    /// The low halves of the pairs in the set: each even register whose neighbour is there too.
+    pub fn pairs(self) -> NearSet {
+        const EVEN: u128 = u128::MAX / 3;
+        NearSet(self.0 & self.0 >> 1 & EVEN)
+    }
+
+    /// Those of the set that are `preferred`, unless none is.
+    pub fn preferring(self, preferred: NearSet) -> NearSet {
+        if (self & preferred).is_empty() { self } else { self & preferred }
+    }
+}
+
+impl BitOr for NearSet {
+    type Output = NearSet;
+
+    fn bitor(self, other: NearSet) -> NearSet {
+        NearSet(self.0 | other.0)
+    }
+}
+
+impl BitAnd for NearSet {
+    type Output = NearSet;
+
+    fn bitand(self, other: NearSet) -> NearSet {
+        NearSet(self.0 & other.0)
+    }
+}
+
+impl Sub for NearSet {
+    type Output = NearSet;
+
+    fn sub(self, other: NearSet) -> NearSet {
+        NearSet(self.0 & !other.0)
+    }
+}
+
+impl Not for NearSet {
+    type Output = NearSet;
+
+    fn not(self) -> NearSet {
+        NearSet(!self.0)
+    }
+}
+
+impl BitOrAssign for NearSet {
+    fn bitor_assign(&mut self, other: NearSet) {
+        *self = *self | other;
+    }
+}
+
+impl BitAndAssign for NearSet {
+    fn bitand_assign(&mut self, other: NearSet) {
+        *self = *self & other;
+    }
+}
+
+impl SubAssign for NearSet {
+    fn sub_assign(&mut self, other: NearSet) {
+        *self = *self - other;
+    }
+}
+
+impl FromIterator<Near> for NearSet {
+    fn from_iter<I: IntoIterator<Item = Near>>(registers: I) -> NearSet {
+        let mut set = NearSet::EMPTY;
+        for near in registers {
+            set.insert(near);
+        }
+        set
+    }
+}
+
+/// The registers that one function may use.
+pub struct NearRegisters {
+    usable: NearSet,
+    by_file: [NearSet; File::ALL.len()],
+    /// The *memory registers*: the general registers that loads and stores reach.
+    pub memory: NearSet,
+    /// Those that the prologue must save if the function changes them.
+    pub preserved: NearSet,
+    /// The registers of other banks, which serve as homes.
     pub far: RegSet,
 }
 
-impl Registers {
-    pub fn new(context: &Context, needs: Needs) -> Registers {
+impl NearRegisters {
+    pub fn new(context: &Context, needs: Needs) -> NearRegisters {
         let convention = &context.convention;
-        let reserved: RegSet = needs.frame_register.then_some(convention.frame_register).into_iter().collect();
-        let lent: RegSet = (!needs.cursor).then_some(convention.cursor).into_iter().collect();
-        let usable = mask(&((convention.allocatable | lent) - reserved));
-        let mut by_file = [0; File::ALL.len()];
-        for (file, first, count) in RANGES {
-            by_file[file as usize] = usable & (bit(count) - 1) << first;
+        let (mut allocatable, mut far) = (convention.allocatable, context.far_registers);
+        if !needs.cursor {
+            allocatable.insert(convention.cursor);
         }
-        Registers {
+        if needs.frame_register {
+            allocatable.remove(convention.frame_register);
+            far.remove(convention.frame_register);
+        }
+
+        let usable = NearSet::among(&allocatable);
+        let mut by_file = [NearSet::EMPTY; File::ALL.len()];
+        for Numbering { file, first, count } in NUMBERINGS {
+            by_file[file as usize] = usable & NearSet::range(first, count);
+        }
+        NearRegisters {
             usable,
             by_file,
-            memory: usable & (bit(context.machine.banks.memory_registers as usize) - 1),
-            preserved: usable & mask(&convention.preserved),
-            far: context.far_registers - reserved,
+            memory: usable & NearSet::range(0, context.machine.banks.memory_registers as u8),
+            preserved: usable & NearSet::among(&convention.preserved),
+            far,
         }
     }
 
-    pub fn of_file(&self, file: File) -> Mask {
+    pub fn of_file(&self, file: File) -> NearSet {
         self.by_file[file as usize]
     }
 
-    pub fn within(&self, set: &RegSet) -> Mask {
-        mask(set) & self.usable
+    /// The usable near registers among any.
+    pub fn among(&self, registers: &RegSet) -> NearSet {
+        NearSet::among(registers) & self.usable
     }
 
-    /// A register's number, if it is a usable near one.
-    pub fn number(&self, register: Register) -> Option<usize> {
-        let &(_, first, count) = RANGES.iter().find(|&&(file, ..)| file == register.file)?;
-        let number = usize::from(register.number);
-        (number < count && self.usable & bit(first + number) != 0).then_some(first + number)
+    /// `None` if the register is far, or is kept for another job.
+    pub fn near(&self, register: Register) -> Option<Near> {
+        let numbering = NUMBERINGS.iter().find(|numbering| numbering.file == register.file)?;
+        if register.number >= numbering.count {
+            return None;
+        }
+        Some(Near(numbering.first + register.number)).filter(|&near| self.usable.contains(near))
     }
 
     /// The near registers that an operand can name.
-    pub fn allowed(&self, file: File, constraint: Constraint) -> Mask {
+    pub fn allowed(&self, file: File, constraint: Constraint) -> NearSet {
         match (file, constraint) {
             (File::General, Constraint::Reach(Reach::Memory)) => self.memory,
             _ => self.of_file(file),
         }
     }
-}
-
-/// The even registers of a set whose next ones are in it too.
-pub fn pairs(set: Mask) -> impl Iterator<Item = usize> + Clone {
-    crate::regset::ones(set & set >> 1 & (Mask::MAX / 3))
 }

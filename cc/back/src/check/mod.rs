@@ -1,337 +1,96 @@
-//! Proves that allocated and addressed code computes what the virtual code did.
+//! The checker, which proves that a pass has not changed what a function does.
 //!
-//! It shares no reasoning with the passes that it checks. It runs the code on symbols: each register and spill
-//! slot holds a set of names, each a value of the virtual code plus a known offset. Every operand must then hold
-//! the right name and obey the bank rules, every access must land on its address, and every return must give
-//! back the preserved registers and `sp`. A join keeps only what all its edges know, so no copy of a value from
-//! a loop's last iteration can pass for this one's.
+//! It shares no reasoning with the passes that it checks. Under `--verify` it runs after each, from `predicates` to the
+//! last, so the first that it rejects is the one at fault. Up to `steps` it compares the code with the virtual code, to
+//! which each instruction's `origin` leads back. After that it compares the code with what the pass was given.
 //!
-//! It can run after any pass from `allocate` to `steps`, so the first pass that it rejects is the one at fault.
+//! | Module | Shows that |
+//! |---|---|
+//! | `values` | Each operand holds the right value, each access lands on its address, and a return gives back what it must |
+//! | `flags` | Each reader of a predicate or of the carry finds the one that it found |
+//! | `order` | No access, call or division is lost or added, and none passes one that it depends on |
+//! | `reach` | The bank rules hold |
+//! | `assembly` | Inline assembly gets its operands as its constraints promise |
+//! | `equivalence` | The code after a late pass does, on every path, what the code before it did |
+//!
+//! `tests/machine_ir/wrong` in this crate has code that breaks each rule.
 
 mod assembly;
+mod equivalence;
+mod flags;
 mod loops;
 mod names;
+mod order;
+mod original;
+mod reach;
 mod state;
+mod values;
 mod variants;
 
-use cranelift_entity::SecondaryMap;
-use names::{Name, Names};
-pub use names::{Root, Virtual};
-pub use state::{Place, State};
-use variants::Order;
-use zsim_isa::{File, Op, OperandKind, Reach, Register};
-use zsim_mir::{Block, Constraint, Function, Inst, Opcode, Operand, Reg, Role};
+use zsim_mir::{Block, Function, Inst, Opcode};
 
-use crate::context::{Context, Entry};
+use self::flags::Flags;
+pub use self::names::Root;
+use self::order::Effect;
+pub use self::original::Virtual;
+use self::reach::Addresses;
+pub use self::state::{Place, State};
+pub use self::values::{Phase, Proof, prove};
+use crate::context::Context;
 use crate::flow::Flow;
 use crate::frame::Frame;
 
-/// How far the passes have come, which says what the code means and what it owes.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Phase {
-    /// Accesses may name slots.
-    Allocated,
-    /// The preserved registers and `sp` are given back.
-    Framed,
-    /// An access has no offset: its base moves to the address.
-    Offset,
-    /// The standing steps are set for each call.
-    Stepped,
+/// The error says what is wrong, and where.
+pub type Verdict = Result<(), String>;
+
+fn at_inst(block: Block, index: usize) -> impl Fn(String) -> String {
+    move |fault| format!("{block}, instruction {index}: {fault}")
 }
 
-struct Checker<'a> {
-    phase: Phase,
-    context: &'a Context<'a>,
-    function: &'a Function,
-    original: &'a Virtual,
-    names: Names<'a>,
-}
-
-/// What the checker has found to hold.
-pub struct Proof<'a> {
-    checker: Checker<'a>,
-    at_start: SecondaryMap<Block, Option<State>>,
-}
-
-impl Proof<'_> {
-    pub fn name(&self, value: Reg) -> Name {
-        self.checker.names.value(value)
-    }
-
-    /// Shows the state before each instruction of a block.
-    pub fn replay(&self, block: Block, mut visit: impl FnMut(&State)) {
-        let mut state = self.at_start[block].clone().unwrap_or_default();
-        for inst in &self.checker.function.blocks[block].insts {
-            visit(&state);
-            self.checker.step(inst, &mut state).expect("the block has passed the check");
+/// Checks code that has its predicates, and may have been scheduled. Its other registers may still be virtual.
+pub fn flags_and_order(context: &Context, function: &Function, flow: &Flow, original: &Virtual) -> Verdict {
+    for &block in flow.order() {
+        let mut flags = Flags::default();
+        for (index, inst) in function.blocks[block].insts.iter().enumerate() {
+            flags.step(context, function, original, inst).map_err(at_inst(block, index))?;
         }
+        check_effects(context, function, block, original).map_err(|fault| format!("{block}: {fault}"))?;
     }
+    Ok(())
 }
 
-/// The error names the block, the instruction and what is wrong with it.
-pub fn run<'a>(
-    context: &'a Context,
-    function: &'a Function,
+/// Checks the code after a pass from `allocate` to `steps`.
+pub fn allocated(
+    context: &Context,
+    function: &Function,
     flow: &Flow,
     (phase, frame): (Phase, Option<&Frame>),
-    original: &'a Virtual,
-) -> Result<Proof<'a>, String> {
-    let checker = Checker { phase, context, function, original, names: Names::new(context, function, frame, original) };
-    let written = loops::written_places(function, flow, &checker.names);
-    // A phi that never changes may stay in a place that its loop does not write, which only a full search finds.
-    let at_start = propagate(&checker, flow, Some(&written)).or_else(|_| propagate(&checker, flow, None))?;
-    Ok(Proof { checker, at_start })
+    original: &Virtual,
+) -> Verdict {
+    reach::check(context, function, if phase == Phase::Stepped { Addresses::Finished } else { Addresses::Unfinished })?;
+    flags_and_order(context, function, flow, original)?;
+    prove(context, function, flow, (phase, frame), original).map(drop)
 }
 
-/// Finds what holds at the start of each block. With `written`, only those places may hold a loop's phis.
-fn propagate(
-    checker: &Checker,
-    flow: &Flow,
-    written: Option<&loops::WrittenPlaces>,
-) -> Result<SecondaryMap<Block, Option<State>>, String> {
-    let Checker { function, original, .. } = *checker;
-    let mut at_start: SecondaryMap<Block, Option<State>> = SecondaryMap::new();
-    at_start[Function::ENTRY] = Some(checker.at_entry());
-    let mut is_stale: SecondaryMap<Block, bool> = SecondaryMap::new();
-    is_stale[Function::ENTRY] = true;
-    // States only shrink, so an operand that fails in any round would fail in the last.
-    while flow.order().iter().any(|&block| is_stale[block]) {
-        for &block in flow.order() {
-            let Some(mut state) = at_start[block].clone().filter(|_| std::mem::take(&mut is_stale[block])) else {
-                continue;
-            };
-            for (index, inst) in function.blocks[block].insts.iter().enumerate() {
-                checker.step(inst, &mut state).map_err(|fault| format!("{block}, instruction {index}: {fault}"))?;
-            }
-            for &next in &function.blocks[block].successors {
-                let followers = written.zip(flow.loops.headed_by(next)).map(|(written, id)| &written[id]);
-                let arriving = state.across_edge(&checker.names, original.phis(next), block, followers);
-                is_stale[next] |= match &mut at_start[next] {
-                    Some(known) => known.keep_common(&arriving),
-                    unknown => unknown.replace(arriving).is_none(),
-                };
-            }
-        }
-    }
-    Ok(at_start)
+/// Checks the code after a later pass.
+pub fn late_pass(context: &Context, before: Function, after: &Function) -> Verdict {
+    reach::check(context, after, Addresses::Finished)?;
+    equivalence::check(context, before, after)
 }
 
-fn register_of(operand: &Operand) -> Register {
-    operand.written_reg().or(operand.read_reg()).expect("the operand is a register").physical()
-}
-
-impl Checker<'_> {
-    fn given_back(&self) -> impl Iterator<Item = (Register, Name)> {
-        let convention = &self.context.convention;
-        let kept = convention.preserved.iter().chain([convention.link]).map(|it| (it, Name::of(Root::AtEntry(it))));
-        kept.chain([(convention.stack_pointer, Name::of(Root::Frame))])
-    }
-
-    fn at_entry(&self) -> State {
-        let mut state = State::default();
-        self.given_back().for_each(|(register, name)| state.set(register, [name]));
-        if self.context.entries[self.function.symbol] == Entry::Private {
-            let standing = self.context.convention.standing_steps.iter();
-            standing.for_each(|&(register, step)| state.set(register, [self.names.number(step)]));
-        }
-        state
-    }
-
-    fn step(&self, inst: &Inst, state: &mut State) -> Result<(), String> {
-        if let Some(reg) = inst.reads().chain(inst.writes()).find(|reg| reg.is_virtual()) {
-            return Err(format!("{reg} has no place"));
-        }
-        self.check_banks(inst, state.bank)?;
-        if let Opcode::Assembly(text) = &inst.opcode {
-            assembly::check_operands(self.context, text, inst)?;
-        }
-        let original = self.original.inst(inst.origin);
-        let is_plain = inst.guard.is_none();
-        let target = || register_of(&inst.operands[0]);
-        match (&inst.opcode, self.context.added_offset(inst)) {
-            (Opcode::Bank(number), _) => state.bank = u32::from(*number),
-            (_, Some(offset)) => state.shift(&self.names, target(), offset),
-            (Opcode::Copy, _)
-                if is_plain && !original.is_some_and(|it| self.original.changes_width(self.context, it)) =>
-            {
-                let mut names = state.get(register_of(&inst.operands[1])).to_vec();
-                names.extend(original.filter(|it| it.opcode == Opcode::StackSave).and_then(|it| self.result(it, 0)));
-                state.set(target(), names);
-            }
-            (Opcode::Constant, _) if is_plain => {
-                state.set(target(), inst.operands[1].as_imm().map(|it| self.names.constant(it)))
-            }
-            (Opcode::Load(_) | Opcode::Store(_), _) => self.access(inst, original, state)?,
-            (Opcode::Jump, _) if let Some(exit) = original.filter(|it| it.opcode == Opcode::Return) => {
-                self.leave(exit, state)?
-            }
-            (Opcode::Return, _) if original.is_none() => {
-                inst.reads().map(Reg::physical).try_for_each(|it| state.expect(it, Name::of(Root::Returned(it))))?
-            }
-            _ => original.map_or(Ok(()), |original| self.compute(inst, original, state))?,
-        }
-        if self.phase >= Phase::Framed && matches!(inst.opcode, Opcode::Return | Opcode::TailCall) {
-            self.given_back().try_for_each(|(register, name)| state.expect(register, name))?;
-        }
-        Ok(())
-    }
-
-    fn check_banks(&self, inst: &Inst, bank: u32) -> Result<(), String> {
-        let is_ordinary =
-            matches!(inst.opcode, Opcode::Form(_) | Opcode::Copy | Opcode::Constant) || inst.memory().is_some();
-        let Some(form) = self.context.form_of(self.function, inst).filter(|_| is_ordinary) else {
-            return match inst.opcode {
-                _ if is_ordinary => Err("the machine has no such form".to_owned()),
-                Opcode::Bank(_) | Opcode::Undefined => Ok(()),
-                _ if bank != 0 => Err(format!("control leaves in bank {bank}")),
-                _ => Ok(()),
-            };
-        };
-        let (banks, mut operands) = (self.context.machine.banks, inst.operands.iter());
-        for spec in &self.context.machine.form(form).operands {
-            let (Some(operand), OperandKind::Register(spec)) = (operands.next(), spec.kind) else { continue };
-            // A slot and a constant step have no registers yet.
-            if self.phase < Phase::Stepped && inst.memory().is_some() && operand.as_imm().is_some() {
-                continue;
-            }
-            let register =
-                operand.written_reg().or(operand.read_reg()).ok_or("an operand must be a register")?.physical();
-            let in_bank = u32::from(register.number).wrapping_sub(bank * banks.registers);
-            let is_in_reach = match spec.reach {
-                Reach::Any => true,
-                Reach::Bank => in_bank < banks.registers,
-                Reach::Memory => in_bank < banks.memory_registers,
-            };
-            let is_pair =
-                |high: &Operand| register.number.is_multiple_of(2) && register_of(high).number == register.number + 1;
-            if register.file != spec.file || !is_in_reach || spec.pair && !operands.next().is_some_and(is_pair) {
-                return Err(format!("the operand cannot be {register}"));
-            }
-        }
-        Ok(())
-    }
-
-    /// A return that has become a jump to a shared epilogue. Its pointers may still be at an offset.
-    fn leave(&self, exit: &Inst, state: &mut State) -> Result<(), String> {
-        for operand in exit.operands.iter().filter_map(Operand::as_reg) {
-            if let (Some(value), Constraint::Fixed(register)) = (operand.read, operand.constraint) {
-                let name = self.names.value(value);
-                let offset = state.offset_from(register, name.root)?.wrapping_sub(name.offset);
-                state.set(register, [self.names.plus(Name::of(Root::Returned(register)), offset)]);
-            }
-        }
-        Ok(())
-    }
-
-    fn result(&self, original: &Inst, position: usize) -> Option<Name> {
-        original.operands[position].written_reg().filter(|reg| reg.is_virtual()).map(|reg| self.names.value(reg))
-    }
-
-    fn access(&self, inst: &Inst, original: Option<&Inst>, state: &mut State) -> Result<(), String> {
-        let (data, base) = (register_of(&inst.operands[0]), inst.operands[1]);
-        let stored = state.get(data).to_vec();
-        if let Some(value) = original.and_then(|it| it.operands[0].read_reg()) {
-            state.expect(data, self.names.value(value))?;
-        }
-        if let Some(step) = inst.address_step() {
-            state.shift(&self.names, register_of(&base), self.offset_from(step, Root::Number, state)?);
-        }
-        if base.as_imm().is_some() {
-            // `frame` may reach the slot through it.
-            state.set(self.context.convention.cursor, []);
-        }
-        let memory = inst.memory().expect("it is an access");
-        let offset = if self.phase < Phase::Offset { memory.offset } else { 0 };
-        let is_load = matches!(inst.opcode, Opcode::Load(_));
-        let Some(original) = original else {
-            let address = self.context.wrap(self.offset_from(&base, Root::Frame, state)?.wrapping_add(offset));
-            if is_load {
-                state.reload(data, address)
-            } else {
-                state.spill(address, memory.access.bytes, stored)
-            }
-            return Ok(());
-        };
-        let distance = original.memory().map_or(0, |memory| memory.offset).wrapping_sub(offset);
-        self.expect(&base, self.names.plus(self.names.operand(original.operands[1]), distance), state)?;
-        if is_load {
-            state.set(data, self.result(original, 0));
-        }
-        Ok(())
-    }
-
-    fn expect(&self, operand: &Operand, name: Name, state: &State) -> Result<(), String> {
-        match operand.as_imm().map(|it| self.names.constant(it)) {
-            None => state.expect(register_of(operand), name),
-            Some(constant) if constant == name => Ok(()),
-            Some(constant) => Err(format!("an immediate should be {name}, but is {constant}")),
-        }
-    }
-
-    fn offset_from(&self, operand: &Operand, root: Root, state: &State) -> Result<i32, String> {
-        match operand.as_imm() {
-            None => state.offset_from(register_of(operand), root),
-            Some(constant) => Ok(self.names.constant(constant).offset),
-        }
-    }
-
-    fn compute(&self, inst: &Inst, original: &Inst, state: &mut State) -> Result<(), String> {
-        let is_sound = |order: Order| order.preserves(self.context.machine, inst, original);
-        let read = |order| self.check_sources(inst, original, order, state);
-        let common = match is_sound(Order::Same).then(|| read(Order::Same)) {
-            Some(Ok(common)) => common,
-            straight if is_sound(Order::Swapped) => {
-                read(Order::Swapped).or_else(|fault| straight.unwrap_or(Err(fault)))?
-            }
-            straight => straight.ok_or("it no longer computes what it did")??,
-        };
-        let expected = self.context.expected_steps(inst);
-        let standing = self.context.convention.standing_steps.iter().filter(|_| self.phase == Phase::Stepped);
-        for &(register, step) in standing.filter(|it| expected.contains(it.0)) {
-            state.expect(register, self.names.number(step))?;
-        }
-        if inst.opcode != Opcode::TailCall {
-            self.context.clobbers(inst).iter().flat_map(|set| set.iter()).for_each(|register| state.set(register, []));
-        }
-        let moved = if self.context.role(inst) == Some(Role::AddModify) { common } else { 0 };
-        for position in 0..original.operands.len() {
-            if let Some(name) = self.result(original, position) {
-                state.set(register_of(&placed(inst, original, position)), Some(self.names.plus(name, moved)));
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives the offset that the sources have in common. `add iD, mS` and a test for equality hold at any.
-    fn check_sources(&self, inst: &Inst, original: &Inst, order: Order, state: &State) -> Result<i32, String> {
-        let compares = matches!(inst.opcode, Opcode::Form(form) if matches!(self.context.forms.facts(form).binary, Some(Op::Eq | Op::Ne)));
-        let may_float = compares || self.context.role(inst) == Some(Role::AddModify);
-        let (count, mut common) = (original.operands.len(), None);
-        for position in 0..count {
-            let (now, before) = (placed(inst, original, position), original.operands[order.source_of(position, count)]);
-            if before.as_imm().is_none() && !before.read_reg().is_some_and(Reg::is_virtual) {
-                continue;
-            }
-            let modifiers = |operand: Operand| operand.as_reg().map(|it| it.modifiers).unwrap_or_default();
-            if modifiers(now) != modifiers(before) {
-                return Err("a source has other sign modifiers than it had".to_owned());
-            }
-            let name = self.names.operand(before);
-            let is_pointer = now.as_reg().is_some() && register_of(&now).file == File::Index;
-            if may_float && is_pointer && common.is_none() {
-                common = Some(self.offset_from(&now, name.root, state)?.wrapping_sub(name.offset));
-            }
-            let offset = common.filter(|_| is_pointer || now.as_imm().is_some()).unwrap_or(0);
-            self.expect(&now, self.names.plus(name, offset), state)?;
-        }
-        Ok(common.unwrap_or(0))
-    }
-}
-
-/// An operand, in the register that the calling convention or the assembly expects, if there is one.
-fn placed(inst: &Inst, original: &Inst, position: usize) -> Operand {
-    match original.operands[position].as_reg().map(|it| it.constraint) {
-        Some(Constraint::Fixed(register)) => Operand::read(register),
-        _ => inst.operands[position],
-    }
+/// Compares a block's effects with those that it had. Spills have no origin, and `values` follows them instead.
+fn check_effects(context: &Context, function: &Function, block: Block, original: &Virtual) -> Verdict {
+    let effect = |origin: u32| {
+        let inst = original.inst(origin).filter(|inst| order::has_effect(context, inst))?;
+        Some(Effect { identity: origin.into(), inst })
+    };
+    let before: Vec<Effect> = original.origins_in(block).filter_map(effect).collect();
+    let after: Vec<Effect> = function.blocks[block].insts.iter().filter_map(|inst| effect(inst.origin)).collect();
+    // A load may die, and `frame` writes a new instruction for a `StackRestore`.
+    let may_vanish = |inst: &Inst| match &inst.opcode {
+        Opcode::Load(memory) => !memory.volatile,
+        other => *other == Opcode::StackRestore,
+    };
+    let old_indices = order::match_up(context, &before, &after, may_vanish)?;
+    order::check_order(context, function, &before, old_indices)
 }

@@ -3,50 +3,12 @@
 use std::fmt;
 
 use cranelift_entity::SecondaryMap;
-use zsim_isa::{File, Register};
-use zsim_mir::{Block, Function, Imm, Inst, Opcode, Operand, Phi, Reg, Slot};
+use zsim_isa::Register;
+use zsim_mir::{Function, Imm, Opcode, Operand, Reg, Slot};
 
+use super::Virtual;
 use crate::context::Context;
-use crate::flow::Flow;
 use crate::frame::Frame;
-
-/// A function as it was before allocation.
-pub struct Virtual {
-    /// By `Inst::origin`, with each definition before its uses.
-    insts: Vec<Inst>,
-    phis: SecondaryMap<Block, Vec<Phi>>,
-    files: Vec<File>,
-}
-
-impl Virtual {
-    /// Gives each instruction its `origin`.
-    pub fn new(function: &mut Function, flow: &Flow) -> Virtual {
-        let mut insts = Vec::new();
-        for &block in flow.order() {
-            for inst in &mut function.blocks[block].insts {
-                insts.push(inst.clone());
-                inst.origin = insts.len() as u32;
-            }
-        }
-        let mut phis = SecondaryMap::new();
-        function.blocks.iter().for_each(|(block, data)| phis[block] = data.phis.clone());
-        Virtual { insts, phis, files: function.files.clone() }
-    }
-
-    pub fn inst(&self, origin: u32) -> Option<&Inst> {
-        self.insts.get(origin.checked_sub(1)? as usize)
-    }
-
-    pub fn changes_width(&self, context: &Context, copy: &Inst) -> bool {
-        let mut files =
-            copy.writes().zip(copy.reads()).map(|(to, from)| (self.files[to.index()], self.files[from.index()]));
-        files.any(|(to, from)| !context.same_width(to, from))
-    }
-
-    pub fn phis(&self, block: Block) -> &[Phi] {
-        &self.phis[block]
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Root {

@@ -23,7 +23,6 @@ pub struct State {
     /// With the bytes that each place takes. A place that holds nothing known is absent.
     /// Most places hold the same in one block as in the next, so states share the lists.
     places: FxHashMap<Place, (u32, Rc<[Name]>)>,
-    pub bank: u32,
 }
 
 impl State {

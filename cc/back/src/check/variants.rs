@@ -28,14 +28,15 @@ impl Order {
 
     /// Whether an instruction, given the original's sources in this order, has the original's results.
     pub fn preserves(self, machine: &Machine, inst: &Inst, original: &Inst) -> bool {
-        let has_same_guard = inst.guard == original.guard;
+        // That the guard is the same predicate is checked with the flags.
+        let senses = [inst, original].map(|it| it.guard.map(|guard| guard.negated));
+        let has_same_guard = senses[0] == senses[1];
         match (self, &inst.opcode, &original.opcode) {
             (Order::Same, now, before) if now == before => has_same_guard,
             // A select takes the other source under the other guard.
-            (Order::Swapped, Opcode::Copy, Opcode::Copy) => inst
-                .guard
-                .zip(original.guard)
-                .is_some_and(|(now, before)| now.predicate == before.predicate && now.negated != before.negated),
+            (Order::Swapped, Opcode::Copy, Opcode::Copy) => {
+                matches!(senses, [Some(now), Some(before)] if now != before)
+            }
             // A false guard would keep the wrong one of two swapped sources.
             (_, &Opcode::Form(now), &Opcode::Form(before)) => {
                 has_same_guard && (self == Order::Same || inst.guard.is_none()) && self.agree(machine, now, before)

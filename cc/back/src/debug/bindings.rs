@@ -59,7 +59,7 @@ impl Bindings {
                         SourceNote::If(_) => depth += 1,
                         SourceNote::EndIf => depth -= 1,
                         SourceNote::Assign { variable, offset, ty, ref value } if depth == 0 => {
-                            let constant = |operand: Operand| constants[operand.read_reg()?.index()].map(Operand::Imm);
+                            let constant = |operand: Operand| constants[operand.read_reg()?].map(Operand::Imm);
                             let value =
                                 value.as_ref().and_then(|it| it.as_leaf().or(it.as_constant().map(Operand::int)));
                             let bytes = model.total_bits(ty).div_ceil(8) as u8;

@@ -18,19 +18,23 @@ pub fn passed_file(operand: &RegOperand) -> File {
     }
 }
 
-struct Lowering<'a> {
+struct CallLowering<'a> {
     context: &'a Context<'a>,
     function: &'a mut Function,
+    /// The slots for the arguments on the stack, once there are any.
     incoming: Option<Slot>,
     outgoing: Option<Slot>,
+    /// The block so far, to which the code that comes before the current instruction is added.
     before: Vec<Inst>,
+    /// The code that comes after it.
     after: Vec<Inst>,
     loc: Loc,
 }
 
 pub fn run(context: &Context, function: &mut Function) {
     let (before, after) = (Vec::new(), Vec::new());
-    let mut lowering = Lowering { context, function, incoming: None, outgoing: None, before, after, loc: Loc::UNKNOWN };
+    let mut lowering =
+        CallLowering { context, function, incoming: None, outgoing: None, before, after, loc: Loc::UNKNOWN };
     for block in lowering.function.blocks.keys() {
         let insts = std::mem::take(&mut lowering.function.blocks[block].insts);
         lowering.before.reserve(insts.len());
@@ -43,7 +47,7 @@ pub fn run(context: &Context, function: &mut Function) {
     }
 }
 
-impl Lowering<'_> {
+impl CallLowering<'_> {
     fn lower(&mut self, inst: &mut Inst) {
         self.loc = inst.loc;
         let general = |number: usize| Register::new(File::General, number as u8);
@@ -101,6 +105,7 @@ impl Lowering<'_> {
                     let slot = self.area(area, bytes);
                     let memory = Memory::plain(whole_register(machine, file), Object::Slot(slot));
                     let address = Operand::Imm(Imm::Slot(slot, offset as i32));
+                    // A load must come before the copy that takes its result to another file.
                     let first_copy = self.after.len();
                     let data = self.in_file(operand, file);
                     match data.read_reg() {
@@ -115,6 +120,7 @@ impl Lowering<'_> {
         in_registers
     }
 
+    /// The slot for incoming or outgoing arguments, made at least this large.
     fn area(&mut self, role: SlotRole, bytes: u32) -> Slot {
         let slots = &mut self.function.slots;
         let known = if role == SlotRole::Incoming { &mut self.incoming } else { &mut self.outgoing };
@@ -124,6 +130,7 @@ impl Lowering<'_> {
         slot
     }
 
+    /// The operand, fixed in a register.
     fn fix(&mut self, operand: Operand, register: Register) -> Operand {
         self.in_file(operand, register.file).constrained(Constraint::Fixed(register))
     }

@@ -14,23 +14,27 @@ use crate::context::Context;
 const MOST_PREDICATES: u32 = 64;
 
 /// Hands out the registers in turn, so that neighbouring comparisons can overlap.
-pub struct PredicateAllocator {
+struct PredicateAllocator {
     count: u32,
     next: u32,
     live: SmallVec<[(Reg, Register); 4]>,
 }
 
-impl PredicateAllocator {
-    pub fn new(context: &Context) -> PredicateAllocator {
-        let count = context.machine.registers.predicate.min(MOST_PREDICATES);
-        PredicateAllocator { count, next: 0, live: SmallVec::new() }
+pub fn run(context: &Context, function: &mut Function) -> Result<(), Failure> {
+    let count = context.machine.registers.predicate.min(MOST_PREDICATES);
+    let mut allocator = PredicateAllocator { count, next: 0, live: SmallVec::new() };
+    for block in function.blocks.values_mut() {
+        allocator.allocate_block(&function.files, &mut block.insts)?;
     }
+    Ok(())
+}
 
-    pub fn allocate_block(&mut self, function: &Function, insts: &mut [Inst]) -> Result<(), Failure> {
+impl PredicateAllocator {
+    fn allocate_block(&mut self, files: &[File], insts: &mut [Inst]) -> Result<(), Failure> {
         // No predicate is live across inline assembly, so those from one statement up to the next can be renamed freely.
         let mut next_assembly = insts.len();
         for index in (0..insts.len()).rev() {
-            self.allocate_inst(function, &mut insts[index]);
+            self.allocate_inst(files, &mut insts[index]);
             if matches!(insts[index].opcode, Opcode::Assembly(_)) {
                 self.suit_assembly(&mut insts[index..next_assembly])?;
                 next_assembly = index;
@@ -39,8 +43,8 @@ impl PredicateAllocator {
         Ok(())
     }
 
-    fn allocate_inst(&mut self, function: &Function, inst: &mut Inst) {
-        let is_predicate = |reg: &Reg| reg.is_virtual() && function.file(*reg) == File::Predicate;
+    fn allocate_inst(&mut self, files: &[File], inst: &mut Inst) {
+        let is_predicate = |reg: &Reg| reg.is_virtual() && files[reg.index()] == File::Predicate;
         let mut written = SmallVec::<[_; 2]>::new();
         for operand in inst.operands.iter_mut().filter_map(Operand::as_reg_mut) {
             if let Some(result) = operand.write.filter(is_predicate) {

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use zsim_isa::File;
-use zsim_mir::{Function, Imm, Inst, Opcode, Operand, Reg, Role, Slot, SlotRole};
+use zsim_mir::{Function, Imm, Inst, Opcode, Operand, Reg, Role, Slot, SlotData, SlotRole};
 
 use crate::context::Context;
 use crate::flow::all_insts;
+use crate::frame::slot_of;
 
 pub fn moves_stack_pointer(function: &Function) -> bool {
     all_insts(function).any(|inst| matches!(inst.opcode, Opcode::Alloca { .. } | Opcode::StackRestore))
@@ -36,41 +37,48 @@ pub fn run(context: &Context, function: &mut Function) {
 
 impl Expansion<'_> {
     fn expand(&mut self, mut inst: Inst) {
-        match (&inst.opcode, inst.operands.get(1).and_then(Operand::as_imm)) {
-            (Opcode::Entry, _) => {
+        match inst.opcode {
+            Opcode::Entry => {
                 self.insts.push(inst.clone());
-                return self.realign_slots(&inst);
+                self.realign_slots(&inst);
             }
-            (&Opcode::Alloca { align }, _) => return self.allocate(&inst, align),
-            (_, Some(Imm::Slot(slot, offset))) => {
-                let is_outgoing = self.is_dynamic && self.function.slots[slot].role == SlotRole::Outgoing;
-                let base =
-                    if is_outgoing { Some(self.stack_pointer(&inst)) } else { self.realigned.get(&slot).copied() };
-                match (base, inst.memory_mut()) {
-                    (None, _) => {}
-                    (Some(base), Some(memory)) => {
-                        memory.offset += offset;
-                        inst.operands[1] = Operand::read(base);
-                    }
-                    (Some(base), None) => {
-                        inst.opcode = Opcode::Copy;
-                        inst.operands[1] = Operand::read(self.offset(base, offset, &inst));
-                    }
-                }
+            Opcode::Alloca { align } => self.allocate(&inst, align),
+            _ => {
+                self.rebase_slot(&mut inst);
+                self.insts.push(inst);
             }
-            _ => {}
         }
-        self.insts.push(inst);
     }
 
+    /// If an instruction names a slot whose address is found at run time, makes it start from that address.
+    fn rebase_slot(&mut self, inst: &mut Inst) {
+        let Some((slot, offset)) = slot_of(inst) else { return };
+        // The outgoing arguments stay at the bottom of the stack, wherever that has moved to.
+        let base = if self.is_dynamic && self.function.slots[slot].role == SlotRole::Outgoing {
+            self.stack_pointer(inst)
+        } else if let Some(&address) = self.realigned.get(&slot) {
+            address
+        } else {
+            return;
+        };
+        if let Some(memory) = inst.memory_mut() {
+            memory.offset += offset;
+            inst.operands[1] = Operand::read(base);
+        } else {
+            inst.opcode = Opcode::Copy;
+            inst.operands[1] = Operand::read(self.offset(base, offset, inst));
+        }
+    }
+
+    /// Gives each over-aligned slot room to spare, and works out an aligned address within that on entry.
     fn realign_slots(&mut self, entry: &Inst) {
         let stack_align = self.context.convention.stack_align;
         for slot in self.function.slots.keys() {
             let data = &mut self.function.slots[slot];
             let align = data.align;
             if align > stack_align {
-                (data.size, data.align, data.role) =
-                    (data.size.saturating_add(align), stack_align, SlotRole::Local(None));
+                *data =
+                    SlotData { size: data.size.saturating_add(align), align: stack_align, role: SlotRole::Local(None) };
                 let last = self.function.add_reg(File::Index);
                 self.insts.push(Inst::constant(last, Imm::Slot(slot, align as i32 - 1), entry.loc));
                 let number = self.copy(last, File::General, entry);

@@ -2,9 +2,11 @@
 //!
 //! With its own return, a path that needs no frame can skip the prologue.
 
+use rustc_hash::FxHashMap;
 use zsim_ir::analysis::Cfg;
 use zsim_mir::{BlockData, Function, Imm, Inst, Opcode, Operand, SlotRole};
 
+use super::calls::passed_file;
 use crate::context::Context;
 use crate::flow::{all_insts, clear_unreachable};
 
@@ -37,14 +39,17 @@ fn copy_returns(function: &mut Function) {
             continue;
         }
         let BlockData { phis, insts, .. } = function.blocks[exit].clone();
-        let mut copies: rustc_hash::FxHashMap<_, _> = (cfg.predecessors(exit).iter())
-            .filter(|&&from| function.blocks[from].has_plain_jump())
-            .map(|&from| (from, insts[0].clone()))
-            .collect();
+        let mut copies = FxHashMap::default();
+        for &from in cfg.predecessors(exit).iter().filter(|&&from| function.blocks[from].has_plain_jump()) {
+            copies.insert(from, insts[0].clone());
+        }
+        // Each copy returns its own edge's arguments in place of the phis.
         for phi in &phis {
             for (from, arg) in &phi.args {
-                let reads = copies.get_mut(from).into_iter().flat_map(Inst::reads_mut);
-                reads.filter(|reg| **reg == phi.result).for_each(|reg| *reg = *arg);
+                let Some(copy) = copies.get_mut(from) else { continue };
+                for reg in copy.reads_mut().filter(|reg| **reg == phi.result) {
+                    *reg = *arg;
+                }
             }
         }
         for (from, copy) in copies {
@@ -67,13 +72,14 @@ fn is_tail_call(context: &Context, call: &Inst, exit: &Inst) -> bool {
     if call.opcode != Opcode::Call || exit.opcode != Opcode::Return {
         return false;
     }
-    let registers = || call.operands[1..].iter().filter_map(Operand::as_reg);
-    let results = || registers().filter(|operand| operand.write.is_some());
-    let returned = exit.operands.iter().filter_map(Operand::as_reg).map(|it| (it.read, it.constraint));
-    let passes_results_on = exit.operands.is_empty() || results().map(|it| (it.write, it.constraint)).eq(returned);
-    let stack_bytes = |files| context.convention.place(context.machine, Vec::into_iter(files)).1;
-    let arguments = registers().filter(|operand| operand.read.is_some());
-    passes_results_on
-        && stack_bytes(arguments.map(super::calls::passed_file).collect()) == 0
-        && stack_bytes(results().map(super::calls::passed_file).collect()) == 0
+    let arguments = || call.operands[1..].iter().filter_map(Operand::as_reg).filter(|operand| operand.read.is_some());
+    let results = || call.reg_operands().filter(|operand| operand.write.is_some());
+    let returned = exit.reg_operands().map(|operand| (operand.read, operand.constraint));
+    let passes_results_on =
+        exit.operands.is_empty() || results().map(|operand| (operand.write, operand.constraint)).eq(returned);
+
+    // What travels on the stack would be in this function's frame, which is gone before the jump.
+    let (_, argument_bytes) = context.convention.place(context.machine, arguments().map(passed_file));
+    let (_, result_bytes) = context.convention.place(context.machine, results().map(passed_file));
+    passes_results_on && argument_bytes == 0 && result_bytes == 0
 }
