@@ -99,7 +99,7 @@ fn sections_go_to_their_regions_and_an_overflow_is_measured() {
         ))
     };
     let options = LinkOptions { map: true, ..LinkOptions::default() };
-    let Linked { elf, map } = link(&machine, inputs(&machine, &[&source(64)]), &options).unwrap();
+    let Linked { elf, map, .. } = link(&machine, inputs(&machine, &[&source(64)]), &options).unwrap();
     let loaded = Executable::load(elf).unwrap();
     assert_eq!(bytes_at(&loaded, "data"), [0, 0x80, 32, 0, 0, 0x40]);
     assert_eq!((bytes_at(&loaded, "y"), loaded.symbol("y").unwrap().space), (&[5][..], 2));
