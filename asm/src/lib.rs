@@ -16,7 +16,9 @@ mod lines;
 mod link;
 mod object;
 mod print;
+mod strip;
 mod symbol;
+mod symbol_list;
 mod text;
 
 pub use archive::{is_archive, read_archive, write_archive};
@@ -28,7 +30,9 @@ pub use executable::{Executable, LinkedSymbol, Segment};
 pub use lines::{LineTable, Location};
 pub use link::{Input, Library, LinkOptions, Linked, SymbolDefinition, link, link_with_library};
 pub use object::Object;
+pub use strip::{Stripping, strip};
 pub use symbol::{Symbol, Value};
+pub use symbol_list::{ListedSymbol, list_symbols};
 pub use text::WARNING;
 
 /// The assembler and the linker stop reporting after this many.

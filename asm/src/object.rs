@@ -90,6 +90,13 @@ impl ObjectSymbol {
     }
 }
 
+impl ObjectSymbol {
+    /// The simulator finds the stack and the heap through data with reserved names, so stripping spares those.
+    pub fn is_read_by_simulator(&self) -> bool {
+        self.kind != SymbolKind::Function && self.name.starts_with("__")
+    }
+}
+
 impl SectionKind {
     /// The bytes in one step of a symbol's value.
     pub(crate) fn unit(self) -> u32 {

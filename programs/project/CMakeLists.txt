@@ -12,6 +12,7 @@ target_compile_features(crc PUBLIC c_std_99)
 
 add_executable(checksum src/main.c)
 target_link_libraries(checksum crc)
+install(TARGETS checksum)
 
 enable_testing()
 add_executable(check tests/check.c)

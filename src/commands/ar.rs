@@ -18,6 +18,7 @@ const MODIFIERS: &str = "csuvDUoSTN";
 /// Create, change and unpack archives of objects
 #[derive(clap::Args)]
 #[command(
+    version,
     after_help = "Examples:\n  zsim ar rcs libdsp.a fir.o iir.o\n  zsim ar t libdsp.a\n  zsim ar s libdsp.a    (as ranlib)"
 )]
 pub struct Args {

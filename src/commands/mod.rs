@@ -27,7 +27,11 @@ commands! {
     Fuzz fuzz,
     Explore explore,
     Objdump objdump,
+    Nm nm,
+    Strip strip,
     Ar ar,
+    Ranlib ranlib,
+    Ld ld,
     Machine machine,
     Completions completions,
 }

@@ -15,6 +15,7 @@ use crate::outputs::print_warning;
 /// Disassemble and describe objects, archives and executables
 #[derive(clap::Args)]
 #[command(
+    version,
     disable_help_flag = true,
     after_help = "Examples:
   zsim objdump -d -S a.elf                  instructions with their cycles, under their source lines

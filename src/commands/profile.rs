@@ -128,9 +128,10 @@ impl Args {
     }
 
     fn report(&self, profile: &Profile, before: Option<&Profile>, finder: &SourceFinder, outputs: Outputs) -> anyhow::Result<()> {
-        let shows_source = outputs.html.is_some() || outputs.callgrind.is_some() || self.by.contains(&Rows::Line);
+        let has_file = outputs.html.is_some() || outputs.callgrind.is_some() || outputs.json.is_some();
+        let names_lines = has_file || self.by.iter().any(|&rows| rows != Rows::Function);
         let sources = Sources::read(profile, finder, zsim_runtime::labelled);
-        if shows_source {
+        if names_lines {
             sources.warnings(profile).into_iter().for_each(print_warning);
         }
         let tables = || {

@@ -18,7 +18,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask", about = "Conformance runs, campaigns and benchmarks")]
 enum Task {
-    /// Build and test a project with make and with CMake
+    /// Build and test a project with make, CMake, Meson and the autotools
     Builds(builds::Args),
     /// Run GCC's torture tests, real programs and the math accuracy check
     Conformance(conformance::Args),

@@ -10,7 +10,7 @@ use super::resolve::Program;
 use crate::elf::write::write;
 use crate::elf::{MACHINE_SECTION, Placement};
 use crate::object::{ObjectSymbol, Patch, Relocation, Section, SymbolPlace, Target, fits, parcels_of};
-use crate::{Binding, LineTable, MAX_ERRORS, Object, SectionKind, SymbolKind, code_address, parcel_at};
+use crate::{Binding, LineTable, MAX_ERRORS, Object, SectionKind, code_address, parcel_at};
 
 /// What debugging information holds in place of an address in a section that was left out.
 const TOMBSTONE: u32 = u32::MAX;
@@ -65,10 +65,8 @@ pub(super) fn emit(program: &Program, layout: &Layout, options: &LinkOptions) ->
     let placement = Placement { addresses: layout.outputs.iter().map(|output| output.address).collect(), entry };
     let mut symbols = symbols(program, layout);
     if options.strip_symbols {
-        // The simulator finds the stack and the heap through data with reserved names.
-        let is_read = |symbol: &ObjectSymbol| symbol.kind != SymbolKind::Function && symbol.name.starts_with("__");
         let kept: FxHashSet<&str> = options.keep.iter().map(String::as_str).collect();
-        symbols.retain(|symbol| is_read(symbol) || kept.contains(&*symbol.name));
+        symbols.retain(|symbol| symbol.is_read_by_simulator() || kept.contains(&*symbol.name));
     }
     let executable = Object { sections, symbols, ..Object::default() };
     Ok(write(&executable, Some(&Section::unloaded(MACHINE_SECTION, program.machine_bytes.clone())), Some(&placement)))

@@ -21,7 +21,9 @@ pub fn export(kind: &str, files: &[(&str, &[u8])]) -> Result<PathBuf, Report> {
             let path = folder.join(name);
             if std::fs::read(&path).ok().as_deref() != Some(bytes) {
                 std::fs::create_dir_all(path.parent()?).ok()?;
-                Output::updating(&path).ok()?.save(bytes).ok()?;
+                let output = Output::updating(&path).ok()?;
+                let is_script = bytes.starts_with(b"#!");
+                if is_script { output.executable() } else { output }.save(bytes).ok()?;
             }
         }
         std::path::absolute(folder).ok()

@@ -38,7 +38,7 @@ impl Parser {
         if self.linker.shows_version && self.invocation.inputs.is_empty() {
             self.invocation.query = Some(VERSION_QUERY.into());
         } else if self.linker.shows_version && self.invocation.stage.is_none() {
-            super::queries::answer(VERSION_QUERY)?;
+            super::queries::answer(VERSION_QUERY, &self.invocation.machine)?;
         }
         Ok(())
     }

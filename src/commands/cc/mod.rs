@@ -1,6 +1,7 @@
 //! `zsim cc`: stands in for gcc.
 
 mod assembler_flags;
+mod build_systems;
 mod flags;
 mod inspector;
 mod linker_flags;
@@ -26,14 +27,14 @@ use crate::outputs::{claim, claim_if_given, print, print_note, print_report, pri
 pub struct Args {
     /// Flags, and .c .s .S .ll .zir .o and .a files; - is standard input
     #[arg(value_name = "FILE", allow_hyphen_values = true, value_hint = clap::ValueHint::FilePath)]
-    arguments: Vec<OsString>,
+    pub arguments: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (arguments, response_files) = zsim_files::record(|| crate::response_files::expand(args.arguments));
     let invocation = Invocation::parse(arguments?)?;
     if let Some(query) = &invocation.query {
-        return queries::answer(query).map(|()| ExitCode::SUCCESS);
+        return queries::answer(query, &invocation.machine).map(|()| ExitCode::SUCCESS);
     }
     ensure!(!invocation.inputs.is_empty(), "no input files; try 'zsim cc --help'");
     for path in invocation.files() {

@@ -3,15 +3,19 @@
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 
+use super::build_systems;
+use crate::options::MachineArgs;
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The release of gcc whose language and flags we follow.
 const GCC_VERSION: &str = "12.2.0";
 
+/// Meson tells which flags a compiler takes from the name of gcc's maker in this line.
 pub fn version() -> String {
-    format!("zsim cc {VERSION}, with the language and flags of gcc {GCC_VERSION}")
+    format!("zsim cc {VERSION}, with the language and flags of the Free Software Foundation's gcc {GCC_VERSION}")
 }
 
-pub fn answer(query: &str) -> Result<()> {
+pub fn answer(query: &str, machine: &MachineArgs) -> Result<()> {
     let text = match query.split_once('=').unwrap_or((query, "")) {
         ("--help", _) => {
             crate::Cli::command().find_subcommand_mut("cc").map(|cc| cc.render_help().to_string()).unwrap_or_default()
@@ -22,17 +26,17 @@ pub fn answer(query: &str) -> Result<()> {
         ("-dumpmachine", _) => "z-unknown-elf".to_owned(),
         ("--list-passes", _) => zsim_driver::pass_names().join("\n"),
         ("-print-file-name", "include") => zsim_driver::header_folder()?.display().to_string(),
-        ("-print-file-name", "zsim.cmake") => toolchain_file()?,
+        ("-print-file-name", "zsim.cmake") => build_systems::cmake_toolchain_file()?.display().to_string(),
+        ("-print-file-name", "zsim.meson") => build_systems::meson_cross_file(machine)?.display().to_string(),
+        ("-print-file-name", "bin") => build_systems::tool_folder(machine)?.display().to_string(),
+        ("-print-prog-name", name) if let Some(script) = build_systems::tool(name, machine)? => script.display().to_string(),
+        // There is no folder of libraries, since the one library is inside the compiler.
+        ("-print-search-dirs", _) => format!("programs: ={}\nlibraries: =", build_systems::tool_folder(machine)?.display()),
+        ("-print-multi-directory" | "-print-multi-os-directory", _) => ".".to_owned(),
         // As gcc answers when it has no such file.
         ("-print-file-name" | "-print-prog-name", name) => name.to_owned(),
         ("-print-sysroot" | "-print-multiarch", _) => String::new(),
         _ => bail!("unrecognized command-line option '{query}'"),
     };
     Ok(crate::outputs::print(text + "\n")?)
-}
-
-/// An installed zsim is one binary, so it carries the toolchain file and writes it out when asked.
-fn toolchain_file() -> Result<String> {
-    let folder = zsim_driver::export("cmake", &[("zsim.cmake", include_bytes!("zsim.cmake"))])?;
-    Ok(folder.join("zsim.cmake").display().to_string())
 }

@@ -17,6 +17,11 @@ list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES ZSIM ZSIM_MACHINE ZSIM_RUN)
 set(CMAKE_C_COMPILER "${ZSIM}" cc)
 set(CMAKE_ASM_COMPILER "${ZSIM}" cc)
 set(CMAKE_AR "${ZSIM}" CACHE FILEPATH "The archiver")
+foreach(tool NM OBJDUMP RANLIB STRIP)
+  string(TOLOWER ${tool} name)
+  execute_process(COMMAND "${ZSIM}" cc -print-prog-name=${name} OUTPUT_VARIABLE script OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set(CMAKE_${tool} "${script}")
+endforeach()
 # CMake appends the program and its arguments, and zsim wants `--` between them.
 set(CMAKE_CROSSCOMPILING_EMULATOR sh -c "exec \"${ZSIM}\" run ${ZSIM_RUN} \"$0\" -- \"$@\"")
 

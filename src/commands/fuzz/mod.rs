@@ -21,7 +21,7 @@ use zsim_shard::Shard;
 
 use crate::options::MachineArgs;
 use crate::outputs::claim_if_given;
-use crate::values::parsed;
+use crate::values::{parsed, shell_word};
 
 /// Test zsim on generated programs and machines, and shrink what fails
 #[derive(clap::Args)]
@@ -89,18 +89,11 @@ fn kind() -> impl TypedValueParser<Value = Kind> {
         .try_map(|name| Kind::ALL.into_iter().find(|kind| kind.name() == name).ok_or("unknown kind"))
 }
 
-/// A word that a POSIX shell reads back as this text.
-fn quoted(text: &str) -> String {
-    let is_plain =
-        !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./=".contains(&byte));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
-
 impl Args {
     fn campaign(&self) -> anyhow::Result<Campaign> {
         let MachineArgs { machine, set } = &self.machine;
         let flags = machine.iter().map(|name| ("machine", name)).chain(set.iter().map(|setting| ("set", setting)));
-        let flags = flags.map(|(flag, value)| format!("--{flag} {}", quoted(value))).collect::<Vec<_>>().join(" ");
+        let flags = flags.map(|(flag, value)| format!("--{flag} {}", shell_word(value))).collect::<Vec<_>>().join(" ");
         let target =
             if flags.is_empty() { None } else { Some(Target { machine: self.machine.load()?, file: None, flags }) };
         let count = self.cases.unwrap_or(if self.seconds.is_some() { u32::MAX } else { 1000 });
@@ -118,7 +111,7 @@ impl Args {
     /// Saves a case with any machine file, and gives its path and the command that runs it.
     fn save(&self, number: u64, case: &Case<'_>, heading: &str) -> anyhow::Result<(PathBuf, String)> {
         let path = |extension: &str| self.out.join(format!("case-{}-{number}.{extension}", self.seed));
-        let word = |path: &Path| quoted(&path.to_string_lossy());
+        let word = |path: &Path| shell_word(&path.to_string_lossy());
         let (program, mut machine) = (path(case.kind.extension()), case.target.flags.clone());
         std::fs::create_dir_all(&self.out).with_context(|| format!("cannot create {}", self.out.display()))?;
         if let Some(file) = &case.target.file {

@@ -6,6 +6,7 @@ mod journal;
 mod outputs;
 mod overwriting;
 mod prerequisites;
+mod tools;
 
 use crate::support::{Outcome, Sandbox, ZSIM};
 
