@@ -7,9 +7,12 @@ use zsim_asm::Executable;
 use zsim_diag::Report;
 use zsim_driver::{Compiler, Input, Level, Options, Runtime};
 use zsim_ir::pass::Observer;
-use zsim_ir::{Callee, Function, Kind, Linkage, Module};
+use zsim_ir::{Linkage, Module};
+use zsim_isa::Machine;
 
+use crate::assembly::{expand_assembly, has_assembly};
 use crate::crash::{Crash, catch};
+use crate::exhaustion::is_system_error;
 use crate::{Subject, Symptom};
 
 const BARE_START: &str = ".globl _start\n_start: mov sp, __stack_top\n call main\n halt\n";
@@ -20,6 +23,16 @@ const STATIC_SUFFIX: &str = ".static";
 pub(crate) enum BuildError {
     Refused(Report),
     Crashed(Crash),
+}
+
+impl BuildError {
+    /// Whether the computer failed, and not the compiler.
+    pub fn is_system_error(&self) -> bool {
+        match self {
+            BuildError::Refused(report) => report.messages.iter().any(|message| is_system_error(&message.text)),
+            BuildError::Crashed(crash) => is_system_error(&crash.message),
+        }
+    }
 }
 
 impl From<BuildError> for Report {
@@ -59,17 +72,23 @@ impl Source {
         })?;
         let warnings = compiler.take_warnings();
         if options.keep_globals {
-            options.link.keep.extend(expose_variables(&mut modules));
+            options.link.keep.extend(expose_variables(subject.machine, &mut modules));
         }
         if subject.bare {
-            options.runtime = Runtime { no_start: true, no_c_library: true };
+            options.runtime = Runtime { no_start: true, no_c_library: false };
             others.push(Input::memory("start.s", BARE_START.as_bytes().to_vec()));
         }
         Ok((Source { options, modules, others }, warnings))
     }
 
-    pub fn has_assembly(&self, subject: &Subject<'_>) -> bool {
-        self.others.len() > usize::from(subject.bare) || self.modules.iter().any(has_assembly)
+    /// Whether the interpreter can run all of it.
+    pub fn is_interpretable(&self, subject: &Subject<'_>) -> bool {
+        self.others.len() == usize::from(subject.bare)
+            && self.modules.iter().all(|module| is_interpretable(subject.machine, module))
+    }
+
+    pub fn has_inline_assembly(&self) -> bool {
+        self.modules.iter().any(has_assembly)
     }
 
     pub fn compile(&self, subject: &Subject<'_>, steering: &Steering) -> Result<Executable, BuildError> {
@@ -81,17 +100,16 @@ impl Source {
     }
 }
 
-fn has_assembly(module: &Module) -> bool {
-    let is_assembly = |kind: &Kind| matches!(kind, Kind::Call(call) if matches!(&call.callee, Callee::Assembly(assembly) if !assembly.is_blank()));
-    let in_function = |(_, function): (_, &Function)| function.values.values().any(|inst| is_assembly(&inst.kind));
-    !module.assembly.is_empty() || module.defined_functions().any(in_function)
+fn is_interpretable(machine: &Machine, module: &Module) -> bool {
+    !has_assembly(&expand_assembly(machine, module))
 }
 
 /// Gives each static variable a public name of its own, so that every build has it. Lists all the variables.
-fn expose_variables(modules: &mut [Module]) -> Vec<String> {
+fn expose_variables(machine: &Machine, modules: &mut [Module]) -> Vec<String> {
     let (mut taken, mut names) = (FxHashSet::default(), Vec::new());
     for (index, module) in modules.iter_mut().enumerate() {
-        let may_rename = !has_assembly(module);
+        // Assembly may refer to a variable by its name.
+        let may_rename = is_interpretable(machine, module);
         for symbol in module.symbols.keys() {
             let info = &module.symbols[symbol];
             let is_static = info.linkage == Linkage::Internal;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use zsim_asm::Executable;
 use zsim_diag::Report;
-use zsim_driver::Level;
-use zsim_ir::interp::Checks;
+use zsim_driver::{Level, in_pool};
 
 use crate::Subject;
 use crate::behaviour::{Behaviour, End};
+use crate::blame::{Judgement, judge};
 use crate::build::{Allowed, BuildError, Source, Steering};
 use crate::crash::{Crash, catch};
 use crate::engines::{Limit, Run};
@@ -73,7 +73,7 @@ enum Finding {
     Wrong(Symptom),
 }
 
-/// It fails if the program cannot be read or interpreted at all.
+/// It fails if the program cannot be read or interpreted at all, or if the computer runs out of something.
 pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
     let first_level = subject.levels[0];
     let mut comparison = Comparison {
@@ -90,6 +90,7 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
     });
     let (mut reference, first_source) = match prepared {
         Ok(prepared) => prepared,
+        Err(error) if error.is_system_error() => return Err(error.into()),
         Err(BuildError::Refused(report)) => return Err(report),
         Err(BuildError::Crashed(crash)) => {
             let mismatch = Mismatch { level: first_level, symptom: Symptom::Crash(crash), evidence: None };
@@ -104,11 +105,14 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
             if level == first_level { Ok(first_source.clone()) } else { Source::read(subject, level).map(|it| it.0) };
         let source = match source {
             Ok(source) => source,
-            Err(error) => return Ok((level, build_finding(error), None)),
+            Err(error) => return Ok((level, build_finding(error)?, None)),
         };
         let finding = match source.compile(subject, &Steering::new(Allowed::All)) {
             Ok(executable) => run(subject, &reference, executable)?,
-            Err(error) => build_finding(error),
+            Err(error) => {
+                require_sound_assembly(subject, &source)?;
+                build_finding(error)?
+            }
         };
         Ok((level, finding, Some(source)))
     };
@@ -124,7 +128,7 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
     }
     let findings: Result<Vec<_>, Report> = match &subject.levels[..] {
         [only] => try_level(only).map(|finding| vec![finding]),
-        levels => levels.par_iter().map(try_level).collect(),
+        levels => in_pool(|| levels.par_iter().map(try_level).collect()),
     };
     for (level, finding, source) in findings? {
         let symptom = match finding {
@@ -133,12 +137,12 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
                 comparison.verdict = Verdict::ProgramFault(format!("at -{level:?} {why}"));
                 continue;
             }
-            Finding::Ran(behaviour, cycles) => match judge(subject, &mut reference, &behaviour)? {
+            Finding::Ran(behaviour, cycles) => match judge(subject, &mut reference, level, &behaviour)? {
                 Judgement::Same => {
                     comparison.cycles.push((level, cycles));
                     continue;
                 }
-                Judgement::Unspecified(why) => {
+                Judgement::ProgramFault(why) => {
                     return Ok(Comparison { verdict: Verdict::ProgramFault(why), ..comparison });
                 }
                 Judgement::Different(how) => Symptom::Behaviour(how),
@@ -150,14 +154,30 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
     Ok(comparison)
 }
 
-fn build_finding(error: BuildError) -> Finding {
-    match error {
+/// The interpreter runs `asm` without assembling it or finding it registers. If either cannot be done even at `-O0`,
+/// the program is one that cannot be built.
+fn require_sound_assembly(subject: &Subject<'_>, source: &Source) -> Result<(), Report> {
+    if !source.has_inline_assembly() {
+        return Ok(());
+    }
+    let (unoptimised, _) = Source::read(subject, Level::O0)?;
+    match unoptimised.compile(subject, &Steering::new(Allowed::All)) {
+        Err(BuildError::Refused(report)) => Err(report),
+        _ => Ok(()),
+    }
+}
+
+fn build_finding(error: BuildError) -> Result<Finding, Report> {
+    if error.is_system_error() {
+        return Err(error.into());
+    }
+    Ok(match error {
         BuildError::Crashed(crash) => Finding::Wrong(Symptom::Crash(crash)),
         BuildError::Refused(report) => match report.to_string().trim().trim_start_matches("zsim: error: ") {
             text if text.contains(" overflows by ") => Finding::TooLarge(text.to_owned()),
             text => Finding::Wrong(Symptom::Refusal(text.to_owned())),
         },
-    }
+    })
 }
 
 fn run(subject: &Subject<'_>, reference: &Reference, executable: Executable) -> Result<Finding, Report> {
@@ -184,35 +204,5 @@ fn run(subject: &Subject<'_>, reference: &Reference, executable: Executable) -> 
             _ => Finding::Ran(behaviour, cycles),
         })
     };
-    catch(on_both_engines).unwrap_or_else(|crash| Ok(Finding::Wrong(Symptom::Crash(crash))))
-}
-
-enum Judgement {
-    Same,
-    /// The runs differ in a way that C allows.
-    Unspecified(String),
-    Different(String),
-}
-
-/// Before a difference counts, the reference runs again at other addresses, to learn what depends on them.
-fn judge(subject: &Subject<'_>, reference: &mut Reference, actual: &Behaviour) -> Result<Judgement, Report> {
-    if reference.behaviour.difference(actual).is_none() {
-        return Ok(Judgement::Same);
-    }
-    if let Some(module) = &reference.module {
-        let displaced = reference.repeat(subject, module, Checks::Off, true)?;
-        reference.behaviour.ignore_differences(&displaced, subject.machine.model.pointer_bytes() as usize);
-        if let Some(how) = reference.behaviour.difference(&displaced) {
-            return Ok(Judgement::Unspecified(format!(
-                "it depends on addresses, which differ between builds: with others, {how}"
-            )));
-        }
-    }
-    Ok(match (reference.behaviour.difference(actual), &reference.uninitialised_output) {
-        (None, _) => Judgement::Same,
-        (Some(_), Some(fault)) if reference.behaviour.streams != actual.streams => {
-            Judgement::Unspecified(fault.to_string())
-        }
-        (Some(how), _) => Judgement::Different(how),
-    })
+    catch(on_both_engines).unwrap_or_else(|crash| build_finding(BuildError::Crashed(crash)))
 }

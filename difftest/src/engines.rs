@@ -9,6 +9,7 @@ use zsim_sim::{Cause, Engine, Fault, Simulator, Stop, Until};
 
 use crate::Subject;
 use crate::behaviour::{Behaviour, End, Variable};
+use crate::exhaustion::check_host;
 use crate::folders::Copies;
 
 /// A number of cycles.
@@ -28,6 +29,7 @@ impl Run {
         let mut simulator = Simulator::new(Arc::clone(executable), world.host, engine)
             .map_err(|error| Report::error(format!("cannot reserve the program's memory: {error}")))?;
         let stop = simulator.run(Until::Cycle(limit.0));
+        check_host(simulator.host())?;
         Ok(Run { simulator, stop, copies: world.copies })
     }
 

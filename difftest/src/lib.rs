@@ -5,11 +5,14 @@
 
 #![forbid(unsafe_code)]
 
+mod assembly;
 mod behaviour;
+mod blame;
 mod build;
 mod compare;
 mod crash;
 mod engines;
+mod exhaustion;
 mod folders;
 pub mod fuzz;
 pub mod generate;
@@ -19,6 +22,7 @@ mod reference;
 mod shrink;
 mod subject;
 
+pub use assembly::expand_assembly;
 pub use compare::{Comparison, Mismatch, Symptom, Verdict, compare};
 pub use locate::{Culprit, Stage, locate};
 pub use subject::{LEVELS, StandardInput, Subject, checks_for};

@@ -12,11 +12,21 @@ use zsim_ir::interp::{self, Cause, Checks, Fault, LIBRARY_ENTRY};
 use crate::behaviour::{Behaviour, End, Variable};
 use crate::build::{Allowed, BuildError, Source, Steering};
 use crate::engines::{Limit, Run};
+use crate::exhaustion::check_host;
 use crate::layout::Layout;
-use crate::{Subject, checks_for};
+use crate::{Subject, checks_for, expand_assembly};
 
 /// What start-up and the like may add to the shortest run.
 const GRACE_OPERATIONS: u64 = 200;
+
+/// What the interpreter looks for beyond the faults that plain IR shows.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scrutiny {
+    /// Overruns of members and rows, variables whose blocks have ended, and conversions out of range.
+    Marks,
+    /// Those, and broken promises.
+    Promises,
+}
 
 pub(crate) struct Reference {
     pub behaviour: Behaviour,
@@ -27,23 +37,40 @@ pub(crate) struct Reference {
     /// Why the program itself may be to blame.
     pub fault: Option<String>,
     pub uninitialised_output: Option<Fault>,
+    pub broken_promise: Option<Fault>,
     /// The linked IR, unless the reference is the `-O0` build.
     pub module: Option<Module>,
 }
 
 impl Reference {
     pub fn of(subject: &Subject<'_>, source: &Source) -> Result<Reference, BuildError> {
-        if source.has_assembly(subject) {
+        if !source.is_interpretable(subject) {
             return Reference::compiled(subject);
         }
-        let module = link(subject, source, source.modules.clone()).map_err(BuildError::Refused)?;
+        let reference = if subject.marks_at_once {
+            Reference::scrutinised(subject, source.options.level, Scrutiny::Marks)
+        } else {
+            Reference::interpreted(subject, source, false)
+        };
+        reference.map_err(BuildError::Refused)
+    }
+
+    /// Marked IR is for the interpreter alone, so the source is read afresh.
+    pub fn scrutinised(subject: &Subject<'_>, level: Level, scrutiny: Scrutiny) -> Result<Reference, Report> {
+        let mut marking = subject.clone();
+        marking.options.language.marks = true;
+        let (source, _) = Source::read(&marking, level)?;
+        Reference::interpreted(subject, &source, scrutiny == Scrutiny::Promises)
+    }
+
+    fn interpreted(subject: &Subject<'_>, source: &Source, promises: bool) -> Result<Reference, Report> {
+        let module = link(subject, source, source.modules.clone())?;
         let names = source.modules.iter().flat_map(|module| {
             module.data.iter().filter(|(_, data)| data.is_some()).map(|(symbol, _)| &*module.symbols[symbol].name)
         });
         let names: FxHashSet<&str> = names.filter(|_| subject.options.keep_globals).collect();
-        let options = interp::Options { checks: checks_for(&subject.inputs), ..interp::Options::default() };
-        let reference =
-            interpret(subject, &module, options, &|name| names.contains(name)).map_err(BuildError::Refused)?;
+        let options = interp::Options { checks: checks_for(&subject.inputs), promises, ..interp::Options::default() };
+        let reference = interpret(subject, &module, options, &|name| names.contains(name))?;
         Ok(Reference { module: Some(module), ..reference })
     }
 
@@ -78,6 +105,7 @@ impl Reference {
             may_overflow: true,
             fault,
             uninitialised_output: None,
+            broken_promise: None,
             module: None,
         })
     }
@@ -133,7 +161,8 @@ fn interpret(
     let (mut world, input) = (subject.world()?, || subject.input.bytes());
     let entry = if subject.bare { "main" } else { LIBRARY_ENTRY };
     let options = interp::Options { entry, max_operations: subject.limit, input: Some(&input), ..options };
-    let outcome = interp::run(module, subject.machine, &mut world.host, &options);
+    let outcome = interp::run(&expand_assembly(subject.machine, module), subject.machine, &mut world.host, &options);
+    check_host(&world.host)?;
     let (end, fault) = match outcome.end {
         Ok(status) => (End::Exit(status), None),
         Err(Fault { cause: Cause::Signal(signal), .. }) => (End::Signal(signal), None),
@@ -157,6 +186,7 @@ fn interpret(
         may_overflow,
         fault,
         uninitialised_output: outcome.uninitialised_output,
+        broken_promise: outcome.broken_promise,
         module: None,
     })
 }

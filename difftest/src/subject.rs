@@ -47,11 +47,16 @@ pub struct Subject<'a> {
     pub arguments: Vec<Vec<u8>>,
     pub input: &'a StandardInput,
     pub folders: Vec<PathBuf>,
-    /// `main` is called directly, with no arguments and no C library, and its result is the exit status.
+    /// `main` is called directly, with no arguments and no start-up code, and its result is the exit status.
     pub bare: bool,
     pub translation: Translation,
     /// Whether to leave the slow engine out.
     pub only_fast: bool,
+    /// Whether the first reference run has the front end's marks, which take a second reading of the source.
+    /// Without them, overruns of members and the like are looked for only after a difference.
+    pub marks_at_once: bool,
+    /// Whether a difference is put down to the program if that breaks a promise, such as strict aliasing.
+    pub blames_promises: bool,
     /// The limit for the reference run: IR operations, or cycles for a program with assembly.
     pub limit: u64,
     /// A compiled run counts as endless after this many cycles for each operation of the reference run.
@@ -84,6 +89,8 @@ impl<'a> Subject<'a> {
             bare: false,
             translation: Translation::Background,
             only_fast: false,
+            marks_at_once: true,
+            blames_promises: true,
             limit: u64::MAX,
             // One operation can be a division of doubles in software on a 16-bit machine.
             patience: 2000 * u64::from(slowest.max(4)),

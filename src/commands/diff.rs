@@ -19,7 +19,8 @@ const PROGRAM_FAULT: u8 = 3;
 #[command(after_help = "\
 The program is built at every level, or only at the one given, and run on both engines. Its output, exit
 status and global variables are compared. Each run gets the same input and its own copy of each --dir.
-Exit status: 0 agreement, 1 mismatch, 3 the program itself is at fault, 125 it cannot be built.
+Exit status: 0 agreement, 1 mismatch, 3 the program itself is at fault, 125 it cannot be built,
+or the computer lacks the memory or the like to tell.
 
 Examples:
   zsim diff main.c filter.c -- 100
@@ -28,12 +29,15 @@ pub struct Args {
     /// Leave variables uncompared, and so free to be optimised away
     #[arg(long)]
     no_globals: bool,
-    /// Call main directly, with no arguments and no C library, as zsim fuzz does
+    /// Call main directly, with no arguments and no start-up code, as zsim fuzz does
     #[arg(long)]
     bare: bool,
     /// Leave out the slow pipeline engine
     #[arg(long)]
     only_fast: bool,
+    /// Trace a difference to a pass even if the program breaks strict aliasing or another promise
+    #[arg(long)]
+    no_promises: bool,
     /// When the fast engine translates code for the host
     #[arg(long, value_name = "WHEN", default_value = "hot", value_parser = translation())]
     translate: Translation,
@@ -81,6 +85,7 @@ fn check(args: Args) -> anyhow::Result<u8> {
         folders: program.dir.clone(),
         bare: args.bare,
         only_fast: args.only_fast,
+        blames_promises: !args.no_promises,
         translation: args.translate,
         limit: args.max_operations.unwrap_or(u64::MAX),
         ..Subject::new(&machine, invocation.inputs, options)

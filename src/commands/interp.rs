@@ -57,7 +57,7 @@ fn interpret(args: Args) -> anyhow::Result<u8> {
         ..interp::Options::default()
     };
     let mut host = args.program.host()?;
-    let outcome = interp::run(&module?, &machine, &mut host, &options);
+    let outcome = interp::run(&zsim_difftest::expand_assembly(&machine, &module?), &machine, &mut host, &options);
     let flushed = host.flush();
     let fault = outcome.end.as_ref().err().filter(|fault| fault.cause != Cause::OutputClosed);
     if host.line_is_open() && (fault.is_some() || outcome.broken_promise.is_some() || args.stats) {

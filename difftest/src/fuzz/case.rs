@@ -89,7 +89,7 @@ pub struct Case<'t> {
     pub kind: Kind,
     pub text: String,
     pub target: Cow<'t, Target>,
-    /// Whether it is C that uses the library and its start-up code.
+    /// Whether it is C that uses the start-up code and much of the library.
     pub is_hosted: bool,
     pub level: Level,
     pub debug: bool,
@@ -143,6 +143,8 @@ impl<'t> Case<'t> {
             levels: vec![self.level],
             bare: self.is_bare(),
             translation: if self.force_translation { Translation::Forced } else { Translation::Off },
+            // The program is well defined, so marks only test the interpreter. A share of the cases does that.
+            marks_at_once: self.debug && self.kind == Kind::C,
             limit: MAX_OPERATIONS,
             ..subject
         }

@@ -4,8 +4,11 @@ use std::borrow::Cow;
 use std::mem::discriminant;
 use std::time::Instant;
 
+use zsim_diag::Report;
+
 use super::simplify::shrink;
 use super::{Campaign, Case, Kind};
+use crate::exhaustion::is_system_error;
 use crate::{Culprit, Mismatch, Subject, Symptom, Verdict, compare, locate};
 
 /// The cycles for each reference operation after which the shrinker takes a run to be endless.
@@ -25,15 +28,22 @@ pub(super) enum Trial {
     /// The generator, the front end or the interpreter is wrong: the program is valid.
     Rejected(String),
     Failed(Box<Mismatch>),
+    /// The computer ran out of something, so nothing is known of the case.
+    Untried(Report),
 }
 
 pub(super) fn attempt(case: &Case<'_>, subject: &Subject<'_>) -> Trial {
-    match compare(subject).map(|comparison| comparison.verdict) {
+    let comparison = compare(subject);
+    if case.kind != Kind::Stream && comparison.as_ref().is_ok_and(|comparison| comparison.against_assembly) {
+        return Trial::Rejected("its `asm` cannot be interpreted".to_owned());
+    }
+    match comparison.map(|comparison| comparison.verdict) {
         Ok(Verdict::Agreement) => Trial::Passed,
         // A stream of instructions is free to fault.
         Ok(Verdict::ProgramFault(_)) if case.kind == Kind::Stream => Trial::Passed,
         Ok(Verdict::Mismatch(mismatch)) => Trial::Failed(mismatch),
         Ok(Verdict::ProgramFault(fault)) => Trial::of_refusal(fault),
+        Err(report) if is_system_error(&report.to_string()) => Trial::Untried(report),
         Err(report) => Trial::of_refusal(report.to_string()),
     }
 }
@@ -90,7 +100,7 @@ pub(super) fn examine(campaign: &Campaign, number: u64, original: &Case<'_>, tri
     let (symptom, culprit) = match trial {
         Trial::Failed(mismatch) => (mismatch.symptom.to_string(), locate(&case.subject(), &mismatch).ok()),
         Trial::Rejected(why) => (format!("a valid program is rejected: {}", why.trim_end()), None),
-        Trial::Passed | Trial::Skipped => (String::new(), None),
+        Trial::Passed | Trial::Skipped | Trial::Untried(_) => (String::new(), None),
     };
     Failure { number, case, symptom, culprit }
 }

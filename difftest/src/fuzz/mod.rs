@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 pub use case::{CASES_PER_MACHINE, Case, Kind, Target};
 pub use failure::Failure;
 use failure::{Trial, attempt, examine};
+use zsim_diag::{Context, Report, Result, bail};
 
 /// A case that takes longer than this has made one of our tools hang.
 const MAX_CASE_TIME: Duration = Duration::from_secs(120);
@@ -47,6 +48,8 @@ enum Message {
     /// This worker is trying this case, or with `None` is doing something that has its own limit.
     Started(usize, Option<u64>),
     Finished(Event),
+    /// The computer has run out of something, and no case can be judged.
+    Stuck(Report),
 }
 
 impl Campaign {
@@ -81,37 +84,55 @@ impl Campaign {
     }
 
     /// Runs until the cases are done or `report` breaks. A hang is a failure that ends the campaign, since the
-    /// thread that hangs cannot be stopped.
-    pub fn run(&self, mut report: impl FnMut(Event) -> ControlFlow<()>) -> std::io::Result<()> {
-        let (sender, receiver) = mpsc::channel();
+    /// thread that hangs cannot be stopped. A lack of memory or the like is an error, and counts against no case.
+    pub fn run(&self, report: impl FnMut(Event) -> ControlFlow<()>) -> Result<()> {
         let shared =
             Arc::new(Shared { campaign: self.clone(), next_group: AtomicU64::new(0), stop: AtomicBool::new(false) });
+        let result = self.supervise(&shared, report);
+        shared.stop.store(true, Ordering::Relaxed);
+        result
+    }
+
+    fn supervise(&self, shared: &Arc<Shared>, mut report: impl FnMut(Event) -> ControlFlow<()>) -> Result<()> {
+        let (sender, receiver) = mpsc::channel();
+        let mut workers = Vec::new();
         for worker in 0..self.threads {
-            let (shared, sender) = (Arc::clone(&shared), sender.clone());
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || shared.work(worker, &sender))?;
+            let (shared, sender) = (Arc::clone(shared), sender.clone());
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+            workers.push(thread.spawn(move || shared.work(worker, &sender)).context("cannot start a thread")?);
         }
         drop(sender);
-        let mut running: Vec<Option<(u64, Instant)>> = vec![None; self.threads];
+
+        // Each worker's case, and the time that it has taken.
+        let mut running: Vec<Option<(u64, Duration)>> = vec![None; self.threads];
+        let mut last_look = Instant::now();
         loop {
-            let event = match receiver.recv_timeout(TICK) {
+            let message = receiver.recv_timeout(TICK);
+            // A longer gap means that the whole process stood still, which is no case's doing.
+            let gap = std::mem::replace(&mut last_look, Instant::now()).elapsed().min(TICK);
+            running.iter_mut().flatten().for_each(|(_, taken)| *taken += gap);
+            let event = match message {
                 Ok(Message::Started(worker, number)) => {
-                    running[worker] = number.map(|number| (number, Instant::now()));
+                    running[worker] = number.map(|number| (number, Duration::ZERO));
                     continue;
                 }
                 Ok(Message::Finished(event)) => event,
+                Ok(Message::Stuck(error)) => return Err(error),
                 Err(RecvTimeoutError::Timeout) => Event::Waiting,
-                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                Err(RecvTimeoutError::Disconnected) => break,
             };
-            let flow = report(event);
-            let hung = running.iter().flatten().find(|(_, since)| since.elapsed() > MAX_CASE_TIME);
-            if let Some(&(number, _)) = hung {
-                _ = report(Event::Failed(self.hang(number).into()));
+            if report(event).is_break() {
+                return Ok(());
             }
-            if flow.is_break() || hung.is_some() {
-                shared.stop.store(true, Ordering::Relaxed);
+            if let Some(&(number, _)) = running.iter().flatten().find(|(_, taken)| *taken > MAX_CASE_TIME) {
+                _ = report(Event::Failed(self.hang(number).into()));
                 return Ok(());
             }
         }
+        if workers.into_iter().any(|worker| worker.join().is_err()) {
+            bail!("the fuzzer itself panicked, so some cases were not run");
+        }
+        Ok(())
     }
 
     fn hang(&self, number: u64) -> Failure {
@@ -145,6 +166,7 @@ impl Shared {
                 let event = match trial {
                     Trial::Passed => Event::Passed,
                     Trial::Skipped => Event::Skipped,
+                    Trial::Untried(error) => return sender.send(Message::Stuck(error)).ok(),
                     trial => Event::Failed(examine(campaign, number, &case, trial).into()),
                 };
                 sender.send(Message::Finished(event)).ok()?;

@@ -90,17 +90,22 @@ pub fn file(dice: &mut Dice, only_32_bits: bool) -> String {
         true => (32, 32),
         false => dice.pick(&[(32, 32), (32, 32), (32, 32), (32, 16), (24, 16), (16, 16)]),
     };
-    let registers = dice.pick(&[4, 4, 5, 6, 8, 8, 12, 16, 32]);
+    // Slow loads make the scheduler keep many values in flight, which tells most where few registers can take them.
+    let is_slow = dice.percent(35);
+    let banks = if is_slow { dice.pick(&[1, 2, 3, 4, 4, 8]) } else { dice.pick(&[1, 1, 2, 2, 3, 4, 8]) };
+    let registers = if is_slow { dice.pick(&[4, 6, 8, 8, 8, 32]) } else { dice.pick(&[4, 4, 5, 6, 8, 8, 12, 16, 32]) };
+    let memory_registers = if is_slow { dice.pick(&[2, 2, 2, 3]) } else { dice.pick(&[2, 2, 3, 4, 32]) };
+    let index_registers = if is_slow { dice.pick(&[3, 3, 3, 4, 8]) } else { dice.pick(&[3, 3, 4, 5, 8, 16, 32]) };
     let mut numbers = vec![
         ("word_bits", word),
         ("pointer_bits", pointer),
         ("immediate_bits", dice.pick(&[1, 4, 8, 12, 16, 32])),
-        ("banks.count", dice.pick(&[1, 1, 2, 2, 3, 4, 8])),
+        ("banks.count", banks),
         ("banks.registers", registers),
-        ("banks.memory_registers", dice.pick(&[2, 2, 3, 4, 32]).min(registers)),
-        ("banks.far_penalty", dice.pick(&[0, 1, 1, 2, 5])),
+        ("banks.memory_registers", memory_registers.min(registers)),
+        ("banks.far_penalty", if is_slow { dice.pick(&[0, 1, 1]) } else { dice.pick(&[0, 1, 1, 2, 5]) }),
         ("banks.switch_penalty", dice.pick(&[0, 0, 1, 1, 4])),
-        ("registers.index", dice.pick(&[3, 3, 4, 5, 8, 16, 32])),
+        ("registers.index", index_registers),
         ("registers.modify", dice.pick(&[1, 1, 2, 3, 8, 32])),
         ("registers.predicate", dice.pick(&[1, 1, 2, 4, 16])),
         ("registers.vector", if word == 32 { dice.pick(&[0, 4, 5, 8, 16, 256]) } else { dice.pick(&[0, 0, 0, 8]) }),
@@ -111,7 +116,11 @@ pub fn file(dice: &mut Dice, only_32_bits: bool) -> String {
     let mut lines = vec!["extends = \"z32\"".to_owned(), format!("predication = {}", dice.percent(70))];
     lines.extend(numbers.into_iter().map(|(key, value)| format!("{key} = {value}")));
     for class in LATENCY_CLASSES {
-        lines.extend(dice.percent(40).then(|| format!("latency.{class} = {}", dice.between(1..=6))));
+        if is_slow && (class == "load" || dice.percent(15)) {
+            lines.push(format!("latency.{class} = {}", dice.pick(&[7, 8, 12, 20, 40])));
+        } else if dice.percent(40) {
+            lines.push(format!("latency.{class} = {}", dice.between(1..=6)));
+        }
         lines.extend(dice.percent(10).then(|| format!("occupancy.{class} = {}", dice.pick(&["2", "\"latency\""]))));
     }
     if dice.percent(15) {

@@ -145,7 +145,11 @@ impl Search<'_> {
     }
 
     fn code_is_wrong(&self, steering: &Steering) -> Result<bool, Report> {
-        let Ok(executable) = self.source.compile(self.subject, steering) else { return Ok(false) };
+        let executable = match self.source.compile(self.subject, steering) {
+            Ok(executable) => executable,
+            Err(error) if error.is_system_error() => return Err(error.into()),
+            Err(_) => return Ok(false),
+        };
         let mut run = Run::fast(self.subject, &Arc::new(executable), self.reference.limit(self.subject))?;
         Ok(self.reference.behaviour.difference(&run.behaviour(&self.reference.behaviour.variables)?).is_some())
     }

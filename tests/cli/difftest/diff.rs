@@ -32,7 +32,7 @@ fn what_depends_on_addresses_is_not_held_against_the_compiler() {
     Sandbox::with("main.c", printed).zsim("diff -O2 main.c").exits(3).stdout_has("depends on addresses");
 }
 
-/// A promise that the optimiser acts on, and that the interpreter does not check, stands in for a bad pass.
+/// A promise that the optimiser acts on stands in for a bad pass, under `--no-promises`.
 const BROKEN_PROMISE: &str = "
     int result;
     static int count;
@@ -43,9 +43,10 @@ const BROKEN_PROMISE: &str = "
 #[test]
 fn a_difference_in_a_variable_is_traced_to_a_pass() {
     let sandbox = Sandbox::with("main.c", BROKEN_PROMISE);
-    let outcome = sandbox.zsim("diff -w -O2 main.c").exits(1).stdout_has("Mismatch at -O2: `result` ends as [01,");
+    let outcome =
+        sandbox.zsim("diff -w -O2 --no-promises main.c").exits(1).stdout_has("Mismatch at -O2: `result` ends as [01,");
     outcome.stdout_has("The cause is in the optimiser: the pass `").stdout_has("` on `twice` is the first");
-    sandbox.zsim("diff -w -O2 --no-globals main.c").succeeds();
+    sandbox.zsim("diff -w -O2 --no-promises --no-globals main.c").succeeds();
 }
 
 #[test]
@@ -55,7 +56,7 @@ fn files_are_compared_unless_they_may_hold_padding_or_addresses() {
             format!("void save(void) {{ FILE *out = fopen(\"out\", \"w\"); {data}; fwrite(&x, sizeof x, 1, out); }}");
         let sandbox = Sandbox::with("save.c", format!("#include <stdio.h>\nextern int result;\n{save}"));
         sandbox.write("main.c", BROKEN_PROMISE.replace("return 0;", "void save(void); save();")).write("files/in", "");
-        sandbox.zsim("diff -w -O2 --no-globals --dir files main.c save.c")
+        sandbox.zsim("diff -w -O2 --no-promises --no-globals --dir files main.c save.c")
     };
     writing("int x = result").exits(1).stdout_has("the file `files/out` ends with other").stdout_has("on `twice`");
     writing("struct { char a; int b; } x; x.a = x.b = 1").succeeds();
@@ -69,7 +70,7 @@ fn a_program_with_assembly_is_held_against_its_own_unoptimised_build() {
     let sandbox = Sandbox::with("good.c", with_assembly("int n; int main(void) { return n = 4; }"));
     sandbox.zsim("diff good.c").succeeds().stdout_has("the reference is its -O0 build");
     sandbox.write("bad.c", with_assembly(BROKEN_PROMISE));
-    sandbox.zsim("diff -w -O2 bad.c").exits(1).stdout_has("`result` ends as").stdout_has("on `twice`");
+    sandbox.zsim("diff -w -O2 --no-promises bad.c").exits(1).stdout_has("`result` ends as").stdout_has("on `twice`");
 }
 
 #[test]

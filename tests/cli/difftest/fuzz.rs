@@ -22,6 +22,18 @@ fn a_users_instruction_is_exercised() {
 }
 
 #[test]
+fn the_c_programs_have_each_of_the_hard_features() {
+    let sandbox = Sandbox::new();
+    sandbox.zsim("fuzz --machine z32 --kind c --cases 400 --save-only --out cases").succeeds();
+    let programs: String = (0..400).map(|number| sandbox.read(&format!("cases/case-0-{number}.c"))).collect();
+    let memory = ["__builtin_alloca", "__builtin_malloc", "union u", "((packed))", "#pragma pack", "vector_size(64)"];
+    let assembly = ["\"+&r\"", "\"[s0]\"(", "\"=c\"", "\"+a\"", "\"k\"", "\"v\"", "\"m\"", "\"cc\"", "register "];
+    for feature in memory.into_iter().chain(assembly).chain(["setjmp(", "longjmp("]) {
+        assert!(programs.contains(feature), "{feature}");
+    }
+}
+
+#[test]
 fn shards_divide_the_same_cases_and_each_carries_its_command() {
     let sandbox = Sandbox::new();
     let save = |flags: &str, folder: &str| {

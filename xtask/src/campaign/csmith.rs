@@ -24,10 +24,10 @@ const TIME: Duration = Duration::from_secs(120);
 #[derive(clap::Args)]
 pub struct Args {
     /// How many programs that end, over all shards
-    #[arg(long, default_value_t = 10_000)]
+    #[arg(long, default_value_t = 3000)]
     programs: u64,
     /// Every Nth program has Csmith's default size. The others have at most two functions
-    #[arg(long, value_name = "N", default_value = "5")]
+    #[arg(long, value_name = "N", default_value = "1")]
     full_every: NonZeroU64,
     #[command(flatten)]
     share: Share,

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::Share;
 use crate::workspace::store;
@@ -12,7 +12,7 @@ const BATCH: u64 = 1000;
 #[derive(clap::Args)]
 pub struct Args {
     /// How many cases, over all shards. An item is a batch of 1,000
-    #[arg(long, default_value_t = 100_000)]
+    #[arg(long, default_value_t = 300_000)]
     cases: u64,
     #[arg(long, default_value_t = 0)]
     seed: u64,
@@ -28,6 +28,9 @@ pub fn run(args: &Args) -> Result<()> {
         command.args(["fuzz", "--jobs=1"]).args(numbers.map(|(flag, number)| format!("--{flag}={number}")));
         let done = command.arg("--out").arg(&failures).output()?;
         let printed = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).trim_end().to_owned();
+        // Status 1 with no failing case is an error of the computer's, and so is an allocation that fails.
+        let is_error = done.status.code() == Some(1) && !printed.contains(" fails: ");
+        ensure!(!is_error && !printed.contains("memory allocation of"), "batch {batch} could not be run:\n{printed}");
         if done.status.success() {
             println!("batch {batch}: {printed}");
         }

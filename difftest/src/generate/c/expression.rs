@@ -327,28 +327,8 @@ impl Generator<'_> {
         }
     }
 
-    fn vector(&mut self, ty: &Type, element: &Type, lanes: u32, depth: u32) -> String {
-        if depth == 0 {
-            return self.object(ty, depth);
-        }
-        let [a, b] = [(); 2].map(|()| self.vector(ty, element, lanes, depth - 1));
-        let name = ty.declare("");
-        match (self.dice.between(0..=6), element) {
-            (0, _) => format!("({a} + ({}){})", element.declare(""), self.value(element, 0)),
-            (1, Type::Integer(_)) => format!("({name})({a} {} {b})", self.dice.pick(&COMPARISONS)),
-            (2, Type::Integer(lane)) => format!("({a} {} ({b} & {}))", self.dice.pick(&["<<", ">>"]), lane.bits() - 1),
-            (3, Type::Integer(_)) => format!("({a} {} {b})", self.dice.pick(&["&", "|", "^"])),
-            (4, _) if lanes <= 4 => {
-                let lanes: Vec<String> = (0..lanes).map(|_| self.value(element, 0)).collect();
-                format!("(({name}){{{}}})", lanes.join(", "))
-            }
-            (5, _) => format!("(-{a})"),
-            _ => format!("({a} {} {b})", self.dice.pick(&["+", "-", "*"])),
-        }
-    }
-
     /// An object of this type, or else a compound literal.
-    fn object(&mut self, ty: &Type, depth: u32) -> String {
+    pub fn object(&mut self, ty: &Type, depth: u32) -> String {
         match self.place(Purpose::Read, depth, &|other| other == ty) {
             Some(place) => place.text,
             None => format!("(({}){})", ty.declare(""), self.initialiser(ty)),

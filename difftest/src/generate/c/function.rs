@@ -7,7 +7,7 @@ use super::types::{Range, Type};
 /// The most statements that one call of a function may run, roughly.
 const MAX_WORK: u32 = 1500;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Signature {
     pub name: String,
     pub params: Vec<Type>,
@@ -59,7 +59,26 @@ impl Generator<'_> {
     }
 
     pub fn function(&mut self, lines: u32) {
-        let mut signature = self.signature();
+        let signature = self.signature();
+        let prefix =
+            self.dice.pick(&["", "static ", "__attribute__((noinline)) ", "__attribute__((noinline)) static "]);
+        let is_called_by_pointer = self.dice.percent(20);
+        self.define(signature, prefix, is_called_by_pointer, |this| this.body(lines));
+    }
+
+    /// A function that returns nothing and knows nothing of its arguments, with these parameters and what `body` writes.
+    pub fn function_with(&mut self, params: Vec<Type>, body: impl FnOnce(&mut Self)) {
+        let signature = Signature { name: self.name("f"), params, ..Signature::default() };
+        self.define(signature, "", true, body);
+    }
+
+    fn define(
+        &mut self,
+        mut signature: Signature,
+        prefix: &str,
+        is_called_by_pointer: bool,
+        body: impl FnOnce(&mut Self),
+    ) {
         let mut params: Vec<Variable> = signature.params.iter().map(|ty| Variable::local("", ty.clone())).collect();
         params.iter_mut().for_each(|param| param.name = self.name("a"));
         if signature.is_recursive {
@@ -69,8 +88,6 @@ impl Generator<'_> {
         list.extend((!signature.variadic.is_empty()).then(|| "...".to_owned()));
         let declarator =
             format!("{}({})", signature.name, if list.is_empty() { "void".to_owned() } else { list.join(", ") });
-        let prefix =
-            self.dice.pick(&["", "static ", "__attribute__((noinline)) ", "__attribute__((noinline)) static "]);
         let declared = signature.result.as_ref().map_or(format!("void {declarator}"), |ty| ty.declare(&declarator));
         (self.is_pure, self.result, self.work) = (signature.is_pure, signature.result.clone(), 1);
         self.block(&format!("{prefix}{declared}"), "}", |this| {
@@ -80,7 +97,7 @@ impl Generator<'_> {
                 this.line(&format!("{} hash = 1;", this.hash.name()));
             }
             this.variable_arguments(&signature.variadic, &last);
-            this.body(lines);
+            body(this);
             params.iter().for_each(|param| _ = this.dice.percent(60).then(|| this.observe(&param.name, &param.ty)));
             if signature.is_recursive {
                 this.recursion(&signature, &params[0].name);
@@ -90,7 +107,7 @@ impl Generator<'_> {
             this.line(&end);
         });
         signature.work = self.work;
-        if self.dice.percent(20) {
+        if is_called_by_pointer {
             let pointer = format!("to_{}", signature.name);
             self.line(&format!("__typeof__({0}) *volatile {pointer} = {0};", signature.name));
             signature.name = pointer;

@@ -1,10 +1,9 @@
-//! Makes calls of the C library: strings and formatting, which the optimiser may fold, and `setjmp`.
+//! Makes calls of the C library: strings and formatting, which the optimiser may fold.
 
 use super::Generator;
-use super::place::Variable;
 use super::types::{Rank, Type};
 
-pub(super) const HEADERS: [&str; 3] = ["setjmp.h", "stdio.h", "string.h"];
+pub(super) const HEADERS: [&str; 2] = ["stdio.h", "string.h"];
 
 const WORDS: [&str; 6] = ["", "a", "ab", "b\\0c", "abcab", "a longer text"];
 /// With its end, and so the least room that a copy needs.
@@ -60,30 +59,6 @@ impl Generator<'_> {
                 this.observe(&value, &Type::Integer(this.hash));
             }
         });
-        Some(())
-    }
-
-    /// Statements that a `longjmp` may leave. They change no outer local, which would become indeterminate.
-    pub fn long_jump(&mut self) -> Option<()> {
-        let name = (!self.is_pure).then(|| self.name("j"))?;
-        let is_local_pointer = |it: &&Variable| !it.is_global && matches!(it.ty, Type::Pointer(..));
-        let frozen = self.scope.iter().filter(|it| !is_local_pointer(it)).map(|it| match it.is_global {
-            true => it.clone(),
-            false => Variable { fixed: true, addressable: false, ..it.clone() },
-        });
-        let frozen = frozen.collect();
-        let outer = std::mem::replace(&mut self.scope, frozen);
-        self.block("", "}", |this| {
-            this.line(&format!("jmp_buf {name};"));
-            this.block(&format!("if (setjmp({name}) == 0)"), "}", |this| {
-                this.statements(3);
-                let (condition, value) = (this.condition(1), this.dice.between(0..=2));
-                this.line(&format!("if ({condition}) longjmp({name}, {value});"));
-                this.statements(1);
-            });
-            this.block("else", "}", |this| this.statements(2));
-        });
-        self.scope = outer;
         Some(())
     }
 }

@@ -23,7 +23,7 @@ impl Generator<'_> {
         (most >= 2).then(|| self.dice.between(2..=most))
     }
 
-    fn repeated(&mut self, count: u32, can_continue: bool, body: impl FnOnce(&mut Self)) {
+    pub fn repeated(&mut self, count: u32, can_continue: bool, body: impl FnOnce(&mut Self)) {
         let outer = (self.repeats, self.can_continue);
         (self.repeats, self.can_continue) = (self.repeats * count, can_continue);
         body(self);

@@ -4,21 +4,25 @@
 //! Each one draws its own mix of types, operators and statements. The text has one statement to a line and
 //! parentheses round every operation, which is what the shrinker works on.
 
+mod assembly;
+mod crowded;
 mod expression;
 mod function;
 mod guarded;
 mod idioms;
 mod library;
+mod long_jumps;
 mod loops;
 mod place;
+mod records;
+mod retyping;
 mod statement;
 mod types;
-
-use std::rc::Rc;
+mod vectors;
 
 use function::Signature;
 use place::Variable;
-use types::{Expression, Integer, Packing, Rank, Struct, Type};
+use types::{Expression, Integer, Rank, Type};
 use zsim_isa::Machine;
 
 use super::Dice;
@@ -29,7 +33,33 @@ const LARGE_SIZES: [u32; 5] = [120, 250, 520, 2040, 4100];
 const FLOAT_BITS: &str = "static unsigned long bits(double x) { union { double d; unsigned long long u; } t = {x}; \
                           return x != x ? 1 : t.u ^ t.u >> 29; }";
 
+/// What a program dwells on, in place of some of its ordinary statements.
+#[derive(Clone, Copy, PartialEq)]
+enum Theme {
+    None,
+    Retyping,
+    Assembly,
+    LongJumps,
+    Crowding,
+}
+
+impl Theme {
+    fn choose(machine: &Machine, dice: &mut Dice) -> Theme {
+        // Crowding tells most where there are banks to spread over, and few registers that loads can reach.
+        let is_cramped = machine.banks.count > 1 && machine.banks.memory_registers < 4;
+        let crowding = if is_cramped { 50 } else { 10 };
+        dice.weighted(&[
+            (50, Theme::None),
+            (12, Theme::Retyping),
+            (14, Theme::Assembly),
+            (6, Theme::LongJumps),
+            (crowding, Theme::Crowding),
+        ])
+    }
+}
+
 struct Generator<'d> {
+    machine: &'d Machine,
     dice: &'d mut Dice,
     text: String,
     names: u32,
@@ -52,6 +82,8 @@ struct Generator<'d> {
     vectors: Vec<Type>,
     pointers: Vec<Type>,
     functions: Vec<Signature>,
+    /// The function that calls `longjmp` for others, and its work.
+    jumper: Option<(String, u32)>,
     scope: Vec<Variable>,
     /// Expressions whose variables are all in scope.
     recent: Vec<Expression>,
@@ -73,6 +105,7 @@ pub fn program(machine: &Machine, is_hosted: bool, dice: &mut Dice) -> String {
     let ranks =
         [(6, Rank::Int), (2, Rank::Char), (2, Rank::Short), (2, Rank::Long), (2, Rank::LongLong), (1, Rank::Bool)];
     let mut generator = Generator {
+        machine,
         text: String::new(),
         names: 0,
         int,
@@ -88,6 +121,7 @@ pub fn program(machine: &Machine, is_hosted: bool, dice: &mut Dice) -> String {
         vectors: Vec::new(),
         pointers: Vec::new(),
         functions: Vec::new(),
+        jumper: None,
         scope: Vec::new(),
         recent: Vec::new(),
         is_main: false,
@@ -101,14 +135,20 @@ pub fn program(machine: &Machine, is_hosted: bool, dice: &mut Dice) -> String {
         dice,
     };
     if is_hosted {
-        generator.kinds.extend(statement::HOSTED_KINDS);
+        generator.kinds.push((10, statement::Kind::Strings));
         library::HEADERS.iter().for_each(|header| generator.line(&format!("#include <{header}>")));
     }
-    generator.declare_types();
-    generator.declare_globals(machine);
-    let functions = generator.dice.between(1..=3);
+    let theme = Theme::choose(machine, generator.dice);
+    // Without vector registers, each operation on a wide vector is a long run of code.
+    let wide_chance = if machine.registers.vector > 0 { 15 } else { 4 };
+    let has_wide_vectors = theme == Theme::Crowding && generator.dice.percent(wide_chance);
+    generator.declare_vectors(has_wide_vectors);
+    generator.declare_records();
+    generator.declare_globals();
+    let lines = generator.introduce(theme);
+    let functions = generator.dice.between(1..=3).min(lines);
     for _ in 0..functions {
-        let lines = generator.dice.between(1..=18 / functions);
+        let lines = generator.dice.between(1..=lines / functions);
         generator.function(lines);
     }
     generator.main();
@@ -116,6 +156,32 @@ pub fn program(machine: &Machine, is_hosted: bool, dice: &mut Dice) -> String {
 }
 
 impl Generator<'_> {
+    /// Writes what a theme needs. Gives the number of statements that are left for ordinary functions.
+    fn introduce(&mut self, theme: Theme) -> u32 {
+        match theme {
+            Theme::None => 18,
+            Theme::Retyping => {
+                self.retyping_functions();
+                0
+            }
+            Theme::Assembly => {
+                self.define_vector(&self.register_vector());
+                self.kinds.push((25, statement::Kind::Assembly));
+                10
+            }
+            Theme::LongJumps => {
+                self.jumping_function();
+                self.kinds.push((25, statement::Kind::LongJump));
+                8
+            }
+            Theme::Crowding => {
+                self.declare_word_array();
+                self.crowded_function();
+                0
+            }
+        }
+    }
+
     fn line(&mut self, text: &str) {
         self.text.extend(std::iter::repeat_n("    ", self.nesting).chain([text, "\n"]));
     }
@@ -165,74 +231,13 @@ impl Generator<'_> {
         Type::Array(element.into(), length.max(2))
     }
 
-    fn member_type(&mut self, has_bit_fields: bool) -> Type {
-        let ty = self.integer_type();
-        if has_bit_fields && ty.rank != Rank::Bool && self.dice.percent(70) {
-            let most = self.dice.pick(&[3, 9, 64]).min(ty.bits());
-            return Type::BitField(ty, self.dice.between(1..=most));
-        }
-        match self.dice.percent(20).then(|| self.aggregate_type(true)) {
-            Some(ty) if ty.bytes() < 40 || self.dice.percent(30) => ty,
-            _ => self.arithmetic_type(),
-        }
-    }
-
-    /// A number, or an array of them, that takes these bytes and may hold any bits.
-    fn union_member_type(&mut self, bytes: u32) -> Type {
-        let element = match self.arithmetic_type() {
-            Type::Integer(ty) if !ty.takes_any_bytes() => Type::Integer(ty.with(Rank::Short, ty.signed)),
-            ty if ty.bytes() > bytes => Type::Integer(self.int.with(Rank::Char, false)),
-            ty => ty,
-        };
-        match bytes / element.bytes() {
-            1 => element,
-            length => Type::Array(element.into(), length),
-        }
-    }
-
-    fn declare_types(&mut self) {
-        for _ in 0..self.dice.pick(&[0, 0, 0, 0, 0, 1, 2]) {
-            let element = match self.arithmetic_type() {
-                Type::Integer(ty) if ty.rank == Rank::Bool || ty.rank == Rank::Int => {
-                    Type::Integer(ty.with(Rank::Long, false))
-                }
-                Type::Integer(ty) => Type::Integer(ty.unsigned()),
-                float => float,
-            };
-            let lanes = (self.dice.pick(&[8, 16, 16, 16, 32]) / element.bytes()).clamp(2, 8);
-            let vector = Type::Vector(element.clone().into(), lanes);
-            if !self.vectors.contains(&vector) {
-                let declared = element.declare(&vector.declare(""));
-                self.line(&format!("typedef {declared} __attribute__((vector_size({})));", vector.bytes()));
-                self.vectors.push(vector);
-            }
-        }
-        for _ in 0..self.dice.pick(&[0, 0, 1, 1, 2]) {
-            let (tag, has_bit_fields) = (self.name("s"), self.dice.percent(30));
-            let packing = self.dice.weighted(&[(4, Packing::Plain), (1, Packing::Packed), (1, Packing::Union)]);
-            let bytes = self.dice.pick(&[4, 4, 8, 8, 16]);
-            let members = (0..self.dice.between(1..=6)).map(|_| match packing {
-                Packing::Union => self.union_member_type(bytes),
-                _ => self.member_type(has_bit_fields),
-            });
-            let members: Vec<Type> = members.collect();
-            let declared = members.iter().enumerate().map(|(index, ty)| ty.declare(&format!("m{index}")) + "; ");
-            let declared: String = declared.collect();
-            let record = Type::Struct(Rc::new(Struct { tag, packing, members }));
-            if record.bytes() <= self.largest {
-                let attribute = if packing == Packing::Packed { " __attribute__((packed))" } else { "" };
-                self.line(&format!("{} {{ {declared}}}{attribute};", record.declare("")));
-                self.structs.push(record);
-            }
-        }
-    }
-
-    fn declare_globals(&mut self, machine: &Machine) {
+    fn declare_globals(&mut self) {
         self.line(&format!("{} hash;", self.hash.name()));
         if self.has_floats {
             self.line(FLOAT_BITS);
         }
-        let space = machine.regions.iter().find(|region| region.space != 0 && !region.read_only).map(|it| it.space);
+        let mut regions = self.machine.regions.iter();
+        let space = regions.find(|region| region.space != 0 && !region.read_only).map(|region| region.space);
         for number in 0..self.dice.between(4..=8) {
             let ty = match self.scalar_type() {
                 _ if number % 2 == 1 => self.aggregate_type(true),

@@ -26,6 +26,7 @@ pub(super) enum Kind {
     VariableArray,
     Strings,
     LongJump,
+    Assembly,
 }
 
 pub(super) const KINDS: [(u32, Kind); 17] = [
@@ -47,8 +48,6 @@ pub(super) const KINDS: [(u32, Kind); 17] = [
     (1, Kind::Goto),
     (1, Kind::VariableArray),
 ];
-
-pub(super) const HOSTED_KINDS: [(u32, Kind); 2] = [(10, Kind::Strings), (8, Kind::LongJump)];
 
 const MAX_NESTING: usize = 4;
 
@@ -99,6 +98,7 @@ impl Generator<'_> {
             Kind::Strings => self.strings(),
             Kind::Overflow => self.checked_arithmetic(depth),
             Kind::Leave => self.leave(depth),
+            Kind::Assembly => self.assembly(),
             _ if !may_nest => None,
             Kind::If => self.conditional(depth),
             Kind::Switch => self.switch(depth),
