@@ -28,13 +28,13 @@ pub(crate) fn site(kind: TransferKind, from: u32, next: u32) -> u32 {
 /// What the events of one stretch of a run count from.
 pub(crate) struct Origin {
     totals: Stats,
-    /// The cycle at which the stretch's fuel would be zero.
+    /// The cycle at which the stretch's budget would be zero.
     empty: u64,
 }
 
 impl Origin {
-    pub(crate) fn new(totals: Stats, fuel: u64) -> Origin {
-        Origin { totals, empty: totals.cycles() + fuel }
+    pub(crate) fn new(totals: Stats, budget: u64) -> Origin {
+        Origin { totals, empty: totals.cycles() + budget }
     }
 }
 

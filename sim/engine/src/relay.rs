@@ -6,7 +6,7 @@ use std::{mem, thread};
 use crate::observe::{Event, Origin};
 use crate::{Stats, Transfer};
 
-/// The transfers that a batch's fuel may pay for. Every way back to a caller checks the fuel, so few more
+/// The transfers that a batch's budget may pay for. Every way back to a caller checks the budget, so few more
 /// can follow.
 pub(crate) const BATCH_TRANSFERS: usize = 1 << 14;
 const BATCH_EVENTS: usize = BATCH_TRANSFERS + 64;
@@ -65,9 +65,9 @@ impl Relay {
 
     /// Passes on the first `count` events in the room, whose tallies count from `before`.
     #[inline]
-    pub(crate) fn report(&mut self, before: Stats, fuel: u64, count: usize) {
+    pub(crate) fn report(&mut self, before: Stats, budget: u64, count: usize) {
         if count > 0 {
-            self.load.heads.push((Origin::new(before, fuel), count));
+            self.load.heads.push((Origin::new(before, budget), count));
             self.load.events.extend_from_slice(&self.room[..count]);
         }
         // A head takes about twice the room of an event.

@@ -1,70 +1,53 @@
 //! The cold-code interpreter: a loop over micro-operations on slots.
 //!
-//! It does no timing of its own. Each step knows the cycles from the start of its run, so the fuel is adjusted, and
+//! It does no timing of its own. Each step knows the cycles from the start of its run, so the budget is adjusted, and
 //! a count taken, only when control leaves a run. Whatever is unusual goes back to the plain path untouched.
 
+use cranelift_entity::EntityRef;
 use zsim_isa::eval::scalar64;
 use zsim_isa::{Op, Type, mask};
 
-use super::graph::{Graph, NO_STEP, StepId};
-use super::timing::StateId;
+use super::graph::Graph;
+use super::step::StepId;
 use super::uop::{Code, General, dispatch, key};
 use super::windows::Windows;
 use super::witness::Witness;
 use crate::slot::{self, Slots};
-
-/// The part of a step that jumps use.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Hop {
-    pub(crate) uop: u32,
-    pub(crate) state: StateId,
-    pub(crate) state_taken: StateId,
-    pub(crate) alternative: StepId,
-    /// The cycles from the start of the run to the step, to the next one, and to the end of a jump that it takes.
-    pub(crate) before: u32,
-    pub(crate) after: u32,
-    pub(crate) after_taken: u32,
-    /// Whether translated code can be entered here.
-    pub(crate) translated: bool,
-    /// Times that the interpreter came in here, less those that it stopped here.
-    pub(crate) entered: i64,
-    pub(crate) taken: u64,
-}
 
 /// Where the interpreter stopped.
 #[derive(Clone, Copy)]
 pub(crate) enum Pause {
     /// Before a step that needs the plain path.
     Plain(StepId),
-    /// After step `from` left its run, for a step that is translated, or with the fuel spent.
+    /// After step `from` left its run, for a step that is translated, or with the budget spent.
     Arrived { from: StepId, to: StepId },
     /// After the micro-operation at `uop` left for a place with no step: this parcel, if the jump was indirect.
     Lost { uop: usize, pc: Option<u32> },
 }
 
-/// Runs from a step until the fuel is negative at the end of a run, or something else needs attention.
+/// Runs from a step until the budget is negative at the end of a run, or something else needs attention.
 #[expect(unused_assignments, reason = "an arm that stops has no use for the place that its lead left")]
 pub(crate) fn run(
     graph: &mut Graph,
     slots: &mut Slots,
     windows: Windows<'_>,
     start: StepId,
-    fuel: &mut i64,
+    budget: &mut i64,
     witness: &mut impl Witness,
 ) -> Pause {
-    let (uops, hops, first) = (&mut graph.uops[..], &mut graph.hops[..], &graph.first[..]);
+    let (uops, headers, newest) = (&mut graph.uops[..], graph.headers.values_mut().into_slice(), &graph.newest[..]);
     let (generals, pointer_mask) = (&graph.lowering.generals[..], graph.lowering.pointer_mask);
     let word_mask = mask(graph.executable.machine.model.word_bits) as u32;
     let Windows { sole: (origin, sole), mut several, watched } = windows;
-    let mut left = *fuel;
+    let mut left = *budget;
     let (mut next, mut entered);
 
     macro_rules! enter {
         ($step:expr) => {{
-            let hop = &mut hops[$step as usize];
-            hop.entered += 1;
-            left += i64::from(hop.before);
-            (next, entered) = (hop.uop as usize, $step);
+            let header = &mut headers[$step.index()];
+            header.entered += 1;
+            left += i64::from(header.before);
+            (next, entered) = (header.uop as usize, $step);
         }};
     }
     enter!(start);
@@ -79,10 +62,10 @@ pub(crate) fn run(
         }
         macro_rules! decline {
             () => {{
-                let hop = &mut hops[uop.step as usize];
-                hop.entered -= 1;
-                left -= i64::from(hop.before);
-                witness.passed(&graph.steps, entered..uop.step);
+                let header = &mut headers[uop.step.index()];
+                header.entered -= 1;
+                left -= i64::from(header.before);
+                witness.passed(graph.steps.as_values_slice(), entered.index()..uop.step.index());
                 break Pause::Plain(uop.step);
             }};
         }
@@ -116,7 +99,7 @@ pub(crate) fn run(
             ($size:literal, $write:literal) => {{
                 let stride = get!(b) as u32;
                 if stride != uop.value {
-                    let step = &mut graph.steps[uop.step as usize];
+                    let step = &mut graph.steps[uop.step];
                     (uop.value, step.stride, step.stride_changes) =
                         (stride, stride, step.stride_changes.saturating_add(1));
                 }
@@ -129,9 +112,7 @@ pub(crate) fn run(
                 match sole.get_mut(offset..offset + $size).and_then(|bytes| bytes.first_chunk_mut::<$size>()) {
                     Some(bytes) => (u64::from(address), bytes),
                     None => {
-                        let Some((bytes, waited)) =
-                            several.access(&mut graph.steps[uop.step as usize], address, $write)
-                        else {
+                        let Some((bytes, waited)) = several.access(&mut graph.steps[uop.step], address, $write) else {
                             decline!()
                         };
                         left -= i64::from(waited);
@@ -157,20 +138,20 @@ pub(crate) fn run(
         }
         macro_rules! take {
             ($target:expr) => {{
-                let hop = &mut hops[uop.step as usize];
-                hop.taken += 1;
-                left -= i64::from(hop.after_taken);
-                witness.passed(&graph.steps, entered..uop.step + 1);
-                witness.took(&graph.steps, uop.step, &graph.units, $target, slots, left);
-                hop.state_taken
+                let header = &mut headers[uop.step.index()];
+                header.taken += 1;
+                left -= i64::from(header.after_taken);
+                witness.passed(graph.steps.as_values_slice(), entered.index()..uop.step.index() + 1);
+                witness.took(&graph.steps[uop.step], &graph.units, $target, slots, left);
+                header.state_taken
             }};
         }
         macro_rules! go {
             ($to:expr, $pc:expr) => {{
-                if $to == NO_STEP {
+                if $to == StepId::NONE {
                     break Pause::Lost { uop: next - 1, pc: $pc };
                 }
-                if left < 0 || hops[$to as usize].translated {
+                if left < 0 || headers[$to.index()].translated {
                     break Pause::Arrived { from: uop.step, to: $to };
                 }
                 enter!($to);
@@ -220,32 +201,32 @@ pub(crate) fn run(
             Jump => {
                 if get!(a) != uop.bits.into() {
                     take!(None);
-                    go!(uop.value, None);
+                    go!(StepId::from_u32(uop.value), None);
                 }
             },
             JumpIndirect => {
                 let pc = get!(a) as usize;
-                if pc == 0 || pc >= first.len() - 1 {
+                if pc == 0 || pc >= newest.len() - 1 {
                     decline!();
                 }
                 if uop.bits != 0 {
                     *graph.cases.entry((uop.step, pc as u32)).or_default() += 1;
                 }
                 get!(d) = uop.value.into();
-                let (state, mut to) = (take!(Some(pc as u32)), first[pc]);
-                while to != NO_STEP && hops[to as usize].state != state {
-                    to = hops[to as usize].alternative;
+                let (state, mut to) = (take!(Some(pc as u32)), newest[pc]);
+                while to != StepId::NONE && headers[to.index()].state != state {
+                    to = headers[to.index()].alternative;
                 }
                 go!(to, Some(pc as u32));
             },
             Continue => {
-                left -= i64::from(hops[uop.step as usize].after);
-                witness.passed(&graph.steps, entered..uop.step + 1);
-                go!(uop.value, None);
+                left -= i64::from(headers[uop.step.index()].after);
+                witness.passed(graph.steps.as_values_slice(), entered.index()..uop.step.index() + 1);
+                go!(StepId::from_u32(uop.value), None);
             },
         });
     };
-    *fuel = left;
+    *budget = left;
     pause
 }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use zsim_isa::{Access, File, Form, Machine, Meaning, MemoryAccess, NodeId, Op, Place, Term, Type, mask};
 
-use super::graph::{Flow, NO_STEP, Step, StepId};
+use super::step::{StepId, StepKind, TimedStep};
 use super::uop::{Code, General, Uop};
 use crate::TransferKind;
 use crate::decode::{Binding, Decoded};
@@ -35,7 +35,14 @@ impl Lowering {
     }
 
     /// Appends at least one micro-operation.
-    pub(crate) fn lower(&mut self, machine: &Machine, decoded: &Decoded, step: &Step, id: StepId, uops: &mut Vec<Uop>) {
+    pub(crate) fn lower(
+        &mut self,
+        machine: &Machine,
+        decoded: &Decoded,
+        step: &TimedStep,
+        id: StepId,
+        uops: &mut Vec<Uop>,
+    ) {
         let (start, form) = (uops.len(), decoded.form(machine));
         let mut out = Emitter { lowering: self, machine, decoded, form, uops, id, temporaries: DISCARD };
         // A micro-operation's guard fails when slot `a` equals `bits`.
@@ -43,23 +50,23 @@ impl Lowering {
             .instruction
             .guard
             .map_or((slot::ZERO, 1), |guard| (slot::predicate(guard.predicate), guard.negated.into()));
-        if let Flow::Transfer(TransferKind::Jump, Some(_)) = step.flow {
-            return out.push(Uop { code: Code::Jump, a, bits, value: NO_STEP, ..Uop::default() });
+        if let StepKind::Transfer(TransferKind::Jump, Some(_)) = step.kind {
+            return out.push(Uop { code: Code::Jump, a, bits, value: StepId::NONE.as_u32(), ..Uop::default() });
         }
         if step.guarded {
             out.push(Uop { code: Code::Skip, a, bits, ..Uop::default() });
         }
         let body = out.uops.len();
-        let lowered = match (step.flow, &form.effects.access) {
-            (Flow::Plain, _) => None,
-            (Flow::Transfer(kind, _), _) => {
+        let lowered = match (step.kind, &form.effects.access) {
+            (StepKind::Plain, _) => None,
+            (StepKind::Transfer(kind, _), _) => {
                 out.transfer(kind);
                 Some(())
             }
-            (Flow::Straight, Some(access)) => out.access(access),
+            (StepKind::Straight, Some(access)) => out.access(access),
             // The bank is part of the timing state, so there is nothing left to do.
-            (Flow::Straight, None) if form.effects.new_bank.is_some() => Some(()),
-            (Flow::Straight, None) => out.compute(&form.meaning),
+            (StepKind::Straight, None) if form.effects.new_bank.is_some() => Some(()),
+            (StepKind::Straight, None) => out.compute(&form.meaning),
         };
         if lowered.is_none() {
             out.uops.truncate(body);
@@ -108,7 +115,7 @@ impl Emitter<'_> {
             self.push(Uop { code: Code::JumpIndirect, bits, a, d: link, value: next, ..Uop::default() });
         } else {
             self.copy(link, Source::Constant(next.into()));
-            self.push(Uop { code: Code::Jump, a: slot::ZERO, bits: 1, value: NO_STEP, ..Uop::default() });
+            self.push(Uop { code: Code::Jump, a: slot::ZERO, bits: 1, value: StepId::NONE.as_u32(), ..Uop::default() });
         }
     }
 

@@ -1,13 +1,14 @@
 //! The fast engine: it passes control among translated code, the interpreter and the plain path.
 //!
-//! All three work on the same slots and memory, and count executions of the same steps. The quicker two run on
-//! fuel, which is cycles, and may overdraw it by at most the margin. So the last stretch before a cycle limit is
-//! left to the plain path, which stops exactly.
+//! All three work on the same slots and memory, and count executions of the same steps. The quicker two are given a
+//! *budget* of cycles, which they check only now and then, and so may overrun by at most the *margin*. The last stretch
+//! before a cycle limit is therefore left to the plain path, which stops exactly.
 
 mod graph;
 mod interpret;
 mod jit;
 mod lower;
+mod step;
 mod timing;
 mod uop;
 mod windows;
@@ -29,9 +30,10 @@ use crate::slot;
 use crate::tally::PackedTally;
 use crate::transfer::Functions;
 use crate::{Issued, Stall, Stats, Stop};
-use graph::{Flow, Graph, MAX_RUN_STEPS, MAX_STEPS, StepId};
+use graph::{Graph, MAX_RUN_STEPS, MAX_STEPS};
 use interpret::Pause;
 use jit::{Jit, Resume};
+use step::{StepId, StepKind, TimedStep};
 use timing::{StateId, TimingState};
 use windows::Windows;
 use witness::{Recorder, Unobserved};
@@ -39,7 +41,7 @@ use witness::{Recorder, Unobserved};
 /// The host stack that a run needs: what nested guest calls may take, and room for the engine and the translator.
 pub(crate) const STACK_BYTES: usize = jit::NESTED_CALL_BYTES + (512 << 10);
 /// The cycles that the interpreter runs before the engine looks round.
-const INTERPRETER_FUEL: u64 = 1000;
+const INTERPRETER_BUDGET: u64 = 1000;
 /// The interpreted cycles that take as long as leaving translated code and coming back.
 const CHANGE_OF_TIER_CYCLES: u64 = 40;
 
@@ -55,7 +57,7 @@ pub enum Translation {
 }
 
 /// What bounds one advance, and who hears of it.
-pub(crate) struct Course<'a> {
+pub(crate) struct RunBounds<'a> {
     pub(crate) limit: u64,
     pub(crate) interrupt: &'a AtomicBool,
     pub(crate) breakpoints: &'a FxHashSet<u32>,
@@ -93,9 +95,10 @@ impl Fast {
     /// Readies the engine for a run.
     pub(crate) fn prepare(&mut self, cpu: &mut Cpu, observed: bool) {
         self.jit.prepare(&mut self.graph, cpu, observed);
-        if !std::mem::replace(&mut self.was_observed, observed) && observed {
+        if observed && !self.was_observed {
             self.running_totals = self.totals(cpu);
         }
+        self.was_observed = observed;
     }
 
     /// How far short of a limit the quicker tiers stop.
@@ -108,20 +111,20 @@ impl Fast {
     }
 
     /// Runs until the next instruction needs the plain path, the limit is near or the run is interrupted.
-    pub(crate) fn advance(&mut self, cpu: &mut Cpu, course: &mut Course<'_>) {
+    pub(crate) fn advance(&mut self, cpu: &mut Cpu, bounds: &mut RunBounds<'_>) {
         let lowest = cpu.control.lowest_stack_pointer.unwrap_or(u32::MAX);
-        let floor = if course.observer.is_some() { lowest.max(cpu.stack_limit) } else { cpu.stack_limit };
+        let floor = if bounds.observer.is_some() { lowest.max(cpu.stack_limit) } else { cpu.stack_limit };
         cpu.memory.slots_mut()[usize::from(slot::STACK_FLOOR)] = floor.into();
         let mut must_interpret = false;
-        while !course.interrupt.load(Ordering::Relaxed) {
-            let step = self.locate(cpu, course.functions, course.breakpoints);
-            self.look_after_translation(cpu, course, step);
-            let room = course.limit.saturating_sub(cpu.control.cycles).saturating_sub(self.interpreter_margin());
-            if self.graph.hops[step as usize].translated && !must_interpret && room > self.jit.margin() {
-                must_interpret = self.visit(cpu, course, step, room - self.jit.margin());
+        while !bounds.interrupt.load(Ordering::Relaxed) {
+            let step = self.locate(cpu, bounds.functions, bounds.breakpoints);
+            self.look_after_translation(cpu, bounds, step);
+            let room = bounds.limit.saturating_sub(cpu.control.cycles).saturating_sub(self.interpreter_margin());
+            if self.graph.headers[step].translated && !must_interpret && room > self.jit.margin() {
+                must_interpret = self.visit(cpu, bounds, step, room - self.jit.margin());
             } else if room > 0
-                && self.graph.steps[step as usize].flow != Flow::Plain
-                && self.interpret(cpu, course, step, room)
+                && self.graph.steps[step].kind != StepKind::Plain
+                && self.interpret(cpu, bounds, step, room)
             {
                 must_interpret = false;
             } else {
@@ -132,20 +135,22 @@ impl Fast {
     }
 
     #[inline]
-    fn look_after_translation(&mut self, cpu: &mut Cpu, course: &Course<'_>, step: StepId) {
+    fn look_after_translation(&mut self, cpu: &mut Cpu, bounds: &RunBounds<'_>, step: StepId) {
         self.jit.poll(&mut self.graph, &mut cpu.memory);
-        let graph::Step { unit, flow, breakpoint, .. } = self.graph.steps[step as usize];
-        if !self.graph.hops[step as usize].translated
-            && let Some(budget) = self.jit.wants_to_force(unit).filter(|_| flow != Flow::Plain && !breakpoint)
+        let TimedStep { unit, kind, breakpoint, .. } = self.graph.steps[step];
+        let is_translatable = kind != StepKind::Plain && !breakpoint;
+        if is_translatable
+            && !self.graph.headers[step].translated
+            && let Some(runs) = self.jit.wants_to_force(unit)
         {
-            self.graph.explore(step, budget, course.functions, course.breakpoints);
+            self.graph.explore(step, runs, bounds.functions, bounds.breakpoints);
             self.jit.force(&mut self.graph, &mut cpu.memory, step);
         }
     }
 
     /// Runs translated code from a step, and tells whether the interpreter must come next.
-    fn visit(&mut self, cpu: &mut Cpu, course: &mut Course<'_>, step: StepId, room: u64) -> bool {
-        let observer = course.observer.as_deref_mut().map(|relay| (relay, &mut self.running_totals));
+    fn visit(&mut self, cpu: &mut Cpu, bounds: &mut RunBounds<'_>, step: StepId, room: u64) -> bool {
+        let observer = bounds.observer.as_deref_mut().map(|relay| (relay, &mut self.running_totals));
         let Resume { pc, state, interpret, cycles } =
             self.jit.visit(&mut self.graph, &mut cpu.memory, step, room, observer);
         (cpu.control.pc, self.state) = (pc, state);
@@ -164,9 +169,10 @@ impl Fast {
         })
     }
 
+    /// Starts afresh with no steps, and keeps what the old ones counted.
     fn drop_graph(&mut self, cpu: &mut Cpu) {
         self.jit.drop_all(&mut self.graph, &mut cpu.memory);
-        self.jit.settle_all(&mut self.graph, &mut cpu.memory);
+        self.jit.collect_all_counts(&mut self.graph, &mut cpu.memory);
         for (pc, share) in self.graph.shares() {
             *self.dropped.entry(if self.was_observed { pc } else { 0 }).or_default() += share;
         }
@@ -176,21 +182,21 @@ impl Fast {
     }
 
     /// Interprets from a step, and tells whether the quicker tiers can go on.
-    fn interpret(&mut self, cpu: &mut Cpu, course: &mut Course<'_>, start: StepId, room: u64) -> bool {
-        let given = room.min(INTERPRETER_FUEL);
-        let (mut fuel, (slots, windows)) = (given as i64, Windows::open(&mut cpu.memory, &cpu.watches));
-        let pause = if let Some(observer) = &mut course.observer {
+    fn interpret(&mut self, cpu: &mut Cpu, bounds: &mut RunBounds<'_>, start: StepId, room: u64) -> bool {
+        let given = room.min(INTERPRETER_BUDGET);
+        let (mut budget, (slots, windows)) = (given as i64, Windows::open(&mut cpu.memory, &cpu.watches));
+        let pause = if let Some(observer) = &mut bounds.observer {
             let (events, stack_pointer) = (&mut observer.room, cpu.stack_pointer);
             let mut recorder = Recorder { events, count: 0, tally: PackedTally::default(), stack_pointer };
-            let pause = interpret::run(&mut self.graph, slots, windows, start, &mut fuel, &mut recorder);
+            let pause = interpret::run(&mut self.graph, slots, windows, start, &mut budget, &mut recorder);
             let Recorder { count, tally, .. } = recorder;
             observer.report(self.running_totals, given, count);
             self.running_totals += tally.unpack();
             pause
         } else {
-            interpret::run(&mut self.graph, slots, windows, start, &mut fuel, &mut Unobserved)
+            interpret::run(&mut self.graph, slots, windows, start, &mut budget, &mut Unobserved)
         };
-        let spent = given.wrapping_sub(fuel as u64);
+        let spent = given.wrapping_sub(budget as u64);
         cpu.control.cycles += spent;
         // These can multiply with no new step, and are only advice to the translator.
         if self.graph.cases.len() > MAX_STEPS {
@@ -202,8 +208,10 @@ impl Fast {
             Pause::Plain(step) | Pause::Arrived { from: step, .. } => step,
             Pause::Lost { uop, .. } => self.graph.uops[uop].step,
         };
-        for step in [start, end].into_iter().filter(|_| spent > 0) {
-            self.jit.warm(&self.graph, self.graph.steps[step as usize].unit, (spent + CHANGE_OF_TIER_CYCLES) / 2);
+        if spent > 0 {
+            for step in [start, end] {
+                self.jit.warm(&self.graph, self.graph.steps[step].unit, (spent + CHANGE_OF_TIER_CYCLES) / 2);
+            }
         }
 
         match pause {
@@ -214,19 +222,19 @@ impl Fast {
     }
 
     fn move_to(&mut self, cpu: &mut Cpu, step: StepId) {
-        (cpu.control.pc, self.state) = (self.graph.steps[step as usize].pc, self.graph.hops[step as usize].state);
+        (cpu.control.pc, self.state) = (self.graph.steps[step].pc, self.graph.headers[step].state);
     }
 
     /// Moves to where a micro-operation could not find its way, and tells it for next time if that has a step by now.
     fn follow(&mut self, cpu: &mut Cpu, uop: usize, indirect: Option<u32>) {
         let uop::Uop { code, step, .. } = self.graph.uops[uop];
-        let (step, taken) = (&self.graph.steps[step as usize], code != uop::Code::Continue);
-        (cpu.control.pc, self.state) = match step.flow {
-            Flow::Transfer(_, direct) if taken => (indirect.or(direct).unwrap_or(0), step.timing.state_taken),
+        let (step, taken) = (&self.graph.steps[step], code != uop::Code::Continue);
+        (cpu.control.pc, self.state) = match step.kind {
+            StepKind::Transfer(_, direct) if taken => (indirect.or(direct).unwrap_or(0), step.timing.state_taken),
             _ => (step.next_pc, step.timing.state_after),
         };
         if let (None, Some(to)) = (indirect, self.graph.find(cpu.control.pc, self.state)) {
-            self.graph.uops[uop].value = to;
+            self.graph.uops[uop].value = to.as_u32();
         }
     }
 
@@ -239,7 +247,7 @@ impl Fast {
         limit: u64,
     ) -> Result<Stepped, Stop> {
         let id = self.locate(cpu, &code.functions, breakpoints);
-        let (program, step) = (&*self.graph.executable, &mut self.graph.steps[id as usize]);
+        let (program, step) = (&*self.graph.executable, &mut self.graph.steps[id]);
         let (pc, begin, timing) = (step.pc, cpu.control.cycles, step.timing);
         let (decoded, _) = code.fetch(pc).map_err(|cause| Stop::unfetchable(cause, pc, begin, limit))?;
         let start = begin + u64::from(timing.cost.get(Stall::Data));
@@ -267,7 +275,7 @@ impl Fast {
 
     /// Every step's parcel and share of the run.
     pub(crate) fn shares(&mut self, cpu: &mut Cpu) -> impl Iterator<Item = (u32, Stats)> + use<'_> {
-        self.jit.settle_all(&mut self.graph, &mut cpu.memory);
+        self.jit.collect_all_counts(&mut self.graph, &mut cpu.memory);
         self.graph.shares().chain(self.dropped.iter().map(|(&pc, &share)| (pc, share)))
     }
 
@@ -303,7 +311,7 @@ impl Fast {
     pub(crate) fn set_breakpoint(&mut self, cpu: &mut Cpu, pc: u32, enabled: bool) {
         for step in self.graph.steps_at(pc).collect::<Vec<_>>() {
             self.graph.set_breakpoint(step, enabled);
-            let unit = self.graph.steps[step as usize].unit;
+            let unit = self.graph.steps[step].unit;
             self.jit.invalidate(&mut self.graph, &mut cpu.memory, unit);
         }
     }

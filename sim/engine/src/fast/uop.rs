@@ -2,7 +2,7 @@
 
 use zsim_isa::{Op, Type};
 
-use super::graph::StepId;
+use super::step::StepId;
 use crate::slot::Slot;
 
 /// Declares the codes, of which the first two groups are integer operations of the same names.

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use zsim_isa::Region;
 
-use super::graph::Step;
+use super::step::TimedStep;
 use crate::Watch;
 use crate::memory::Memory;
 use crate::slot::Slots;
@@ -37,7 +37,7 @@ impl Several<'_> {
     #[inline(never)]
     pub(crate) fn access<const BYTES: usize>(
         &mut self,
-        step: &mut Step,
+        step: &mut TimedStep,
         address: u32,
         write: bool,
     ) -> Option<(&mut [u8; BYTES], u32)> {

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::graph::{Flow, Step, StepId, Unit};
+use cranelift_entity::PrimaryMap;
+
+use super::graph::{Unit, UnitId};
+use super::step::{StepKind, TimedStep};
 use crate::observe::{self, Event};
 use crate::slot::{Slot, Slots};
 use crate::tally::{PackedTally, Tally};
@@ -11,7 +14,7 @@ use crate::{Stall, TransferKind};
 pub(crate) trait Witness {
     /// These steps of one run have been executed.
     #[inline]
-    fn passed(&mut self, _steps: &[Step], _executed: Range<StepId>) {}
+    fn passed(&mut self, _steps: &[TimedStep], _executed: Range<usize>) {}
 
     /// An access has paid wait states beyond those in its step's cost.
     #[inline]
@@ -21,12 +24,11 @@ pub(crate) trait Witness {
     #[inline]
     fn took(
         &mut self,
-        _steps: &[Step],
-        _last: StepId,
-        _units: &[Unit],
+        _step: &TimedStep,
+        _units: &PrimaryMap<UnitId, Unit>,
         _target: Option<u32>,
         _slots: &Slots,
-        _fuel: i64,
+        _budget: i64,
     ) {
     }
 }
@@ -44,9 +46,9 @@ pub(crate) struct Recorder<'a> {
 
 impl Witness for Recorder<'_> {
     #[inline]
-    fn passed(&mut self, steps: &[Step], executed: Range<StepId>) {
+    fn passed(&mut self, steps: &[TimedStep], executed: Range<usize>) {
         let mut sum = Tally::ZERO;
-        for step in &steps[executed.start as usize..executed.end as usize] {
+        for step in &steps[executed] {
             sum = sum + Tally::of_instruction(step.timing.cost);
         }
         self.tally += sum;
@@ -58,18 +60,24 @@ impl Witness for Recorder<'_> {
     }
 
     #[inline]
-    fn took(&mut self, steps: &[Step], last: StepId, units: &[Unit], target: Option<u32>, slots: &Slots, fuel: i64) {
-        let step = &steps[last as usize];
+    fn took(
+        &mut self,
+        step: &TimedStep,
+        units: &PrimaryMap<UnitId, Unit>,
+        target: Option<u32>,
+        slots: &Slots,
+        budget: i64,
+    ) {
         self.tally += Tally::of_stall(Stall::Branch, step.timing.taken);
-        if let Flow::Transfer(kind, direct) = step.flow
+        if let StepKind::Transfer(kind, direct) = step.kind
             && let Some(to) = target.or(direct)
-            && (kind != TransferKind::Jump || !units[step.unit as usize].function.contains(&to))
+            && (kind != TransferKind::Jump || !units[step.unit].function.contains(&to))
         {
             self.events[self.count] = Event {
                 site: observe::site(kind, step.pc, step.next_pc),
                 target: to,
                 stack_pointer: slots[usize::from(self.stack_pointer)] as u32,
-                budget: fuel as u32,
+                budget: budget as u32,
                 tally: self.tally,
             };
             self.count += 1;

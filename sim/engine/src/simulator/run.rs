@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::{Core, RECENT_INSTRUCTIONS, Simulator};
-use crate::fast::{Course, STACK_BYTES};
+use crate::fast::{RunBounds, STACK_BYTES};
 use crate::observe::{self, Event};
 use crate::relay::Relay;
 use crate::{Issued, Stop, Transfer};
@@ -95,7 +95,7 @@ impl Simulator {
                 let observer = observer.as_deref_mut();
                 let (interrupt, functions) = (&*self.interrupt, &self.code.functions);
                 let breakpoints = &self.breakpoints;
-                fast.advance(&mut self.cpu, &mut Course { limit: end, interrupt, breakpoints, functions, observer });
+                fast.advance(&mut self.cpu, &mut RunBounds { limit: end, interrupt, breakpoints, functions, observer });
                 self.check_breakpoint()?;
             }
         }

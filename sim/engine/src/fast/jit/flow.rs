@@ -1,32 +1,43 @@
-//! A region's control-flow graph, with one node for each step.
+//! A unit's control-flow graph, with one node for each step.
 //!
-//! An indirect jump has a case for each place in the unit that it has gone to. A call leaves the graph, and its return
+//! An indirect jump has a case for each parcel in the unit that it has gone to. A call leaves the graph, and its return
 //! comes back in through an entry.
 
+use std::cmp::Reverse;
+
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::emit::is_translatable;
-use super::layout::place;
-use super::plan::Plan;
+use super::layout::program_point;
+use super::plan::{Plan, PlannedStep};
 use crate::decode::Decoded;
-use crate::fast::graph::{Flow, NO_STEP, Step, StepId};
+use crate::fast::step::{StepId, StepKind, TimedStep};
 use crate::fast::timing::StateId;
 use crate::tally::Tally;
 use crate::{Stall, TransferKind};
 
 const MAX_CASES: usize = 1024;
+/// A node gets an entry if more than one in this many of its executions began outside the compiled code.
+const OUTSIDE_ODDS: u64 = 8;
 
-pub(super) type NodeId = usize;
-pub(super) type EdgeId = usize;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct FlowNodeId(u32);
+entity_impl!(FlowNodeId);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct EdgeId(u32);
+entity_impl!(EdgeId);
 
 #[derive(Clone)]
-pub(super) struct Node {
+pub(super) struct FlowNode {
     pub(super) id: StepId,
-    /// Its cost includes the wait states of any region that it is assumed to access.
-    pub(super) step: Step,
+    /// Its cost includes the wait states of any region of memory that it is assumed to access.
+    pub(super) step: TimedStep,
     pub(super) state: StateId,
     pub(super) decoded: Option<Decoded>,
+    /// Whether it is compiled.
     pub(super) chosen: bool,
     /// The edge to the next instruction.
     pub(super) next: Option<EdgeId>,
@@ -35,25 +46,37 @@ pub(super) struct Node {
     /// The busiest comes first.
     pub(super) cases: Vec<EdgeId>,
     /// The nodes at which a call has returned.
-    pub(super) returns_to: SmallVec<[NodeId; 2]>,
+    pub(super) returns_to: SmallVec<[FlowNodeId; 2]>,
     /// The edges that lead here from chosen nodes, and from outside.
     pub(super) incoming: SmallVec<[EdgeId; 2]>,
     pub(super) entry: Option<EdgeId>,
     pub(super) follows_call: bool,
     /// Whether a loop closes here. Every cycle of the graph has such a node.
     pub(super) is_header: bool,
-    /// What has run, on the way here, and has yet to be taken from the fuel.
-    pub(super) debt: Tally,
+    /// The cost of the path to it through the spanning tree of `edge_profile`.
+    pub(super) path_cost: Tally,
 }
 
-impl Node {
-    fn new(id: StepId, step: Step, state: StateId, decoded: Option<Decoded>, chosen: bool) -> Node {
-        Node {
-            id,
+impl FlowNode {
+    /// A node with no edges yet.
+    fn new(plan: &Plan, planned: &PlannedStep) -> FlowNode {
+        let (mut step, decoded) = (planned.step, Decoded::at(&plan.executable, planned.step.pc));
+        let form = decoded.as_ref().map(|decoded| decoded.form(&plan.executable.machine));
+        if !form.is_some_and(is_translatable) {
+            step.kind = StepKind::Plain;
+        }
+        if let Some(memory) = form.and_then(|form| form.effects.access)
+            && let Some(region) = plan.assumed_region(&step, memory.access)
+            && !step.guarded
+        {
+            step.timing.cost.set(Stall::Memory, region.wait_states);
+        }
+        FlowNode {
+            id: planned.id,
             step,
-            state,
+            state: planned.state,
             decoded,
-            chosen,
+            chosen: planned.chosen && step.kind != StepKind::Plain,
             next: None,
             taken: None,
             cases: Vec::new(),
@@ -62,7 +85,7 @@ impl Node {
             entry: None,
             follows_call: false,
             is_header: false,
-            debt: Tally::ZERO,
+            path_cost: Tally::ZERO,
         }
     }
 
@@ -70,12 +93,12 @@ impl Node {
         self.next.into_iter().chain(self.taken).chain(self.cases.iter().copied())
     }
 
-    pub(super) fn place(&self) -> u64 {
-        place(self.step.pc, self.state)
+    pub(super) fn program_point(&self) -> u64 {
+        program_point(self.step.pc, self.state)
     }
 }
 
-/// Where an edge that leaves the region goes.
+/// Where an edge that leaves the unit's code goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Destination {
     /// `None` if it is in a register.
@@ -86,22 +109,22 @@ pub(super) struct Destination {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Target {
-    Node(NodeId),
-    /// Code that is rarely reached. The region rolls back, and the interpreter goes that way.
+pub(super) enum EdgeTarget {
+    Node(FlowNodeId),
+    /// Code that is rarely reached. The compiled code rolls back, and the interpreter goes that way.
     Cold,
     /// Back to the caller: a return, or a step for the plain path.
     Leave(Destination),
     Call(Destination),
-    /// Into another unit, whose result is this region's.
+    /// Into another unit, whose result is this one's.
     Tail(Destination),
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Edge {
     /// `None` for an entry.
-    pub(super) from: Option<NodeId>,
-    pub(super) to: Target,
+    pub(super) from: Option<FlowNodeId>,
+    pub(super) to: EdgeTarget,
     pub(super) taken: bool,
     /// How often it has been followed.
     pub(super) weight: u64,
@@ -110,173 +133,225 @@ pub(super) struct Edge {
 }
 
 pub(super) struct FlowGraph {
-    pub(super) nodes: Vec<Node>,
-    pub(super) edges: Vec<Edge>,
+    pub(super) nodes: PrimaryMap<FlowNodeId, FlowNode>,
+    pub(super) edges: PrimaryMap<EdgeId, Edge>,
     /// The chosen nodes, in reverse postorder.
-    pub(super) order: Vec<NodeId>,
+    pub(super) order: Vec<FlowNodeId>,
     /// The busiest comes first.
-    pub(super) entries: Vec<NodeId>,
+    pub(super) entries: Vec<FlowNodeId>,
+}
+
+/// A graph that is being given its edges.
+struct Builder<'a> {
+    plan: &'a Plan,
+    graph: FlowGraph,
+    nodes_by_parcel: FxHashMap<u32, SmallVec<[FlowNodeId; 2]>>,
 }
 
 impl FlowGraph {
     pub(super) fn of(plan: &Plan) -> FlowGraph {
-        let machine = &plan.executable.machine;
-        let nodes = plan.steps.iter().map(|planned| {
-            let decoded = Decoded::at(&plan.executable, planned.step.pc);
-            let mut step = planned.step;
-            if !decoded.as_ref().is_some_and(|decoded| is_translatable(decoded.form(machine))) {
-                step.flow = Flow::Plain;
-            }
-            if let Some(access) = decoded.as_ref().and_then(|decoded| decoded.form(machine).effects.access)
-                && let Some(region) = plan.assumed_region(&step, access.access).filter(|_| !step.guarded)
-            {
-                step.timing.cost.set(Stall::Memory, region.wait_states);
-            }
-            Node::new(planned.id, step, planned.state, decoded, planned.chosen && step.flow != Flow::Plain)
-        });
-        let mut graph = FlowGraph { nodes: nodes.collect(), edges: Vec::new(), order: Vec::new(), entries: Vec::new() };
-        let mut at: FxHashMap<u32, SmallVec<[NodeId; 2]>> = FxHashMap::default();
-        graph.nodes.iter().enumerate().for_each(|(index, node)| at.entry(node.step.pc).or_default().push(index));
-        (0..graph.nodes.len()).for_each(|node| graph.connect(plan, &at, node));
-        graph.restrict(plan);
+        let nodes = plan.steps.iter().map(|planned| FlowNode::new(plan, planned)).collect();
+        let graph = FlowGraph { nodes, edges: PrimaryMap::new(), order: Vec::new(), entries: Vec::new() };
+        let mut builder = Builder { plan, graph, nodes_by_parcel: FxHashMap::default() };
+        for (id, node) in &builder.graph.nodes {
+            builder.nodes_by_parcel.entry(node.step.pc).or_default().push(id);
+        }
+        for id in builder.graph.nodes.keys() {
+            builder.add_outgoing_edges(id);
+        }
+
+        let mut graph = builder.graph;
+        let mut chosen: Vec<_> = graph.nodes.keys().filter(|&node| graph.nodes[node].chosen).collect();
+        chosen.sort_by_key(|&node| graph.nodes[node].step.pc);
+        graph.cut_edges_to_unchosen_nodes();
+        for &node in &chosen {
+            graph.tidy_exits(plan, node);
+        }
+        graph.find_order(&chosen);
+        graph.add_entries(plan, &chosen);
         if plan.most_copies > 0 {
-            graph.grow_traces(plan.most_copies);
+            graph.duplicate_tails(plan.most_copies);
         }
         graph
     }
 
-    pub(super) fn add_edge(&mut self, from: Option<NodeId>, to: Target, taken: bool, weight: u64) -> EdgeId {
-        self.edges.push(Edge { from, to, taken, weight, counter: None });
-        self.edges.len() - 1
+    pub(super) fn add_edge(&mut self, from: Option<FlowNodeId>, to: EdgeTarget, taken: bool, weight: u64) -> EdgeId {
+        self.edges.push(Edge { from, to, taken, weight, counter: None })
     }
 
-    fn connect(&mut self, plan: &Plan, at: &FxHashMap<u32, SmallVec<[NodeId; 2]>>, node: NodeId) {
-        let step = self.nodes[node].step;
-        let nodes_at = |pc: u32| at.get(&pc).into_iter().flatten().copied();
-        let direct = |graph: &FlowGraph, pc: u32, state: StateId, step: StepId| match nodes_at(pc)
-            .find(|&node| graph.nodes[node].state == state)
-        {
-            Some(node) => Target::Node(node),
-            None if plan.parcels.contains(&pc) => Target::Cold,
-            None if step == NO_STEP => Target::Leave(Destination { pc: Some(pc), state, step }),
-            None => Target::Tail(Destination { pc: Some(pc), state, step }),
-        };
-        if step.falls_through() {
-            let to = direct(self, step.next_pc, step.timing.state_after, NO_STEP);
-            self.nodes[node].next =
-                Some(self.add_edge(Some(node), to, false, step.counts.executed - step.counts.taken));
-        }
-        let Flow::Transfer(kind, pc) = step.flow else { return };
-        let destination = Destination { pc, state: step.timing.state_taken, step: plan.steps[node].target };
-        let mut weight = step.counts.taken;
-        let to = match (kind, pc) {
-            (TransferKind::Return, _) => Target::Leave(destination),
-            (TransferKind::Jump, Some(pc)) => direct(self, pc, destination.state, destination.step),
-            (TransferKind::Jump, None) => {
-                let id = self.nodes[node].id;
-                let first = plan.cases.partition_point(|&((jump, _), _)| jump < id);
-                let mut cases: Vec<_> = plan.cases[first..].iter().take_while(|((jump, _), _)| *jump == id).collect();
-                cases.sort_by_key(|&&(_, count)| std::cmp::Reverse(count));
-                for &&((_, pc), count) in cases.iter().take(MAX_CASES) {
-                    if let to @ Target::Node(_) = direct(self, pc, destination.state, NO_STEP) {
-                        let edge = self.add_edge(Some(node), to, true, count);
-                        self.nodes[node].cases.push(edge);
-                        weight = weight.saturating_sub(count);
-                    }
+    /// Leads each edge to a node that is not compiled out of the code instead, and notes all others as incoming.
+    fn cut_edges_to_unchosen_nodes(&mut self) {
+        for (id, edge) in &mut self.edges {
+            let (Some(from), EdgeTarget::Node(to)) = (edge.from, edge.to) else { continue };
+            let FlowNode { id: step_id, step, state, chosen, .. } = self.nodes[to];
+            if chosen {
+                if self.nodes[from].chosen {
+                    self.nodes[to].incoming.push(id);
                 }
-                // After a rollback the interpreter learns the new case. A tail call has no end of them.
-                let leaves = cases.iter().any(|((_, pc), _)| !plan.parcels.contains(pc));
-                if leaves { Target::Tail(destination) } else { Target::Cold }
+            } else if (step.kind == StepKind::Plain || step.breakpoint) && !self.nodes[from].cases.contains(&id) {
+                // It may well be busy, and a rollback would do the work before it twice.
+                edge.to = EdgeTarget::Leave(Destination { pc: Some(step.pc), state, step: step_id });
+            } else {
+                edge.to = EdgeTarget::Cold;
             }
-            (TransferKind::Call, _) => {
-                self.nodes[node].returns_to = nodes_at(step.next_pc).collect();
-                nodes_at(step.next_pc).for_each(|next| self.nodes[next].follows_call = true);
-                Target::Call(destination)
-            }
-        };
-        self.nodes[node].taken = Some(self.add_edge(Some(node), to, true, weight));
+        }
     }
 
-    /// Cuts the graph down to its chosen nodes, and gives it entries and an order.
-    fn restrict(&mut self, plan: &Plan) {
-        for id in 0..self.edges.len() {
-            let Edge { from: Some(from), to: Target::Node(to), .. } = self.edges[id] else { continue };
-            let Node { id: step_id, step, state, chosen, .. } = self.nodes[to];
-            if !chosen && (step.flow == Flow::Plain || step.breakpoint) && !self.nodes[from].cases.contains(&id) {
-                self.edges[id].to = Target::Leave(Destination { pc: Some(step.pc), state, step: step_id });
-            } else if !chosen {
-                self.edges[id].to = Target::Cold;
-            } else if self.nodes[from].chosen {
-                self.nodes[to].incoming.push(id);
-            }
+    /// Drops a node's cold cases, and keeps it from rolling back once it has stored.
+    fn tidy_exits(&mut self, plan: &Plan, id: FlowNodeId) {
+        let node = &mut self.nodes[id];
+        node.cases.retain(|&edge| matches!(self.edges[edge].to, EdgeTarget::Node(_)));
+        let stores = node.decoded.as_ref().is_some_and(|it| it.form(&plan.executable.machine).effects.is_store());
+        if let Some(edge) = node.next
+            && stores
+            && self.edges[edge].to == EdgeTarget::Cold
+        {
+            let (pc, state) = (Some(node.step.next_pc), node.step.timing.state_after);
+            self.edges[edge].to = EdgeTarget::Leave(Destination { pc, state, step: StepId::NONE });
         }
-        let mut chosen: Vec<NodeId> = (0..self.nodes.len()).filter(|&node| self.nodes[node].chosen).collect();
-        chosen.sort_by_key(|&node| self.nodes[node].step.pc);
-        for &node in &chosen {
-            self.nodes[node].cases.retain(|&edge| matches!(self.edges[edge].to, Target::Node(_)));
-            // There may be no rolling back over a store.
-            let Node { step, next, ref decoded, .. } = self.nodes[node];
-            let stores =
-                decoded.as_ref().is_some_and(|decoded| decoded.form(&plan.executable.machine).effects.is_store());
-            if let Some(edge) = next.filter(|&edge| stores && self.edges[edge].to == Target::Cold) {
-                self.edges[edge].to = Target::Leave(Destination {
-                    pc: Some(step.next_pc),
-                    state: step.timing.state_after,
-                    step: NO_STEP,
-                });
-            }
-        }
-        self.find_order(&chosen);
-        for node in chosen {
-            let Node { id, step, follows_call, is_header, ref incoming, .. } = self.nodes[node];
-            let from_within: u64 = incoming.iter().map(|&edge| self.edges[edge].weight).sum();
-            let from_outside = step.counts.executed.saturating_sub(from_within);
-            let is_wanted = id == plan.wanted_entry || step.pc == plan.parcels.start;
-            if is_wanted || follows_call || is_header || incoming.is_empty() || from_outside > step.counts.executed / 8
-            {
-                let edge = self.add_edge(None, Target::Node(node), false, from_outside);
-                self.nodes[node].incoming.push(edge);
-                self.nodes[node].entry = Some(edge);
-                self.entries.push(node);
-            }
-        }
-        let calls = |node: &Node| node.entry.filter(|_| !node.follows_call).map(|edge| self.edges[edge].weight);
-        self.entries.sort_by_key(|&node| std::cmp::Reverse(calls(&self.nodes[node])));
     }
 
-    /// Searches depth first, through calls too, from each of `roots` in turn. An edge to an open node closes a loop.
-    pub(super) fn find_order(&mut self, roots: &[NodeId]) {
-        #[derive(Clone, Copy, PartialEq)]
+    /// Gives an entry to each node at which the engine or another unit is likely to want one.
+    fn add_entries(&mut self, plan: &Plan, chosen: &[FlowNodeId]) {
+        for &id in chosen {
+            let node = &self.nodes[id];
+            let from_within: u64 = node.incoming.iter().map(|&edge| self.edges[edge].weight).sum();
+            let from_outside = node.step.counts.executed.saturating_sub(from_within);
+            let needs_entry = node.id == plan.wanted_entry
+                || node.step.pc == plan.parcels.start
+                || node.follows_call
+                || node.is_header
+                || node.incoming.is_empty()
+                || from_outside > node.step.counts.executed / OUTSIDE_ODDS;
+            if needs_entry {
+                let edge = self.add_edge(None, EdgeTarget::Node(id), false, from_outside);
+                self.nodes[id].incoming.push(edge);
+                self.nodes[id].entry = Some(edge);
+                self.entries.push(id);
+            }
+        }
+        // The first entry is the cheapest to reach, and a return does not come through the prologue at all.
+        let calls = |node: &FlowNode| node.entry.filter(|_| !node.follows_call).map(|edge| self.edges[edge].weight);
+        self.entries.sort_by_key(|&node| Reverse(calls(&self.nodes[node])));
+    }
+
+    /// Finds the reverse postorder and the loop headers by a depth-first search, through calls too, from each of
+    /// `roots` in turn. An edge to a node that is still open closes a loop.
+    pub(super) fn find_order(&mut self, roots: &[FlowNodeId]) {
+        #[derive(Clone, Copy, Default, PartialEq)]
         enum Visit {
+            #[default]
             New,
             Open,
             Done,
         }
+        enum Task {
+            Enter(FlowNodeId),
+            Leave(FlowNodeId),
+        }
+
         self.order.clear();
-        self.nodes.iter_mut().for_each(|node| node.is_header = false);
-        let mut visits = vec![Visit::New; self.nodes.len()];
-        let mut stack: Vec<(NodeId, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
-        while let Some((node, finished)) = stack.pop() {
-            if finished {
-                visits[node] = Visit::Done;
-                self.order.push(node);
-            } else if visits[node] == Visit::New {
-                visits[node] = Visit::Open;
-                stack.push((node, true));
-                let returns = self.nodes[node].returns_to.iter().copied().filter(|&next| self.nodes[next].chosen);
-                for next in self.successors(node).chain(returns).collect::<SmallVec<[NodeId; 4]>>() {
-                    self.nodes[next].is_header |= visits[next] == Visit::Open;
-                    stack.push((next, false));
+        for node in self.nodes.values_mut() {
+            node.is_header = false;
+        }
+        let mut visits: SecondaryMap<FlowNodeId, Visit> = SecondaryMap::with_capacity(self.nodes.len());
+        let mut tasks: Vec<Task> = roots.iter().rev().map(|&root| Task::Enter(root)).collect();
+        while let Some(task) = tasks.pop() {
+            match task {
+                Task::Enter(node) if visits[node] == Visit::New => {
+                    visits[node] = Visit::Open;
+                    tasks.push(Task::Leave(node));
+                    for next in self.successors(node) {
+                        self.nodes[next].is_header |= visits[next] == Visit::Open;
+                        tasks.push(Task::Enter(next));
+                    }
+                }
+                Task::Enter(_) => {}
+                Task::Leave(node) => {
+                    visits[node] = Visit::Done;
+                    self.order.push(node);
                 }
             }
         }
         self.order.reverse();
     }
 
-    fn successors(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
-        self.nodes[node].outgoing().filter_map(|edge| match self.edges[edge].to {
-            Target::Node(next) => Some(next),
-            _ => None,
-        })
+    /// The chosen nodes that can follow a node, directly or after a call.
+    fn successors(&self, node: FlowNodeId) -> SmallVec<[FlowNodeId; 4]> {
+        let mut successors = SmallVec::new();
+        for edge in self.nodes[node].outgoing() {
+            if let EdgeTarget::Node(next) = self.edges[edge].to {
+                successors.push(next);
+            }
+        }
+        successors.extend(self.nodes[node].returns_to.iter().copied().filter(|&next| self.nodes[next].chosen));
+        successors
+    }
+}
+
+impl Builder<'_> {
+    fn nodes_at(&self, pc: u32) -> &[FlowNodeId] {
+        self.nodes_by_parcel.get(&pc).map_or(&[], |nodes| nodes)
+    }
+
+    /// Where an edge to a known parcel and state leads. `step` is the step there, if that is known.
+    fn target_at(&self, pc: u32, state: StateId, step: StepId) -> EdgeTarget {
+        let destination = Destination { pc: Some(pc), state, step };
+        match self.nodes_at(pc).iter().find(|&&node| self.graph.nodes[node].state == state) {
+            Some(&node) => EdgeTarget::Node(node),
+            None if self.plan.parcels.contains(&pc) => EdgeTarget::Cold,
+            None if step == StepId::NONE => EdgeTarget::Leave(destination),
+            None => EdgeTarget::Tail(destination),
+        }
+    }
+
+    fn add_outgoing_edges(&mut self, node: FlowNodeId) {
+        let step = self.graph.nodes[node].step;
+        if step.falls_through() {
+            let to = self.target_at(step.next_pc, step.timing.state_after, StepId::NONE);
+            let edge = self.graph.add_edge(Some(node), to, false, step.counts.executed - step.counts.taken);
+            self.graph.nodes[node].next = Some(edge);
+        }
+
+        let StepKind::Transfer(kind, pc) = step.kind else { return };
+        let destination =
+            Destination { pc, state: step.timing.state_taken, step: self.plan.steps[node.index()].target };
+        let mut weight = step.counts.taken;
+        let to = match (kind, pc) {
+            (TransferKind::Return, _) => EdgeTarget::Leave(destination),
+            (TransferKind::Jump, Some(pc)) => self.target_at(pc, destination.state, destination.step),
+            (TransferKind::Jump, None) => {
+                weight = weight.saturating_sub(self.add_cases(node, destination.state));
+                // After a rollback the interpreter learns the new case. A tail call has no end of them.
+                let cases = self.plan.cases_of(self.graph.nodes[node].id);
+                let leaves_unit = cases.iter().any(|case| !self.plan.parcels.contains(&case.pc));
+                if leaves_unit { EdgeTarget::Tail(destination) } else { EdgeTarget::Cold }
+            }
+            (TransferKind::Call, _) => {
+                let returns_to = SmallVec::from_slice(self.nodes_at(step.next_pc));
+                for &next in &returns_to {
+                    self.graph.nodes[next].follows_call = true;
+                }
+                self.graph.nodes[node].returns_to = returns_to;
+                EdgeTarget::Call(destination)
+            }
+        };
+        let edge = self.graph.add_edge(Some(node), to, true, weight);
+        self.graph.nodes[node].taken = Some(edge);
+    }
+
+    /// Gives an indirect jump an edge to each of its busiest cases, and tells how often it has taken those.
+    fn add_cases(&mut self, node: FlowNodeId, state: StateId) -> u64 {
+        let mut cases = self.plan.cases_of(self.graph.nodes[node].id).to_vec();
+        cases.sort_by_key(|case| Reverse(case.count));
+        let mut covered = 0;
+        for case in cases.into_iter().take(MAX_CASES) {
+            if let to @ EdgeTarget::Node(_) = self.target_at(case.pc, state, StepId::NONE) {
+                let edge = self.graph.add_edge(Some(node), to, true, case.count);
+                self.graph.nodes[node].cases.push(edge);
+                covered += case.count;
+            }
+        }
+        covered
     }
 }

@@ -1,12 +1,16 @@
-//! What translated code and the engine agree on: where the tables are, and what a region returns.
+//! What compiled code and the engine agree on: where the tables are, and what a compiled unit takes and returns.
 //!
-//! A region is a host function of one word, an entry. It returns where the program goes on.
-//! A guest call is a host call through a link, after which the caller goes on only if it gets the place that it
-//! expects. Anything else is handed up the stack to the engine, so no return address is ever trusted.
+//! A *program point* is a parcel and a timing state. A compiled unit is a host function of one word, an entry, and
+//! returns the program point at which the guest goes on. A guest call is a host call through a *link*, the table entry
+//! of the step that it leads to. The caller goes on afterwards only if it gets the program point that it expects.
+//! Anything else is handed up the stack to the engine, so no return address is ever trusted.
 
+use cranelift_entity::EntityRef;
 use zsim_isa::MAX_CODE_PARCELS;
 
-use crate::fast::graph::{MAX_STEPS, StepId};
+use super::edge_profile::RecordId;
+use crate::fast::graph::{MAX_STEPS, UnitId};
+use crate::fast::step::StepId;
 use crate::fast::timing::StateId;
 use crate::memory::HEADER_WORDS;
 use crate::slot;
@@ -15,7 +19,7 @@ use crate::tally::PackedTally;
 /// The word that the base address points to, in the middle of the busiest slots.
 pub(super) const BASE: usize = 28;
 
-/// The host stack pointer below which a region makes no more calls.
+/// The host stack pointer below which compiled code makes no more calls.
 pub(super) const HOST_STACK_FLOOR: usize = 1 << slot::Slot::BITS;
 /// In an observed run, the host address for the next `Event`.
 pub(super) const NEXT_EVENT: usize = HOST_STACK_FLOOR + 1;
@@ -32,8 +36,8 @@ pub(super) const STEP_AT: usize = LINKS + LINK_WORDS * MAX_STEPS;
 
 pub(super) const COUNTERS: std::ops::Range<usize> = STEP_AT + MAX_CODE_PARCELS as usize / 2 + 2..HEADER_WORDS;
 
-pub(super) const fn link(step: StepId) -> usize {
-    LINKS + LINK_WORDS * step as usize
+pub(super) fn link(step: StepId) -> usize {
+    LINKS + LINK_WORDS * step.index()
 }
 
 /// A word's displacement from the base address.
@@ -41,26 +45,47 @@ pub(super) const fn displacement(word: usize) -> i32 {
     8 * (word as i32 - BASE as i32)
 }
 
-pub(super) const PARCEL_BITS: u32 = 24;
+const PARCEL_BITS: u32 = 24;
 pub(super) const ENTRY_NUMBER_BITS: i64 = 16;
 
-/// A parcel and a timing state, in one word.
-pub(super) fn place(pc: u32, state: StateId) -> u64 {
-    u64::from(state.as_u32()) << PARCEL_BITS | pc as u64
-}
-
-pub(super) fn parts(place: u64) -> (u32, StateId) {
-    (place as u32 % (1 << PARCEL_BITS), StateId::from_bits((place >> PARCEL_BITS) as u32))
-}
-
-/// What a region is passed: the place to run, and which of its entries leads there.
-pub(super) const fn entry(place: u64, number: u16) -> u64 {
-    place << ENTRY_NUMBER_BITS | number as u64
-}
-
-/// Added to a place at which translated code must not go on. A negative fuel has this bit set.
+/// Added to a program point at which compiled code must not go on. A negative budget has this bit set.
 pub(super) const INTERPRET: u64 = 1 << 61;
 /// Added to the host address of an instruction that trapped.
 pub(super) const TRAPPED: u64 = 1 << 62;
-/// Added to the account to roll back to and its unit, which are packed as a parcel and a state are.
-pub(super) const ROLLED_BACK: u64 = 1 << 63;
+/// Added to a unit and a node, which are packed as a timing state and a parcel are.
+const ROLLED_BACK: u64 = 1 << 63;
+
+/// A parcel and a timing state, in one word.
+pub(super) fn program_point(pc: u32, state: StateId) -> u64 {
+    u64::from(state.as_u32()) << PARCEL_BITS | u64::from(pc)
+}
+
+/// What a compiled unit is passed: the program point to run from, and which of its entries leads there.
+pub(super) const fn entry(point: u64, number: u16) -> u64 {
+    point << ENTRY_NUMBER_BITS | number as u64
+}
+
+/// What a compiled unit returns to have the engine roll back to just before one of its nodes.
+pub(super) fn rolled_back(unit: UnitId, node: RecordId) -> u64 {
+    ROLLED_BACK | u64::from(unit.as_u32()) << PARCEL_BITS | u64::from(node.as_u32())
+}
+
+/// Why compiled code came back to the engine.
+pub(super) enum Exit {
+    At { pc: u32, state: StateId, must_interpret: bool },
+    RolledBack { unit: UnitId, node: RecordId },
+    Trapped { address: u64 },
+}
+
+/// Reads what compiled code returned.
+pub(super) fn exit(result: u64) -> Exit {
+    if result & TRAPPED != 0 {
+        return Exit::Trapped { address: result & !TRAPPED };
+    }
+    let (low, high) = (result as u32 % (1 << PARCEL_BITS), (result >> PARCEL_BITS) as u32);
+    if result & ROLLED_BACK != 0 {
+        Exit::RolledBack { unit: UnitId::from_u32(high), node: RecordId::from_u32(low) }
+    } else {
+        Exit::At { pc: low, state: StateId::from_u32(high), must_interpret: result & INTERPRET != 0 }
+    }
+}

@@ -35,27 +35,24 @@ impl HostCode {
 
     /// How far into the function a host address is, if it is in it.
     pub(super) fn offset_of(&self, address: u64) -> Option<u32> {
-        address
-            .checked_sub(self.address())
-            .filter(|&offset| offset < (self.map.len() - self.start) as u64)?
-            .try_into()
-            .ok()
+        let offset = address.checked_sub(self.address())?;
+        (offset < (self.map.len() - self.start) as u64).then_some(offset as u32)
     }
 }
 
-/// Runs the link at word `link` of the tables, through `gate`, and gives the region's result and the number of
+/// Runs the link at word `link` of the tables, through `gate`, and gives the result and the number of
 /// `events` that it wrote.
 ///
 /// # Safety
 ///
 /// `gate` must be the gate. Every link that can be reached must point at live code that was translated for this
-/// memory. Observed code must get no more fuel than `events` has room for.
+/// memory. Observed code must get no more budget than `events` has room for.
 pub(super) unsafe fn enter(
     gate: &HostCode,
     memory: &mut Memory,
     events: &mut [Event],
     link: usize,
-    fuel: &mut u64,
+    budget: &mut u64,
 ) -> (u64, usize) {
     let marker = 0u8;
     let words = memory.words_mut();
@@ -66,12 +63,12 @@ pub(super) unsafe fn enter(
     let reserved = memory.addresses();
 
     let result = trap::catching(reserved, || {
-        // SAFETY: the gate has this signature. Regions touch only the tables, their own switch tables, `events`, a
+        // SAFETY: the gate has this signature. Compiled units touch only the tables, their own switch tables, `events`, a
         // bounded part of the stack, and guest addresses that were checked or lie in the reservation, which
         // `memory` lends.
         unsafe {
             let gate: extern "C" fn(u64, u64, &mut u64) -> u64 = std::mem::transmute(gate.address() as usize);
-            gate(code, entry, fuel)
+            gate(code, entry, budget)
         }
     });
     (result, (memory.words_mut()[NEXT_EVENT] - first_event) as usize / size_of::<Event>())
@@ -105,7 +102,7 @@ mod trap {
         static HAS_UNBLOCKED: Cell<bool> = const { Cell::new(false) };
     }
 
-    /// Runs translated code. A failed check, or a fault in `reserved`, makes the running region return `TRAPPED`.
+    /// Runs translated code. A failed check, or a fault in `reserved`, makes the running unit return `TRAPPED`.
     pub(super) fn catching(reserved: Range<usize>, run: impl FnOnce() -> u64) -> u64 {
         PREVIOUS.get_or_init(|| {
             SIGNALS.map(|signal| {
@@ -143,7 +140,7 @@ mod trap {
 
     extern "C" fn handle(signal: c_int, information: *mut siginfo_t, context: *mut c_void) {
         let (start, end) = RESERVED.get();
-        // SAFETY: the kernel passes valid pointers. Only a region runs while the reservation is set. A region
+        // SAFETY: the kernel passes valid pointers. Only compiled code runs while the reservation is set. It
         // keeps a frame pointer and saves no other register, so leaving its frame is all that returning from it takes.
         unsafe {
             let is_check = signal == libc::SIGILL && start != end && (*information).si_code > 0;

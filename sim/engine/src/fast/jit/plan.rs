@@ -7,20 +7,21 @@ use zsim_asm::Executable;
 use zsim_isa::{Access, Region};
 
 use crate::Watch;
-use crate::fast::graph::{Flow, Graph, NO_STEP, Step, StepId};
+use crate::fast::graph::{Graph, UnitId};
+use crate::fast::step::{StepId, StepKind, TimedStep};
 use crate::fast::timing::StateId;
 use crate::fast::uop::Code;
 use crate::memory::Space;
 
-/// A region holds at most this many steps, since register allocation is not linear.
-const MAX_REGION_STEPS: usize = 8000;
+/// About the most steps that are compiled together, since register allocation is not linear.
+const MAX_COMPILED_STEPS: usize = 8000;
 /// A unit with no more steps than this is translated whole.
 const SMALL_UNIT_STEPS: usize = 60;
 
-/// What all translated code assumes. If it changes, everything is translated again.
+/// What all compiled code assumes. If it changes, everything is translated again.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Settings {
-    /// The host address that translated code reaches everything from.
+    /// The host address that compiled code reaches everything from.
     pub(super) base: u64,
     pub(super) observed: bool,
     pub(super) watches: Vec<Watch>,
@@ -29,53 +30,56 @@ pub(super) struct Settings {
 
 pub(super) struct PlannedStep {
     pub(super) id: StepId,
-    pub(super) step: Step,
+    pub(super) step: TimedStep,
     pub(super) state: StateId,
     /// The step that a direct jump or call leads to, if it has one.
     pub(super) target: StepId,
     pub(super) chosen: bool,
 }
 
+/// How often an indirect jump has gone to one parcel.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Case {
+    pub(super) jump: StepId,
+    pub(super) pc: u32,
+    pub(super) count: u64,
+}
+
 pub(super) struct Plan {
     pub(super) executable: Arc<Executable>,
     pub(super) spaces: Vec<Space>,
     pub(super) settings: Settings,
-    pub(super) unit: u32,
+    pub(super) unit: UnitId,
     pub(super) parcels: Range<u32>,
     pub(super) function: Range<u32>,
     pub(super) steps: Vec<PlannedStep>,
-    /// Where indirect jumps have gone, and how often, in order.
-    pub(super) cases: Vec<((StepId, u32), u64)>,
+    /// Sorted.
+    cases: Vec<Case>,
     /// A step that must be an entry.
     pub(super) wanted_entry: StepId,
     /// Whether to give up the shortcuts that can trap when nothing is wrong.
     pub(super) careful: bool,
-    /// How many nodes it may add to make busy paths longer.
+    /// How many nodes tail duplication may add.
     pub(super) most_copies: usize,
 }
 
 impl Plan {
     /// Chooses the steps that make up all but one part in `coverage` of the unit's work. With no coverage it chooses
     /// even those that have never run.
-    pub(super) fn new(graph: &Graph, unit: u32, settings: &Settings, coverage: Option<u64>) -> Plan {
-        let ids = graph.units[unit as usize].runs.iter().flat_map(Clone::clone);
-        let ids = ids.filter(|&id| coverage.is_none() || graph.steps[id as usize].counts.executed > 0);
-        let mut steps: Vec<PlannedStep> = ids.map(|id| planned(graph, id)).collect();
+    pub(super) fn new(graph: &Graph, unit: UnitId, settings: &Settings, coverage: Option<u64>) -> Plan {
+        let is_candidate = |&id: &StepId| coverage.is_none() || graph.steps[id].counts.executed > 0;
+        let mut steps: Vec<_> = graph.units[unit].steps().filter(is_candidate).map(|id| planned(graph, id)).collect();
 
-        let mut counts: Vec<u64> = steps.iter().map(|planned| planned.step.counts.executed).collect();
-        counts.sort_unstable();
-        let mut spare =
-            coverage.filter(|_| steps.len() > SMALL_UNIT_STEPS).map_or(0, |parts| counts.iter().sum::<u64>() / parts);
-        let left_out =
-            counts.iter().take_while(|&&count| spare.checked_sub(count).map(|rest| spare = rest).is_some()).count();
-        let left_out = if coverage.is_some() { left_out } else { 0 };
-        let least = counts.get(left_out.max(counts.len().saturating_sub(MAX_REGION_STEPS))).copied().unwrap_or(0);
-        let eligible = |step: &Step| step.counts.executed >= least && step.flow != Flow::Plain && !step.breakpoint;
-        for planned in steps.iter_mut().filter(|planned| eligible(&planned.step)).take(2 * MAX_REGION_STEPS) {
+        let least = least_count(&steps, coverage);
+        let is_eligible =
+            |step: &TimedStep| step.counts.executed >= least && step.kind != StepKind::Plain && !step.breakpoint;
+        // Many steps can tie at the least count.
+        for planned in steps.iter_mut().filter(|planned| is_eligible(&planned.step)).take(2 * MAX_COMPILED_STEPS) {
             planned.chosen = true;
         }
-        let is_here = |&(&(jump, _), _): &(&(StepId, u32), &u64)| graph.steps[jump as usize].unit == unit;
-        let mut cases: Vec<_> = graph.cases.iter().filter(is_here).map(|(&case, &count)| (case, count)).collect();
+
+        let all_cases = graph.cases.iter().map(|(&(jump, pc), &count)| Case { jump, pc, count });
+        let mut cases: Vec<_> = all_cases.filter(|case| graph.steps[case.jump].unit == unit).collect();
         cases.sort_unstable();
         Plan {
             cases,
@@ -83,10 +87,10 @@ impl Plan {
             spaces: graph.spaces.clone(),
             settings: settings.clone(),
             unit,
-            parcels: graph.units[unit as usize].parcels.clone(),
-            function: graph.units[unit as usize].function.clone(),
+            parcels: graph.units[unit].parcels.clone(),
+            function: graph.units[unit].function.clone(),
             steps,
-            wanted_entry: NO_STEP,
+            wanted_entry: StepId::NONE,
             careful: false,
             most_copies: 0,
         }
@@ -96,10 +100,15 @@ impl Plan {
         self.spaces.iter().find(|space| space.number == access.space).expect("the step is not plain")
     }
 
-    /// The one region that translated code lets an access go to, if there is one.
-    pub(super) fn assumed_region(&self, step: &Step, access: Access) -> Option<&Region> {
-        let origin = step.reach.origin()?;
+    /// The one region of memory that compiled code lets an access go to, if there is one.
+    pub(super) fn assumed_region(&self, step: &TimedStep, access: Access) -> Option<&Region> {
+        let origin = step.regions.origin()?;
         self.space(access).regions.iter().find(|region| region.origin == origin)
+    }
+
+    pub(super) fn cases_of(&self, jump: StepId) -> &[Case] {
+        let first = self.cases.partition_point(|case| case.jump < jump);
+        &self.cases[first..self.cases.partition_point(|case| case.jump <= jump)]
     }
 
     pub(super) fn chosen_steps(&self) -> usize {
@@ -107,14 +116,34 @@ impl Plan {
     }
 }
 
+/// How often a step must have run to be worth compiling.
+fn least_count(steps: &[PlannedStep], coverage: Option<u64>) -> u64 {
+    let mut counts: Vec<u64> = steps.iter().map(|planned| planned.step.counts.executed).collect();
+    counts.sort_unstable();
+
+    // Leave out the rarest steps, for as long as they add up to no more than the part that may stay uncovered.
+    let mut left_out = 0;
+    if let Some(parts) = coverage.filter(|_| steps.len() > SMALL_UNIT_STEPS) {
+        let mut spare = counts.iter().sum::<u64>() / parts;
+        while left_out < counts.len() && counts[left_out] <= spare {
+            spare -= counts[left_out];
+            left_out += 1;
+        }
+    }
+
+    let surplus = counts.len().saturating_sub(MAX_COMPILED_STEPS);
+    counts.get(left_out.max(surplus)).copied().unwrap_or(0)
+}
+
 fn planned(graph: &Graph, id: StepId) -> PlannedStep {
-    let (mut step, first) = (graph.steps[id as usize], graph.uops[graph.hops[id as usize].uop as usize]);
+    let (mut step, header) = (graph.steps[id], &graph.headers[id]);
+    let first = graph.uops[header.uop as usize];
     if first.code == Code::Skip {
         step.guard_counts = [first.b, first.d];
     }
-    let target = match step.flow {
-        Flow::Transfer(_, Some(pc)) => graph.find(pc, step.timing.state_taken),
+    let target = match step.kind {
+        StepKind::Transfer(_, Some(pc)) => graph.find(pc, step.timing.state_taken),
         _ => None,
     };
-    PlannedStep { id, step, state: graph.hops[id as usize].state, target: target.unwrap_or(NO_STEP), chosen: false }
+    PlannedStep { id, step, state: header.state, target: target.unwrap_or(StepId::NONE), chosen: false }
 }

@@ -1,46 +1,76 @@
-//! From a plan to a region of host code, through Cranelift.
+//! From a plan to host code, through Cranelift.
 
 use std::sync::Arc;
 
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
-use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Signature, Value, types};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Signature, SourceLoc, Value, types};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
+use super::edge_profile::{Counters, EdgeProfile, RecordId};
 use super::emit;
 use super::flow::FlowGraph;
 use super::layout::{self, COUNTERS, ENTRY_NUMBER_BITS};
-use super::ledger::{Counters, Ledger};
 use super::native::HostCode;
 use super::plan::Plan;
-use crate::fast::graph::StepId;
+use crate::fast::step::StepId;
 
 /// Saves no registers, which suits code whose state is in memory at every call.
-const REGION_CONVENTION: CallConv = CallConv::Winch;
+const UNIT_CONVENTION: CallConv = CallConv::Winch;
 
-/// The two functions that belong to no region.
-pub(super) struct Fixtures {
-    /// Calls a region from Rust.
+/// The two functions that belong to no unit.
+pub(super) struct Trampolines {
+    /// Calls a compiled unit from Rust.
     pub(super) gate: HostCode,
-    /// Stands in for a region, and returns the place that it was asked to run.
+    /// Stands in for a unit that is not compiled, and returns the program point that it was asked to run.
     pub(super) stub: HostCode,
 }
 
-pub(super) struct Region {
+pub(super) struct CompiledUnit {
     pub(super) code: HostCode,
-    pub(super) fixtures: Arc<Fixtures>,
-    pub(super) ledger: Ledger,
+    pub(super) trampolines: Arc<Trampolines>,
+    pub(super) profile: EdgeProfile,
     /// The steps at which it can be entered, and what to pass it.
     pub(super) entries: Vec<(StepId, u64)>,
-    /// The steps whose links it calls through, and their places.
+    /// The steps whose links it calls through, and their program points.
     pub(super) callees: Vec<(StepId, u64)>,
-    /// Offsets in the code, in order, and the bits of the `TrapSite` that starts at each.
-    pub(super) trap_sites: Vec<(u32, u32)>,
-    /// The most cycles that can pass between two checks of the fuel.
+    /// Offsets in the code, in order, and what holds from each on.
+    trap_sites: Vec<(u32, TrapSite)>,
+    /// The most cycles that can pass between two checks of the budget.
     pub(super) longest_path: u64,
+    /// The code holds their addresses.
     _case_tables: Vec<Box<[u16]>>,
+}
+
+impl CompiledUnit {
+    /// What a trap at a host address means, if that is in this code.
+    pub(super) fn trap_site(&self, address: u64) -> Option<TrapSite> {
+        let offset = self.code.offset_of(address)?;
+        let after = self.trap_sites.partition_point(|&(start, _)| start <= offset);
+        Some(self.trap_sites[after - 1].1)
+    }
+}
+
+/// A stretch of host code, as a trap finds it. It travels through Cranelift as a source location.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct TrapSite {
+    /// The node to roll back to.
+    pub(super) restart: RecordId,
+    /// An access whose address the host adds up without wrapping.
+    pub(super) access: Option<RecordId>,
+}
+
+impl TrapSite {
+    pub(super) fn to_source_location(self) -> SourceLoc {
+        SourceLoc::new(self.access.map_or(0, |access| access.as_u32() + 1) << 16 | self.restart.as_u32())
+    }
+
+    fn from_source_location(location: SourceLoc) -> TrapSite {
+        let (restart, access) = (location.bits() & 0xffff, (location.bits() >> 16).checked_sub(1));
+        TrapSite { restart: RecordId::from_u32(restart), access: access.map(RecordId::from_u32) }
+    }
 }
 
 pub(super) enum Failure {
@@ -53,42 +83,29 @@ pub(super) enum Failure {
 
 pub(super) struct Translator {
     compiler: Compiler,
-    fixtures: Arc<Fixtures>,
+    trampolines: Arc<Trampolines>,
     counters: Counters,
 }
 
 impl Translator {
     pub(super) fn new(verify: bool) -> Result<Translator, Failure> {
         let mut compiler = Compiler::new(verify).ok_or(Failure::Unsupported)?;
-        // The fuel lives in the pinned register, which Rust expects to get back as it was.
-        let gate = compiler.small_function(compiler.isa.default_call_conv(), 3, |cursor, words| {
-            let (signature, flags) =
-                (cursor.func.import_signature(signature(REGION_CONVENTION, 1)), MemFlagsData::trusted());
-            let (saved, fuel) =
-                (cursor.ins().get_pinned_reg(types::I64), cursor.ins().load(types::I64, flags, words[2], 0));
-            cursor.ins().set_pinned_reg(fuel);
-            let call = cursor.ins().call_indirect(signature, words[0], &[words[1]]);
-            let fuel = cursor.ins().get_pinned_reg(types::I64);
-            cursor.ins().store(flags, fuel, words[2], 0);
-            cursor.ins().set_pinned_reg(saved);
-            cursor.func.dfg.first_result(call)
-        })?;
-        let stub = compiler.small_function(REGION_CONVENTION, 1, |cursor, words| {
-            cursor.ins().ushr_imm_u(words[0], ENTRY_NUMBER_BITS)
-        })?;
+        let gate = compiler.small_function(compiler.isa.default_call_conv(), 3, emit_gate)?;
+        let stub = compiler
+            .small_function(UNIT_CONVENTION, 1, |cursor, words| cursor.ins().ushr_imm_u(words[0], ENTRY_NUMBER_BITS))?;
         Ok(Translator {
             compiler,
-            fixtures: Arc::new(Fixtures { gate, stub }),
+            trampolines: Arc::new(Trampolines { gate, stub }),
             counters: Counters { free: COUNTERS, exhausted: false },
         })
     }
 
-    /// Starts again from the first counter. No earlier region may be in use.
+    /// Starts again from the first counter. No earlier code may be in use.
     pub(super) fn free_counters(&mut self) {
         self.counters = Counters { free: COUNTERS, exhausted: false };
     }
 
-    pub(super) fn translate(&mut self, plan: &Plan) -> Result<Region, Failure> {
+    pub(super) fn translate(&mut self, plan: &Plan) -> Result<CompiledUnit, Failure> {
         let machine = &plan.executable.machine;
         let mut graph = FlowGraph::of(plan);
         if graph.entries.is_empty() {
@@ -96,40 +113,50 @@ impl Translator {
         }
         let worst_wait = machine.regions.iter().map(|region| region.wait_states).max().unwrap_or(0);
         let longest_path = graph.place_counters(worst_wait, &mut self.counters);
-        let (mut ledger, accounts) = Ledger::of(&graph);
+        let (mut profile, records) = EdgeProfile::of(&graph);
 
         let context = &mut self.compiler.context;
         context.clear();
-        context.func.signature = signature(REGION_CONVENTION, 1);
-        let emitted = emit::emit(&mut context.func, plan, &graph, &accounts, &mut self.counters);
+        context.func.signature = signature(UNIT_CONVENTION, 1);
+        let emitted = emit::emit(&mut context.func, plan, &graph, &records, &mut self.counters);
         if self.counters.exhausted {
             return Err(Failure::OutOfCounters);
         }
-        let code = self.compiler.finish(plan.unit)?;
-        let places =
-            self.compiler.context.compiled_code().into_iter().flat_map(|code| code.buffer.get_srclocs_sorted());
-        let mut trap_sites: Vec<(u32, u32)> = places.map(|place| (place.start, place.loc.bits())).collect();
-        trap_sites.dedup_by_key(|&mut (_, site)| site);
-        ledger.wait_counters = emitted.wait_counters;
-        ledger.repairs = emitted.repairs;
-        ledger.repairs.sort_by_key(|&(account, _)| account);
-        Ok(Region {
+        let code = self.compiler.finish(plan.unit.as_u32())?;
+        profile.wait_counters = emitted.wait_counters;
+        profile.repairs = emitted.repairs;
+        profile.repairs.sort_by_key(|&(node, _)| node);
+
+        let entry_nodes = graph.entries.iter().map(|&node| &graph.nodes[node]);
+        let entries = entry_nodes.zip(0..).map(|(node, number)| (node.id, layout::entry(node.program_point(), number)));
+        Ok(CompiledUnit {
             code,
-            fixtures: Arc::clone(&self.fixtures),
-            ledger,
-            entries: graph
-                .entries
-                .iter()
-                .map(|&node| &graph.nodes[node])
-                .zip(0..)
-                .map(|(node, number)| (node.id, layout::entry(node.place(), number)))
-                .collect(),
+            trampolines: Arc::clone(&self.trampolines),
+            profile,
+            entries: entries.collect(),
             callees: emitted.callees,
-            trap_sites,
+            trap_sites: self.compiler.trap_sites(),
             longest_path,
             _case_tables: emitted.case_tables,
         })
     }
+}
+
+/// The body of the gate, which takes the code to call, its entry, and the address of the budget.
+fn emit_gate(cursor: &mut FuncCursor<'_>, parameters: &[Value]) -> Value {
+    let (code, entry, budget_address) = (parameters[0], parameters[1], parameters[2]);
+    let signature = cursor.func.import_signature(signature(UNIT_CONVENTION, 1));
+    let flags = MemFlagsData::trusted();
+
+    // The budget lives in the pinned register, which Rust expects to get back as it was.
+    let saved = cursor.ins().get_pinned_reg(types::I64);
+    let budget = cursor.ins().load(types::I64, flags, budget_address, 0);
+    cursor.ins().set_pinned_reg(budget);
+    let call = cursor.ins().call_indirect(signature, code, &[entry]);
+    let budget = cursor.ins().get_pinned_reg(types::I64);
+    cursor.ins().store(flags, budget, budget_address, 0);
+    cursor.ins().set_pinned_reg(saved);
+    cursor.func.dfg.first_result(call)
 }
 
 fn signature(convention: CallConv, words: usize) -> Signature {
@@ -175,6 +202,15 @@ impl Compiler {
         let result = body(&mut cursor, &parameters);
         cursor.ins().return_(&[result]);
         self.finish(words as u32)
+    }
+
+    /// The trap sites of the function that has just been compiled.
+    fn trap_sites(&self) -> Vec<(u32, TrapSite)> {
+        let compiled = self.context.compiled_code().expect("a function has been compiled");
+        let stretches = compiled.buffer.get_srclocs_sorted().iter();
+        let mut sites: Vec<_> = stretches.map(|it| (it.start, TrapSite::from_source_location(it.loc))).collect();
+        sites.dedup_by_key(|&mut (_, site)| site);
+        sites
     }
 
     fn finish(&mut self, colour: u32) -> Result<HostCode, Failure> {

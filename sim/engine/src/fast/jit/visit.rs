@@ -1,23 +1,24 @@
-//! One visit to translated code: going in with fuel, and making sense of what comes back.
+//! One visit to compiled code: going in with a budget of cycles, and making sense of what comes back.
 
-use super::layout::{self, INTERPRET, ROLLED_BACK, TALLY, TRAPPED};
-use super::ledger::TrapSite;
+use super::edge_profile::RecordId;
+use super::layout::{self, Exit, TALLY};
 use super::{Jit, TRAP_HEAT, native};
 use crate::Stats;
-use crate::fast::graph::{Graph, StepId};
+use crate::fast::graph::{Graph, UnitId};
+use crate::fast::step::StepId;
 use crate::fast::timing::StateId;
 use crate::memory::Memory;
 use crate::relay::{BATCH_TRANSFERS, Relay};
 use crate::tally::{PackedTally, Tally};
 
-/// The cycles that translated code runs before the engine looks round.
-const FUEL_CYCLES: u64 = 1 << 18;
+/// The cycles that compiled code runs before the engine looks round.
+const BUDGET_CYCLES: u64 = 1 << 18;
 
 /// Where the program stands after a visit.
 pub(crate) struct Resume {
     pub(crate) pc: u32,
     pub(crate) state: StateId,
-    /// Whether the interpreter must go on from here, because translated code would only refuse again.
+    /// Whether the interpreter must go on from here, because compiled code would only refuse again.
     pub(crate) interpret: bool,
     /// The cycles that the visit took.
     pub(crate) cycles: u64,
@@ -33,63 +34,63 @@ impl Jit {
         room: u64,
         mut observer: Option<(&mut Relay, &mut Stats)>,
     ) -> Resume {
-        let batch_fuel = BATCH_TRANSFERS as u64 * u64::from(graph.least_transfer_cycles);
-        let given = room.min(FUEL_CYCLES).min(if observer.is_some() { batch_fuel } else { u64::MAX });
-        let (mut fuel, events) = (given, observer.as_mut().map_or(&mut [][..], |(relay, _)| &mut relay.room));
-        let fixtures = self.fixtures.as_ref().expect("a translated step has a region");
-        // SAFETY: the step is translated, so its link is set. `install` and `retire` keep every link pointing at a live
-        // region for this memory, or at the stub. Observed code gets no more fuel than a batch of events has room for.
-        #[expect(unsafe_code)]
-        let (result, recorded) =
-            unsafe { native::enter(&fixtures.gate, memory, events, layout::link(step), &mut fuel) };
-        let words = memory.words_mut();
-        let has_fuel = fuel as i64 >= 0;
-
-        let (mut pc, mut state) = layout::parts(result & !(INTERPRET | ROLLED_BACK));
-        let mut debt = Tally::ZERO;
-        let rolled_back = match result & (TRAPPED | ROLLED_BACK) {
-            0 => None,
-            ROLLED_BACK => Some((state.as_u32(), pc)),
-            _ => Some(self.note_trap(graph, result & !TRAPPED)),
-        };
-        if let Some((unit, account)) = rolled_back {
-            let record = &mut self.units[unit as usize];
-            let account = record.region.as_mut().expect("it has just run").ledger.roll_back(account, words);
-            (pc, state, debt) =
-                (graph.steps[account.step as usize].pc, graph.hops[account.step as usize].state, account.debt);
+        let mut given = room.min(BUDGET_CYCLES);
+        let mut events = &mut [][..];
+        if let Some((relay, _)) = &mut observer {
+            given = given.min(BATCH_TRANSFERS as u64 * u64::from(graph.least_transfer_cycles));
+            events = &mut relay.room;
         }
-        let cycles = given.wrapping_sub(fuel).wrapping_add_signed(debt.cycles());
+
+        let mut budget = given;
+        let gate = &self.trampolines.as_ref().expect("a translated step has compiled code").gate;
+        // SAFETY: the step is translated, so its link is set. `install` and `retire` keep every link pointing at live
+        // code for this memory, or at the stub. Observed code has just been given no more than `events` has room for.
+        #[expect(unsafe_code)]
+        let (result, recorded) = unsafe { native::enter(gate, memory, events, layout::link(step), &mut budget) };
+        let has_budget = budget as i64 >= 0;
+
+        // `uncharged` is what has run since the last chord.
+        let words = memory.words_mut();
+        let ((pc, state, uncharged), interpret) = match layout::exit(result) {
+            Exit::At { pc, state, must_interpret } => ((pc, state, Tally::ZERO), must_interpret && has_budget),
+            Exit::RolledBack { unit, node } => (self.roll_back(graph, words, unit, node), has_budget),
+            Exit::Trapped { address } => {
+                let (unit, node) = self.note_trap(graph, address);
+                (self.roll_back(graph, words, unit, node), true)
+            }
+        };
+
         if let Some((relay, totals)) = observer {
             relay.report(*totals, given, recorded);
             let mut tally = PackedTally(std::array::from_fn(|word| std::mem::take(&mut words[TALLY + word])));
-            tally += debt;
+            tally += uncharged;
             *totals += tally.unpack();
         }
-        if let Some(step) = graph.find(pc, state).filter(|_| !has_fuel) {
-            self.note_running(graph.steps[step as usize].unit, given);
+        if !has_budget && let Some(step) = graph.find(pc, state) {
+            self.note_running(graph.steps[step].unit, given);
         }
-        Resume {
-            pc,
-            state,
-            interpret: result & TRAPPED != 0 || has_fuel && result & (INTERPRET | ROLLED_BACK) != 0,
-            cycles,
-        }
+        Resume { pc, state, interpret, cycles: given.wrapping_sub(budget).wrapping_add_signed(uncharged.cycles()) }
     }
 
-    /// Learns from a trap at a host address, and gives the unit and account to roll back to.
-    fn note_trap(&mut self, graph: &mut Graph, address: u64) -> (u32, u32) {
-        let found = self.units.iter_mut().zip(0..).find_map(|(record, unit)| {
-            let region = record.region.as_ref()?;
-            let offset = region.code.offset_of(address)?;
-            let after = region.trap_sites.partition_point(|&(start, _)| start <= offset);
-            let site = TrapSite::from_bits(region.trap_sites[after - 1].1);
+    /// Goes back to just before a node, and gives its parcel, timing state and path cost.
+    fn roll_back(&mut self, graph: &Graph, words: &mut [u64], unit: UnitId, node: RecordId) -> (u32, StateId, Tally) {
+        let compiled = self.units[unit].compiled.as_mut().expect("it has just run");
+        let record = compiled.profile.roll_back(node, words);
+        (graph.steps[record.step].pc, graph.headers[record.step].state, record.path_cost)
+    }
+
+    /// Learns from a trap at a host address, and gives the unit and the node to roll back to.
+    fn note_trap(&mut self, graph: &mut Graph, address: u64) -> (UnitId, RecordId) {
+        for (unit, history) in &mut self.units {
+            let Some(compiled) = &history.compiled else { continue };
+            let Some(site) = compiled.trap_site(address) else { continue };
             match site.access {
-                Some(access) => graph.steps[region.ledger.accounts[access as usize].step as usize].has_trapped = true,
-                None => record.traps += 1,
+                Some(access) => graph.steps[compiled.profile.records[access].step].has_trapped = true,
+                None => history.traps += 1,
             }
-            record.heat += TRAP_HEAT;
-            Some((unit, site.account))
-        });
-        found.expect("only a region can trap")
+            history.heat += TRAP_HEAT;
+            return (unit, site.restart);
+        }
+        unreachable!("only compiled code can trap")
     }
 }

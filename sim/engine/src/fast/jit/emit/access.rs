@@ -13,7 +13,7 @@ use super::path::Derived;
 use super::value::{Val, container};
 use crate::Stall;
 use crate::decode::Decoded;
-use crate::fast::jit::flow::{Node, NodeId};
+use crate::fast::jit::flow::{FlowNode, FlowNodeId};
 use crate::fast::jit::layout::{BASE, SCRATCH, displacement};
 use crate::memory::Space;
 use crate::slot;
@@ -29,7 +29,7 @@ pub(in crate::fast::jit) fn data_type(decoded: &Decoded, machine: &Machine, acce
 }
 
 impl Emitter<'_> {
-    pub(super) fn load(&mut self, node: NodeId, load: &MemoryAccess) {
+    pub(super) fn load(&mut self, node: FlowNodeId, load: &MemoryAccess) {
         let (decoded, access) = (self.decoded(node), load.access);
         let ty = data_type(decoded, self.machine, load);
         let (pointer, offset) = self.prepare(node, load);
@@ -47,7 +47,7 @@ impl Emitter<'_> {
         self.write(slot::of(decoded.data_register(load)), value, ty);
     }
 
-    pub(super) fn store(&mut self, node: NodeId, store: &MemoryAccess) {
+    pub(super) fn store(&mut self, node: FlowNodeId, store: &MemoryAccess) {
         let decoded = self.decoded(node);
         let (ty, stored) = (data_type(decoded, self.machine, store), Type::int(8 * store.access.bytes));
         let value = self.read(slot::of(decoded.data_register(store)), ty);
@@ -62,11 +62,11 @@ impl Emitter<'_> {
         let (pointer, offset) = self.prepare(node, store);
         self.cursor.ins().store(MemFlagsData::new(), value, pointer, offset);
         self.mark_traps(None);
-        self.path.is_spent |= self.path.has_loaded;
+        self.path.is_irreversible |= self.path.has_loaded;
     }
 
     /// Makes the updates and any checks, and gives the host address as a value and an offset.
-    fn prepare(&mut self, node: NodeId, memory: &MemoryAccess) -> (Value, i32) {
+    fn prepare(&mut self, node: FlowNodeId, memory: &MemoryAccess) -> (Value, i32) {
         let (decoded, access, write) = (self.decoded(node), memory.access, memory.is_store);
         if let Some((_, stride)) = decoded.base_and_stride(memory)
             && let Some(usual) = self.graph.nodes[node].step.steady_stride()
@@ -120,8 +120,8 @@ impl Emitter<'_> {
     }
 
     /// Has the next commit pay the wait states that are not part of the step's cost.
-    fn note_wait_states(&mut self, node: NodeId, access: Access, address: Val) {
-        let Node { id, step, .. } = &self.graph.nodes[node];
+    fn note_wait_states(&mut self, node: FlowNodeId, access: Access, address: Val) {
+        let FlowNode { id, step, .. } = &self.graph.nodes[node];
         let regions =
             self.plan.assumed_region(step, access).map_or(&self.plan.space(access).regions[..], slice::from_ref);
         let of = |region: &Region| Val::Constant((region.wait_states - step.timing.cost.get(Stall::Memory)).into());

@@ -142,6 +142,7 @@ impl Emitter<'_> {
         self.sign_extend(value, ty, to)
     }
 
+    /// The carry out of a sum or the borrow out of a difference: one of its two steps wraps round.
     fn carry(&mut self, op: Op, ty: Type, [a, b, c]: [Val; 3]) -> Val {
         let carry_in = self.convert(Op::ZExt, ty, Type::BOOL, c);
         let [first, second] = match op {
@@ -187,6 +188,7 @@ impl Emitter<'_> {
         Val::of(if op == Op::LShr { result } else { self.wrap(result, ty) })
     }
 
+    /// Divides, and faults on a zero divisor unless the guard is false.
     fn division(&mut self, op: Op, ty: Type, a: Val, mut b: Val) -> Val {
         let (one, host) = (Val::Constant(1), container(Type::int(ty.bits().max(32))));
         if !matches!(b, Val::Constant(1..)) {

@@ -8,7 +8,7 @@ use zsim_isa::{Access, MemoryAccess, Op, Region, Type, mask};
 
 use super::Emitter;
 use super::value::{MAX_OFFSET, Val};
-use crate::fast::jit::flow::NodeId;
+use crate::fast::jit::flow::FlowNodeId;
 use crate::memory::{HOST_TRAPS, Space};
 
 const MAX_PROOFS: usize = 16;
@@ -48,13 +48,13 @@ fn fences(space: &Space, region: &Region) -> [bool; 2] {
 
 impl Emitter<'_> {
     /// Whether an offset must be added at the pointer's width, and not left to the host.
-    pub(super) fn needs_whole_address(&self, node: NodeId) -> bool {
+    pub(super) fn needs_whole_address(&self, node: FlowNodeId) -> bool {
         let step = &self.graph.nodes[node].step;
-        !HOST_TRAPS || self.plan.careful || step.has_trapped || step.reach.origin().is_none()
+        !HOST_TRAPS || self.plan.careful || step.has_trapped || step.regions.origin().is_none()
     }
 
     /// Whether an access needs no check and is sure to succeed.
-    pub(super) fn cannot_fault(&mut self, node: NodeId, memory: &MemoryAccess) -> bool {
+    pub(super) fn cannot_fault(&mut self, node: FlowNodeId, memory: &MemoryAccess) -> bool {
         let (step, decoded, access) = (&self.graph.nodes[node].step, self.decoded(node), memory.access);
         let stack_pointer = self.machine.stack_pointer();
         let Some(region) = self.plan.assumed_region(step, access) else { return false };
@@ -79,7 +79,8 @@ impl Emitter<'_> {
         is_proven && !needs_stack_check
     }
 
-    pub(super) fn check_access(&mut self, node: NodeId, address: Val, access: Access, write: bool) {
+    /// Emits whatever checks an access still needs, and notes what its success will prove.
+    pub(super) fn check_access(&mut self, node: FlowNodeId, address: Val, access: Access, write: bool) {
         let is_watched = self.is_watched(address, access, write);
         let is_watched = self.if_guard_holds(is_watched, Type::BOOL);
         self.roll_back_if(is_watched);
@@ -138,12 +139,13 @@ impl Emitter<'_> {
     }
 
     fn is_watched(&mut self, address: Val, access: Access, write: bool) -> Val {
-        let watches = self.plan.settings.watches.iter().filter(|watch| watch.covers(access.space, write));
-        watches.fold(Val::Constant(0), |others, watch| {
+        let mut is_watched = Val::Constant(0);
+        for watch in self.plan.settings.watches.iter().filter(|watch| watch.covers(access.space, write)) {
             let (first, last) = (i64::from(watch.address) + 1 - i64::from(access.bytes), watch.end() as i64 - 1);
             let touches = self.is_within(address, self.machine.model.offset(), first, last);
-            self.binary(Op::Or, Type::BOOL, others, touches)
-        })
+            is_watched = self.binary(Op::Or, Type::BOOL, is_watched, touches);
+        }
+        is_watched
     }
 
     /// Whether an unsigned value is from `first` to `last`, which may lie beyond its type.
@@ -151,10 +153,11 @@ impl Emitter<'_> {
         self.compare_with_range(Op::ULe, value, ty, first, last)
     }
 
-    fn is_outside(&mut self, value: Val, ty: Type, first: i64, last: i64) -> Val {
+    pub(super) fn is_outside(&mut self, value: Val, ty: Type, first: i64, last: i64) -> Val {
         self.compare_with_range(Op::UGt, value, ty, first, last)
     }
 
+    /// `ULe` asks whether a value is within a range, and `UGt` whether it is outside. Either takes one comparison.
     fn compare_with_range(&mut self, op: Op, value: Val, ty: Type, first: i64, last: i64) -> Val {
         let top = mask(ty.bits()) as i64;
         let (first, last, asks_within) = (first.max(0), last.min(top), op == Op::ULe);
@@ -212,6 +215,7 @@ impl Emitter<'_> {
         self.proof(value).filter(|proof| (proof.space, proof.origin) == (region.space, region.origin))
     }
 
+    /// Notes that an access at an offset from a value has succeeded.
     fn prove(&mut self, value: Value, offset: i32, access: Access, region: &Region) {
         let (end, alignment) = (offset + access.bytes as i32, self.machine.model.align_for(access.bytes));
         let (space, origin) = (region.space, region.origin);

@@ -30,10 +30,10 @@ impl Emitter<'_> {
                 }),
             },
             _ => self.assemble(ty, |this, lane| {
-                let values = std::array::from_fn(|index| match index < op.arity() {
-                    true => this.lane(arguments[index], types[index], lane),
-                    false => Val::Constant(0),
-                });
+                let mut values = [Val::Constant(0); 3];
+                for index in 0..op.arity() {
+                    values[index] = this.lane(arguments[index], types[index], lane);
+                }
                 this.apply(op, ty.lane_type(), types.map(Type::lane_type), values)
             }),
         }
@@ -43,9 +43,10 @@ impl Emitter<'_> {
     fn lane_number(&mut self, number: Val, ty: Type, vector: Type) -> Val {
         let wide = Type::int(ty.bits().max(32));
         let number = self.recast(number, ty, wide);
-        let reduced = match vector.lanes.is_power_of_two() {
-            true => self.binary(Op::And, wide, number, Val::Constant(u128::from(vector.lanes) - 1)),
-            false => self.binary(Op::URem, wide, number, Val::Constant(vector.lanes.into())),
+        let reduced = if vector.lanes.is_power_of_two() {
+            self.binary(Op::And, wide, number, Val::Constant(u128::from(vector.lanes) - 1))
+        } else {
+            self.binary(Op::URem, wide, number, Val::Constant(vector.lanes.into()))
         };
         self.recast(reduced, wide, Type::I32)
     }
@@ -80,10 +81,13 @@ impl Emitter<'_> {
         self.binary(Op::Or, packed, vector, raised)
     }
 
+    /// Makes a vector from the value of each lane.
     fn assemble(&mut self, ty: Type, mut lane: impl FnMut(&mut Self, u32) -> Val) -> Val {
-        (0..u32::from(ty.lanes)).fold(Val::Constant(0), |vector, index| {
+        let mut vector = Val::Constant(0);
+        for index in 0..u32::from(ty.lanes) {
             let value = lane(self, index);
-            self.with_lane(vector, ty, value, index)
-        })
+            vector = self.with_lane(vector, ty, value, index);
+        }
+        vector
     }
 }

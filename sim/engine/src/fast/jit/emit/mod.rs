@@ -1,16 +1,18 @@
 //! Turns a flow graph into a Cranelift function.
 //!
-//! Code is emitted a tree at a time, from each node that has several ways in. Within a tree, guest registers are
-//! SSA values, constants, or a value plus a constant, and reach their slots only at a *commit*.
+//! Code is emitted one *extended basic block* at a time: the tree of nodes that grows from a join or an entry, and has
+//! no other way in. Within a tree, guest registers are SSA values, constants, or a value plus a constant, and reach
+//! their slots only at a *commit*.
 //!
-//! The stretch since the last commit is a *segment*. It can be abandoned at any point, by a failed check, a cold
-//! branch or an access that the host refuses: the slots still hold the state at its start, and the interpreter runs
-//! it again, up to the fault if there is one. So no exit has any state to save. This holds as long as running the
-//! segment twice does no harm, which ends with the first store that follows a load. The next instruction that could
-//! roll back then commits first.
+//! The stretch since the last commit is a *segment*. It is idempotent, so it can be abandoned at any point, by a failed
+//! check, a cold branch or an access that the host refuses: the slots still hold the state at its start, and the
+//! interpreter runs it again, up to the fault if there is one. So no exit has any state to save. A segment stops being
+//! idempotent at the first store that follows a load, since that may overwrite what was loaded. The next instruction
+//! that could roll back then commits first.
 
 mod access;
 mod arithmetic;
+mod calls;
 mod checks;
 mod control;
 mod lanes;
@@ -21,15 +23,16 @@ mod value;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, Block, Function, InstBuilder, SourceLoc, Value, types};
 
+use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
-use zsim_isa::{Form, Machine, Meaning, Op, Place, Shape, Term, Type};
+use zsim_isa::{Form, Machine, Meaning, NodeId, Op, Place, Shape, Term, Type};
 
-use super::flow::{EdgeId, FlowGraph, NodeId, Target};
-use super::forecast;
-use super::ledger::{Counters, Repair};
+use super::carried;
+use super::edge_profile::{Counters, RecordId, Repair};
+use super::flow::{EdgeId, EdgeTarget, FlowGraph, FlowNodeId};
 use super::plan::Plan;
 use crate::decode::{Binding, Decoded};
-use crate::fast::graph::{Flow, StepId};
+use crate::fast::step::{StepId, StepKind};
 use crate::slot::{self, Slot};
 pub(super) use access::data_type;
 use path::{Choices, Path, Segment};
@@ -72,8 +75,8 @@ struct Condition {
 #[derive(Default)]
 pub(super) struct Emitted {
     pub(super) wait_counters: Vec<(StepId, usize)>,
-    pub(super) repairs: Vec<(u32, Repair)>,
-    /// The steps whose links it calls through, and their places.
+    pub(super) repairs: Vec<(RecordId, Repair)>,
+    /// The steps whose links it calls through, and their program points.
     pub(super) callees: Vec<(StepId, u64)>,
     /// Each switch's table, from parcel to case.
     pub(super) case_tables: Vec<Box<[u16]>>,
@@ -83,15 +86,14 @@ pub(super) struct Emitter<'a> {
     plan: &'a Plan,
     machine: &'a Machine,
     graph: &'a FlowGraph,
-    /// Each node's number in the ledger.
-    accounts: &'a [u32],
+    records: &'a SecondaryMap<FlowNodeId, RecordId>,
     counters: &'a mut Counters,
     cursor: FuncCursor<'a>,
     entry: Value,
     choices: Choices,
     unpacked: Unpacked,
-    joins: Vec<Option<Join>>,
-    entry_blocks: Vec<Option<Block>>,
+    joins: SecondaryMap<FlowNodeId, Option<Join>>,
+    entry_blocks: SecondaryMap<FlowNodeId, Option<Block>>,
     segments: Vec<Segment>,
     /// Branches that have yet to be emitted.
     pending: Vec<(Block, Path, EdgeId)>,
@@ -99,17 +101,17 @@ pub(super) struct Emitter<'a> {
     /// The guard of the instruction at hand.
     guard: Option<Condition>,
     signature: ir::SigRef,
-    /// Hands the place in its parameter back to the caller.
+    /// Hands the program point in its parameter back to the caller.
     unwind: Block,
     emitted: Emitted,
 }
 
-/// Fills `function`, which has a region's signature and nothing else.
+/// Fills `function`, which has a compiled unit's signature and nothing else.
 pub(super) fn emit(
     function: &mut Function,
     plan: &Plan,
     graph: &FlowGraph,
-    accounts: &[u32],
+    records: &SecondaryMap<FlowNodeId, RecordId>,
     counters: &mut Counters,
 ) -> Emitted {
     let own_signature = function.signature.clone();
@@ -120,14 +122,14 @@ pub(super) fn emit(
         plan,
         machine: &plan.executable.machine,
         graph,
-        accounts,
+        records,
         counters,
         cursor: FuncCursor::new(function),
         entry,
         choices: Choices::default(),
         unpacked: Unpacked::default(),
-        joins: vec![None; graph.nodes.len()],
-        entry_blocks: vec![None; graph.nodes.len()],
+        joins: SecondaryMap::with_capacity(graph.nodes.len()),
+        entry_blocks: SecondaryMap::with_capacity(graph.nodes.len()),
         segments: Vec::new(),
         pending: Vec::new(),
         path: Path::default(),
@@ -149,12 +151,13 @@ pub(super) fn emit(
 }
 
 impl<'a> Emitter<'a> {
+    /// Makes a block for each entry and each join, since edges lead to those before they are emitted.
     fn declare_blocks(&mut self) {
         for &id in &self.graph.order {
             let node = &self.graph.nodes[id];
             self.entry_blocks[id] = node.entry.map(|_| self.new_block());
             if node.incoming.len() > 1 {
-                let (block, carried) = (self.new_block(), forecast::carried(self.graph, self.machine, id));
+                let (block, carried) = (self.new_block(), carried::registers(self.graph, self.machine, id));
                 for &(_, ty) in &carried {
                     self.cursor.func.dfg.append_block_param(block, value::container(ty));
                 }
@@ -175,12 +178,12 @@ impl<'a> Emitter<'a> {
         self.cursor.goto_bottom(block);
     }
 
-    fn decoded(&self, node: NodeId) -> &'a Decoded {
+    fn decoded(&self, node: FlowNodeId) -> &'a Decoded {
         self.graph.nodes[node].decoded.as_ref().expect("a chosen step is an instruction")
     }
 
     /// Emits the tree that grows from an edge, or from the node that it leads to.
-    fn grow(&mut self, mut next: Option<NodeId>) {
+    fn grow(&mut self, mut next: Option<FlowNodeId>) {
         loop {
             while let Some(node) = next {
                 next = self.node(node).and_then(|edge| self.follow(edge));
@@ -194,13 +197,15 @@ impl<'a> Emitter<'a> {
     }
 
     /// Emits an instruction, and gives the edge by which the current block goes on.
-    fn node(&mut self, id: NodeId) -> Option<EdgeId> {
+    fn node(&mut self, id: FlowNodeId) -> Option<EdgeId> {
         let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
-        if self.path.is_spent && self.may_roll_back(id) || node.cases.len() > MANY_CASES {
+        if (self.path.is_irreversible && self.may_roll_back(id)) || node.cases.len() > MANY_CASES {
             self.renew_segment(id);
         }
         if let Some(guard) = decoded.instruction.guard {
-            if let (Some(holds), Flow::Straight, false) = (node.step.steady_guard(), node.step.flow, self.path.is_spent)
+            if let Some(holds) = node.step.steady_guard()
+                && node.step.kind == StepKind::Straight
+                && !self.path.is_irreversible
             {
                 self.assume(slot::predicate(guard.predicate), (holds != guard.negated).into(), Type::BOOL);
             }
@@ -233,7 +238,8 @@ impl<'a> Emitter<'a> {
         node.next
     }
 
-    fn may_roll_back(&mut self, id: NodeId) -> bool {
+    /// Whether the code for a node has a check that can fail, an access that can trap, or a cold edge.
+    fn may_roll_back(&mut self, id: FlowNodeId) -> bool {
         let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
         let is_checked = |node: &zsim_isa::Node| match node.term {
             Term::Apply(op, _) => {
@@ -247,11 +253,11 @@ impl<'a> Emitter<'a> {
             || match &form.effects.access {
                 Some(access) => !self.cannot_fault(id, access),
                 None => {
-                    matches!(node.step.flow, Flow::Transfer(_, None))
+                    matches!(node.step.kind, StepKind::Transfer(_, None))
                         || form.meaning.results.iter().any(|&(place, _)| decoded.slot_of(place) == stack_pointer)
                 }
             };
-        checks || node.outgoing().any(|edge| self.graph.edges[edge].to == Target::Cold)
+        checks || node.outgoing().any(|edge| self.graph.edges[edge].to == EdgeTarget::Cold)
     }
 
     /// The values of a meaning's first `count` nodes.
@@ -272,12 +278,8 @@ impl<'a> Emitter<'a> {
         values
     }
 
-    fn write_results(
-        &mut self,
-        decoded: &Decoded,
-        results: impl Iterator<Item = (Place, zsim_isa::NodeId)>,
-        values: &[Val],
-    ) {
+    /// Writes some of the results of an instruction, all at once.
+    fn write_results(&mut self, decoded: &Decoded, results: impl Iterator<Item = (Place, NodeId)>, values: &[Val]) {
         let (form, word) = (decoded.form(self.machine), self.machine.model.word());
         let (meaning, pair) = (&form.meaning, Type::int(2 * word.bits()));
         let half = Val::Constant(word.bits().into());
@@ -302,6 +304,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    /// The value of an operand or an implicit register, as a meaning sees it.
     fn operand(&mut self, decoded: &Decoded, place: Place, ty: Type) -> Val {
         let (form, word) = (decoded.form(self.machine), self.machine.model.word());
         match decoded.binding(form, place) {

@@ -2,7 +2,7 @@
 
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::FloatCC;
-use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, SourceLoc, TrapCode, Value, types};
+use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, TrapCode, Value, types};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use zsim_isa::{Op, Type, mask};
@@ -11,9 +11,10 @@ use super::checks::Proof;
 use super::value::{Val, container};
 use super::{Condition, Emitter};
 use crate::Stall;
-use crate::fast::jit::flow::NodeId;
+use crate::fast::jit::edge_profile::Repair;
+use crate::fast::jit::flow::FlowNodeId;
 use crate::fast::jit::layout::{TALLY, displacement};
-use crate::fast::jit::ledger::{Repair, TrapSite};
+use crate::fast::jit::translator::TrapSite;
 use crate::memory::HOST_TRAPS;
 use crate::slot::{self, Slot};
 use crate::tally::PackedTally;
@@ -23,6 +24,7 @@ const MEMO_LENGTH: usize = 24;
 /// One check of `sp` covers this far either side of it, on a machine with 32-bit pointers.
 const STACK_REACH: i32 = 256;
 
+/// A guest register whose value the path knows.
 #[derive(Clone, Copy)]
 struct Held {
     slot: Slot,
@@ -80,6 +82,7 @@ fn given(choices: &Choices, value: Val, known: Option<(Value, bool)>) -> Val {
     }
 }
 
+/// What is known at one point of an extended basic block. Each side of a branch goes on with a copy.
 #[derive(Clone, Default)]
 pub(super) struct Path {
     registers: Vec<Held>,
@@ -91,7 +94,7 @@ pub(super) struct Path {
     segment: usize,
     pub(super) has_loaded: bool,
     /// Whether the segment can no longer be run again.
-    pub(super) is_spent: bool,
+    pub(super) is_irreversible: bool,
     /// Float results whose bits are wrong if they are NaNs.
     pub(super) unchecked: Vec<Value>,
     /// Wait states that the next commit pays, with their counters.
@@ -118,9 +121,10 @@ impl Path {
     /// Undoes the choices that a predicate made, now that its value is known.
     pub(super) fn settle_choices(&mut self, choices: &Choices, predicate: Value, is_set: bool) {
         let settled = |value: Val| given(choices, value, Some((predicate, is_set)));
-        self.registers
-            .iter_mut()
-            .for_each(|held| (held.value, held.stored) = (settled(held.value), held.stored.map(settled)));
+        for held in &mut self.registers {
+            held.value = settled(held.value);
+            held.stored = held.stored.map(settled);
+        }
         // A guarded comparison chains two conditions, and one of the results tells both.
         if let Some(&(chooser, values)) = choices.get(&predicate)
             && let Some(ruled_out) = values.iter().position(|&value| value == Val::Constant((!is_set).into()))
@@ -148,7 +152,7 @@ impl Path {
 
 #[derive(Clone, Copy)]
 pub(super) struct Segment {
-    pub(super) node: NodeId,
+    pub(super) node: FlowNodeId,
     /// The block that rolls back to it, once something needs one.
     pub(super) exit: Option<Block>,
 }
@@ -179,16 +183,17 @@ impl Emitter<'_> {
         *self.path.base.insert(base)
     }
 
-    pub(super) fn fuel(&mut self) -> Value {
+    pub(super) fn budget(&mut self) -> Value {
         self.cursor.ins().get_pinned_reg(types::I64)
     }
 
     pub(super) fn spend(&mut self, cycles: Value) {
-        let fuel = self.fuel();
-        let left = self.cursor.ins().isub(fuel, cycles);
+        let budget = self.budget();
+        let left = self.cursor.ins().isub(budget, cycles);
         self.cursor.ins().set_pinned_reg(left);
     }
 
+    /// Computes a value unless the path has done so lately: local value numbering.
     pub(super) fn derived(&mut self, key: Derived, make: impl FnOnce(&mut Self) -> Value) -> Value {
         if let Some(&(_, value)) = self.path.memo.iter().rfind(|(other, _)| *other == key) {
             return value;
@@ -201,6 +206,7 @@ impl Emitter<'_> {
         value
     }
 
+    /// Makes again, on a rare path, the choices that the usual path has no use for. Their first copies are then dead.
     pub(super) fn make_deferred_choices(&mut self) {
         for slot in std::mem::take(&mut self.path.deferred) {
             let Some(held @ Held { value: Val::Sum(chosen, 0), ty, .. }) = self.path.find(slot) else { continue };
@@ -217,6 +223,7 @@ impl Emitter<'_> {
         self.read_given(slot, ty, self.guard.map(|guard| (guard.predicate, !guard.negated)))
     }
 
+    /// A register's low bits, as `ty`, where a predicate may be known to have some value.
     fn read_given(&mut self, slot: Slot, ty: Type, known: Option<(Value, bool)>) -> Val {
         match self.path.find(slot) {
             Some(held) if held.is_whole || ty.bits() <= held.ty.bits() => {
@@ -234,7 +241,7 @@ impl Emitter<'_> {
     /// Rolls back unless a register holds what it always has, so that the path can go on with a constant.
     pub(super) fn assume(&mut self, slot: Slot, usual: u32, ty: Type) {
         let (held, constant) = (self.read(slot, ty), Val::Constant(usual.into()));
-        let (Val::Sum(value, _), false) = (held, self.path.is_spent) else { return };
+        let (Val::Sum(value, _), false) = (held, self.path.is_irreversible) else { return };
         let differs = match (ty, usual) {
             (Type::BOOL, 0) => held,
             (Type::BOOL, _) => Val::of(self.inverted(value)),
@@ -284,41 +291,34 @@ impl Emitter<'_> {
     /// Rolls back if a value for `sp` is below the floor, or near enough to it that its neighbours might be.
     pub(super) fn check_stack(&mut self, pointer: Val) {
         let (settings, ty) = (&self.plan.settings, self.machine.model.offset());
-        if self.is_stack_checked(pointer) {
+        if self.is_stack_checked(pointer) || (!settings.observed && settings.stack_limit == 0) {
             return;
         }
-        let (mut below, mut above) = (0, 0);
-        let too_low = if settings.observed {
+        let (below, above) = self.stack_allowance();
+        if settings.observed {
+            // The floor is then the lowest value so far, which the plain path must see passed.
             let floor = self.load_word(types::I32, slot::STACK_FLOOR.into());
             let wide = self.convert(Op::ZExt, Type::I32, ty, pointer);
-            self.compare(Op::ULt, Type::I32, wide, Val::of(floor))
-        } else if settings.stack_limit == 0 {
-            return;
+            let is_lower = self.compare(Op::ULt, Type::I32, wide, Val::of(floor));
+            self.roll_back_if(is_lower);
         } else {
-            // The stack of a 16-bit machine is small, and may well start at the very top of memory.
-            let reach = if ty.bits() == 32 { (STACK_REACH, STACK_REACH) } else { (STACK_REACH / 8, 0) };
-            let (limit, top) = (i128::from(settings.stack_limit), mask(ty.bits()) as i128);
-            if !self.plan.careful && limit + i128::from(reach.0 + reach.1) <= top {
-                (below, above) = reach;
-            }
-            let least = limit + i128::from(below);
-            if least > top {
-                Val::Constant(1)
-            } else if above == 0 {
-                self.compare(Op::ULt, ty, pointer, Val::Constant(least as u128))
-            } else {
-                let height = self.binary(Op::Sub, ty, pointer, Val::Constant(least as u128));
-                self.compare(Op::UGt, ty, height, Val::Constant((top - i128::from(above) - least) as u128))
-            }
-        };
-        if settings.observed {
-            self.roll_back_if(too_low)
-        } else {
-            self.fault_if(too_low)
+            let least = i64::from(settings.stack_limit) + i64::from(below);
+            let most = mask(ty.bits()) as i64 - i64::from(above);
+            let is_outside = self.is_outside(pointer, ty, least, most);
+            self.fault_if(is_outside);
         }
         if let Val::Sum(base, offset) = pointer {
             self.path.stack_reach = Some((base, offset - below, offset + above));
         }
+    }
+
+    /// How far below and above a value of `sp` one check of it covers.
+    fn stack_allowance(&self) -> (i32, i32) {
+        let bits = self.machine.model.pointer_bits;
+        // The stack of a 16-bit machine is small, and may well start at the very top of memory.
+        let (below, above) = if bits == 32 { (STACK_REACH, STACK_REACH) } else { (STACK_REACH / 8, 0) };
+        let fits = u128::from(self.plan.settings.stack_limit) + (below + above) as u128 <= mask(bits);
+        if fits && !self.plan.careful && !self.plan.settings.observed { (below, above) } else { (0, 0) }
     }
 
     /// Rolls back if any float result so far is a NaN, which the interpreter then gets right.
@@ -340,13 +340,14 @@ impl Emitter<'_> {
     }
 
     /// Starts a new segment within a tree. Whatever a rollback can repair stays uncommitted.
-    pub(super) fn renew_segment(&mut self, node: NodeId) {
+    pub(super) fn renew_segment(&mut self, node: FlowNodeId) {
         self.store_registers(|held| held.repair().is_none());
         let repairs = self.path.registers.iter().filter(|held| held.is_dirty()).filter_map(Held::repair);
-        self.emitted.repairs.extend(repairs.map(|repair| (self.accounts[node], repair)));
+        self.emitted.repairs.extend(repairs.map(|repair| (self.records[node], repair)));
         self.begin_segment(node);
     }
 
+    /// Writes the wanted registers to their slots, and pays the wait states so far.
     fn store_registers(&mut self, wanted: impl Fn(&Held) -> bool) {
         self.check_floats();
         for index in 0..self.path.registers.len() {
@@ -369,13 +370,15 @@ impl Emitter<'_> {
                 self.add_to_word(TALLY + word, amount);
             }
         }
-        self.path.is_spent = true;
+        self.path.is_irreversible = true;
     }
 
     /// Starts a segment just before a node. Nothing may be uncommitted.
-    pub(super) fn begin_segment(&mut self, node: NodeId) {
+    pub(super) fn begin_segment(&mut self, node: FlowNodeId) {
         self.segments.push(Segment { node, exit: None });
-        (self.path.segment, self.path.has_loaded, self.path.is_spent) = (self.segments.len() - 1, false, false);
+        self.path.segment = self.segments.len() - 1;
+        self.path.has_loaded = false;
+        self.path.is_irreversible = false;
         self.mark_traps(None);
     }
 
@@ -385,17 +388,16 @@ impl Emitter<'_> {
     }
 
     /// Labels the code from here on with where a trap rolls back to, and any access that may be to blame.
-    pub(super) fn mark_traps(&mut self, access: Option<NodeId>) {
+    pub(super) fn mark_traps(&mut self, access: Option<FlowNodeId>) {
         if let Some(segment) = self.segments.get(self.path.segment) {
-            let site =
-                TrapSite { account: self.accounts[segment.node], access: access.map(|node| self.accounts[node]) };
-            self.cursor.set_srcloc(SourceLoc::new(site.bits()));
+            let site = TrapSite { restart: self.records[segment.node], access: access.map(|node| self.records[node]) };
+            self.cursor.set_srcloc(site.to_source_location());
         }
     }
 
     /// The block that abandons the current segment.
     pub(super) fn rollback(&mut self) -> Block {
-        assert!(!self.path.is_spent, "a spent segment cannot roll back");
+        assert!(!self.path.is_irreversible, "only an idempotent segment can roll back");
         let dfg = &mut self.cursor.func.dfg;
         *self.segments[self.path.segment].exit.get_or_insert_with(|| dfg.make_block())
     }
@@ -411,7 +413,7 @@ impl Emitter<'_> {
     pub(super) fn fault_if(&mut self, condition: Val) {
         match condition {
             Val::Sum(value, 0) if HOST_TRAPS && !self.plan.careful => {
-                assert!(!self.path.is_spent, "a spent segment cannot roll back");
+                assert!(!self.path.is_irreversible, "only an idempotent segment can roll back");
                 self.cursor.ins().trapnz(value, TrapCode::HEAP_OUT_OF_BOUNDS);
             }
             _ => self.roll_back_if(condition),
@@ -420,7 +422,8 @@ impl Emitter<'_> {
 
     /// Goes on in a new block unless `condition` holds.
     pub(super) fn leave_if(&mut self, condition: Value, block: Block, arguments: &[Value]) {
-        let (next, arguments): (_, Vec<_>) = (self.new_block(), arguments.iter().map(|&value| value.into()).collect());
+        let next = self.new_block();
+        let arguments: Vec<_> = arguments.iter().map(|&value| value.into()).collect();
         self.cursor.ins().brif(condition, block, &arguments, next, &[]);
         self.begin_block(next);
     }

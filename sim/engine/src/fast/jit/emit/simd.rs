@@ -22,6 +22,7 @@ fn register(ty: Type) -> Option<types::Type> {
 }
 
 impl Emitter<'_> {
+    /// An operation on all lanes at once, if the host has that.
     pub(super) fn simd(&mut self, op: Op, ty: Type, from: Type, [a, b, c]: [Val; 3]) -> Option<Val> {
         let result = match op {
             Op::Neg if register(ty).is_some() => return Some(self.binary(Op::Sub, ty, Val::Constant(0), a)),
@@ -40,8 +41,11 @@ impl Emitter<'_> {
             }
             Op::Shl | Op::LShr | Op::AShr => {
                 let Val::Constant(counts) = b else { return None };
-                let count = Some(eval::lane(counts, ty, 0))
-                    .filter(|&count| count < ty.lane_bits().into() && ty.splat(count) == counts)?;
+                // The host shifts all lanes by one count.
+                let count = eval::lane(counts, ty, 0);
+                if count >= ty.lane_bits().into() || ty.splat(count) != counts {
+                    return None;
+                }
                 let (x, count) = (self.unpack(a, ty)?, self.constant(count as u64));
                 self.combine(op, x, count)
             }

@@ -15,6 +15,7 @@ use super::path::Derived;
 /// The largest constant that is kept apart from a value.
 pub(super) const MAX_OFFSET: i32 = 2047;
 
+/// A guest value during emission. Keeping constants apart lets them fold into addresses and further sums.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Val {
     Constant(u128),
@@ -32,6 +33,7 @@ pub(super) fn is_host_vector(ty: Type) -> bool {
     ty.is_vector() && ty.bits() == 128 && ty.lane_bits() >= 8
 }
 
+/// The host type that holds a guest type.
 pub(super) fn container(ty: Type) -> types::Type {
     match ty.lane {
         _ if is_host_vector(ty) => container(ty.lane_type()).by(ty.lanes.into()).expect("the lanes fill 128 bits"),

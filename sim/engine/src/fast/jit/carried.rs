@@ -1,56 +1,78 @@
-//! Which registers are worth passing through a join in the host's registers.
+//! Which guest registers are worth carrying through a join in the host's registers, as block parameters.
+//!
+//! The others are read back from their slots. Only so many fit, so those that the busiest path soon reads are chosen.
 
 use smallvec::SmallVec;
 use zsim_isa::{Machine, Place, Term, Type};
 
 use super::emit::data_type;
-use super::flow::{FlowGraph, NodeId, Target};
+use super::flow::{EdgeTarget, FlowGraph, FlowNode, FlowNodeId};
 use crate::decode::{Binding, Decoded};
 use crate::slot::{self, Slot};
 
 /// The most registers that one join passes in the host's integer registers, and in its vector registers.
-const MAX_CARRIED: [usize; 2] = [6, 12];
+const MAX_INTEGERS: usize = 6;
+const MAX_VECTORS: usize = 12;
 /// How many steps ahead of a join, and of a loop's header, a read counts as soon.
-const HORIZON: [usize; 2] = [16, 400];
+const HORIZON: usize = 16;
+const LOOP_HORIZON: usize = 400;
 /// A read counts only if it is at least this likely to happen.
 const LEAST_CHANCE: f64 = 0.4;
 
 /// The registers that the busiest path from a join soon reads, each at the widest type that it reads.
-pub(super) fn carried(graph: &FlowGraph, machine: &Machine, join: NodeId) -> Vec<(Slot, Type)> {
+pub(super) fn registers(graph: &FlowGraph, machine: &Machine, join: FlowNodeId) -> Vec<(Slot, Type)> {
     let mut wanted: Vec<(Slot, Type)> = Vec::new();
     let mut written: Vec<Slot> = Vec::new();
-    let (mut node, mut chance) = (join, 1.0);
-    for _ in 0..HORIZON[usize::from(graph.nodes[join].is_header)] {
-        if let Some(decoded) = &graph.nodes[node].decoded {
-            for (slot, ty) in reads(decoded, machine, graph.nodes[node].step.steady_stride().is_some())
-                .into_iter()
-                .filter(|(slot, _)| !written.contains(slot))
-            {
-                match wanted.iter_mut().find(|(other, _)| *other == slot) {
-                    Some((_, known)) if ty.bits() > known.bits() => *known = ty,
-                    Some(_) => {}
-                    None => wanted.push((slot, ty)),
-                }
+    for node in busiest_path(graph, join) {
+        let Some(decoded) = &node.decoded else { continue };
+        for (slot, ty) in reads(decoded, machine, node.step.steady_stride().is_some()) {
+            if written.contains(&slot) {
+                continue;
             }
-            written.extend(results(decoded, machine));
+            match wanted.iter_mut().find(|(other, _)| *other == slot) {
+                Some((_, known)) if ty.bits() > known.bits() => *known = ty,
+                Some(_) => {}
+                None => wanted.push((slot, ty)),
+            }
         }
-        let edges = || graph.nodes[node].outgoing().map(|edge| &graph.edges[edge]);
-        let Some(busiest) = edges().max_by_key(|edge| edge.weight) else { break };
-        chance *= (busiest.weight + 1) as f64 / (edges().map(|edge| edge.weight).sum::<u64>() + 1) as f64;
-        match busiest.to {
-            Target::Node(next) if next != join && chance >= LEAST_CHANCE => node = next,
-            _ => break,
+        for slot in results(decoded, machine) {
+            if !written.contains(&slot) {
+                written.push(slot);
+            }
         }
     }
 
-    // One that the path also writes would otherwise wait on its own store.
+    // Those that the path also writes come first, since each would otherwise wait on its own store.
     wanted.sort_by_key(|(slot, _)| !written.contains(slot) && !slot::is_index(*slot));
-    let mut room = MAX_CARRIED;
-    wanted.retain(|(slot, _)| {
-        let room = &mut room[usize::from(slot::is_vector(*slot))];
-        room.checked_sub(1).map(|left| *room = left).is_some()
-    });
-    wanted
+    let (mut integers, mut vectors) = (0, 0);
+    let mut carried = Vec::new();
+    for (slot, ty) in wanted {
+        let (count, most) =
+            if slot::is_vector(slot) { (&mut vectors, MAX_VECTORS) } else { (&mut integers, MAX_INTEGERS) };
+        if *count < most {
+            *count += 1;
+            carried.push((slot, ty));
+        }
+    }
+    carried
+}
+
+/// The nodes from a join on along the busiest edges, for as long as they are near and likely to be reached.
+fn busiest_path(graph: &FlowGraph, join: FlowNodeId) -> Vec<&FlowNode> {
+    let horizon = if graph.nodes[join].is_header { LOOP_HORIZON } else { HORIZON };
+    let mut path = Vec::new();
+    let (mut node, mut chance) = (&graph.nodes[join], 1.0);
+    while path.len() < horizon {
+        path.push(node);
+        let edges = || node.outgoing().map(|edge| &graph.edges[edge]);
+        let Some(busiest) = edges().max_by_key(|edge| edge.weight) else { break };
+        chance *= (busiest.weight + 1) as f64 / (edges().map(|edge| edge.weight).sum::<u64>() + 1) as f64;
+        match busiest.to {
+            EdgeTarget::Node(next) if next != join && chance >= LEAST_CHANCE => node = &graph.nodes[next],
+            _ => break,
+        }
+    }
+    path
 }
 
 /// The registers whose values an instruction uses, and the types at which it does.

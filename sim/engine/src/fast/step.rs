@@ -1,0 +1,142 @@
+//! A *step* is one instruction in one timing state. Its cost is a constant, so counting how often it runs gives all
+//! its stalls.
+
+use cranelift_entity::entity_impl;
+
+use super::graph::UnitId;
+use super::timing::{StateId, StepTiming};
+use super::uop::Code;
+use crate::{Stall, Stats, TransferKind};
+
+/// A guard is steady once it has gone one way this often, and the other at no better than these odds.
+const STEADY_COUNT: u16 = 16;
+const STEADY_ODDS: u16 = 2000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct StepId(u32);
+entity_impl!(StepId);
+
+impl StepId {
+    /// Step 0 is a placeholder, so that zeroed tables hold no step.
+    pub(crate) const NONE: StepId = StepId(0);
+}
+
+/// Where control can go from a step, besides to the next instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum StepKind {
+    Straight,
+    /// To this parcel, or to one in a register.
+    Transfer(TransferKind, Option<u32>),
+    /// Only the plain path can run it: a host call, `halt`, or an instruction that is sure to fault.
+    #[default]
+    Plain,
+}
+
+/// The regions of memory that an access has used. A region is known by its origin.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum RegionsUsed {
+    /// It has not run yet, and this is its likeliest region.
+    Guess(u32),
+    One(u32),
+    /// An instruction that is no access has this too.
+    #[default]
+    Several,
+}
+
+impl RegionsUsed {
+    pub(crate) fn origin(self) -> Option<u32> {
+        match self {
+            RegionsUsed::Guess(origin) | RegionsUsed::One(origin) => Some(origin),
+            RegionsUsed::Several => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Counts {
+    pub(crate) executed: u64,
+    pub(crate) taken: u64,
+    /// The wait states beyond those in the step's cost.
+    pub(crate) wait_states: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TimedStep {
+    pub(crate) pc: u32,
+    pub(crate) next_pc: u32,
+    pub(crate) unit: UnitId,
+    pub(crate) kind: StepKind,
+    pub(crate) guarded: bool,
+    pub(crate) breakpoint: bool,
+    /// The code of its first micro-operation, which a breakpoint replaces.
+    pub(crate) first_code: Code,
+    pub(crate) timing: StepTiming,
+    pub(crate) counts: Counts,
+
+    // The rest is what the translator speculates on.
+    pub(crate) regions: RegionsUsed,
+    /// Whether translated code has trapped at this access. With no fault, its address has wrapped round.
+    pub(crate) has_trapped: bool,
+    /// What an access last added to its base in the interpreter, and how often that has changed.
+    pub(crate) stride: u32,
+    pub(crate) stride_changes: u8,
+    /// How often the interpreter has found its guard false, and true. Only a plan's copy has them.
+    pub(crate) guard_counts: [u16; 2],
+}
+
+/// The part of a step that the interpreter needs when it jumps, kept apart so that it stays in the host's cache.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct StepHeader {
+    /// The position of its first micro-operation.
+    pub(crate) uop: u32,
+    pub(crate) state: StateId,
+    pub(crate) state_taken: StateId,
+    /// The next older step at the same parcel.
+    pub(crate) alternative: StepId,
+    /// The cycles from the start of its run to the step, to the next one, and to the end of a jump that it takes.
+    pub(crate) before: u32,
+    pub(crate) after: u32,
+    pub(crate) after_taken: u32,
+    /// Whether translated code can be entered here.
+    pub(crate) translated: bool,
+    /// Times that the interpreter came in here, less those that it stopped here.
+    pub(crate) entered: i64,
+    pub(crate) taken: u64,
+}
+
+impl TimedStep {
+    /// Whether the next instruction can follow it directly.
+    pub(crate) fn falls_through(&self) -> bool {
+        self.guarded || !matches!(self.kind, StepKind::Transfer(..))
+    }
+
+    /// What an unguarded access has added to its base every time.
+    pub(crate) fn steady_stride(&self) -> Option<u32> {
+        (self.stride_changes == 1 && !self.guarded).then_some(self.stride)
+    }
+
+    /// Whether its guard holds, if it has nearly always gone one way.
+    pub(crate) fn steady_guard(&self) -> Option<bool> {
+        let [failed, held] = self.guard_counts;
+        let (rare, usual) = (failed.min(held), failed.max(held));
+        (usual >= STEADY_COUNT && rare <= usual / STEADY_ODDS).then_some(held > failed)
+    }
+
+    /// Notes an access to a region, and gives the wait states beyond those in the step's cost.
+    #[inline]
+    pub(crate) fn note_access(&mut self, origin: u32, wait_states: u32) -> u32 {
+        let is_only = matches!(self.regions, RegionsUsed::Guess(_)) || self.regions == RegionsUsed::One(origin);
+        self.regions = if is_only { RegionsUsed::One(origin) } else { RegionsUsed::Several };
+        let beyond = wait_states - self.timing.cost.get(Stall::Memory);
+        self.counts.wait_states += u64::from(beyond);
+        beyond
+    }
+
+    /// Its part of the run's totals.
+    pub(crate) fn share(&self) -> Stats {
+        let mut share = Stats::of_instruction(self.timing.cost) * self.counts.executed;
+        share[Stall::Branch] += self.counts.taken * u64::from(self.timing.taken);
+        share[Stall::Memory] += self.counts.wait_states;
+        share
+    }
+}
