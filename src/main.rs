@@ -34,7 +34,14 @@ struct Cli {
     command: commands::Command,
 }
 
+/// The stack that commands count on, whatever limit the shell has set.
+const STACK_BYTES: usize = 4 << 20;
+
 fn main() -> ExitCode {
+    stacker::maybe_grow(STACK_BYTES, 2 * STACK_BYTES, run_command)
+}
+
+fn run_command() -> ExitCode {
     zsim_files::note_open_file(std::io::stdin(), "standard input");
     let arguments = build_args::respell(std::env::args_os().collect(), &Cli::command());
     Cli::parse_from(arguments).command.run().unwrap_or_else(|error| {

@@ -1,5 +1,6 @@
 //! Tests of the evaluator, machine files and encodings.
 
+mod effects;
 mod encoding;
 mod evaluator;
 mod machine_files;

@@ -84,6 +84,17 @@ fn unusual_instructions(dice: &mut Dice, has_vectors: bool) -> String {
     text
 }
 
+/// Modes that update after the access, twice, or by a division, and bases in general registers or in no register.
+const MORE_ADDRESSING: &str = "
+addressing.post = { syntax = '[{p}], {s}', operands = 'p: i, s: m|imm', address = 'p', update = 'p = add(p, s)' }
+addressing.offset = { syntax = '[{p} + {o}]', operands = 'p: i, o: imm|m', address = 'add(p, o)' }
+addressing.bump = { syntax = '[{p} + {o}]!', operands = 'p: i, o: imm', address = 'add(p, o)', update = 'p = add(p, o)' }
+addressing.absolute = { syntax = '@{a}', operands = 'a: imm', address = 'a' }
+addressing.general = { syntax = '{o}({p})', operands = 'p: r, o: imm', address = 'add(resize(p), o)' }
+addressing.both = { syntax = '<{p}, {s}>', operands = 'p: i, s: m', address = 'p', update = 'p = add(p, s); s = neg(s)' }
+addressing.modulo = { syntax = '[{p} % {s}]', operands = 'p: i, s: m', address = 'add(p, shl(urem(s, 3), 4))' }
+";
+
 /// Small regions beside the main one: aligned to pages or not, slow, and read-only.
 fn more_regions(dice: &mut Dice) -> String {
     let [origin, bytes] = dice.pick(&[[4096, 4096], [4112, 1000], [4098, 2050]]);
@@ -114,6 +125,9 @@ fn case(seed: u64) -> Case {
     }
     if dice.percent(25) {
         file += &more_regions(&mut dice);
+    }
+    if dice.percent(35) {
+        file += MORE_ADDRESSING;
     }
     let machine = Machine::parse("random.toml", &file, &[]).unwrap_or_else(|error| panic!("{error}"));
     let source = stream::program(&machine, &mut dice);

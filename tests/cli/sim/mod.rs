@@ -4,6 +4,7 @@ mod agreement;
 mod command;
 mod confinement;
 mod library;
+mod surroundings;
 mod translation;
 
 use std::sync::Arc;

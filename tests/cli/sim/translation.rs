@@ -27,7 +27,7 @@ fn check(machine: &str, body: &str, cycle: u64) {
 }
 
 #[test]
-fn a_call_that_lands_on_its_own_return_address_still_runs_out_of_fuel() {
+fn a_call_that_lands_on_its_own_return_address_still_runs_out_of_budget() {
     let calls: String = (0..400).map(|number| format!("call next{number}\nnext{number}:\n")).collect();
     check("extends = 'z32'", &format!("{calls}jmp _start\n"), 300_000);
 }

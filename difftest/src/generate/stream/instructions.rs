@@ -95,16 +95,50 @@ impl Stream<'_> {
         {
             return;
         }
-        let index = if access.space == 0 && self.dice.percent(65) { CURSOR } else { self.aim(access, is_load) };
-        instruction.operands[1] = Operand::Register(index, Modifiers::default());
-        if let Some(modify) = instruction.operands.get_mut(2) {
-            *modify = Operand::Register(STRIDE, Modifiers::default());
-            if self.dice.percent(40) {
-                let error = if self.is_reckless() { self.dice.pick(&[1, 2, 4, 8, -20_000]) } else { 0 };
-                line!(self, "mov {STRIDE}, {}", ALIGNMENT * self.dice.signed(-2..=2) + error);
-            }
+        // The cursor must stay within the data, which only additions are sure to let it.
+        let uses_cursor = access.space == 0 && memory.linear.is_some() && self.dice.percent(65);
+        let mut base = Some(if uses_cursor { CURSOR } else { self.aim(access, is_load) });
+        for (operand, spec) in instruction.operands.iter_mut().zip(&form.operands).skip(1) {
+            let Some(chosen) = self.address_operand(*operand, spec.kind, &mut base) else { return };
+            *operand = chosen;
         }
-        line!(self, "{}", self.machine.display(&instruction));
+        if base.is_some() {
+            // No register took the address, so an immediate must be the whole of it.
+            line!(self, "{}", self.machine.display_naming(&instruction, Some("data")));
+        } else {
+            line!(self, "{}", self.machine.display(&instruction));
+        }
+    }
+
+    /// Makes a random operand of an address into a likely one. The first register that can hold the address takes it
+    /// from `base`, and the other operands are small steps.
+    fn address_operand(&mut self, random: Operand, kind: OperandKind, base: &mut Option<Register>) -> Option<Operand> {
+        let plain = |register| Some(Operand::Register(register, Modifiers::default()));
+        match (random, kind) {
+            (Operand::Register(register, _), _) if register.file == File::Index => plain(base.take().unwrap_or(CURSOR)),
+            (Operand::Register(register, _), _) if register.file == File::Modify => {
+                if self.dice.percent(40) {
+                    line!(self, "mov {STRIDE}, {}", self.small_step());
+                }
+                plain(STRIDE)
+            }
+            (Operand::Register(register, _), _) if register.file != File::General || self.is_reserved(register) => None,
+            (Operand::Register(register, _), _) => {
+                let value = base.take().map_or_else(|| self.small_step().to_string(), |base| base.to_string());
+                line!(self, "mov {register}, {value}");
+                Some(random)
+            }
+            (_, OperandKind::Immediate { bits }) => {
+                Some(Operand::Value { value: (self.small_step() as u128 & mask(bits)) as u64, symbolic: false })
+            }
+            _ => Some(random),
+        }
+    }
+
+    /// A distance that keeps an address aligned, unless it is reckless.
+    fn small_step(&mut self) -> i128 {
+        let error = if self.is_reckless() { self.dice.pick(&[1, 2, 4, 8, -20_000]) } else { 0 };
+        ALIGNMENT * self.dice.signed(-2..=2) + error
     }
 
     /// Points a spare index register into some region that suits an access, or just beside one.

@@ -164,7 +164,12 @@ impl Stream<'_> {
 
     fn push(&mut self, register: Register, mnemonic: &str) {
         line!(self, "mov {STRIDE}, -{ALIGNMENT}");
-        line!(self, "{mnemonic} {register}, [sp += {STRIDE}]");
+        if self.has(&["st lr, [i += m]"]) {
+            line!(self, "{mnemonic} {register}, [sp += {STRIDE}]");
+        } else {
+            line!(self, "add sp, {STRIDE}");
+            line!(self, "{mnemonic} {register}, [sp]");
+        }
     }
 
     fn piece(&mut self, function: u32, label: usize) {
