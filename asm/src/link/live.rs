@@ -33,26 +33,31 @@ impl Liveness {
                 }
             }
         }
-        program.roots.iter().for_each(|&global| liveness.need(program, global));
-        while let Some((index, section)) = liveness.unvisited.pop() {
-            let unit = &program.units[index];
-            for relocation in &unit.object.sections[section].relocations {
-                match relocation.target {
-                    Target::Zero => {}
-                    Target::Section(section) => liveness.reach(program, index, section),
-                    Target::Symbol(symbol) => {
-                        match (program.definition(index, symbol as usize), unit.globals[symbol as usize]) {
-                            (Some(definition), _) => liveness.reach_symbol(program, definition),
-                            (None, Some(global)) if unit.object.symbols[symbol as usize].binding != Binding::Weak => {
-                                liveness.need(program, global);
-                            }
-                            _ => {}
-                        }
-                    }
-                }
+        for &global in &program.roots {
+            liveness.need(program, global);
+        }
+        while let Some((unit, section)) = liveness.unvisited.pop() {
+            for relocation in &program.units[unit].object.sections[section].relocations {
+                liveness.follow(program, unit, relocation.target);
             }
         }
         liveness
+    }
+
+    /// Marks what a relocation of a live section refers to. An undefined weak symbol asks for nothing.
+    fn follow(&mut self, program: &Program, unit: usize, target: Target) {
+        let symbol = match target {
+            Target::Zero => return,
+            Target::Section(section) => return self.reach(program, unit, section),
+            Target::Symbol(symbol) => symbol as usize,
+        };
+        if let Some(definition) = program.definition(unit, symbol) {
+            self.reach_symbol(program, definition);
+        } else if let Some(global) = program.units[unit].globals[symbol]
+            && program.symbol((unit, symbol)).binding != Binding::Weak
+        {
+            self.need(program, global);
+        }
     }
 
     fn need(&mut self, program: &Program, global: usize) {
@@ -72,7 +77,8 @@ impl Liveness {
     fn reach(&mut self, program: &Program, unit: usize, section: u32) {
         let section = section as usize;
         let is_loaded = program.units[unit].object.sections[section].kind != SectionKind::Unloaded;
-        if is_loaded && !std::mem::replace(&mut self.sections[unit][section], true) {
+        if is_loaded && !self.sections[unit][section] {
+            self.sections[unit][section] = true;
             self.unvisited.push((unit, section));
         }
     }

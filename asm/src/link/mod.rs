@@ -65,17 +65,24 @@ pub fn link_with_library(
     }
     let mut offers = resolve::Offers::new(&archives)?;
     let mut asked = rustc_hash::FxHashSet::default();
+    // Each member of the library may need others, so this goes on until the live code asks for nothing new.
     let liveness = loop {
         program.search(&mut offers)?;
         program.accept_local_entry();
         let liveness = Liveness::of(&program, options);
-        let wanted = liveness.wanted.iter().filter(|&&global| asked.insert(global));
-        let wanted: Vec<&str> = wanted.map(|&global| &*program.globals[global].name).collect();
+        let mut wanted: Vec<&str> = Vec::new();
+        for &global in &liveness.wanted {
+            if asked.insert(global) {
+                wanted.push(&program.globals[global].name);
+            }
+        }
         let found = if wanted.is_empty() { Vec::new() } else { library(&wanted)? };
         if found.is_empty() {
             break liveness;
         }
-        found.into_iter().try_for_each(|input| program.add_input(input, true))?;
+        for input in found {
+            program.add_input(input, true)?;
+        }
     };
     program.refuse_duplicates()?;
     let layout = Layout::new(&program, &liveness, options)?;

@@ -209,7 +209,10 @@ impl<'a> Program<'a> {
                 ObjectSymbol { place: SymbolPlace::Undefined, binding: Binding::Weak, .. } => {}
                 ObjectSymbol { place: SymbolPlace::Undefined, .. } => {
                     self.sought.push(global);
-                    self.roots.extend((!referred).then_some(global));
+                    // A `.globl` of a name that the object never uses asks for it to be linked in and kept.
+                    if !referred {
+                        self.roots.push(global);
+                    }
                 }
                 _ if yields && self.globals[global].definition.is_some() => {}
                 _ => self.define(global, (unit, index)),
@@ -225,34 +228,43 @@ impl<'a> Program<'a> {
             (_, Binding::Weak) => Strength::Weak,
             _ => Strength::Strong,
         };
-        let old = self.globals[global].definition.filter(|_| self.globals[global].strength >= strength);
-        if old.is_none() {
-            (self.globals[global].definition, self.globals[global].strength) = (Some(new), strength);
-        }
-        let (unit, index) = old.unwrap_or(new);
-        match (self.globals[global].strength, place) {
-            (Strength::Common, SymbolPlace::Common { align }) => {
-                let Object { sections, symbols, .. } = &mut self.units[unit].object;
-                let section = if let SymbolPlace::In { section, .. } = symbols[index].place {
-                    section as usize
-                } else {
-                    sections.push(Section::new(COMMON_SECTION, SectionKind::Zeroed));
-                    sections.len() - 1
-                };
-                sections[section].align = sections[section].align.max(align);
-                sections[section].size = sections[section].size.max(bytes);
-                symbols[index].place = SymbolPlace::In { section: section as u32, offset: 0 };
-                symbols[index].bytes = sections[section].size;
+        let known = &mut self.globals[global];
+        let kept = match known.definition {
+            Some(old) if known.strength >= strength => old,
+            _ => {
+                (known.definition, known.strength) = (Some(new), strength);
+                new
             }
-            (Strength::Strong, _)
-                if old.is_some() && strength == Strength::Strong && !self.options.allow_duplicates =>
-            {
-                let (name, first, second) =
-                    (&self.globals[global].name, &self.units[unit].name, &self.units[new.0].name);
-                self.duplicates.append(Report::error(format!("'{name}' is defined twice: in {first} and in {second}")));
-            }
-            _ => {}
+        };
+
+        if let (Strength::Common, SymbolPlace::Common { align }) = (known.strength, place) {
+            self.grow_common(kept, bytes, align);
+        } else if known.strength == Strength::Strong
+            && strength == Strength::Strong
+            && kept != new
+            && !self.options.allow_duplicates
+        {
+            let (name, first, second) = (&known.name, &self.units[kept.0].name, &self.units[new.0].name);
+            self.duplicates.append(Report::error(format!("'{name}' is defined twice: in {first} and in {second}")));
         }
+    }
+
+    /// Gives a common symbol a section of its own, if it has none yet, of at least this size and alignment.
+    fn grow_common(&mut self, (unit, index): (usize, usize), bytes: u32, align: u32) {
+        let Object { sections, symbols, .. } = &mut self.units[unit].object;
+        let symbol = &mut symbols[index];
+        let number = match symbol.place {
+            SymbolPlace::In { section, .. } => section,
+            _ => {
+                sections.push(Section::new(COMMON_SECTION, SectionKind::Zeroed));
+                sections.len() as u32 - 1
+            }
+        };
+        let section = &mut sections[number as usize];
+        section.align = section.align.max(align);
+        section.size = section.size.max(bytes);
+        symbol.place = SymbolPlace::In { section: number, offset: 0 };
+        symbol.bytes = section.size;
     }
 
     /// Takes in every member of the archives that defines a name which is used but not defined.

@@ -72,15 +72,21 @@ fn labels_of(line: &Line) -> Option<Line> {
     Some(line.rewritten(start.text_to(cursor).to_vec()))
 }
 
-/// The lines up to the directive that ends a block.
+/// The lines up to the directive that ends a block. Blocks of the same kind nest.
 fn body<'l>(lines: &'l [Line], openers: &[&str], closer: &str) -> Option<&'l [Line]> {
-    let mut open = 1;
-    let length = lines.iter().position(|line| {
+    let mut open_blocks = 1;
+    for (index, line) in lines.iter().enumerate() {
         let (directive, _) = directive_of(line);
-        open += i32::from(openers.contains(&directive.as_str())) - i32::from(directive == closer);
-        open == 0
-    });
-    length.map(|length| &lines[..length])
+        if openers.contains(&directive.as_str()) {
+            open_blocks += 1;
+        } else if directive == closer {
+            open_blocks -= 1;
+        }
+        if open_blocks == 0 {
+            return Some(&lines[..index]);
+        }
+    }
+    None
 }
 
 impl Parser<'_> {
@@ -159,9 +165,10 @@ impl Parser<'_> {
             conditions.pop();
             return arguments.expect_end().map(|()| Flow::Next);
         }
-        if std::mem::replace(&mut condition.had_else, directive == ".else") {
+        if condition.had_else {
             return Err(error(format!("this {directive} follows an .else")));
         }
+        condition.had_else = directive == ".else";
         if condition.had_else {
             arguments.expect_end()?;
         }

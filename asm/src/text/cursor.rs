@@ -151,13 +151,6 @@ impl<'t> Cursor<'t> {
 
 /// Takes one byte, or one escape as C has them.
 fn character(rest: &mut &[u8]) -> Option<u8> {
-    let digits = |rest: &mut &[u8], radix: u32, most: usize| {
-        let values = rest.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-        let (value, count) =
-            values.fold((0_u8, 0), |(value, count), digit| (value.wrapping_mul(radix as u8) | digit as u8, count + 1));
-        *rest = &rest[count..];
-        value
-    };
     let first = *rest.split_off_first()?;
     if first != b'\\' {
         return Some(first);
@@ -176,4 +169,15 @@ fn character(rest: &mut &[u8]) -> Option<u8> {
         b'r' => b'\r',
         other => other,
     })
+}
+
+/// Takes up to `most` digits, and gives the low byte of their number.
+fn digits(rest: &mut &[u8], radix: u8, most: usize) -> u8 {
+    let mut value = 0_u8;
+    for _ in 0..most {
+        let Some(digit) = rest.first().and_then(|&byte| char::from(byte).to_digit(radix.into())) else { break };
+        value = value.wrapping_mul(radix) | digit as u8;
+        *rest = &rest[1..];
+    }
+    value
 }

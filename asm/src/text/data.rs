@@ -1,7 +1,5 @@
 //! Directives that put bytes in a section.
 
-use zsim_diag::Diagnostic;
-
 use super::Parser;
 use super::cursor::Cursor;
 use crate::assemble::{Field, Padding, Result, check_fit, error};
@@ -57,10 +55,12 @@ impl Parser<'_> {
         let mut more = !cursor.at_end();
         while more {
             let start = *cursor;
-            item(self, cursor).map_err(|error| match error.span.is_none() {
-                true => Diagnostic { span: start.span_to(*cursor), ..error },
-                false => error,
-            })?;
+            if let Err(mut error) = item(self, cursor) {
+                if error.span.is_none() {
+                    error.span = start.span_to(*cursor);
+                }
+                return Err(error);
+            }
             more = cursor.eat(",");
         }
         Ok(())

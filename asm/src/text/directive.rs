@@ -211,7 +211,9 @@ impl Parser<'_> {
         }
         let files = &mut self.assembler.files;
         // Text that numbers its files from 1 has the first as its main file.
-        files.extend(files.is_empty().then(|| name.clone()));
+        if files.is_empty() {
+            files.push(name.clone());
+        }
         files.resize(files.len().max(number + 1), String::new());
         files[number] = name;
         Ok(())

@@ -64,17 +64,7 @@ impl Parser<'_> {
             Some(sign @ (b'-' | b'+' | b'~' | b'!')) => {
                 cursor.advance(1);
                 let value = self.term(cursor, depth + 1)?;
-                let mut combine =
-                    |operator, left, right| self.assembler.symbols.combine(operator, Value::number(left), right);
-                Ok(match sign {
-                    b'-' => combine(Operator::Subtract, 0, value),
-                    b'~' => combine(Operator::Xor, -1, value),
-                    b'!' => {
-                        let is_zero = combine(Operator::Equal, 0, value);
-                        combine(Operator::And, 1, is_zero)
-                    }
-                    _ => value,
-                })
+                Ok(self.unary(sign, value))
             }
             Some(b'(') => {
                 cursor.advance(1);
@@ -107,6 +97,20 @@ impl Parser<'_> {
         }
     }
 
+    /// Each unary operator is written as a binary one, so that a value that is settled later needs only those.
+    fn unary(&mut self, sign: u8, value: Value) -> Value {
+        let symbols = &mut self.assembler.symbols;
+        match sign {
+            b'-' => symbols.combine(Operator::Subtract, Value::number(0), value),
+            b'~' => symbols.combine(Operator::Xor, Value::number(-1), value),
+            b'!' => {
+                let is_zero = symbols.combine(Operator::Equal, Value::number(0), value);
+                symbols.combine(Operator::And, Value::number(1), is_zero)
+            }
+            _ => value,
+        }
+    }
+
     fn number_or_local_label(&mut self, word: &str) -> Result<Value, String> {
         if let Some(number) = word.strip_suffix(['b', 'f']).and_then(|digits| digits.parse().ok()) {
             if word.starts_with('0') && number >= 8 {
@@ -114,11 +118,8 @@ impl Parser<'_> {
             }
             let (label, assembler) = (self.local_labels.entry(number).or_default(), &mut self.assembler);
             if word.ends_with('f') {
-                return Ok(label
-                    .ahead
-                    .get_or_insert_with(|| (assembler.symbols.temporary(), assembler.origin))
-                    .0
-                    .into());
+                let (symbol, _) = *label.ahead.get_or_insert_with(|| (assembler.symbols.temporary(), assembler.origin));
+                return Ok(symbol.into());
             }
             return label.behind.map(Value::from).ok_or_else(|| format!("no label '{number}:' comes before this"));
         }

@@ -134,15 +134,21 @@ pub(super) fn squeezed(text: &[u8]) -> Vec<u8> {
 
 /// The length of the string or character constant that some text starts with. Neither passes a line's end.
 pub(super) fn quoted_length(text: &[u8]) -> Option<usize> {
-    let on_line = |at: usize| text.get(at).filter(|byte| !matches!(byte, b'\n' | b'\r'));
-    let after = |at: usize| at + if text[at] == b'\\' && on_line(at + 1).is_some() { 2 } else { 1 };
     let quote = *text.first().filter(|byte| matches!(byte, b'"' | b'\''))?;
-    let mut at = 1;
-    if quote == b'\'' {
-        at = on_line(1).map_or(1, |_| after(1));
+    let byte_on_line = |at: usize| text.get(at).copied().filter(|byte| !matches!(byte, b'\n' | b'\r'));
+
+    // A character constant holds one character, which may be a quote. A string holds all up to its closing quote.
+    let mut length = 1;
+    while let Some(byte) = byte_on_line(length) {
+        let is_inside = if quote == b'\'' { length == 1 } else { byte != quote };
+        if !is_inside {
+            break;
+        }
+        let is_escape = byte == b'\\' && byte_on_line(length + 1).is_some();
+        length += if is_escape { 2 } else { 1 };
     }
-    while quote == b'"' && on_line(at).is_some_and(|&byte| byte != quote) {
-        at = after(at);
+    if byte_on_line(length) == Some(quote) {
+        length += 1;
     }
-    Some(at + usize::from(on_line(at) == Some(&quote)))
+    Some(length)
 }

@@ -182,7 +182,8 @@ impl<'t> Lowering<'_, 't> {
             "freeze" => self.freeze()?,
             "icmp" | "fcmp" => self.compare()?,
             "extractvalue" | "insertvalue" => self.aggregate_element()?,
-            "extractelement" | "insertelement" => self.vector_element()?,
+            "extractelement" => self.extract_element()?,
+            "insertelement" => self.insert_element()?,
             "shufflevector" => self.shuffle()?,
             _ => self.arithmetic(flags)?,
         }))
@@ -225,17 +226,18 @@ impl<'t> Lowering<'_, 't> {
             return Err(self.reader.error(written.unwrap_or(self.opcode), "this value is defined twice"));
         };
         self.check_type(usage, operand.ty, earlier.item.ty)?;
-        earlier.item.parts.into_iter().zip(operand.parts).for_each(|(old, new)| self.forward_uses.insert(old, new));
+        for (stand_in, part) in earlier.item.parts.into_iter().zip(operand.parts) {
+            self.forward_uses.insert(stand_in, part);
+        }
         Ok(())
     }
 
     pub fn check_type(&self, token: Token, found: Ty, wanted: Ty) -> Result<()> {
-        let [found_name, wanted_name] = [found, wanted].map(|ty| move || self.reader.types.display(ty));
         if found == wanted {
-            Ok(())
-        } else {
-            Err(self.reader.error(token, format!("this is {}, and not {}", found_name(), wanted_name())))
+            return Ok(());
         }
+        let types = &self.reader.types;
+        Err(self.reader.error(token, format!("this is {}, and not {}", types.display(found), types.display(wanted))))
     }
 
     pub fn block(&mut self, token: Token<'t>) -> Block {

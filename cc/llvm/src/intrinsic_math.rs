@@ -180,18 +180,31 @@ impl<'a, 't> Lowering<'a, 't> {
         self.build.bitcast(bits, ty)
     }
 
-    /// Each class of floats is a range of bit patterns. NaNs have one range for each sign.
+    /// `is.fpclass`. Each class of floats is a range of bit patterns, and NaNs have one range for each sign.
     fn is_in_classes(&mut self, value: Value, classes: u128, ty: Type) -> Value {
         let width = self.build.function.ty(value).lane_bits();
-        let (bits, sign, normal) =
-            (self.float_bits(value), 1i128 << (width - 1), 1i128 << if width == 32 { 23 } else { 52 });
-        let (infinity, mut found) = (sign - normal, self.build.int(ty, 0));
-        let bounds = [0, 1, normal, infinity, infinity + 1, infinity + 1 + (normal / 2 - 1), sign];
-        for (base, class_bits) in [(0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])] {
-            for (range, _) in bounds.windows(2).zip(class_bits).filter(|&(_, bit)| classes >> bit & 1 == 1) {
-                let offset = self.build.with_constant(Op::Sub, bits, base + range[0]);
-                let is_inside = self.build.with_constant(Op::ULt, offset, range[1] - range[0]);
-                found = self.build.binary(Op::Or, found, is_inside);
+        let sign = 1_i128 << (width - 1);
+        let least_normal = 1_i128 << if width == 32 { 23 } else { 52 };
+        let infinity = sign - least_normal;
+        let least_quiet = infinity + least_normal / 2;
+        // The magnitudes of each class, with its bit in `classes` for positive and for negative values.
+        let ranges = [
+            (0..1, 6, 5),
+            (1..least_normal, 7, 4),
+            (least_normal..infinity, 8, 3),
+            (infinity..infinity + 1, 9, 2),
+            (infinity + 1..least_quiet, 0, 0),
+            (least_quiet..sign, 1, 1),
+        ];
+
+        let (bits, mut found) = (self.float_bits(value), self.build.int(ty, 0));
+        for (magnitudes, positive_bit, negative_bit) in ranges {
+            for (sign_bits, class_bit) in [(0, positive_bit), (sign, negative_bit)] {
+                if classes >> class_bit & 1 == 1 {
+                    let offset = self.build.with_constant(Op::Sub, bits, sign_bits + magnitudes.start);
+                    let is_inside = self.build.with_constant(Op::ULt, offset, magnitudes.end - magnitudes.start);
+                    found = self.build.binary(Op::Or, found, is_inside);
+                }
             }
         }
         found

@@ -45,16 +45,16 @@ impl<'t> Token<'t> {
     /// The text, with `\\` and `\XX` replaced.
     pub fn unescaped(self) -> Vec<u8> {
         let (mut bytes, mut rest) = (Vec::with_capacity(self.text.len()), self.text);
-        while let [first, after @ ..] = rest {
-            let code = || u8::from_str_radix(str::from_utf8(after.get(..2)?).ok()?, 16).ok();
-            let (byte, length) = match first {
-                b'\\' => code().map_or((b'\\', 1 + usize::from(after.starts_with(b"\\"))), |byte| (byte, 3)),
-                _ => (*first, 1),
+        loop {
+            let (byte, length) = match *rest {
+                [] => return bytes,
+                [b'\\', b'\\', ..] => (b'\\', 2),
+                [b'\\', high, low, ..] if let Some(byte) = hexadecimal_byte(high, low) => (byte, 3),
+                [byte, ..] => (byte, 1),
             };
             bytes.push(byte);
             rest = &rest[length..];
         }
-        bytes
     }
 
     pub fn name(self) -> Cow<'t, str> {
@@ -69,6 +69,10 @@ impl<'t> Token<'t> {
         let sigil = !matches!(self.class, Class::Word | Class::Label | Class::Mark | Class::End);
         self.offset as usize..self.offset as usize + self.text.len() + usize::from(sigil)
     }
+}
+
+fn hexadecimal_byte(high: u8, low: u8) -> Option<u8> {
+    Some((char::from(high).to_digit(16)? << 4 | char::from(low).to_digit(16)?) as u8)
 }
 
 fn is_word(byte: u8) -> bool {

@@ -7,22 +7,26 @@ use crate::reader::{Reader, Result};
 
 /// The alignments, in bytes, that a data layout string gives.
 pub struct Alignments {
-    /// Each with its letter (`i`, `f` or `v`) and width.
-    entries: Vec<(char, u32, u32)>,
+    entries: Vec<TypeAlignment>,
+}
+
+struct TypeAlignment {
+    /// `i`, `f` or `v`.
+    letter: char,
+    bits: u32,
+    align: u32,
 }
 
 impl Alignments {
     pub fn of(&self, letter: char, bits: u32) -> u32 {
-        let entries = || self.entries.iter().filter(|entry| entry.0 == letter);
-        let exact = entries().find(|entry| entry.1 == bits);
-        // An integer of an unlisted width is aligned as the next wider one, or else as the widest.
-        let near = || {
-            entries()
-                .filter(|entry| entry.1 > bits)
-                .min_by_key(|entry| entry.1)
-                .or(entries().max_by_key(|entry| entry.1))
-        };
-        exact.or_else(|| near().filter(|_| letter == 'i')).map_or(bits.div_ceil(8).next_power_of_two(), |entry| entry.2)
+        let listed = || self.entries.iter().filter(|entry| entry.letter == letter);
+        let mut found = listed().find(|entry| entry.bits == bits);
+        if found.is_none() && letter == 'i' {
+            // An integer of an unlisted width is aligned as the next wider one, or else as the widest.
+            let next_wider = listed().filter(|entry| entry.bits > bits).min_by_key(|entry| entry.bits);
+            found = next_wider.or(listed().max_by_key(|entry| entry.bits));
+        }
+        found.map_or(bits.div_ceil(8).next_power_of_two(), |entry| entry.align)
     }
 }
 
@@ -74,7 +78,8 @@ impl Reader<'_> {
 
     pub fn data_layout(&self, token: Token) -> Result<Option<Alignments>> {
         let (layout, pointer_align) = (token.name(), self.module.model.align(Type::PTR) * 8);
-        let mut entries = vec![('i', 8, 1), ('i', 16, 2), ('i', 32, 4), ('i', 64, 4)];
+        let defaults = [(8, 1), (16, 2), (32, 4), (64, 4)];
+        let mut entries = Vec::from(defaults.map(|(bits, align)| TypeAlignment { letter: 'i', bits, align }));
         for specification in layout.split('-') {
             let mut fields = specification.get(1..).unwrap_or("").split(':').map(|field| field.parse::<u32>().ok());
             match (specification.chars().next(), fields.next().flatten(), fields.next().flatten()) {
@@ -92,8 +97,8 @@ impl Reader<'_> {
                 }
                 (Some('a'), _, Some(9..)) => return Err(self.unsupported(token, "a least alignment for structures")),
                 (Some(letter @ ('i' | 'f' | 'v')), Some(bits), Some(align)) if (align / 8).is_power_of_two() => {
-                    entries.retain(|entry| (entry.0, entry.1) != (letter, bits));
-                    entries.push((letter, bits, align / 8));
+                    entries.retain(|entry| (entry.letter, entry.bits) != (letter, bits));
+                    entries.push(TypeAlignment { letter, bits, align: align / 8 });
                 }
                 _ => {}
             }

@@ -103,15 +103,17 @@ impl Types<'_> {
                 )
             }
             Shape::Struct { ref fields, packed } => {
-                fields.iter().try_fold((0u32, 1, 0u64), |(size, align, parts), &field| {
-                    let (field, step) = (&self[field], if packed { 1 } else { self[field].align });
-                    offsets.push(size.checked_next_multiple_of(step)?);
-                    Some((
-                        offsets.last()?.checked_add(field.size)?,
-                        align.max(step),
-                        parts.saturating_add(field.part_count.max(1)),
-                    ))
-                })?
+                let (mut size, mut align, mut part_count) = (0_u32, 1, 0_u64);
+                for &field in fields.iter() {
+                    let field = &self[field];
+                    let field_align = if packed { 1 } else { field.align };
+                    let offset = size.checked_next_multiple_of(field_align)?;
+                    offsets.push(offset);
+                    size = offset.checked_add(field.size)?;
+                    align = align.max(field_align);
+                    part_count = part_count.saturating_add(field.part_count.max(1));
+                }
+                (size, align, part_count)
             }
         };
         let (size, ty) = (size.checked_next_multiple_of(align)?, Ty(self.layouts.len() as u32));

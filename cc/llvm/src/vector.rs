@@ -85,54 +85,63 @@ impl Lowering<'_, '_> {
         Ok(self.gather(result, &lanes))
     }
 
-    /// `extractelement` and `insertelement`.
-    pub fn vector_element(&mut self) -> Result<Operand> {
+    /// Reads a vector, and gives it with the type of its lanes.
+    fn vector_operand(&mut self) -> Result<(Operand, Ty)> {
         let vector = self.operand()?;
-        let Shape::Vector(lane, count) = self.reader.types[vector.ty].shape else {
+        let Shape::Vector(lane, _) = self.reader.types[vector.ty].shape else {
             return Err(self.wrong_type(vector.ty, "a vector"));
         };
-        let lane_type = self.reader.types.scalar(lane);
-        let inserted = self.opcode.is("insertelement").then(|| self.next_operand()).transpose()?;
-        let inserted = inserted
-            .map(|value| self.check_type(self.opcode, value.ty, lane_type).map(|()| value.parts[0]))
-            .transpose()?;
-        let index = self.next_operand().and_then(|index| self.scalar(&index, Type::is_int, "an integer"))?;
-        let known = self.build.function.as_constant(index).map(|index| (index % u128::from(count)) as usize);
-        let word = self.build.model.word();
-        let index = match known {
-            Some(known) => self.build.int(word, known as i128),
-            None => self.build.resize(index, word, false),
-        };
-        if let Some(ty) = self.reader.types.single(vector.ty).filter(|ty| ty.is_vector()) {
-            return Ok(match inserted {
-                Some(value) => Operand {
-                    parts: smallvec![self.build.op(Op::Insert, ty, &[vector.parts[0], value, index])],
-                    ..vector
-                },
-                None => Operand {
-                    ty: lane_type,
-                    parts: smallvec![self.build.op(Op::Extract, lane, &[vector.parts[0], index])],
-                },
-            });
-        }
-        let mut choose = |position: usize, chosen: Value, otherwise: Value| match known {
-            Some(known) => [otherwise, chosen][usize::from(known == position)],
-            None => {
-                let position = self.build.int(word, position as i128);
-                let is_chosen = self.build.binary(Op::Eq, index, position);
-                self.build.select(is_chosen, chosen, otherwise)
-            }
-        };
-        let lanes = vector.parts.iter().copied().enumerate();
-        Ok(match inserted {
-            Some(value) => {
-                Operand { ty: vector.ty, parts: lanes.map(|(position, old)| choose(position, value, old)).collect() }
-            }
-            None => Operand {
-                ty: lane_type,
-                parts: smallvec![lanes.fold(vector.parts[0], |found, (position, lane)| choose(position, lane, found))],
-            },
+        Ok((vector, self.reader.types.scalar(lane)))
+    }
+
+    /// Reads the number of a lane, as a word. One out of range gives poison, so any lane will do for it.
+    fn lane_number(&mut self, vector: &Operand) -> Result<Value> {
+        let (_, count) = self.lanes_of(vector.ty, |_| true, "a vector")?;
+        let operand = self.next_operand()?;
+        let (number, word) = (self.scalar(&operand, Type::is_int, "an integer")?, self.build.model.word());
+        Ok(match self.build.function.as_constant(number) {
+            Some(known) => self.build.int(word, (known % u128::from(count)) as i128),
+            None => self.build.resize(number, word, false),
         })
+    }
+
+    /// For a vector that is held a lane at a time: `chosen` if `number` is `position`, and `otherwise` if not.
+    fn if_lane_is(&mut self, number: Value, position: usize, chosen: Value, otherwise: Value) -> Value {
+        if let Some(known) = self.build.function.as_constant(number) {
+            return if known == position as u128 { chosen } else { otherwise };
+        }
+        let is_chosen = self.build.with_constant(Op::Eq, number, position as i128);
+        self.build.select(is_chosen, chosen, otherwise)
+    }
+
+    pub fn extract_element(&mut self) -> Result<Operand> {
+        let (vector, lane_type) = self.vector_operand()?;
+        let number = self.lane_number(&vector)?;
+        let (mut found, held) = (vector.parts[0], self.build.function.ty(vector.parts[0]));
+        if held.is_vector() {
+            found = self.build.op(Op::Extract, held.lane_type(), &[found, number]);
+        } else {
+            for (position, &lane) in vector.parts.iter().enumerate().skip(1) {
+                found = self.if_lane_is(number, position, lane, found);
+            }
+        }
+        Ok(Operand { ty: lane_type, parts: smallvec![found] })
+    }
+
+    pub fn insert_element(&mut self) -> Result<Operand> {
+        let (mut vector, lane_type) = self.vector_operand()?;
+        let inserted = self.next_operand()?;
+        self.check_type(self.opcode, inserted.ty, lane_type)?;
+        let (value, number) = (inserted.parts[0], self.lane_number(&vector)?);
+        let held = self.build.function.ty(vector.parts[0]);
+        if held.is_vector() {
+            vector.parts[0] = self.build.op(Op::Insert, held, &[vector.parts[0], value, number]);
+        } else {
+            for (position, lane) in vector.parts.iter_mut().enumerate() {
+                *lane = self.if_lane_is(number, position, value, *lane);
+            }
+        }
+        Ok(vector)
     }
 
     pub fn shuffle(&mut self) -> Result<Operand> {
@@ -194,19 +203,28 @@ impl Lowering<'_, '_> {
         }
         let sources: Parts =
             self.scatter(operand).into_iter().map(|lane| self.build.bitcast(lane, Type::int(from_bits))).collect();
-        let lanes = (0..to_count).map(|index| {
-            let (low, integer) = (index * to_bits, Type::int(to_bits));
-            let mut bits = None;
-            for source in low / from_bits..(low + to_bits).div_ceil(from_bits) {
-                let piece =
-                    self.build.shifted(Op::LShr, sources[source as usize], low.saturating_sub(source * from_bits));
-                let piece = self.build.resize(piece, integer, false);
-                let piece = self.build.shifted(Op::Shl, piece, (source * from_bits).saturating_sub(low));
-                bits = Some(bits.map_or(piece, |bits| self.build.binary(Op::Or, bits, piece)));
-            }
-            self.build.bitcast(bits.expect("a lane has at least one bit"), to_lane)
-        });
-        let lanes: Parts = lanes.collect();
+        let mut lanes = Parts::new();
+        for index in 0..to_count {
+            let bits = self.bit_range(&sources, index * to_bits, to_bits);
+            lanes.push(self.build.bitcast(bits, to_lane));
+        }
         Ok(self.gather(to, &lanes))
+    }
+
+    /// The `width` bits from bit `low` on, of integers of one type laid end to end.
+    fn bit_range(&mut self, sources: &[Value], low: u32, width: u32) -> Value {
+        let source_width = self.build.function.ty(sources[0]).lane_bits();
+        let mut gathered = None;
+        for index in low / source_width..(low + width).div_ceil(source_width) {
+            let source_low = index * source_width;
+            let piece = self.build.shifted(Op::LShr, sources[index as usize], low.saturating_sub(source_low));
+            let piece = self.build.resize(piece, Type::int(width), false);
+            let piece = self.build.shifted(Op::Shl, piece, source_low.saturating_sub(low));
+            gathered = Some(match gathered {
+                Some(earlier) => self.build.binary(Op::Or, earlier, piece),
+                None => piece,
+            });
+        }
+        gathered.expect("a lane has at least one bit")
     }
 }
