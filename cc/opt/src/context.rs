@@ -1,10 +1,10 @@
 //! What a pass over one function may know of everything else.
 
+use zsim_cost::CostModel;
 use zsim_ir::analysis::{Cfg, Frequencies, Loops};
 use zsim_ir::{Call, Callee, Data, DataModel, Function, Leaf, Linkage, Module, Symbol};
 use zsim_isa::Machine;
 
-use crate::costs::Costs;
 use crate::program::facts::Facts;
 use crate::program::library::{Routine, routine_called};
 use crate::program::summary::Summary;
@@ -15,7 +15,7 @@ pub struct Context<'a> {
     pub module: &'a Module,
     pub model: DataModel,
     pub machine: &'a Machine,
-    pub costs: &'a Costs,
+    pub costs: &'a CostModel,
     pub options: &'a Options,
     pub facts: &'a Facts,
     /// The function that the pass is working on.

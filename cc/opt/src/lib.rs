@@ -3,7 +3,6 @@
 #![forbid(unsafe_code)]
 
 mod context;
-mod costs;
 mod fold;
 mod late;
 mod loops;

@@ -1,6 +1,7 @@
 //! Runs passes on functions, in parallel where that pays, and lets the observer watch and veto each.
 
 use rayon::prelude::*;
+use zsim_cost::CostModel;
 use zsim_ir::pass::{Observer, WHOLE_MODULE};
 use zsim_ir::text::print_code;
 use zsim_ir::{Function, Module, Symbol, verify};
@@ -8,7 +9,6 @@ use zsim_isa::Machine;
 
 use crate::Options;
 use crate::context::Context;
-use crate::costs::Costs;
 use crate::program::facts::Facts;
 
 /// Fewer instructions than this are not worth waking other threads for.
@@ -26,7 +26,7 @@ pub struct Manager<'a> {
     pub facts: Facts,
     pub options: &'a Options,
     machine: &'a Machine,
-    pub costs: Costs,
+    pub costs: CostModel,
     observer: &'a dyn Observer,
 }
 
@@ -61,7 +61,7 @@ impl Job<'_> {
 impl<'a> Manager<'a> {
     pub fn new(module: &'a mut Module, machine: &'a Machine, options: &'a Options, observer: &'a dyn Observer) -> Self {
         let facts = crate::program::facts::declared(module);
-        Manager { module, facts, options, machine, costs: Costs::new(machine), observer }
+        Manager { module, facts, options, machine, costs: CostModel::new(machine), observer }
     }
 
     pub fn defined_functions(&self) -> Vec<Symbol> {

@@ -37,7 +37,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
             };
             let key = (if matches!(op, Op::SDiv | Op::SRem) { Op::SDiv } else { Op::UDiv }, left, right);
             let can_multiply =
-                context.costs.latency(Op::Mul).is_some() || folder.constant(right).is_some_and(u128::is_power_of_two);
+                context.costs.on_words(Op::Mul).is_some() || folder.constant(right).is_some_and(u128::is_power_of_two);
             let earlier = quotients.get(&key).filter(|found| dominators.dominates(found.0, block)).map(|found| found.1);
             let quotient = earlier
                 .or_else(|| by_constant(&mut folder, key))
@@ -72,11 +72,11 @@ fn remainder(folder: &mut Folder, dividend: Value, divisor: Value, quotient: Val
 fn by_constant(folder: &mut Folder, (op, dividend, divisor): Key) -> Option<Value> {
     let (width, costs) = (folder.width(dividend), folder.context.costs);
     let bits = folder.constant(divisor).filter(|&bits| bits > 1 && (2..=64).contains(&width))?;
-    let native = costs.latency(op).filter(|_| width <= folder.context.model.word_bits);
+    let native = costs.on_words(op).map(|divide| divide.latency).filter(|_| width <= folder.context.model.word_bits);
     let is_small = folder.context.wants_small_code();
     let high_product = if op == Op::SDiv { Op::SMulHigh } else { Op::UMulHigh };
     let multiplying_pays =
-        || Some(costs.latency(high_product)? + FIXING_CYCLES < native.unwrap_or(u32::MAX) && !is_small);
+        || Some(costs.on_words(high_product)?.latency + FIXING_CYCLES < native.unwrap_or(u32::MAX) && !is_small);
     if op == Op::UDiv {
         return multiplying_pays()?.then(|| unsigned_quotient(folder, dividend, bits));
     }

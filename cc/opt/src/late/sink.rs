@@ -1,6 +1,7 @@
 //! Moves an instruction down to a rarer block that still comes before all its uses.
 
 use cranelift_entity::SecondaryMap;
+use zsim_cost::CYCLE;
 use zsim_ir::analysis::{Cfg, Dominators, Frequencies, Loops};
 use zsim_ir::{Block, Function, Kind, Terminator, Value};
 
@@ -85,8 +86,8 @@ fn open_rare_edges(function: &mut Function, context: &Context) {
                     && uses[entry] == 1
                     && is_harmless(function, entry)
                     && places[entry].is_some_and(|home| {
-                        let saved = frequencies.block(home) * context.costs.size(function, entry) as f32;
-                        frequencies.edge(from, block) * (context.costs.taken_branch as f32) < saved
+                        let saved = frequencies.block(home) * (CYCLE * context.costs.size(function, entry)) as f32;
+                        frequencies.edge(from, block) * (context.costs.taken_branch() as f32) < saved
                     })
             };
             edges.extend(entries.iter().filter(pays).map(|entry| (entry.0, block)));

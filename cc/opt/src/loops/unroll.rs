@@ -94,14 +94,8 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
     for shape in copyable_loops(function, context, &forest) {
         let blocks = forest.blocks(shape);
         let header_frequency = frequencies.block(shape.header);
-        let cycles_in = |&block: &Block| {
-            let cycles: u32 =
-                function.blocks[block].body.iter().map(|&value| context.costs.cycles(function, value)).sum();
-            // Scheduling hides about half of the waiting.
-            (cycles + context.costs.block_size(function, block)) as f32 / 2.0 * frequencies.block(block)
-                / header_frequency
-        };
-        let saving = context.costs.taken_branch as f32 / blocks.iter().map(cycles_in).sum::<f32>();
+        let iteration = context.costs.expected_cost(function, blocks, &frequencies) / header_frequency;
+        let saving = context.costs.taken_branch() as f32 / iteration;
         let calls =
             |value| matches!(function.kind(value), Kind::Call(call) if matches!(call.callee, Callee::Function(_)));
         // Every early return makes what follows look rarer, though few of them are ever taken.

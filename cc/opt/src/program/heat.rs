@@ -1,12 +1,12 @@
 //! Guesses how much each part of a program runs, so that code grows only where that is likely to pay.
 
 use cranelift_entity::SecondaryMap;
+use zsim_cost::CostModel;
 use zsim_ir::analysis::{Cfg, Dominators, Frequencies, Loops};
 use zsim_ir::{Block, Function, Kind, Module, Symbol};
 
 use super::facts::Facts;
 use crate::context::direct_callee;
-use crate::costs::Costs;
 
 /// About how many cases of a switch take most of its runs.
 const BUSY_CASES: f32 = 3.0;
@@ -34,7 +34,7 @@ pub fn of_blocks(function: &Function, module: &Module) -> SecondaryMap<Block, f3
 
 /// Sets each function's heat from that of its calls. A caller passes on only the square root of its own,
 /// which keeps recursion and long chains of guesses in bounds.
-pub fn note_functions(module: &Module, costs: &Costs, facts: &mut Facts) {
+pub fn note_functions(module: &Module, costs: &CostModel, facts: &mut Facts) {
     let mut calls: Vec<(Symbol, Symbol, f32)> = Vec::new();
     let mut size = 0;
     for (caller, function) in module.defined_functions() {

@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
+use zsim_cost::call_size;
 use zsim_ir::{Block, Call, Callee, Function, Inlining, Kind, Leaf, Linkage, Module, Symbol, Terminator, Value};
 
 use super::calls::{direct_calls, matches_signature};
@@ -9,7 +10,6 @@ use super::library::Routine;
 use super::unused::{named_from_outside, referenced_by_data};
 use crate::Level;
 use crate::context::{Context, direct_callee};
-use crate::costs::call_size;
 use crate::support::values::{Base, instructions, split_offset};
 
 /// How much the code may grow for a call whose heat is 1.

@@ -10,9 +10,6 @@ use crate::program::library::Routine;
 const BUDGET: usize = 48;
 
 pub fn run(function: &mut Function, context: &Context) -> bool {
-    if context.costs.latency(Op::FSqrt).is_none() {
-        return false;
-    }
     let mut replacements = Replacements::default();
     for block in function.blocks.keys() {
         for position in (0..function.blocks[block].body.len()).rev() {
@@ -36,7 +33,8 @@ fn argument_of_root(function: &Function, context: &Context, value: Value) -> Opt
     let Kind::Call(call) = function.kind(value) else { return None };
     let [argument] = call.args[..] else { return None };
     let is_root = context.routine(function, call) == Some(Routine::SquareRoot);
-    (is_root && function.ty(value).is_float() && function.ty(value) == function.ty(argument)).then_some(argument)
+    let has_instruction = context.costs.native(Op::FSqrt, function.ty(value), function.ty(argument)).is_some();
+    (is_root && has_instruction).then_some(argument)
 }
 
 /// Ends the block after a call with a rare branch to a copy of that call.

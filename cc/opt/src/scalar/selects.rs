@@ -1,6 +1,7 @@
 //! Turns a branch around a few cheap instructions into `select`s.
 
 use cranelift_entity::SecondaryMap;
+use zsim_cost::CYCLE;
 use zsim_ir::analysis::Cfg;
 use zsim_ir::{Block, Function, Hint, Kind, Op, Terminator, Type, Value};
 
@@ -44,7 +45,7 @@ fn convert(
     let mut cost = 0;
     for &value in arms.iter().flat_map(|&arm| &function.blocks[arm].body) {
         if !function.is_bind(value) {
-            cost += is_harmless(function, value).then(|| context.costs.cycles(function, value))?;
+            cost += is_harmless(function, value).then(|| context.costs.instruction(function, value).latency)?;
         }
     }
     let mut choices = Vec::new();
@@ -56,7 +57,7 @@ fn convert(
         }
         choices.push((phi, pair));
     }
-    if cost >= context.costs.taken_branch {
+    if CYCLE * cost >= context.costs.taken_branch() {
         return None;
     }
     function.speculate_arms(head, condition, ways.map(|way| way.0));

@@ -8,12 +8,12 @@ mod diamonds;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+use zsim_cost::{CYCLE, Cost, form_cost};
 use zsim_ir::analysis::Cfg;
 use zsim_ir::{Block, Builder, Function, Kind, Leaf, Op, Terminator, Type, Value};
 use zsim_isa::{Form, FormId, OperandKind, Place};
 
 use crate::matcher::{Binding, Bindings, Search, View};
-use crate::target::cost::{self, CYCLE, Cost};
 use crate::target::{Target, meanings, register};
 
 /// How far back a second result is looked for, in instructions.
@@ -218,7 +218,7 @@ impl Fuser<'_> {
 
     fn saving(&self, fusion: &Fusion) -> Cost {
         let form = self.target.machine.form(fusion.form);
-        let mut cost = cost::of_form(form);
+        let mut cost = form_cost(form);
         for (operand, binding) in form.operands.iter().zip(&fusion.bindings) {
             cost += match (operand.kind, *binding) {
                 (_, Binding::Free) if operand.read && self.divides(fusion.form) => return 0,
@@ -237,37 +237,14 @@ impl Fuser<'_> {
         let block = |value: Value| self.places[value].and_then(|(block, _)| self.leaders[block]);
         let covered = self.covered(fusion);
         let here = covered.iter().filter(|&&value| block(value) == block(covered[0]));
-        here.map(|&value| self.estimate(value)).sum::<Cost>().saturating_sub(cost)
+        let replaced: Cost = here.map(|&value| self.target.costs.instruction(self.function, value).cost()).sum();
+        replaced.saturating_sub(cost)
     }
 
     /// Whether a result divides, so that an operand of any value could fault.
     fn divides(&self, form: FormId) -> bool {
         let nodes = self.target.results_of(form).iter().flat_map(|&(_, root)| self.target.nodes(root));
         nodes.into_iter().any(|node| matches!(self.target.graph.kind(node), Kind::Op(op, ..) if op.divides()))
-    }
-
-    /// Roughly what an operation costs once it is legal.
-    fn estimate(&self, value: Value) -> Cost {
-        let Kind::Op(op, [first, ..], _) = *self.function.kind(value) else { return 0 };
-        let model = self.target.machine.model;
-        let (ty, from) = (self.function.ty(value), self.function.ty(first));
-        if let Some(native) = self.target.native(op, ty, from) {
-            return native.cost;
-        }
-        let words = |ty: Type| model.bits(ty).div_ceil(model.word_bits);
-        let each = self.target.on_words(op).map(|native| native.cost);
-        let lane = match op {
-            Op::Trunc | Op::Bitcast => 0,
-            Op::ZExt | Op::SExt => CYCLE * (words(ty) - words(from)).max(1),
-            Op::Select if self.target.machine.predication => CYCLE * words(ty),
-            Op::Select => self.target.branch_cost() + CYCLE * (words(ty) - 1),
-            Op::Mul | Op::SMulHigh | Op::UMulHigh => each.map_or(self.target.call_cost(), |each| each * words(ty)),
-            _ if op.divides() || !ty.lane_type().is_int() || !from.lane_type().is_int() => self.target.call_cost(),
-            Op::Shl | Op::LShr | Op::AShr | Op::Rotl => each.unwrap_or(3 * CYCLE) * (3 * words(ty) - 2),
-            _ if op.is_compare() => CYCLE * (2 * words(from) - 1),
-            _ => each.unwrap_or(4 * CYCLE) * words(ty),
-        };
-        lane * Cost::from(ty.lanes)
     }
 
     fn commit(&mut self, fusion: &Fusion) {

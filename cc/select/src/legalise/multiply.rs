@@ -1,12 +1,12 @@
 //! Multiplication: by shifts and additions, by products of words, or by a support routine.
 
 use smallvec::SmallVec;
+use zsim_cost::{CYCLE, Cost};
 use zsim_ir::{Op, Value};
 use zsim_isa::{MAX_INT_BITS, mask, signed};
 
 use super::{Legaliser, Parts, one};
 use crate::Goal;
-use crate::target::cost::{CYCLE, Cost};
 
 /// The most pairs of words that are multiplied inline, where a routine could do it.
 const INLINE_PRODUCTS: usize = 6;
@@ -82,7 +82,7 @@ impl Legaliser<'_> {
         let budget = match self.target.on_words(Op::Mul) {
             Some(native) => native.cost * (2 * words - 1) + CYCLE * Cost::from(self.is_long(signed(factor, bits))) - 1,
             None if self.job.goal == Goal::Size => SMALL_STEPS * words * CYCLE,
-            None => self.target.call_cost() * words,
+            None => self.target.costs.support_routine().cost() * words,
         };
         let is_power = lower.is_empty() && !is_negative && (position == 0 || self.has(Op::Shl));
         if !is_power && (steps * CYCLE > budget || !self.has(Op::Shl)) {

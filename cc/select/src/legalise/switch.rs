@@ -91,8 +91,8 @@ impl Legaliser<'_> {
         if self.job.goal == Goal::Size {
             return comparisons > 4;
         }
-        let tree = self.target.branch_cost() as f32 * ((comparisons as f32).log2() + LEAF_COMPARISONS);
-        comparisons > 3 && tree >= self.target.table_cost(checks_bounds) as f32
+        let tree = self.target.costs.branch() as f32 * ((comparisons as f32).log2() + LEAF_COMPARISONS);
+        comparisons > 3 && tree >= self.target.costs.jump_table(checks_bounds) as f32
     }
 
     /// The entries that a table may have however few its cases are.

@@ -71,7 +71,7 @@ fn cheapest_of_each_meaning(target: &Target) -> Vec<FormId> {
     for (id, form) in target.machine.forms() {
         let Some(meaning) = form.computation() else { continue };
         let kinds: Vec<_> = form.operands.iter().map(|operand| operand.kind).collect();
-        let candidate = (crate::target::cost::of_form(form), id);
+        let candidate = (zsim_cost::form_cost(form), id);
         let best = cheapest.entry((kinds, meaning)).or_insert(candidate);
         *best = candidate.min(*best);
     }

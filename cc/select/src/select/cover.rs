@@ -3,6 +3,7 @@
 //! Definitions come before uses, so the best cover of each operand is known when its user is matched. An operand
 //! that nothing else uses counts towards the cost, which is what makes a larger pattern win.
 
+use zsim_cost::{CYCLE, Cost};
 use zsim_ir::{Kind, Op, Type, Value};
 use zsim_isa::{File, OperandKind};
 use zsim_mir::{Imm, Role};
@@ -10,7 +11,6 @@ use zsim_mir::{Imm, Role};
 use super::Plan;
 use crate::matcher::{Binding, Bindings, Search, View};
 use crate::target::Pattern;
-use crate::target::cost::{self, CYCLE, Cost};
 use crate::target::meanings::{operands, position};
 
 pub(super) struct Choice {
@@ -119,15 +119,15 @@ impl Plan<'_> {
         for (operand, binding) in machine.form(pattern.form).operands.iter().zip(bindings) {
             // In a loop, a constant is likely to be hoisted, unless the instruction writes over it.
             let setting = if frequency > 1.5 && !operand.written { CYCLE / 2 } else { CYCLE };
-            let constant = |immediate, bits| cost::of_immediate(machine, immediate, bits) + setting;
+            let constant = |immediate, bits| self.target.immediate_cost(immediate, bits) + setting;
             total += match (operand.kind, *binding) {
                 (OperandKind::Immediate { bits }, Binding::Number(number)) => {
-                    cost::of_immediate(machine, Imm::Int(number as i32), bits)
+                    self.target.immediate_cost(Imm::Int(number as i32), bits)
                 }
                 (OperandKind::Immediate { bits }, Binding::Value { value, .. }) => {
                     let immediate =
                         self.immediate(value, bits).filter(|immediate| !matches!(immediate, Imm::Slot(..)))?;
-                    cost::of_immediate(machine, immediate, bits)
+                    self.target.immediate_cost(immediate, bits)
                 }
                 (OperandKind::Register(spec), Binding::Number(number)) => {
                     constant(Imm::Int(number as i32), machine.bits(spec.file).min(32))

@@ -4,13 +4,13 @@
 //! a *web*, which takes the file that needs the fewest moves, weighted by how often they would run.
 
 use cranelift_entity::SecondaryMap;
+use zsim_cost::{CYCLE, form_cost};
 use zsim_ir::{Kind, Leaf, Op, Terminator, Type, Value};
 use zsim_isa::{Access, File};
 use zsim_mir::{Addressing, Role};
 
 use super::Plan;
 use super::calls::Passing;
-use crate::target::cost::{self, CYCLE};
 
 const FILES: [File; 4] = [File::General, File::Index, File::Modify, File::Vector];
 
@@ -165,7 +165,7 @@ impl Webs<'_> {
                 };
                 let lacking = |file| if file == plan.natural_file(value) { 0.0 } else { f32::INFINITY };
                 self.charge(value, |file| {
-                    form(file).map_or(lacking(file), |form| frequency * cost::of_form(target.machine.form(form)) as f32)
+                    form(file).map_or(lacking(file), |form| frequency * form_cost(target.machine.form(form)) as f32)
                 });
             }
             Kind::Store { address, value: stored, .. } => {

@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use zsim_cost::{Cost, CostModel, form_cost};
 use zsim_ir::{Function, Kind, Leaf, Op, Scalar, Type, Value};
 use zsim_isa::{File, Form, FormId, Machine, OperandKind, Place, RegisterSpec};
 use zsim_mir::Skeleton;
 
-use super::cost::{self, Cost};
 use super::meanings::{self, CARRY, operands, position};
 use super::{Crossing, Key, Native, Pattern, Target, carry, register};
 
@@ -20,6 +20,7 @@ impl<'m> Target<'m> {
         let mut target = Target {
             machine,
             skeleton: Skeleton::new(machine),
+            costs: CostModel::new(machine),
             results: results.collect(),
             graph,
             compound: Vec::new(),
@@ -70,7 +71,7 @@ impl<'m> Target<'m> {
                     && types.iter().all(|ty| ty.lane == self.word().lane && ty.lane == Scalar::Int(32))
                     && (0..2).all(|at| register(form, at).is_some_and(|spec| spec.file == files[at] && !spec.pair))
             };
-            self.machine.forms().filter(fits).min_by_key(|(_, form)| cost::of_form(form)).map(|(id, _)| id)
+            self.machine.forms().filter(fits).min_by_key(|(_, form)| form_cost(form)).map(|(id, _)| id)
         };
         let splat = find(Op::Splat, [File::Vector, File::General])?;
         Some(Crossing { splat, extract: find(Op::Extract, [File::General, File::Vector])? })
@@ -136,7 +137,7 @@ impl<'m> Target<'m> {
                 && self.is_selectable(form, written.into(), root)
             {
                 // A needless result costs a register, so any form without one is better.
-                let cost = cost::of_form(form) + results.len() as Cost - 1;
+                let cost = form_cost(form) + results.len() as Cost - 1;
                 self.file(
                     form,
                     Pattern { form: id, root, written: written.into(), file: spec.file, cost, inverted: false },

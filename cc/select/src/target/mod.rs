@@ -1,23 +1,24 @@
 //! What a machine can do, read from its meanings and indexed for the legaliser and the selector.
 
 mod carry;
-pub(crate) mod cost;
 mod essentials;
 mod index;
 pub(crate) mod meanings;
+mod operands;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use zsim_cost::{Cost, CostModel};
 use zsim_ir::{Callee, Function, Op, Scalar, Type, Value};
 use zsim_isa::{Access, File, Form, FormId, Machine, OperandKind, Place, RegisterSpec};
 use zsim_mir::{Addressing, Role, Skeleton};
 
 pub(crate) use carry::Link;
-use cost::Cost;
 
 pub struct Target<'m> {
     pub machine: &'m Machine,
     pub skeleton: Skeleton,
+    pub(crate) costs: CostModel,
     /// Every meaning, as IR.
     pub(crate) graph: Function,
     /// For each form, the value in `graph` of each result.
