@@ -24,7 +24,9 @@ fn a_load_takes_the_latency_of_its_class() {
         let machine = machine(changes);
         let module = parse(&machine, "function @f(ptr %p) {\n%word = load i32 %p\n%address = load ptr %p\nret\n}");
         let (model, function) = (CostModel::new(&machine), only_function(&module));
-        Vec::from_iter(function.blocks[Function::ENTRY].body.iter().map(|&load| model.instruction(function, load).latency))
+        Vec::from_iter(
+            function.blocks[Function::ENTRY].body.iter().map(|&load| model.instruction(function, load).latency),
+        )
     };
     assert_eq!(latencies(""), [2, 3]);
     assert_eq!(latencies("latency.load = 9"), [9, 3]);

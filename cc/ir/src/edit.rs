@@ -124,7 +124,9 @@ impl Function {
     /// Makes `from` go to `new` wherever it went to `old`. Phis are left to the caller.
     pub fn redirect(&mut self, from: Block, old: Block, new: Block) {
         let targets = self.blocks[from].terminator.successors_mut();
-        targets.iter_mut().filter(|target| **target == old).for_each(|target| *target = new);
+        for target in targets.iter_mut().filter(|target| **target == old) {
+            *target = new;
+        }
     }
 
     /// Moves a block's instructions from `position` on, and its terminator, to a new block that it jumps to.
@@ -165,7 +167,9 @@ impl Function {
                 self.blocks[block].terminator = Terminator::Unreachable;
                 continue;
             }
-            cfg.predecessors(block).iter().for_each(|from| leads_to[from.as_u32() as usize] = Some(block));
+            for from in cfg.predecessors(block) {
+                leads_to[from.as_u32() as usize] = Some(block);
+            }
             self.edit_phis(block, |_, entries| {
                 entries.retain(|(from, _)| leads_to[from.as_u32() as usize] == Some(block))
             });

@@ -183,7 +183,9 @@ impl Function {
     /// Visits each operand of every instruction and terminator.
     pub fn for_each_use(&self, mut visit: impl FnMut(Value)) {
         for data in self.blocks.values() {
-            data.body.iter().for_each(|&value| self.kind(value).for_each_operand(|&operand| visit(operand)));
+            for &value in &data.body {
+                self.kind(value).for_each_operand(|&operand| visit(operand));
+            }
             data.terminator.for_each_operand(|&operand| visit(operand));
         }
     }

@@ -91,7 +91,9 @@ impl<'a> Manager<'a> {
         } else {
             taken.par_iter_mut().map(handle).collect()
         };
-        taken.into_iter().for_each(|(symbol, function)| self.module.functions[symbol] = Some(function));
+        for (symbol, function) in taken {
+            self.module.functions[symbol] = Some(function);
+        }
         results
     }
 

@@ -25,7 +25,7 @@ const ROUNDS: usize = 3;
 pub fn optimise(module: &mut Module, machine: &Machine, options: &Options, observer: &dyn Observer) {
     let mut manager = Manager::new(module, machine, options, observer);
     if options.level == Level::O0 {
-        manager.for_each(&manager.defined_functions(), |job| drop(tidy_cfg(job.function)));
+        manager.for_each(&manager.defined_functions(), |job| _ = tidy_cfg(job.function));
         if manager.module.defined_functions().any(|(_, function)| function.inlining == Inlining::Always) {
             inline_upwards(&mut manager, |job, _| compact(job.function));
         }

@@ -37,7 +37,9 @@ impl Lists {
     /// Groups `(owner, item)` pairs by owner, keeping their order.
     pub(super) fn group(count: usize, pairs: impl Iterator<Item = (Block, Block)> + Clone) -> Lists {
         let mut starts = vec![0u32; count + 2];
-        pairs.clone().for_each(|(owner, _)| starts[index(owner) + 2] += 1);
+        for (owner, _) in pairs.clone() {
+            starts[index(owner) + 2] += 1;
+        }
         for position in 2..starts.len() {
             starts[position] += starts[position - 1];
         }

@@ -39,7 +39,9 @@ impl Frequencies {
             }
             let edges = &mut result.edges[start..];
             let total: f32 = edges.iter().map(|&(_, weight)| weight).sum();
-            edges.iter_mut().for_each(|(_, weight)| *weight /= total);
+            for (_, weight) in edges.iter_mut() {
+                *weight /= total;
+            }
             edges.sort_unstable_by_key(|&(to, _)| to);
             result.starts.push(result.edges.len() as u32);
         }
@@ -54,7 +56,9 @@ impl Frequencies {
 
     /// Sends one run through `blocks` from the first, and gives the share that comes back to it.
     fn spread(&mut self, cfg: &Cfg, blocks: &[Block], repeats: &[f32]) -> f32 {
-        blocks.iter().for_each(|&block| self.blocks[index(block)] = 0.0);
+        for &block in blocks.iter() {
+            self.blocks[index(block)] = 0.0;
+        }
         self.blocks[index(blocks[0])] = 1.0;
         let mut returning = 0.0;
         for &from in blocks {

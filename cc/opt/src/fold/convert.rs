@@ -41,7 +41,9 @@ impl Folder<'_> {
             Op::Select => 1..3,
             _ => return None,
         };
-        args[narrowed].iter_mut().for_each(|operand| *operand = self.operation(Op::Trunc, narrow, &[*operand]));
+        for operand in &mut args[narrowed] {
+            *operand = self.operation(Op::Trunc, narrow, &[*operand]);
+        }
         let result = self.operation(op, narrow, &args[..op.arity()]);
         Some(self.resize(result, to, Op::ZExt))
     }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use zsim_ir::{Block, Function, Kind, Op, Replacements, Value};
 
 use crate::context::Context;
-use crate::loops::forest::{Forest, Shape};
+use crate::loops::forest::{Forest, LoopShape};
 use crate::support::blocks::add_phi;
 use crate::support::values::signed_constant;
 
@@ -45,7 +45,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         };
         let pointers = mirror(function, shape, base, &members);
         for &(address, _, index) in addresses.iter().filter(|found| found.1 == base) {
-            pointers.get(&index).into_iter().for_each(|&pointer| replacements.insert(address, pointer));
+            if let Some(&pointer) = pointers.get(&index) {
+                replacements.insert(address, pointer);
+            }
         }
     }
     let changed = !replacements.is_empty();
@@ -54,7 +56,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 }
 
 /// The values that an index is made from, with their blocks, if the loop only adds constants to it.
-fn web(function: &Function, forest: &Forest, shape: Shape, index: Value) -> Option<Vec<(Value, Block)>> {
+fn web(function: &Function, forest: &Forest, shape: LoopShape, index: Value) -> Option<Vec<(Value, Block)>> {
     let (mut members, mut pending) = (Vec::new(), vec![index]);
     while let Some(value) = pending.pop() {
         let block = forest.places[value].filter(|&block| forest.loops.contains(shape.id, block))?;
@@ -75,7 +77,12 @@ fn web(function: &Function, forest: &Forest, shape: Shape, index: Value) -> Opti
 }
 
 /// For each member, a pointer that is that far past `base`.
-fn mirror(function: &mut Function, shape: Shape, base: Value, members: &[(Value, Block)]) -> FxHashMap<Value, Value> {
+fn mirror(
+    function: &mut Function,
+    shape: LoopShape,
+    base: Value,
+    members: &[(Value, Block)],
+) -> FxHashMap<Value, Value> {
     let ty = function.ty(base);
     let mut pointers = FxHashMap::default();
     for &(member, block) in members {

@@ -34,7 +34,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     for &block in cfg.reverse_postorder() {
         for &phi in function.phis(block) {
             let Kind::Phi(entries) = function.kind(phi) else { continue };
-            entries.iter().for_each(|&(from, entry)| pass.note_use(function, entry, from));
+            for &(from, entry) in entries.iter() {
+                pass.note_use(function, entry, from);
+            }
         }
     }
     let mut arrivals: SecondaryMap<Block, Vec<Value>> = SecondaryMap::new();
@@ -95,7 +97,9 @@ fn open_rare_edges(function: &mut Function, context: &Context) {
     }
     edges.sort_unstable();
     edges.dedup();
-    edges.into_iter().for_each(|(from, to)| _ = function.split_edge(from, to));
+    for (from, to) in edges {
+        function.split_edge(from, to);
+    }
 }
 
 impl Pass<'_> {

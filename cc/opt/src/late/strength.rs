@@ -9,7 +9,7 @@ use zsim_isa::mask;
 use crate::context::Context;
 use crate::fold::Folder;
 use crate::loops::evolution::{Evolution, Evolutions};
-use crate::loops::forest::{Forest, Shape};
+use crate::loops::forest::{Forest, LoopShape};
 use crate::loops::linear::Linear;
 use crate::loops::trip_count::Test;
 use crate::support::blocks::{add_entry, add_phi, prepend};
@@ -48,9 +48,13 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         reducer.reduce();
         let Reducer { evolutions, added, .. } = reducer;
         let emitted = evolutions.finish();
-        emitted.iter().for_each(|&value| function.kind(value).for_each_operand(|&operand| uses[operand] += 1));
+        for &value in &emitted {
+            function.kind(value).for_each_operand(|&operand| uses[operand] += 1);
+        }
         forest.append(function, shape.preheader, emitted);
-        added.into_iter().for_each(|(value, block)| forest.places[value] = Some(block));
+        for (value, block) in added {
+            forest.places[value] = Some(block);
+        }
     }
     !shapes.is_empty()
 }
@@ -66,7 +70,7 @@ struct Reducer<'a, 'u> {
 }
 
 impl Reducer<'_, '_> {
-    fn shape(&self) -> Shape {
+    fn shape(&self) -> LoopShape {
         self.evolutions.shape
     }
 
@@ -84,11 +88,9 @@ impl Reducer<'_, '_> {
         for &value in &values {
             match *self.function().kind(value) {
                 Kind::Load { address, .. } | Kind::Store { address, .. } => {
-                    accessed.extend(
-                        forest.places[value]
-                            .filter(|&block| forest.dominators.dominates(block, shape.latch))
-                            .map(|_| address),
-                    );
+                    if forest.places[value].is_some_and(|block| forest.dominators.dominates(block, shape.latch)) {
+                        accessed.insert(address);
+                    }
                 }
                 ref kind if self.evolutions.of(value).is_some() => {
                     kind.for_each_operand(|&operand| *inner_uses.entry(operand).or_default() += 1)
@@ -110,7 +112,9 @@ impl Reducer<'_, '_> {
                 || (is_phi && block != shape.header)
                 || !(ty.is_pointer() || self.has_product(value, 3))
             {
-                self.results.extend(is_result.then_some((value, outer_uses)));
+                if is_result {
+                    self.results.push((value, outer_uses));
+                }
                 continue;
             }
             if matches!(split_offset(self.function(), model, value).0, Base::Value(base) if strides.contains(&base)) {
@@ -208,7 +212,9 @@ impl Reducer<'_, '_> {
         function.blocks[shape.latch].body.push(next);
         add_entry(function, phi, shape.latch, next);
         self.added.extend([(phi, shape.header), (next, shape.latch)]);
-        [start, step].into_iter().for_each(|operand| self.uses[operand] += 1);
+        for operand in [start, step] {
+            self.uses[operand] += 1;
+        }
         (phi, next)
     }
 

@@ -63,7 +63,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
             replacements.insert(value, wide);
         }
     }
-    narrowings.into_iter().for_each(|(block, narrow)| prepend(function, block, [narrow]));
+    for (block, narrow) in narrowings {
+        prepend(function, block, [narrow]);
+    }
     replacements.apply(function);
     true
 }

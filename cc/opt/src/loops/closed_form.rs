@@ -1,3 +1,5 @@
+//! Final value replacement, loop idiom recognition and loop deletion.
+//!
 //! Computes what a counted loop leaves behind without running it: the last values of its induction
 //! variables, and the memory that it only fills or copies. A loop with nothing left to do is removed.
 
@@ -5,9 +7,10 @@ use cranelift_entity::SecondaryMap;
 use zsim_ir::{AccessTypes, Block, Dependence, Function, Kind, MemoryAccess, Op, Terminator, Type, Value};
 
 use super::evolution::Evolutions;
-use super::forest::{Forest, Shape};
+use super::forest::{Forest, LoopShape};
 use super::linear::Linear;
 use crate::context::Context;
+use crate::fold::Folder;
 use crate::memory::events::{Memory, plain_access};
 use crate::memory::location::UNBOUNDED;
 use crate::support::binds;
@@ -35,9 +38,13 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         let is_finished = results.iter().all(|&value| evolutions.of(value).is_some())
             && match effects[..] {
                 [] => true,
-                [store] if forest.blocks(shape).len() == 1 => {
-                    emit_transfer(&mut evolutions, &memory, store, &passes).is_some()
-                }
+                [store] if forest.blocks(shape).len() == 1 => match find_idiom(&evolutions, &memory, store, &passes) {
+                    Some(idiom) => {
+                        emit_idiom(&mut evolutions.folder, &idiom, &passes);
+                        true
+                    }
+                    None => false,
+                },
                 _ => false,
             };
         for value in results {
@@ -55,10 +62,14 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
             function.kind(value).for_each_operand(|&operand| is_used_outside[operand] = true);
         }
         forest.append(function, shape.preheader, emitted);
-        finished.extend(is_finished.then_some((shape, block, exit)));
+        if is_finished {
+            finished.push((shape, block, exit));
+        }
     }
     use_last_values(function, &forest, &last_values);
-    finished.iter().for_each(|&(shape, block, exit)| remove(function, &forest, shape, block, exit));
+    for &(shape, block, exit) in &finished {
+        remove(function, &forest, shape, block, exit);
+    }
     changed || !finished.is_empty()
 }
 
@@ -72,7 +83,9 @@ fn values_used_outside(function: &Function, forest: &Forest) -> SecondaryMap<Val
     let mut is_used = SecondaryMap::new();
     for (block, data) in &function.blocks {
         let mut note = |&operand: &Value| is_used[operand] |= is_outside(forest, operand, block);
-        data.body.iter().for_each(|&value| function.kind(value).for_each_operand(&mut note));
+        for &value in &data.body {
+            function.kind(value).for_each_operand(&mut note);
+        }
         data.terminator.for_each_operand(note);
     }
     is_used
@@ -85,12 +98,14 @@ fn use_last_values(function: &mut Function, forest: &Forest, last_values: &Secon
                 *operand = last;
             }
         };
-        data.body.iter().for_each(|&value| function.values[value].kind.for_each_mention_mut(replace));
+        for &value in &data.body {
+            function.values[value].kind.for_each_mention_mut(replace);
+        }
         data.terminator.for_each_operand_mut(replace);
     }
 }
 
-fn remove(function: &mut Function, forest: &Forest, shape: Shape, block: Block, exit: Block) {
+fn remove(function: &mut Function, forest: &Forest, shape: LoopShape, block: Block, exit: Block) {
     let unknowns = binds::forgotten(function, forest.blocks(shape));
     function.blocks[shape.preheader].body.extend(unknowns);
     function.blocks[shape.preheader].terminator = Terminator::Jump(exit);
@@ -105,47 +120,65 @@ fn may_introduce(function: &Function, routine: &str) -> bool {
         && !restrictions.never_calls.iter().any(|name| name == routine)
 }
 
-/// Emits the `Fill` or `Copy` that does what a loop's only store does.
-fn emit_transfer(evolutions: &mut Evolutions, memory: &Memory, store: Value, passes: &Linear) -> Option<()> {
-    let (function, context) = (&*evolutions.folder.function, evolutions.folder.context);
+/// A loop's only store, which writes one element after another from `to` on.
+struct Idiom {
+    store: Value,
+    to: Linear,
+    source: Source,
+    element_bytes: i128,
+    align: u16,
+}
+
+enum Source {
+    /// Every byte is the low byte of this value.
+    Repeated(Value),
+    /// The elements from this address on.
+    Copied(Linear),
+}
+
+/// The fill or the copy that does what a loop's only store does, if that would be quicker.
+fn find_idiom(evolutions: &Evolutions, memory: &Memory, store: Value, passes: &Linear) -> Option<Idiom> {
+    let (function, model) = (&*evolutions.folder.function, evolutions.folder.context.model);
     let Kind::Store { address, value, .. } = *function.kind(store) else { return None };
     let align = plain_access(function, store)?.align;
-    let access = MemoryAccess { replaces_loop: true, ..MemoryAccess::aligned(align.into()) };
-    let (element, offset) = (i128::from(context.model.size(function.ty(value))), context.model.offset());
-    let is_narrow = element < context.model.word_bytes().into();
-    let is_short = passes.as_constant().is_some_and(|passes| passes * element < LEAST_BYTES);
-    if !is_narrow || is_short || passes.width != offset.lane_bits() {
+    let element_bytes = i128::from(model.size(function.ty(value)));
+    let is_narrow = element_bytes < model.word_bytes().into();
+    let is_short = passes.as_constant().is_some_and(|passes| passes * element_bytes < LEAST_BYTES);
+    if !is_narrow || is_short || passes.width != model.offset().lane_bits() {
         return None;
     }
+
     let start_of = |pointer| {
         let evolution = evolutions.of(pointer).filter(|_| function.ty(pointer) == Type::PTR)?;
-        (evolution.step.as_constant() == Some(element)).then(|| evolution.start.clone())
+        (evolution.step.as_constant() == Some(element_bytes)).then(|| evolution.start.clone())
     };
-    let to = start_of(address)?;
-    let from = match *function.kind(value) {
-        _ if evolutions.is_invariant(value) => {
-            (element == 1 || function.as_constant(value) == Some(0)).then_some(None)?
-        }
-        Kind::Load { address: source, access: read } if read.align >= access.align => {
-            let [first, second] =
-                [address, source].map(|pointer| memory.locate(function, pointer, UNBOUNDED, AccessTypes::ANY));
-            Some(
-                start_of(source)
-                    .filter(|_| first.base != second.base && !first.may_depend(&second, Dependence::ReadAfterWrite))?,
-            )
+    let are_apart = |first, second| {
+        let [first, second] =
+            [first, second].map(|pointer| memory.locate(function, pointer, UNBOUNDED, AccessTypes::ANY));
+        first.base != second.base && !first.may_depend(&second, Dependence::ReadAfterWrite)
+    };
+    let has_equal_bytes = element_bytes == 1 || function.as_constant(value) == Some(0);
+    let (source, routine) = match *function.kind(value) {
+        _ if evolutions.is_invariant(value) && has_equal_bytes => (Source::Repeated(value), "memset"),
+        Kind::Load { address: from, access } if access.align >= align && are_apart(address, from) => {
+            (Source::Copied(start_of(from)?), "memcpy")
         }
         _ => return None,
     };
-    if !may_introduce(function, if from.is_some() { "memcpy" } else { "memset" }) {
-        return None;
-    }
-    let folder = &mut evolutions.folder;
-    folder.loc = folder.function.values[store].loc;
-    let (to, size) = (to.build(folder, Type::PTR), passes.clone().offset(1).times(element).build(folder, offset));
-    let kind = match from {
-        Some(from) => Kind::Copy { to, from: from.build(folder, Type::PTR), size, may_overlap: false, access },
-        None => Kind::Fill { to, byte: folder.resize(value, Type::I8, Op::ZExt), size, access },
+    let to = start_of(address)?;
+    may_introduce(function, routine).then_some(Idiom { store, to, source, element_bytes, align })
+}
+
+fn emit_idiom(folder: &mut Folder, idiom: &Idiom, passes: &Linear) {
+    folder.loc = folder.function.values[idiom.store].loc;
+    let access = MemoryAccess { replaces_loop: true, ..MemoryAccess::aligned(idiom.align.into()) };
+    let to = idiom.to.build(folder, Type::PTR);
+    let size = passes.clone().offset(1).times(idiom.element_bytes).build(folder, folder.context.model.offset());
+    let kind = match &idiom.source {
+        Source::Copied(from) => {
+            Kind::Copy { to, from: from.build(folder, Type::PTR), size, may_overlap: false, access }
+        }
+        &Source::Repeated(value) => Kind::Fill { to, byte: folder.resize(value, Type::I8, Op::ZExt), size, access },
     };
     folder.emit(kind, Type::VOID);
-    Some(())
 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use zsim_ir::{Function, Kind, Leaf, Op, Type, Value};
 use zsim_isa::signed;
 
-use super::forest::{Forest, Shape};
+use super::forest::{Forest, LoopShape};
 use super::linear::Linear;
 use crate::context::Context;
 use crate::fold::Folder;
@@ -27,14 +27,14 @@ pub struct Evolution {
 pub struct Evolutions<'a> {
     pub folder: Folder<'a>,
     pub forest: &'a Forest,
-    pub shape: Shape,
+    pub shape: LoopShape,
     /// Values of the loop as sums of invariants and of values of the loop that are no such sums.
     forms: FxHashMap<Value, Linear>,
     known: FxHashMap<Value, Evolution>,
 }
 
 impl<'a> Evolutions<'a> {
-    pub fn new(function: &'a mut Function, context: &'a Context<'a>, forest: &'a Forest, shape: Shape) -> Self {
+    pub fn new(function: &'a mut Function, context: &'a Context<'a>, forest: &'a Forest, shape: LoopShape) -> Self {
         let folder = Folder::at_end_of(function, context, shape.preheader);
         let mut result = Evolutions { folder, forest, shape, forms: FxHashMap::default(), known: FxHashMap::default() };
         let function = &*result.folder.function;

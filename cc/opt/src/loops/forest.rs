@@ -15,7 +15,7 @@ pub struct Forest {
 }
 
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct LoopShape {
     pub id: Loop,
     /// The only block outside that leads in. It leads nowhere else.
     pub preheader: Block,
@@ -70,39 +70,39 @@ impl Forest {
     }
 
     /// Inner loops come first.
-    pub fn shapes(&self) -> Vec<Shape> {
+    pub fn shapes(&self) -> Vec<LoopShape> {
         let shape = |id| {
             let header = self.loops.header(id);
             let predecessors = self.cfg.predecessors(header);
-            Shape { id, preheader: predecessors[0], header, latch: predecessors[1] }
+            LoopShape { id, preheader: predecessors[0], header, latch: predecessors[1] }
         };
         self.loops.inner_first().map(shape).collect()
     }
 
     /// The loops that hold no other.
-    pub fn innermost_shapes(&self) -> Vec<Shape> {
+    pub fn innermost_shapes(&self) -> Vec<LoopShape> {
         self.shapes().into_iter().filter(|shape| !self.loops.has_children(shape.id)).collect()
     }
 
-    pub fn blocks(&self, shape: Shape) -> &[Block] {
+    pub fn blocks(&self, shape: LoopShape) -> &[Block] {
         self.loops.blocks(shape.id)
     }
 
     /// A loop's blocks without those of its inner loops.
-    pub fn own_blocks(&self, shape: Shape) -> Vec<Block> {
+    pub fn own_blocks(&self, shape: LoopShape) -> Vec<Block> {
         self.blocks(shape).iter().copied().filter(|&block| self.loops.innermost(block) == Some(shape.id)).collect()
     }
 
-    pub fn exits(&self, shape: Shape) -> Vec<(Block, Block)> {
+    pub fn exits(&self, shape: LoopShape) -> Vec<(Block, Block)> {
         self.loops.exits(shape.id, &self.cfg).collect()
     }
 
-    pub fn is_invariant(&self, shape: Shape, value: Value) -> bool {
+    pub fn is_invariant(&self, shape: LoopShape, value: Value) -> bool {
         self.places[value].is_none_or(|block| !self.loops.contains(shape.id, block))
     }
 
     /// The comparison with an invariant that ends a block, if it decides whether to leave the loop.
-    pub fn limit(&self, function: &Function, shape: Shape, block: Block) -> Option<Limit> {
+    pub fn limit(&self, function: &Function, shape: LoopShape, block: Block) -> Option<Limit> {
         let Terminator::Branch { condition, targets, .. } = function.blocks[block].terminator else { return None };
         let (op, left, right) = as_comparison(function, condition)?;
         let (op, inside, outside) = match targets.map(|target| self.loops.contains(shape.id, target)) {
@@ -115,26 +115,28 @@ impl Forest {
         self.is_invariant(shape, bound).then_some(Limit { condition, op, value, bound, inside, outside })
     }
 
-    pub fn instructions<'a>(&'a self, function: &'a Function, shape: Shape) -> impl Iterator<Item = Value> + 'a {
+    pub fn instructions<'a>(&'a self, function: &'a Function, shape: LoopShape) -> impl Iterator<Item = Value> + 'a {
         self.blocks(shape).iter().flat_map(|&block| function.blocks[block].body.iter().copied())
     }
 
     /// Whether something in a loop may end it without taking an exit.
-    pub fn may_stop(&self, function: &Function, context: &Context, shape: Shape) -> bool {
+    pub fn may_stop(&self, function: &Function, context: &Context, shape: LoopShape) -> bool {
         self.instructions(function, shape).any(
             |value| matches!(function.kind(value), Kind::Call(call) if context.summary(function, call).may_not_return),
         )
     }
 
     /// The last block that every iteration passes through before it can leave or go round.
-    pub fn last_certain_block(&self, shape: Shape) -> Block {
+    pub fn last_certain_block(&self, shape: LoopShape) -> Block {
         let leaving = self.loops.exits(shape.id, &self.cfg).map(|exit| exit.0);
         leaving.fold(shape.latch, |last, block| self.dominators.common(last, block))
     }
 
     /// Puts new instructions at the end of a block.
     pub fn append(&mut self, function: &mut Function, block: Block, values: Vec<Value>) {
-        values.iter().for_each(|&value| self.places[value] = Some(block));
+        for &value in values.iter() {
+            self.places[value] = Some(block);
+        }
         function.blocks[block].body.extend(values);
     }
 }

@@ -3,7 +3,7 @@
 use zsim_ir::analysis::Frequencies;
 use zsim_ir::{Block, Function, Kind, Op, Value};
 
-use super::forest::{Forest, Shape};
+use super::forest::{Forest, LoopShape};
 use crate::context::Context;
 use crate::memory::events::{Effect, Event, Memory};
 use crate::support::values::{UseCounts, is_harmless, use_counts};
@@ -49,7 +49,7 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn hoist_from(&mut self, shape: Shape) -> bool {
+    fn hoist_from(&mut self, shape: LoopShape) -> bool {
         let mut writes = self.memory.events_in(self.function, self.forest.blocks(shape));
         writes.retain(|event| !matches!(event.effect, Effect::Read(_)));
         let last_certain = self.forest.last_certain_block(shape);
@@ -79,7 +79,7 @@ impl Pass<'_> {
         changed
     }
 
-    fn can_move(&self, shape: Shape, value: Value, writes: &[Event], is_certain: bool) -> bool {
+    fn can_move(&self, shape: LoopShape, value: Value, writes: &[Event], is_certain: bool) -> bool {
         let function = &*self.function;
         let mut is_invariant = true;
         function.kind(value).for_each_operand(|&operand| is_invariant &= self.forest.is_invariant(shape, operand));
@@ -103,7 +103,7 @@ impl Pass<'_> {
     }
 
     /// Makes `(varying + a) + b` into `varying + (a + b)`, and `p + (varying + a)` into `(p + a) + varying`.
-    fn regroup(&mut self, shape: Shape, block: Block, value: Value) -> Option<()> {
+    fn regroup(&mut self, shape: LoopShape, block: Block, value: Value) -> Option<()> {
         let is_fixed = |operand| self.forest.is_invariant(shape, operand);
         let is_register = |operand| is_fixed(operand) && self.function.as_constant(operand).is_none();
         let split = |inner: Value, wanted: Op| match *self.function.kind(inner) {

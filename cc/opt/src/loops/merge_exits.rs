@@ -2,7 +2,7 @@
 
 use zsim_ir::{Block, Function, Kind, Terminator};
 
-use super::forest::{Forest, Shape};
+use super::forest::{Forest, Limit, LoopShape};
 use crate::context::Context;
 use crate::fold::Folder;
 use crate::support::values::incoming;
@@ -12,13 +12,17 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     let mut changed = false;
     for shape in forest.shapes() {
         for block in forest.own_blocks(shape) {
-            changed |= merge(function, context, &forest, shape, block).is_some();
+            if let Some(tests) = like_tests(function, &forest, shape, block) {
+                merge(function, context, shape, block, tests);
+                changed = true;
+            }
         }
     }
     changed
 }
 
-fn merge(function: &mut Function, context: &Context, forest: &Forest, shape: Shape, block: Block) -> Option<()> {
+/// The test that ends a block and the one that follows it at once, if they differ only in their bounds.
+fn like_tests(function: &Function, forest: &Forest, shape: LoopShape, block: Block) -> Option<[Limit; 2]> {
     let first = forest.limit(function, shape, block).filter(|limit| !limit.op.commutes())?;
     let (next, exit) = (first.inside, first.outside);
     let second = forest.limit(function, shape, next).filter(|_| forest.cfg.predecessors(next) == [block])?;
@@ -26,9 +30,12 @@ fn merge(function: &mut Function, context: &Context, forest: &Forest, shape: Sha
         function.blocks[next].body.iter().all(|&value| value == second.condition || function.is_bind(value));
     let arrive_alike =
         function.phis(exit).iter().all(|&phi| incoming(function, phi, block) == incoming(function, phi, next));
-    if (first.op, first.value, exit) != (second.op, second.value, second.outside) || !only_tests || !arrive_alike {
-        return None;
-    }
+    let test_alike = (first.op, first.value, exit) == (second.op, second.value, second.outside);
+    (test_alike && only_tests && arrive_alike).then_some([first, second])
+}
+
+fn merge(function: &mut Function, context: &Context, shape: LoopShape, block: Block, [first, second]: [Limit; 2]) {
+    let (next, exit) = (first.inside, first.outside);
     let mut folder = Folder::at_end_of(function, context, shape.preheader);
     let is_tighter = folder.binary(first.op, first.bound, second.bound);
     let bound = folder.select(is_tighter, first.bound, second.bound);
@@ -41,5 +48,4 @@ fn merge(function: &mut Function, context: &Context, forest: &Forest, shape: Sha
     function.blocks[next].terminator = Terminator::Jump(second.inside);
     function.edit_phis(exit, |_, entries| entries.retain(|entry| entry.0 != next));
     crate::support::binds::forget_at(function, &[next], exit);
-    Some(())
 }

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_ir::analysis::Frequencies;
 use zsim_ir::{AccessTypes, AliasClass, Block, Function, Kind, Leaf, MemoryAccess, SlotData, Type, Value};
 
-use super::forest::{Forest, Shape};
+use super::forest::{Forest, LoopShape};
 use crate::context::Context;
 use crate::fold::Folder;
 use crate::memory::delayed::note_delayed_store;
@@ -27,7 +27,7 @@ const MOST_LOCATIONS: usize = 10;
 
 /// A location, and all of a loop's accesses to it.
 struct Candidate {
-    shape: Shape,
+    shape: LoopShape,
     place: Location,
     accesses: Vec<Value>,
     ty: Type,
@@ -67,7 +67,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 }
 
 impl Planner<'_> {
-    fn choose_in(&mut self, shape: Shape, events: &[Event]) {
+    fn choose_in(&mut self, shape: LoopShape, events: &[Event]) {
         let exits = self.forest.exits(shape);
         let leaves_by_label = exits.iter().any(|exit| self.function.labels.contains(&exit.1));
         if events.len() > MOST_EVENTS || exits.len() > MOST_EXITS || leaves_by_label {
@@ -96,7 +96,7 @@ impl Planner<'_> {
     }
 
     /// The location of a store, if the loop's loads of it see only its own stores, and its other loads do not.
-    fn candidate(&self, shape: Shape, store: &Event, events: &[Event]) -> Option<Candidate> {
+    fn candidate(&self, shape: LoopShape, store: &Event, events: &[Event]) -> Option<Candidate> {
         let (function, context, forest) = (self.function, self.context, self.forest);
         let (Effect::Write(mut place), &Kind::Store { address, value, mut access }) =
             (store.effect, function.kind(store.value))

@@ -3,7 +3,7 @@
 use zsim_ir::{Block, BlockData, Callee, Function, Hint, Kind, Op, Terminator, Type, Value};
 
 use super::evolution::Evolutions;
-use super::forest::{Forest, Shape};
+use super::forest::{Forest, LoopShape};
 use super::linear::Linear;
 use super::trip_count::Test;
 use crate::Level;
@@ -50,7 +50,7 @@ pub fn wholly(function: &mut Function, context: &Context) -> bool {
         if remaining * passes > most {
             continue;
         }
-        let copies = chain(function, &mut duplicator, blocks, passes + 1);
+        let copies = copy_in_cycle(function, &mut duplicator, blocks, passes + 1);
         let position = position_of(blocks, test.block);
         let first_stays = function.blocks[test.block].terminator.successors()[0] == test.inside;
         for (number, copy) in copies.iter().enumerate() {
@@ -64,7 +64,7 @@ pub fn wholly(function: &mut Function, context: &Context) -> bool {
 }
 
 /// The size of the arithmetic on a counter that starts at a constant, which copies do not need.
-fn foldable_size(function: &Function, context: &Context, forest: &Forest, shape: Shape) -> u32 {
+fn foldable_size(function: &Function, context: &Context, forest: &Forest, shape: LoopShape) -> u32 {
     let mut known: Vec<Value> = Vec::new();
     for value in forest
         .instructions(function, shape)
@@ -81,7 +81,9 @@ fn foldable_size(function: &Function, context: &Context, forest: &Forest, shape:
             Kind::PtrAdd(_, offset) => known.contains(&offset),
             _ => false,
         };
-        known.extend(Some(value).filter(|_| folds));
+        if folds {
+            known.push(value);
+        }
     }
     known.iter().map(|&value| context.costs.size(function, value)).sum::<u32>().saturating_sub(OVERHEAD - 1)
 }
@@ -120,7 +122,7 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
             _ if most < 2 || (known_trips.is_none() && saving < LEAST_SAVING_IF_UNKNOWN) => {}
             Some((trips, test)) if trips.width >= 8 => unroll_counted(evolutions, &mut duplicator, &test, &trips, most),
             _ => {
-                let copies = chain(function, &mut duplicator, blocks, most.min(MOST_FACTOR / 2));
+                let copies = copy_in_cycle(function, &mut duplicator, blocks, most.min(MOST_FACTOR / 2));
                 function.redirect(shape.preheader, shape.header, copies[0][0]);
             }
         }
@@ -137,7 +139,7 @@ fn scaled(context: &Context, size: u32) -> u32 {
     }
 }
 
-fn copyable_loops(function: &Function, context: &Context, forest: &Forest) -> Vec<Shape> {
+fn copyable_loops(function: &Function, context: &Context, forest: &Forest) -> Vec<LoopShape> {
     let mut shapes = forest.innermost_shapes();
     shapes.retain(|&shape| forest.blocks(shape).iter().all(|&block| can_copy(function, context, block)));
     shapes
@@ -148,10 +150,17 @@ fn position_of(blocks: &[Block], wanted: Block) -> usize {
 }
 
 /// Copies of a loop, each of which goes on to the next, and the last to the first.
-fn chain(function: &mut Function, duplicator: &mut Duplicator, blocks: &[Block], count: u32) -> Vec<Vec<Block>> {
+fn copy_in_cycle(
+    function: &mut Function,
+    duplicator: &mut Duplicator,
+    blocks: &[Block],
+    count: u32,
+) -> Vec<Vec<Block>> {
     let copies: Vec<Vec<Block>> = (0..count).map(|_| duplicator.copy_region(function, blocks)).collect();
     for (copy, next) in copies.iter().zip(copies.iter().cycle().skip(1)) {
-        copy.iter().for_each(|&block| function.redirect(block, copy[0], next[0]));
+        for &block in copy.iter() {
+            function.redirect(block, copy[0], next[0]);
+        }
     }
     copies
 }
@@ -174,7 +183,7 @@ fn unroll_counted(mut evolutions: Evolutions, duplicator: &mut Duplicator, test:
     folder.append_to(shape.preheader);
     let function = &mut *folder.function;
 
-    let copies = chain(function, duplicator, blocks, factor);
+    let copies = copy_in_cycle(function, duplicator, blocks, factor);
     let latch = position_of(blocks, shape.latch);
     for (copy, next) in copies.iter().zip(&copies[1..]) {
         function.blocks[copy[latch]].terminator = Terminator::Jump(next[0]);

@@ -42,9 +42,13 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         positions: SecondaryMap::new(),
         additions: Vec::new(),
     };
-    forest.cfg.reverse_postorder().iter().for_each(|&block| pass.visit(block));
+    for &block in forest.cfg.reverse_postorder() {
+        pass.visit(block);
+    }
     let Pass { renamer, replacements, additions, .. } = pass;
-    additions.into_iter().for_each(|(block, value)| function.blocks[block].body.push(value));
+    for (block, value) in additions {
+        function.blocks[block].body.push(value);
+    }
     renamer.finish(function);
     let changed = !replacements.is_empty();
     replacements.apply(function);
@@ -282,7 +286,9 @@ impl Pass<'_, '_> {
             sources.push((gap.block, self.add_load(query, &gap)?));
         }
         let variable = self.renamer.declare(query.ty);
-        sources.into_iter().for_each(|(block, value)| self.renamer.assign(variable, block, value));
+        for (block, value) in sources {
+            self.renamer.assign(variable, block, value);
+        }
         Some(self.renamer.at_start(self.folder.function, variable, query.block))
     }
 

@@ -52,7 +52,9 @@ impl Origins {
                 break;
             }
         }
-        instructions().for_each(|value| result.note_escapes(function, module, value));
+        for value in instructions() {
+            result.note_escapes(function, module, value);
+        }
         for &block in cfg.reverse_postorder() {
             function.blocks[block].terminator.for_each_operand(|&operand| result.escape(function, module, operand));
         }
@@ -114,7 +116,9 @@ impl Origins {
             Kind::Op(op, ..) if op.is_compare() => {}
             Kind::Phi(_) | Kind::Op(Op::Select, ..) if self.of(function, module, value) != Origin::Unknown => {}
             Kind::Call(call) if direct_callee(function, call).is_some() => {
-                call.args.iter().for_each(|&argument| self.escape(function, module, argument));
+                for &argument in &call.args {
+                    self.escape(function, module, argument);
+                }
             }
             other => other.for_each_operand(|&operand| self.escape(function, module, operand)),
         }

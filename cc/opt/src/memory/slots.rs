@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use zsim_ir::analysis::{Cfg, Dominators};
 use zsim_ir::debug::{Formula, Loc, SourceNote};
-use zsim_ir::{Block, Function, Kind, Leaf, Op, Replacements, Slot, Type, Value};
+use zsim_ir::{Block, Function, Kind, Leaf, MemoryAccess, Op, Replacements, Slot, Type, Value};
 use zsim_isa::mask;
 
 use super::parts::{Part, cover, partition};
@@ -63,11 +63,15 @@ impl Survey {
         let mut phis = Vec::new();
         for &block in cfg.reverse_postorder() {
             phis.extend_from_slice(function.phis(block));
-            function.blocks[block].body.iter().for_each(|&value| survey.visit(function, context, value));
+            for &value in &function.blocks[block].body {
+                survey.visit(function, context, value);
+            }
             function.blocks[block].terminator.for_each_operand(|&operand| survey.reject(operand));
         }
         // Again, for the entries of back edges.
-        phis.iter().for_each(|&phi| function.kind(phi).for_each_operand(|&operand| survey.reject(operand)));
+        for &phi in &phis {
+            function.kind(phi).for_each_operand(|&operand| survey.reject(operand));
+        }
         survey
     }
 
@@ -122,7 +126,10 @@ impl Survey {
                         let ends = [to, source].map(|end| self.place(function, end, size as u32));
                         self.transfers.push(Transfer { value, ends, size: size as u32, chunk });
                     }
-                    None => [to, source].into_iter().for_each(|end| self.reject(end)),
+                    None => {
+                        self.reject(to);
+                        self.reject(source);
+                    }
                 }
             }
             ref other => other.for_each_operand(|&operand| self.reject(operand)),
@@ -175,10 +182,7 @@ impl Survey {
         let mut folder = Folder::new(function, context, Loc::UNKNOWN);
         for &block in cfg.reverse_postorder() {
             for value in std::mem::take(&mut folder.function.blocks[block].body) {
-                if pieces
-                    .get(value)
-                    .is_none_or(|pieces| pieces.is_empty() || expand(&mut folder, value, pieces).is_none())
-                {
+                if pieces.get(value).is_none_or(|pieces| pieces.is_empty() || !expand(&mut folder, value, pieces)) {
                     folder.emitted.push(value);
                 }
             }
@@ -189,17 +193,17 @@ impl Survey {
 }
 
 /// Emits a `Copy` or a `Fill` of a few bytes as one integer.
-pub fn expand_whole(folder: &mut Folder, transfer: Value, size: u32) -> Option<()> {
+pub fn expand_whole(folder: &mut Folder, transfer: Value, size: u32) -> bool {
     expand(folder, transfer, &[Part { offset: 0, size, ty: Type::int(size * 8) }])
 }
 
-/// Emits the loads and stores of a `Copy` or a `Fill`.
-fn expand(folder: &mut Folder, transfer: Value, pieces: &[Part]) -> Option<()> {
+/// Emits the loads and stores of a `Copy` or a `Fill`, and says whether it could.
+fn expand(folder: &mut Folder, transfer: Value, pieces: &[Part]) -> bool {
     folder.loc = folder.function.values[transfer].loc;
     folder.numbering = Default::default();
     let kind = folder.function.kind(transfer).clone();
-    let (Kind::Copy { to, access, .. } | Kind::Fill { to, access, .. }) = kind else { return None };
-    let access_at = |piece: &Part| access.displaced(piece.offset);
+    let (Kind::Copy { to, access, .. } | Kind::Fill { to, access, .. }) = kind else { return false };
+    let access_at = |piece: &Part| MemoryAccess { replaces_loop: false, ..access.displaced(piece.offset) };
     let values = pieces.iter().map(|piece| match kind {
         Kind::Copy { from, .. } => {
             let address = folder.offset(from, piece.offset.into());
@@ -208,11 +212,12 @@ fn expand(folder: &mut Folder, transfer: Value, pieces: &[Part]) -> Option<()> {
         Kind::Fill { byte, .. } => folder.repeated(byte, piece.ty),
         _ => None,
     });
-    for (piece, value) in pieces.iter().zip(values.collect::<Option<Vec<Value>>>()?) {
+    let Some(values) = values.collect::<Option<Vec<Value>>>() else { return false };
+    for (piece, value) in pieces.iter().zip(values) {
         let address = folder.offset(to, piece.offset.into());
         folder.store(address, value, access_at(piece));
     }
-    Some(())
+    true
 }
 
 /// The parts of the slots that are being replaced. A part's index is its variable's number.

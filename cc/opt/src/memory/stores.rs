@@ -43,12 +43,16 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
             || pass.is_dead(block, position, place)
     });
     let mut removed: SecondaryMap<Value, bool> = SecondaryMap::new();
-    repeated.iter().chain(&dead).for_each(|&(value, _)| removed[value] = true);
+    for &(value, _) in repeated.iter().chain(&dead) {
+        removed[value] = true;
+    }
     let homes = pass.places;
     for (store, place) in &dead {
         note_delayed_store(function, context, homes[*store].unwrap_or(Function::ENTRY), place);
     }
-    function.blocks.values_mut().for_each(|data| data.body.retain(|&value| !removed[value]));
+    for data in function.blocks.values_mut() {
+        data.body.retain(|&value| !removed[value]);
+    }
     !repeated.is_empty() || !dead.is_empty()
 }
 

@@ -12,5 +12,7 @@ pub fn align_arrays(module: &mut Module) {
         }
     }
     let slots = module.functions.values_mut().flatten().flat_map(|function| function.slots.values_mut());
-    slots.for_each(|slot| raise(slot.size, &mut slot.align));
+    for slot in slots {
+        raise(slot.size, &mut slot.align);
+    }
 }

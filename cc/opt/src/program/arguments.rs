@@ -47,7 +47,9 @@ pub fn run(module: &mut Module, facts: &Facts) -> Vec<Symbol> {
         if let Some(plan) = &plans[symbol] {
             trim_definition(function, plan);
         }
-        changed.extend(Some(symbol).filter(|_| has_new_calls || plans[symbol].is_some()));
+        if has_new_calls || plans[symbol].is_some() {
+            changed.push(symbol);
+        }
     }
     changed
 }
@@ -88,7 +90,9 @@ fn trim_calls(function: &mut Function, plans: &SecondaryMap<Symbol, Option<Plan>
     let calls: Vec<(Value, &Plan)> =
         direct_calls(function).filter_map(|(value, _, callee)| Some((value, plans[callee].as_ref()?))).collect();
     let mut is_lost: SecondaryMap<Value, bool> = SecondaryMap::new();
-    calls.iter().for_each(|&(value, plan)| is_lost[value] = !plan.is_result_read);
+    for &(value, plan) in &calls {
+        is_lost[value] = !plan.is_result_read;
+    }
     binds::forget_where(function, |_, bound| is_lost[bound]);
     for &(value, plan) in &calls {
         let inst = &mut function.values[value];
@@ -109,7 +113,9 @@ fn trim_definition(function: &mut Function, plan: &Plan) {
     for (index, &argument) in plan.arguments.iter().enumerate() {
         let (old, param) = (function.param(index), function.params[index]);
         let leaf = if let Argument::Always(leaf) = argument { leaf } else { Leaf::Param(kept.len() as u32) };
-        kept.extend(Some(param).filter(|_| argument == Argument::Varies));
+        if argument == Argument::Varies {
+            kept.push(param);
+        }
         new_values[old] = Some(function.leaf(leaf, param.ty));
     }
     map_mentions(function, |value| new_values[value].unwrap_or(value));

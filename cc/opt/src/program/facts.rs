@@ -71,12 +71,16 @@ pub fn survey(module: &Module) -> Facts {
     let mut is_shared = named_from_outside(module);
     for (symbol, info) in &module.symbols {
         is_shared[symbol] |= info.opaque;
-        info.alias_of.into_iter().chain(referenced_by_data(module, symbol)).for_each(|target| is_shared[target] = true);
+        for target in info.alias_of.into_iter().chain(referenced_by_data(module, symbol)) {
+            is_shared[target] = true;
+        }
     }
     let (mut is_read, mut is_written) = (SecondaryMap::<Symbol, bool>::new(), SecondaryMap::<Symbol, bool>::new());
     for (_, function) in module.defined_functions() {
         let origins = Origins::new(function, module, &facts, &Cfg::new(function));
-        origins.escaped_symbols.iter().for_each(|&symbol| is_shared[symbol] = true);
+        for &symbol in &origins.escaped_symbols {
+            is_shared[symbol] = true;
+        }
         for value in instructions(function) {
             let (read, written, access) = match *function.kind(value) {
                 Kind::Load { address, access } => (Some(address), None, access),

@@ -48,13 +48,19 @@ pub fn note_functions(module: &Module, costs: &CostModel, facts: &mut Facts) {
         }
     }
     let mut least: SecondaryMap<Symbol, f32> = SecondaryMap::new();
-    module.symbols.keys().for_each(|symbol| least[symbol] = if facts[symbol].is_private { 0.0 } else { FROM_OUTSIDE });
+    for symbol in module.symbols.keys() {
+        least[symbol] = if facts[symbol].is_private { 0.0 } else { FROM_OUTSIDE };
+    }
     let mut heat: SecondaryMap<Symbol, f32> = SecondaryMap::with_default(1.0);
     for _ in 0..SWEEPS {
         let mut next = least.clone();
-        calls.iter().for_each(|&(caller, callee, share)| next[callee] += share * heat[caller].sqrt());
+        for &(caller, callee, share) in &calls {
+            next[callee] += share * heat[caller].sqrt();
+        }
         heat = next;
     }
     let dilution = (size as f32 / SMALL_MODULE).max(1.0);
-    module.symbols.keys().for_each(|symbol| facts[symbol].heat = heat[symbol] / dilution);
+    for symbol in module.symbols.keys() {
+        facts[symbol].heat = heat[symbol] / dilution;
+    }
 }

@@ -88,12 +88,16 @@ fn inline(
             let kind = &mut caller.values[value].kind;
             kind.for_each_mention_mut(|operand| *operand = values[*operand].unwrap_or(*operand));
             if let Kind::Phi(entries) = kind {
-                entries.iter_mut().for_each(|entry| entry.0 = new_block(entry.0));
+                for entry in entries.iter_mut() {
+                    entry.0 = new_block(entry.0);
+                }
             }
         }
         let mut terminator = data.terminator.clone();
         terminator.for_each_operand_mut(|operand| *operand = values[*operand].unwrap_or(*operand));
-        terminator.successors_mut().iter_mut().for_each(|target| *target = new_block(*target));
+        for target in terminator.successors_mut() {
+            *target = new_block(*target);
+        }
         if let Terminator::Return(results) = terminator {
             returns.push((new_block(old), results));
             terminator = Terminator::Jump(after);

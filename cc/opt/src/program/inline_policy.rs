@@ -83,13 +83,12 @@ impl Policy {
         let outside = named_from_outside(module);
         for (symbol, info) in &module.symbols {
             references[symbol] += if outside[symbol] || info.linkage == Linkage::InlineOnly { 2 } else { 0 };
-            info.alias_of
-                .into_iter()
-                .chain(referenced_by_data(module, symbol))
-                .for_each(|target| references[target] += 2);
-            module.functions[symbol]
-                .iter()
-                .for_each(|function| function.for_each_reference(|target| references[target] += 1));
+            for target in info.alias_of.into_iter().chain(referenced_by_data(module, symbol)) {
+                references[target] += 2;
+            }
+            if let Some(function) = &module.functions[symbol] {
+                function.for_each_reference(|target| references[target] += 1);
+            }
         }
         let size: usize = module
             .defined_functions()

@@ -1,4 +1,4 @@
-//! Makes a table in memory of a switch whose cases only choose constants.
+//! Switch conversion: makes a table in memory of a switch whose cases only choose constants.
 
 use smallvec::SmallVec;
 use zsim_ir::{
@@ -24,10 +24,24 @@ struct Choice {
     values: SmallVec<[Value; MOST_COLUMNS]>,
 }
 
+/// What a switch does for each value from `lowest` up.
+struct Table {
+    tested: Value,
+    lowest: i128,
+    rows: Vec<Choice>,
+}
+
 pub fn run(module: &mut Module) {
     for symbol in module.symbols.keys() {
         let Some(mut function) = module.functions[symbol].take() else { continue };
-        if function.blocks.keys().filter_map(|block| tabulate(module, &mut function, block)).count() > 0 {
+        let mut changed = false;
+        for block in function.blocks.keys() {
+            if let Some(table) = find_table(&function, block) {
+                replace_switch(module, &mut function, block, table);
+                changed = true;
+            }
+        }
+        if changed {
             tidy_cfg(&mut function);
         }
         module.functions[symbol] = Some(function);
@@ -57,22 +71,34 @@ fn choice(function: &Function, switch: Block, target: Block) -> Option<Choice> {
     ((1..=MOST_COLUMNS).contains(&found.values.len()) && found.values.iter().all(is_constant)).then_some(found)
 }
 
-fn tabulate(module: &mut Module, function: &mut Function, block: Block) -> Option<()> {
+/// The table for the switch that ends a block, if its cases are dense and all choose constants for one place.
+fn find_table(function: &Function, block: Block) -> Option<Table> {
     let Terminator::Switch { value, ref cases, ref targets } = function.blocks[block].terminator else { return None };
-    let ty = Some(function.ty(value)).filter(|ty| (16..=64).contains(&ty.lane_bits()) && cases.len() >= LEAST_CASES)?;
-    let keys: Vec<i128> = cases.iter().map(|&case| signed(case, ty.lane_bits())).collect();
-    let low = *keys.iter().min()?;
-    let count = Some(keys.iter().max()? - low + 1)
-        .filter(|&count| count <= MOST_ENTRIES.min(ENTRIES_PER_CASE * keys.len() as i128))?;
-    let mut rows = vec![choice(function, block, targets[0]); count as usize];
-    for (key, &target) in keys.iter().zip(&targets[1..]) {
-        rows[(key - low) as usize] = Some(choice(function, block, target)?);
-    }
-    let rows: Vec<Choice> = rows.into_iter().collect::<Option<_>>()?;
-    let (join, default, loc) = (rows[0].join, targets[0], function.blocks[block].loc);
-    if rows.iter().any(|row| row.join != join) {
+    let bits = function.ty(value).lane_bits();
+    if !(16..=64).contains(&bits) || cases.len() < LEAST_CASES {
         return None;
     }
+    let keys: Vec<i128> = cases.iter().map(|&case| signed(case, bits)).collect();
+    let lowest = *keys.iter().min()?;
+    let count = keys.iter().max()? - lowest + 1;
+    if count > MOST_ENTRIES.min(ENTRIES_PER_CASE * keys.len() as i128) {
+        return None;
+    }
+
+    // The default matters only if some value inside the range has no case.
+    let mut rows = vec![choice(function, block, targets[0]); count as usize];
+    for (key, &target) in keys.iter().zip(&targets[1..]) {
+        rows[(key - lowest) as usize] = Some(choice(function, block, target)?);
+    }
+    let rows: Vec<Choice> = rows.into_iter().collect::<Option<_>>()?;
+    rows.iter().all(|row| row.join == rows[0].join).then_some(Table { tested: value, lowest, rows })
+}
+
+fn replace_switch(module: &mut Module, function: &mut Function, block: Block, table: Table) {
+    let Table { tested, lowest, rows } = table;
+    let targets = function.blocks[block].terminator.successors();
+    let (join, default) = (rows[0].join, targets[0]);
+    let (ty, loc) = (function.ty(tested), function.blocks[block].loc);
     let skipped: Vec<Block> = targets.iter().copied().filter(|&target| Some(target) != join).collect();
     // The default's block still runs for a value outside the table.
     let cases: std::collections::BTreeSet<Block> = skipped.iter().copied().filter(|&case| case != default).collect();
@@ -82,8 +108,8 @@ fn tabulate(module: &mut Module, function: &mut Function, block: Block) -> Optio
 
     let inside = function.add_block();
     let mut build = Builder { function, model: module.model, block, loc };
-    let [low, count] = [low, count].map(|number| build.int(ty, number));
-    let index = build.binary(Op::Sub, value, low);
+    let [lowest, count] = [lowest, rows.len() as i128].map(|number| build.int(ty, number));
+    let index = build.binary(Op::Sub, tested, lowest);
     let is_inside = build.binary(Op::ULt, index, count);
     build.branch(is_inside, inside, default);
     build.block = inside;
@@ -93,18 +119,14 @@ fn tabulate(module: &mut Module, function: &mut Function, block: Block) -> Optio
         (0..rows[0].values.len()).map(|position| look_up(module, &mut build, &column(position), index)).collect();
     let Some(join) = join else {
         build.terminate(Terminator::Return(results));
-        return Some(());
+        return;
     };
     build.jump(join);
-    function
-        .phis(join)
-        .to_vec()
-        .into_iter()
-        .zip(results)
-        .for_each(|(phi, result)| add_entry(function, phi, inside, result));
+    for (phi, result) in function.phis(join).to_vec().into_iter().zip(results) {
+        add_entry(function, phi, inside, result);
+    }
     let unknowns = binds::forgotten(function, &skipped);
     function.blocks[inside].body.extend(unknowns);
-    Some(())
 }
 
 /// Adds a table of constants, with entries as narrow as they can be, and reads one.

@@ -36,7 +36,9 @@ pub fn names_in_assembly(module: &Module) -> impl Iterator<Item = &str> {
 
 fn named_in_assembly(module: &Module) -> SecondaryMap<Symbol, bool> {
     let mut named = SecondaryMap::new();
-    names_in_assembly(module).filter_map(|name| module.find(name)).for_each(|symbol| named[symbol] = true);
+    for symbol in names_in_assembly(module).filter_map(|name| module.find(name)) {
+        named[symbol] = true;
+    }
     named
 }
 
@@ -50,7 +52,9 @@ pub fn named_from_outside(module: &Module) -> SecondaryMap<Symbol, bool> {
             || is_gathered
             || !matches!(info.linkage, Linkage::Internal | Linkage::InlineOnly);
     }
-    module.constructors.iter().chain(&module.destructors).for_each(|&(_, symbol)| named[symbol] = true);
+    for &(_, symbol) in module.constructors.iter().chain(&module.destructors) {
+        named[symbol] = true;
+    }
     named
 }
 
@@ -70,9 +74,13 @@ pub fn remove_unreferenced(module: &mut Module) {
             }
         };
         module.symbols[symbol].alias_of.into_iter().chain(referenced_by_data(module, symbol)).for_each(&mut reach);
-        module.functions[symbol].iter().for_each(|function| function.for_each_reference(&mut reach));
+        if let Some(function) = &module.functions[symbol] {
+            function.for_each_reference(&mut reach);
+        }
     }
-    module.symbols.keys().filter(|&symbol| !is_live[symbol]).for_each(|symbol| undefine(module, symbol));
+    for symbol in module.symbols.keys().filter(|&symbol| !is_live[symbol]) {
+        undefine(module, symbol);
+    }
     // The debugger must not be sent to an address that no longer exists.
     for function in module.functions.values_mut().flatten().filter(|_| !module.debug.variables.is_empty()) {
         let is_gone = |inst: &Inst| matches!(inst.kind, Kind::Leaf(Leaf::Symbol(symbol, _)) if !is_live[symbol]);

@@ -122,7 +122,9 @@ fn join_runs(function: &mut Function, cfg: &Cfg, pinned: &SecondaryMap<Block, bo
     replacements.apply(function);
     for &block in cfg.reverse_postorder().iter().filter(|_| changed) {
         function.edit_phis(block, |_, entries| {
-            entries.iter_mut().for_each(|entry| entry.0 = joined_to[entry.0].unwrap_or(entry.0));
+            for entry in entries.iter_mut() {
+                entry.0 = joined_to[entry.0].unwrap_or(entry.0);
+            }
         });
     }
     changed

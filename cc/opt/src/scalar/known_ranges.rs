@@ -154,7 +154,9 @@ impl<'a> Knowledge<'a> {
                 self.set(phi, range);
             }
         }
-        self.function.blocks[next].body[phis.len()..].iter().for_each(|&value| self.learn(next, value));
+        for &value in &self.function.blocks[next].body[phis.len()..] {
+            self.learn(next, value);
+        }
         let answer = question(self);
         self.arrivals.clear();
         self.roll_back(length);

@@ -17,21 +17,15 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         for value in std::mem::take(&mut folder.function.blocks[block].body) {
             folder.loc = folder.function.values[value].loc;
             let is_gone = match folder.function.kind(value) {
-                Kind::Call(call) => match context.routine(folder.function, call) {
-                    Some(routine) => {
-                        let call = call.clone();
-                        folder.numbering = Default::default();
-                        fold_call(&mut folder, routine, &call)
-                            .map(|result| replacements.insert(value, result))
-                            .is_some()
-                    }
-                    None => false,
-                },
-                Kind::Copy { .. } | Kind::Fill { .. } => shrink_transfer(&mut folder, value).is_some(),
+                Kind::Call(_) => replace_call(&mut folder, value, &mut replacements),
+                Kind::Copy { .. } | Kind::Fill { .. } => shrink_transfer(&mut folder, value),
                 _ => false,
             };
-            changed |= is_gone;
-            folder.emitted.extend(Some(value).filter(|_| !is_gone));
+            if is_gone {
+                changed = true;
+            } else {
+                folder.emitted.push(value);
+            }
         }
         folder.append_to(block);
     }
@@ -42,13 +36,27 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 /// Once inlining is over, what `__builtin_constant_p` still asks about is not constant.
 pub fn lower_constant_p(function: &mut Function, context: &Context) -> bool {
     let mut replacements = Replacements::default();
-    let is_query = |&value: &Value| matches!(function.kind(value), Kind::Call(call) if context.routine(function, call) == Some(Routine::IsConstant));
+    let is_query = |&value: &Value| match function.kind(value) {
+        Kind::Call(call) => context.routine(function, call) == Some(Routine::IsConstant),
+        _ => false,
+    };
     for query in instructions(function).filter(is_query).collect::<Vec<_>>() {
         replacements.insert(query, function.constant(function.ty(query), 0));
     }
     let changed = !replacements.is_empty();
     replacements.apply(function);
     changed
+}
+
+/// Emits what a call to the library means, if that is simpler than the call.
+fn replace_call(folder: &mut Folder, value: Value, replacements: &mut Replacements) -> bool {
+    let Kind::Call(call) = folder.function.kind(value) else { return false };
+    let Some(routine) = folder.context.routine(folder.function, call) else { return false };
+    let call = call.clone();
+    folder.numbering = Default::default();
+    let Some(result) = fold_call(folder, routine, &call) else { return false };
+    replacements.insert(value, result);
+    true
 }
 
 fn fold_call(folder: &mut Folder, routine: Routine, call: &Call) -> Option<Value> {
@@ -102,15 +110,13 @@ fn fold_call(folder: &mut Folder, routine: Routine, call: &Call) -> Option<Value
     })
 }
 
-fn shrink_transfer(folder: &mut Folder, transfer: Value) -> Option<()> {
+/// Emits a copy or a fill as at most one load and one store, if it is small enough.
+fn shrink_transfer(folder: &mut Folder, transfer: Value) -> bool {
     let (Kind::Copy { size, access, .. } | Kind::Fill { size, access, .. }) = *folder.function.kind(transfer) else {
-        return None;
+        return false;
     };
-    let size = folder.constant(size).filter(|_| !access.volatile)? as u32;
+    let Some(size) = folder.constant(size).filter(|_| !access.volatile) else { return false };
+    let size = size as u32;
     let fits = size.is_power_of_two() && size <= access.align.into() && size * 8 <= folder.context.model.word_bits;
-    match size {
-        0 => Some(()),
-        _ if fits => crate::memory::slots::expand_whole(folder, transfer, size),
-        _ => None,
-    }
+    size == 0 || (fits && crate::memory::slots::expand_whole(folder, transfer, size))
 }

@@ -42,7 +42,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     }
     let changed = !edits.is_empty();
     let mut replacements = Replacements::default();
-    edits.into_iter().for_each(|edit| apply(function, &mut replacements, edit));
+    for edit in edits {
+        apply(function, &mut replacements, edit);
+    }
     replacements.apply(function);
     if changed {
         tidy_cfg(function);

@@ -26,7 +26,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         phis: FxHashMap::default(),
         changed: false,
     };
-    dominators.preorder().iter().for_each(|&block| pass.visit(block));
+    for &block in dominators.preorder() {
+        pass.visit(block);
+    }
     pass.remove_phi_cycles();
     let Simplifier { replacements, changed, .. } = pass;
     replacements.apply(function);

@@ -1,7 +1,7 @@
 //! Code sinking: does once, after a join, what each way into it does last.
 
 use zsim_ir::analysis::Cfg;
-use zsim_ir::{Block, Function, Kind, Op, Replacements, Terminator, Type, Value};
+use zsim_ir::{Block, Function, Kind, MemoryAccess, Op, Replacements, Terminator, Type, Value};
 
 use crate::context::Context;
 use crate::support::blocks::{add_phi, prepend, sort_phis, tidy_cfg};
@@ -23,7 +23,7 @@ pub fn run(function: &mut Function, _: &Context) -> bool {
         if !is_join || function.phis(block).len() > MOST_PHIS {
             continue;
         }
-        while function.phis(block).len() < MOST_PHIS && merge_stores(function, &cfg, block, &mut uses).is_some() {
+        while function.phis(block).len() < MOST_PHIS && merge_stores(function, &cfg, block, &mut uses) {
             changed = true;
         }
         for phi in function.phis(block).to_vec() {
@@ -92,32 +92,48 @@ fn merge_operations(function: &mut Function, block: Block, phi: Value, uses: &Us
     Some(merged)
 }
 
-/// Moves the stores that end every predecessor, if they go to one address.
-fn merge_stores(function: &mut Function, cfg: &Cfg, block: Block, uses: &mut UseCounts) -> Option<()> {
-    let last_store = |&from: &Block| {
-        let data = &function.blocks[from];
-        let position = data.body.iter().rposition(|&value| !function.is_bind(value))?;
-        let Kind::Store { address, value, access } = *function.kind(data.body[position]) else { return None };
-        matches!(data.terminator, Terminator::Jump(_)).then_some((
-            from,
-            position,
-            value,
-            (address, access, function.ty(value)),
-        ))
+/// The store that a block does last before it jumps on.
+struct LastStore {
+    block: Block,
+    position: usize,
+    address: Value,
+    value: Value,
+    access: MemoryAccess,
+}
+
+fn last_store(function: &Function, block: Block) -> Option<LastStore> {
+    let data = &function.blocks[block];
+    let position = data.body.iter().rposition(|&value| !function.is_bind(value))?;
+    match (function.kind(data.body[position]), &data.terminator) {
+        (&Kind::Store { address, value, access }, Terminator::Jump(_)) if !access.volatile => {
+            Some(LastStore { block, position, address, value, access })
+        }
+        _ => None,
+    }
+}
+
+/// Moves the stores that end every predecessor into `block`, if they differ only in their values.
+fn merge_stores(function: &mut Function, cfg: &Cfg, block: Block, uses: &mut UseCounts) -> bool {
+    let stores: Option<Vec<LastStore>> =
+        cfg.predecessors(block).iter().map(|&from| last_store(function, from)).collect();
+    let Some(mut stores) = stores else { return false };
+    let LastStore { address, value, access, .. } = stores[0];
+    let is_alike = |store: &LastStore| {
+        store.address == address && store.access == access && function.ty(store.value) == function.ty(value)
     };
-    let mut stores: Vec<_> = cfg.predecessors(block).iter().map(last_store).collect::<Option<_>>()?;
-    let shared @ (address, access, _) = stores[0].3;
-    if access.volatile || stores.iter().any(|store| store.3 != shared) {
-        return None;
+    if !stores.iter().all(is_alike) {
+        return false;
     }
-    stores.sort_unstable_by_key(|store| store.0);
+
+    stores.sort_unstable_by_key(|store| store.block);
     let mut loc = function.loc;
-    for &(from, position, ..) in &stores {
-        loc = function.values[function.blocks[from].body.remove(position)].loc;
+    for store in &stores {
+        let removed = function.blocks[store.block].body.remove(store.position);
+        loc = function.values[removed].loc;
     }
-    let value = joined(function, block, stores.iter().map(|store| (store.0, store.2)).collect());
+    let value = joined(function, block, stores.iter().map(|store| (store.block, store.value)).collect());
     uses[value] += 1;
     let store = function.add_inst(Kind::Store { address, value, access }, Type::VOID, loc);
     prepend(function, block, [store]);
-    Some(())
+    true
 }

@@ -25,7 +25,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
             (!pinned[next] && only_tests(function, &cfg, &uses, next, value)).then_some(next)
         };
         let run: Vec<Block> = std::iter::successors(Some(block), next).take(MOST_CASES).collect();
-        changed |= gather(function, context.model, value, &run).is_some();
+        changed |= gather(function, context.model, value, &run);
     }
     changed
 }
@@ -61,8 +61,9 @@ fn only_tests(function: &Function, cfg: &Cfg, uses: &UseCounts, block: Block, va
         }
 }
 
-fn gather(function: &mut Function, model: zsim_ir::DataModel, value: Value, run: &[Block]) -> Option<()> {
-    let (head, last) = (run[0], *run[1..].last()?);
+/// Replaces a run of tests by one switch in its first block, and says whether it did.
+fn gather(function: &mut Function, model: zsim_ir::DataModel, value: Value, run: &[Block]) -> bool {
+    let &[head, .., last] = run else { return false };
     // Each edge with the block that it leaves: the default first.
     let (mut cases, mut edges) = (Vec::new(), Vec::new());
     for &block in run {
@@ -70,21 +71,24 @@ fn gather(function: &mut Function, model: zsim_ir::DataModel, value: Value, run:
             (Some((_, case, [target, otherwise])), _) => {
                 cases.push(case);
                 edges.push((block, target));
-                edges.splice(0..0, (block == last).then_some((block, otherwise)));
+                if block == last {
+                    edges.insert(0, (block, otherwise));
+                }
             }
             (_, Terminator::Switch { cases: more, targets, .. }) => {
                 cases.extend(more);
                 edges.insert(0, (block, targets[0]));
                 edges.extend(targets[1..].iter().map(|&target| (block, target)));
             }
-            _ => return None,
+            _ => return false,
         }
     }
     let mut sorted = cases.clone();
     sorted.sort_unstable();
     if cases.len() < LEAST_CASES || sorted.windows(2).any(|pair| pair[0] == pair[1]) {
-        return None;
+        return false;
     }
+
     for pair in run.windows(2).rev() {
         binds::carry_up(function, model, pair[0], pair[1], 1);
     }
@@ -97,9 +101,11 @@ fn gather(function: &mut Function, model: zsim_ir::DataModel, value: Value, run:
         binds::forget_at(function, &run[1..], block);
         function.edit_phis(block, |_, entries| entries.retain(|entry| !run.contains(&entry.0)));
     }
-    run[1..].iter().for_each(|&block| function.blocks[block].terminator = Terminator::Unreachable);
+    for &block in &run[1..] {
+        function.blocks[block].terminator = Terminator::Unreachable;
+    }
     function.blocks[head].terminator = Terminator::Switch { value, cases, targets };
-    Some(())
+    true
 }
 
 /// Where the switch goes in place of an edge: to a block of that edge's own, if phis must tell it from others.

@@ -31,8 +31,12 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         params.iter().map(|&param| add_phi(function, header, function.ty(param), Vec::new())).collect();
     let carried = |value: Value| params.iter().position(|&param| param == value).map_or(value, |index| phis[index]);
     crate::support::values::map_mentions(function, carried);
-    params.iter().zip(&phis).for_each(|(&param, &phi)| add_entry(function, phi, Function::ENTRY, param));
-    function.params.iter_mut().for_each(|param| param.unaliased = false);
+    for (&param, &phi) in params.iter().zip(&phis) {
+        add_entry(function, phi, Function::ENTRY, param);
+    }
+    for param in &mut function.params {
+        param.unaliased = false;
+    }
     let total = operation.map(|op| {
         let identity = function.constant(function.results[0], (op == Op::Mul).into());
         (op, add_phi(function, header, function.results[0], vec![(Function::ENTRY, identity)]))
@@ -48,7 +52,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         let body = &mut function.blocks[block].body;
         body.truncate(body.iter().position(|&value| value == site.call).unwrap_or(body.len()));
         function.blocks[block].terminator = Terminator::Jump(header);
-        phis.iter().zip(call.args).for_each(|(&phi, argument)| add_entry(function, phi, block, argument));
+        for (&phi, argument) in phis.iter().zip(call.args) {
+            add_entry(function, phi, block, argument);
+        }
         if let Some(total) = total {
             let next =
                 site.remainder.map_or(total.1, |(_, operand)| accumulate(function, block, total, carried(operand)));

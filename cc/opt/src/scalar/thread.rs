@@ -18,7 +18,9 @@ const MOST_COPIES: usize = 16;
 pub fn run(function: &mut Function, context: &Context) -> bool {
     let cfg = tidy_cfg(function);
     let mut is_candidate: SecondaryMap<Block, bool> = SecondaryMap::new();
-    cfg.reverse_postorder().iter().for_each(|&block| is_candidate[block] = can_thread(function, context, &cfg, block));
+    for &block in cfg.reverse_postorder() {
+        is_candidate[block] = can_thread(function, context, &cfg, block);
+    }
     if !is_candidate.values().any(|&is_candidate| is_candidate) {
         return false;
     }
@@ -28,7 +30,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     let mut threads: SecondaryMap<Block, Vec<(Block, Block)>> = SecondaryMap::new();
     for &block in dominators.preorder() {
         knowledge.enter(block);
-        function.blocks[block].body.iter().for_each(|&value| knowledge.learn(block, value));
+        for &value in &function.blocks[block].body {
+            knowledge.learn(block, value);
+        }
         for &next in cfg.successors(block).iter().filter(|&&next| is_candidate[next]) {
             if let Some(target) = knowledge
                 .beyond(block, next, |known| function.blocks[next].terminator.decide(|value| known.constant(value)))
@@ -52,11 +56,9 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
                     copy
                 }
             };
-            copies[from]
-                .iter()
-                .map(|copy| copy.0)
-                .chain([from])
-                .for_each(|source| function.redirect(source, block, copy));
+            for source in copies[from].iter().map(|&(copy, _)| copy).chain([from]) {
+                function.redirect(source, block, copy);
+            }
         }
     }
     duplicator.finish(function)

@@ -36,7 +36,9 @@ pub fn funnel(function: &mut Function, sources: &[Block], target: Block) -> Bloc
     let middle = add_jump(function, target, function.blocks[sources[0]].loc);
     let mut sorted = sources.to_vec();
     sorted.sort_unstable();
-    sources.iter().for_each(|&source| function.redirect(source, target, middle));
+    for &source in sources.iter() {
+        function.redirect(source, target, middle);
+    }
     for phi in function.phis(target).to_vec() {
         let Kind::Phi(entries) = &mut function.values[phi].kind else { continue };
         let moved: Vec<_> = entries.extract_if(.., |(from, _)| sorted.binary_search(from).is_ok()).collect();
@@ -58,7 +60,9 @@ pub fn add_entry(function: &mut Function, phi: Value, from: Block, value: Value)
 /// Whether a block is the computed jump or one of its targets. These are never copied, merged or bypassed.
 pub fn pinned_blocks(function: &Function) -> cranelift_entity::SecondaryMap<Block, bool> {
     let mut pinned = cranelift_entity::SecondaryMap::new();
-    function.labels.iter().for_each(|&label| pinned[label] = true);
+    for &label in &function.labels {
+        pinned[label] = true;
+    }
     for (block, data) in &function.blocks {
         if matches!(data.terminator, Terminator::IndirectJump { .. }) {
             pinned[block] = true;

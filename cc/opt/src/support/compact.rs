@@ -33,7 +33,9 @@ pub fn compact(function: &mut Function) {
             numbering.values[*value] = Some(moved);
             *value = moved;
         }
-        data.terminator.successors_mut().iter_mut().for_each(|target| *target = new_block(*target));
+        for target in data.terminator.successors_mut() {
+            *target = new_block(*target);
+        }
         function.blocks[new_block(block)] = data;
     }
 

@@ -11,7 +11,9 @@ pub fn places(function: &Function) -> Places {
     let mut places = Places::with_capacity(function.values.len());
     places.resize(function.values.len());
     for (block, data) in &function.blocks {
-        data.body.iter().for_each(|&value| places[value] = Some(block));
+        for &value in &data.body {
+            places[value] = Some(block);
+        }
     }
     places
 }

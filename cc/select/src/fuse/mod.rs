@@ -50,16 +50,23 @@ pub fn run(target: &Target, function: &Function) -> Option<Function> {
 
 /// The function with selects for just those branches that a meaning would then cover, if there are any.
 fn with_matched_selects(target: &Target, function: &Function) -> Option<Function> {
-    let roots = target.compound.iter().flat_map(|&form| target.results_of(form));
-    roots
-        .flat_map(|&(_, root)| target.nodes(root))
-        .find_map(|node| meanings::operands(&target.graph, node, Op::Select))?;
+    let results = target.compound.iter().flat_map(|&form| target.results_of(form));
+    let mut nodes = results.flat_map(|&(_, root)| target.nodes(root));
+    if !nodes.any(|node| meanings::operands(&target.graph, node, Op::Select).is_some()) {
+        return None;
+    }
     let mut trial = function.clone();
-    let selects = Some(diamonds::flatten(&mut trial, |_| true)).filter(|selects| !selects.is_empty())?;
+    let selects = diamonds::flatten(&mut trial, |_| true);
+    if selects.is_empty() {
+        return None;
+    }
     let (fuser, _) = search(target, &trial);
     let heads: FxHashSet<Block> =
         selects.into_iter().filter(|&(select, _)| fuser.is_covered[select]).map(|select| select.1).collect();
-    let mut flattened = (!heads.is_empty()).then(|| function.clone())?;
+    if heads.is_empty() {
+        return None;
+    }
+    let mut flattened = function.clone();
     diamonds::flatten(&mut flattened, |head| heads.contains(&head));
     Some(flattened)
 }
@@ -252,14 +259,18 @@ impl Fuser<'_> {
             self.is_covered[value] = true;
             self.function.kind(value).for_each_operand(|&operand| self.uses[operand] -= 1);
         }
-        fusion.bindings.iter().filter_map(bound).for_each(|operand| self.uses[operand] += 1);
+        for operand in fusion.bindings.iter().filter_map(bound) {
+            self.uses[operand] += 1;
+        }
     }
 
     fn rewrite(&self, fusions: &[Fusion]) -> Function {
         let mut starts = SecondaryMap::<Value, Option<&Fusion>>::new();
         for fusion in fusions {
             let first = fusion.replaced.iter().map(|&(_, value, _)| value).min_by_key(|&value| self.places[value]);
-            first.into_iter().for_each(|first| starts[first] = Some(fusion));
+            if let Some(first) = first {
+                starts[first] = Some(fusion);
+            }
         }
         let mut function = self.function.clone();
         let mut builder = Builder::new(&mut function, self.target.machine.model);
