@@ -24,7 +24,7 @@ impl NativeOperations {
         for form in &machine.forms {
             let Some(meaning) = form.computation().filter(|_| !uses_address_registers(form)) else { continue };
             for &(_, result) in &meaning.results {
-                let Some(signature) = plain_operation(form, meaning, result) else { continue };
+                let Some(signature) = plain_operation(machine, form, meaning, result) else { continue };
                 let estimate = Estimate::of_form(form);
                 let best: &mut Estimate = natives.entry(signature).or_insert(estimate);
                 if estimate.cost() < best.cost() {
@@ -47,15 +47,18 @@ fn uses_address_registers(form: &Form) -> bool {
     })
 }
 
-/// The operation that a result is, if it applies just that to register operands.
-fn plain_operation(form: &Form, meaning: &Meaning, result: NodeId) -> Option<Signature> {
+/// The operation that a result is, if it applies just that to register operands of types that the legaliser keeps.
+fn plain_operation(machine: &Machine, form: &Form, meaning: &Meaning, result: NodeId) -> Option<Signature> {
     let node = meaning.node(result);
     let Term::Apply(op, arguments) = node.term else { return None };
     let is_register = |&argument: &NodeId| match meaning.place_read_by(argument) {
         Some(Place::Operand(position)) => matches!(form.operands[usize::from(position)].kind, OperandKind::Register(_)),
         _ => false,
     };
-    arguments[..op.arity()].iter().all(is_register).then(|| signature(op, node.ty, meaning.node(arguments[0]).ty))
+    let is_legal = |ty: Type| !ty.is_int() || ty == Type::BOOL || ty == machine.model.word();
+    let from = meaning.node(arguments[0]).ty;
+    let is_plain = arguments[..op.arity()].iter().all(is_register) && is_legal(node.ty) && is_legal(from);
+    is_plain.then(|| signature(op, node.ty, from))
 }
 
 impl CostModel {
