@@ -51,13 +51,13 @@ fn a_switch_whose_cases_all_go_to_its_default_compiles() {
 }
 
 #[test]
-fn a_global_that_a_loop_keeps_in_a_register_is_hidden_from_the_debugger() {
+fn a_global_that_a_loop_keeps_in_a_register_can_be_printed_before_the_loop() {
     let source = "int total, plain, data[100];
         __attribute__((noinline)) void sum(int n) { for (int i = 0; i < n; i++) total += data[i] * i; }
         int main(int argc, char **argv) { plain = data[argc] = argc; sum(argc * 50); return total + *(volatile int *)&plain; }";
     let sandbox = Sandbox::with("main.c", source);
     sandbox.write("commands", "break sum\nrun\nprint total\nprint plain\n");
-    sandbox.zsim("debug -O2 main.c --batch -x commands").stdout_has("$1 = <optimised out>").stdout_has("$2 = 1");
+    sandbox.zsim("debug -O2 main.c --batch -x commands").stdout_has("$1 = 0").stdout_has("$2 = 1");
 }
 
 #[test]
