@@ -27,9 +27,9 @@ pub struct Args {
     /// Go on past undefined behaviour wherever the machine would
     #[arg(long)]
     no_checks: bool,
-    /// Do not watch strict aliasing, `restrict`, `const` and `pure`, which is faster
-    #[arg(long)]
-    no_promises: bool,
+    /// Also warn of the first breach of strict aliasing, `restrict`, `const` or `pure`
+    #[arg(long, conflicts_with = "no_checks")]
+    promises: bool,
     /// Print the number of IR operations at the end
     #[arg(long)]
     stats: bool,
@@ -52,7 +52,7 @@ fn interpret(args: Args) -> anyhow::Result<u8> {
     print_report(&compiler.take_warnings());
     let options = interp::Options {
         checks: if args.no_checks { Checks::Off } else { zsim_difftest::checks_for(&inputs) },
-        promises: !args.no_promises,
+        promises: args.promises,
         max_operations: args.max_operations.unwrap_or(u64::MAX),
         ..interp::Options::default()
     };

@@ -82,9 +82,9 @@ fn a_broken_promise_is_a_warning() {
     let pun = "float f = 2; p = (int *)&f; return *p >> 24;";
     let message =
         "warning: broken strict aliasing: an integer of 4 bytes is read from memory that was stored as a `float`";
-    interpret("", "", pun).exits(64).stderr_has(message).stderr_has("`float` in main at a.c:4:");
-    assert_eq!(interpret("-fno-strict-aliasing", "", pun).exits(64).stderr, "");
-    assert_eq!(interpret("--no-promises", "", pun).exits(64).stderr, "");
+    interpret("--promises", "", pun).exits(64).stderr_has(message).stderr_has("`float` in main at a.c:4:");
+    assert_eq!(interpret("--promises -fno-strict-aliasing", "", pun).exits(64).stderr, "");
+    assert_eq!(interpret("", "", pun).exits(64).stderr, "");
 
     for (declarations, body, message) in [
         ("struct t { int z; };", "g.x = 1; return ((struct t *)&g.x)->z;", "another member"),
@@ -97,14 +97,14 @@ fn a_broken_promise_is_a_warning() {
         ("__attribute__((pure)) int f(void) { return ++g.x; }", "return f();", "`pure` promise: `f` writes"),
         ("__attribute__((const)) int f(void) { return g.x; }", "g.x = 1; return f();", "`const` promise: `f` reads"),
     ] {
-        interpret("", declarations, body).exits(1).stderr_has(message);
+        interpret("--promises", declarations, body).exits(1).stderr_has(message);
     }
 }
 
 #[test]
 fn defined_idioms_raise_no_alarm() {
     for machine in ["z32", "z16"] {
-        let arguments = ["interp", "--machine", machine, &repository("tests/cli/libc/c/defined.c")];
+        let arguments = ["interp", "--promises", "--machine", machine, &repository("tests/cli/libc/c/defined.c")];
         assert_eq!(Sandbox::new().zsim_args(&arguments).succeeds().stderr, "");
     }
 }

@@ -9,39 +9,46 @@ use crate::{Module, Symbol};
 /// How many frames at each end of a long back-trace are printed.
 const FRAMES_SHOWN: usize = 12;
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// An access, a call or a `free` through a bad pointer.
-    #[error("{0}")]
     Memory(String),
-    #[error("stack overflow")]
     StackOverflow,
-    #[error("{0} depends on an uninitialised value")]
+    /// What depends on the value, and where the value came from.
     Uninitialised(&'static str, OriginId),
-    #[error("signed overflow: {0}")]
     Overflow(String),
-    #[error("over-wide shift: a {bits}-bit value is shifted by {count}")]
     WideShift { bits: u32, count: i128 },
-    #[error("conversion out of range: {0}")]
     Conversion(String),
     /// Only ever in `Outcome::broken_promise`.
-    #[error("{0}")]
     BrokenPromise(String),
-    #[error("division by zero")]
     DivisionByZero,
-    #[error("reached code that is marked unreachable")]
     Unreachable,
-    #[error("there is no host call {0}")]
     UnknownHostCall(u32),
-    #[error("the program raised signal {0}{name}", name = if *.0 == 6 { " (abort)" } else { "" })]
     Signal(u8),
-    #[error("the limit on operations was reached")]
     OperationLimit,
-    #[error("the program's output was closed")]
     OutputClosed,
     /// The program cannot be interpreted, which says nothing of whether it is correct.
-    #[error("{0}")]
     CannotRun(String),
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Cause::Memory(message) | Cause::BrokenPromise(message) | Cause::CannotRun(message) => f.write_str(message),
+            Cause::StackOverflow => f.write_str("stack overflow"),
+            Cause::Uninitialised(what, _) => write!(f, "{what} depends on an uninitialised value"),
+            Cause::Overflow(message) => write!(f, "signed overflow: {message}"),
+            Cause::WideShift { bits, count } => write!(f, "over-wide shift: a {bits}-bit value is shifted by {count}"),
+            Cause::Conversion(message) => write!(f, "conversion out of range: {message}"),
+            Cause::DivisionByZero => f.write_str("division by zero"),
+            Cause::Unreachable => f.write_str("reached code that is marked unreachable"),
+            Cause::UnknownHostCall(number) => write!(f, "there is no host call {number}"),
+            Cause::Signal(6) => f.write_str("the program raised signal 6 (abort)"),
+            Cause::Signal(number) => write!(f, "the program raised signal {number}"),
+            Cause::OperationLimit => f.write_str("the limit on operations was reached"),
+            Cause::OutputClosed => f.write_str("the program's output was closed"),
+        }
+    }
 }
 
 impl Cause {
