@@ -131,7 +131,7 @@ impl Console {
             if line.len() == count || line.last() == Some(&b'\n') {
                 return Ok(line);
             }
-            match self.wait_for_input() {
+            match self.wait_for_input(count - line.len()) {
                 Ok(true) => {}
                 Ok(false) => return Ok(line),
                 Err(failure) => {
@@ -142,13 +142,13 @@ impl Console {
         }
     }
 
-    fn wait_for_input(&mut self) -> Result<bool, Failure> {
+    fn wait_for_input(&mut self, count: usize) -> Result<bool, Failure> {
         // A prompt appears before its answer is awaited.
         self.flush()?;
         if self.input.is_terminal() {
             self.use_terminal();
         }
-        self.input.wait(&self.interrupt)
+        self.input.wait(count, &self.interrupt)
     }
 }
 

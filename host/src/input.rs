@@ -5,11 +5,10 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, IsTerminal, Read, Seek, SeekFrom};
 use std::os::fd::AsFd;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::thread;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 
 use crate::Halt;
 use crate::calls::Failure;
@@ -25,10 +24,7 @@ pub(crate) enum Input {
         position: u64,
     },
     /// A pipe or a terminal, with what has arrived and has not been taken.
-    Stream {
-        unread: VecDeque<u8>,
-        reader: Option<Reader>,
-    },
+    Stream { unread: VecDeque<u8> },
 }
 
 impl Input {
@@ -42,7 +38,7 @@ impl Input {
         {
             return Input::File { file: BufReader::with_capacity(BUFFER_BYTES, file), position };
         }
-        Input::Stream { unread: VecDeque::new(), reader: None }
+        Input::Stream { unread: VecDeque::new() }
     }
 
     pub(crate) fn is_terminal(&self) -> bool {
@@ -77,7 +73,7 @@ impl Input {
 
     /// Puts bytes back at the front of a stream.
     pub(crate) fn unread(&mut self, bytes: &[u8]) {
-        if let Input::Stream { unread, .. } = self {
+        if let Input::Stream { unread } = self {
             for &byte in bytes.iter().rev() {
                 unread.push_front(byte);
             }
@@ -90,17 +86,24 @@ impl Input {
         match self {
             Input::Bytes(bytes) => _ = bytes.take(most).read_until(b'\n', line)?,
             Input::File { file, position } => *position += file.take(most).read_until(b'\n', line)? as u64,
-            Input::Stream { unread, .. } => _ = unread.take(most).read_until(b'\n', line)?,
+            Input::Stream { unread } => _ = unread.take(most).read_until(b'\n', line)?,
         }
         Ok(())
     }
 
-    /// Waits for more of a stream to arrive, and says whether any has.
-    pub(crate) fn wait(&mut self, interrupt: &AtomicBool) -> Result<bool, Failure> {
-        let Input::Stream { unread, reader } = self else { return Ok(false) };
-        let bytes = reader.get_or_insert_with(Reader::start).read(interrupt)?;
-        unread.extend(&bytes);
-        Ok(!bytes.is_empty())
+    /// Waits for more of a stream to arrive, and says whether any has. It takes at most `count` bytes, so that what the
+    /// program does not ask for is left to the next reader.
+    pub(crate) fn wait(&mut self, count: usize, interrupt: &AtomicBool) -> Result<bool, Failure> {
+        let Input::Stream { unread } = self else { return Ok(false) };
+        while !has_input()? {
+            if interrupt.load(Ordering::Relaxed) {
+                return Err(Halt::Interrupted.into());
+            }
+        }
+        let mut bytes = vec![0; count.min(BUFFER_BYTES)];
+        let size = retry_on_intr(|| rustix::io::read(io::stdin(), &mut bytes[..])).map_err(io::Error::from)?;
+        unread.extend(&bytes[..size]);
+        Ok(size > 0)
     }
 }
 
@@ -110,56 +113,11 @@ pub(crate) fn regular_file(stream: impl AsFd) -> Option<File> {
     file.metadata().ok()?.is_file().then_some(file)
 }
 
-/// Reads standard input on a thread of its own, so that a wait can be interrupted. It reads only when asked, since
-/// a debugger shares the stream.
-pub(crate) struct Reader {
-    requests: Sender<()>,
-    replies: Receiver<io::Result<Vec<u8>>>,
-    waiting: bool,
-}
-
 /// Waits a little for standard input to have something to read.
 fn has_input() -> io::Result<bool> {
     let (input, timeout) = (io::stdin(), Timespec::try_from(INTERRUPT_POLL).map_err(io::Error::other)?);
     match poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&timeout)) {
         Err(rustix::io::Errno::INTR) => Ok(false),
         ready => Ok(ready? > 0),
-    }
-}
-
-impl Reader {
-    fn start() -> Reader {
-        let ((requests, asked), (answer, replies)) = (mpsc::channel(), mpsc::channel());
-        thread::spawn(move || {
-            asked.iter().try_for_each(|()| {
-                let mut bytes = vec![0; BUFFER_BYTES];
-                answer.send(io::stdin().read(&mut bytes).map(|count| bytes[..count].to_vec()))
-            })
-        });
-        Reader { requests, replies, waiting: false }
-    }
-
-    fn read(&mut self, interrupt: &AtomicBool) -> Result<Vec<u8>, Failure> {
-        // A read that outlived an interrupt would take the next line away from a debugger's prompt.
-        while !self.waiting && io::stdin().is_terminal() && !has_input()? {
-            if interrupt.load(Ordering::Relaxed) {
-                return Err(Halt::Interrupted.into());
-            }
-        }
-        if !std::mem::replace(&mut self.waiting, true) {
-            self.requests.send(()).map_err(io::Error::other)?;
-        }
-        loop {
-            match self.replies.recv_timeout(INTERRUPT_POLL) {
-                Err(RecvTimeoutError::Timeout) if interrupt.load(Ordering::Relaxed) => {
-                    return Err(Halt::Interrupted.into());
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                reply => {
-                    self.waiting = false;
-                    return Ok(reply.map_err(io::Error::other)??);
-                }
-            }
-        }
     }
 }

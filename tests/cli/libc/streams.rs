@@ -1,7 +1,7 @@
 //! The standard streams and links, as the world outside the program sees them.
 
 use std::fs::File;
-use std::io::Seek;
+use std::io::{Read, Seek, Write};
 use std::os::unix::fs::symlink;
 
 use crate::support::{Sandbox, run_c};
@@ -48,6 +48,19 @@ fn a_run_takes_only_what_the_program_read() {
     ] {
         assert_eq!(with_file_as_input("run", body).1, taken, "{body}");
     }
+}
+
+#[test]
+fn a_read_leaves_the_rest_of_a_pipe() {
+    let sandbox = Sandbox::with("a.c", program("char bytes[2]; return read(0, bytes, 2);"));
+    let (mut reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(b"abcde").unwrap();
+    drop(writer);
+    let mut zsim = sandbox.command(env!("CARGO_BIN_EXE_zsim"));
+    let output = zsim.args(["run", "a.c"]).stdin(reader.try_clone().unwrap()).output().unwrap();
+    let mut rest = String::new();
+    reader.read_to_string(&mut rest).unwrap();
+    assert_eq!((output.status.code(), rest.as_str()), (Some(2), "cde"));
 }
 
 #[test]
