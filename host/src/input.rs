@@ -24,7 +24,9 @@ pub(crate) enum Input {
         position: u64,
     },
     /// A pipe or a terminal, with what has arrived and has not been taken.
-    Stream { unread: VecDeque<u8> },
+    Stream {
+        unread: VecDeque<u8>,
+    },
 }
 
 impl Input {

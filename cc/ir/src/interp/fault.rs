@@ -17,7 +17,10 @@ pub enum Cause {
     /// What depends on the value, and where the value came from.
     Uninitialised(&'static str, OriginId),
     Overflow(String),
-    WideShift { bits: u32, count: i128 },
+    WideShift {
+        bits: u32,
+        count: i128,
+    },
     Conversion(String),
     /// Only ever in `Outcome::broken_promise`.
     BrokenPromise(String),

@@ -179,8 +179,7 @@ impl Memory<'_> {
         }
         let stores = &self.promises.last_stores[arena];
         let mut allowed = AccessType::UNTYPED;
-        for at in bytes.start..bytes.end.min(stores.len()) {
-            let store = stores[at];
+        for (at, &store) in bytes.clone().zip(stores.get(bytes.start..).unwrap_or_default()) {
             if store != allowed && store != AccessType::UNTYPED {
                 // An uninitialised byte was last stored to as part of an object that has ended.
                 if self.promises.typed(ty).excludes(self.promises.typed(store)) && self.arenas[arena].unknown[at] == 0 {
