@@ -16,7 +16,7 @@ use crate::programs::Program;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Measure {
-    /// Cycles, over those of gcc -O2's RV32IMFD code on the same pipeline
+    /// Cycles, over those of gcc -O2 -flto's RV32IMFD code on the same pipeline
     Cycles,
     /// Cycles, over those with 32 registers in one bank
     Banks,
@@ -88,7 +88,7 @@ impl Bench {
         let own_cycles = || cycles("", &program.arguments());
         let own_size = |level| self.code_size(program, &|| self.compiler(level));
         Ok(match measure {
-            Measure::Cycles => [own_cycles()?, rv32_timing::cycles(&rv32::build(program)?)? as f64],
+            Measure::Cycles => [own_cycles()?, rv32_timing::cycles(&rv32::build_whole(program)?)? as f64],
             Measure::Banks => [own_cycles()?, cycles(ONE_BANK, &program.arguments())?],
             Measure::Llvm => [own_cycles()?, cycles("-fno-ir-opt", &self.through_clang(program)?)?],
             Measure::Size => [own_size("-Os")?, self.code_size(program, &|| rv32::compiler("-Os"))?],
@@ -122,7 +122,7 @@ impl Bench {
 
     fn cycles(&self, program: &Program, executable: &Path, rounds: u32) -> Result<f64> {
         let (printed, cycles) = self.statistic(executable, rounds, "cycles")?;
-        let expected = output(&mut rv32::qemu(&rv32::build(program)?, rounds))?;
+        let expected = output(&mut rv32::qemu(&rv32::build_whole(program)?, rounds))?;
         ensure!(printed == expected, "{} printed {printed:?}, and gcc's build {expected:?}", program.name);
         Ok(cycles)
     }
