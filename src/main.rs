@@ -7,8 +7,8 @@ mod load;
 mod options;
 mod outputs;
 mod response_files;
+mod shell;
 mod stretches;
-mod values;
 
 use std::process::ExitCode;
 

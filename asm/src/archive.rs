@@ -1,9 +1,10 @@
 //! Archives in GNU's `ar` format, with no dates or owners, so that the same members give the same bytes.
 
 use ::object::read::archive::ArchiveFile;
+use zsim_diag::Report;
 
+use crate::Object;
 use crate::elf::read::damaged;
-use crate::{LoadError, Object};
 
 const MAGIC: &[u8] = b"!<arch>\n";
 const HEADER_BYTES: usize = 60;
@@ -13,9 +14,9 @@ pub fn is_archive(bytes: &[u8]) -> bool {
 }
 
 /// An archive's members in order, each with its name.
-pub fn read_archive(bytes: &[u8]) -> Result<Vec<(String, &[u8])>, LoadError> {
+pub fn read_archive(bytes: &[u8]) -> Result<Vec<(String, &[u8])>, Report> {
     if !is_archive(bytes) {
-        return Err(LoadError("it is not an archive".to_owned()));
+        return Err(Report::error("it is not an archive"));
     }
     let members = ArchiveFile::parse(bytes).map_err(damaged)?.members().map(|member| {
         let member = member?;
@@ -32,7 +33,7 @@ pub(crate) struct Offer<'a> {
 }
 
 /// What the archive's index lists or, if it has none, what its members define.
-pub(crate) fn offers(bytes: &[u8]) -> Result<Vec<Offer<'_>>, LoadError> {
+pub(crate) fn offers(bytes: &[u8]) -> Result<Vec<Offer<'_>>, Report> {
     let read = || -> ::object::Result<_> {
         let (archive, mut offers) = (ArchiveFile::parse(bytes)?, Vec::new());
         if let Some(symbols) = archive.symbols()? {

@@ -3,13 +3,14 @@
 use std::fmt::{self, Write};
 
 use rustc_hash::FxHashMap;
+use zsim_diag::Report;
 use zsim_isa::{Instruction, Machine, Operand, OperandKind, Parcels};
 
 use crate::elf::read::read;
 use crate::elf::{Address, Placement};
 use crate::object::{ObjectSymbol, Patch, Relocation, SymbolPlace, Target, parcels_of};
 use crate::symbol::spelled;
-use crate::{Binding, LineTable, LoadError, Location, Object, SectionKind, SymbolKind, code_address, parcel_at};
+use crate::{Binding, LineTable, Location, Object, SectionKind, SymbolKind, code_address, parcel_at};
 
 /// An ELF file. An object's code sections are given addresses one after another, as if it had been linked.
 pub struct Dump {
@@ -36,7 +37,7 @@ pub struct Listed<'a> {
 }
 
 impl Dump {
-    pub fn read(elf: &[u8]) -> Result<Dump, LoadError> {
+    pub fn read(elf: &[u8]) -> Result<Dump, Report> {
         let (mut object, placement) = read(elf)?;
         let (machine, is_linked) = (object.machine()?, placement.is_some());
         let Placement { addresses, .. } = placement.unwrap_or_else(|| place(&mut object));

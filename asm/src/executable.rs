@@ -1,11 +1,12 @@
 //! A linked program, loaded from its ELF file.
 
+use zsim_diag::Report;
 use zsim_isa::{MAX_CODE_PARCELS, Machine};
 
 use crate::elf::Address;
 use crate::elf::read::{damaged, read};
 use crate::object::{Section, SymbolPlace, parcels_of};
-use crate::{Binding, CODE_BASE, LineTable, LoadError, SectionKind, SymbolKind, code_address, parcel_at};
+use crate::{Binding, CODE_BASE, LineTable, SectionKind, SymbolKind, code_address, parcel_at};
 
 /// A linked program, checked and ready to run.
 #[derive(Clone, Debug)]
@@ -47,9 +48,9 @@ pub(crate) fn code_limit(machine: &Machine) -> u32 {
 }
 
 impl Executable {
-    pub fn load(elf: Vec<u8>) -> Result<Executable, LoadError> {
+    pub fn load(elf: Vec<u8>) -> Result<Executable, Report> {
         let (object, Some(placement)) = read(&elf)? else {
-            return Err(LoadError("it is an object, not an executable; link it with 'zsim cc'".to_owned()));
+            return Err(Report::error("it is an object, not an executable; link it with 'zsim cc'"));
         };
         let machine = object.machine()?;
         let symbols = object.symbols.iter().filter_map(|symbol| {
@@ -78,7 +79,7 @@ impl Executable {
         Ok(executable)
     }
 
-    fn add(&mut self, section: Section, Address { space, start }: Address) -> Result<(), LoadError> {
+    fn add(&mut self, section: Section, Address { space, start }: Address) -> Result<(), Report> {
         let end = u64::from(start) + u64::from(section.size);
         match section.kind {
             SectionKind::Unloaded => self.unloaded.push(section),

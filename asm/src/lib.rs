@@ -25,7 +25,7 @@ pub use archive::{is_archive, read_archive, write_archive};
 pub use assemble::{AssemblerOptions, assemble, assemble_text};
 pub use assembly::*;
 pub use dump::{Dump, Listed};
-pub use elf::{CODE_BASE, LoadError, code_address, parcel_at};
+pub use elf::{CODE_BASE, code_address, parcel_at};
 pub use executable::{Executable, LinkedSymbol, Segment};
 pub use lines::{LineTable, Location};
 pub use link::{Input, Library, LinkOptions, Linked, SymbolDefinition, link, link_with_library};

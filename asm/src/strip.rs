@@ -1,10 +1,12 @@
 //! Takes debugging information and symbols out of a file. What is left runs or links as it did.
 
+use zsim_diag::Report;
+
 use crate::elf::MACHINE_SECTION;
 use crate::elf::read::read;
 use crate::elf::write::write;
 use crate::object::{ObjectSymbol, Section, SymbolPlace, Target};
-use crate::{Binding, LoadError, Object, SectionKind};
+use crate::{Binding, Object, SectionKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stripping {
@@ -15,7 +17,7 @@ pub enum Stripping {
 }
 
 /// Strips an object or an executable.
-pub fn strip(elf: &[u8], stripping: Stripping) -> Result<Vec<u8>, LoadError> {
+pub fn strip(elf: &[u8], stripping: Stripping) -> Result<Vec<u8>, Report> {
     let (mut object, mut placement) = read(elf)?;
 
     let section_numbers = renumber(&mut object.sections, |_, section| section.kind != SectionKind::Unloaded);
@@ -34,7 +36,7 @@ pub fn strip(elf: &[u8], stripping: Stripping) -> Result<Vec<u8>, LoadError> {
     });
 
     let new_number = |numbers: &[Option<u32>], old: u32| {
-        numbers[old as usize].ok_or_else(|| LoadError("its code or data refers to a section that is not loaded".into()))
+        numbers[old as usize].ok_or_else(|| Report::error("its code or data refers to a section that is not loaded"))
     };
     for symbol in &mut object.symbols {
         if let SymbolPlace::In { section, .. } = &mut symbol.place {

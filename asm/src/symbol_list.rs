@@ -1,8 +1,10 @@
 //! A file's symbols, each with the letter by which `nm` gives its kind.
 
+use zsim_diag::Report;
+
 use crate::elf::read::read;
 use crate::object::{ObjectSymbol, SymbolPlace};
-use crate::{Binding, LoadError, Object, SectionKind, SymbolKind};
+use crate::{Binding, Object, SectionKind, SymbolKind};
 
 pub struct ListedSymbol {
     pub name: String,
@@ -14,7 +16,7 @@ pub struct ListedSymbol {
 }
 
 /// The symbols of an object or an executable, in the file's order.
-pub fn list_symbols(elf: &[u8]) -> Result<Vec<ListedSymbol>, LoadError> {
+pub fn list_symbols(elf: &[u8]) -> Result<Vec<ListedSymbol>, Report> {
     let (object, _) = read(elf)?;
     let listed = |symbol: &ObjectSymbol| ListedSymbol {
         name: symbol.name.to_string(),

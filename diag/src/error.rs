@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn contexts_nest_from_the_outside_in() {
         assert_eq!(half("6"), Ok(3));
-        assert_eq!(half("7").context("line 1").unwrap_err().to_string(), "zsim: error: line 1: 7 is odd");
+        assert_eq!(half("7").context("line 1").unwrap_err().to_string(), "line 1: 7 is odd");
         assert_eq!(half("x").unwrap_err().summary(), "'x' is no number: invalid digit found in string");
         assert_eq!(None::<u32>.context("nothing").unwrap_err().summary(), "nothing");
     }

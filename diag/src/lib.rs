@@ -21,6 +21,6 @@ pub use policy::{Policy, Treatment};
 pub use prefix_map::PrefixMap;
 pub use report::{Message, Position, Report, use_color};
 pub use sink::Sink;
-pub use source_map::{FileId, MAX_SOURCE_BYTES, Place, SourceMap, Text};
+pub use source_map::{FileId, MAX_SOURCE_BYTES, SourceMap, SourcePlace, Text};
 pub use span::Span;
 pub use suggest::suggest;

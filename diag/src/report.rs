@@ -173,9 +173,11 @@ impl fmt::Display for Position {
     }
 }
 
+/// An error that has no place is just its text, as any other library's is, so that it can go inside another message.
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.render(false).trim_end())
+        let text = self.render(false);
+        f.write_str(text.strip_prefix("zsim: error: ").unwrap_or(&text).trim_end())
     }
 }
 

@@ -63,7 +63,7 @@ pub struct FileId(u32);
 
 /// A position as people name it, after `#line`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place<'a> {
+pub struct SourcePlace<'a> {
     pub path: &'a str,
     /// The same for equal paths, and counted from 0 in order of first use: a cheap key for `path`.
     pub path_index: u32,
@@ -262,7 +262,7 @@ impl SourceMap {
     }
 
     /// Where the span starts. In a macro's body, that is the outermost call.
-    pub fn place(&self, span: Span) -> Option<Place<'_>> {
+    pub fn place(&self, span: Span) -> Option<SourcePlace<'_>> {
         let (file, position) = self.file_at(span)?;
         let index = file.line_index(position) as u32;
         let column = (position - file.start).saturating_sub(file.line_starts()[index as usize]) + 1;
@@ -271,7 +271,7 @@ impl SourceMap {
             Some(last) => (last.path, last.line.saturating_add(index - last.from_index)),
             None => (file.path, index + 1),
         };
-        Some(Place { path: &self.paths[path_index as usize], path_index, line, column })
+        Some(SourcePlace { path: &self.paths[path_index as usize], path_index, line, column })
     }
 
     /// The line that holds the span's start, without its ending, and the span's offsets in it.

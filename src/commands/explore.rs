@@ -16,7 +16,6 @@ use zsim_shard::Shard;
 use crate::ending::{INTERRUPTED, interrupt_on_ctrl_c};
 use crate::build_args::BuildArgs;
 use crate::outputs::{self, ResultFile, claim_if_given, print_note, print_warning};
-use crate::values::parsed;
 
 /// Compare machines: build, run and check programs on each
 #[derive(clap::Args)]
@@ -36,7 +35,7 @@ pub struct Args {
     #[arg(required_unless_present = "merge", value_name = "PROGRAM", value_hint = ValueHint::FilePath)]
     programs: Vec<PathBuf>,
     /// Values to try for a machine key, for 'machine', or for 'has.INSTRUCTION'
-    #[arg(long, value_name = "KEY=VALUES", value_parser = parsed::<Axis>)]
+    #[arg(long, value_name = "KEY=VALUES")]
     vary: Vec<Axis>,
     /// Measure only the calls of this function, which is kept from being inlined
     #[arg(long, value_name = "NAME")]
@@ -75,7 +74,7 @@ pub struct Args {
     #[arg(long, value_name = "FOLDER", default_value = ".", value_hint = ValueHint::DirPath)]
     journal: PathBuf,
     /// Run only the Kth of N equal shares of the machines, counting from 1
-    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE, value_parser = parsed::<Shard>)]
+    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE)]
     shard: Shard,
     /// Run nothing, but fail unless this --jsonl file has the command's rows, for the sources as they are now
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, conflicts_with = "merge")]

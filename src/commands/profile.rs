@@ -13,7 +13,6 @@ use zsim_sim::{Engine, Simulator, Stop, Until};
 
 use crate::load::{ProgramArgs, cannot_load};
 use crate::outputs::{self, ResultFile, claim_if_given, print_note, print_report, print_warning};
-use crate::values::parsed;
 
 /// Run a program and explain every cycle
 #[derive(clap::Args)]
@@ -34,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
     /// Fail if any call of a function takes more cycles than this
-    #[arg(long, value_name = "FUNCTION=CYCLES", value_parser = parsed::<Budget>)]
+    #[arg(long, value_name = "FUNCTION=CYCLES")]
     budget: Vec<Budget>,
     /// Show what has changed since a profile saved with --json. FILE may then be a saved one too
     #[arg(long, value_name = "BEFORE.json", value_hint = ValueHint::FilePath)]

@@ -34,18 +34,6 @@ pub const fn parcel_at(address: u32) -> u32 {
     address.wrapping_sub(CODE_BASE) / 2
 }
 
-/// Why a file cannot be loaded. The caller adds its name.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct LoadError(pub String);
-
-impl LoadError {
-    /// The error as one about a named input of the linker.
-    pub fn about(self, name: &str) -> Report {
-        Report::error(format!("cannot link '{name}': {self}"))
-    }
-}
-
 /// Where a section of an executable is.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Address {
@@ -72,15 +60,16 @@ impl Object {
     }
 
     /// The linker checks the machine that it names.
-    pub fn from_elf(elf: &[u8]) -> Result<Object, LoadError> {
+    pub fn from_elf(elf: &[u8]) -> Result<Object, Report> {
         match read::read(elf)? {
             (object, None) => Ok(object),
-            _ => Err(LoadError("it is an executable, which cannot be linked again".to_owned())),
+            _ => Err(Report::error("it is an executable, which cannot be linked again")),
         }
     }
 
-    pub(crate) fn machine(&self) -> Result<Machine, LoadError> {
-        let bytes = self.machine.as_ref().ok_or_else(|| LoadError(format!("it has no {MACHINE_SECTION} section")))?;
-        Machine::from_bytes(bytes).map_err(|report| LoadError(report.summary().to_owned()))
+    pub(crate) fn machine(&self) -> Result<Machine, Report> {
+        let bytes =
+            self.machine.as_ref().ok_or_else(|| Report::error(format!("it has no {MACHINE_SECTION} section")))?;
+        Machine::from_bytes(bytes)
     }
 }

@@ -2,19 +2,20 @@
 
 use goblin::elf::section_header::*;
 use goblin::elf::{Elf, RelocSection, header, sym};
+use zsim_diag::Report;
 
-use super::{Address, FORMAT_VERSION, LoadError, MACHINE_NUMBER, MACHINE_SECTION, PATCHES, Placement, SPACE_SHIFT};
+use super::{Address, FORMAT_VERSION, MACHINE_NUMBER, MACHINE_SECTION, PATCHES, Placement, SPACE_SHIFT};
 use crate::object::{MAX_ALIGN, ObjectSymbol, Patch, Relocation, Section, SymbolPlace, Target};
 use crate::{Binding, Object, SectionKind, SymbolKind};
 
 const SHF_GNU_RETAIN: u64 = 1 << 21;
 
-pub(crate) fn damaged(detail: impl std::fmt::Display) -> LoadError {
-    LoadError(format!("it is damaged: {detail}"))
+pub(crate) fn damaged(detail: impl std::fmt::Display) -> Report {
+    Report::error(format!("it is damaged: {detail}"))
 }
 
-fn parse(bytes: &[u8]) -> Result<Elf<'_>, LoadError> {
-    let refuse = |message: String| Err(LoadError(message));
+fn parse(bytes: &[u8]) -> Result<Elf<'_>, Report> {
+    let refuse = |message: String| Err(Report::error(message));
     let truncated = |needed: &str| format!("it is truncated: it has {} bytes, and {needed}", bytes.len());
     if !bytes.starts_with(header::ELFMAG) {
         return refuse(
@@ -42,7 +43,7 @@ fn parse(bytes: &[u8]) -> Result<Elf<'_>, LoadError> {
 }
 
 /// An executable comes with its placement.
-pub(crate) fn read(bytes: &[u8]) -> Result<(Object, Option<Placement>), LoadError> {
+pub(crate) fn read(bytes: &[u8]) -> Result<(Object, Option<Placement>), Report> {
     let elf = parse(bytes)?;
     let mut reader = Reader { bytes, elf: &elf, object: Object::default(), addresses: Vec::new(), indices: Vec::new() };
     reader.sections()?;
@@ -73,7 +74,7 @@ impl<'a> Reader<'a> {
         header.file_range().map_or(Some(&[]), |range| self.bytes.get(range))
     }
 
-    fn sections(&mut self) -> Result<(), LoadError> {
+    fn sections(&mut self) -> Result<(), Report> {
         let mut total = 0;
         for header in &self.elf.section_headers {
             let name = self.elf.shdr_strtab.get_at(header.sh_name).unwrap_or_default();

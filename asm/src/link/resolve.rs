@@ -66,7 +66,7 @@ impl<'a> Offers<'a> {
     pub fn new(archives: &'a [(String, Cow<[u8]>)]) -> Result<Offers<'a>, Report> {
         let mut by_symbol = FxHashMap::default();
         for (name, archive) in archives {
-            for Offer { symbol, member, bytes } in offers(archive).map_err(|error| error.about(name))? {
+            for Offer { symbol, member, bytes } in offers(archive).with_context(|| format!("cannot link '{name}'"))? {
                 by_symbol.entry(symbol).or_insert((name.as_str(), member, bytes));
             }
         }
@@ -166,12 +166,12 @@ impl<'a> Program<'a> {
         let (name, object) = match input {
             Input::Object(name, object) => (name, object),
             Input::File(name, bytes) => {
-                let object = Object::from_elf(&bytes).map_err(|error| error.about(&name))?;
+                let object = Object::from_elf(&bytes).with_context(|| format!("cannot link '{name}'"))?;
                 (name, object)
             }
         };
         if object.machine.as_ref().is_some_and(|bytes| *bytes != self.machine_bytes) {
-            let theirs = object.machine().map_err(|error| error.about(&name))?;
+            let theirs = object.machine().with_context(|| format!("cannot link '{name}'"))?;
             if let Some(difference) = theirs.difference(self.machine) {
                 let (first, second) = (&theirs.name, &self.machine.name);
                 let message = format!(

@@ -1,7 +1,7 @@
 //! Reads each input of a link as IR, as an object or as an archive.
 
 use zsim_asm::Object;
-use zsim_diag::Report;
+use zsim_diag::{Context, Report};
 use zsim_files::SourceDigests;
 use zsim_ir::{Linkage, Module};
 
@@ -54,11 +54,12 @@ impl Compiler<'_> {
             let object = self.read_object(&name, &bytes)?;
             return Ok(Unit::new(vec![self.object_part(name, object)?]));
         }
-        let members =
-            zsim_asm::read_archive(&bytes).map_err(|error| error.about(&name))?.into_iter().map(|(member, bytes)| {
+        let members = zsim_asm::read_archive(&bytes).with_context(|| format!("cannot link '{name}'"))?.into_iter().map(
+            |(member, bytes)| {
                 let name = format!("{name}({member})");
                 self.read_object(&name, bytes).map(|object| (name, object))
-            });
+            },
+        );
         let members = members.collect::<Result<Vec<_>, _>>()?;
         Ok(Unit::new(match input.language {
             Language::WholeArchive => {
@@ -72,7 +73,7 @@ impl Compiler<'_> {
         if [".cc", ".cpp", ".cxx"].iter().any(|extension| name.ends_with(extension)) {
             return Err(Report::error(format!("'{name}' is C++, and zsim compiles only C")));
         }
-        Object::from_elf(bytes).map_err(|error| error.about(name))
+        Object::from_elf(bytes).with_context(|| format!("cannot link '{name}'"))
     }
 
     pub(crate) fn object_part(&self, name: String, object: Object) -> Result<Part, Report> {

@@ -50,7 +50,7 @@ impl Lines {
         }
     }
 
-    fn start_line(&mut self, place: zsim_diag::Place) {
+    fn start_line(&mut self, place: zsim_diag::SourcePlace) {
         self.end_line();
         match self.current.replace((place.path_index, place.line)) {
             _ if !self.markers => {}

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use zsim_diag::Report;
+use zsim_diag::{Report, Result, ensure};
 
 use crate::Cost;
 
@@ -121,16 +121,15 @@ impl Profile {
     }
 
     /// Reads a saved profile, to compare it with another. Its indices are not checked.
-    pub fn from_json(json: &[u8]) -> Result<Profile, serde_json::Error> {
+    pub fn from_json(json: &[u8]) -> Result<Profile> {
         #[derive(Deserialize)]
         struct Header {
             format: u32,
         }
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-        match serde_json::from_slice::<Header>(json)?.format {
-            FORMAT => serde_json::from_slice(json),
-            other => Err(serde::de::Error::custom(format!("its format is {other}, and this zsim reads {FORMAT}"))),
-        }
+        let Header { format } = serde_json::from_slice(json).map_err(|error| Report::from_error(&error))?;
+        ensure!(format == FORMAT, "its format is {format}, and this zsim reads {FORMAT}");
+        serde_json::from_slice(json).map_err(|error| Report::from_error(&error))
     }
 
     /// The functions of this name, of which there are several if they are static. It is an error if none was called,

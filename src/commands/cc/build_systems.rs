@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::options::MachineArgs;
-use crate::values::shell_word;
+use crate::shell::shell_word;
 
 /// What autoconf's `--host` is given. Its `config.sub` refuses a processor that it has not heard of, but takes `none`.
 const HOST: &str = "none-zsim-elf";

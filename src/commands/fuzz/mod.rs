@@ -21,7 +21,7 @@ use zsim_shard::Shard;
 
 use crate::options::MachineArgs;
 use crate::outputs::claim_if_given;
-use crate::values::{parsed, shell_word};
+use crate::shell::shell_word;
 
 /// Test zsim on generated programs and machines, and shrink what fails
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     seconds: Option<u64>,
     /// Run only the Kth of N equal shares of the cases, counting from 1
-    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE, value_parser = parsed::<Shard>)]
+    #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE)]
     shard: Shard,
     /// What to generate [default: all]
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = kind())]

@@ -66,3 +66,15 @@ fn no_output_takes_the_journals_place() {
     let journal = interrupt(&sandbox);
     sandbox.zsim(&format!("{SWEEP} --csv {journal}")).exits(1).stderr_has("two outputs");
 }
+
+/// The pipe holds the sweep back the first time that it is read, until the header has been edited.
+#[test]
+fn an_edit_during_a_sweep_stops_it() {
+    let sandbox = Sandbox::with("a.c", "#include \"a.h\"\n#include \"pipe\"\nint main(void) { return N; }");
+    sandbox.write("a.h", "#define N 0\n");
+    let line = r#"mkfifo pipe
+        { exec 3>pipe; echo '#define N (0)' >a.h; rm pipe; : >pipe; } &
+        "$ZSIM" explore a.c --no-check --csv out"#;
+    shell(&sandbox, line).exits(1).stderr_has("'a.h' changed during the sweep");
+    assert!(!sandbox.path("out").exists());
+}

@@ -106,3 +106,10 @@ fn extracting_loses_neither_a_member_nor_the_archive() {
     sandbox.zsim("ar xN 2 lib.a x.o").succeeds();
     assert_eq!(sandbox.read("x.o"), "second");
 }
+
+#[test]
+fn a_file_that_the_simulated_program_opens_is_safe() {
+    let sandbox = Sandbox::with("a.c", "#include <fcntl.h>\nint main(void) { return open(\"data\", O_RDONLY) < 0; }");
+    sandbox.write("data", "kept");
+    assert_refused(&sandbox, "run a.c --dir . --trace data", "it is a file that the program opened");
+}

@@ -21,7 +21,6 @@ use crate::workspace::{ZsimArgs, store};
 pub struct Share {
     /// Run only the Kth of N equal shares, counting from 1
     #[arg(long, value_name = "K/N", default_value_t = Shard::WHOLE)]
-    #[arg(value_parser = |text: &str| text.parse::<Shard>().map_err(|report| report.summary().to_owned()))]
     shard: Shard,
     /// Items to run at once [default: one for each core]
     #[arg(long, short)]

@@ -5,17 +5,13 @@ use zsim_isa::Type;
 use super::spelling::{Words, is_name_byte};
 
 /// The first mistake in a text.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{line}:{column}: {message}")]
-pub struct ParseError {
+pub(super) struct Mistake {
     pub message: String,
     /// In bytes from the start of the text.
     pub offset: usize,
-    pub line: usize,
-    pub column: usize,
 }
 
-pub(super) type Parsed<T> = Result<T, ParseError>;
+pub(super) type Parsed<T> = Result<T, Mistake>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token<'t> {
@@ -95,10 +91,8 @@ impl<'t> Lexer<'t> {
         ahead.token
     }
 
-    pub fn error_at(&self, offset: usize, message: impl Into<String>) -> ParseError {
-        let before = &self.text[..offset];
-        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-        ParseError { message: message.into(), offset, line: before.matches('\n').count() + 1, column }
+    pub fn error_at(&self, offset: usize, message: impl Into<String>) -> Mistake {
+        Mistake { message: message.into(), offset }
     }
 
     pub fn expected<T>(&self, what: &str) -> Parsed<T> {

@@ -1,13 +1,12 @@
 //! Parses a module. A first scan declares the symbols, so that any line can name a later one.
 
-use super::lexer::{Lexer, ParseError, Parsed, Token};
+use super::lexer::{Lexer, Parsed, Token};
 use super::parse_debug::debug_entry;
 use super::parse_function::FunctionParser;
 use super::spelling::{LINKAGES, MEMORY_USES, constant_bits};
 use crate::{Address, Data, DataModel, Module, Relocation, Symbol, SymbolKind};
 
-/// Reads a module for this data model. The result may still be malformed: `verify::module` says.
-pub fn parse(text: &str, model: DataModel) -> Result<Module, ParseError> {
+pub(super) fn parse_module(text: &str, model: DataModel) -> Parsed<Module> {
     let mut lexer = Lexer::new(text);
     lexer.skip_blank_lines();
     let mut module = Module::new(model);

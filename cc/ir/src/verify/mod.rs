@@ -27,14 +27,10 @@ mod tables;
 mod types;
 
 use cranelift_entity::PrimaryMap;
+use zsim_diag::Report;
 
 use crate::text::Printer;
 use crate::{DataModel, Function, Module, Symbol, SymbolInfo};
-
-/// The first broken invariant, with the symbol and instruction that break it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct VerifyError(pub String);
 
 type Checked = Result<(), String>;
 
@@ -49,13 +45,14 @@ macro_rules! require {
 }
 use require;
 
-/// Checks a module's tables and all its functions.
-pub fn module(module: &Module) -> Result<(), VerifyError> {
-    tables::check(module).map_err(VerifyError)?;
+/// Checks a module's tables and all its functions. The error is the first broken invariant, with the symbol and
+/// instruction that break it.
+pub fn module(module: &Module) -> Result<(), Report> {
+    tables::check(module).map_err(Report::error)?;
     module.defined_functions().try_for_each(|(symbol, body)| {
         function(module.model, &module.symbols, symbol, body)?;
         tables::check_places(&module.debug, body)
-            .map_err(|problem| VerifyError(format!("in @{}: {problem}", module.symbols[symbol].name)))
+            .map_err(|problem| Report::error(format!("in @{}: {problem}", module.symbols[symbol].name)))
     })
 }
 
@@ -65,9 +62,9 @@ pub fn function(
     symbols: &PrimaryMap<Symbol, SymbolInfo>,
     symbol: Symbol,
     function: &Function,
-) -> Result<(), VerifyError> {
+) -> Result<(), Report> {
     let checker = Checker { model, symbols, function };
-    checker.check().map_err(|problem| VerifyError(format!("in @{}: {problem}", symbols[symbol].name)))
+    checker.check().map_err(|problem| Report::error(format!("in @{}: {problem}", symbols[symbol].name)))
 }
 
 struct Checker<'a> {

@@ -57,7 +57,7 @@ fn mistakes_are_placed() {
         ("model word 16", "1:1: this IR is for 16-bit words"),
     ] {
         let error = parse(text, DataModel::ILP32).unwrap_err().to_string();
-        assert!(error.starts_with(expected), "{error}");
+        assert!(error.starts_with(&format!("<IR>:{}", expected.replacen(": ", ": error: ", 1))), "{error}");
     }
 }
 
