@@ -74,6 +74,6 @@ pub fn print_warning(text: String) {
 }
 
 /// With standard error closed there is nobody to tell.
-fn tell(text: &str) {
+pub fn tell(text: &str) {
     std::io::stderr().write_all(text.as_bytes()).ok();
 }

@@ -11,7 +11,7 @@ use zsim_preprocess::warning::MISSING_FOLDER;
 
 use crate::compiler::Unit;
 use crate::dependencies::{digests_so_far, with_digests};
-use crate::{Compiler, Folder, Input, Language};
+use crate::{Compiler, Folder, Input, Language, Options};
 
 const HEADERS: Folder = Folder::Embedded {
     label: zsim_runtime::HEADER_LABEL,
@@ -28,16 +28,17 @@ pub fn source_date() -> u64 {
     std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|seconds| seconds.parse().ok()).unwrap_or(0)
 }
 
-impl Compiler<'_> {
-    fn search_path(&self) -> Vec<Folder> {
-        let mut folders = self.options.folders.clone();
+impl Options {
+    /// The folders in which headers are looked for, in order.
+    pub fn search_path(&self) -> Vec<Folder> {
+        let mut folders = self.folders.clone();
         folders.sort_by_key(|folder| match folder {
             Folder::Quoted(_) => 0,
             Folder::User(_) | Folder::Embedded { .. } => 1,
             Folder::System(_) => 2,
         });
-        folders.extend((!self.options.no_standard_headers).then_some(HEADERS));
-        folders.extend(self.options.last_folders.iter().cloned());
+        folders.extend((!self.no_standard_headers).then_some(HEADERS));
+        folders.extend(self.last_folders.iter().cloned());
         // A folder that came twice would lead `#include_next` back to the same header.
         let mut seen = rustc_hash::FxHashSet::default();
         folders.retain(|folder| {
@@ -45,7 +46,9 @@ impl Compiler<'_> {
         });
         folders
     }
+}
 
+impl Compiler<'_> {
     fn preprocess(&self, input: &Input, for_printing: bool, sink: &mut Sink) -> Result<Preprocessed, Report> {
         let (options, language) = (self.options, &self.options.language);
         let (assembly, has_macros) = (input.is_assembly(), input.language != Language::PreprocessedC);
@@ -70,7 +73,7 @@ impl Compiler<'_> {
             predefined,
             command_line: &command_line,
             supports: Some(&|query, name| zsim_front::supports(self.machine, query, name)),
-            folders: &self.search_path(),
+            folders: &options.search_path(),
             standard_headers: Some(header_names),
             assembly,
             for_printing,

@@ -353,6 +353,9 @@ impl Parser {
             query.get_or_insert_with(|| "--version".into());
         } else if self.verbose {
             crate::outputs::print_note(&super::queries::version());
+            if matches!(self.invocation.stage, Some(Stage::Preprocessed { .. })) {
+                super::queries::tell_search_path(&self.invocation.options)?;
+            }
         }
         Ok(self.invocation)
     }

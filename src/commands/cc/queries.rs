@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use clap::CommandFactory;
+use zsim_driver::{Folder, Options};
 
 use super::build_systems;
 use crate::options::MachineArgs;
@@ -39,4 +40,19 @@ pub fn answer(query: &str, machine: &MachineArgs) -> Result<()> {
         _ => bail!("unrecognized command-line option '{query}'"),
     };
     Ok(crate::outputs::print(text + "\n")?)
+}
+
+/// What gcc says under `-E -v`, from which Meson and editors learn where the headers are.
+pub fn tell_search_path(options: &Options) -> Result<()> {
+    let (mut quoted, mut angled) = (String::new(), String::new());
+    for folder in options.search_path() {
+        match folder {
+            Folder::Quoted(path) => quoted += &format!(" {}\n", path.display()),
+            Folder::User(path) | Folder::System(path) => angled += &format!(" {}\n", path.display()),
+            Folder::Embedded { .. } => angled += &format!(" {}\n", zsim_driver::header_folder()?.display()),
+        }
+    }
+    let quoted = format!("#include \"...\" search starts here:\n{quoted}");
+    crate::outputs::tell(&format!("{quoted}#include <...> search starts here:\n{angled}End of search list.\n"));
+    Ok(())
 }

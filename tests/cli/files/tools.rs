@@ -96,3 +96,12 @@ fn the_scripts_build_and_run_for_their_machine_from_any_folder() {
     shell(&sandbox, line).succeeds().stdout_has("--two words\n").stdout_has("GNU");
     sandbox.zsim("run build/bare").exits(7).stderr_has("it's mine");
 }
+
+#[test]
+fn the_search_path_is_told_in_gccs_words() {
+    let told = project().zsim("cc -E -v -xc -isystem s -I i -iquote q -").succeeds().stderr;
+    let (_, list) = told.split_once("#include \"...\" search starts here:\n q\n").unwrap();
+    let headers = list.strip_prefix("#include <...> search starts here:\n i\n s\n ").unwrap();
+    let headers = headers.strip_suffix("\nEnd of search list.\n").unwrap();
+    assert!(std::path::Path::new(headers).join("stdio.h").is_file());
+}
