@@ -44,8 +44,9 @@ pub(crate) struct SweepFingerprint {
 impl Sweep {
     /// Of the command line alone, so that the same command finds its journal again.
     pub(crate) fn request_fingerprint(&self) -> String {
-        let Sweep { space, programs, options, arguments, function, max_cycles, exit_status, check, input: _ } = self;
-        digest(format!("{:?}", (space, programs, options, arguments, function, max_cycles, exit_status, check)))
+        let Sweep { space, programs, flags, arguments, function, max_cycles, exit_status, check, options: _, input: _ } =
+            self;
+        digest(format!("{:?}", (space, programs, flags, arguments, function, max_cycles, exit_status, check)))
     }
 
     /// It fails if no machine is legal, or a program's file cannot be read.

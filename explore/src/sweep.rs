@@ -24,6 +24,8 @@ pub struct Sweep {
     pub space: Space,
     pub programs: Vec<Program>,
     pub options: Options,
+    /// The flags that gave `options`, which stand for them in fingerprints.
+    pub flags: Vec<String>,
     /// Those after the program's name.
     pub arguments: Vec<Vec<u8>>,
     /// Standard input.

@@ -160,6 +160,7 @@ impl Args {
             programs: self.programs.iter().map(|path| self.program(path)).collect::<Result<_, _>>()?,
             // These machines are used once, and would push the user's own out of the cache.
             options: Options { no_disk_cache: true, ..invocation.options },
+            flags: self.build.flags(),
             arguments: self.arguments.iter().map(|word| word.as_encoded_bytes().to_vec()).collect(),
             input: self.input.as_ref().map(zsim_files::read).transpose()?.unwrap_or_default(),
             function: self.function.clone(),

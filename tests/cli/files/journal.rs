@@ -78,3 +78,11 @@ fn an_edit_during_a_sweep_stops_it() {
     shell(&sandbox, line).exits(1).stderr_has("'a.h' changed during the sweep");
     assert!(!sandbox.path("out").exists());
 }
+
+#[test]
+fn the_compilers_flags_tell_one_sweep_from_another() {
+    let sandbox = Sandbox::with("a.c", EMPTY_MAIN);
+    sandbox.zsim(&format!("{SWEEP} -Wall -fno-inline --jsonl rows")).succeeds();
+    sandbox.zsim(&format!("{SWEEP} -Wall -fno-inline --is-current rows")).succeeds();
+    sandbox.zsim(&format!("{SWEEP} -Wall --is-current rows")).exits(1).stderr_has("another command");
+}
