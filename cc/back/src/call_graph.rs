@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use zsim_ir::{Address, Callee, Function, Kind, Leaf, Linkage, Module, Symbol, Value};
 
-use crate::context::Entry;
+use crate::context::StepsOnEntry;
 
 /// Gateways each pay to set every standing step, so there may be only this few of them.
 const FUNCTIONS_PER_GATEWAY: usize = 16;
@@ -37,8 +37,11 @@ impl CallGraph {
             Some(Leaf::Symbol(symbol, _)) => Some(symbol),
             _ => None,
         };
-        let mut take_address =
-            |&value: &Value| symbol_of(value).into_iter().for_each(|it| self.is_address_taken[it] = true);
+        let mut take_address = |&value: &Value| {
+            if let Some(symbol) = symbol_of(value) {
+                self.is_address_taken[symbol] = true;
+            }
+        };
         for block in function.blocks.values() {
             block.terminator.for_each_operand(&mut take_address);
             for kind in block.body.iter().map(|&value| function.kind(value)) {
@@ -80,12 +83,14 @@ impl CallGraph {
     }
 
     /// Which functions may rely on the standing steps being set.
-    pub fn entries(&self, module: &Module) -> SecondaryMap<Symbol, Entry> {
+    pub fn entries(&self, module: &Module) -> SecondaryMap<Symbol, StepsOnEntry> {
         let mut is_exposed: SecondaryMap<Symbol, bool> = SecondaryMap::new();
         for (symbol, info) in &module.symbols {
             is_exposed[symbol] |= info.linkage != Linkage::Internal || info.section.is_some();
             is_exposed[symbol] |= info.used || info.retained || info.opaque;
-            info.alias_of.into_iter().for_each(|target| is_exposed[target] = true);
+            if let Some(target) = info.alias_of {
+                is_exposed[target] = true;
+            }
         }
         module.constructors.iter().chain(&module.destructors).for_each(|&(_, symbol)| is_exposed[symbol] = true);
         // If no outside code can read a pointer out of the data, it gets one only from code that has set the steps.
@@ -99,11 +104,11 @@ impl CallGraph {
             && hidden.iter().any(|&symbol| self.is_address_taken[symbol])
             && exposed.len() <= 1 + hidden.len() / FUNCTIONS_PER_GATEWAY;
         let mut entries = SecondaryMap::new();
-        exposed.into_iter().filter(|_| has_gateways).for_each(|symbol| entries[symbol] = Entry::Gateway);
+        exposed.into_iter().filter(|_| has_gateways).for_each(|symbol| entries[symbol] = StepsOnEntry::Gateway);
         hidden
             .into_iter()
             .filter(|&symbol| has_gateways || !self.is_address_taken[symbol])
-            .for_each(|it| entries[it] = Entry::Private);
+            .for_each(|it| entries[it] = StepsOnEntry::Private);
         entries
     }
 }

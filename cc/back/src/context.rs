@@ -25,7 +25,7 @@ pub struct Context<'a> {
     /// What a call that returns twice leaves unknown: `longjmp` restores only `sp` and the frame register.
     pub everything: RegSet,
     pub summaries: SecondaryMap<Symbol, Option<Box<Summary>>>,
-    pub entries: SecondaryMap<Symbol, Entry>,
+    pub entries: SecondaryMap<Symbol, StepsOnEntry>,
 }
 
 /// What a compiled function asks of its callers, and does to them.
@@ -38,7 +38,7 @@ pub struct Summary {
 
 /// How a function stands to the standing steps when it is entered.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Entry {
+pub enum StepsOnEntry {
     /// It sets those that it needs.
     #[default]
     Open,

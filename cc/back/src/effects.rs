@@ -4,7 +4,7 @@ use zsim_ir::Symbol;
 use zsim_isa::Register;
 use zsim_mir::{Imm, Inst, Opcode, Operand};
 
-use crate::context::{Context, Entry};
+use crate::context::{Context, StepsOnEntry};
 use crate::regset::RegSet;
 
 pub fn is_call(inst: &Inst) -> bool {
@@ -39,7 +39,7 @@ impl Context<'_> {
 
     /// The standing steps that must be set before a call.
     pub fn expected_steps(&self, inst: &Inst) -> RegSet {
-        match callee(inst).filter(|&symbol| self.entries[symbol] == Entry::Private) {
+        match callee(inst).filter(|&symbol| self.entries[symbol] == StepsOnEntry::Private) {
             None => RegSet::default(),
             Some(symbol) => match &self.summaries[symbol] {
                 Some(summary) => summary.expects,

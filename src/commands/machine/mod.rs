@@ -99,7 +99,7 @@ fn show(machine: &Machine, only: Option<Part>) -> Result<String, Report> {
         parts.push(format!("# {}\n", machine.name) + &keys.collect::<String>());
     }
     if is_wanted(Part::Instructions) {
-        let row = |entry: report::Entry| {
+        let row = |entry: report::FormDescription| {
             vec![entry.syntax, entry.latency.to_string(), entry.occupancy.to_string(), entry.meaning]
         };
         parts.push(table(

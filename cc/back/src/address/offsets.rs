@@ -36,7 +36,7 @@ type Addresses = [Option<Imm>; TRACKED];
 
 /// What an instruction does to the tracked registers.
 #[derive(Clone, Copy)]
-enum Effect {
+enum PointerEffect {
     Add(usize, i32),
     /// `add iD, mS`, which keeps the offset.
     Advance,
@@ -117,7 +117,7 @@ impl Tracker<'_> {
         Some(usize::from(register.number)).filter(|&number| is_tracked && number < TRACKED)
     }
 
-    fn effect(&self, inst: &Inst) -> Effect {
+    fn effect(&self, inst: &Inst) -> PointerEffect {
         let read = |position: usize| self.tracked(inst.operands.get(position)?.read_reg()?);
         let written = || self.tracked(inst.operands[0].written_reg()?);
         let movable = |position: usize| inst.operands[position].as_imm().filter(|value| value.plus(1).is_some());
@@ -125,20 +125,22 @@ impl Tracker<'_> {
             |form| matches!(self.context.forms.facts(form).binary, Some(Op::Eq | Op::Ne)) && inst.operands.len() == 3;
         let effect = || match inst.opcode {
             Opcode::Load(memory) | Opcode::Store(memory) => {
-                Some(Effect::Access { base: read(1)?, offset: memory.offset })
+                Some(PointerEffect::Access { base: read(1)?, offset: memory.offset })
             }
             Opcode::Form(form) if is_equality(form) => match read(2) {
-                Some(second) => Some(Effect::Compare(read(1)?, second)),
-                None => Some(Effect::CompareConstant(read(1)?, movable(2)?)),
+                Some(second) => Some(PointerEffect::Compare(read(1)?, second)),
+                None => Some(PointerEffect::CompareConstant(read(1)?, movable(2)?)),
             },
-            Opcode::Form(_) if self.context.role(inst) == Some(Role::AddModify) => read(0).map(|_| Effect::Advance),
+            Opcode::Form(_) if self.context.role(inst) == Some(Role::AddModify) => {
+                read(0).map(|_| PointerEffect::Advance)
+            }
             _ if inst.guard.is_some() => None,
-            Opcode::Form(_) => Some(Effect::Add(read(0)?, self.context.added_offset(inst)?)),
-            Opcode::Constant => Some(Effect::Set(written()?, movable(1)?)),
-            Opcode::Copy => Some(Effect::Copy { to: written()?, from: read(1)? }),
+            Opcode::Form(_) => Some(PointerEffect::Add(read(0)?, self.context.added_offset(inst)?)),
+            Opcode::Constant => Some(PointerEffect::Set(written()?, movable(1)?)),
+            Opcode::Copy => Some(PointerEffect::Copy { to: written()?, from: read(1)? }),
             _ => None,
         };
-        effect().unwrap_or(Effect::Other)
+        effect().unwrap_or(PointerEffect::Other)
     }
 
     fn round(&mut self, function: &mut Function, round: Round) {
@@ -202,28 +204,30 @@ impl Tracker<'_> {
         for inst in data.insts.iter().rev() {
             let mut hint = None;
             match self.effect(inst) {
-                Effect::Add(number, bytes) => {
-                    wishes[number].iter_mut().for_each(|it| it.offset = it.offset.wrapping_add(bytes))
+                PointerEffect::Add(number, bytes) => {
+                    if let Some(wish) = &mut wishes[number] {
+                        wish.offset = wish.offset.wrapping_add(bytes);
+                    }
                 }
-                Effect::Advance | Effect::CompareConstant(..) => {}
-                Effect::Compare(_, second) => {
+                PointerEffect::Advance | PointerEffect::CompareConstant(..) => {}
+                PointerEffect::Compare(_, second) => {
                     hint = wishes[second];
                     wishes[second] = hint.filter(|wish| wish.is_access);
                 }
-                Effect::Set(number, _) => hint = wishes[number].take(),
-                Effect::Copy { to, from } => {
+                PointerEffect::Set(number, _) => hint = wishes[number].take(),
+                PointerEffect::Copy { to, from } => {
                     let wish = wishes[to].take();
                     // One correction before the copy serves both registers.
                     hint = wish
                         .filter(|wish| !wish.is_access && wishes[from].is_none_or(|other| other.offset == wish.offset));
                     wishes[from] = wish.or(wishes[from]);
                 }
-                effect @ (Effect::Access { .. } | Effect::Other) => {
+                effect @ (PointerEffect::Access { .. } | PointerEffect::Other) => {
                     inst.writes().filter_map(|reg| self.tracked(reg)).for_each(|number| wishes[number] = None);
                     for number in inst.reads().filter_map(|reg| self.tracked(reg)) {
                         wishes[number] = Some(Wish { offset: 0, is_access: false, chance: 1.0 });
                     }
-                    if let Effect::Access { base, offset } = effect {
+                    if let PointerEffect::Access { base, offset } = effect {
                         wishes[base] = Some(Wish { offset, is_access: true, chance: 1.0 });
                     }
                 }
@@ -268,14 +272,14 @@ impl Tracker<'_> {
     }
 
     /// Notes which static addresses the registers stand for. Setting one to a near address becomes an addition.
-    fn follow_addresses(&self, inst: &Inst, effect: Effect, addresses: &mut Addresses) -> Option<Effect> {
-        if let (Effect::Set(number, new), true) = (effect, self.context.optimises()) {
+    fn follow_addresses(&self, inst: &Inst, effect: PointerEffect, addresses: &mut Addresses) -> Option<PointerEffect> {
+        if let (PointerEffect::Set(number, new), true) = (effect, self.context.optimises()) {
             let distance = match (addresses[number].replace(new)?, new) {
                 (Imm::Symbol(first, from), Imm::Symbol(second, to)) if first == second => to.wrapping_sub(from),
                 (Imm::Pool(from), Imm::Pool(to)) => to.wrapping_sub(from),
                 _ => return None,
             };
-            return (!self.context.is_long(Imm::Int(distance))).then_some(Effect::Add(number, distance));
+            return (!self.context.is_long(Imm::Int(distance))).then_some(PointerEffect::Add(number, distance));
         }
         inst.writes().filter_map(|reg| self.tracked(reg)).for_each(|number| addresses[number] = None);
         if crate::schedule::is_barrier(inst) {
@@ -298,21 +302,23 @@ impl Tracker<'_> {
         };
         let effect = self.effect(&inst);
         match self.follow_addresses(&inst, effect, addresses).unwrap_or(effect) {
-            Effect::Add(number, bytes) => return offsets[number] = offsets[number].wrapping_sub(bytes),
-            Effect::Advance => {}
-            Effect::Set(number, value) => {
+            PointerEffect::Add(number, bytes) => return offsets[number] = offsets[number].wrapping_sub(bytes),
+            PointerEffect::Advance => {}
+            PointerEffect::Set(number, value) => {
                 offsets[number] = hint.map_or(0, |wish| wish.offset);
                 inst.operands[1] = moved(value, offsets[number]);
             }
-            Effect::Copy { to, from } => {
-                hint.into_iter().for_each(|wish| self.shift(offsets, from, wish.offset, &inst, output));
+            PointerEffect::Copy { to, from } => {
+                if let Some(wish) = hint {
+                    self.shift(offsets, from, wish.offset, &inst, output);
+                }
                 offsets[to] = offsets[from];
             }
-            Effect::Compare(first, second) if hint.is_some_and(|wish| wish.is_access) => {
+            PointerEffect::Compare(first, second) if hint.is_some_and(|wish| wish.is_access) => {
                 self.shift(offsets, first, offsets[second], &inst, output)
             }
-            Effect::Compare(first, second) => self.shift(offsets, second, offsets[first], &inst, output),
-            Effect::CompareConstant(number, value) => {
+            PointerEffect::Compare(first, second) => self.shift(offsets, second, offsets[first], &inst, output),
+            PointerEffect::CompareConstant(number, value) => {
                 if !self.context.is_long(value)
                     && value.plus(offsets[number]).is_some_and(|sum| self.context.is_long(sum))
                 {
@@ -320,17 +326,18 @@ impl Tracker<'_> {
                 }
                 inst.operands[2] = moved(value, offsets[number]);
             }
-            Effect::Access { base, offset } => {
+            PointerEffect::Access { base, offset } => {
                 let data = inst.operands[0];
-                data.read_reg()
-                    .and_then(|reg| self.tracked(reg))
-                    .into_iter()
-                    .for_each(|it| self.shift(offsets, it, 0, &inst, output));
+                if let Some(stored) = data.read_reg().and_then(|reg| self.tracked(reg)) {
+                    self.shift(offsets, stored, 0, &inst, output);
+                }
                 let step = offset.wrapping_sub(std::mem::replace(&mut offsets[base], offset));
                 output.extend(step_before(self.context, &mut inst, step));
-                data.written_reg().and_then(|reg| self.tracked(reg)).into_iter().for_each(|number| offsets[number] = 0);
+                if let Some(number) = data.written_reg().and_then(|reg| self.tracked(reg)) {
+                    offsets[number] = 0;
+                }
             }
-            Effect::Other => {
+            PointerEffect::Other => {
                 inst.reads()
                     .filter_map(|reg| self.tracked(reg))
                     .for_each(|number| self.shift(offsets, number, 0, &inst, output));
@@ -341,7 +348,9 @@ impl Tracker<'_> {
                     .iter()
                     .flat_map(|set| crate::regset::ones(set.low_bits(File::Index).into()))
                 {
-                    offsets.get_mut(register).into_iter().for_each(|offset| *offset = 0);
+                    if let Some(offset) = offsets.get_mut(register) {
+                        *offset = 0;
+                    }
                 }
             }
         }

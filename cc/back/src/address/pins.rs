@@ -113,7 +113,9 @@ fn measure(context: &Context, function: &Function, flow: &Flow, live: &Live) -> 
         let (data, demand) = (&function.blocks[block], &mut demands[id]);
         demand.allocated |= live.at_start(block).low_bits(File::Modify);
         for inst in &data.insts {
-            constant_step(inst).into_iter().for_each(|step| demand.add(step, data.frequency));
+            if let Some(step) = constant_step(inst) {
+                demand.add(step, data.frequency);
+            }
             for register in inst.writes().map(|reg| reg.physical()).filter(|register| register.file == File::Modify) {
                 demand.allocated |= 1 << register.number;
             }

@@ -9,7 +9,7 @@ use zsim_mir::{Addressing, Block, Function, Imm, Inst, Opcode, Operand};
 
 use super::pins::{self, MODIFIES, Steps, standing_register};
 use super::{constant_step, set_addressing};
-use crate::context::{Context, Entry};
+use crate::context::{Context, StepsOnEntry};
 use crate::flow::Flow;
 use crate::live::{Live, Stage};
 use crate::regset::{RegSet, ones};
@@ -85,7 +85,7 @@ fn busy_registers(live: &Live, mut needed: RegSet, insts: &[Inst]) -> Vec<u64> {
 }
 
 impl Cache<'_> {
-    fn inst(&mut self, mut inst: Inst, busy: u64, entry: Entry) {
+    fn inst(&mut self, mut inst: Inst, busy: u64, entry: StepsOnEntry) {
         let (context, standing) = (self.context, &self.context.convention.standing_steps);
         if let Some(step) = constant_step(&inst) {
             match self.register_for(step, busy) {
@@ -116,8 +116,8 @@ impl Cache<'_> {
             let number = usize::from(register.number);
             match entry {
                 _ if changed >> number & 1 != 0 => self.ensure(number, step, &like),
-                Entry::Gateway if is_entry => self.ensure(number, step, &like),
-                Entry::Private if is_entry => self.known[number] = Some(step),
+                StepsOnEntry::Gateway if is_entry => self.ensure(number, step, &like),
+                StepsOnEntry::Private if is_entry => self.known[number] = Some(step),
                 _ => {}
             }
         }

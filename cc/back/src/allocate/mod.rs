@@ -95,7 +95,7 @@ fn moves_slot_address_through_cursor(inst: &Inst) -> bool {
 }
 
 /// The registers that cost nothing more in the prologue: the scratch ones, and those that the code changes already.
-fn paid_registers(context: &Context, function: &Function) -> RegSet {
+pub fn paid_registers(context: &Context, function: &Function) -> RegSet {
     let mut paid = context.convention.scratch;
     for inst in all_insts(function) {
         context.changed_by(inst, &mut paid);

@@ -4,77 +4,101 @@
 //! then spends its time moving them in and out. Here each such value gets one register for the whole loop, values
 //! that are used together share a bank, and instructions are grouped by bank. The result is kept if it is faster.
 
-mod lift;
 mod partition;
+mod values;
+mod variables;
 
-use lift::Lifted;
+use zsim_ir::analysis::Loop;
+use zsim_ir::debug::Loc;
 use zsim_isa::{File, Reach, Register};
 use zsim_mir::{Block, Constraint, Function, Inst, Opcode, Operand, Reg, Role};
 
+use self::values::LoopInSsa;
+use self::variables::{LoopOfVariables, VariableId};
 use crate::allocate::moves::{self, Move, Source};
+use crate::allocate::paid_registers;
 use crate::context::Context;
-use crate::flow::{Flow, all_insts};
+use crate::flow::Flow;
 use crate::frame::Needs;
 use crate::live::{Live, Stage};
 use crate::regset::RegSet;
-use crate::schedule::{self, Graph};
+use crate::schedule::{self, DependenceGraph};
 use crate::timing::bank_after;
 
-/// The least share of a loop's instructions that must visit a home for it to be looked at.
+/// A loop is looked at if at least this many of its instructions visit a home, and more than this share of them.
+const LEAST_TRAFFIC: usize = 6;
 const CROWDED: f32 = 0.12;
 
 /// A loop of one block, with the blocks on its three edges.
 #[derive(Clone, Copy)]
-struct Ring {
+struct SingleBlockLoop {
     before: Block,
     body: Block,
     back: Block,
     after: Block,
 }
 
+/// The code of a loop that has been spread over banks.
+struct Spread {
+    /// The moves that take the variables to their registers, and those that take them back.
+    entry: Vec<Inst>,
+    exit: Vec<Inst>,
+    body: Vec<Inst>,
+    back: Vec<Inst>,
+}
+
 pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs) {
     if context.far_registers.is_empty() || context.skeleton.find(Role::Bank).is_none() {
         return;
     }
-    let rings = flow.loops.inner_first().filter_map(|id| {
-        let &[body, back] = flow.loops.blocks(id) else { return None };
-        let (&[first, second], &[one, other]) = (flow.predecessors(body), &function.blocks[body].successors[..]) else {
-            return None;
-        };
-        let (before, after) = (if first == back { second } else { first }, if one == back { other } else { one });
-        Some(Ring { before, body, back, after })
-    });
-    let crowded: Vec<_> = rings.filter(|ring| is_crowded(context, function, ring)).collect();
+    let loops = flow.loops.inner_first().filter_map(|id| single_block_loop(function, flow, id));
+    let crowded: Vec<_> = loops.filter(|&blocks| is_crowded(context, function, blocks)).collect();
     if crowded.is_empty() {
         return;
     }
+
     let live = Live::new(context, function, &flow.cfg, Stage::BeforeFrame);
-    let mut paid = context.convention.scratch;
-    all_insts(function).for_each(|inst| context.changed_by(inst, &mut paid));
-    let mut usable = paid & (context.convention.allocatable | context.far_registers);
+    let mut usable = paid_registers(context, function) & (context.convention.allocatable | context.far_registers);
     if needs.frame_register {
         usable.remove(context.convention.frame_register);
     }
     if needs.cursor {
         usable.insert(context.convention.cursor);
     }
-    for ring in crowded {
-        spread(context, function, &live, ring, usable);
+    for blocks in crowded {
+        if let Some(spread) = spread(context, function, &live, blocks, usable)
+            && is_faster(context, function, blocks, &spread)
+        {
+            function.blocks[blocks.before].append(spread.entry);
+            function.blocks[blocks.body].insts = spread.body;
+            function.blocks[blocks.back].insts = spread.back;
+            function.blocks[blocks.after].insts.splice(0..0, spread.exit);
+        }
     }
 }
 
-fn operand_registers(inst: &Inst) -> impl Iterator<Item = Register> {
-    inst.operands.iter().filter_map(|operand| operand.written_reg().or(operand.read_reg())).map(Reg::physical)
+fn single_block_loop(function: &Function, flow: &Flow, id: Loop) -> Option<SingleBlockLoop> {
+    let &[body, back] = flow.loops.blocks(id) else { return None };
+    let other_than_back = |blocks: &[Block]| match *blocks {
+        [first, second] => Some(if first == back { second } else { first }),
+        _ => None,
+    };
+    let before = other_than_back(flow.predecessors(body))?;
+    let after = other_than_back(&function.blocks[body].successors)?;
+    Some(SingleBlockLoop { before, body, back, after })
 }
 
-fn is_crowded(context: &Context, function: &Function, ring: &Ring) -> bool {
-    let insts = &function.blocks[ring.body].insts;
-    let is_traffic = |inst: &&Inst| {
-        let visits_home = |it: Register| context.is_far(it) || inst.opcode == Opcode::Copy && it.file == File::Index;
-        operand_registers(inst).any(visits_home)
+fn is_crowded(context: &Context, function: &Function, blocks: SingleBlockLoop) -> bool {
+    let visits_home = |inst: &Inst| {
+        let mut registers = inst.operands.iter().filter_map(Operand::reg).map(Reg::physical);
+        registers
+            .any(|register| context.is_far(register) || inst.opcode == Opcode::Copy && register.file == File::Index)
     };
-    let traffic = insts.iter().filter(is_traffic).count();
-    function.blocks[ring.back].has_plain_jump() && traffic >= 6 && traffic as f32 > CROWDED * insts.len() as f32
+    let insts = &function.blocks[blocks.body].insts;
+    let traffic = insts.iter().filter(|inst| visits_home(inst)).count();
+    function.blocks[blocks.back].has_plain_jump()
+        && traffic >= LEAST_TRAFFIC
+        && traffic as f32 > CROWDED * insts.len() as f32
 }
 
 /// The cycles of instructions that start in bank 0, but for their waits.
@@ -87,51 +111,59 @@ fn cycles(context: &Context, function: &Function, insts: &[Inst]) -> f32 {
     total as f32
 }
 
-fn spread(context: &Context, function: &mut Function, live: &Live, ring: Ring, usable: RegSet) -> Option<()> {
-    let Lifted { mut body, back, variables, entering, leaving } = Lifted::new(context, function, live, ring)?;
-    let registers = partition::assign(context, &body, &variables, usable)?;
-    for operand in body.iter_mut().flat_map(|inst| &mut inst.operands).filter_map(Operand::as_reg_mut) {
-        for reg in [&mut operand.read, &mut operand.write].into_iter().flatten().filter(|reg| reg.is_virtual()) {
-            *reg = registers[reg.index()].into();
-        }
-    }
-    let body = group_by_bank(context, function, body)?;
-    let entering = entering.iter().map(|&(register, variable)| (registers[variable], register));
-    let entry = shuffle(context, function, entering, usable, &body[0])?;
-    let leaving = leaving.iter().map(|&(register, variable)| (register, registers[variable]));
-    let exit = shuffle(context, function, leaving, usable, &body[0])?;
-
-    let (blocks, cycles) = (&function.blocks, |insts| cycles(context, function, insts));
-    let old = cycles(&blocks[ring.body].insts) + cycles(&blocks[ring.back].insts);
-    let gain = (old - cycles(&body) - cycles(&back)) * blocks[ring.body].frequency;
-    if gain > (cycles(&entry) + cycles(&exit)) * blocks[ring.before].frequency {
-        let blocks = &mut function.blocks;
-        blocks[ring.before].append(entry);
-        (blocks[ring.body].insts, blocks[ring.back].insts) = (body, back);
-        blocks[ring.after].insts.splice(0..0, exit);
-    }
-    Some(())
+fn is_faster(context: &Context, function: &Function, blocks: SingleBlockLoop, spread: &Spread) -> bool {
+    let cycles = |insts| cycles(context, function, insts);
+    let [before, body, back] = [blocks.before, blocks.body, blocks.back].map(|block| &function.blocks[block]);
+    let saved_each_time = cycles(&body.insts) + cycles(&back.insts) - cycles(&spread.body) - cycles(&spread.back);
+    saved_each_time * body.frequency > (cycles(&spread.entry) + cycles(&spread.exit)) * before.frequency
 }
 
-/// Makes moves, each a destination and a source, as if at once.
-fn shuffle(
+fn spread(
     context: &Context,
     function: &mut Function,
-    pairs: impl Iterator<Item = (Register, Register)> + Clone,
+    live: &Live,
+    blocks: SingleBlockLoop,
     usable: RegSet,
-    like: &Inst,
+) -> Option<Spread> {
+    let LoopOfVariables { mut body, back, variables, entering, leaving } =
+        LoopOfVariables::new(LoopInSsa::new(context, function, live, blocks)?)?;
+    let registers = partition::assign(context, &body, &variables, usable)?;
+    let register_of = |variable: VariableId| registers[variable].expect("each variable in use has a register");
+    for reg in body.iter_mut().flat_map(Inst::operand_regs_mut).filter(|reg| reg.is_virtual()) {
+        *reg = register_of(VariableId::named_by(*reg)).into();
+    }
+    let body = group_by_bank(context, function, body)?;
+
+    let entering: Vec<_> = entering.into_iter().map(|(outside, variable)| (register_of(variable), outside)).collect();
+    let leaving: Vec<_> = leaving.into_iter().map(|(outside, variable)| (outside, register_of(variable))).collect();
+    let entry = parallel_move(context, function, &entering, usable, body[0].loc)?;
+    let exit = parallel_move(context, function, &leaving, usable, body[0].loc)?;
+    Some(Spread { entry, exit, body, back })
+}
+
+/// Makes moves, each a destination and a source, as if at once. `None` if a cycle finds no register to pass through.
+fn parallel_move(
+    context: &Context,
+    function: &mut Function,
+    pairs: &[(Register, Register)],
+    usable: RegSet,
+    loc: Loc,
 ) -> Option<Vec<Inst>> {
-    let spare =
-        (usable - pairs.clone().flat_map(|(to, from)| [to, from]).collect()).iter().find(|it| it.file == File::General);
-    let spare = spare.or(Some(context.convention.cursor)
-        .filter(|&it| usable.contains(it) && context.same_width(File::General, File::Index)));
-    let moves = pairs.map(|(to, from)| Move { to: to.into(), from: Source::Reg(from.into()), saves: None }).collect();
-    let real = |reg: Reg| if reg.is_virtual() { spare } else { Some(reg.physical()) };
-    let copy = |step: Move| match step.from {
-        Source::Reg(from) => Some(Inst::copy(real(step.to)?, real(from)?, like.loc)),
-        Source::Constant(_) => None,
-    };
-    moves::in_sequence(function, moves).into_iter().map(copy).collect()
+    let involved: RegSet = pairs.iter().flat_map(|&(to, from)| [to, from]).collect();
+    let mut spare = (usable - involved).iter().find(|register| register.file == File::General);
+    let cursor = context.convention.cursor;
+    if spare.is_none() && usable.contains(cursor) && context.same_width(File::General, File::Index) {
+        spare = Some(cursor);
+    }
+
+    let moves = pairs.iter().map(|&(to, from)| Move::new(to, Source::Reg(from.into()))).collect();
+    let register_for = |reg: Reg| if reg.is_virtual() { spare } else { Some(reg.physical()) };
+    let mut insts = Vec::new();
+    for one in moves::in_sequence(function, moves) {
+        let Source::Reg(from) = one.from else { unreachable!("every source is a register") };
+        insts.push(Inst::copy(register_for(one.to)?, register_for(from)?, loc));
+    }
+    Some(insts)
 }
 
 /// The bank in which an instruction must run, if there is one. `Err` if its operands disagree.
@@ -139,7 +171,7 @@ fn required_bank(context: &Context, inst: &Inst) -> Result<Option<u32>, ()> {
     let is_near = |operand: &&Operand| {
         matches!(operand.as_reg().map(|it| it.constraint), Some(Constraint::Reach(Reach::Bank | Reach::Memory)))
     };
-    let near = inst.operands.iter().filter(is_near).filter_map(|operand| operand.written_reg().or(operand.read_reg()));
+    let near = inst.operands.iter().filter(is_near).filter_map(Operand::reg);
     let mut banks = near.map(|reg| context.machine.bank_of(reg.physical()));
     let first = if inst.opcode == Opcode::Jump { Some(0) } else { banks.next() };
     if banks.all(|bank| Some(bank) == first) { Ok(first) } else { Err(()) }
@@ -147,7 +179,7 @@ fn required_bank(context: &Context, inst: &Inst) -> Result<Option<u32>, ()> {
 
 /// Stays in each bank for as long as any instruction that is ready can run there.
 fn group_by_bank(context: &Context, function: &Function, mut insts: Vec<Inst>) -> Option<Vec<Inst>> {
-    let (mut graph, mut grouped, mut bank) = (Graph::default(), Vec::new(), 0);
+    let (mut graph, mut grouped, mut bank) = (DependenceGraph::default(), Vec::new(), 0);
     for window in schedule::windows(&mut insts) {
         graph.build(context, function, window, bank);
         let banks: Vec<_> = window.iter().map(|inst| required_bank(context, inst)).collect::<Result<_, _>>().ok()?;

@@ -37,7 +37,9 @@ pub fn run(context: &Context, function: &mut Function) {
             data.insts.pop();
             // The same virtual register may have another value in the copy than earlier in this block.
             data.insts.extend(copy.insts.into_iter().map(|mut inst| {
-                inst.memory_mut().into_iter().for_each(|memory| memory.base = None);
+                if let Some(memory) = inst.memory_mut() {
+                    memory.base = None;
+                }
                 inst
             }));
             (data.successors, data.probability) = (copy.successors, copy.probability);

@@ -18,7 +18,7 @@ pub struct Effect<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Kind<'a> {
+enum EffectKind<'a> {
     Load(&'a Memory),
     Store(&'a Memory),
     Division,
@@ -28,18 +28,18 @@ enum Kind<'a> {
     Opaque,
 }
 
-fn kind_of<'a>(context: &Context, inst: &'a Inst) -> Option<Kind<'a>> {
+fn kind_of<'a>(context: &Context, inst: &'a Inst) -> Option<EffectKind<'a>> {
     if inst.writes().any(|reg| reg == context.convention.stack_pointer.into()) {
-        return Some(Kind::MovesStack);
+        return Some(EffectKind::MovesStack);
     }
     match &inst.opcode {
-        Opcode::Load(memory) => Some(Kind::Load(memory)),
-        Opcode::Store(memory) => Some(Kind::Store(memory)),
-        Opcode::Form(form) if context.forms.facts(*form).may_fault => Some(Kind::Division),
-        Opcode::StackRestore => Some(Kind::MovesStack),
+        Opcode::Load(memory) => Some(EffectKind::Load(memory)),
+        Opcode::Store(memory) => Some(EffectKind::Store(memory)),
+        Opcode::Form(form) if context.forms.facts(*form).may_fault => Some(EffectKind::Division),
+        Opcode::StackRestore => Some(EffectKind::MovesStack),
         Opcode::Jump | Opcode::Bank(_) | Opcode::StackSave => None,
         other if other.is_ordinary() || *other == Opcode::Undefined => None,
-        _ => Some(Kind::Opaque),
+        _ => Some(EffectKind::Opaque),
     }
 }
 
@@ -49,10 +49,10 @@ pub fn has_effect(context: &Context, inst: &Inst) -> bool {
 
 fn describe(context: &Context, inst: &Inst) -> &'static str {
     match kind_of(context, inst) {
-        Some(Kind::Load(_)) => "a load",
-        Some(Kind::Store(_)) => "a store",
-        Some(Kind::Division) => "a division",
-        Some(Kind::MovesStack) => "a move of sp",
+        Some(EffectKind::Load(_)) => "a load",
+        Some(EffectKind::Store(_)) => "a store",
+        Some(EffectKind::Division) => "a division",
+        Some(EffectKind::MovesStack) => "a move of sp",
         _ if inst.opcode == Opcode::Return => "a return",
         _ if matches!(inst.opcode, Opcode::Assembly(_)) => "inline assembly",
         _ => "a call or jump",
@@ -103,17 +103,18 @@ pub fn check_order(context: &Context, function: &Function, before: &[Effect], mu
 fn must_keep_order(context: &Context, function: &Function, earlier: &Inst, later: &Inst) -> bool {
     let (Some(first), Some(second)) = (kind_of(context, earlier), kind_of(context, later)) else { return false };
     match (first, second) {
-        (Kind::Opaque, _) | (_, Kind::Opaque) => true,
-        (Kind::Division, other) | (other, Kind::Division) => {
-            matches!(other, Kind::Load(memory) | Kind::Store(memory) if memory.volatile)
+        (EffectKind::Opaque, _) | (_, EffectKind::Opaque) => true,
+        (EffectKind::Division, other) | (other, EffectKind::Division) => {
+            matches!(other, EffectKind::Load(memory) | EffectKind::Store(memory) if memory.volatile)
         }
-        (Kind::MovesStack, _) | (_, Kind::MovesStack) => true,
-        (Kind::Load(one) | Kind::Store(one), Kind::Load(other) | Kind::Store(other)) => {
+        (EffectKind::MovesStack, _) | (_, EffectKind::MovesStack) => true,
+        (EffectKind::Load(one) | EffectKind::Store(one), EffectKind::Load(other) | EffectKind::Store(other)) => {
             if one.volatile && other.volatile {
                 return true;
             }
             let types = |memory: &Memory| AccessTypes::of(memory.class, memory.member);
-            let dependence = Dependence::of(matches!(first, Kind::Store(_)), matches!(second, Kind::Store(_)));
+            let dependence =
+                Dependence::of(matches!(first, EffectKind::Store(_)), matches!(second, EffectKind::Store(_)));
             dependence.is_some_and(|dependence| dependence.exists_between(types(one), types(other)))
                 && !are_apart(context, function, one, other)
         }

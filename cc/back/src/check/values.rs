@@ -11,9 +11,9 @@ use zsim_mir::{Block, Constraint, Function, Inst, Opcode, Operand, Reg, Role};
 
 use super::names::{Name, Names, Root};
 use super::state::State;
-use super::variants::Order;
+use super::variants::OperandOrder;
 use super::{Virtual, at_inst, loops};
-use crate::context::{Context, Entry};
+use crate::context::{Context, StepsOnEntry};
 use crate::flow::Flow;
 use crate::frame::Frame;
 
@@ -121,7 +121,7 @@ impl Checker<'_> {
     fn at_entry(&self) -> State {
         let mut state = State::default();
         self.given_back().for_each(|(register, name)| state.set(register, [name]));
-        let finds_steps_set = self.context.entries[self.function.symbol] == Entry::Private;
+        let finds_steps_set = self.context.entries[self.function.symbol] == StepsOnEntry::Private;
         for &(register, step) in &self.context.convention.standing_steps {
             let number = if finds_steps_set { Some(self.names.number(step)) } else { None };
             state.set(register, number.into_iter().chain([Name::of(Root::AtEntry(register))]));
@@ -259,12 +259,12 @@ impl Checker<'_> {
     }
 
     fn compute(&self, inst: &Inst, original: &Inst, state: &mut State) -> Result<(), String> {
-        let is_sound = |order: Order| order.preserves(self.context.machine, inst, original);
+        let is_sound = |order: OperandOrder| order.preserves(self.context.machine, inst, original);
         let read = |order| self.check_sources(inst, original, order, state);
-        let common = match is_sound(Order::Same).then(|| read(Order::Same)) {
+        let common = match is_sound(OperandOrder::Same).then(|| read(OperandOrder::Same)) {
             Some(Ok(common)) => common,
-            straight if is_sound(Order::Swapped) => {
-                read(Order::Swapped).or_else(|fault| straight.unwrap_or(Err(fault)))?
+            straight if is_sound(OperandOrder::Swapped) => {
+                read(OperandOrder::Swapped).or_else(|fault| straight.unwrap_or(Err(fault)))?
             }
             straight => straight.ok_or("it no longer computes what it did")??,
         };
@@ -286,7 +286,7 @@ impl Checker<'_> {
     }
 
     /// Gives the offset that the sources have in common. `add iD, mS` and a test for equality hold at any.
-    fn check_sources(&self, inst: &Inst, original: &Inst, order: Order, state: &State) -> Result<i32, String> {
+    fn check_sources(&self, inst: &Inst, original: &Inst, order: OperandOrder, state: &State) -> Result<i32, String> {
         let compares = matches!(inst.opcode, Opcode::Form(form) if matches!(self.context.forms.facts(form).binary, Some(Op::Eq | Op::Ne)));
         let may_float = compares || self.context.role(inst) == Some(Role::AddModify);
         let (count, mut common) = (original.operands.len(), None);

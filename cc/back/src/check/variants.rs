@@ -10,18 +10,18 @@ const SAMPLES: [u128; 5] =
     [0, 1, u128::MAX, 0x4049_0fdb_3fc0_1234_4005_bf0a_4123_5677, 0xc12d_f854_bf35_84f3_c002_6bb1_c0b5_9516];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Order {
+pub enum OperandOrder {
     Same,
     /// The sources of the last two operands have changed places.
     Swapped,
 }
 
-impl Order {
+impl OperandOrder {
     /// Where the source at a position among `count` operands used to be.
     pub fn source_of(self, position: usize, count: usize) -> usize {
         match (self, count - position) {
-            (Order::Swapped, 1) => position - 1,
-            (Order::Swapped, 2) => position + 1,
+            (OperandOrder::Swapped, 1) => position - 1,
+            (OperandOrder::Swapped, 2) => position + 1,
             _ => position,
         }
     }
@@ -32,14 +32,16 @@ impl Order {
         let senses = [inst, original].map(|it| it.guard.map(|guard| guard.negated));
         let has_same_guard = senses[0] == senses[1];
         match (self, &inst.opcode, &original.opcode) {
-            (Order::Same, now, before) if now == before => has_same_guard,
+            (OperandOrder::Same, now, before) if now == before => has_same_guard,
             // A select takes the other source under the other guard.
-            (Order::Swapped, Opcode::Copy, Opcode::Copy) => {
+            (OperandOrder::Swapped, Opcode::Copy, Opcode::Copy) => {
                 matches!(senses, [Some(now), Some(before)] if now != before)
             }
             // A false guard would keep the wrong one of two swapped sources.
             (_, &Opcode::Form(now), &Opcode::Form(before)) => {
-                has_same_guard && (self == Order::Same || inst.guard.is_none()) && self.agree(machine, now, before)
+                has_same_guard
+                    && (self == OperandOrder::Same || inst.guard.is_none())
+                    && self.agree(machine, now, before)
             }
             _ => false,
         }
@@ -47,7 +49,7 @@ impl Order {
 
     fn agree(self, machine: &Machine, now: FormId, before: FormId) -> bool {
         let count = machine.form(before).operands.len();
-        let results = |form: FormId, order: Order, last_two: [u128; 2]| {
+        let results = |form: FormId, order: OperandOrder, last_two: [u128; 2]| {
             let meaning = machine.form(form).computation()?;
             let read = |place| match place {
                 Place::Operand(position) => {
@@ -63,7 +65,7 @@ impl Order {
         let mut pairs = SAMPLES.into_iter().flat_map(|first| SAMPLES.map(|second| [first, second]));
         machine.form(now).operands.len() == count
             && count >= 2
-            && pairs.all(|pair| results(now, self, pair) == results(before, Order::Same, pair))
+            && pairs.all(|pair| results(now, self, pair) == results(before, OperandOrder::Same, pair))
     }
 }
 
@@ -75,7 +77,7 @@ mod tests {
     fn only_true_mirror_images_agree() {
         let machine = Machine::preset("z32").unwrap();
         let form = |name: &str| machine.forms().find(|(_, form)| form.mnemonic == name).unwrap().0;
-        let mirrors = |now, before| Order::Swapped.agree(&machine, form(now), form(before));
+        let mirrors = |now, before| OperandOrder::Swapped.agree(&machine, form(now), form(before));
         assert!(mirrors("add", "add") && mirrors("cmp.gt", "cmp.lt") && mirrors("fmul.f32", "fmul.f32"));
         assert!(!mirrors("sub", "sub") && !mirrors("fsub.f32", "fsub.f32") && !mirrors("cmp.lt", "cmp.lt"));
         assert!(!mirrors("cmp.ge", "cmp.lt") && !mirrors("cmp.gtu", "cmp.lt"));

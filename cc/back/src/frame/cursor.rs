@@ -116,7 +116,9 @@ impl Resolver<'_> {
                 }
                 inst.operands[1] = Operand::read(if needs_cursor { self.cursor } else { self.base });
                 let address = self.frame.address(slot);
-                inst.memory_mut().into_iter().for_each(|memory| memory.offset = memory.offset.wrapping_add(address));
+                if let Some(memory) = inst.memory_mut() {
+                    memory.offset = memory.offset.wrapping_add(address);
+                }
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use zsim_isa::{File, Scoreboard};
 use zsim_mir::{Function, Inst, Opcode, Reg};
 
-use super::graph::{Graph, Set};
+use super::graph::{DependenceGraph, Set};
 use super::{permute, windows};
 use crate::context::Context;
 use crate::flow::Flow;
@@ -27,7 +27,7 @@ pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
             .filter(|reg| reg.is_virtual())
             .for_each(|reg| reads[reg.index()] += 1);
     }
-    let mut graph = Graph::default();
+    let mut graph = DependenceGraph::default();
     let mut values = FxHashMap::default();
     for &block in flow.order() {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
@@ -70,7 +70,7 @@ type Cursors = SmallVec<[(Reg, i32); 16]>;
 struct Scheduler<'a> {
     context: &'a Context<'a>,
     function: &'a Function,
-    graph: &'a Graph,
+    graph: &'a DependenceGraph,
     insts: &'a [Inst],
     values: &'a FxHashMap<Reg, Value>,
 }

@@ -34,7 +34,7 @@ struct History {
 
 /// Keeps its storage from one window to the next.
 #[derive(Default)]
-pub struct Graph {
+pub struct DependenceGraph {
     pub nodes: Vec<Node>,
     histories: FxHashMap<Reg, History>,
 }
@@ -65,7 +65,7 @@ impl Node {
     }
 }
 
-impl Graph {
+impl DependenceGraph {
     /// `bank` is current throughout the window.
     pub fn build(&mut self, context: &Context, function: &Function, insts: &[Inst], bank: u32) {
         self.nodes.clear();

@@ -8,7 +8,7 @@ use zsim_ir::analysis::Cfg;
 use zsim_isa::Scoreboard;
 use zsim_mir::{Block, Function, Inst, Opcode, Reg};
 
-use super::graph::{Graph, Set};
+use super::graph::{DependenceGraph, Set};
 use super::{is_barrier, permute, speculate, windows};
 use crate::context::Context;
 use crate::live::{Live, Stage};
@@ -36,14 +36,14 @@ struct Scheduler<'a> {
     context: &'a Context<'a>,
     cfg: Cfg,
     live: Live<'a>,
-    graph: Graph,
+    graph: DependenceGraph,
 }
 
 /// `order` is the layout.
 pub fn run(context: &Context, function: &mut Function, order: &[Block]) {
     let cfg = Cfg::new(&*function);
     let live = Live::new(context, function, &cfg, Stage::AfterFrame);
-    let mut scheduler = Scheduler { context, cfg, live, graph: Graph::default() };
+    let mut scheduler = Scheduler { context, cfg, live, graph: DependenceGraph::default() };
     let mut at_start: SecondaryMap<Block, (f32, Pending)> = SecondaryMap::with_capacity(function.blocks.len());
     for (position, &block) in order.iter().enumerate() {
         // A loop of one block meets its own results, so it is scheduled again knowing them.

@@ -8,7 +8,7 @@ mod graph;
 pub mod late;
 mod speculate;
 
-pub use graph::Graph;
+pub use graph::DependenceGraph;
 use zsim_mir::{Inst, Opcode};
 
 /// The most instructions that are reordered together, which keeps the time linear.

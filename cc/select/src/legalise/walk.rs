@@ -9,7 +9,7 @@ use super::{Legaliser, Parts, one};
 
 /// An entry of an old phi.
 #[derive(Clone, Copy)]
-struct Entry {
+struct PhiArgument {
     from: Block,
     to: Block,
     phi: Value,
@@ -38,7 +38,7 @@ impl Legaliser<'_> {
             self.out.function.blocks[block].body.reserve(old.blocks[block].body.len());
             for &phi in old.phis(block) {
                 let Kind::Phi(list) = old.kind(phi) else { continue };
-                entries.extend(list.iter().map(|&(from, value)| Entry { from, to: block, phi, value }));
+                entries.extend(list.iter().map(|&(from, value)| PhiArgument { from, to: block, phi, value }));
                 self.out.block = block;
                 self.start_phi(phi, &mut phis);
             }
@@ -191,7 +191,7 @@ impl Legaliser<'_> {
     }
 
     /// Ends an old block, and gives its successors' phis an entry for each new block that jumps to them.
-    fn leave(&mut self, block: Block, first_new: usize, outgoing: &[Entry], phis: &mut Phis) {
+    fn leave(&mut self, block: Block, first_new: usize, outgoing: &[PhiArgument], phis: &mut Phis) {
         self.out.loc = self.old.blocks[block].loc;
         let sent: SmallVec<[Parts; 4]> = outgoing.iter().map(|entry| self.phi_argument(entry)).collect();
         self.terminator(block);
@@ -214,7 +214,7 @@ impl Legaliser<'_> {
         }
     }
 
-    fn phi_argument(&mut self, entry: &Entry) -> Parts {
+    fn phi_argument(&mut self, entry: &PhiArgument) -> Parts {
         let parts = self.in_registers(entry.value);
         let ty = self.old.ty(entry.phi);
         match self.phi_extension(entry.phi) {

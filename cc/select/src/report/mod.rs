@@ -9,5 +9,5 @@ mod rivals;
 mod unused;
 
 pub use operations::{Lowering, Operation, operations};
-pub use reference::{Entry, reference};
+pub use reference::{FormDescription, reference};
 pub use unused::{Cause, Unused, unused};

@@ -7,7 +7,7 @@ use zsim_diag::Report;
 use zsim_ir::{Builder, MemoryAccess, Op, Type, Value};
 use zsim_isa::Shape;
 
-use super::probe::{Prober, Step};
+use super::probe::{ProbedInst, Prober};
 use crate::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,7 +134,7 @@ fn operation(prober: &Prober, op: Op, types: &[Type], ty: Type) -> Result<Operat
     };
     let widest = if ty.bits() > from.bits() { ty } else { from };
     let lowering = match widest.bits().cmp(&unit(widest).bits()) {
-        _ if steps.iter().any(|step| matches!(step, Step::Call(_))) => Lowering::LibraryCall,
+        _ if steps.iter().any(|step| matches!(step, ProbedInst::Call(_))) => Lowering::LibraryCall,
         _ if !has_unit => Lowering::Expanded,
         Ordering::Greater => Lowering::Split,
         Ordering::Less => Lowering::Promoted,

@@ -16,7 +16,7 @@ pub struct Prober<'a> {
 
 /// One instruction of a compiled probe.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Step {
+pub enum ProbedInst {
     Form(FormId),
     Call(Box<str>),
 }
@@ -30,7 +30,11 @@ impl<'a> Prober<'a> {
     }
 
     /// Compiles a function that returns what `body` gives. A truth is branched on instead.
-    pub fn compile(&self, params: &[Type], body: impl FnOnce(&mut Builder) -> Vec<Value>) -> Result<Vec<Step>, Report> {
+    pub fn compile(
+        &self,
+        params: &[Type],
+        body: impl FnOnce(&mut Builder) -> Vec<Value>,
+    ) -> Result<Vec<ProbedInst>, Report> {
         let mut function = Function::new(params, &[]);
         let mut builder = Builder::new(&mut function, self.module.model);
         let mut results = body(&mut builder);
@@ -47,22 +51,22 @@ impl<'a> Prober<'a> {
         let job = Job { target: self.target, module: &self.module, symbol: self.symbol, goal: Goal::Speed };
         let selected = job.lower(&function, &Unobserved)?;
         let insts = selected.blocks.values().flat_map(|block| &block.insts);
-        let mut steps: Vec<Step> = insts.filter_map(|inst| self.step(&selected, inst)).collect();
+        let mut steps: Vec<ProbedInst> = insts.filter_map(|inst| self.step(&selected, inst)).collect();
         steps.truncate(steps.len().saturating_sub(ignored_jumps));
         Ok(steps)
     }
 
-    fn step(&self, function: &zsim_mir::Function, inst: &Inst) -> Option<Step> {
+    fn step(&self, function: &zsim_mir::Function, inst: &Inst) -> Option<ProbedInst> {
         let file = |at: usize| {
             let operand = inst.operands[at];
             operand.written_reg().or(operand.read_reg()).map_or(File::General, |reg| function.file(reg))
         };
         let access = |is_load, access| Role::access(self.target.machine, is_load, file(0), access, Addressing::Base);
         let role = match inst.opcode {
-            Opcode::Form(form) => return Some(Step::Form(form)),
+            Opcode::Form(form) => return Some(ProbedInst::Form(form)),
             Opcode::Call => {
                 let Operand::Imm(Imm::Symbol(callee, _)) = inst.operands[0] else { return None };
-                return Some(Step::Call(self.module.symbols[callee].name.clone()));
+                return Some(ProbedInst::Call(self.module.symbols[callee].name.clone()));
             }
             Opcode::Copy => Role::Copy { to: file(0), from: file(1) },
             Opcode::Constant => Role::Constant(file(0)),
@@ -71,16 +75,16 @@ impl<'a> Prober<'a> {
             Opcode::Jump if inst.guard.is_some() => Role::Jump { indirect: false },
             _ => return None,
         };
-        self.target.skeleton.find(role).map(Step::Form)
+        self.target.skeleton.find(role).map(ProbedInst::Form)
     }
 
     /// The steps as a list, in which repeats are counted: `mul x3, mulhu, add x2`.
-    pub fn describe(&self, steps: &[Step]) -> String {
+    pub fn describe(&self, steps: &[ProbedInst]) -> String {
         let mut counts: Vec<(String, usize)> = Vec::new();
         for step in steps {
             let name = match step {
-                Step::Form(form) => self.target.machine.form(*form).mnemonic.clone(),
-                Step::Call(routine) => format!("call {routine}"),
+                ProbedInst::Form(form) => self.target.machine.form(*form).mnemonic.clone(),
+                ProbedInst::Call(routine) => format!("call {routine}"),
             };
             match counts.iter_mut().find(|entry| entry.0 == name) {
                 Some(entry) => entry.1 += 1,

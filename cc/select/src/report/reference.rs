@@ -5,7 +5,7 @@ use zsim_isa::{
     signed,
 };
 
-pub struct Entry {
+pub struct FormDescription {
     /// The mnemonic, and each operand as `name:kind`.
     pub syntax: String,
     pub latency: u32,
@@ -13,7 +13,7 @@ pub struct Entry {
     pub meaning: String,
 }
 
-pub fn reference(machine: &Machine) -> Vec<Entry> {
+pub fn reference(machine: &Machine) -> Vec<FormDescription> {
     let entry = |form: &Form| {
         let mut syntax = String::new();
         let operand = |text: &mut String, at: usize| {
@@ -21,7 +21,12 @@ pub fn reference(machine: &Machine) -> Vec<Entry> {
             Ok(())
         };
         form.write(&mut syntax, operand).expect("a string takes any text");
-        Entry { syntax, latency: form.latency, occupancy: form.occupancy, meaning: description(machine, form) }
+        FormDescription {
+            syntax,
+            latency: form.latency,
+            occupancy: form.occupancy,
+            meaning: description(machine, form),
+        }
     };
     let is_usable = |form: &&Form| {
         form.operands.iter().filter_map(|operand| operand.kind.file()).all(|file| machine.count(file) > 0)

@@ -5,7 +5,7 @@ use zsim_diag::Report;
 use zsim_ir::{Builder, Kind, Leaf, Op, Type, Value};
 use zsim_isa::{File, Form, FormId, OperandKind, Place};
 
-use super::probe::{Prober, Step};
+use super::probe::{ProbedInst, Prober};
 use super::rivals::Rivals;
 use crate::Target;
 use crate::target::meanings::position;
@@ -95,7 +95,7 @@ fn cause(prober: &Prober, forms: &[FormId]) -> Result<Option<Cause>, Report> {
         }
         for setting in SETTINGS {
             let steps = compile_meaning(prober, id, setting)?;
-            if steps.iter().any(|step| matches!(step, Step::Form(chosen) if forms.contains(chosen))) {
+            if steps.iter().any(|step| matches!(step, ProbedInst::Form(chosen) if forms.contains(chosen))) {
                 return Ok(None);
             }
             cause.get_or_insert_with(|| Cause::ShadowedBy(prober.describe(&steps)));
@@ -109,7 +109,11 @@ fn uses_carry(form: &Form) -> bool {
 }
 
 /// Compiles a function that takes the form's registers and returns its results.
-fn compile_meaning(prober: &Prober, id: FormId, (immediate, keeps_operands): Setting) -> Result<Vec<Step>, Report> {
+fn compile_meaning(
+    prober: &Prober,
+    id: FormId,
+    (immediate, keeps_operands): Setting,
+) -> Result<Vec<ProbedInst>, Report> {
     let target = prober.target;
     let (graph, form) = (&target.graph, target.machine.form(id));
     let mut nodes: Vec<Value> = target.results_of(id).iter().flat_map(|&(_, root)| target.nodes(root)).collect();
