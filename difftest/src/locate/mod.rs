@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 use ir::Optimised;
 pub use stage::Stage;
+use stage::rejected_pass;
 use zsim_diag::Report;
 
 use crate::build::{Allowed, PassRun, Source, Steering};
@@ -45,7 +46,8 @@ pub fn locate(subject: &Subject<'_>, mismatch: &Mismatch) -> Result<Culprit, Rep
     if let Symptom::Crash(crash) = &mismatch.symptom
         && let Some(stage) = Stage::of_crash(crash)
     {
-        return Ok(stage.because(""));
+        let detail = rejected_pass(&crash.message).map(|pass| format!("the pass `{pass}` leaves code that is wrong"));
+        return Ok(stage.because(&detail.unwrap_or_default()));
     }
     let Some((reference, source)) = &mismatch.evidence else { return Ok(Stage::FrontEnd.because("")) };
     let target = &zsim_select::Target::new(subject.machine);
@@ -199,6 +201,16 @@ mod tests {
         let subject =
             Subject::new(&machine, vec![Input::memory("main.zir", text.as_bytes().to_vec())], Options::default());
         with_search(&subject, |_, whole| assert_eq!(whole.unfinished_stage(), Stage::Legaliser));
+    }
+
+    #[test]
+    fn the_pass_that_the_checker_rejects_is_named() {
+        let machine = Machine::preset("z32").unwrap();
+        let subject = Subject::new(&machine, Vec::new(), Options::default());
+        let message = "after `tidy` on `f`: b1, instruction 9: the operand cannot be r0".to_owned();
+        let symptom = Symptom::Crash(crate::crash::Crash { message, place: String::new() });
+        let culprit = locate(&subject, &Mismatch { level: Level::O2, symptom, evidence: None }).unwrap();
+        assert_eq!(culprit.to_string(), "register allocation: the pass `tidy` leaves code that is wrong");
     }
 
     /// If the interpreter misread legal IR, the legaliser would be blamed for the back end's bugs.

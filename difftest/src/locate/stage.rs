@@ -57,6 +57,11 @@ const FOLDERS: [(&str, Stage); 14] = [
     ("sim", Stage::Simulator),
 ];
 
+/// The pass whose result the verifier or the checker has rejected, if a panic is theirs.
+pub(super) fn rejected_pass(message: &str) -> Option<&str> {
+    message.strip_prefix("after ")?.lines().next()?.split('`').nth(1)
+}
+
 impl Stage {
     pub(super) fn of_pass(pass: &str) -> Stage {
         match pass {
@@ -70,7 +75,7 @@ impl Stage {
 
     /// The verifier and the checker name a pass. Any other panic is known by its place, unless that is shared code.
     pub(super) fn of_crash(Crash { message, place }: &Crash) -> Option<Stage> {
-        let pass = message.strip_prefix("after ").and_then(|rest| rest.lines().next()?.split('`').nth(1));
+        let pass = rejected_pass(message);
         let is_in = |folder: &str| {
             place
                 .split('/')

@@ -54,6 +54,22 @@ fn what_a_statement_has_not_declared_is_not_interpreted() {
 }
 
 #[test]
+fn a_value_outlives_two_operands_that_start_from_it() {
+    let source = r#"
+        __attribute__((noipa)) int spread(int kept) {
+            int other = kept;
+            register int fixed asm("r0") = kept;
+            asm("add r0, 1\n add %1, 2" : "+r"(fixed), "+r"(other));
+            return (kept << 4) + (fixed ^ other);
+        }
+        int main(void) { return spread(5); }"#;
+    let sandbox = Sandbox::with("main.c", source);
+    for machine in ["z32", "z16"] {
+        sandbox.zsim(&format!("diff --bare --machine {machine} main.c")).succeeds().stdout_has("with status 81.");
+    }
+}
+
+#[test]
 fn a_statement_that_cannot_be_assembled_is_no_mismatch() {
-    diff("", r#"int x; asm("add %0, 0x1ffffffffff" : "=r"(x) : "0"(1)); return 0;"#).exits(125);
+    diff("", r#"int x; asm volatile("add %0, 0x1ffffffffff" : "=r"(x) : "0"(1)); return 0;"#).exits(125);
 }

@@ -91,7 +91,14 @@ impl Template {
             files.filter(|&other| other == file).count() as u32
         };
         let for_memory = self.slots.iter().filter(|slot| slot.reach == Reach::Memory).count() as u32;
+        // The compiler may pass a predicate, or a register variable of another file, through a general register.
+        let is_staged = |slot: &&Slot| match slot.named {
+            Some(_) => slot.file != File::General && (slot.input.is_some() || slot.output.is_some()),
+            None => slot.file == File::Predicate,
+        };
+        let staged = self.slots.iter().filter(is_staged).count() as u32;
         for_memory <= machine.banks.memory_registers
+            && in_file(File::General) + staged < machine.banks.registers
             && File::ALL.into_iter().all(|file| in_file(file) <= capacity(machine, file))
     }
 }
