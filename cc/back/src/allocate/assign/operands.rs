@@ -69,9 +69,10 @@ impl Assigner<'_> {
         let clobbers = self.place_fixed(&inst, &mut requests);
         if matches!(inst.opcode, Opcode::Assembly(_)) {
             self.locked |= clobbers;
+            // A copy in one of these will not last, so it must not be the reason that another copy is given up.
+            self.release_all(clobbers);
             self.place_assembly_operands(&inst, &mut requests)?;
             self.release_dead(sources);
-            self.release_all(clobbers);
         } else {
             self.place_pairs(&mut requests)?;
             // A tied operand may take the register of a source, since an instruction reads before it writes.
