@@ -8,7 +8,7 @@ use zsim_isa::{Instruction, Machine, Operand, OperandKind, Parcels};
 
 use crate::elf::read::read;
 use crate::elf::{Address, Placement};
-use crate::object::{ObjectSymbol, Patch, Relocation, SymbolPlace, Target, parcels_of};
+use crate::object::{ObjectSymbol, Patch, Relocation, RelocationTarget, SymbolPlace, parcels_of};
 use crate::symbol::spelled;
 use crate::{Binding, LineTable, Location, Object, SectionKind, SymbolKind, code_address, parcel_at};
 
@@ -190,9 +190,9 @@ impl Dump {
 
     fn relocated(&self, relocation: &Relocation) -> String {
         match relocation.target {
-            Target::Zero => format!("{:#x}", relocation.addend),
-            Target::Symbol(index) => plus(&self.object.symbols[index as usize].name, relocation.addend),
-            Target::Section(index) => {
+            RelocationTarget::Zero => format!("{:#x}", relocation.addend),
+            RelocationTarget::Symbol(index) => plus(&self.object.symbols[index as usize].name, relocation.addend),
+            RelocationTarget::Section(index) => {
                 let unit = self.object.sections[index as usize].kind.unit();
                 self.named(
                     index,
@@ -261,8 +261,11 @@ fn place(object: &mut Object) -> Placement {
     }
     for section in object.sections.iter_mut().filter(|section| section.kind == SectionKind::Unloaded) {
         for relocation in section.relocations.iter().filter(|relocation| relocation.patch == Patch::Data(4)) {
-            let start =
-                if let Target::Section(index) = relocation.target { addresses[index as usize].start } else { 0 };
+            let start = if let RelocationTarget::Section(index) = relocation.target {
+                addresses[index as usize].start
+            } else {
+                0
+            };
             let value = start.wrapping_add((relocation.addend as u32).wrapping_mul(if start == 0 { 1 } else { 2 }));
             section.bytes[relocation.offset as usize..][..4].copy_from_slice(&value.to_le_bytes());
         }

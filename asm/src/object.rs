@@ -39,7 +39,7 @@ pub(crate) struct Relocation {
     /// In bytes.
     pub offset: u32,
     pub patch: Patch,
-    pub target: Target,
+    pub target: RelocationTarget,
     /// In parcels if the target is code.
     pub addend: i32,
 }
@@ -53,7 +53,7 @@ pub(crate) enum Patch {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Target {
+pub(crate) enum RelocationTarget {
     Zero,
     Section(u32),
     Symbol(u32),

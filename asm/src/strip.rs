@@ -5,7 +5,7 @@ use zsim_diag::Report;
 use crate::elf::MACHINE_SECTION;
 use crate::elf::read::read;
 use crate::elf::write::write;
-use crate::object::{ObjectSymbol, Section, SymbolPlace, Target};
+use crate::object::{ObjectSymbol, RelocationTarget, Section, SymbolPlace};
 use crate::{Binding, Object, SectionKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,9 +45,9 @@ pub fn strip(elf: &[u8], stripping: Stripping) -> Result<Vec<u8>, Report> {
     }
     for relocation in object.sections.iter_mut().flat_map(|section| &mut section.relocations) {
         match &mut relocation.target {
-            Target::Zero => {}
-            Target::Section(section) => *section = new_number(&section_numbers, *section)?,
-            Target::Symbol(symbol) => *symbol = new_number(&symbol_numbers, *symbol)?,
+            RelocationTarget::Zero => {}
+            RelocationTarget::Section(section) => *section = new_number(&section_numbers, *section)?,
+            RelocationTarget::Symbol(symbol) => *symbol = new_number(&symbol_numbers, *symbol)?,
         }
     }
 
@@ -73,7 +73,7 @@ fn renumber<T>(items: &mut Vec<T>, is_kept: impl Fn(usize, &T) -> bool) -> Vec<O
 fn relocation_targets(object: &Object) -> Vec<bool> {
     let mut is_target = vec![false; object.symbols.len()];
     for relocation in object.sections.iter().flat_map(|section| &section.relocations) {
-        if let Target::Symbol(symbol) = relocation.target {
+        if let RelocationTarget::Symbol(symbol) = relocation.target {
             is_target[symbol as usize] = true;
         }
     }

@@ -7,7 +7,7 @@ use zsim_isa::{Instruction, MAX_CODE_PARCELS};
 use super::evaluate::Resolved;
 use super::layout::{GapKind, OpenInstruction, Padding};
 use super::{Assembler, Base, Deferred, Definition, Field, Origin, Position, Result, check_fit, error};
-use crate::object::{ObjectSymbol, Patch, Relocation, SymbolPlace, Target};
+use crate::object::{ObjectSymbol, Patch, Relocation, RelocationTarget, SymbolPlace};
 use crate::symbol::Identity;
 use crate::{Binding, Object, SectionKind, Symbol, Value, debug};
 
@@ -184,8 +184,8 @@ impl Assembler<'_> {
 
     fn relocation(&self, offset: u32, patch: Patch, value: Resolved) -> Result<Relocation> {
         let (target, start) = match value.base {
-            Base::Zero => (Target::Zero, 0),
-            Base::Label(position, None) => (Target::Section(position.section), self.value_of(position)),
+            Base::Zero => (RelocationTarget::Zero, 0),
+            Base::Label(position, None) => (RelocationTarget::Section(position.section), self.value_of(position)),
             Base::Label(_, Some(symbol)) | Base::External(symbol) => {
                 let state = self.state(symbol);
                 let is_defined = !matches!(state.definition, Definition::None);
@@ -193,7 +193,7 @@ impl Assembler<'_> {
                 if !matches!(self.symbols.identity(symbol), Identity::Named(name) if is_defined || !is_local(name)) {
                     return Err(error(format!("the local label '{}' is never defined", self.symbols.spelling(symbol))));
                 }
-                (Target::Symbol(symbol.0), 0)
+                (RelocationTarget::Symbol(symbol.0), 0)
             }
         };
         check_fit(value.addend, 32)?;
@@ -203,7 +203,7 @@ impl Assembler<'_> {
     /// The symbols, local ones first and otherwise by name. It renumbers the relocations' targets to match.
     fn object_symbols(&self, contents: &mut [Contents], sizes: &FxHashMap<Symbol, u32>) -> Vec<ObjectSymbol> {
         let targets = contents.iter_mut().flat_map(|contents| &mut contents.relocations).filter_map(|relocation| {
-            if let Target::Symbol(number) = &mut relocation.target { Some(number) } else { None }
+            if let RelocationTarget::Symbol(number) = &mut relocation.target { Some(number) } else { None }
         });
         let targets: Vec<&mut u32> = targets.collect();
         let used: FxHashSet<u32> = targets.iter().map(|number| **number).collect();

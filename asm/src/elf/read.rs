@@ -5,7 +5,7 @@ use goblin::elf::{Elf, RelocSection, header, sym};
 use zsim_diag::Report;
 
 use super::{Address, FORMAT_VERSION, MACHINE_NUMBER, MACHINE_SECTION, PATCHES, Placement, SPACE_SHIFT};
-use crate::object::{MAX_ALIGN, ObjectSymbol, Patch, Relocation, Section, SymbolPlace, Target};
+use crate::object::{MAX_ALIGN, ObjectSymbol, Patch, Relocation, RelocationTarget, Section, SymbolPlace};
 use crate::{Binding, Object, SectionKind, SymbolKind};
 
 const SHF_GNU_RETAIN: u64 = 1 << 21;
@@ -118,10 +118,10 @@ impl<'a> Reader<'a> {
     }
 
     /// Gives what each of the file's symbols is as a relocation's target.
-    fn symbols(&mut self) -> Option<Vec<Target>> {
+    fn symbols(&mut self) -> Option<Vec<RelocationTarget>> {
         let extended = self.elf.section_headers.iter().find(|header| header.sh_type == SHT_SYMTAB_SHNDX);
         let extended = extended.map_or(Some(&[][..]), |header| self.contents(header))?.as_chunks().0;
-        let mut targets = vec![Target::Zero];
+        let mut targets = vec![RelocationTarget::Zero];
         for (number, symbol) in self.elf.syms.iter().enumerate().skip(1) {
             let value = symbol.st_value as u32;
             let within = |index: usize| Some(SymbolPlace::In { section: (*self.indices.get(index)?)?, offset: value });
@@ -134,7 +134,7 @@ impl<'a> Reader<'a> {
             };
             let kind = match (symbol.st_type(), place) {
                 (sym::STT_SECTION, SymbolPlace::In { section, .. }) => {
-                    targets.push(Target::Section(section));
+                    targets.push(RelocationTarget::Section(section));
                     continue;
                 }
                 (sym::STT_FUNC, _) => SymbolKind::Function,
@@ -148,13 +148,13 @@ impl<'a> Reader<'a> {
                 _ => Binding::Global,
             };
             let name = self.elf.strtab.get_at(symbol.st_name)?.into();
-            targets.push(Target::Symbol(self.object.symbols.len() as u32));
+            targets.push(RelocationTarget::Symbol(self.object.symbols.len() as u32));
             self.object.symbols.push(ObjectSymbol { name, binding, kind, place, bytes: symbol.st_size as u32 });
         }
         Some(targets)
     }
 
-    fn relocations(&mut self, index: usize, table: &RelocSection, targets: &[Target]) -> Option<()> {
+    fn relocations(&mut self, index: usize, table: &RelocSection, targets: &[RelocationTarget]) -> Option<()> {
         let owner = (*self.indices.get(self.elf.section_headers.get(index)?.sh_info as usize)?)?;
         let section = &mut self.object.sections[owner as usize];
         for entry in table.iter() {

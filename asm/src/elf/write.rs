@@ -4,7 +4,7 @@ use ::object::write::elf::{FileHeader, ProgramHeader, Rel, SectionHeader, Sectio
 use ::object::{Endianness, elf};
 
 use super::{Address, FORMAT_VERSION, MACHINE_NUMBER, PATCHES, Placement, SPACE_SHIFT};
-use crate::object::{ObjectSymbol, Section, SymbolPlace, Target};
+use crate::object::{ObjectSymbol, RelocationTarget, Section, SymbolPlace};
 use crate::{Binding, Object, SectionKind, SymbolKind};
 
 /// Contents are aligned in the file as in memory, up to this.
@@ -77,9 +77,9 @@ pub(crate) fn write(object: &Object, machine: Option<&Section>, placement: Optio
     }
     for relocation in sections.iter().flat_map(|section| &section.relocations) {
         let r_sym = match relocation.target {
-            Target::Zero => 0,
-            Target::Section(index) => 1 + index,
-            Target::Symbol(index) => 1 + section_symbols as u32 + index,
+            RelocationTarget::Zero => 0,
+            RelocationTarget::Section(index) => 1 + index,
+            RelocationTarget::Symbol(index) => 1 + section_symbols as u32 + index,
         };
         let r_type = PATCHES.iter().position(|&patch| patch == relocation.patch).map_or(0, |index| index as u32 + 1);
         writer.write_align_relocation();

@@ -9,7 +9,7 @@ use super::layout::Layout;
 use super::resolve::Program;
 use crate::elf::write::write;
 use crate::elf::{MACHINE_SECTION, Placement};
-use crate::object::{ObjectSymbol, Patch, Relocation, Section, SymbolPlace, Target, fits, parcels_of};
+use crate::object::{ObjectSymbol, Patch, Relocation, RelocationTarget, Section, SymbolPlace, fits, parcels_of};
 use crate::{Binding, LineTable, MAX_ERRORS, Object, SectionKind, code_address, parcel_at};
 
 /// What debugging information holds in place of an address in a section that was left out.
@@ -142,11 +142,11 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn target(&self, unit: usize, target: Target) -> Found<'a> {
+    fn target(&self, unit: usize, target: RelocationTarget) -> Found<'a> {
         let index = match target {
-            Target::Zero => return Found::Address(0),
-            Target::Section(section) => return self.place(unit, section, 0),
-            Target::Symbol(index) => index as usize,
+            RelocationTarget::Zero => return Found::Address(0),
+            RelocationTarget::Section(section) => return self.place(unit, section, 0),
+            RelocationTarget::Symbol(index) => index as usize,
         };
         if let Some(definition) = self.program.definition(unit, index) {
             return self.symbol(definition);

@@ -3,7 +3,7 @@
 use super::LinkOptions;
 use super::layout::{ARRAYS, PREINIT_ARRAY, is_provided};
 use super::resolve::Program;
-use crate::object::{Section, SymbolPlace, Target, is_part_of};
+use crate::object::{RelocationTarget, Section, SymbolPlace, is_part_of};
 use crate::{Binding, SectionKind};
 
 pub(super) struct Liveness {
@@ -45,11 +45,11 @@ impl Liveness {
     }
 
     /// Marks what a relocation of a live section refers to. An undefined weak symbol asks for nothing.
-    fn follow(&mut self, program: &Program, unit: usize, target: Target) {
+    fn follow(&mut self, program: &Program, unit: usize, target: RelocationTarget) {
         let symbol = match target {
-            Target::Zero => return,
-            Target::Section(section) => return self.reach(program, unit, section),
-            Target::Symbol(symbol) => symbol as usize,
+            RelocationTarget::Zero => return,
+            RelocationTarget::Section(section) => return self.reach(program, unit, section),
+            RelocationTarget::Symbol(symbol) => symbol as usize,
         };
         if let Some(definition) = program.definition(unit, symbol) {
             self.reach_symbol(program, definition);

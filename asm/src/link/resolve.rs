@@ -199,7 +199,7 @@ impl<'a> Program<'a> {
         let object = &self.units[unit].object;
         let mut referred = vec![false; object.symbols.len()];
         for relocation in object.sections.iter().flat_map(|section| &section.relocations) {
-            if let crate::object::Target::Symbol(symbol) = relocation.target {
+            if let crate::object::RelocationTarget::Symbol(symbol) = relocation.target {
                 referred[symbol as usize] = true;
             }
         }

@@ -35,7 +35,7 @@ pub(super) const CONDITIONS: [&str; 16] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Flow {
+pub(super) enum Continuation {
     Next,
     /// `.exitm`: out of the innermost macro or repeat.
     LeaveExpansion,
@@ -90,27 +90,32 @@ fn body<'l>(lines: &'l [Line], openers: &[&str], closer: &str) -> Option<&'l [Li
 }
 
 impl Parser<'_> {
-    pub(super) fn run(&mut self, mut lines: &[Line]) -> Flow {
+    pub(super) fn run(&mut self, mut lines: &[Line]) -> Continuation {
         let mut conditions = Vec::new();
         while let Some(line) = lines.split_off_first() {
             self.assembler.origin.span = line.span;
             match self.line(line, &mut lines, &mut conditions) {
-                Ok(Flow::Next) => {}
+                Ok(Continuation::Next) => {}
                 Ok(flow) => return flow,
                 Err(diagnostic) => self.assembler.complain(self.assembler.origin, diagnostic),
             }
             if self.assembler.has_given_up() {
-                return Flow::Stop;
+                return Continuation::Stop;
             }
         }
         if let Some(open) = conditions.last() {
             self.assembler.complain(self.assembler.origin, open.line.cursor().error("this has no .endif"));
         }
-        Flow::Next
+        Continuation::Next
     }
 
     /// Reads one line. If it opens a block, it takes that from `rest`.
-    fn line<'l>(&mut self, line: &'l Line, rest: &mut &[Line], conditions: &mut Vec<Condition<'l>>) -> Result<Flow> {
+    fn line<'l>(
+        &mut self,
+        line: &'l Line,
+        rest: &mut &[Line],
+        conditions: &mut Vec<Condition<'l>>,
+    ) -> Result<Continuation> {
         let (directive, arguments) = directive_of(line);
         let reading = conditions.last().is_none_or(|condition| condition.arm == Arm::Taken);
         let mut cursor = line.cursor();
@@ -130,9 +135,9 @@ impl Parser<'_> {
                     _ => Arm::Passed,
                 };
                 conditions.push(Condition { arm, had_else: false, line });
-                return holds.map(|_| Flow::Next);
+                return holds.map(|_| Continuation::Next);
             }
-            _ if !reading => return Ok(Flow::Next),
+            _ if !reading => return Ok(Continuation::Next),
             ".macro" => (&[".macro"], ".endm"),
             ".rept" | ".irp" | ".irpc" => (&[".rept", ".irp", ".irpc"], ".endr"),
             _ => return self.simple_statement(cursor, line),
@@ -145,25 +150,30 @@ impl Parser<'_> {
         *rest = &rest[body.len() + 1..];
         let body: Vec<Line> = body.iter().cloned().chain(labels_of(closing_line)).collect();
         match directive.as_str() {
-            ".macro" => self.define_macro(arguments, body).map(|()| Flow::Next),
+            ".macro" => self.define_macro(arguments, body).map(|()| Continuation::Next),
             ".rept" => self.expansion(|parser| parser.repeat(arguments, &body)),
             _ => self.expansion(|parser| parser.iterate(arguments, &body, directive == ".irpc")),
         }
     }
 
     /// Runs a macro, or all the rounds of a repeat, as what `.exitm` leaves.
-    pub(super) fn expansion(&mut self, expand: impl FnOnce(&mut Self) -> Result<Flow>) -> Result<Flow> {
+    pub(super) fn expansion(&mut self, expand: impl FnOnce(&mut Self) -> Result<Continuation>) -> Result<Continuation> {
         self.open_expansions += 1;
         let flow = expand(self);
         self.open_expansions -= 1;
-        flow.map(|flow| if flow == Flow::LeaveExpansion { Flow::Next } else { flow })
+        flow.map(|flow| if flow == Continuation::LeaveExpansion { Continuation::Next } else { flow })
     }
 
-    fn next_arm(&mut self, directive: &str, arguments: Cursor, conditions: &mut Vec<Condition>) -> Result<Flow> {
+    fn next_arm(
+        &mut self,
+        directive: &str,
+        arguments: Cursor,
+        conditions: &mut Vec<Condition>,
+    ) -> Result<Continuation> {
         let condition = conditions.last_mut().ok_or_else(|| error(format!("this {directive} has no .if")))?;
         if directive == ".endif" {
             conditions.pop();
-            return arguments.expect_end().map(|()| Flow::Next);
+            return arguments.expect_end().map(|()| Continuation::Next);
         }
         if condition.had_else {
             return Err(error(format!("this {directive} follows an .else")));
@@ -177,7 +187,7 @@ impl Parser<'_> {
             Arm::Sought => Arm::Sought,
             _ => Arm::Passed,
         };
-        Ok(Flow::Next)
+        Ok(Continuation::Next)
     }
 
     fn test(&mut self, directive: &str, mut cursor: Cursor) -> Result<bool> {
@@ -211,7 +221,12 @@ impl Parser<'_> {
     }
 
     /// Does something that reads so many lines and bytes once more. Past a limit, all reading stops.
-    pub(super) fn nested(&mut self, lines: usize, bytes: usize, read: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    pub(super) fn nested(
+        &mut self,
+        lines: usize,
+        bytes: usize,
+        read: impl FnOnce(&mut Self) -> Continuation,
+    ) -> Continuation {
         self.expanded_bytes = self.expanded_bytes.saturating_add(lines.max(1) as u64 * LINE_COST + bytes as u64);
         let origin = self.assembler.origin;
         let excess = if self.depth == MAX_DEPTH {
@@ -226,23 +241,23 @@ impl Parser<'_> {
             return flow;
         };
         self.assembler.complain(origin, error(excess));
-        Flow::Stop
+        Continuation::Stop
     }
 
-    fn repeat(&mut self, mut arguments: Cursor, body: &[Line]) -> Result<Flow> {
+    fn repeat(&mut self, mut arguments: Cursor, body: &[Line]) -> Result<Continuation> {
         let count: u64 = self.bounded(&mut arguments)?;
         arguments.expect_end()?;
         let bytes = body.iter().map(|line| line.text().len()).sum();
         for _ in 0..count {
             let flow = self.nested(body.len(), bytes, |parser| parser.run(body));
-            if flow != Flow::Next {
+            if flow != Continuation::Next {
                 return Ok(flow);
             }
         }
-        Ok(Flow::Next)
+        Ok(Continuation::Next)
     }
 
-    pub(super) fn include(&mut self, cursor: &mut Cursor) -> Result<Flow> {
+    pub(super) fn include(&mut self, cursor: &mut Cursor) -> Result<Continuation> {
         let (path, text) = self.open_file(cursor)?;
         let span = self.assembler.origin.span;
         Ok(self.nested(1, text.len(), |parser| parser.read(&path.to_string_lossy(), &text, span)))

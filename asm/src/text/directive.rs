@@ -2,7 +2,7 @@
 
 use zsim_diag::{Diagnostic, Span};
 
-use super::blocks::{CONDITIONS, Flow};
+use super::blocks::{CONDITIONS, Continuation};
 use super::cursor::Cursor;
 use super::{Parser, WARNING};
 use crate::assemble::{Definition, Result, error};
@@ -44,7 +44,7 @@ fn conventional_kind(name: &str) -> Option<SectionKind> {
 
 impl Parser<'_> {
     /// `name` is in lower case, and is written at `span`.
-    pub(super) fn directive(&mut self, name: &str, span: Span, cursor: &mut Cursor) -> Result<Flow> {
+    pub(super) fn directive(&mut self, name: &str, span: Span, cursor: &mut Cursor) -> Result<Continuation> {
         match name {
             ".text" | ".data" | ".bss" | ".rodata" => self.enter(name, None)?,
             ".section" => self.section(cursor)?,
@@ -74,8 +74,8 @@ impl Parser<'_> {
             ".include" => return self.include(cursor),
             ".purgem" => self.purge(cursor)?,
             ".exitm" if self.open_expansions == 0 => return Err(error("this is not in a macro or a repeat")),
-            ".exitm" => return Ok(Flow::LeaveExpansion),
-            ".end" => return Ok(Flow::Stop),
+            ".exitm" => return Ok(Continuation::LeaveExpansion),
+            ".end" => return Ok(Continuation::Stop),
             ".endm" | ".endr" => return Err(error(format!("this {name} ends nothing"))),
             // These change nothing in a statically linked program.
             ".extern" | ".hidden" | ".protected" | ".internal" | ".ident" => _ = cursor.advance(cursor.rest().len()),
@@ -86,7 +86,7 @@ impl Parser<'_> {
                 return Err(error.suggest(name, DIRECTIVES.split(' ').chain(CONDITIONS)));
             }
         }
-        Ok(Flow::Next)
+        Ok(Continuation::Next)
     }
 
     /// Without a kind, a section keeps the one that it has.

@@ -10,7 +10,7 @@
 use std::rc::Rc;
 
 use super::Parser;
-use super::blocks::Flow;
+use super::blocks::Continuation;
 use super::cursor::Cursor;
 use super::directive::is_directive;
 use super::lines::{Line, quoted_length, squeezed};
@@ -147,7 +147,7 @@ impl Parser<'_> {
         self.macros.remove(&name).map(drop).ok_or_else(|| error(format!("there is no macro '{name}'")))
     }
 
-    pub(super) fn call(&mut self, called: &Macro, mut cursor: Cursor, line: &Line) -> Result<Flow> {
+    pub(super) fn call(&mut self, called: &Macro, mut cursor: Cursor, line: &Line) -> Result<Continuation> {
         let parameters = &called.parameters;
         let mut values: Vec<_> = parameters.iter().map(|it| (it.name.as_str(), it.default.clone())).collect();
         let mut next = 0;
@@ -182,7 +182,7 @@ impl Parser<'_> {
     }
 
     /// `.irp`, or `.irpc` if it goes `by_character`.
-    pub(super) fn iterate(&mut self, mut cursor: Cursor, body: &[Line], by_character: bool) -> Result<Flow> {
+    pub(super) fn iterate(&mut self, mut cursor: Cursor, body: &[Line], by_character: bool) -> Result<Continuation> {
         let name = cursor.name()?;
         cursor.eat(",");
         for line in body {
@@ -197,14 +197,14 @@ impl Parser<'_> {
         };
         for value in values {
             match self.expand(body, &[(&name, value)], None)? {
-                Flow::Next => {}
+                Continuation::Next => {}
                 flow => return Ok(flow),
             }
         }
-        Ok(Flow::Next)
+        Ok(Continuation::Next)
     }
 
-    fn expand(&mut self, body: &[Line], values: &[(&str, Vec<u8>)], call: Option<&Line>) -> Result<Flow> {
+    fn expand(&mut self, body: &[Line], values: &[(&str, Vec<u8>)], call: Option<&Line>) -> Result<Continuation> {
         let mut lines = Vec::with_capacity(body.len());
         let mut bytes = 0;
         for line in body {

@@ -29,7 +29,7 @@ use zsim_isa::FormId;
 
 use crate::assemble::{Assembler, Definition, Origin, Result, error};
 use crate::{AssemblerOptions, Binding, SourceLine, Statement, Symbol, Value};
-use blocks::Flow;
+use blocks::Continuation;
 use cursor::Cursor;
 use lines::Line;
 use macros::Macro;
@@ -120,7 +120,7 @@ impl<'a> Parser<'a> {
         self.assembler.origin.span = Span::NONE;
     }
 
-    fn read(&mut self, path: &str, text: &[u8], included_at: Span) -> Flow {
+    fn read(&mut self, path: &str, text: &[u8], included_at: Span) -> Continuation {
         let is_inline = !self.reads_file;
         match lines::split(&mut self.assembler.sources, path, text, included_at) {
             Ok(lines::Split { lines, comments }) => {
@@ -130,7 +130,7 @@ impl<'a> Parser<'a> {
             }
             Err(diagnostic) => {
                 self.assembler.complain(self.assembler.origin, diagnostic);
-                Flow::Stop
+                Continuation::Stop
             }
         }
     }
@@ -189,10 +189,10 @@ impl<'a> Parser<'a> {
     }
 
     /// What follows the labels, if it is not part of a block.
-    fn simple_statement(&mut self, mut cursor: Cursor, line: &Line) -> Result<Flow> {
+    fn simple_statement(&mut self, mut cursor: Cursor, line: &Line) -> Result<Continuation> {
         let mut ahead = cursor;
         let word = ahead.word();
-        let mut flow = Flow::Next;
+        let mut flow = Continuation::Next;
         if cursor.at_end() {
             return Ok(flow);
         }

@@ -6,6 +6,9 @@ use zsim_mir::{Function, Inst, Opcode, Operand, Reg, Role};
 
 use crate::context::Context;
 
+/// What stands at each position of a form.
+type FormOperands = SmallVec<[(u8, TimedOperand<Reg>); 4]>;
+
 impl Context<'_> {
     /// The timing of the machine instruction that this becomes, in a current bank, if it does become one.
     pub fn timing(&self, function: &Function, inst: &Inst, bank: u32) -> Option<Timing<Reg>> {
@@ -18,11 +21,7 @@ impl Context<'_> {
     }
 
     /// What stands at each position of an instruction's form, and the operands that the form does not name.
-    fn timed_operands<'i>(
-        &self,
-        form: &Form,
-        inst: &'i Inst,
-    ) -> (SmallVec<[(u8, TimedOperand<Reg>); 4]>, &'i [Operand]) {
+    fn timed_operands<'i>(&self, form: &Form, inst: &'i Inst) -> (FormOperands, &'i [Operand]) {
         let (mut timed, mut rest) = (SmallVec::new(), &inst.operands[..]);
         // These hold their one operand in the opcode, or in the block's successors.
         if matches!(inst.opcode, Opcode::Host(_) | Opcode::Bank(_) | Opcode::Jump) {

@@ -42,16 +42,16 @@ impl Kind {
 
 /// A machine, with the file that makes it if it is a generated one.
 #[derive(Clone)]
-pub struct Target {
+pub struct CaseMachine {
     pub machine: Machine,
     pub file: Option<String>,
     /// The flags that select it, if it has no file.
     pub flags: String,
 }
 
-impl Target {
+impl CaseMachine {
     /// Every other group of cases has a preset.
-    pub fn of_group(seed: u64, group: u64) -> Target {
+    pub fn of_group(seed: u64, group: u64) -> CaseMachine {
         let mut dice = Dice::new(&[seed, group, 1]);
         let preset = [0, 1, 0, 2, 0, 3].map(|index| PRESETS[index])[(group / 2 % 6) as usize];
         let file = match group % 2 {
@@ -60,8 +60,8 @@ impl Target {
             _ => Some(generate::machine::file(&mut dice, false)),
         };
         let target = match file {
-            Some(file) => Target::from_file(&file),
-            None => Machine::preset(preset).map(|machine| Target {
+            Some(file) => CaseMachine::from_file(&file),
+            None => Machine::preset(preset).map(|machine| CaseMachine {
                 machine,
                 file: None,
                 flags: format!("--machine {preset}"),
@@ -70,17 +70,17 @@ impl Target {
         target.expect("presets and generated machines are legal")
     }
 
-    pub(super) fn from_file(file: &str) -> Option<Target> {
+    pub(super) fn from_file(file: &str) -> Option<CaseMachine> {
         let machine = Machine::parse("random.toml", file, &[]).ok()?;
-        Some(Target { machine, file: Some(file.to_owned()), flags: String::new() })
+        Some(CaseMachine { machine, file: Some(file.to_owned()), flags: String::new() })
     }
 
     /// A preset or a generated machine, with some settings changed. Each is written `key = value`.
-    pub(super) fn with(&self, settings: &[&str]) -> Option<Target> {
+    pub(super) fn with(&self, settings: &[&str]) -> Option<CaseMachine> {
         let file = self.file.clone().unwrap_or_else(|| format!("extends = \"{}\"", self.machine.name));
         let is_kept = |line: &&str| settings.iter().all(|setting| setting.split(' ').next() != line.split(' ').next());
         let lines = file.lines().filter(is_kept).chain(settings.iter().copied());
-        Target::from_file(&lines.flat_map(|line| [line, "\n"]).collect::<String>())
+        CaseMachine::from_file(&lines.flat_map(|line| [line, "\n"]).collect::<String>())
     }
 }
 
@@ -88,7 +88,7 @@ impl Target {
 pub struct Case<'t> {
     pub kind: Kind,
     pub text: String,
-    pub target: Cow<'t, Target>,
+    pub target: Cow<'t, CaseMachine>,
     /// Whether it is C that uses the start-up code and much of the library.
     pub is_hosted: bool,
     pub level: Level,
@@ -99,7 +99,7 @@ pub struct Case<'t> {
 }
 
 impl<'t> Case<'t> {
-    pub fn new(seed: u64, number: u64, kinds: &[Kind], target: &'t Target) -> Case<'t> {
+    pub fn new(seed: u64, number: u64, kinds: &[Kind], target: &'t CaseMachine) -> Case<'t> {
         let mut dice = Dice::new(&[seed, number]);
         let weights = Kind::ALL.map(|kind| (u32::from(kinds.contains(&kind)) * [12, 7, 4][kind as usize], kind));
         let (kind, machine) = (dice.weighted(&weights), &target.machine);

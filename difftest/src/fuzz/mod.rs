@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
-pub use case::{CASES_PER_MACHINE, Case, Kind, Target};
+pub use case::{CASES_PER_MACHINE, Case, CaseMachine, Kind};
 pub use failure::Failure;
 use failure::{Trial, attempt, examine};
 use zsim_diag::{Context, Report, Result, bail};
@@ -30,7 +30,7 @@ pub struct Campaign {
     pub shard: zsim_shard::Shard,
     pub kinds: Vec<Kind>,
     /// The one machine to test, or else the presets and random ones.
-    pub target: Option<Target>,
+    pub target: Option<CaseMachine>,
     pub threads: usize,
     pub shrink_time: Duration,
 }
@@ -73,13 +73,13 @@ impl Campaign {
         self.groups().map(|(_, cases)| cases.end.saturating_sub(cases.start)).sum()
     }
 
-    pub fn target_of(&self, number: u64) -> Cow<'_, Target> {
+    pub fn target_of(&self, number: u64) -> Cow<'_, CaseMachine> {
         self.target
             .as_ref()
-            .map_or_else(|| Cow::Owned(Target::of_group(self.seed, number / CASES_PER_MACHINE)), Cow::Borrowed)
+            .map_or_else(|| Cow::Owned(CaseMachine::of_group(self.seed, number / CASES_PER_MACHINE)), Cow::Borrowed)
     }
 
-    pub fn case<'t>(&self, number: u64, target: &'t Target) -> Case<'t> {
+    pub fn case<'t>(&self, number: u64, target: &'t CaseMachine) -> Case<'t> {
         Case::new(self.seed, number, &self.kinds, target)
     }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Case, Kind, Target};
+use super::{Case, CaseMachine, Kind};
 use crate::shrink::{laid_out, shrink_c, shrink_ir, shrink_lines};
 
 /// A program that stays longer than this is tried on other machines.
@@ -46,9 +46,10 @@ pub(super) fn shrink(case: &mut Case<'static>, may_change_machine: bool, still_f
         }
     }
     if let Some(file) = &case.target.file {
-        let fails_on = &mut |file: &str| Target::from_file(file).is_some_and(|target| still_fails(&on(case, target)));
-        *case =
-            Target::from_file(&shrink_lines(file, fails_on)).map_or_else(|| case.clone(), |target| on(case, target));
+        let fails_on =
+            &mut |file: &str| CaseMachine::from_file(file).is_some_and(|target| still_fails(&on(case, target)));
+        *case = CaseMachine::from_file(&shrink_lines(file, fails_on))
+            .map_or_else(|| case.clone(), |target| on(case, target));
     }
     if case.kind == Kind::C {
         case.text = laid_out(&case.text);
@@ -59,7 +60,7 @@ fn lines(case: &Case<'_>) -> usize {
     case.text.lines().count()
 }
 
-fn on(case: &Case<'_>, target: Target) -> Case<'static> {
+fn on(case: &Case<'_>, target: CaseMachine) -> Case<'static> {
     Case { text: case.text.clone(), target: Cow::Owned(target), ..*case }
 }
 

@@ -183,7 +183,7 @@ mod tests {
     use zsim_isa::{Machine, PRESETS};
 
     use super::*;
-    use crate::fuzz::{Case, Kind, Target};
+    use crate::fuzz::{Case, CaseMachine, Kind};
 
     fn with_search(subject: &Subject<'_>, work: impl FnOnce(&Search<'_>, &Search<'_>)) {
         let (source, _) = Source::read(subject, subject.levels[0]).map_err(Report::from).unwrap();
@@ -217,7 +217,7 @@ mod tests {
     #[test]
     fn correct_stages_are_not_blamed() {
         for group in 0..12 {
-            let target = Target::of_group(0, group);
+            let target = CaseMachine::of_group(0, group);
             let case = Case::new(0, group, &[Kind::C, Kind::Ir], &target);
             with_search(&case.subject(), |search, whole| {
                 assert_eq!(search.in_ir(whole).unwrap(), None, "case {group}")

@@ -14,7 +14,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tally::Tally;
-use zsim_difftest::fuzz::{Campaign, Case, Event, Failure, Kind, Target};
+use zsim_difftest::fuzz::{Campaign, Case, Event, Failure, Kind, CaseMachine};
 use zsim_difftest::generate::{Dice, machine};
 use zsim_files::FileRead;
 use zsim_shard::Shard;
@@ -95,7 +95,7 @@ impl Args {
         let flags = machine.iter().map(|name| ("machine", name)).chain(set.iter().map(|setting| ("set", setting)));
         let flags = flags.map(|(flag, value)| format!("--{flag} {}", shell_word(value))).collect::<Vec<_>>().join(" ");
         let target =
-            if flags.is_empty() { None } else { Some(Target { machine: self.machine.load()?, file: None, flags }) };
+            if flags.is_empty() { None } else { Some(CaseMachine { machine: self.machine.load()?, file: None, flags }) };
         let count = self.cases.unwrap_or(if self.seconds.is_some() { u32::MAX } else { 1000 });
         Ok(Campaign {
             seed: self.seed,

@@ -6,11 +6,16 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::target::{Failure, Job, Target};
+use super::target::{Configuration, Failure, Job};
 use crate::process::{output, run_within};
 
 /// The job's sources as LLVM IR files in `scratch`.
-pub fn translate(target: &Target, level: &str, job: &Job, scratch: &Path) -> Result<Result<Vec<OsString>, Failure>> {
+pub fn translate(
+    target: &Configuration,
+    level: &str,
+    job: &Job,
+    scratch: &Path,
+) -> Result<Result<Vec<OsString>, Failure>> {
     let headers = output(Command::new(&target.zsim).args(["cc", "-print-file-name=include"]))?;
     let triple = if target.is_32_bit()? { "riscv32-unknown-elf" } else { "msp430" };
     let (sources, flags): (Vec<_>, Vec<_>) =

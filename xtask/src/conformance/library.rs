@@ -5,14 +5,14 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::Args;
-use super::target::{Job, Target};
+use super::target::{Configuration, Job};
 use crate::packages::install;
 use crate::process::run_within;
 use crate::programs::Program;
 use crate::workspace::repository;
 
 /// Gives the number of failures.
-pub fn run(args: &Args, targets: &[Target]) -> Result<usize> {
+pub fn run(args: &Args, targets: &[Configuration]) -> Result<usize> {
     let samples = args.samples.unwrap_or(if args.quick { 200 } else { 3000 });
     let mut failures = 0;
     for name in ["arithmetic", "conversions"].into_iter().filter(|name| args.wants(name)) {
@@ -39,7 +39,7 @@ fn checker(name: &str) -> Result<Program> {
     Program::new(name.into(), repository(&format!("xtask/c/{name}.c")))
 }
 
-fn math_is_accurate(target: &Target, samples: u32) -> Result<bool> {
+fn math_is_accurate(target: &Configuration, samples: u32) -> Result<bool> {
     install(&["gcc", "libc6-dev", "libmpfr-dev"])?;
     let judge = checker("math_judge")?.built_by(Command::new("gcc").args(["-O1", "-Wl,--no-as-needed", "-lmpfr"]))?;
     let job = Job::of(&checker("math_samples")?, samples);

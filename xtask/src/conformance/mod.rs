@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::workspace::ZsimArgs;
-use target::{Runner, Target};
+use target::{Configuration, Runner};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Suite {
@@ -68,13 +68,13 @@ impl Args {
         self.filter.is_empty() || self.filter.iter().any(|part| name.contains(part))
     }
 
-    fn targets(&self) -> Result<Vec<Target>> {
+    fn targets(&self) -> Result<Vec<Configuration>> {
         let zsim = self.zsim.locate()?;
         let usual: &[&str] = if self.on == Runner::Interp { &["0"] } else { &["0", "2", "s"] };
         let levels =
             if self.level.is_empty() { usual.to_vec() } else { self.level.iter().map(String::as_str).collect() };
         let pairs = self.machine.iter().flat_map(|machine| levels.iter().map(move |level| (machine, level)));
-        let target = |(machine, level): (&String, &&str)| Target {
+        let target = |(machine, level): (&String, &&str)| Configuration {
             zsim: zsim.clone(),
             machine: machine.clone(),
             level: level.to_string(),

@@ -4,14 +4,14 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Args;
-use super::target::Target;
+use super::target::Configuration;
 use crate::programs;
 
 const ROUNDS: u32 = 3;
 const SLOW_TO_BUILD: [&str; 2] = ["script", "sqlite"];
 
 /// Gives the number of failures.
-pub fn run(args: &Args, targets: &[Target]) -> Result<usize> {
+pub fn run(args: &Args, targets: &[Configuration]) -> Result<usize> {
     let programs = programs::select(|name| args.wants(name) && !(args.quick && SLOW_TO_BUILD.contains(&name)))?;
     let expected: Vec<String> = programs.iter().map(|program| program.native_output(ROUNDS)).collect::<Result<_>>()?;
     let mut failures = 0;

@@ -19,7 +19,7 @@ pub enum Runner {
     Interp,
 }
 
-pub struct Target {
+pub struct Configuration {
     pub zsim: PathBuf,
     pub machine: String,
     pub level: String,
@@ -62,7 +62,7 @@ impl fmt::Display for Failure {
     }
 }
 
-impl Target {
+impl Configuration {
     /// The output of the program, if it builds and exits with 0.
     pub fn run(&self, job: &Job) -> Result<Result<String, Failure>> {
         let scratch = tempfile::tempdir()?;
@@ -141,7 +141,7 @@ impl Target {
 /// The status with which `zsim` says that it could not build or load a program.
 const CANNOT_LOAD: i32 = 125;
 
-impl fmt::Display for Target {
+impl fmt::Display for Configuration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let machine = Path::new(&self.machine).file_stem().unwrap_or_default().display();
         write!(f, "{machine} -O{} {}", self.level, self.runner_name())?;

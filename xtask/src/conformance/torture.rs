@@ -8,7 +8,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Args;
-use super::target::{Failure, Job, Target};
+use super::target::{Configuration, Failure, Job};
 use crate::packages::debian_file;
 use crate::process::output;
 use crate::workspace::{repository, store};
@@ -24,14 +24,14 @@ struct Test {
 }
 
 /// Gives the number of failures.
-pub fn run(args: &Args, targets: &[Target]) -> Result<usize> {
+pub fn run(args: &Args, targets: &[Configuration]) -> Result<usize> {
     let (folder, mut tests) = (unpack()?, read_tests()?);
     let step = if args.quick { QUICK_STEP } else { 1 };
     tests = tests.into_iter().step_by(step).filter(|test| args.wants(&test.path)).collect();
     targets.iter().map(|target| run_on(target, &tests, &folder, args)).sum()
 }
 
-fn run_on(target: &Target, tests: &[Test], folder: &Path, args: &Args) -> Result<usize> {
+fn run_on(target: &Configuration, tests: &[Test], folder: &Path, args: &Args) -> Result<usize> {
     let record = store("failed")?.join(target.to_string().replace(' ', ""));
     let failed_before = if args.failed { std::fs::read_to_string(&record)? } else { String::new() };
     let tests = tests.iter().filter(|test| !args.failed || failed_before.lines().any(|path| path == test.path));

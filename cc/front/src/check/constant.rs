@@ -6,7 +6,7 @@ use zsim_ir::Op;
 use zsim_isa::{mask, signed};
 
 use super::Checker;
-use crate::tree::{Constant, ExprId, ExprKind, Image, Intrinsic, Storage, Target};
+use crate::tree::{AddressTarget, Constant, ExprId, ExprKind, Image, Intrinsic, Storage};
 use crate::types::{BitField, Qualifiers, Ty};
 use crate::warning;
 
@@ -128,7 +128,7 @@ impl<'c> Evaluator<'c> {
             ExprKind::Constant(bits) => Constant::number(bits.get()),
             ExprKind::AddressOf(place) => self.address(place)?,
             ExprKind::LabelAddress(function, label) => {
-                Constant { plus: Some(Target::Label(function, label)), ..Constant::default() }
+                Constant { plus: Some(AddressTarget::Label(function, label)), ..Constant::default() }
             }
             ExprKind::Retype(inner) => self.value(inner)?,
             ExprKind::Intrinsic(Intrinsic::IsConstant, _) => Constant::number(0),
@@ -168,7 +168,7 @@ impl<'c> Evaluator<'c> {
         let bits = self.checker.evaluate_op(op, ty, self.checker.ty(left), [a.bits, b.bits])?;
         let same_base = (a.plus, a.minus) == (b.plus, b.minus);
         let is_present = |value: Constant| match value.plus {
-            Some(Target::Object(id)) => !self.checker.objects[id].attributes.is_weak(),
+            Some(AddressTarget::Object(id)) => !self.checker.objects[id].attributes.is_weak(),
             target => target.is_some() && value.minus.is_none(),
         };
         match op {
@@ -179,7 +179,7 @@ impl<'c> Evaluator<'c> {
             Op::Sub
                 if matches!(
                     (a.plus, a.minus, b.plus, b.minus),
-                    (Some(Target::Label(..)), None, Some(Target::Label(..)), None)
+                    (Some(AddressTarget::Label(..)), None, Some(AddressTarget::Label(..)), None)
                 ) =>
             {
                 Some(Constant { bits, plus: a.plus, minus: b.plus })
@@ -196,7 +196,7 @@ impl<'c> Evaluator<'c> {
         let checker = self.checker;
         let (base, offset) = match *checker.kind(place) {
             ExprKind::Object(id) if !checker.objects[id].is_automatic() => {
-                return Some(Constant { plus: Some(Target::Object(id)), ..Constant::default() });
+                return Some(Constant { plus: Some(AddressTarget::Object(id)), ..Constant::default() });
             }
             ExprKind::Deref(pointer) => return self.value(pointer),
             ExprKind::Member { base, offset, bits: None } => (base, offset),
@@ -210,7 +210,7 @@ impl<'c> Evaluator<'c> {
     /// The image that holds what an lvalue will always hold, and the offset in it.
     fn contents(&self, place: ExprId) -> Option<(&'c Image, u32)> {
         let (checker, address) = (self.checker, self.address(place).filter(|_| self.reads_objects)?);
-        let Some(Target::Object(id)) = address.plus else { return None };
+        let Some(AddressTarget::Object(id)) = address.plus else { return None };
         let object = &checker.objects[id];
         // A compound literal is read where it is written, before anything can change it.
         let is_fresh = object.name.is_empty() && matches!(checker.kind(place), ExprKind::Object(_));

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use zsim_diag::Span;
 use zsim_preprocess::Name;
 
-use super::scope::Entry;
+use super::scope::ScopeEntry;
 use super::{Binding, Checker, Space};
 use crate::keyword::Keyword;
 use crate::tree::{Attribute, Attributes, ExprId, Object, ObjectId, Storage};
@@ -53,7 +53,7 @@ pub struct Parameters {
     pub variadic: bool,
     pub prototyped: bool,
     /// All that the list declared, for the body of a definition to see.
-    pub scope: Vec<Entry>,
+    pub scope: Vec<ScopeEntry>,
     /// What a definition must evaluate on entry.
     pub sizes: Vec<ExprId>,
     /// Those that were written as arrays.

@@ -8,7 +8,7 @@ use super::assign::Purpose;
 use super::jump::{Jump, OpenSwitch};
 use super::{Checker, Parameters};
 use crate::tree::{Action, Body, CleanupAction, CleanupId, Definition, ExprId, ExprKind, Initializer, LabelId, Object};
-use crate::tree::{ObjectId, Step, Stmt, Storage};
+use crate::tree::{InitializerStep, ObjectId, Stmt, Storage};
 use crate::types::Ty;
 use crate::warning;
 
@@ -114,7 +114,7 @@ impl Checker<'_> {
         let variable = self.object(incoming, span);
         let value = self.load(variable);
         let action = Action::Store(self.convert(value, ty), None);
-        statements.push(Stmt::Declare(param, Some(Initializer { steps: vec![Step { offset: 0, action }] })));
+        statements.push(Stmt::Declare(param, Some(Initializer { steps: vec![InitializerStep { offset: 0, action }] })));
         incoming
     }
 

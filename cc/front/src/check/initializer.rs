@@ -8,7 +8,9 @@ use zsim_diag::Span;
 
 use super::assign::Purpose;
 use super::{Checker, Subobject};
-use crate::tree::{Action, Definition, ExprId, ExprKind, Image, Initializer, Object, ObjectId, Step, Storage};
+use crate::tree::{
+    Action, Definition, ExprId, ExprKind, Image, Initializer, InitializerStep, Object, ObjectId, Storage,
+};
 use crate::types::{Length, Rank, Ty, TypeKind};
 use crate::{limits, warning};
 
@@ -18,7 +20,7 @@ const MOST_CONSTANT_STORES: usize = 12;
 pub struct Initialization {
     /// `None` for automatic storage.
     pub(super) image: Option<Image>,
-    steps: Vec<Step>,
+    steps: Vec<InitializerStep>,
     /// The end of the last byte that has been named.
     pub(super) extent: u32,
     /// How many range designators are waiting to repeat `steps`.
@@ -101,7 +103,7 @@ impl Checker<'_> {
             (Action::Store(value, part.bits), if part.bits.is_some() { 1 } else { self.types.bytes(part.ty) })
         };
         init.extent = init.extent.max(part.offset.saturating_add(size));
-        init.steps.push(Step { offset: part.offset, action });
+        init.steps.push(InitializerStep { offset: part.offset, action });
     }
 
     fn report_initial_value(&mut self, init: &mut Initialization, part: Subobject, value: ExprId) {
@@ -146,7 +148,10 @@ impl Checker<'_> {
             return;
         }
         if part.offset < init.extent && size > 0 {
-            init.steps.push(Step { offset: part.offset, action: Action::Zero(size.min(init.extent - part.offset)) });
+            init.steps.push(InitializerStep {
+                offset: part.offset,
+                action: Action::Zero(size.min(init.extent - part.offset)),
+            });
         }
     }
 
@@ -173,7 +178,7 @@ impl Checker<'_> {
             if let (Action::Store(value, bits), None) = (step.action, &init.image)
                 && self.exprs[value].has_effects
             {
-                init.steps.push(Step { offset: 0, action: Action::Share(value) });
+                init.steps.push(InitializerStep { offset: 0, action: Action::Share(value) });
                 step.action = Action::Store(self.derived(ExprKind::Shared(value), self.ty(value), value), bits);
             }
             if matches!(step.action, Action::Share(_)) { init.steps.push(step) } else { pattern.push(step) }
@@ -189,14 +194,14 @@ impl Checker<'_> {
                 let count = u64::from(before) + 1;
                 (distance + (rest % count) as u32 * size, rest / count)
             });
-            init.steps.extend(pattern.iter().map(|step| Step { offset: step.offset - distance, ..*step }));
+            init.steps.extend(pattern.iter().map(|step| InitializerStep { offset: step.offset - distance, ..*step }));
             if is_direct {
                 self.write_steps(init);
             }
         }
     }
 
-    fn write_step(&self, image: &mut Image, step: Step) -> Option<()> {
+    fn write_step(&self, image: &mut Image, step: InitializerStep) -> Option<()> {
         match step.action {
             Action::Store(value, bits) => return self.write_constant(image, step.offset, value, bits),
             Action::Copy(literal, size) => image.copy(step.offset, self.objects[literal].image()?, 0..size),
@@ -258,16 +263,16 @@ impl Checker<'_> {
         Some(Initializer { steps: self.simplify(ty, init.steps, span) })
     }
 
-    fn simplify(&mut self, ty: Ty, mut steps: Vec<Step>, span: Span) -> Vec<Step> {
+    fn simplify(&mut self, ty: Ty, mut steps: Vec<InitializerStep>, span: Span) -> Vec<InitializerStep> {
         if self.sink.has_errors()
             || !steps.is_sorted_by(|a, b| a.offset < b.offset || self.are_distinct_bit_fields(a, b))
         {
             return steps;
         }
         if let Some(vector) = self.gather_lanes(ty, &steps, span) {
-            return vec![Step { offset: 0, action: Action::Store(vector, None) }];
+            return vec![InitializerStep { offset: 0, action: Action::Store(vector, None) }];
         }
-        let is_constant = |this: &Self, step: &Step| match step.action {
+        let is_constant = |this: &Self, step: &InitializerStep| match step.action {
             Action::Store(value, _) => this.folded(value).is_some(),
             action => matches!(action, Action::Copy(..)),
         };
@@ -283,18 +288,19 @@ impl Checker<'_> {
             let size = (image.bytes.len() as u32).next_multiple_of(self.types.align(ty)).min(self.types.bytes(ty));
             let bytes = self.types.array(Ty::CHAR, Length::Fixed(size));
             let bytes = self.types.aligned(bytes, self.types.align(ty));
-            steps.insert(0, Step { offset: 0, action: Action::Copy(self.literal(bytes, image, span), size) });
+            steps
+                .insert(0, InitializerStep { offset: 0, action: Action::Copy(self.literal(bytes, image, span), size) });
         }
         steps
     }
 
-    fn are_distinct_bit_fields(&self, a: &Step, b: &Step) -> bool {
+    fn are_distinct_bit_fields(&self, a: &InitializerStep, b: &InitializerStep) -> bool {
         let (Action::Store(_, Some(x)), Action::Store(_, Some(y))) = (a.action, b.action) else { return false };
         a.offset == b.offset && x.shift < y.shift
     }
 
     /// A vector that is given lane by lane, as one value.
-    fn gather_lanes(&mut self, ty: Ty, steps: &[Step], span: Span) -> Option<ExprId> {
+    fn gather_lanes(&mut self, ty: Ty, steps: &[InitializerStep], span: Span) -> Option<ExprId> {
         let (lane, lanes) = self.types.as_vector(ty)?;
         let mut parts = vec![self.number(lane, 0); lanes.into()];
         for step in steps {
@@ -324,7 +330,9 @@ impl Checker<'_> {
         span: Span,
     ) -> ExprId {
         let Some(mut initializer) = initializer else { return self.object(id, span) };
-        initializer.steps.splice(..0, sizes.into_iter().map(|size| Step { offset: 0, action: Action::Share(size) }));
+        initializer
+            .steps
+            .splice(..0, sizes.into_iter().map(|size| InitializerStep { offset: 0, action: Action::Share(size) }));
         self.add(ExprKind::CompoundLiteral(id, Box::new(initializer)), self.objects[id].ty, span)
     }
 

@@ -26,7 +26,7 @@ pub enum Binding {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Entry {
+pub struct ScopeEntry {
     pub name: Name,
     pub binding: Binding,
     pub span: Span,
@@ -37,7 +37,7 @@ const NONE: u32 = u32::MAX;
 
 pub struct Scopes {
     innermost: Vec<[u32; 3]>,
-    entries: Vec<Entry>,
+    entries: Vec<ScopeEntry>,
     /// Where each scope but the file's begins in `entries`.
     starts: Vec<usize>,
 }
@@ -66,7 +66,7 @@ impl Scopes {
     }
 
     /// Gives what the scope declared, in order.
-    pub fn close(&mut self) -> Vec<Entry> {
+    pub fn close(&mut self) -> Vec<ScopeEntry> {
         let entries = self.entries.split_off(self.starts.pop().unwrap_or(self.entries.len()));
         for entry in entries.iter().rev() {
             self.innermost[entry.name.index()][entry.binding.space() as usize] = entry.hides;
@@ -75,7 +75,7 @@ impl Scopes {
     }
 
     /// Opens a scope that holds what a closed one did.
-    pub fn reopen(&mut self, entries: &[Entry]) {
+    pub fn reopen(&mut self, entries: &[ScopeEntry]) {
         self.open();
         entries.iter().for_each(|entry| self.bind(entry.name, entry.binding, entry.span));
     }
@@ -83,15 +83,15 @@ impl Scopes {
     pub fn bind(&mut self, name: Name, binding: Binding, span: Span) {
         let innermost = &mut self.innermost[name.index()][binding.space() as usize];
         let hides = std::mem::replace(innermost, self.entries.len() as u32);
-        self.entries.push(Entry { name, binding, span, hides });
+        self.entries.push(ScopeEntry { name, binding, span, hides });
     }
 
-    pub fn find(&self, space: Space, name: Name) -> Option<&Entry> {
+    pub fn find(&self, space: Space, name: Name) -> Option<&ScopeEntry> {
         self.entries.get(self.innermost[name.index()][space as usize] as usize)
     }
 
     /// As `find`, in the innermost scope alone.
-    pub fn find_here(&self, space: Space, name: Name) -> Option<Entry> {
+    pub fn find_here(&self, space: Space, name: Name) -> Option<ScopeEntry> {
         let index = self.innermost[name.index()][space as usize] as usize;
         self.entries.get(index).copied().filter(|_| index >= self.starts.last().copied().unwrap_or(0))
     }

@@ -5,7 +5,7 @@ use zsim_ir::{Address, Data, Relocation, Symbol};
 use zsim_isa::signed;
 
 use super::Lowering;
-use crate::tree::{Linkage, Object, ObjectId, Storage, Target};
+use crate::tree::{AddressTarget, Linkage, Object, ObjectId, Storage};
 use crate::types::Qualifiers;
 
 impl Lowering<'_> {
@@ -41,13 +41,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn address(&mut self, target: Target) -> Address {
-        let (Target::Object(id) | Target::Label(id, _)) = target;
+    fn address(&mut self, target: AddressTarget) -> Address {
+        let (AddressTarget::Object(id) | AddressTarget::Label(id, _)) = target;
         let symbol = self.symbol(id);
         self.require(symbol);
         match target {
-            Target::Label(_, label) => Address::Label(symbol, self.unit.label_index(label)),
-            Target::Object(_) => Address::Symbol(symbol),
+            AddressTarget::Label(_, label) => Address::Label(symbol, self.unit.label_index(label)),
+            AddressTarget::Object(_) => Address::Symbol(symbol),
         }
     }
 }

@@ -4,7 +4,7 @@ use zsim_ir::{Kind, MemoryAccess, Type, Value};
 
 use super::function::Emitter;
 use super::place::{Part, Place};
-use crate::tree::{Action, Initializer, Step};
+use crate::tree::{Action, Initializer, InitializerStep};
 
 impl Emitter<'_, '_> {
     pub fn clear(&mut self, place: Place, size: Value) {
@@ -21,7 +21,7 @@ impl Emitter<'_, '_> {
     }
 
     /// How many bytes from the start the steps set without a gap, and whether no step overrides another.
-    fn covered(&self, steps: &[Step]) -> (u32, bool) {
+    fn covered(&self, steps: &[InitializerStep]) -> (u32, bool) {
         let (mut covered, mut end) = (0, 0);
         for step in steps {
             let size = match step.action {

@@ -8,7 +8,7 @@ use crate::types::BitField;
 
 /// Something whose address the linker decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum AddressTarget {
     Object(ObjectId),
     /// A label of this function.
     Label(ObjectId, LabelId),
@@ -18,8 +18,8 @@ pub enum Target {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Constant {
     pub bits: u128,
-    pub plus: Option<Target>,
-    pub minus: Option<Target>,
+    pub plus: Option<AddressTarget>,
+    pub minus: Option<AddressTarget>,
 }
 
 impl Constant {

@@ -12,8 +12,8 @@ mod stmt;
 pub use attribute::{Attribute, Attributes, FormatStyle};
 use cranelift_entity::PrimaryMap;
 pub use expr::{Expr, ExprKind, Intrinsic, Written, result_types};
-pub use image::{Constant, Image, Target};
-pub use object::{Action, Body, Definition, Initializer, Linkage, Object, Step, Storage};
+pub use image::{AddressTarget, Constant, Image};
+pub use object::{Action, Body, Definition, Initializer, InitializerStep, Linkage, Object, Storage};
 pub use stmt::{AsmOperand, Assembly, Case, Cleanup, CleanupAction, Label, Loop, Stmt, Switch, Unrolling};
 
 use crate::entities;

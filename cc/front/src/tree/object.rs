@@ -70,11 +70,11 @@ pub struct Body {
 /// How an automatic object gets its first value. Later steps override earlier ones.
 #[derive(Debug, Default)]
 pub struct Initializer {
-    pub steps: Vec<Step>,
+    pub steps: Vec<InitializerStep>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
+pub struct InitializerStep {
     pub offset: u32,
     pub action: Action,
 }
@@ -90,7 +90,7 @@ pub enum Action {
     Share(ExprId),
 }
 
-impl Step {
+impl InitializerStep {
     pub fn operand(&self) -> Option<ExprId> {
         match self.action {
             Action::Store(value, _) | Action::Share(value) => Some(value),

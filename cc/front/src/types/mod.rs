@@ -147,7 +147,7 @@ pub struct Signature {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+struct TypeRecord {
     kind: TypeKind,
     typedef: Option<(Name, Ty)>,
     /// What an attribute asks for in place of the natural alignment.
@@ -165,7 +165,7 @@ pub struct Types {
     pub records: PrimaryMap<RecordId, Record>,
     pub enums: PrimaryMap<EnumId, Enumeration>,
     signatures: PrimaryMap<SignatureId, Signature>,
-    entries: PrimaryMap<TypeId, Entry>,
+    entries: PrimaryMap<TypeId, TypeRecord>,
     interned: FxHashMap<TypeKind, TypeId>,
 }
 
@@ -205,8 +205,15 @@ impl Types {
     }
 
     fn add(&mut self, kind: TypeKind) -> Ty {
-        let mut entry =
-            Entry { kind, typedef: None, align: None, may_alias: false, variably_modified: false, depth: 0, parts: 1 };
+        let mut entry = TypeRecord {
+            kind,
+            typedef: None,
+            align: None,
+            may_alias: false,
+            variably_modified: false,
+            depth: 0,
+            parts: 1,
+        };
         let (inner, params) = match kind {
             TypeKind::Pointer(inner) | TypeKind::Array(inner, _) => (Some(inner), &[][..]),
             TypeKind::Function(id) => (Some(self.signatures[id].result), &self.signatures[id].params[..]),
@@ -221,7 +228,7 @@ impl Types {
         Ty { id: self.entries.push(entry), qualifiers: Qualifiers::NONE }
     }
 
-    fn variant(&mut self, ty: Ty, change: impl FnOnce(&mut Entry)) -> Ty {
+    fn variant(&mut self, ty: Ty, change: impl FnOnce(&mut TypeRecord)) -> Ty {
         let mut entry = self.entries[ty.id];
         change(&mut entry);
         Ty { id: self.entries.push(entry), qualifiers: ty.qualifiers }

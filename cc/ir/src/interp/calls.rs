@@ -7,7 +7,7 @@ use zsim_host::{BadAddress, Call, Guest, Halt, Host};
 use zsim_isa::Machine;
 
 use super::cell::{Cell, low_bits};
-use super::code::{CallSite, Callee, Class, Code, Passed, Register, Step};
+use super::code::{CallSite, Callee, Class, Code, DecodedInst, Passed, Register};
 use super::decode::decode;
 use super::execute::{Cursor, Exit, execute};
 use super::image::{Image, load};
@@ -317,7 +317,7 @@ impl Frame<'_> {
     /// Where the results of the call that it is making go.
     fn results(&self) -> &[Passed] {
         match self.code.steps[self.next - 1] {
-            Step::Call(site) => &self.code.calls[site as usize].results,
+            DecodedInst::Call(site) => &self.code.calls[site as usize].results,
             _ => &[],
         }
     }

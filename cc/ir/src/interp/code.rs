@@ -34,7 +34,7 @@ pub(super) struct Access {
 
 /// The last step of a block has the number of IR operations in that block as its `cost`.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Step {
+pub(super) enum DecodedInst {
     Move {
         to: Register,
         from: Register,
@@ -279,7 +279,7 @@ pub(super) struct BlockObjects {
 
 pub(super) struct Code<'m> {
     pub symbol: Symbol,
-    pub steps: Vec<Step>,
+    pub steps: Vec<DecodedInst>,
     /// The place of each step.
     pub locs: Vec<Loc>,
     /// The first registers of each call.

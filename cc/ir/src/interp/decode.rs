@@ -5,7 +5,9 @@ use zsim_isa::Machine;
 
 use super::Checks;
 use super::cell::{Cell, Wide, cells_per_lane, low_bits};
-use super::code::{self, Access, CallSite, Class, Code, FrameObject, Passed, Register, Step, SwitchTable, Target};
+use super::code::{
+    self, Access, CallSite, Class, Code, DecodedInst, FrameObject, Passed, Register, SwitchTable, Target,
+};
 use super::image::Image;
 use super::instruction::Instruction;
 use super::memory::Memory;
@@ -222,14 +224,14 @@ impl<'m> Decoder<'_, 'm> {
         local.into_iter().for_each(|(value, offset)| self.registers[value] = first + offset);
     }
 
-    pub fn emit(&mut self, step: Step) {
+    pub fn emit(&mut self, step: DecodedInst) {
         self.code.steps.push(step);
         self.code.locs.push(self.loc);
     }
 
     pub fn moves(&mut self, to: Register, from: Register, ty: Type) {
         if to != from {
-            (0..self.cells(ty)).for_each(|cell| self.emit(Step::Move { to: to + cell, from: from + cell }));
+            (0..self.cells(ty)).for_each(|cell| self.emit(DecodedInst::Move { to: to + cell, from: from + cell }));
         }
     }
 
@@ -267,7 +269,7 @@ impl<'m> Decoder<'_, 'm> {
             self.terminator(&data.terminator, cost);
         }
         let nowhere = self.code.steps.len() as Target;
-        self.emit(Step::Unreachable);
+        self.emit(DecodedInst::Unreachable);
         let resolve = |target: &mut Target| *target = starts[Block::from_u32(*target)].unwrap_or(nowhere);
         self.code.labels = function.labels.iter().map(|label| label.as_u32()).collect();
         self.code.labels.iter_mut().for_each(resolve);
@@ -276,8 +278,8 @@ impl<'m> Decoder<'_, 'm> {
         }
         for step in &mut self.code.steps {
             match step {
-                Step::Jump { target, .. } => resolve(target),
-                Step::Branch { targets, .. } => targets.iter_mut().for_each(resolve),
+                DecodedInst::Jump { target, .. } => resolve(target),
+                DecodedInst::Branch { targets, .. } => targets.iter_mut().for_each(resolve),
                 _ => {}
             }
         }
@@ -292,23 +294,25 @@ impl<'m> Decoder<'_, 'm> {
     /// Targets are block numbers for now.
     fn terminator(&mut self, terminator: &Terminator, cost: u32) {
         let step = match *terminator {
-            Terminator::Jump(target) => Step::Jump { target: target.as_u32(), cost },
+            Terminator::Jump(target) => DecodedInst::Jump { target: target.as_u32(), cost },
             Terminator::Branch { condition, targets, .. } => {
-                Step::Branch { condition: self.registers[condition], targets: targets.map(Block::as_u32), cost }
+                DecodedInst::Branch { condition: self.registers[condition], targets: targets.map(Block::as_u32), cost }
             }
             Terminator::Switch { value, ref cases, ref targets } => {
                 let mut cases: Vec<_> = cases.iter().copied().zip(targets[1..].iter().map(|it| it.as_u32())).collect();
                 cases.sort_unstable();
                 self.code.switches.push(SwitchTable { cases, default: targets[0].as_u32() });
                 let (width, table) = (self.function.ty(value).lane_bits() as u8, self.code.switches.len() as u32 - 1);
-                Step::Switch { width, value: self.registers[value], table, cost }
+                DecodedInst::Switch { width, value: self.registers[value], table, cost }
             }
-            Terminator::IndirectJump { address, .. } => Step::IndirectJump { address: self.registers[address], cost },
+            Terminator::IndirectJump { address, .. } => {
+                DecodedInst::IndirectJump { address: self.registers[address], cost }
+            }
             Terminator::Return(ref values) => {
                 self.code.returns.push(self.passed_values(values));
-                Step::Return { values: self.code.returns.len() as u32 - 1, cost }
+                DecodedInst::Return { values: self.code.returns.len() as u32 - 1, cost }
             }
-            Terminator::Unreachable => Step::Unreachable,
+            Terminator::Unreachable => DecodedInst::Unreachable,
         };
         self.emit(step);
     }
@@ -327,7 +331,7 @@ impl<'m> Decoder<'_, 'm> {
             Kind::Freeze(operand) => {
                 let from = register(operand);
                 for cell in 0..self.cells(ty) {
-                    self.emit(Step::Freeze { to: to + cell, from: from + cell });
+                    self.emit(DecodedInst::Freeze { to: to + cell, from: from + cell });
                 }
                 return;
             }
@@ -341,21 +345,24 @@ impl<'m> Decoder<'_, 'm> {
                 return self.moves(to, register(call) + skipped, ty);
             }
             Kind::PtrAdd(pointer, offset) => {
-                Step::PointerAdd { to, pointer: register(pointer), offset: register(offset) }
+                DecodedInst::PointerAdd { to, pointer: register(pointer), offset: register(offset) }
             }
             Kind::Copy { to, from, size, may_overlap, .. } => {
                 let spaces = [self.space(to), self.space(from)];
-                Step::Copy { may_overlap, spaces, to: register(to), from: register(from), size: register(size) }
+                DecodedInst::Copy { may_overlap, spaces, to: register(to), from: register(from), size: register(size) }
             }
-            Kind::Fill { to, byte, size, .. } => {
-                Step::Fill { space: self.space(to), to: register(to), byte: register(byte), size: register(size) }
-            }
+            Kind::Fill { to, byte, size, .. } => DecodedInst::Fill {
+                space: self.space(to),
+                to: register(to),
+                byte: register(byte),
+                size: register(size),
+            },
             Kind::Alloca { size, align } => {
                 let variable = self.marks.and_then(|marks| marks.arrays.get(&value).copied());
-                Step::Alloca { to, size: register(size), align, variable: variable.into() }
+                DecodedInst::Alloca { to, size: register(size), align, variable: variable.into() }
             }
-            Kind::StackSave => Step::StackSave { to },
-            Kind::StackRestore(saved) => Step::StackRestore { saved: register(saved) },
+            Kind::StackSave => DecodedInst::StackSave { to },
+            Kind::StackRestore(saved) => DecodedInst::StackRestore { saved: register(saved) },
         };
         self.emit(step);
     }
@@ -376,10 +383,10 @@ impl<'m> Decoder<'_, 'm> {
             let access =
                 Access { offset, ty: access_type, size: size as u8, width: width as u8, align: align as u8, space };
             self.emit(match (class, is_store) {
-                (Class::Pointer, false) => Step::LoadPointer { to: register, address, access },
-                (Class::Pointer, true) => Step::StorePointer { from: register, address, access },
-                (_, false) => Step::Load { to: register, address, access },
-                (_, true) => Step::Store { signed, from: register, address, access },
+                (Class::Pointer, false) => DecodedInst::LoadPointer { to: register, address, access },
+                (Class::Pointer, true) => DecodedInst::StorePointer { from: register, address, access },
+                (_, false) => DecodedInst::Load { to: register, address, access },
+                (_, true) => DecodedInst::Store { signed, from: register, address, access },
             });
             offset += size;
         }
@@ -410,7 +417,7 @@ impl<'m> Decoder<'_, 'm> {
         };
         let results = results.into_iter().flat_map(|(first, ty)| self.passed(first, ty)).collect();
         self.code.calls.push(CallSite { callee, args: self.passed_values(&call.args), results });
-        self.emit(Step::Call(self.code.calls.len() as u32 - 1));
+        self.emit(DecodedInst::Call(self.code.calls.len() as u32 - 1));
     }
 
     /// Assembly with no instructions passes its tied inputs through.

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::code::{BlockObjects, Step};
+use super::code::{BlockObjects, DecodedInst};
 use super::decode::Decoder;
 use super::promote::SlotUse;
 use crate::marks::{Lifetime, Mark, Part};
@@ -38,19 +38,19 @@ impl Decoder<'_, '_> {
         let step = match *mark {
             Mark::Subscript(ref whole) => {
                 let (bytes, part) = part(whole);
-                Step::Subscript { space, to, pointer, offset, bytes, part }
+                DecodedInst::Subscript { space, to, pointer, offset, bytes, part }
             }
             Mark::Narrow(ref whole) => {
                 let (bytes, part) = part(whole);
-                Step::Narrow { to, pointer, bytes, part }
+                DecodedInst::Narrow { to, pointer, bytes, part }
             }
-            Mark::Widen(widening) => Step::Widen { widening, to, pointer },
+            Mark::Widen(widening) => DecodedInst::Widen { widening, to, pointer },
             Mark::Forget(slot) => return self.forget(slot),
             Mark::Enter(lifetime) | Mark::Leave(lifetime) if self.code.lifetimes[lifetime].objects.is_empty() => return,
-            Mark::Enter(lifetime) => Step::ChangeLifetime(Some(lifetime)),
-            Mark::Leave(lifetime) => Step::ChangeLifetime(self.code.lifetimes[lifetime].outer),
+            Mark::Enter(lifetime) => DecodedInst::ChangeLifetime(Some(lifetime)),
+            Mark::Leave(lifetime) => DecodedInst::ChangeLifetime(self.code.lifetimes[lifetime].outer),
             Mark::Arrive(_) if !self.has_block_objects => return,
-            Mark::Arrive(lifetime) => Step::ChangeLifetime(self.innermost_with_objects(lifetime)),
+            Mark::Arrive(lifetime) => DecodedInst::ChangeLifetime(self.innermost_with_objects(lifetime)),
         };
         self.emit(step);
     }
@@ -62,11 +62,11 @@ impl Decoder<'_, '_> {
             SlotUse::Whole(ty) => {
                 for (class, to) in self.classes(ty).zip(first..) {
                     let width = class.width().min(self.model.bits(ty)) as u8;
-                    self.emit(Step::ForgetRegister { width, origin, to });
+                    self.emit(DecodedInst::ForgetRegister { width, origin, to });
                 }
             }
             SlotUse::Addressed => {
-                self.emit(Step::ForgetObject { origin, address: first, size: self.function.slots[slot].size });
+                self.emit(DecodedInst::ForgetObject { origin, address: first, size: self.function.slots[slot].size });
             }
         }
     }

@@ -3,7 +3,7 @@
 use zsim_isa::Shape;
 
 use super::cell::Operation;
-use super::code::{Register, Step};
+use super::code::{DecodedInst, Register};
 use super::decode::Decoder;
 use crate::{Op, Scalar, Type, Value, Wrap};
 
@@ -18,14 +18,26 @@ impl Decoder<'_, '_> {
             Shape::Extract => {
                 let (lanes, lane) = (from.lanes, self.registers[args[1]]);
                 for cell in 0..stride {
-                    self.emit(Step::Extract { stride: stride as u8, lanes, to: to + cell, vector: first + cell, lane });
+                    self.emit(DecodedInst::Extract {
+                        stride: stride as u8,
+                        lanes,
+                        to: to + cell,
+                        vector: first + cell,
+                        lane,
+                    });
                 }
             }
             Shape::Insert => {
                 self.moves(to, first, ty);
                 let (lanes, from, lane) = (ty.lanes, self.registers[args[1]], self.registers[args[2]]);
                 for cell in 0..stride {
-                    self.emit(Step::Insert { stride: stride as u8, lanes, vector: to + cell, from: from + cell, lane });
+                    self.emit(DecodedInst::Insert {
+                        stride: stride as u8,
+                        lanes,
+                        vector: to + cell,
+                        from: from + cell,
+                        lane,
+                    });
                 }
             }
             Shape::Select => {
@@ -33,7 +45,7 @@ impl Decoder<'_, '_> {
                 for (class, cell) in self.classes(ty).zip(0..) {
                     let condition = first + if from.is_vector() { cell / stride } else { 0 };
                     let width = class.width().min(self.model.bits(ty)) as u8;
-                    self.emit(Step::Select {
+                    self.emit(DecodedInst::Select {
                         width,
                         to: to + cell,
                         condition,
@@ -61,22 +73,30 @@ impl Decoder<'_, '_> {
         let [a, b, c] = [0, 1, 2].map(operand);
         let is_wide = |lane: Scalar| self.cells(Type::scalar(lane)) > 1;
         if matches!(operation.from, Scalar::Ptr(_)) {
-            self.emit(Step::ComparePointers { op: operation.op, to, a, b });
+            self.emit(DecodedInst::ComparePointers { op: operation.op, to, a, b });
         } else if args.len() > 2 || is_wide(operation.ty) || is_wide(operation.from) {
             let first = self.code.operands.len() as u32;
             self.code.operands.extend([a, b, c]);
-            self.emit(Step::ComputeWide { operation, to, first });
+            self.emit(DecodedInst::ComputeWide { operation, to, first });
         } else {
-            self.emit(Step::Compute { operation, to, a, b });
+            self.emit(DecodedInst::Compute { operation, to, a, b });
         }
     }
 
     pub fn bitcast(&mut self, to: Register, ty: Type, from: Register, from_ty: Type) {
         let (to_width, from_width) = (self.model.bits(ty) as u8, self.model.bits(from_ty) as u8);
         if (to_width, ty.lanes) != (from_width, from_ty.lanes) {
-            self.emit(Step::Repack { to_width, from_width, to_lanes: ty.lanes, from_lanes: from_ty.lanes, to, from });
+            self.emit(DecodedInst::Repack {
+                to_width,
+                from_width,
+                to_lanes: ty.lanes,
+                from_lanes: from_ty.lanes,
+                to,
+                from,
+            });
         } else if from_ty.lane_type().is_pointer() && !ty.lane_type().is_pointer() {
-            (0..self.cells(ty)).for_each(|cell| self.emit(Step::PointerToInteger { to: to + cell, from: from + cell }));
+            (0..self.cells(ty))
+                .for_each(|cell| self.emit(DecodedInst::PointerToInteger { to: to + cell, from: from + cell }));
         } else {
             self.moves(to, from, ty);
         }

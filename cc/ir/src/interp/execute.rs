@@ -3,7 +3,7 @@
 use zsim_isa::{Op, Type, eval, signed};
 
 use super::cell::{Cell, Operation, Wide, cells_per_lane, low_bits, repack};
-use super::code::{Access, Code, Step};
+use super::code::{Access, Code, DecodedInst};
 use super::image::Image;
 use super::memory::{Memory, Request, STACK};
 use super::origins::{Origin, OriginId};
@@ -140,77 +140,79 @@ fn run_steps(
         let step = &steps[cursor.next];
         cursor.next += 1;
         match *step {
-            Step::Move { to, from } => register!(to) = register!(from),
-            Step::Compute { operation, to, a, b } => {
+            DecodedInst::Move { to, from } => register!(to) = register!(from),
+            DecodedInst::Compute { operation, to, a, b } => {
                 let (first, second) = (register!(a), register!(b));
                 match compute(operation, first.bits, second.bits) {
                     Some(bits) if first.unknown | second.unknown == 0 => register!(to) = Cell::known(bits),
                     _ => compute_slowly(operation, registers, to, [a, b, b], checks)?,
                 }
             }
-            Step::ComputeWide { operation, to, first } => {
+            DecodedInst::ComputeWide { operation, to, first } => {
                 let operands = std::array::from_fn(|index| code.operands[first as usize + index]);
                 compute_slowly(operation, registers, to, operands, checks)?;
             }
-            Step::ComparePointers { op, to, a, b } => {
+            DecodedInst::ComparePointers { op, to, a, b } => {
                 let (a, b) = (register!(a).without_object(), register!(b).without_object());
                 let offset = memory.module.model.offset();
                 let bits = eval::scalar64(op, Type::BOOL, offset, [a.bits, b.bits, 0]).unwrap_or_default();
                 register!(to) = Cell { bits, unknown: (a.unknown | b.unknown != 0).into(), origin: a.origin_with(b) };
             }
-            Step::Freeze { to, from } => register!(to) = Cell::known(register!(from).bits),
-            Step::PointerToInteger { to, from } => register!(to) = register!(from).without_object(),
-            Step::PointerAdd { to, pointer, offset } => {
+            DecodedInst::Freeze { to, from } => register!(to) = Cell::known(register!(from).bits),
+            DecodedInst::PointerToInteger { to, from } => register!(to) = register!(from).without_object(),
+            DecodedInst::PointerAdd { to, pointer, offset } => {
                 let offset = register!(offset);
                 register!(to) = memory.follow_move(add_offset(register!(pointer), offset, address_mask), offset.bits);
             }
-            Step::Subscript { space, to, pointer, offset, bytes, part } => {
+            DecodedInst::Subscript { space, to, pointer, offset, bytes, part } => {
                 let (mut start, offset, bytes) = (register!(pointer), register!(offset), register!(bytes));
                 if offset.bits >= bytes.bits {
                     start = memory.confine(start, bytes, part, space);
                 }
                 register!(to) = add_offset(start, offset, address_mask);
             }
-            Step::Narrow { to, pointer, bytes, part } => {
+            DecodedInst::Narrow { to, pointer, bytes, part } => {
                 register!(to) = memory.narrow(register!(pointer), register!(bytes), part);
             }
-            Step::Widen { widening, to, pointer } => register!(to) = memory.widen(register!(pointer), widening),
-            Step::ForgetRegister { width, origin, to } => register!(to) = Cell::uninitialised(width.into(), origin),
-            Step::ForgetObject { origin, address, size } => {
+            DecodedInst::Widen { widening, to, pointer } => register!(to) = memory.widen(register!(pointer), widening),
+            DecodedInst::ForgetRegister { width, origin, to } => {
+                register!(to) = Cell::uninitialised(width.into(), origin)
+            }
+            DecodedInst::ForgetObject { origin, address, size } => {
                 memory.arenas[STACK].forget(register!(address).address(), size, origin);
             }
-            Step::ChangeLifetime(lifetime) => {
+            DecodedInst::ChangeLifetime(lifetime) => {
                 if register!(code.lifetime_register).bits != encode_lifetime(lifetime) {
                     memory.change_lifetime(code, registers, lifetime);
                 }
             }
-            Step::Select { width, to, condition, then, otherwise } => {
+            DecodedInst::Select { width, to, condition, then, otherwise } => {
                 let condition = register!(condition);
                 let chosen = register!(if condition.bits != 0 { then } else { otherwise });
                 let doubt = if condition.unknown != 0 { low_bits(width.into()) } else { 0 };
                 register!(to) =
                     Cell { unknown: chosen.unknown | doubt, origin: condition.origin_with(chosen), ..chosen };
             }
-            Step::Extract { stride, lanes, to, vector, lane } => {
+            DecodedInst::Extract { stride, lanes, to, vector, lane } => {
                 let lane = register!(lane).decided(checks, "a lane number")? % u64::from(lanes);
                 register!(to) = register!(vector + lane as u32 * u32::from(stride));
             }
-            Step::Insert { stride, lanes, vector, from, lane } => {
+            DecodedInst::Insert { stride, lanes, vector, from, lane } => {
                 let lane = register!(lane).decided(checks, "a lane number")? % u64::from(lanes);
                 register!(vector + lane as u32 * u32::from(stride)) = register!(from);
             }
-            Step::Repack { to_width, from_width, to_lanes, from_lanes, to, from } => {
+            DecodedInst::Repack { to_width, from_width, to_lanes, from_lanes, to, from } => {
                 repack_registers(registers, [(to, to_width, to_lanes), (from, from_width, from_lanes)]);
             }
-            Step::Load { to, address, access } => {
+            DecodedInst::Load { to, address, access } => {
                 let (arena, at) = locate!(address, access, false);
                 register!(to) = arena.load(at, access.size.into(), access.width.into());
             }
-            Step::LoadPointer { to, address, access } => {
+            DecodedInst::LoadPointer { to, address, access } => {
                 let (arena, at) = locate!(address, access, false);
                 register!(to) = arena.load_pointer(at);
             }
-            Step::Store { signed: fills_sign, from, address, access } => {
+            DecodedInst::Store { signed: fills_sign, from, address, access } => {
                 let (arena, at) = locate!(address, access, true);
                 let mut value = register!(from);
                 if fills_sign {
@@ -219,31 +221,31 @@ fn run_steps(
                 }
                 arena.store(at, access.size.into(), value);
             }
-            Step::StorePointer { from, address, access } => {
+            DecodedInst::StorePointer { from, address, access } => {
                 let (arena, at) = locate!(address, access, true);
                 arena.store_pointer(at, register!(from));
             }
-            Step::Copy { may_overlap, spaces, to, from, size } => {
+            DecodedInst::Copy { may_overlap, spaces, to, from, size } => {
                 let size = register!(size).decided(checks, "the size of a copy")? as u32;
                 memory.copy(register!(to), register!(from), size, spaces, may_overlap)?;
             }
-            Step::Fill { space, to, byte, size } => {
+            DecodedInst::Fill { space, to, byte, size } => {
                 let size = register!(size).decided(checks, "the size of a fill")? as u32;
                 memory.fill(register!(to), register!(byte), size, space)?;
             }
-            Step::Alloca { to, size, align, variable } => {
+            DecodedInst::Alloca { to, size, align, variable } => {
                 let size = register!(size).decided(checks, "the size of an array")? as u32;
                 let origin = Origin::Local(code.symbol, variable.expand());
                 let number = memory.origins.number(origin);
                 register!(to) = memory.push(size, align, origin, number)?;
             }
-            Step::StackSave { to } => register!(to) = Cell::known(memory.stack_pointer().into()),
-            Step::StackRestore { saved } => {
+            DecodedInst::StackSave { to } => register!(to) = Cell::known(memory.stack_pointer().into()),
+            DecodedInst::StackRestore { saved } => {
                 memory.pop_to(memory.arenas[STACK].index(register!(saved).address()), Ending::EndOfBlock);
             }
-            Step::Call(site) => return Ok(Exit::Call(site)),
-            Step::Jump { target, cost } => go!(target, cost),
-            Step::Branch { condition, targets: [then, otherwise], cost } => {
+            DecodedInst::Call(site) => return Ok(Exit::Call(site)),
+            DecodedInst::Jump { target, cost } => go!(target, cost),
+            DecodedInst::Branch { condition, targets: [then, otherwise], cost } => {
                 // A real branch, so that the host predicts it.
                 if register!(condition).decided(checks, "a branch")? != 0 {
                     go!(then, cost)
@@ -252,7 +254,7 @@ fn run_steps(
                     go!(otherwise, cost)
                 }
             }
-            Step::Switch { width, value, table, cost } => {
+            DecodedInst::Switch { width, value, table, cost } => {
                 let cells = &registers[value as usize..][..cells_per_lane(width.into())];
                 for cell in cells {
                     cell.decided(checks, "a switch")?;
@@ -261,17 +263,17 @@ fn run_steps(
                 let found = table.cases.binary_search_by_key(&value.bits, |&(case, _)| case);
                 go!(found.map_or(table.default, |index| table.cases[index].1), cost);
             }
-            Step::IndirectJump { address, cost } => match image
+            DecodedInst::IndirectJump { address, cost } => match image
                 .code_at(register!(address).decided(checks, "a jump")? as u32)
             {
                 Some(Address::Label(owner, label)) if owner == code.symbol => go!(code.labels[label as usize], cost),
                 _ => return Err(Cause::Memory("a jump to an address that is no label of this function".to_owned())),
             },
-            Step::Return { values, cost } => {
+            DecodedInst::Return { values, cost } => {
                 go!(cursor.next, cost);
                 return Ok(Exit::Return(values));
             }
-            Step::Unreachable => return Err(Cause::Unreachable),
+            DecodedInst::Unreachable => return Err(Cause::Unreachable),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::{Checked, Checker, require};
 use crate::analysis::{Cfg, Dominators};
 use crate::{Block, Function, Kind, Terminator, Value};
 
-struct Flow<'a> {
+struct FlowVerifier<'a> {
     function: &'a Function,
     cfg: Cfg,
     dominators: Dominators,
@@ -18,7 +18,7 @@ struct Flow<'a> {
 
 impl Checker<'_> {
     pub(super) fn check(&self) -> Checked {
-        let flow = Flow::new(self.function)?;
+        let flow = FlowVerifier::new(self.function)?;
         self.check_signature()?;
         for &block in flow.cfg.reverse_postorder() {
             let data = &self.function.blocks[block];
@@ -35,8 +35,8 @@ impl Checker<'_> {
     }
 }
 
-impl<'a> Flow<'a> {
-    fn new(function: &'a Function) -> Result<Flow<'a>, String> {
+impl<'a> FlowVerifier<'a> {
+    fn new(function: &'a Function) -> Result<FlowVerifier<'a>, String> {
         let targets = function.blocks.values().flat_map(|block| block.terminator.successors());
         for &target in targets.chain(&function.labels) {
             require!(function.blocks.is_valid(target), "there is no block {target}");
@@ -54,7 +54,7 @@ impl<'a> Flow<'a> {
         }
         let mut labels = EntitySet::new();
         labels.extend(function.labels.iter().copied());
-        Ok(Flow { function, dominators: Dominators::new(&cfg), cfg, places, labels })
+        Ok(FlowVerifier { function, dominators: Dominators::new(&cfg), cfg, places, labels })
     }
 
     fn check_use(&self, value: Value, block: Block, position: usize) -> Checked {

@@ -59,7 +59,7 @@ enum Action {
 }
 
 #[derive(Clone, Copy)]
-struct Step {
+struct RetypingStep {
     action: Action,
     view: usize,
     /// `None` stands for the loop's counter.
@@ -80,7 +80,7 @@ impl Group {
     }
 
     /// Runs a step on the model. Gives whether C allows it.
-    fn run(&self, block: &mut Block, step: Step, counter: u32) -> bool {
+    fn run(&self, block: &mut Block, step: RetypingStep, counter: u32) -> bool {
         let view = &self.views[step.view];
         let bytes = &mut block[view.span(step.element.unwrap_or(counter))];
         match step.action {
@@ -102,7 +102,7 @@ impl Group {
     }
 
     /// Runs the steps so many times, and keeps those that are allowed every time.
-    fn allowed(&self, block: &mut Block, steps: &[Step], trips: u32) -> Vec<Step> {
+    fn allowed(&self, block: &mut Block, steps: &[RetypingStep], trips: u32) -> Vec<RetypingStep> {
         let mut is_allowed = vec![true; steps.len()];
         for counter in 0..trips {
             for (&step, is_allowed) in steps.iter().zip(&mut is_allowed) {
@@ -241,7 +241,7 @@ impl Generator<'_> {
             let view = self.dice.between(0..=group.views.len() as u32 - 1) as usize;
             let element = self.dice.pick(&[0, 0, 0, 0, 4, 8]) / group.views[view].stride;
             let element = if self.dice.percent(walking_chance) { None } else { Some(element) };
-            steps.push(Step { action: self.dice.weighted(&actions), view, element });
+            steps.push(RetypingStep { action: self.dice.weighted(&actions), view, element });
         }
         let steps = group.allowed(block, &steps, if is_loop { TRIPS } else { 1 });
         let counter = if is_loop { self.name("i") } else { names.trips.clone() };
@@ -253,7 +253,7 @@ impl Generator<'_> {
         }
     }
 
-    fn retyping_step(&mut self, group: &Group, names: &Names, step: Step, counter: &str) {
+    fn retyping_step(&mut self, group: &Group, names: &Names, step: RetypingStep, counter: &str) {
         let (view, loaded) = (&group.views[step.view], &names.loaded[step.view]);
         let number = step.element.map_or(counter.to_owned(), |element| element.to_string());
         let element = names.element(group, step.view, &number);
@@ -317,8 +317,10 @@ impl Generator<'_> {
         let mut block = group.filled();
         self.retyping_call(group, &names, &mut block);
         for (number, view) in group.views.iter().enumerate() {
-            let loads = (0..TRIPS).map(|element| Step { action: Action::Load, view: number, element: Some(element) });
-            let loads: Vec<Step> = loads.filter(|load| load.element == Some(0) || self.dice.percent(40)).collect();
+            let loads =
+                (0..TRIPS).map(|element| RetypingStep { action: Action::Load, view: number, element: Some(element) });
+            let loads: Vec<RetypingStep> =
+                loads.filter(|load| load.element == Some(0) || self.dice.percent(40)).collect();
             for element in group.allowed(&mut block, &loads, 1).into_iter().filter_map(|load| load.element) {
                 self.observe_bits(&names.element(group, number, &element.to_string()), &view.element);
             }

@@ -5,7 +5,7 @@ use zsim_ir::{Block, Kind, Op, Terminator, Type, Value};
 use super::Generator;
 
 #[derive(Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum Construct {
     Operation,
     Load,
     Store,
@@ -16,15 +16,15 @@ pub(super) enum Step {
     Region,
 }
 
-pub(super) const STEPS: [(u32, Step); 8] = [
-    (20, Step::Operation),
-    (3, Step::Load),
-    (4, Step::Store),
-    (1, Step::Bytes),
-    (2, Step::Call),
-    (4, Step::Instruction),
-    (2, Step::Sweep),
-    (4, Step::Region),
+pub(super) const STEPS: [(u32, Construct); 8] = [
+    (20, Construct::Operation),
+    (3, Construct::Load),
+    (4, Construct::Store),
+    (1, Construct::Bytes),
+    (2, Construct::Call),
+    (4, Construct::Instruction),
+    (2, Construct::Sweep),
+    (4, Construct::Region),
 ];
 
 const MAX_LOOP_DEPTH: u32 = 2;
@@ -35,19 +35,19 @@ impl Generator<'_, '_> {
         let (ty, callees) = (self.any_type(), self.program.functions.len() as u32);
         let is_data = !ty.is_pointer();
         match self.program.dice.weighted(&self.program.steps) {
-            Step::Load if is_data => {
+            Construct::Load if is_data => {
                 let value = self.load(ty);
                 self.pool.push(value);
             }
-            Step::Store if is_data => self.store(ty),
-            Step::Sweep if is_data && !ty.is_vector() => self.sweep(ty),
-            Step::Bytes => self.copy_or_fill(),
-            Step::Call if callees > 0 && self.loop_depth < MAX_LOOP_DEPTH => {
+            Construct::Store if is_data => self.store(ty),
+            Construct::Sweep if is_data && !ty.is_vector() => self.sweep(ty),
+            Construct::Bytes => self.copy_or_fill(),
+            Construct::Call if callees > 0 && self.loop_depth < MAX_LOOP_DEPTH => {
                 let callee = self.dice().between(0..=callees - 1);
                 self.call(callee as usize);
             }
-            Step::Instruction => self.machine_instruction(),
-            Step::Region if self.steps_left > 0 => self.region(),
+            Construct::Instruction => self.machine_instruction(),
+            Construct::Region if self.steps_left > 0 => self.region(),
             _ => self.operation(ty),
         }
     }

@@ -22,7 +22,7 @@ struct Program<'a> {
     machine: &'a Machine,
     dice: &'a mut Dice,
     types: Vec<Type>,
-    steps: Vec<(u32, flow::Step)>,
+    steps: Vec<(u32, flow::Construct)>,
     /// Each with the type of its address.
     arrays: Vec<(Symbol, Type)>,
     out: Symbol,

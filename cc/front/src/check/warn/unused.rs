@@ -1,6 +1,6 @@
 //! Warnings about declarations that nothing uses.
 
-use crate::check::scope::Entry;
+use crate::check::scope::ScopeEntry;
 use crate::check::{Binding, Checker};
 use crate::tree::{Attribute, Linkage, Object, ObjectId};
 use crate::types::Qualifiers;
@@ -21,7 +21,7 @@ impl Checker<'_> {
     }
 
     /// After an error, a use may have been skipped.
-    pub fn report_unused_locals(&mut self, entries: &[Entry], params: &[ObjectId]) {
+    pub fn report_unused_locals(&mut self, entries: &[ScopeEntry], params: &[ObjectId]) {
         for entry in entries {
             if matches!(entry.binding, Binding::Typedef(_)) && self.watch.unused_typedefs.remove(&entry.span) {
                 let message = format!("unused typedef '{}'", self.text(entry.name));
