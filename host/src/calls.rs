@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use crate::errno::{Errno, is_exhaustion};
-use crate::files::Handle;
+use crate::files::{Handle, Undo};
 use crate::journal::{InputUse, Reply};
 use crate::{Guest, Halt, Host};
 
@@ -116,7 +116,15 @@ impl Host {
         if let Some(result) = self.journal.replay(words[1], guest) {
             return Ok(result?);
         }
+        if self.journal.is_borrowed() {
+            return Err(Halt::Interrupted);
+        }
+        let mut undo = if self.journal.is_recording() { self.files.prepare_undo(call, words[0]) } else { None };
         let reply = match self.perform(call, words, guest) {
+            Ok(reply) if matches!(call, Call::Open | Call::Temporary) => {
+                undo = Some(Undo::Opened(reply.result));
+                reply
+            }
             Ok(reply) => reply,
             Err(Failure::Error(errno)) => Reply::of(errno.negated()),
             Err(Failure::Io(error)) => {
@@ -129,7 +137,7 @@ impl Host {
             Err(Failure::Halt(halt)) => return Err(halt),
         };
         let result = reply.deliver(words[1], guest)?;
-        self.journal.append(reply);
+        self.journal.append(reply, undo);
         Ok(result)
     }
 
@@ -150,7 +158,7 @@ impl Host {
             Call::IsTerminal => match self.files.handle(a)? {
                 Handle::Input => self.console.input.is_terminal().into(),
                 Handle::Output(stream) => self.console.is_terminal(*stream).into(),
-                Handle::File(_) => 0,
+                Handle::File(_) | Handle::Lost => 0,
             },
             _ => unreachable!("{call:?} needs nothing from outside"),
         };
@@ -171,7 +179,7 @@ impl Host {
                     guest.read(address, &mut bytes)?;
                     open.file.write_all(&bytes)?;
                 }
-                Handle::Input => unreachable!("standard input is not writable"),
+                Handle::Input | Handle::Lost => unreachable!("it is not writable"),
             }
         }
         Ok(count)
@@ -212,6 +220,7 @@ impl Host {
             }
             Handle::Output(stream) => (self.console.seek(*stream, to)?, InputUse::None),
             Handle::File(open) => (open.file.seek(to)?, InputUse::None),
+            Handle::Lost => return Err(Errno::BadFile.into()),
         };
         Ok(Reply { result: 0, bytes: position.to_le_bytes().into(), input })
     }

@@ -1,5 +1,8 @@
 //! The record of what the outside world answered, from which a rewound program gets the same answers again.
 
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::files::Undo;
 use crate::{BadAddress, Guest};
 
 /// All that a program learns from one call.
@@ -35,14 +38,35 @@ impl Reply {
 
 #[derive(Default)]
 pub(crate) struct Journal {
-    recording: bool,
-    replies: Vec<Reply>,
+    is_recording: bool,
+    /// Whether the replies are another journal's, and only that one adds to them.
+    is_borrowed: bool,
+    replies: Arc<Mutex<Vec<Reply>>>,
+    /// For the calls that changed the table of open files, each with its reply's position.
+    undos: Vec<(usize, Undo)>,
     next: usize,
 }
 
 impl Journal {
     pub(crate) fn start(&mut self) {
-        self.recording = true;
+        self.is_recording = true;
+    }
+
+    pub(crate) fn is_recording(&self) -> bool {
+        self.is_recording
+    }
+
+    /// A journal that repeats whatever this one records, now or later.
+    pub(crate) fn lend(&self) -> Journal {
+        Journal { is_recording: true, is_borrowed: true, replies: Arc::clone(&self.replies), ..Journal::default() }
+    }
+
+    pub(crate) fn is_borrowed(&self) -> bool {
+        self.is_borrowed
+    }
+
+    fn replies(&self) -> MutexGuard<'_, Vec<Reply>> {
+        self.replies.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn position(&self) -> usize {
@@ -50,23 +74,34 @@ impl Journal {
     }
 
     pub(crate) fn seek(&mut self, position: usize) {
-        self.next = position.min(self.replies.len());
+        let count = self.replies().len();
+        self.next = position.min(count);
     }
 
     /// Repeats the next recorded reply, if there is one.
     pub(crate) fn replay(&mut self, address: u32, guest: &mut dyn Guest) -> Option<Result<u32, BadAddress>> {
-        Some(self.replies.get(self.next)?.deliver(address, guest).inspect(|_| self.next += 1))
+        if !self.is_recording {
+            return None;
+        }
+        let result = self.replies().get(self.next)?.deliver(address, guest);
+        if result.is_ok() {
+            self.next += 1;
+        }
+        Some(result)
     }
 
-    pub(crate) fn append(&mut self, reply: Reply) {
-        if self.recording {
-            self.replies.push(reply);
+    pub(crate) fn append(&mut self, reply: Reply, undo: Option<Undo>) {
+        if self.is_recording {
+            self.replies().push(reply);
+            self.undos.extend(undo.map(|undo| (self.next, undo)));
             self.next += 1;
         }
     }
 
-    /// Takes out the replies that have yet to be repeated.
-    pub(crate) fn truncate(&mut self) -> Vec<Reply> {
-        self.replies.split_off(self.next)
+    /// Takes out the replies that have yet to be repeated, and what would undo their calls.
+    pub(crate) fn truncate(&mut self) -> (Vec<Reply>, Vec<Undo>) {
+        let undos = self.undos.split_off(self.undos.partition_point(|&(position, _)| position < self.next));
+        let replies = self.replies().split_off(self.next);
+        (replies, undos.into_iter().map(|(_, undo)| undo).collect())
     }
 }

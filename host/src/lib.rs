@@ -16,7 +16,7 @@ mod journal;
 mod tests;
 
 use std::io::{self, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -178,15 +178,27 @@ impl Host {
         self.clock_reads = position.clock_reads;
     }
 
+    /// A host for a second copy of the program, which can only repeat the calls that this one has recorded.
+    pub fn for_replay(&self) -> Host {
+        let mut host = Host::capturing(self.arguments.clone(), Vec::new());
+        host.journal = self.journal.lend();
+        host.clock_counts_reads = self.clock_counts_reads;
+        host
+    }
+
     /// Drops the record beyond the present position, for when the program will no longer make the same calls.
-    /// Standard input that those calls took can be read again; what they did to files stays done.
-    pub fn forget_future(&mut self) {
-        for reply in self.journal.truncate().iter().rev() {
+    ///
+    /// Standard input that those calls took can be read again, and the files that were open are open again, at the
+    /// same places. It gives those that could not be, because they have been removed or renamed since.
+    pub fn forget_future(&mut self) -> Vec<PathBuf> {
+        let (replies, undos) = self.journal.truncate();
+        for reply in replies.iter().rev() {
             match reply.input {
                 InputUse::None => {}
                 InputUse::Took => self.console.input.unread(&reply.bytes),
                 InputUse::MovedFrom(position) => _ = self.console.input.seek(SeekFrom::Start(position)),
             }
         }
+        self.files.undo(undos)
     }
 }

@@ -1,5 +1,7 @@
 //! The program's open files, by number.
 
+mod undo;
+
 use std::fs::File;
 use std::io::{self, Seek};
 use std::os::unix::fs::MetadataExt;
@@ -13,6 +15,8 @@ use crate::console::Stream;
 use crate::errno::Errno;
 use crate::folders::{Folders, LastLink};
 
+pub(crate) use undo::Undo;
+
 const MAX_OPEN_FILES: usize = 1024;
 
 const READ: u32 = 1;
@@ -21,11 +25,15 @@ const CREATE: u32 = 4;
 const TRUNCATE: u32 = 8;
 const APPEND: u32 = 16;
 const EXCLUSIVE: u32 = 32;
+/// Not one of the flags that a program can give.
+const WITHOUT_WAITING: u32 = 1 << 31;
 
 pub(crate) enum Handle {
     Input,
     Output(Stream),
     File(OpenFile),
+    /// A file that could not be opened again when the call that closed it was undone.
+    Lost,
 }
 
 pub(crate) struct OpenFile {
@@ -34,6 +42,8 @@ pub(crate) struct OpenFile {
     mode: u32,
     /// What it was opened as. A temporary file has no name.
     path: Option<PathBuf>,
+    /// Whether it was empty when it was opened, so that all it holds is what the program has written since.
+    is_own: bool,
 }
 
 pub(crate) struct Files {
@@ -47,6 +57,7 @@ impl Handle {
             Handle::Input => READ,
             Handle::Output(_) => WRITE,
             Handle::File(open) => open.mode,
+            Handle::Lost => 0,
         }
     }
 
@@ -87,15 +98,17 @@ impl Files {
 
     pub(crate) fn open(&mut self, path: &Path, flags: u32) -> Result<u32, Failure> {
         let number = self.free_number()?;
-        let file = open_path(&self.folders, path, flags)?;
-        self.handles[number] = Some(Handle::File(OpenFile { file, mode: mode_of(flags), path: Some(path.to_owned()) }));
+        let file = open_path(&self.folders, path, flags & !WITHOUT_WAITING)?;
+        let is_own = flags & (TRUNCATE | EXCLUSIVE) != 0 && flags & APPEND == 0;
+        let open = OpenFile { file, mode: mode_of(flags), path: Some(path.to_owned()), is_own };
+        self.handles[number] = Some(Handle::File(open));
         Ok(number as u32)
     }
 
     pub(crate) fn temporary(&mut self) -> Result<u32, Failure> {
         let number = self.free_number()?;
         let file = tempfile::tempfile()?;
-        self.handles[number] = Some(Handle::File(OpenFile { file, mode: READ | WRITE, path: None }));
+        self.handles[number] = Some(Handle::File(OpenFile { file, mode: READ | WRITE, path: None, is_own: true }));
         Ok(number as u32)
     }
 
@@ -167,6 +180,7 @@ fn open_path(folders: &Folders, path: &Path, flags: u32) -> Result<File, Failure
     system.set(OFlags::EXCL, flags & EXCLUSIVE != 0);
     system.set(OFlags::TRUNC, flags & TRUNCATE != 0);
     system.set(OFlags::APPEND, flags & APPEND != 0);
+    system.set(OFlags::NONBLOCK, flags & WITHOUT_WAITING != 0);
 
     let mut options = OpenOptions::new();
     options.read(flags & READ != 0).write(mode_of(flags) & WRITE != 0).custom_flags(system.bits() as i32);
