@@ -3,6 +3,7 @@
 use zsim_diag::Report;
 use zsim_isa::{MAX_CODE_PARCELS, Machine};
 
+use crate::debug::read::Dwarf;
 use crate::elf::Address;
 use crate::elf::read::{damaged, read};
 use crate::object::{Section, SymbolPlace, parcels_of};
@@ -131,5 +132,10 @@ impl Executable {
     /// Reads the line table, which takes time in proportion to the program.
     pub fn lines(&self) -> LineTable {
         LineTable::read(&self.unloaded)
+    }
+
+    /// All its debugging information. Each part is read when it is first needed.
+    pub fn dwarf(&self) -> Dwarf {
+        Dwarf::new(&self.unloaded)
     }
 }

@@ -1,4 +1,4 @@
-//! Assembler, disassembler, ELF, DWARF writing, archives and linker.
+//! Assembler, disassembler, ELF, DWARF, archives and linker.
 //!
 //! An [`Assembly`] or assembly text becomes an [`Object`]; [`link`] makes objects into an ELF file; and
 //! [`Executable::load`] reads that back.
@@ -12,7 +12,6 @@ pub mod debug;
 mod dump;
 mod elf;
 mod executable;
-mod lines;
 mod link;
 mod object;
 mod print;
@@ -24,10 +23,10 @@ mod text;
 pub use archive::{is_archive, read_archive, write_archive};
 pub use assemble::{AssemblerOptions, assemble, assemble_text};
 pub use assembly::*;
+pub use debug::read::{LineTable, Location};
 pub use dump::{Dump, Listed};
 pub use elf::{CODE_BASE, code_address, parcel_at};
 pub use executable::{Executable, LinkedSymbol, Segment};
-pub use lines::{LineTable, Location};
 pub use link::{Input, Library, LinkOptions, Linked, SymbolDefinition, link, link_with_library};
 pub use object::Object;
 pub use strip::{Stripping, strip};

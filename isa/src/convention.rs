@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{File, Machine, RegSet, Register};
+use crate::{DataModel, File, Machine, RegSet, Register};
 
 /// The most index, and the most modify, registers that compiled code uses.
 pub const ADDRESS_REGISTERS: u32 = 16;
@@ -135,6 +135,11 @@ impl Convention {
 
     pub fn argument_registers(&self, file: File) -> impl Iterator<Item = Register> {
         self.arguments.iter().copied().filter(move |register| register.file == file)
+    }
+
+    /// Whether a structure or a union of this size is returned in general registers, and not through a pointer.
+    pub fn returns_in_registers(model: DataModel, bytes: u32) -> bool {
+        model.word_bits == 32 && bytes <= 8
     }
 
     /// Places arguments, or results, given the file of each. Also gives the bytes of stack that they take.

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use clap::ValueHint;
 use etcetera::BaseStrategy;
-use zsim_debug::{Conversation, Debugger, Program};
+use zsim_debug::{Program, Session};
 use zsim_driver::Level;
+use zsim_prompt::{Conversation, Prompt};
 use zsim_sim::{Engine, Simulator};
 
 use crate::load::{ProgramArgs, cannot_load};
@@ -69,10 +70,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         is_batch: args.batch,
         history: is_interactive.then(history_file).flatten(),
         interrupt: &interrupt,
-        complain: crate::print_error,
+        complain: crate::outputs::print_report,
     };
-    let mut program = Program::new(&executable);
-    program.sources = args.program.source_finder(&executable);
-    let succeeded = zsim_debug::converse(Debugger::new(&program, simulator), &conversation)?;
+    let sources = args.program.source_finder(&executable);
+    let session = Session::new(Program::with_sources(executable, sources), simulator);
+    let succeeded = zsim_prompt::converse(Prompt::new(session), &conversation)?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -22,17 +22,17 @@ fn tag(ty: &TypeInfo) -> DwTag {
     }
 }
 
-fn dwarf_encoding(encoding: Encoding) -> DwAte {
-    match encoding {
-        Encoding::Bool => DW_ATE_boolean,
-        Encoding::Signed => DW_ATE_signed,
-        Encoding::Unsigned => DW_ATE_unsigned,
-        Encoding::SignedChar => DW_ATE_signed_char,
-        Encoding::UnsignedChar => DW_ATE_unsigned_char,
-        Encoding::Float => DW_ATE_float,
-        Encoding::Complex => DW_ATE_complex_float,
-    }
-}
+/// In the order of `Encoding`.
+pub(super) const ENCODINGS: [(Encoding, DwAte); 8] = [
+    (Encoding::Bool, DW_ATE_boolean),
+    (Encoding::Signed, DW_ATE_signed),
+    (Encoding::Unsigned, DW_ATE_unsigned),
+    (Encoding::SignedChar, DW_ATE_signed_char),
+    (Encoding::UnsignedChar, DW_ATE_unsigned_char),
+    (Encoding::Float, DW_ATE_float),
+    (Encoding::Complex, DW_ATE_complex_float),
+    (Encoding::CodeAddress, DW_ATE_address),
+];
 
 impl Entries<'_> {
     pub fn set_type(&mut self, entry: UnitEntryId, ty: Option<SourceType>) {
@@ -64,7 +64,7 @@ impl Entries<'_> {
         match *ty {
             TypeInfo::Base { ref name, encoding, bytes, bits } => {
                 self.set_name(entry, Some(name));
-                self.set(entry, DW_AT_encoding, AttributeValue::Encoding(dwarf_encoding(encoding)));
+                self.set(entry, DW_AT_encoding, AttributeValue::Encoding(ENCODINGS[encoding as usize].1));
                 self.set_number(entry, DW_AT_byte_size, bytes);
                 if bits != bytes * 8 {
                     self.set_number(entry, DW_AT_bit_size, bits);

@@ -2,7 +2,7 @@
 
 use gimli::{Dwarf, EndianSlice, LittleEndian, UnwindSection};
 use zsim_asm::debug::{self, *};
-use zsim_asm::*;
+use zsim_asm::{Statement, *};
 use zsim_debuginfo::{Encoding, SourceType, TypeInfo};
 use zsim_isa::{File, Register};
 
@@ -42,7 +42,9 @@ fn add_function(assembly: &mut Assembly, name: &str, first: u32) -> Function {
         external: true,
     };
     let code = Range { start: middle, end };
-    let whereabouts = Whereabouts::During(vec![(code, debug::Location::Register(register))]);
+    let view = |label| View { label, number: 0 };
+    let location = debug::Location::Register(register);
+    let whereabouts = Whereabouts::During(vec![Span { start: view(middle), end: view(end), location }]);
     let variable = Variable {
         name: "x".into(),
         ty: SourceType::from_u32(0),
@@ -51,14 +53,16 @@ fn add_function(assembly: &mut Assembly, name: &str, first: u32) -> Function {
         external: false,
         whereabouts,
     };
-    let body = Scope { variables: vec![variable], blocks: vec![] };
+    let body = Scope { variables: vec![variable], ..Scope::default() };
     let call = Block { code: vec![code], inlined: Some((declaration("callee"), line(first))), body };
     let frame = vec![(middle, FrameRule::Address(z32().stack_pointer(), 16))];
     Function {
         declaration: declaration(name),
         code: Range { start, end },
-        body: Scope { variables: vec![], blocks: vec![call] },
+        body: Scope { blocks: vec![call], ..Scope::default() },
         frame,
+        sightings: vec![],
+        delayed_stores: vec![],
     }
 }
 

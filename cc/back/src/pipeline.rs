@@ -7,8 +7,10 @@ use zsim_mir::{Block, Function, Opcode, RegisterStage};
 use crate::allocate::Allocation;
 use crate::check::{Phase, Verdict};
 use crate::context::Context;
-use crate::debug::bindings::{Bindings, is_bind};
-use crate::debug::claims::Claims;
+use crate::debug::checked::Checked;
+use crate::debug::notes::Notes;
+use crate::debug::placement::Placement;
+use crate::debug::timeline::Timeline;
 use crate::flow::{self, Flow};
 use crate::frame::{self, Frame, Needs};
 use crate::live::Stage;
@@ -44,7 +46,7 @@ pub struct Finished {
     pub allocates_at_run_time: bool,
     /// The blocks in the order of their addresses.
     pub layout: Vec<Block>,
-    pub claims: Claims,
+    pub timeline: Timeline,
 }
 
 struct Runner<'a> {
@@ -166,7 +168,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Tells from the checker's proof where the variables are.
-    fn locate_variables(&mut self, bindings: &Bindings) -> Result<Option<Claims>, Failure> {
+    fn locate_variables(&mut self, notes: Notes) -> Result<Option<Checked>, Failure> {
         let (Some(proof), Some(original)) = (self.prove(), &self.original) else { return Ok(None) };
         let proof = proof.map_err(|fault| Failure {
             message: format!(
@@ -174,22 +176,24 @@ impl<'a> Runner<'a> {
             ),
             loc: Loc::UNKNOWN,
         })?;
-        let (claims, origins) = Claims::make(self.context, &self.function, &proof, original, bindings);
-        flow::all_insts_mut(&mut self.function).zip(origins).for_each(|(inst, origin)| inst.origin = origin);
-        Ok(Some(claims))
+        let checked = Checked::new(self.context, notes, &self.function, &self.flow, (&proof, original));
+        checked.mark_origins(&mut self.function);
+        Ok(Some(checked))
     }
 }
 
 pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -> Result<Finished, Failure> {
     let name = &context.module.symbols[function.symbol].name;
-    let bindings = context.options.debug_info.then(|| Bindings::note(context.machine.model, &mut function)).flatten();
-    function.blocks.values_mut().for_each(|block| block.insts.retain(|inst| !is_bind(inst)));
     let allocates_at_run_time = flow::all_insts(&function).any(|inst| matches!(inst.opcode, Opcode::Alloca { .. }));
     flow::split_joining_edges(&mut function);
+    let mut notes = Notes::take(context, &mut function);
     // It changes the flow of control, so it runs before that is analysed.
     let makes_tail_calls = context.may_run("tail-calls", function.symbol) && observer.enabled("tail-calls", name);
     if makes_tail_calls {
         ssa::tail_calls::run(context, &mut function);
+        if let Some(notes) = &mut notes {
+            notes.follow_copied_returns(&function);
+        }
     }
     let mut run = Runner::new(context, function, observer, Progress::Virtual);
     if makes_tail_calls {
@@ -203,7 +207,7 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     run.optional("share", |function, flow| ssa::share::run(context, function, flow));
     run.always("constraints", |function, _| ssa::constraints::run(context, function));
 
-    if observer.verify() || bindings.is_some() {
+    if observer.verify() || notes.is_some() {
         run.original = Some(check::Virtual::new(context, &mut run.function, &run.flow));
     }
     ssa::predicates::run(context, &mut run.function)?;
@@ -222,8 +226,8 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     run.progress = Progress::Allocated(Phase::Stepped);
     run.always("steps", |function, flow| address::steps::run(context, function, flow));
     run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::AfterFrame));
-    let mut claims = match bindings {
-        Some(bindings) => run.locate_variables(&bindings)?,
+    let checked = match notes {
+        Some(notes) => run.locate_variables(notes)?,
         None => None,
     };
 
@@ -231,11 +235,17 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
     run.shorten_paths();
     let layout = branches::layout::order(context, &run.function);
-    claims.iter_mut().for_each(|claims| claims.number(&mut run.function));
+    let placement = checked.map(|checked| Placement::new(checked, &mut run.function, &layout));
     run.optional("schedule", |function, _| schedule::late::run(context, function, &layout));
-    claims.iter_mut().for_each(|claims| claims.follow_schedule(&run.function));
+    let timeline = placement.map(|placement| Timeline::new(context, placement, &mut run.function, &layout));
     let frame = run.frame.expect("the frame has been built");
-    Ok(Finished { function: run.function, frame, allocates_at_run_time, layout, claims: claims.unwrap_or_default() })
+    Ok(Finished {
+        function: run.function,
+        frame,
+        allocates_at_run_time,
+        layout,
+        timeline: timeline.unwrap_or_default(),
+    })
 }
 
 /// Runs the late passes alone, on code that is finished already.

@@ -296,9 +296,8 @@ impl Renumbering {
             }
             output.variables.push(variable);
         }
-        for (_, mut info) in input.types {
-            info.for_each_type_mut(|ty| shift(ty, self.types));
-            output.types.push(info);
+        for (_, info) in input.types {
+            output.types.push(info.map(|ty| EntityRef::new(ty.index() + self.types)));
         }
         for (_, mut loc) in input.sites {
             self.loc(&mut loc);

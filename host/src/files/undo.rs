@@ -24,7 +24,12 @@ pub(crate) enum Closed {
     Input,
     Output(Stream),
     /// A program may close any number of files, so one that has a name is not kept open.
-    Named { path: PathBuf, identity: Identity, is_own: bool, state: FileState },
+    Named {
+        path: PathBuf,
+        identity: Identity,
+        is_own: bool,
+        state: FileState,
+    },
     Nameless(OpenFile),
 }
 

@@ -1,88 +1,105 @@
-//! The calls in progress as a few lines of text, however deep they go.
+//! The calls in progress as a few entries, however deep they go.
+
+use std::sync::Arc;
 
 use zsim_sim::Simulator;
 
-use crate::program::{Line, Program};
-use crate::stack::{self, Frame};
+use crate::frame::{Frame, frames};
+use crate::program::Program;
 
 /// The longest round of calls that is seen to repeat.
 const LONGEST_ROUND: usize = 16;
 /// A round that comes up fewer times than this is listed in full.
 const FEWEST_ROUNDS: usize = 4;
-/// How many lines are kept at each end of a trace that is still long.
-const KEPT_LINES: usize = 20;
+/// How many entries are kept at each end of a trace that is still long.
+const KEPT_ENTRIES: usize = 20;
 
-/// A line of an abbreviated list of frames.
-pub enum Entry {
+/// An entry of an abbreviated list of frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TraceEntry {
+    /// The frame with this number.
     Frame(usize),
     /// So many frames before this come up so many more times.
-    Repeats {
-        frames: usize,
-        times: usize,
-    },
+    Repeats { frames: usize, times: usize },
+    /// So many frames are left out.
     Omitted(usize),
 }
 
-impl Entry {
-    fn frames(&self) -> usize {
-        match *self {
-            Entry::Frame(_) => 1,
-            Entry::Repeats { frames, times } => frames * times,
-            Entry::Omitted(frames) => frames,
+impl TraceEntry {
+    fn frame_count(self) -> usize {
+        match self {
+            TraceEntry::Frame(_) => 1,
+            TraceEntry::Repeats { frames, times } => frames * times,
+            TraceEntry::Omitted(frames) => frames,
         }
     }
 
-    pub fn text(&self, frame: impl FnOnce(usize) -> String) -> String {
-        match *self {
-            Entry::Frame(index) => frame(index),
-            Entry::Repeats { frames: 1, times } => format!("... the same call {times} more times"),
-            Entry::Repeats { frames, times } => format!("... the same {frames} calls {times} more times"),
-            Entry::Omitted(frames) => format!("... {frames} more calls"),
+    /// The entry as a line of text, given how to write a frame.
+    pub fn text(self, frame: impl FnOnce(usize) -> String) -> String {
+        match self {
+            TraceEntry::Frame(number) => frame(number),
+            TraceEntry::Repeats { frames: 1, times } => format!("... the same call {times} more times"),
+            TraceEntry::Repeats { frames, times } => format!("... the same {frames} calls {times} more times"),
+            TraceEntry::Omitted(frames) => format!("... {frames} more calls"),
         }
     }
 }
 
-pub fn abbreviate(frames: &[Frame]) -> Vec<Entry> {
-    let places: Vec<(&str, Option<Line>)> = frames.iter().map(|frame| (frame.name, frame.line)).collect();
-    let (mut entries, mut start) = (Vec::new(), 0);
+/// Shows each long recursion once, and then only the two ends of what is left.
+pub fn abbreviate(frames: &[Frame]) -> Vec<TraceEntry> {
+    let places: Vec<_> = frames.iter().map(|frame| (&frame.name, &frame.line)).collect();
+    let mut entries = Vec::new();
+    let mut start = 0;
     while start < places.len() {
-        let rest = &places[start..];
-        let rounds = |length: usize| rest.chunks_exact(length).take_while(|round| rest.starts_with(round)).count();
-        let repeating = (1..=LONGEST_ROUND).map(|it| (it, rounds(it))).find(|&(_, rounds)| rounds >= FEWEST_ROUNDS);
-        let (length, rounds) = repeating.filter(|(length, rounds)| length * rounds > KEPT_LINES / 2).unwrap_or((1, 1));
-        entries.extend((start..start + length).map(Entry::Frame));
-        entries.extend((rounds > 1).then_some(Entry::Repeats { frames: length, times: rounds - 1 }));
+        let (length, rounds) = repetition(&places[start..]).unwrap_or((1, 1));
+        entries.extend((start..start + length).map(TraceEntry::Frame));
+        if rounds > 1 {
+            entries.push(TraceEntry::Repeats { frames: length, times: rounds - 1 });
+        }
         start += length * rounds;
     }
-    if entries.len() > 3 * KEPT_LINES {
-        let middle = KEPT_LINES..entries.len() - KEPT_LINES;
-        let omitted = entries[middle.clone()].iter().map(Entry::frames).sum();
-        entries.splice(middle, [Entry::Omitted(omitted)]);
+
+    if entries.len() > 3 * KEPT_ENTRIES {
+        let middle = KEPT_ENTRIES..entries.len() - KEPT_ENTRIES;
+        let omitted = entries[middle.clone()].iter().map(|entry| entry.frame_count()).sum();
+        entries.splice(middle, [TraceEntry::Omitted(omitted)]);
     }
     entries
 }
 
-/// Why a list of frames ends too soon, if it does.
-pub fn why_cut_short(program: &Program, frames: &[Frame]) -> Option<String> {
-    let last = frames.last().filter(|last| !last.is_outermost(program))?;
-    Some(match program.frames.at(last.activation.at()) {
-        Some(_) => format!("the caller of {} is unknown: the stack has been overwritten", last.name),
-        None => format!("the caller of {} is unknown: it was not compiled from C with -g", last.name),
-    })
+/// The length of the shortest round that a list starts with several of, and how many, if that is worth abbreviating.
+fn repetition<T: PartialEq>(items: &[T]) -> Option<(usize, usize)> {
+    let rounds = |length: usize| items.chunks_exact(length).take_while(|round| items.starts_with(round)).count();
+    let mut candidates = (1..=LONGEST_ROUND).map(|length| (length, rounds(length)));
+    candidates
+        .find(|&(_, rounds)| rounds >= FEWEST_ROUNDS)
+        .filter(|(length, rounds)| length * rounds > KEPT_ENTRIES / 2)
+}
+
+impl Program {
+    /// Why a list of frames ends too soon, if it does.
+    pub fn why_cut_short(&self, frames: &[Frame]) -> Option<String> {
+        let last = frames.last().filter(|last| !last.is_outermost(self))?;
+        let cause = match self.call_frame(last.at()) {
+            Some(_) => "the stack has been overwritten",
+            None => "it was not compiled from C with -g",
+        };
+        Some(format!("the caller of {} is unknown: {cause}", last.name))
+    }
 }
 
 /// Where a program is, and how it got there: a line for each call, with recursion abbreviated.
 pub fn backtrace(simulator: &Simulator) -> Vec<String> {
-    let program = Program::new(simulator.executable());
-    let frames: Vec<Frame> = stack::frames(&program, simulator).collect();
-    let describe = |index: usize| {
-        let how = match index.checked_sub(1) {
+    let program = Program::new(Arc::clone(simulator.executable()));
+    let frames: Vec<Frame> = frames(&program, simulator, None).collect();
+    let describe = |number: usize| {
+        let how = match number.checked_sub(1) {
             None => "in",
             Some(callee) if frames[callee].is_inlined => "inlined into",
             Some(_) => "called from",
         };
-        let place = frames[index].line.map(|line| format!(" at {line}")).unwrap_or_default();
-        format!("{how} {}{place}", frames[index].name)
+        let place = frames[number].line.as_ref().map(|line| format!(" at {line}")).unwrap_or_default();
+        format!("{how} {}{place}", frames[number].name)
     };
-    abbreviate(&frames).iter().map(|entry| entry.text(describe)).chain(why_cut_short(&program, &frames)).collect()
+    abbreviate(&frames).into_iter().map(|entry| entry.text(describe)).chain(program.why_cut_short(&frames)).collect()
 }

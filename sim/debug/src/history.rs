@@ -1,6 +1,8 @@
 //! Makes cycle counts into positions in time. Runs are repeatable, so the past is a few checkpoints, and any moment
 //! is reached by running on from the last one before it.
 
+use std::path::PathBuf;
+
 use zsim_sim::{Checkpoint, Simulator, Stop, Until};
 
 /// The cycles between checkpoints, at least. A big memory takes longer to save, and so gets more.
@@ -45,11 +47,13 @@ impl History {
         self.branch(simulator);
     }
 
-    /// Notes that the user has changed the state, so that what followed will not happen again.
-    pub fn branch(&mut self, simulator: &mut Simulator) {
+    /// Notes that the user has changed the state, so that what followed will not happen again. It gives the files that
+    /// the program had open and that are no longer to be had.
+    pub fn branch(&mut self, simulator: &mut Simulator) -> Vec<PathBuf> {
         self.saved.retain(|saved| saved.checkpoint.cycles() < simulator.cycles());
-        simulator.host().forget_future();
+        let lost_files = simulator.host().forget_future();
         self.insert(simulator.checkpoint(), true);
+        lost_files
     }
 
     /// How many checkpoints are at or before a cycle, which is never none.

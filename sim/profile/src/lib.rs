@@ -11,7 +11,6 @@ mod call_tree;
 mod callgrind;
 mod comparison;
 mod cost;
-mod debug_info;
 mod functions;
 mod page;
 mod peaks;

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use zsim_asm::debug::read::Dwarf;
 use zsim_asm::{Executable, LineTable, code_address};
 use zsim_sim::{Simulator, Stats, Stop, Until};
 
 use crate::call_stack::{CallStack, Edge};
-use crate::debug_info::DebugInfo;
 use crate::functions::{Functions, decode, name_of, target_of};
 use crate::profile::FORMAT;
 use crate::{Call, Context, Cost, Function, Inlined, Instruction, Line, Profile, SourceFile, SourceLine, peaks};
@@ -55,7 +55,8 @@ impl Profiler {
         let ran: Vec<u32> = ran.into_iter().collect();
         let index_of = |function: u32| ran.partition_point(|&other| other < function);
 
-        let (line_table, debug_info) = (executable.lines(), DebugInfo::read(&executable));
+        let dwarf = executable.dwarf();
+        let line_table = dwarf.lines();
         let mut listing = Listing::new(&executable, &line_table, &shares, detail);
         let mut incoming = vec![Vec::new(); ran.len()];
         edges.iter().for_each(|edge| incoming[index_of(edge.callee)].push(edge));
@@ -88,7 +89,7 @@ impl Profiler {
             peak_heap: peaks::heap(simulator),
             files,
             functions,
-            inlined: inlined(&debug_info, &shares),
+            inlined: inlined(&dwarf, &shares),
             lines: lines(&code),
             code,
             calls,
@@ -174,10 +175,15 @@ fn lines(code: &[Instruction]) -> Vec<Line> {
     lines.into_iter().map(|(place, stats)| Line { place, cost: Cost(stats) }).collect()
 }
 
-fn inlined(debug_info: &DebugInfo, shares: &Shares) -> Vec<Inlined> {
-    let all = debug_info.inlined.iter().map(|(name, copies)| {
+fn inlined(dwarf: &Dwarf, shares: &Shares) -> Vec<Inlined> {
+    // Copies of a recursive function can overlap.
+    let mut code: BTreeMap<&str, Vec<Range<u32>>> = BTreeMap::new();
+    for call in dwarf.inlined_calls() {
+        code.entry(&call.callee).or_default().extend(call.code.iter().cloned());
+    }
+    let all = code.into_iter().map(|(name, copies)| {
         let once: BTreeMap<_, _> = copies.iter().flat_map(|parcels| shares.range(parcels.clone())).collect();
-        Inlined { name: name.clone(), cost: once.into_values().map(|&stats| Cost(stats)).sum() }
+        Inlined { name: name.to_owned(), cost: once.into_values().map(|&stats| Cost(stats)).sum() }
     });
     all.filter(|inlined| inlined.cost.cycles() > 0).collect()
 }

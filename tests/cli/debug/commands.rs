@@ -112,7 +112,7 @@ fn ticks_and_the_diagram_follow_the_manuals_example() {
 fn mistakes_are_explained_and_lose_nothing() {
     debug(&build(TOUR, "-g"), |debugger| {
         expect(debugger, &[("until 47", "main.c:47")]);
-        let before = debugger.simulator().checkpoint();
+        let before = debugger.session().simulator().checkpoint();
         expect(
             debugger,
             &[
@@ -136,7 +136,7 @@ fn mistakes_are_explained_and_lose_nothing() {
                 ("info breakpoints", "No breakpoints"),
             ],
         );
-        assert_eq!(debugger.simulator().checkpoint().difference(&before), None);
+        assert_eq!(debugger.session().simulator().checkpoint().difference(&before), None);
         assert_eq!(debugger.complete("p first.next->c"), (14, vec!["colour".to_owned()]));
         assert_eq!(debugger.complete("b wi"), (2, vec!["widen".to_owned()]));
     });

@@ -45,10 +45,10 @@ fn every_instruction_unwinds_to_main() {
                     frames.count() == depth && trace.contains(" main ("),
                     "{level} on {preset}, {depth} deep:\n{trace}"
                 );
-                let pc = debugger.simulator().pc();
+                let pc = debugger.session().simulator().pc();
                 let (instruction, length) = machine.decode(&built.0.code, pc).unwrap();
                 debugger.execute("stepi").unwrap();
-                let is_taken = instruction.guard.is_none() || debugger.simulator().pc() != pc + length;
+                let is_taken = instruction.guard.is_none() || debugger.session().simulator().pc() != pc + length;
                 match machine.form(instruction.form).effects.transfer_kind() {
                     Some(TransferKind::Call) if is_taken => depth += 1,
                     Some(TransferKind::Return) if is_taken => depth -= 1,
@@ -69,7 +69,8 @@ fn probed(built: &Built) -> Vec<BTreeMap<String, String>> {
             while let Ok(frame) = debugger.execute("up") {
                 let function = frame.split_whitespace().nth(1).unwrap();
                 let listed = debugger.execute("info args").unwrap() + &debugger.execute("info locals").unwrap();
-                for (name, value) in listed.lines().filter_map(|line| line.split_once(" = ")) {
+                let up_to_date = listed.lines().filter(|line| !line.ends_with("<a store may be pending>"));
+                for (name, value) in up_to_date.filter_map(|line| line.split_once(" = ")) {
                     let parts = value.trim_matches(['{', '}']).split(", ").enumerate();
                     values.extend(parts.map(|(index, part)| (format!("{function} {name} {index}"), part.to_owned())));
                 }
@@ -111,7 +112,7 @@ fn variable_length_arrays_have_their_lengths() {
     }
     debug(&build(source, "-g -O2 -flto"), |debugger| {
         expect(debugger, &[("b last", ""), ("r", "")]);
-        let answer = debugger.execute("p table[1][1]").unwrap_or_else(|error| error.to_string());
+        let answer = debugger.execute("p table[1][1]").unwrap_or_else(|error| error.summary().to_owned());
         assert!(["= 4\n", "is not known here", "optimised out"].iter().any(|it| answer.ends_with(it)), "{answer}");
     });
 }

@@ -1,15 +1,20 @@
 //! The debugger, and the debugging information that it reads.
 
 mod commands;
+mod files;
 mod information;
+mod like_gdb;
+mod model;
+mod optimised;
 mod terminal;
 mod time_travel;
 
 use std::sync::Arc;
 
 use zsim_asm::Executable;
-use zsim_debug::{Debugger, Program};
+use zsim_debug::{Program, Session};
 use zsim_host::Host;
+use zsim_prompt::Prompt;
 use zsim_sim::{Engine, Simulator};
 
 use crate::support::Sandbox;
@@ -29,18 +34,21 @@ fn simulator((executable, _): &Built, engine: Engine) -> Simulator {
     Simulator::new(Arc::clone(executable), Host::capturing(["main"], b"AB".to_vec()), engine).unwrap()
 }
 
-fn debug<T>(built: &Built, session: impl FnOnce(&mut Debugger) -> T) -> T {
-    let program = Program::new(&built.0);
-    session(&mut Debugger::new(&program, simulator(built, Engine::FAST)))
+fn session(built: &Built) -> Session {
+    Session::new(Program::new(Arc::clone(&built.0)), simulator(built, Engine::FAST))
+}
+
+fn debug<T>(built: &Built, dialogue: impl FnOnce(&mut Prompt) -> T) -> T {
+    dialogue(&mut Prompt::new(session(built)))
 }
 
 /// Runs each command, and checks that its answer or its error holds the text beside it.
 #[track_caller]
-fn expect(debugger: &mut Debugger, dialogue: &[(&str, &str)]) {
+fn expect(debugger: &mut Prompt, dialogue: &[(&str, &str)]) {
     for (command, wanted) in dialogue {
-        let answer = debugger.execute(command).unwrap_or_else(|error| format!("error: {error:#}"));
+        let answer = debugger.execute(command).unwrap_or_else(|error| format!("error: {}", error.summary()));
         let is_right = answer.contains(wanted) && answer.starts_with("error") == wanted.starts_with("error");
-        let machine = &debugger.simulator().executable().machine.name;
+        let machine = &debugger.session().simulator().executable().machine.name;
         assert!(is_right, "on {machine}, '{command}' should say {wanted:?}, but says:\n{answer}");
     }
 }

@@ -18,14 +18,18 @@ fn wander(built: &Built, engine: Engine, commands: &[&str], count: usize) {
             let command =
                 commands.choose(&mut random).unwrap().replace('#', &random.random_range(0..total).to_string());
             debugger.execute(&command).ok();
-            let now = debugger.simulator().cycles();
+            let now = debugger.session().simulator().cycles();
             plain.restore(visited.iter().filter(|it| it.cycles() <= now).max_by_key(|it| it.cycles()).unwrap());
             plain.run(Until::Cycle(now));
             visited.push(plain.checkpoint());
-            assert_eq!(debugger.simulator().checkpoint().difference(visited.last().unwrap()), None, "after {command}");
+            assert_eq!(
+                debugger.session().simulator().checkpoint().difference(visited.last().unwrap()),
+                None,
+                "after {command}"
+            );
         }
         expect(debugger, &[("delete", ""), ("continue", &format!("[cycle {total},"))]);
-        assert_eq!(debugger.simulator().host().output(), output);
+        assert_eq!(debugger.session().simulator().host().output(), output);
     });
 }
 
@@ -56,7 +60,7 @@ fn reverse_steps_retrace_steps() {
     debug(&build(&source, "-g"), |debugger| {
         let mut stops = Vec::new();
         while !debugger.execute("step").unwrap().contains("exited") {
-            stops.push(debugger.simulator().cycles());
+            stops.push(debugger.session().simulator().cycles());
         }
         assert!(stops.len() > 30);
         for stop in stops.into_iter().rev() {
@@ -81,6 +85,6 @@ fn a_change_becomes_part_of_the_past() {
                 ("run", "status 3"),
             ],
         );
-        assert_eq!(debugger.simulator().host().output(), b"tour 7 65\ntour 18 65\n");
+        assert_eq!(debugger.session().simulator().host().output(), b"tour 7 65\ntour 18 65\n");
     });
 }

@@ -18,8 +18,6 @@ pub fn run(context: &Context, function: &mut Function) {
         let mut pending = SmallVec::<[Pending; 4]>::new();
         let mut fused = Vec::new();
         for (index, inst) in block.insts.iter_mut().enumerate() {
-            // Until the access, a debugger would find the register short of its step.
-            inst.origin = if pending.is_empty() { inst.origin } else { 0 };
             if let Some(add) = pending
                 .iter()
                 .find(|add| is_plain_access(inst, add.base) && has(context, inst, Addressing::PreIncrement))

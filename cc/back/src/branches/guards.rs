@@ -117,12 +117,7 @@ impl Converter<'_> {
     fn take_body(&mut self, block: Block, arm: Arm) -> (Inst, smallvec::SmallVec<[Block; 2]>) {
         let mut insts = std::mem::take(&mut self.function.blocks[arm.block].insts);
         let terminator = insts.pop().expect("a block ends in a terminator");
-        self.function.blocks[block].append(insts.into_iter().map(|inst| Inst {
-            guard: Some(arm.guard),
-            origin: 0,
-            ..inst
-        }));
-        self.function.blocks[block].terminator_mut().origin = 0;
+        self.function.blocks[block].append(insts.into_iter().map(|inst| Inst { guard: Some(arm.guard), ..inst }));
         (terminator, std::mem::take(&mut self.function.blocks[arm.block].successors))
     }
 

@@ -1,12 +1,22 @@
 //! Describes finished code to debuggers, without ever steering it.
 //!
-//! `bindings` takes the `Bind`s out of the code before the first pass, and notes which value each variable has at
-//! each instruction. `claims` asks the checker where those values are. `unwind` follows the prologue and the
-//! epilogue, and `scopes` and `types` put it all into the assembler's terms.
+//! Statements and variables are followed in four steps, each of which knows the code at one stage:
+//!
+//! 1. `notes` takes the `Bind`s out of the selector's code, and works out each variable's formula in each block.
+//! 2. `checked` asks the checker's proof where the values in those formulas are, once they have registers.
+//! 3. `placement` finds the checked instructions again after the late passes have guarded, copied, merged and
+//!    reordered them, and `moments` puts each note among them.
+//! 4. `timeline` says, in the order of the code's addresses, where statements begin and variables move.
+//!
+//! An instruction's `origin` carries its identity from each step to the next. Apart from that, `unwind` follows the
+//! prologue and the epilogue, and `scopes` builds the tree of blocks and inlined calls.
 
-pub mod bindings;
-pub mod claims;
+pub mod checked;
+mod moments;
+pub mod notes;
+pub mod placement;
 pub mod scopes;
+pub mod timeline;
 pub mod unwind;
 
 use zsim_asm::SourceLine;

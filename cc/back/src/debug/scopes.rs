@@ -25,6 +25,13 @@ struct Node {
     parent: usize,
     depth: usize,
     code: Vec<Range>,
+    statements: Vec<dwarf::Statement>,
+}
+
+impl Node {
+    fn new(instance: Instance, parent: usize, depth: usize) -> Node {
+        Node { instance, parent, depth, code: Vec::new(), statements: Vec::new() }
+    }
 }
 
 pub fn declaration(info: &DebugInfo, scope: Scope) -> Option<Declaration> {
@@ -38,8 +45,7 @@ pub fn declaration(info: &DebugInfo, scope: Scope) -> Option<Declaration> {
 
 impl<'a> Scopes<'a> {
     pub fn new(info: &'a DebugInfo, function: Option<Scope>) -> Scopes<'a> {
-        let root =
-            Node { instance: (NOT_INLINED, function.unwrap_or(NO_SCOPE)), parent: 0, depth: 0, code: Vec::new() };
+        let root = Node::new((NOT_INLINED, function.unwrap_or(NO_SCOPE)), 0, 0);
         Scopes { info, nodes: vec![root], by_instance: FxHashMap::default() }
     }
 
@@ -61,7 +67,7 @@ impl<'a> Scopes<'a> {
         };
         for instance in missing.into_iter().rev() {
             if self.nodes[parent].depth < MAX_DEPTH {
-                self.nodes.push(Node { instance, parent, depth: self.nodes[parent].depth + 1, code: Vec::new() });
+                self.nodes.push(Node::new(instance, parent, self.nodes[parent].depth + 1));
                 parent = self.nodes.len() - 1;
             }
             self.by_instance.insert(instance, parent);
@@ -81,19 +87,29 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    pub fn into_tree(self, mut variables: impl FnMut(Instance) -> Vec<dwarf::Variable>) -> dwarf::Scope {
-        let mut bodies: Vec<_> = self
-            .nodes
-            .iter()
-            .map(|node| dwarf::Scope { variables: variables(node.instance), blocks: Vec::new() })
-            .collect();
+    pub fn add_statement(&mut self, loc: Loc, statement: dwarf::Statement) {
+        let node = self.node((loc.site, loc.scope));
+        self.nodes[node].statements.push(statement);
+    }
+
+    /// A block that declares nothing is left out, and its contents go to its parent.
+    pub fn into_tree(mut self, mut variables: impl FnMut(Instance) -> Vec<dwarf::Variable>) -> dwarf::Scope {
+        let mut bodies = Vec::new();
+        for node in &mut self.nodes {
+            let statements = std::mem::take(&mut node.statements);
+            bodies.push(dwarf::Scope { variables: variables(node.instance), statements, blocks: Vec::new() });
+        }
+
+        // Children go last first, so each list of blocks is built in reverse.
         for Node { instance: (site, scope), parent, code, .. } in self.nodes.into_iter().skip(1).rev() {
             let mut body = bodies.pop().unwrap_or_default();
-            body.blocks.reverse();
             let inlined = declaration(self.info, scope).zip(self.info.sites.get(site).map(|&call| source_line(call)));
-            match inlined.is_none() && body.variables.is_empty() {
-                true => bodies[parent].blocks.extend(body.blocks.into_iter().rev()),
-                false => bodies[parent].blocks.push(dwarf::Block { code, inlined, body }),
+            if inlined.is_none() && body.variables.is_empty() {
+                bodies[parent].statements.append(&mut body.statements);
+                bodies[parent].blocks.append(&mut body.blocks);
+            } else {
+                body.blocks.reverse();
+                bodies[parent].blocks.push(dwarf::Block { code, inlined, body });
             }
         }
         let mut root = bodies.pop().unwrap_or_default();

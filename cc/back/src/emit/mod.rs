@@ -4,9 +4,10 @@ mod code;
 mod data;
 mod describe;
 mod inline_assembly;
+mod locations;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use zsim_asm::{Assembly, Binding, SectionKind, SourceLine, Statement, SymbolKind, Value};
 use zsim_ir::debug::{Scope, Variable};
 use zsim_ir::{Address, Linkage, Symbol};
@@ -24,7 +25,6 @@ struct Emitter<'a> {
     /// Counts the copies of inline assembly, for `%=`.
     assembly_copies: u32,
     variables: FxHashMap<Scope, Vec<Variable>>,
-    bound: FxHashSet<Variable>,
     described: Vec<zsim_asm::debug::Function>,
 }
 
@@ -38,7 +38,6 @@ pub fn module(context: &Context, functions: Vec<Finished>) -> Assembly {
         line: SourceLine::default(),
         assembly_copies: 0,
         variables: describe::variables_by_scope(&module.debug),
-        bound: describe::bound_variables(module),
         described: Vec::new(),
     };
     emitter.assembly.files = module.debug.files.values().map(ToString::to_string).collect();

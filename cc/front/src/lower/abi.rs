@@ -20,10 +20,9 @@ pub fn result(types: &Types, ty: Ty) -> Passing {
     }
     match types.bytes(ty) {
         0 => Passing::Pieces(Type::I32, 0),
-        _ if types.model.word_bits != 32 => Passing::Indirect,
+        size if !zsim_isa::Convention::returns_in_registers(types.model, size) => Passing::Indirect,
         8 if types.align(ty) == 8 => Passing::Pieces(Type::I64, 1),
-        size @ ..=8 => Passing::Pieces(Type::I32, size.div_ceil(4)),
-        _ => Passing::Indirect,
+        size => Passing::Pieces(Type::I32, size.div_ceil(4)),
     }
 }
 

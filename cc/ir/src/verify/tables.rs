@@ -95,9 +95,9 @@ fn check_debug(module: &Module) -> Checked {
         }
     }
     for info in debug.types.values() {
-        let mut result = Ok(());
-        info.clone().for_each_type_mut(|ty| result = result.clone().and(check_entry(&debug.types, *ty)));
-        result?;
+        let mut parts = Vec::new();
+        info.clone().map(|ty| parts.push(ty));
+        parts.into_iter().try_for_each(|ty| check_entry(&debug.types, ty))?;
     }
     let parent_scope = |scope: &ScopeInfo| if let ScopeInfo::Block { parent } = *scope { Some(parent) } else { None };
     require!(is_forest(&debug.scopes, parent_scope), "scopes form a circle");

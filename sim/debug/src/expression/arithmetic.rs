@@ -2,66 +2,63 @@
 
 use std::cmp::Ordering;
 
-use anyhow::{Result, bail};
+use zsim_debuginfo::Encoding;
+use zsim_diag::{Result, bail};
 
-use super::Context;
-use crate::value::{Kind, Number, Type, Value};
+use crate::inspect::Inspector;
+use crate::value::{Number, Type, Value};
 
-impl Context<'_, '_> {
-    pub(super) fn unary(&self, operator: &str, operand: Value) -> Result<Value> {
+impl Inspector<'_> {
+    pub(super) fn unary(&self, operator: &str, operand: &Value) -> Result<Value> {
         match operator {
             "*" => return self.dereference(operand),
-            "&" => return self.address_of(&operand),
+            "&" => return self.address_of(operand),
             "sizeof" => return self.size_of(&operand.ty),
             "!" => return Ok(self.truth(!self.number(operand)?.is_true())),
             _ => {}
         }
-        let result = match (operator, operand.number(self.simulator)?) {
+        let result = match (operator, operand.number(self.state.simulator)?) {
             ("-", Number::Integer(value)) => Number::Integer(value.wrapping_neg()),
             ("-", Number::Float(value)) => Number::Float(-value),
             ("~", Number::Integer(value)) => Number::Integer(!value),
             ("~", Number::Float(_)) => bail!("'~' needs an integer"),
             (_, number) => number,
         };
-        Ok(Value::of(self.common_type(&operand, &operand), result))
+        Ok(Value::of(self.common_type(operand, operand), result))
     }
 
     /// C17 6.3.1.8, the usual arithmetic conversions.
     fn common_type(&self, left: &Value, right: &Value) -> Type {
-        let word = self.model().word_bits;
-        let float_bytes = |value: &Value| matches!(value.ty.kind(), Kind::Float { .. }).then(|| value.ty.bytes());
+        let model = self.model();
+        let float_bytes = |value: &Value| value.ty.is_float().then(|| value.ty.bytes());
+        if let Some(bytes) = float_bytes(left).max(float_bytes(right)) {
+            return Type::float(model, bytes);
+        }
+        // Each as its width and whether it is unsigned, so that the greater is the one to take.
         let promoted = |value: &Value| match value.ty.integral() {
-            Some((bits, signed)) if value.field.map_or(bits, |(_, width)| width) >= word => (bits, !signed),
-            _ => (word, false),
+            Some((bits, signed)) if value.bit_field.map_or(bits, |field| field.width) >= model.word_bits => {
+                (bits, !signed)
+            }
+            _ => (model.word_bits, false),
         };
         let (bits, unsigned) = promoted(left).max(promoted(right));
-        float_bytes(left)
-            .max(float_bytes(right))
-            .map_or_else(|| Type::integer(self.model(), bits, !unsigned), Type::float)
+        Type::integer(model, bits, !unsigned)
     }
 
-    pub fn binary(&self, operator: &str, left: Value, right: Value) -> Result<Value> {
+    pub(crate) fn binary(&self, operator: &str, left: &Value, right: &Value) -> Result<Value> {
         let (left, right) = (self.decay(left)?, self.decay(right)?);
-        let (first, second) = (left.number(self.simulator)?, right.number(self.simulator)?);
-        let moved = |pointer: &Value, start: Number, steps: i128, stride: i128| {
-            Ok(Value::of(pointer.ty.clone(), Number::Integer(start.integer().wrapping_add(steps.wrapping_mul(stride)))))
-        };
-        let strides =
-            if matches!(operator, "+" | "-") { (stride(&left.ty)?, stride(&right.ty)?) } else { (None, None) };
-        match (operator, strides.0, strides.1) {
-            ("+", Some(stride), None) => return moved(&left, first, second.integer(), stride),
-            ("+", None, Some(stride)) => return moved(&right, second, first.integer(), stride),
-            ("-", Some(stride), None) => return moved(&left, first, second.integer(), -stride),
-            ("-", Some(stride), Some(_)) => {
-                let distance = Number::Integer((first.integer() - second.integer()) / stride);
-                return Ok(Value::of(Type::integer(self.model(), self.model().pointer_bits, true), distance));
-            }
-            _ => {}
+        if matches!(operator, "+" | "-")
+            && let Some(result) = self.pointer_arithmetic(operator, &left, &right)?
+        {
+            return Ok(result);
         }
+
         let is_shift = matches!(operator, "<<" | ">>");
         let ty = self.common_type(&left, if is_shift { &left } else { &right });
-        let convert = |number: Number| Value::of(ty.clone(), number).number(self.simulator);
-        let (first, second) = (convert(first)?, if is_shift { second } else { convert(second)? });
+        let converted = |operand: &Value| self.number(&Value::of(ty.clone(), self.number(operand)?));
+        let first = converted(&left)?;
+        let second = if is_shift { self.number(&right)? } else { converted(&right)? };
+
         let order = match (first, second) {
             (Number::Integer(first), Number::Integer(second)) => Some(first.cmp(&second)),
             _ => first.float().partial_cmp(&second.float()),
@@ -75,15 +72,29 @@ impl Context<'_, '_> {
         };
         Ok(Value::of(ty, result))
     }
+
+    /// C17 6.5.6. `None` if this is no sum or difference that pointers have.
+    fn pointer_arithmetic(&self, operator: &str, left: &Value, right: &Value) -> Result<Option<Value>> {
+        let (first, second) = (self.number(left)?.integer(), self.number(right)?.integer());
+        let (ty, result) = match (operator, stride(&left.ty)?, stride(&right.ty)?) {
+            ("+", Some(stride), None) => (left.ty.clone(), first.wrapping_add(second.wrapping_mul(stride))),
+            ("+", None, Some(stride)) => (right.ty.clone(), second.wrapping_add(first.wrapping_mul(stride))),
+            ("-", Some(stride), None) => (left.ty.clone(), first.wrapping_sub(second.wrapping_mul(stride))),
+            ("-", Some(stride), Some(_)) => {
+                (Type::integer(self.model(), self.model().pointer_bits, true), (first - second) / stride)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Value::of(ty, Number::Integer(result))))
+    }
 }
 
 /// What adding 1 adds to a pointer.
 fn stride(ty: &Type) -> Result<Option<i128>> {
-    Ok(match ty.kind() {
-        Kind::Pointer { target, .. } => Some(target.size()?.max(1).into()),
-        Kind::CodeAddress => Some(1),
-        _ => None,
-    })
+    match ty.pointee() {
+        Some((target, _)) => Ok(Some(target.size()?.max(1).into())),
+        None => Ok((ty.encoding() == Some(Encoding::CodeAddress)).then_some(1)),
+    }
 }
 
 fn compare(operator: &str, order: Option<Ordering>) -> Option<bool> {

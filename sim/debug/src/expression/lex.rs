@@ -1,6 +1,6 @@
 //! The tokens of an expression.
 
-use anyhow::{Result, anyhow, bail};
+use zsim_diag::{Context, Result, bail};
 use zsim_isa::DataModel;
 
 use crate::value::{Number, Type, Value};
@@ -39,7 +39,7 @@ pub fn lex(mut text: &str, model: DataModel) -> Result<Vec<(Token<'_>, &str)>> {
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 let spelling = number_spelling(text);
-                let value = number(spelling, model).ok_or_else(|| anyhow!("'{spelling}' is not a valid number"))?;
+                let value = number(spelling, model).with_context(|| format!("'{spelling}' is not a valid number"))?;
                 (Token::Literal(value), spelling.len())
             }
             [mark @ (b'\'' | b'"'), ..] => quoted(text, *mark, model)?,
@@ -70,7 +70,7 @@ fn number_spelling(text: &str) -> &str {
 fn number(spelling: &str, model: DataModel) -> Option<Value> {
     let spelling = spelling.to_ascii_lowercase();
     if !spelling.starts_with("0x") && spelling.contains(['.', 'e']) {
-        let ty = Type::float(if spelling.ends_with('f') { 4 } else { 8 });
+        let ty = Type::float(model, if spelling.ends_with('f') { 4 } else { 8 });
         return Some(Value::of(ty, Number::Float(spelling.trim_end_matches(['f', 'l']).parse().ok()?)));
     }
     let (digits, suffix) = spelling.split_at(spelling.trim_end_matches(['u', 'l']).len());
@@ -90,28 +90,49 @@ fn number(spelling: &str, model: DataModel) -> Option<Value> {
     Some(Value::of(Type::integer(model, bits, signed), Number::Integer(value.into())))
 }
 
+/// The value and the number of the digits that a text starts with, up to `most` of them.
+fn digits(text: &[u8], radix: u32, most: usize) -> (u8, usize) {
+    let digits = text.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
+    digits.fold((0, 0), |(value, count): (u8, usize), digit| (value.wrapping_mul(radix as u8) | digit as u8, count + 1))
+}
+
+/// The byte that an escape sequence stands for, and the sequence's length after its backslash.
+fn escape(text: &[u8]) -> (u8, usize) {
+    const LETTERS: &[u8] = b"abtnvfr";
+    const FIRST_LETTERS_CODE: u8 = 7;
+    match text[0] {
+        b'x' => {
+            let (byte, count) = digits(&text[1..], 16, 2);
+            (byte, 1 + count)
+        }
+        b'0'..=b'7' => digits(text, 8, 3),
+        other => match LETTERS.iter().position(|&letter| letter == other) {
+            Some(position) => (FIRST_LETTERS_CODE + position as u8, 1),
+            None => (other, 1),
+        },
+    }
+}
+
+/// The character constant or string that a text starts with, and its length there.
 fn quoted(text: &str, mark: u8, model: DataModel) -> Result<(Token<'static>, usize)> {
-    let (mut rest, mut bytes) = (&text.as_bytes()[1..], Vec::new());
-    let digits = |text: &[u8], radix: u32, most: usize| {
-        let digits = text.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
-        digits.fold((0_u8, 0), |(value, count), digit| (value.wrapping_mul(radix as u8) | digit as u8, count + 1))
-    };
+    let mut rest = &text.as_bytes()[1..];
+    let mut bytes = Vec::new();
     while rest.first() != Some(&mark) {
-        let (byte, length, escape) = match rest {
+        let (byte, length) = match rest {
             [] => bail!("{text} lacks its closing {}", char::from(mark)),
-            [b'\\', b'x', hex @ ..] => (digits(hex, 16, 2).0, digits(hex, 16, 2).1, 2),
-            [b'\\', b'0'..=b'7', ..] => (digits(&rest[1..], 8, 3).0, digits(&rest[1..], 8, 3).1, 1),
-            [b'\\', letter, ..] => {
-                (b"abtnvfr".iter().position(|it| it == letter).map_or(*letter, |it| 7 + it as u8), 1, 1)
+            [b'\\', _, ..] => {
+                let (byte, length) = escape(&rest[1..]);
+                (byte, 1 + length)
             }
-            [byte, ..] => (*byte, 1, 0),
+            [byte, ..] => (*byte, 1),
         };
         bytes.push(byte);
-        rest = &rest[escape + length..];
+        rest = &rest[length..];
     }
+
     let character = Type::integer(model, 8, true);
     let value = match (mark, bytes.len()) {
-        (b'"', length) => Value::of_bytes(character.array(length as u32 + 1), &[&bytes[..], &[0]].concat()),
+        (b'"', length) => Value::of_bytes(character.array_of(length as u32 + 1), &[&bytes[..], &[0]].concat()),
         (_, 1) => Value::of_bytes(character, &bytes),
         _ => bail!("a character constant holds one character; a string takes double quotes"),
     };

@@ -6,44 +6,55 @@ mod lex;
 mod names;
 mod parse;
 
-pub use evaluate::Context;
-pub use names::{MACHINE_VALUES, Remembered};
-pub use parse::{parse, parse_type};
+pub use names::MACHINE_VALUES;
+pub(crate) use names::Remembered;
 
 use crate::value::{Type, Value};
 
+/// A parsed expression. Its types have been looked up, and its other names are each time that it is evaluated.
 #[derive(Clone)]
-pub enum Expression {
+pub struct Expression {
+    text: String,
+    pub(crate) tree: Node,
+}
+
+impl Expression {
+    /// As it was typed.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Only [`crate::Session::perform`] takes one of these.
+    pub fn is_assignment(&self) -> bool {
+        matches!(self.tree, Node::Assign(..))
+    }
+}
+
+/// Operators are known by their spellings.
+#[derive(Clone)]
+pub(crate) enum Node {
     Literal(Value),
     Name(String),
     /// A name after `$`.
     Dollar(String),
-    Unary(&'static str, Box<Expression>),
+    Unary(&'static str, Box<Node>),
     /// Indexing is the operator `[`.
-    Binary(&'static str, Box<[Expression; 2]>),
+    Binary(&'static str, Box<[Node; 2]>),
     /// With the operator before its `=`, if it has one.
-    Assign(Option<&'static str>, Box<[Expression; 2]>),
-    Conditional(Box<[Expression; 3]>),
+    Assign(Option<&'static str>, Box<[Node; 2]>),
+    Conditional(Box<[Node; 3]>),
     /// Either `.` or `->`.
-    Member(Box<Expression>, String),
-    Cast(Type, Box<Expression>),
+    Member(Box<Node>, String),
+    Cast(Type, Box<Node>),
 }
 
-impl Expression {
-    fn operands(&self) -> &[Expression] {
+impl Node {
+    fn operands(&self) -> &[Node] {
         match self {
-            Expression::Literal(_) | Expression::Name(_) | Expression::Dollar(_) => &[],
-            Expression::Unary(_, only) | Expression::Member(only, _) | Expression::Cast(_, only) => {
-                std::slice::from_ref(only)
-            }
-            Expression::Binary(_, pair) | Expression::Assign(_, pair) => &pair[..],
-            Expression::Conditional(three) => &three[..],
+            Node::Literal(_) | Node::Name(_) | Node::Dollar(_) => &[],
+            Node::Unary(_, only) | Node::Member(only, _) | Node::Cast(_, only) => std::slice::from_ref(only),
+            Node::Binary(_, pair) | Node::Assign(_, pair) => &pair[..],
+            Node::Conditional(three) => &three[..],
         }
-    }
-
-    /// Visits it and every part of it.
-    pub fn try_each(&self, visit: &dyn Fn(&Expression) -> anyhow::Result<()>) -> anyhow::Result<()> {
-        visit(self)?;
-        self.operands().iter().try_for_each(|operand| operand.try_each(visit))
     }
 }

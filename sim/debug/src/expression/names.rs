@@ -1,13 +1,15 @@
 //! What the names in an expression mean.
 
-use anyhow::{Result, anyhow, bail};
 use rustc_hash::FxHashMap;
-use zsim_asm::{code_address, parcel_at};
-use zsim_isa::{File, Register};
+use zsim_asm::debug::read::{Die, Function, Namespace};
+use zsim_asm::{LinkedSymbol, code_address, parcel_at};
+use zsim_debuginfo::TypeInfo;
+use zsim_diag::{Context, Report, Result, bail};
+use zsim_isa::Register;
 
-use super::Context;
-use crate::dwarf::Namespace;
-use crate::value::{Kind, Number, Type, Value, register_bytes};
+use crate::did_you_mean;
+use crate::inspect::Inspector;
+use crate::value::{Number, Type, Value};
 
 /// What `$` can name besides the registers.
 pub const MACHINE_VALUES: [&str; 4] = ["pc", "bank", "cycles", "carry"];
@@ -15,125 +17,127 @@ pub const MACHINE_VALUES: [&str; 4] = ["pc", "bank", "cycles", "carry"];
 /// The values that the user has printed or named.
 #[derive(Default)]
 pub struct Remembered {
-    pub printed: Vec<Value>,
+    pub numbered: Vec<Value>,
     pub named: FxHashMap<String, Value>,
 }
 
-impl Context<'_, '_> {
-    fn find(&self, namespace: Namespace, name: &str) -> Option<crate::dwarf::Die> {
-        self.program.dwarf.find(namespace, name, self.frame.scopes.first().map(|scope| scope.die.unit))
+impl Inspector<'_> {
+    fn find(&self, namespace: Namespace, name: &str) -> Option<Die> {
+        self.state.program.dwarf.find(namespace, name, self.frame.unit())
+    }
+
+    fn local(&self, name: &str) -> Option<Die> {
+        self.frame.variables().find(|variable| &*variable.name == name).map(|variable| variable.die)
     }
 
     pub(super) fn did_you_mean(&self, wrong: &str, namespace: Namespace) -> String {
-        let names = self.program.dwarf.names().filter(|&(it, _)| it == namespace);
-        crate::did_you_mean(wrong, names.map(|(_, name)| name))
+        let names = self.state.program.dwarf.names().filter(|&(own, _)| own == namespace);
+        did_you_mean(wrong, names.map(|(_, name)| name))
     }
 
     /// A typedef that no local variable hides, or a tag. The exact-width integers are always there.
     pub(super) fn named_type(&self, namespace: Namespace, name: &str) -> Option<Type> {
-        if namespace == Namespace::Typedef && self.frame.variables().any(|variable| variable.name == name) {
+        if namespace == Namespace::Typedef && self.local(name).is_some() {
             return None;
         }
-        self.find(namespace, name).map(|die| self.program.dwarf.defined_type(die)).or_else(|| {
-            let bits = name.strip_prefix('u').unwrap_or(name).strip_prefix("int")?.strip_suffix("_t")?.parse().ok()?;
-            let integer =
-                [8, 16, 32, 64].contains(&bits).then(|| Type::integer(self.model(), bits, !name.starts_with('u')));
-            Some(Type::new(Kind::Typedef(name.to_owned(), integer?)))
-        })
+        if let Some(die) = self.find(namespace, name) {
+            return Some(Type::defined_by(self.state.program, die));
+        }
+        let bits = name.strip_prefix('u').unwrap_or(name).strip_prefix("int")?.strip_suffix("_t")?.parse().ok()?;
+        [8, 16, 32, 64].contains(&bits).then(|| Type::exact_integer(self.model(), bits, !name.starts_with('u')))
     }
 
     /// Every name that has a value here.
     pub fn visible_names(&self) -> impl Iterator<Item = &str> {
-        let global = self.program.dwarf.names().filter(|(it, _)| !matches!(it, Namespace::Tag | Namespace::Typedef));
-        let symbols = self.program.executable.symbols.iter().map(|symbol| symbol.name.as_str());
-        self.frame
-            .variables()
-            .map(|it| it.name)
-            .chain(global.map(|(_, name)| name))
-            .chain(symbols.filter(|it| !it.contains('.')))
+        let program = self.state.program;
+        let locals = self.frame.variables().map(|variable| &*variable.name);
+        let globals =
+            program.dwarf.names().filter(|(namespace, _)| !matches!(namespace, Namespace::Tag | Namespace::Typedef));
+        let symbols = program.executable.symbols.iter().map(|symbol| symbol.name.as_str());
+        locals.chain(globals.map(|(_, name)| name)).chain(symbols.filter(|name| !name.contains('.')))
     }
 
-    pub fn name(&self, name: &str) -> Result<Value> {
-        let (dwarf, model) = (&self.program.dwarf, self.model());
-        let local = self.frame.variables().find(|variable| variable.name == name).map(|variable| variable.die);
-        if let Some(variable) = local.or_else(|| self.find(Namespace::Variable, name)) {
-            return Ok(Value::variable(self.program, self.simulator, &self.frame, variable));
+    /// Every name that has a value after `$`, other than the numbers.
+    pub fn dollar_names(&self) -> Vec<String> {
+        let registers = self.state.program.machine().all_registers().map(|register| register.to_string());
+        let others = MACHINE_VALUES.into_iter().chain(["sp"]).map(str::to_owned);
+        registers.chain(others).chain(self.remembered.named.keys().cloned()).collect()
+    }
+
+    pub(super) fn name(&self, name: &str) -> Result<Value> {
+        if let Some(variable) = self.local(name).or_else(|| self.find(Namespace::Variable, name)) {
+            return Ok(self.state.variable(&self.frame, variable));
         }
-        if let Some(ty) = self.find(Namespace::Enumerator, name).map(|die| dwarf.defined_type(die))
-            && let Kind::Enum { values, .. } = ty.kind()
-            && let Some(&(_, value)) = values.iter().find(|(it, _)| it == name)
-        {
-            return Ok(Value::of(ty.clone(), Number::Integer(value.into())));
+        if let Some(value) = self.enumerator(name) {
+            return Ok(value);
         }
-        match self.program.executable.symbol(name) {
-            Some(symbol) if symbol.is_code => {
-                let pc = parcel_at(symbol.address);
-                let unknown = || {
-                    Type::new(Kind::Function { result: Type::new(Kind::Void), parameters: Vec::new(), variadic: true })
-                };
-                let function = dwarf.function_at(pc).filter(|_| self.program.is_users(pc));
-                Ok(Value::at(function.map_or_else(unknown, |it| dwarf.defined_type(it.die)), 0, pc))
-            }
+        if let Some(symbol) = self.state.program.executable.symbol(name) {
+            return Ok(self.symbol(symbol));
+        }
+        match name {
+            "NULL" => Ok(Value::of(Type::void(self.model()).pointer_to(0), Number::Integer(0))),
+            "true" | "false" => Ok(self.truth(name == "true")),
+            _ => Err(self.unknown_name(name)),
+        }
+    }
+
+    fn enumerator(&self, name: &str) -> Option<Value> {
+        let ty = Type::defined_by(self.state.program, self.find(Namespace::Enumerator, name)?);
+        let TypeInfo::Enum { values, .. } = ty.underlying()? else { return None };
+        let &(_, value) = values.iter().find(|(own, _)| &**own == name)?;
+        Some(Value::of(ty, Number::Integer(value.into())))
+    }
+
+    fn symbol(&self, symbol: &LinkedSymbol) -> Value {
+        let program = self.state.program;
+        if !symbol.is_code {
             // Without -g all that is known of an object is its bytes.
-            Some(symbol) => {
-                let byte = Type::new(Kind::Typedef("uint8_t".to_owned(), Type::integer(model, 8, false)));
-                Ok(Value::at(byte.array(symbol.bytes), symbol.space, symbol.address))
-            }
-            None if name == "NULL" => Ok(Value::of(Type::new(Kind::Void).pointer(model, 0), Number::Integer(0))),
-            None if name == "true" || name == "false" => Ok(self.truth(name == "true")),
-            None if self.program.machine().register_named(name).is_some() => {
-                bail!("there is no symbol '{name}' here; did you mean the register '${name}'?")
-            }
-            None if self.frame.scopes.is_empty() && self.program.is_users(self.frame.activation.at()) => {
-                bail!("there is no symbol '{name}' here; {} was not compiled from C with -g", self.frame.name)
-            }
-            None => bail!(
-                "there is no symbol '{name}' in {}{}",
-                self.frame.name,
-                crate::did_you_mean(name, self.visible_names())
-            ),
+            let bytes = Type::exact_integer(self.model(), 8, false).array_of(symbol.bytes);
+            return Value::at(bytes, symbol.space, symbol.address);
         }
+        let pc = parcel_at(symbol.address);
+        let ty = match program.dwarf.function_at(pc).filter(|_| program.is_users(pc)) {
+            Some(function) => Type::defined_by(program, function.scope(Function::ROOT).die),
+            None => Type::unknown_function(self.model(), true),
+        };
+        Value::at(ty, 0, pc)
     }
 
-    pub fn register(&self, register: Register) -> Value {
-        let (model, bits) = (self.model(), self.program.machine().bits(register.file));
-        let ty = match register.file {
-            File::General | File::Modify => Type::integer(model, bits, true),
-            File::Index => Type::new(Kind::Void).pointer(model, 0),
-            File::Link => {
-                let code = Kind::Function { result: Type::new(Kind::Void), parameters: Vec::new(), variadic: false };
-                Type::new(code).pointer(model, 0)
-            }
-            File::Predicate | File::Carry => Type::new(Kind::Bool),
-            File::Vector => Type::lanes(model),
-        };
-        Value::scattered(ty, register_bytes(self.program, &self.frame.activation, register))
+    fn unknown_name(&self, name: &str) -> Report {
+        let (program, function) = (self.state.program, &self.frame.name);
+        Report::error(if program.machine().register_named(name).is_some() {
+            format!("there is no symbol '{name}' here; did you mean the register '${name}'?")
+        } else if self.frame.function.is_none() && program.is_users(self.frame.at()) {
+            format!("there is no symbol '{name}' here; {function} was not compiled from C with -g")
+        } else {
+            format!("there is no symbol '{name}' in {function}{}", did_you_mean(name, self.visible_names()))
+        })
     }
 
     /// Whether `$name` is the user's to define.
-    pub fn is_free(&self, name: &str) -> bool {
+    pub(crate) fn is_free(name: &str) -> bool {
         let looks_like_register = Register::named(name, 0).is_some();
-        name.starts_with(|it: char| it.is_alphabetic() || it == '_')
+        name.starts_with(|first: char| first.is_alphabetic() || first == '_')
             && !looks_like_register
             && !MACHINE_VALUES.contains(&name)
     }
 
+    /// The value of `$name`.
     pub fn dollar(&self, name: &str) -> Result<Value> {
-        let (printed, machine) = (&self.remembered.printed, self.program.machine());
+        let (simulator, machine) = (self.state.simulator, self.state.program.machine());
+        let earlier = &self.remembered.numbered;
+        let numbered = |number: usize| {
+            let value = number.checked_sub(1).and_then(|index| earlier.get(index));
+            value.cloned().with_context(|| format!("'${name}' has not been printed yet"))
+        };
         let count = |value: u64| Value::of(Type::integer(self.model(), 64, true), Number::Integer(value.into()));
         let exists = |register: &Register| u32::from(register.number) < machine.count(register.file);
-        let numbered = |number: usize| {
-            let value = number.checked_sub(1).and_then(|index| printed.get(index));
-            value.cloned().ok_or_else(|| anyhow!("'${name}' has not been printed yet"))
-        };
         Ok(match name {
-            "" => numbered(printed.len())?,
-            "$" => numbered(printed.len().saturating_sub(1))?,
-            "pc" => {
-                Value::of(Type::new(Kind::CodeAddress), Number::Integer(code_address(self.frame.activation.pc).into()))
-            }
-            "bank" => count(self.simulator.bank().into()),
-            "cycles" => count(self.simulator.cycles()),
+            "" => numbered(earlier.len())?,
+            "$" => numbered(earlier.len().saturating_sub(1))?,
+            "pc" => Value::of(Type::code_address(self.model()), Number::Integer(code_address(self.frame.pc()).into())),
+            "bank" => count(simulator.bank().into()),
+            "cycles" => count(simulator.cycles()),
             "carry" => self.register(Register::CARRY),
             _ if let Ok(number) = name.parse() => numbered(number)?,
             _ if let Some(register) = machine.register_named(name).filter(exists) => self.register(register),
@@ -143,7 +147,7 @@ impl Context<'_, '_> {
                 bail!(
                     "'${name}' is not a register of {}, and has not been set{}",
                     machine.name,
-                    crate::did_you_mean(name, names)
+                    did_you_mean(name, names)
                 )
             }
         })

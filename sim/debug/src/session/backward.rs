@@ -1,210 +1,259 @@
-//! Moving backwards. Each move first finds the cycle that it is aiming for, by running stretches of the past again,
-//! and then the last breakpoint or watchpoint on the way there.
+//! Moving backwards. Each move first finds the time that it is aiming for, and then the last breakpoint or watchpoint
+//! on the way there.
 
+use std::sync::Arc;
+
+use zsim_asm::debug::read::Line;
+use zsim_diag::Result;
+use zsim_isa::TransferKind;
 use zsim_sim::Stop;
 
-use super::{Event, Move, Session, Stride};
-use crate::program::{Flow, Line};
-use crate::stack::Frame;
+use super::stepping::Viewpoint;
+use super::trail::{Moment, Trail};
+use super::{Move, Progress, Session, StopReason, Stride};
+use crate::frame::Frame;
+use crate::program::Program;
 
-/// How many cycles of the past are listed at first, and at most.
-const FIRST_STRETCH: u64 = 1 << 11;
-const LONGEST_STRETCH: u64 = 1 << 20;
-
-/// The state just before an instruction.
-#[derive(Clone, Copy)]
-struct Moment {
+/// A point in time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Time {
     cycle: u64,
-    pc: u32,
-    stack_pointer: u32,
+    progress: Progress,
 }
 
-struct Interrupted;
+impl Time {
+    const START: Time = Time { cycle: 0, progress: Progress::BeforeStatements };
 
-type Search<T> = Result<Option<T>, Interrupted>;
-
-/// A walk into the past.
-struct Trail {
-    at: Moment,
-    /// The moments just before, in order of time.
-    earlier: Vec<Moment>,
-    stretch: u64,
+    /// Just as an instruction is about to run.
+    fn of_instruction(moment: &Moment) -> Time {
+        Time { cycle: moment.cycle, progress: Progress::AfterStatements }
+    }
 }
 
-impl Trail {
-    fn behind(at: Moment) -> Trail {
-        Trail { at, earlier: Vec::new(), stretch: FIRST_STRETCH }
+/// Where a move is aiming for.
+#[derive(Clone, Copy)]
+struct Aim {
+    time: Time,
+    hidden_calls: usize,
+}
+
+impl From<Time> for Aim {
+    fn from(time: Time) -> Aim {
+        Aim { time, hidden_calls: 0 }
+    }
+}
+
+/// The search for the start of the last line that was begun.
+struct LineSearch<'a> {
+    program: &'a Program,
+    viewpoint: Viewpoint,
+    now: Time,
+    /// The earliest point of that line so far.
+    found: Option<(Aim, Option<Line>)>,
+}
+
+impl LineSearch<'_> {
+    /// Takes in one more moment, and tells whether the search goes on.
+    fn look_at(&mut self, moment: &Moment) -> bool {
+        if self.program.function_with_statements(moment.pc).is_none() {
+            let shown = self.viewpoint.of_instruction(self.program, moment.pc);
+            return match shown.filter(|_| moment.pc >= self.program.body_start(moment.pc)) {
+                Some((line, hidden_calls)) => {
+                    self.extend(Aim { time: Time::of_instruction(moment), hidden_calls }, line)
+                }
+                None => self.found.is_none(),
+            };
+        }
+        for statement in self.program.statements_at(moment.pc).iter().rev() {
+            let time = Time { cycle: moment.cycle, progress: Progress::AtStatement(statement.view) };
+            let is_shown = moment.statements.contains(&statement.view) && self.viewpoint.shows(self.program, statement);
+            if is_shown && time < self.now && !self.extend(time.into(), Some(statement.line.clone())) {
+                return false;
+            }
+        }
+        true
     }
 
-    fn step(&mut self, session: &mut Session) -> Search<Moment> {
-        while self.earlier.is_empty() && self.at.cycle > 0 {
-            session.seek(self.at.cycle.saturating_sub(self.stretch))?;
-            while session.simulator.cycles() < self.at.cycle {
-                self.earlier.push(session.moment());
-                match session.history.step(&mut session.simulator) {
-                    Stop::Interrupted => return Err(Interrupted),
-                    Stop::Limit | Stop::Breakpoint | Stop::Watchpoint(_) => {}
-                    _ => break,
+    fn extend(&mut self, aim: Aim, line: Option<Line>) -> bool {
+        let is_same_line = self.found.as_ref().is_none_or(|(_, found)| *found == line);
+        if is_same_line {
+            self.found = Some((aim, line));
+        }
+        is_same_line
+    }
+
+    /// Whether what has been found is a statement, and so surely the start of something.
+    fn has_statement(&self) -> bool {
+        self.found.as_ref().is_some_and(|(aim, _)| matches!(aim.time.progress, Progress::AtStatement(_)))
+    }
+}
+
+impl Session {
+    /// Goes back to the call that made the selected frame, or to where an inlined one was entered.
+    pub fn reverse_finish(&mut self) -> Result<StopReason> {
+        let (frame, caller) = self.selected_frame_and_caller()?;
+        let outcome = if !frame.is_inlined {
+            self.go_back(|session| {
+                let mut trail = Trail::new(session, false);
+                let is_found = trail.skip_to_call(session, caller.pc(), frame.address().unwrap_or(0))?;
+                Ok(is_found.then(|| Time::of_instruction(&trail.at).into()))
+            })
+        } else {
+            self.go_back(|session| session.before_inlined_call(&frame))
+        };
+        Ok(self.conclude(outcome))
+    }
+
+    /// The last statement, or else instruction, of a frame's own function that was outside that frame.
+    fn before_inlined_call(&mut self, frame: &Frame) -> Move<Option<Aim>> {
+        let program = Arc::clone(&self.program);
+        let Some(scope) = frame.own_scope() else { return Ok(None) };
+        let code = program.function_code(frame.at());
+        let has_statements = program.function_with_statements(frame.at()).is_some();
+        let now = self.now();
+
+        let mut trail = Trail::new(self, has_statements);
+        loop {
+            let moment = &trail.at;
+            let statements = program.statements_at(moment.pc).iter().filter(|_| code.contains(&moment.pc));
+            for statement in statements.rev().filter(|statement| moment.statements.contains(&statement.view)) {
+                let time = Time { cycle: moment.cycle, progress: Progress::AtStatement(statement.view) };
+                if time < now && program.inlined_calls_of(statement).iter().all(|call| call.die != scope.die) {
+                    return Ok(Some(time.into()));
                 }
             }
-            self.stretch =
-                if self.earlier.is_empty() { 2 * self.stretch } else { LONGEST_STRETCH.min(2 * self.stretch) };
-        }
-        Ok(self.earlier.pop().inspect(|&moment| self.at = moment))
-    }
-
-    /// Goes back to the call that returns to a parcel, made with `sp` at or above a floor.
-    fn skip_to_call(&mut self, session: &mut Session, returns_to: u32, floor: u32) -> Search<Moment> {
-        let Some(call) = session.program.call_before(returns_to) else { return Ok(None) };
-        let is_it = |moment: &Moment| moment.pc == call && moment.stack_pointer >= floor;
-        let (listed, end) = (self.earlier.iter().rposition(is_it), self.at.cycle);
-        self.earlier.truncate(listed.map_or(0, |index| index + 1));
-        let found = match self.earlier.pop() {
-            Some(moment) => Some(moment),
-            None => {
-                session.stop_at([call].into_iter().collect());
-                session
-                    .last_stop(0, end, |session, _| Some(session.moment()).filter(|it| it.cycle < end && is_it(it)))?
+            if !has_statements && moment.cycle < now.cycle && code.contains(&moment.pc) && !scope.holds(moment.pc) {
+                return Ok(Some(Time::of_instruction(moment).into()));
             }
-        };
-        Ok(found.inspect(|&moment| self.at = moment))
-    }
-}
-
-/// A cycle to go back to, and how many inlined calls to hide there.
-type Goal = (u64, usize);
-
-impl<'a> Session<'a> {
-    fn moment(&self) -> Moment {
-        Moment { cycle: self.simulator.cycles(), pc: self.simulator.pc(), stack_pointer: self.stack_pointer() }
-    }
-
-    fn seek(&mut self, cycle: u64) -> Result<(), Interrupted> {
-        if self.history.seek(&mut self.simulator, cycle) == Stop::Interrupted { Err(Interrupted) } else { Ok(()) }
-    }
-
-    /// What `pick` makes of the last stop that it wants, from `floor` to `end`.
-    fn last_stop<T>(&mut self, floor: u64, mut end: u64, pick: impl Fn(&mut Self, &Stop) -> Option<T>) -> Search<T> {
-        let mut last = None;
-        while last.is_none() && end >= floor.max(1) {
-            self.history.rewind(&mut self.simulator, end - 1);
-            self.note_watched();
-            let start = self.simulator.cycles();
-            loop {
-                match self.history.run(&mut self.simulator, end) {
-                    stop @ (Stop::Breakpoint | Stop::Watchpoint(_)) => {
-                        last = pick(self, &stop).filter(|_| self.simulator.cycles() >= floor).or(last);
-                    }
-                    Stop::Interrupted => return Err(Interrupted),
-                    _ => break,
-                }
+            if !trail.step_back(self)? {
+                return Ok(None);
             }
-            end = start;
         }
-        Ok(last)
     }
 
-    /// Goes back to what `aim` finds, or else to the start, unless something stops it on the way.
-    fn go_back(&mut self, aim: impl FnOnce(&mut Self, &mut Trail) -> Search<Goal>) -> Move {
-        self.leave();
-        let now = self.moment();
-        let goal = aim(self, &mut Trail::behind(now));
-        goal.and_then(|goal| self.approach(goal, now.cycle)).unwrap_or_else(|Interrupted| {
-            self.return_to(now.cycle);
-            Err(Event::Stopped(Stop::Interrupted))
-        })
+    pub(super) fn reverse_resume(&mut self) -> Move {
+        self.go_back(|_| Ok(None))
     }
 
-    fn approach(&mut self, goal: Option<Goal>, now: u64) -> Result<Move, Interrupted> {
-        let (floor, hidden) = goal.unwrap_or_default();
-        let pick = |session: &mut Self, stop: &Stop| {
-            let (moment, watch) = (session.moment(), session.watch_events(stop).into_iter().next());
-            let code = session.code_events().into_iter().find(|_| moment.cycle < now);
-            Some((moment, code.or(watch.filter(|_| moment.cycle > floor))?))
-        };
-        self.arm(&[]);
-        let is_armed = self.breakpoints.iter().any(|breakpoint| breakpoint.is_enabled);
-        let Some((mut moment, event)) = (if is_armed { self.last_stop(floor, now, pick)? } else { None }) else {
-            self.seek(floor)?;
-            self.hidden = hidden;
-            return Ok(goal.map(|_| ()).ok_or(Event::StartOfHistory));
-        };
-        // A watchpoint is seen after the access, and the user wants to be before it.
-        if let Event::Watchpoint { .. } = event {
-            moment = Trail::behind(moment).step(self)?.unwrap_or(moment);
-        }
-        self.seek(moment.cycle)?;
-        Ok(Err(event))
-    }
-
-    pub fn reverse(&mut self) -> Move {
-        self.go_back(|_, _| Ok(None))
-    }
-
-    pub fn reverse_instruction(&mut self, stride: Stride) -> Move {
-        self.go_back(|session, trail| {
-            let later = trail.at;
-            if let Some(moment) = trail.step(session)?
-                && stride != Stride::Into
-                && session.flow_between(moment.pc, later.pc) == Flow::Return
+    pub(super) fn reverse_instruction(&mut self, stride: Stride) -> Move {
+        self.go_back(|session| {
+            let mut trail = Trail::new(session, false);
+            let later = trail.at.clone();
+            if !trail.step_back(session)? {
+                return Ok(None);
+            }
+            if stride != Stride::Into
+                && session.program.transfer_between(trail.at.pc, later.pc) == Some(TransferKind::Return)
             {
                 trail.skip_to_call(session, later.pc, later.stack_pointer)?;
             }
-            Ok((later.cycle > 0).then_some((trail.at.cycle, 0)))
-        })
-    }
-
-    /// Goes back to the call that made a frame, or to where an inlined one was entered.
-    pub fn reverse_finish(&mut self, frame: &Frame<'a>, caller: &Frame<'a>) -> Move {
-        self.go_back(|session, trail| {
-            if !frame.is_inlined {
-                let call = trail.skip_to_call(session, caller.activation.pc, frame.activation.base.unwrap_or(0))?;
-                return Ok(call.map(|moment| (moment.cycle, 0)));
-            }
-            let function = session.program.function_code(frame.activation.at());
-            while let Some(moment) = trail.step(session)? {
-                if function.contains(&moment.pc) && !frame.scopes[0].holds(moment.pc) {
-                    return Ok(Some((moment.cycle, 0)));
-                }
-            }
-            Ok(None)
+            Ok(Some(Time::of_instruction(&trail.at).into()))
         })
     }
 
     /// Goes back to the start of the last of the user's lines that was begun.
-    pub fn reverse_line(&mut self, stride: Stride) -> Move {
-        let (program, is_over, mut calls) = (self.program, stride != Stride::Into, self.leave());
-        self.go_back(|session, trail| {
-            let (mut later, mut found) = (trail.at, None::<(Goal, Option<Line>)>);
-            while let Some(mut moment) = trail.step(session)? {
-                match session.flow_between(moment.pc, later.pc) {
-                    Flow::Return => {
-                        let is_passed = program.is_users(later.pc) && (is_over || !program.is_users(moment.pc));
-                        let is_longjmp =
-                            program.executable.function_at(moment.pc).is_some_and(|it| it.name.ends_with("longjmp"));
-                        let call = if is_passed && !is_longjmp {
-                            trail.skip_to_call(session, later.pc, later.stack_pointer)?
-                        } else {
-                            None
-                        };
-                        match call {
-                            Some(call) => moment = call,
-                            None => (found, calls) = (None, program.inlined_calls(moment.pc)),
-                        }
-                    }
-                    Flow::Call if found.is_some() => break,
-                    Flow::Call => calls = program.inlined_calls(moment.pc),
-                    Flow::Onward | Flow::Jump => {}
-                }
-                later = moment;
-                let is_shown = program.is_users(moment.pc) && moment.pc >= program.body_start(moment.pc);
-                let (line, hidden) = session.line_within(is_over.then_some(&calls), moment.pc);
-                if found.is_some_and(|(_, begun)| !is_shown || begun != line) {
-                    break;
-                }
-                found = is_shown.then_some(((moment.cycle, hidden), line));
+    pub(super) fn reverse_line(&mut self, stride: Stride) -> Move {
+        let program = Arc::clone(&self.program);
+        let viewpoint =
+            Viewpoint { passes_over_calls: stride != Stride::Into, inlined_calls: self.shown_inlined_calls() };
+        let search = LineSearch { program: &program, viewpoint, now: self.now(), found: None };
+        self.go_back(|session| session.find_line_start(search))
+    }
+
+    fn find_line_start(&mut self, mut search: LineSearch) -> Move<Option<Aim>> {
+        let program = search.program;
+        let mut trail = Trail::new(self, true);
+        let mut goes_on = trail.at.statements.is_empty() || search.look_at(&trail.at);
+        while goes_on {
+            let later = trail.at.clone();
+            if !trail.step_back(self)? {
+                break;
             }
-            Ok(found.map(|(goal, _)| goal))
-        })
+            let from = trail.at.pc;
+            match program.transfer_between(from, later.pc) {
+                Some(TransferKind::Return) => {
+                    let is_passed =
+                        program.is_users(later.pc) && (search.viewpoint.passes_over_calls || !program.is_users(from));
+                    let is_longjmp =
+                        program.executable.function_at(from).is_some_and(|it| it.name.ends_with("longjmp"));
+                    if !(is_passed && !is_longjmp && trail.skip_to_call(self, later.pc, later.stack_pointer)?) {
+                        if search.has_statement() {
+                            break;
+                        }
+                        // What followed the return was only the rest of the line that made the call.
+                        search.found = None;
+                        search.viewpoint.inlined_calls = program.inlined_calls_at(from);
+                    }
+                }
+                Some(TransferKind::Call) if search.found.is_some() => break,
+                Some(TransferKind::Call) => search.viewpoint.inlined_calls = program.inlined_calls_at(from),
+                _ => {}
+            }
+            goes_on = search.look_at(&trail.at);
+        }
+        Ok(search.found.map(|(aim, _)| aim))
+    }
+
+    fn now(&self) -> Time {
+        Time { cycle: self.simulator.cycles(), progress: self.progress }
+    }
+
+    /// Goes back to what `find_aim` finds, or else to the start, unless something stops it on the way. If the user
+    /// interrupts it, nothing has moved.
+    fn go_back(&mut self, find_aim: impl FnOnce(&mut Session) -> Move<Option<Aim>>) -> Move {
+        self.prepare_to_move();
+        let now = self.now();
+        let outcome = find_aim(self).and_then(|aim| self.approach(aim, now));
+        if let Err(StopReason::Interrupted) = outcome {
+            self.return_to(now.cycle);
+            self.progress = now.progress;
+        }
+        outcome
+    }
+
+    fn approach(&mut self, aim: Option<Aim>, now: Time) -> Move {
+        let floor = aim.map_or(Time::START, |aim| aim.time);
+        self.arm(&[]);
+        let mut hit = None;
+        if self.breakpoints.iter().any(|breakpoint| breakpoint.is_enabled) {
+            hit = self.last_stop(floor.cycle, now.cycle, |session, stop| session.last_hit_here(stop, floor, now))?;
+        }
+
+        let Some((mut time, reason)) = hit else {
+            self.seek(floor.cycle)?;
+            self.progress = floor.progress;
+            self.hidden_calls = aim.ok_or(StopReason::StartOfHistory)?.hidden_calls;
+            return Ok(());
+        };
+        self.seek(time.cycle)?;
+        // A watchpoint is seen after the access, and the user wants to be before it.
+        if let StopReason::Watchpoint { .. } = reason {
+            let mut trail = Trail::new(self, false);
+            trail.step_back(self)?;
+            time = Time::of_instruction(&trail.at);
+            self.seek(time.cycle)?;
+        }
+        self.progress = time.progress;
+        Err(reason)
+    }
+
+    /// The latest hit at one of the simulator's stops that lies from `floor` up to `now`.
+    fn last_hit_here(&mut self, stop: &Stop, floor: Time, now: Time) -> Option<(Time, StopReason)> {
+        let cycle = self.simulator.cycles();
+        self.progress = Progress::BeforeStatements;
+        let mut last =
+            self.watch_hits(stop).into_iter().next().filter(|_| cycle > floor.cycle).map(|hit| (self.now(), hit));
+        if cycle < now.cycle {
+            last = self.code_hits().into_iter().next().map(|hit| (self.now(), hit)).or(last);
+        }
+
+        let program = Arc::clone(&self.program);
+        for statement in program.statements_at(self.pc()) {
+            self.progress = Progress::AtStatement(statement.view);
+            if (floor..now).contains(&self.now()) && self.has_breakpoint_here() && self.state().begins(statement) {
+                last = self.code_hits().into_iter().next().map(|hit| (self.now(), hit)).or(last);
+            }
+        }
+        last
     }
 }

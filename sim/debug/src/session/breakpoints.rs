@@ -1,24 +1,39 @@
-//! Breakpoints and watchpoints: what the simulator is told, and which of its stops the user wants.
+//! The user's breakpoints and watchpoints.
 
-use anyhow::{Result, bail};
-use rustc_hash::FxHashSet;
-use zsim_sim::{Stop, Watch};
+use std::fmt;
 
-use super::{Event, Session};
+use zsim_diag::{Context, Result, bail};
+use zsim_sim::Watch;
+
+use super::{Location, Session};
 use crate::expression::Expression;
-use crate::stack::{self, Activation};
-use crate::value::{Place, Value, read_memory};
+use crate::inspect::Address;
+use crate::program::Site;
+use crate::unwind::{Activation, activations};
+use crate::value::Value;
 
+/// They count from 1, and none is used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BreakpointId(pub u32);
+
+impl fmt::Display for BreakpointId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A breakpoint or a watchpoint.
 pub struct Breakpoint {
-    pub number: u32,
+    pub id: BreakpointId,
     pub trigger: Trigger,
-    /// As typed, and as parsed.
-    pub condition: Option<(String, Expression)>,
+    pub condition: Option<Expression>,
     pub is_enabled: bool,
+    /// Whether it is removed once it has stopped a run.
     pub is_temporary: bool,
+    /// How often it has been hit going forwards.
     pub hits: u64,
-    /// How many more hits to pass, going forwards.
-    pub ignored: u64,
+    /// How many more of those hits to pass.
+    pub ignore_count: u64,
 }
 
 pub enum Trigger {
@@ -26,135 +41,142 @@ pub enum Trigger {
     Data(Watched),
 }
 
-pub struct Site {
-    pub pc: u32,
-    /// The instruction that must come just before, so that a function's first loop does not count as more calls.
-    after: Option<u32>,
+/// What sets off a watchpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// A write that changes the value.
+    Change,
+    Read,
+    ReadOrWrite,
 }
 
 pub struct Watched {
+    /// The expression that named it.
     pub text: String,
-    pub value: Value,
-    pub watch: Watch,
+    pub address: Address,
+    pub access: Access,
+    pub(super) value: Value,
     /// The call whose frame holds it, if it is on the stack. It is watched only while that call lasts.
-    owner: Option<Call>,
+    pub(super) owner: Option<CallId>,
     /// What it held when it was last looked at.
-    bytes: Vec<u8>,
+    pub(super) bytes: Vec<u8>,
 }
 
-/// A function's first parcel, and a frame's address.
-type Call = (u32, Option<u32>);
+/// What tells one call in progress from any other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct CallId {
+    function: u32,
+    frame_address: Option<u32>,
+}
 
-impl Session<'_> {
-    fn call_of(&self, activation: &Activation) -> Call {
-        (self.program.function_code(activation.at()).start, activation.base)
+impl Watched {
+    pub(super) fn watch(&self) -> Watch {
+        let Address { space, address } = self.address;
+        let (reads, writes) = (self.access != Access::Change, self.access != Access::Read);
+        Watch { space, address, bytes: self.value.extent(), reads, writes }
+    }
+}
+
+impl Session {
+    /// In the order of their numbers.
+    pub fn breakpoints(&self) -> &[Breakpoint] {
+        &self.breakpoints
     }
 
-    pub fn sites(&self, location: &str) -> Result<Trigger> {
-        let is_function =
-            location.starts_with(|it: char| it.is_alphabetic() || it == '_') && self.named_line(location)?.is_none();
-        let site = |pc: u32| Site { pc, after: self.program.way_into_loop(pc).filter(|_| is_function) };
-        Ok(Trigger::Code(self.parcels(location)?.into_iter().map(site).collect()))
+    pub fn breakpoint(&self, id: BreakpointId) -> Result<&Breakpoint> {
+        Ok(&self.breakpoints[self.position_of(id)?])
     }
 
-    pub fn watched(&self, text: &str, reads: bool, writes: bool) -> Result<Trigger> {
-        let value = self.context().value_of(text)?;
-        let Place::Memory { space, address } = value.place else {
+    pub fn add_breakpoint(
+        &mut self,
+        location: &Location,
+        condition: Option<&str>,
+        is_temporary: bool,
+    ) -> Result<BreakpointId> {
+        self.add(Trigger::Code(self.sites(location)?), condition, is_temporary)
+    }
+
+    /// Watches the object that an expression names in the selected frame. Its address is worked out once, now.
+    pub fn add_watchpoint(&mut self, object: &str, access: Access, condition: Option<&str>) -> Result<BreakpointId> {
+        let value = self.inspector().value_of(object)?;
+        let Some(address) = value.address() else {
             bail!(
-                "'{text}' is not an object in memory; for a test, write 'watch x if x > 5', \
+                "'{object}' is not an object in memory; for a test, write 'watch x if x > 5', \
                  and for a variable in a register, build with -O0"
             );
         };
-        let (bytes, is_above_sp) = (value.read(&self.simulator)?, space == 0 && address >= self.stack_pointer());
-        let is_above_limit = self.program.executable.symbol("__stack_limit").is_none_or(|it| it.address <= address);
-        let mut calls = stack::activations(self.program, &self.simulator).take_while(|_| is_above_sp && is_above_limit);
-        let owner = calls.find(|call| call.base > Some(address)).map(|call| self.call_of(&call));
-        let watch = Watch { space, address, bytes: value.extent(), reads, writes };
-        Ok(Trigger::Data(Watched { text: text.to_owned(), value, watch, owner, bytes }))
+        let bytes = value.read(&self.simulator)?;
+        let watched = Watched { text: object.to_owned(), address, access, value, owner: self.owner_of(address), bytes };
+        self.add(Trigger::Data(watched), condition, false)
     }
 
-    /// Has the simulator stop for the user's breakpoints and watchpoints, and at some more parcels.
-    pub(super) fn arm(&mut self, marks: &[u32]) {
-        let (mut parcels, mut watches) = (marks.iter().copied().collect::<FxHashSet<u32>>(), Vec::new());
-        for breakpoint in self.breakpoints.iter().filter(|breakpoint| breakpoint.is_enabled) {
-            match &breakpoint.trigger {
-                Trigger::Code(own) => {
-                    parcels.extend(own.iter().flat_map(|site| site.after.into_iter().chain([site.pc])))
-                }
-                Trigger::Data(watched) => watches.push(watched.watch),
-            }
+    pub fn remove_breakpoint(&mut self, id: BreakpointId) -> Result<()> {
+        self.breakpoints.remove(self.position_of(id)?);
+        Ok(())
+    }
+
+    pub fn set_enabled(&mut self, id: BreakpointId, is_enabled: bool) -> Result<()> {
+        let position = self.position_of(id)?;
+        self.breakpoints[position].is_enabled = is_enabled;
+        Ok(())
+    }
+
+    pub fn set_ignore_count(&mut self, id: BreakpointId, count: u64) -> Result<()> {
+        let position = self.position_of(id)?;
+        self.breakpoints[position].ignore_count = count;
+        Ok(())
+    }
+
+    pub fn set_condition(&mut self, id: BreakpointId, condition: Option<&str>) -> Result<()> {
+        let position = self.position_of(id)?;
+        self.breakpoints[position].condition = self.parse_condition(&self.breakpoints[position].trigger, condition)?;
+        Ok(())
+    }
+
+    fn position_of(&self, id: BreakpointId) -> Result<usize> {
+        let position = self.breakpoints.iter().position(|breakpoint| breakpoint.id == id);
+        position.with_context(|| format!("there is no breakpoint {id}"))
+    }
+
+    fn add(&mut self, trigger: Trigger, condition: Option<&str>, is_temporary: bool) -> Result<BreakpointId> {
+        let condition = self.parse_condition(&trigger, condition)?;
+        self.last_breakpoint.0 += 1;
+        let id = self.last_breakpoint;
+        self.breakpoints.push(Breakpoint {
+            id,
+            trigger,
+            condition,
+            is_enabled: true,
+            is_temporary,
+            hits: 0,
+            ignore_count: 0,
+        });
+        Ok(id)
+    }
+
+    /// Parses a condition, and checks its names against the place where it will be evaluated.
+    fn parse_condition(&self, trigger: &Trigger, text: Option<&str>) -> Result<Option<Expression>> {
+        let Some(text) = text else { return Ok(None) };
+        let inspector = match trigger {
+            Trigger::Code(sites) => self.inspect(self.program.frame_at(sites[0])),
+            Trigger::Data(_) => self.inspector(),
+        };
+        let condition = inspector.parse(text)?;
+        inspector.check_names(&condition.tree)?;
+        Ok(Some(condition))
+    }
+
+    /// The call whose frame holds an address, if that is on the stack.
+    fn owner_of(&self, Address { space, address }: Address) -> Option<CallId> {
+        let limit = self.program.executable.symbol("__stack_limit").map_or(0, |symbol| symbol.address);
+        if space != 0 || address < self.stack_pointer().max(limit) {
+            return None;
         }
-        self.simulator.set_watches(watches);
-        self.stop_at(parcels);
+        let owner = activations(&self.program, &self.simulator, None).find(|call| call.base > Some(address))?;
+        Some(self.call_id(&owner))
     }
 
-    /// The watches stay, because changing them makes the simulator translate everything again.
-    pub(super) fn stop_at(&mut self, parcels: FxHashSet<u32>) {
-        for &pc in self.armed.symmetric_difference(&parcels) {
-            self.simulator.set_breakpoint(pc, parcels.contains(&pc));
-        }
-        self.armed = parcels;
-    }
-
-    /// Looks at all watched memory, and gives what each breakpoint's held before.
-    pub(super) fn note_watched(&mut self) -> Vec<Vec<u8>> {
-        let note = |breakpoint: &mut Breakpoint| match &mut breakpoint.trigger {
-            Trigger::Data(Watched { watch, bytes, .. }) => {
-                let now = read_memory(&self.simulator, watch.space, watch.address, watch.bytes).unwrap_or_default();
-                std::mem::replace(bytes, now.to_vec())
-            }
-            Trigger::Code(_) => Vec::new(),
-        };
-        self.breakpoints.iter_mut().map(note).collect()
-    }
-
-    fn has_changed(&self, watched: &Watched, before: &[u8]) -> bool {
-        let number = |bytes: &[u8]| watched.value.holding(bytes).number(&self.simulator).ok().map(|it| it.integer());
-        before != watched.bytes && (watched.value.field.is_none() || number(before) != number(&watched.bytes))
-    }
-
-    /// The watchpoints that the last instruction has set off.
-    pub(super) fn watch_events(&mut self, stop: &Stop) -> Vec<Event> {
-        let Stop::Watchpoint(hit) = stop else { return Vec::new() };
-        let earlier = self.note_watched();
-        let event = |(breakpoint, before): (&Breakpoint, Vec<u8>)| {
-            let (Trigger::Data(watched), number) = (&breakpoint.trigger, breakpoint.number) else { return None };
-            let is_accessed = watched.watch.reads && watched.watch == hit.watch;
-            (breakpoint.is_enabled && (is_accessed || watched.watch.writes && self.has_changed(watched, &before)))
-                .then_some(())?;
-            let frame =
-                self.frames().find(|frame| watched.owner.is_none_or(|it| it == self.call_of(&frame.activation)))?;
-            match breakpoint.condition.as_ref().map_or(Ok(true), |(_, it)| self.context_in(frame).holds(it)) {
-                Ok(holds) => holds.then(|| Event::Watchpoint { number, before, after: watched.bytes.clone() }),
-                Err(error) => Some(Event::Breakpoint { number, error: Some(error) }),
-            }
-        };
-        self.breakpoints.iter().zip(earlier).filter_map(event).collect()
-    }
-
-    /// The simulator stops at `after` too, and so remembers it.
-    fn is_at(&self, site: &Site) -> bool {
-        let last = || self.simulator.recent().last().map(|issued| issued.pc);
-        site.pc == self.simulator.pc() && (site.after.is_none() || site.after == last())
-    }
-
-    /// The breakpoints on the next instruction whose conditions hold, or cannot be evaluated.
-    pub(super) fn code_events(&self) -> Vec<Event> {
-        let event = |breakpoint: &Breakpoint| {
-            let is_here = matches!(&breakpoint.trigger, Trigger::Code(own) if own.iter().any(|site| self.is_at(site)));
-            (is_here && breakpoint.is_enabled).then_some(())?;
-            let holds = breakpoint.condition.as_ref().map_or(Ok(true), |(_, it)| self.context().holds(it));
-            (!matches!(holds, Ok(false))).then(|| Event::Breakpoint { number: breakpoint.number, error: holds.err() })
-        };
-        self.breakpoints.iter().filter_map(event).collect()
-    }
-
-    /// Counts an event's hit, and tells whether it should stop the run.
-    pub(super) fn counts(&mut self, event: &Event) -> bool {
-        let (Event::Breakpoint { number, .. } | Event::Watchpoint { number, .. }) = *event else { return true };
-        let Some(breakpoint) = self.breakpoints.iter_mut().find(|it| it.number == number) else { return true };
-        let stops = breakpoint.ignored == 0;
-        (breakpoint.hits, breakpoint.ignored) = (breakpoint.hits + 1, breakpoint.ignored.saturating_sub(1));
-        stops
+    pub(super) fn call_id(&self, activation: &Activation) -> CallId {
+        CallId { function: self.program.function_code(activation.at()).start, frame_address: activation.base }
     }
 }

@@ -1,186 +1,190 @@
-//! Moving forwards. A line is taken an instruction at a time. A call that is passed over runs at full speed, and so
-//! does a loop once it has gone on for a while.
+//! Running forwards at full speed: to a breakpoint, a location or the end of a call.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
+use zsim_asm::debug::read::Statement;
+use zsim_diag::Result;
+use zsim_isa::TransferKind;
 use zsim_sim::Stop;
 
-use super::{Event, Move, Session};
-use crate::dwarf::Scope;
-use crate::program::{Flow, Line};
-use crate::stack::{self, Frame};
+use super::{Location, Move, Progress, Session, StopReason, Stride, check_stop};
+use crate::frame::Frame;
+use crate::program::Site;
+use crate::unwind::activations;
+use crate::value::Value;
 
-/// After this many more instructions than its function has parcels, it pays a step to work out how far it can run.
-const PATIENCE: usize = 2000;
-
-/// How a step treats calls and loops.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stride {
-    Into,
-    Over,
-    /// As `Over`, and on past earlier lines of the same function.
-    PastLoops,
+/// In which calls reaching a location ends a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    AnyCall,
+    /// Not in a recursive call that the selected frame makes of its own function.
+    NotInRecursion,
 }
 
-impl<'a> Session<'a> {
-    /// Turns the simulator's stop into the user's, if it is one.
-    fn judge(&mut self, stop: &Stop) -> Move {
-        match stop {
-            Stop::Limit => Ok(()),
-            Stop::Breakpoint | Stop::Watchpoint(_) => {
-                let mut events = self.watch_events(stop);
-                events.extend(self.code_events());
-                events.retain(|event| self.counts(event));
-                events.into_iter().next().map_or(Ok(()), Err)
-            }
-            _ => Err(Event::Stopped(stop.clone())),
-        }
+/// A parcel that ends a run if `sp` is then at or above a floor, and so not in a deeper call.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    pub pc: u32,
+    pub floor: u32,
+}
+
+/// What ends a run, besides the user's breakpoints.
+#[derive(Default)]
+pub(super) struct Goal {
+    marks: Vec<Mark>,
+    sites: Vec<Site>,
+    /// A frame whose recursive calls pass the sites.
+    outside: Option<Frame>,
+}
+
+impl Goal {
+    pub(super) fn marks(marks: Vec<Mark>) -> Goal {
+        Goal { marks, ..Goal::default() }
     }
 
-    /// Runs to a cycle, or until one of `marks` is reached with `sp` at or above the mark's floor.
-    fn run(&mut self, limit: u64, marks: &[(u32, u32)]) -> Move {
-        self.arm(&marks.iter().map(|&(pc, _)| pc).collect::<Vec<_>>());
+    fn is_met(&self, session: &Session) -> bool {
+        let is_at_mark = |mark: &Mark| mark.pc == session.pc() && session.stack_pointer() >= mark.floor;
+        if session.view().is_none() && self.marks.iter().any(is_at_mark) {
+            return true;
+        }
+        self.sites.iter().any(|site| session.is_at(site)) && !self.is_in_recursion(session)
+    }
+
+    fn is_in_recursion(&self, session: &Session) -> bool {
+        let Some(outer) = &self.outside else { return false };
+        let is_deeper = |frame: &Frame| match frame.address().cmp(&outer.address()) {
+            std::cmp::Ordering::Equal => frame.inlined_depth > outer.inlined_depth,
+            order => order.is_lt(),
+        };
+        session.frames().next().is_some_and(|frame| frame.name == outer.name && is_deeper(&frame))
+    }
+}
+
+impl Session {
+    /// Runs to a location, or until the selected frame returns.
+    pub fn run_to(&mut self, location: &Location, reach: Reach) -> Result<StopReason> {
+        let frame = self.inspector().frame;
+        let has_caller = self.selected_frame_and_caller().is_ok();
+        let goal = Goal {
+            sites: self.sites(location)?,
+            marks: if has_caller { self.exit_marks(&frame) } else { Vec::new() },
+            outside: (reach == Reach::NotInRecursion).then_some(frame),
+        };
+        self.prepare_to_move();
+        let outcome = self.run(u64::MAX, &goal);
+        Ok(self.conclude(outcome))
+    }
+
+    /// Runs until the selected frame has returned. It also gives the result, if that is known.
+    pub fn finish(&mut self) -> Result<(StopReason, Option<Value>)> {
+        let (frame, caller) = self.selected_frame_and_caller()?;
+        let goal = Goal::marks(self.exit_marks(&frame));
+        let outcome = if frame.is_inlined {
+            self.finish_inlined(&frame)
+        } else {
+            self.prepare_to_move();
+            self.run(u64::MAX, &goal)
+        };
+        let has_returned = outcome.is_ok() && self.pc() == caller.pc();
+        let result = if has_returned { self.result_of(&frame) } else { None };
+        Ok((self.conclude(outcome), result))
+    }
+
+    pub(super) fn resume(&mut self, limit: u64) -> Move {
+        self.prepare_to_move();
+        self.run(limit, &Goal::default())
+    }
+
+    pub(super) fn step_instruction(&mut self, stride: Stride) -> Move {
+        self.prepare_to_move();
+        self.pass_statements(|_, _| false)?;
+        if self.issue()? == Some(TransferKind::Call) && stride != Stride::Into {
+            self.pass_call()?;
+        }
+        self.pass_statements(|_, _| false).map(drop)
+    }
+
+    /// Runs to a cycle or a goal. At a mark, it stops before any statements that begin there.
+    pub(super) fn run(&mut self, limit: u64, goal: &Goal) -> Move {
+        let marked = goal.marks.iter().map(|mark| mark.pc);
+        self.arm(&marked.chain(goal.sites.iter().flat_map(Site::parcels)).collect::<Vec<_>>());
         loop {
-            let stop = self.history.run(&mut self.simulator, limit);
-            self.judge(&stop)?;
-            let is_reached = |&(pc, floor): &(u32, u32)| pc == self.simulator.pc() && self.stack_pointer() >= floor;
-            if stop == Stop::Limit || marks.iter().any(is_reached) {
+            if self.pass_statements(|session, _| goal.is_met(session))? {
+                return Ok(());
+            }
+            let start = self.simulator.cycles();
+            let stop = self.history.get_mut().run(&mut self.simulator, limit);
+            self.arrive(start, &stop)?;
+            if stop == Stop::Limit || goal.is_met(self) {
                 return Ok(());
             }
         }
     }
 
-    /// The marks for the end of a call, which `longjmp` may bring about too.
-    fn return_marks(&self, pc: u32, stack_pointer: u32) -> Vec<(u32, u32)> {
-        self.program.landings().iter().chain(&[pc]).map(|&pc| (pc, stack_pointer)).collect()
+    /// Runs one instruction, and tells how it passed control elsewhere, if it did.
+    pub(super) fn issue(&mut self) -> Move<Option<TransferKind>> {
+        let (start, from) = (self.simulator.cycles(), self.pc());
+        let stop = self.history.get_mut().step(&mut self.simulator);
+        self.arrive(start, &stop)?;
+        Ok(self.program.transfer_between(from, self.pc()))
+    }
+
+    /// Takes in a stop of the simulator, which had been running since the cycle `start`.
+    fn arrive(&mut self, start: u64, stop: &Stop) -> Move {
+        if matches!(stop, Stop::Fault(_) | Stop::Exited(_)) {
+            self.progress = Progress::AfterStatements;
+        } else if self.simulator.cycles() != start {
+            self.progress = Progress::BeforeStatements;
+        }
+        if let Stop::Breakpoint | Stop::Watchpoint(_) = stop {
+            let mut hits = self.watch_hits(stop);
+            hits.extend(self.code_hits());
+            self.count_hits(hits)?;
+        }
+        check_stop(stop)
+    }
+
+    /// Goes through the rest of the statements that begin at the next instruction, heeding their breakpoints. It tells
+    /// whether it has stopped at one that `is_wanted`.
+    pub(super) fn pass_statements(&mut self, is_wanted: impl Fn(&Session, &Statement) -> bool) -> Move<bool> {
+        let program = Arc::clone(&self.program);
+        for statement in program.statements_at(self.pc()) {
+            let at_statement = Progress::AtStatement(statement.view);
+            if at_statement <= self.progress {
+                continue;
+            }
+            self.progress = at_statement;
+            // A condition may be costly, so it is tested only where the answer matters.
+            let is_wanted = is_wanted(self, statement);
+            if (is_wanted || self.has_breakpoint_here()) && self.state().begins(statement) {
+                self.count_hits(self.code_hits())?;
+                if is_wanted {
+                    return Ok(true);
+                }
+            }
+        }
+        self.progress = Progress::AfterStatements;
+        Ok(false)
     }
 
     /// Runs to the end of a function that has just been entered, and tells whether it returned to its caller.
-    fn pass_call(&mut self) -> Result<bool, Event> {
+    pub(super) fn pass_call(&mut self) -> Move<bool> {
         let link = self.simulator.register(self.program.machine().link_register()) as u32;
-        self.run(u64::MAX, &self.return_marks(link, self.stack_pointer()))?;
-        Ok(self.simulator.pc() == link)
+        self.run(u64::MAX, &Goal::marks(self.return_marks(link, self.stack_pointer())))?;
+        Ok(self.pc() == link)
     }
 
-    /// Runs one instruction, and tells how it passed control.
-    fn issue(&mut self) -> Result<Flow, Event> {
-        let from = self.simulator.pc();
-        let stop = self.history.step(&mut self.simulator);
-        self.judge(&stop)?;
-        Ok(self.flow_between(from, self.simulator.pc()))
+    /// The marks for the end of a call, which `longjmp` may bring about too.
+    pub(super) fn return_marks(&self, returns_to: u32, floor: u32) -> Vec<Mark> {
+        self.program.longjmp_targets().iter().chain(&[returns_to]).map(|&pc| Mark { pc, floor }).collect()
     }
 
-    /// As `issue`, but now and then it runs on to the next call, way out of the function, or parcel that may end the step.
-    fn advance(&mut self, count: &mut usize, may_end: impl Fn(&Self, u32) -> bool) -> Result<Flow, Event> {
-        let (program, here) = (self.program, self.simulator.pc());
-        *count += 1;
-        if *count < PATIENCE + program.function_code(here).len() || program.flow(here).0 != Flow::Onward {
-            return self.issue();
-        }
-        *count = 0;
-        let code = program.function_code(here);
-        let marked = program.instructions(code.clone()).filter(|(pc, instruction)| {
-            let stays = match program.flow(*pc).0 {
-                Flow::Onward => true,
-                Flow::Jump => program.target(instruction).is_some_and(|target| code.contains(&target)),
-                Flow::Call | Flow::Return => false,
-            };
-            !stays || may_end(self, *pc)
-        });
-        let marks: Vec<(u32, u32)> = marked.map(|(pc, _)| pc).chain([code.end]).map(|pc| (pc, 0)).collect();
-        self.run(u64::MAX, &marks).map(|()| Flow::Onward)
-    }
-
-    /// How an instruction passed control to the one that ran after it.
-    pub(super) fn flow_between(&self, from: u32, to: u32) -> Flow {
-        let (flow, next) = self.program.flow(from);
-        // A function's last instruction may go to the function that follows it.
-        let is_entry = || flow != Flow::Onward && self.program.function_code(to).start == to;
-        if to != next || is_entry() { flow } else { Flow::Onward }
-    }
-
-    pub fn resume(&mut self, limit: u64) -> Move {
-        self.leave();
-        self.run(limit, &[])
-    }
-
-    /// Runs until one of some parcels, or until a frame returns.
-    pub fn run_to(&mut self, parcels: &[u32], frame: Option<&Frame>) -> Move {
-        let mut marks = frame.and_then(|frame| self.exit_marks(frame)).unwrap_or_default();
-        marks.extend(parcels.iter().map(|&pc| (pc, 0)));
-        self.leave();
-        self.run(u64::MAX, &marks)
-    }
-
-    fn exit_marks(&self, frame: &Frame) -> Option<Vec<(u32, u32)>> {
-        let own = (frame.activation.pc, frame.activation.base);
-        let mut calls = stack::activations(self.program, &self.simulator).skip_while(|it| (it.pc, it.base) != own);
-        Some(self.return_marks(calls.nth(1)?.pc, own.1.unwrap_or(self.stack_pointer())))
-    }
-
-    /// Runs until a frame has returned.
-    pub fn finish(&mut self, frame: &Frame<'a>) -> Move {
-        if !frame.is_inlined {
-            return self.run_to(&[], Some(frame));
-        }
-        self.leave();
-        if !frame.activation.is_innermost() {
-            let floor = frame.activation.register(&self.simulator, self.program.machine().stack_pointer());
-            self.run(u64::MAX, &self.return_marks(frame.activation.pc, floor.unwrap_or(0) as u32))?;
-        }
-        let (scope, mut count) = (&frame.scopes[0], 0);
-        while scope.holds(self.simulator.pc()) {
-            if self.advance(&mut count, |_, pc| !scope.holds(pc))? == Flow::Call {
-                self.pass_call()?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn step_instruction(&mut self, stride: Stride) -> Move {
-        self.leave();
-        if self.issue()? == Flow::Call && stride != Stride::Into { self.pass_call().map(drop) } else { Ok(()) }
-    }
-
-    /// Runs to the start of another of the user's lines. The library's code is never stopped in.
-    pub fn step_line(&mut self, stride: Stride) -> Move {
-        if stride == Stride::Into && self.hidden > 0 {
-            (self.selected, self.hidden) = (0, self.hidden - 1);
-            return Ok(());
-        }
-        let (program, is_over) = (self.program, stride != Stride::Into);
-        let mut line = self.frames().next().and_then(|frame| frame.line);
-        let (mut calls, mut code) = (self.leave(), program.function_code(self.simulator.pc()));
-        // If the step ends at a parcel: how many inlined calls to hide there.
-        let end_at = |session: &Self, line: Option<Line>, calls: &[Rc<Scope<'a>>], pc: u32| {
-            (program.is_users(pc) && (line.is_some() || pc >= program.body_start(pc))).then_some(())?;
-            let (seen, hidden) = session.line_within(is_over.then_some(calls), pc);
-            let is_behind = seen.zip(line).is_some_and(|(seen, line)| seen.file == line.file && seen < line);
-            (seen != line && !(is_behind && stride == Stride::PastLoops)).then_some(hidden)
-        };
-        let mut count = 0;
-        loop {
-            let was_users = program.is_users(self.simulator.pc());
-            let mut flow = self.advance(&mut count, |session, pc| end_at(session, line, &calls, pc).is_some())?;
-            let to = self.simulator.pc();
-            let is_tail_call = flow == Flow::Jump
-                && !code.contains(&to)
-                && program.frames.at(to).is_some()
-                && program.function_code(to).start == to;
-            if (flow == Flow::Call || is_tail_call) && was_users && (is_over || !program.is_users(to)) {
-                flow = if self.pass_call()? && !is_tail_call { Flow::Onward } else { Flow::Return };
-            }
-            let pc = self.simulator.pc();
-            if flow == Flow::Call || flow == Flow::Return || is_tail_call {
-                // After a return, the line that made the call is under way.
-                let call = (flow == Flow::Return).then(|| pc.saturating_sub(1));
-                (line, code) = (call.and_then(|call| program.line(call)), program.function_code(pc));
-                calls = call.map(|call| program.inlined_calls(call)).unwrap_or_default();
-            }
-            if let Some(hidden) = end_at(self, line, &calls, pc) {
-                self.hidden = hidden;
-                return Ok(());
-            }
+    /// The marks for the end of the real call that a frame is in. There are none if its caller is unknown.
+    fn exit_marks(&self, frame: &Frame) -> Vec<Mark> {
+        let calls = activations(&self.program, &self.simulator, None);
+        match calls.skip_while(|call| (call.pc, call.base) != (frame.pc(), frame.address())).nth(1) {
+            Some(caller) => self.return_marks(caller.pc, frame.address().unwrap_or(self.stack_pointer())),
+            None => Vec::new(),
         }
     }
 }

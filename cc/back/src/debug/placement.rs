@@ -1,0 +1,229 @@
+//! Finds the checked instructions again in finished code.
+//!
+//! The late passes join, guard, copy and merge blocks, and the scheduler then reorders each one. So an instruction of
+//! a finished block has two numbers: its *step*, which is its index before scheduling, and its *position* after.
+
+use std::ops::Range;
+
+use cranelift_entity::SecondaryMap;
+use zsim_ir::analysis::Cfg;
+use zsim_mir::{Block, Function, Guard, Inst, Opcode, Reg};
+
+use super::checked::{Checked, CheckedId};
+use crate::branches::layout::is_bare_return;
+use crate::check::Place;
+use crate::regset::RegSet;
+
+/// An instruction, in the order before scheduling.
+#[derive(Clone)]
+pub struct Step {
+    /// `None` for a jump, and for an instruction that stands for several that were merged.
+    pub checked: Option<CheckedId>,
+    /// The registers that do not yet hold what the checker found, because a write has been folded into a later one.
+    pub lagging: RegSet,
+    writes: RegSet,
+    is_store: bool,
+    is_effect: bool,
+}
+
+/// Consecutive steps that are what is left of one checked block.
+#[derive(Clone)]
+pub struct Run {
+    pub block: Block,
+    /// What they have been put under, in place of a branch.
+    pub guard: Option<Guard>,
+    pub steps: Range<usize>,
+}
+
+/// What cannot be trusted at some position, although the checker found it to hold at the corresponding step.
+#[derive(Clone, Copy, Default)]
+pub struct Spoilt {
+    pub registers: RegSet,
+    pub stack: bool,
+}
+
+impl Spoilt {
+    pub fn contains(&self, place: Place) -> bool {
+        match place {
+            Place::Register(register) => self.registers.contains(register),
+            Place::Stack(_) => self.stack,
+        }
+    }
+
+    fn add(&mut self, step: &Step) {
+        self.registers |= step.writes;
+        self.stack |= step.is_store;
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct PlacedBlock {
+    pub steps: Vec<Step>,
+    pub runs: Vec<Run>,
+    /// By position. `None` for an instruction that has moved up from a successor.
+    pub step_at: Vec<Option<usize>>,
+    /// The steps that have moved up into a predecessor.
+    departed: Vec<usize>,
+    /// By position: the registers that an instruction which has moved up may have overwritten before it.
+    speculated: Vec<RegSet>,
+    /// By position: the lowest step from there on, one more than the highest before, and the same for effects.
+    lowest_from: Vec<usize>,
+    highest_before: Vec<usize>,
+    highest_effect_through: Vec<usize>,
+}
+
+pub struct Placement {
+    pub checked: Checked,
+    pub blocks: SecondaryMap<Block, PlacedBlock>,
+    /// How many runs each checked block has: none if it has vanished, and several if it has been copied.
+    pub run_counts: SecondaryMap<Block, usize>,
+}
+
+impl Placement {
+    /// Just before scheduling. It makes each instruction's origin one more than its step.
+    pub fn new(checked: Checked, function: &mut Function, layout: &[Block]) -> Placement {
+        let mut placement = Placement { checked, blocks: SecondaryMap::new(), run_counts: SecondaryMap::new() };
+        for &block in layout {
+            // The jumps to a block that only returns are replaced by returns, so it may never run.
+            let may_be_skipped = block != Function::ENTRY && is_bare_return(function, block);
+            for (step, inst) in function.blocks[block].insts.iter_mut().enumerate() {
+                let is_own = inst.opcode != Opcode::Jump && !may_be_skipped;
+                let checked = inst.origin.checked_sub(1).filter(|_| is_own).map(CheckedId::from_u32);
+                placement.add_step(block, inst, checked);
+                inst.origin = step as u32 + 1;
+            }
+        }
+        placement
+    }
+
+    fn add_step(&mut self, block: Block, inst: &Inst, id: Option<CheckedId>) {
+        let placed = &mut self.blocks[block];
+        let step = placed.steps.len();
+        let previous = placed.steps.last();
+        let mut lagging = previous.map_or(RegSet::default(), |previous| previous.lagging - previous.writes);
+
+        if let Some(id) = id {
+            let own = &self.checked.insts[id];
+            let follows = previous.and_then(|previous| previous.checked);
+            let follows = follows.filter(|&previous| previous < id && self.checked.insts[previous].block == own.block);
+            match (placed.runs.last_mut(), follows) {
+                (Some(run), Some(_)) => run.steps.end = step + 1,
+                _ => {
+                    let guard = inst.guard.filter(|_| !own.is_guarded);
+                    placed.runs.push(Run { block: own.block, guard, steps: step..step + 1 });
+                    self.run_counts[own.block] += 1;
+                }
+            }
+            let skipped = (0..id.as_u32()).rev().map(CheckedId::from_u32);
+            for skipped in skipped.take_while(|&other| Some(other) != follows) {
+                let skipped = &self.checked.insts[skipped];
+                if skipped.block != own.block {
+                    break;
+                }
+                lagging |= skipped.writes;
+            }
+        }
+
+        placed.steps.push(Step {
+            checked: id,
+            lagging,
+            writes: inst.writes().map(Reg::physical).collect(),
+            is_store: matches!(inst.opcode, Opcode::Store(_)),
+            is_effect: id.is_none_or(|id| self.checked.insts[id].is_effect),
+        });
+    }
+
+    /// Just after scheduling.
+    pub fn follow_schedule(&mut self, function: &Function, layout: &[Block]) {
+        for &block in layout {
+            self.blocks[block].note_order(&function.blocks[block].insts);
+        }
+
+        let cfg = Cfg::new(function);
+        let mut at_start: SecondaryMap<Block, RegSet> = SecondaryMap::new();
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            for &block in cfg.reverse_postorder() {
+                let data = &function.blocks[block];
+                let at_end = self.blocks[block].note_speculation(&data.insts, at_start[block]);
+                for &next in &data.successors {
+                    has_grown |= !(at_end - at_start[next]).is_empty();
+                    at_start[next] |= at_end;
+                }
+            }
+        }
+    }
+}
+
+impl PlacedBlock {
+    fn note_order(&mut self, insts: &[Inst]) {
+        self.step_at = insts.iter().map(|inst| (inst.origin as usize).checked_sub(1)).collect();
+        let mut is_present = vec![false; self.steps.len()];
+        let (mut highest, mut highest_effect) = (0, 0);
+        for &step in &self.step_at {
+            self.highest_before.push(highest);
+            if let Some(step) = step {
+                is_present[step] = true;
+                highest = highest.max(step + 1);
+                if self.steps[step].is_effect {
+                    highest_effect = highest_effect.max(step + 1);
+                }
+            }
+            self.highest_effect_through.push(highest_effect);
+        }
+        self.departed = (0..self.steps.len()).filter(|&step| !is_present[step]).collect();
+
+        let mut lowest = usize::MAX;
+        self.lowest_from = vec![lowest; insts.len()];
+        for (position, step) in self.step_at.iter().enumerate().rev() {
+            lowest = lowest.min(step.unwrap_or(usize::MAX));
+            self.lowest_from[position] = lowest;
+        }
+    }
+
+    /// A register that is written on speculation holds nothing that the checker knew, until it is written again.
+    fn note_speculation(&mut self, insts: &[Inst], mut overwritten: RegSet) -> RegSet {
+        for &step in &self.departed {
+            overwritten = overwritten - self.steps[step].writes;
+        }
+        self.speculated.clear();
+        for (inst, step) in insts.iter().zip(&self.step_at) {
+            self.speculated.push(overwritten);
+            let writes: RegSet = inst.writes().map(Reg::physical).collect();
+            if step.is_none() {
+                overwritten |= writes;
+            } else if inst.guard.is_none() {
+                overwritten = overwritten - writes;
+            }
+        }
+        overwritten
+    }
+
+    /// The position that best stands for the moment just before a step: after all the earlier steps, unless a later
+    /// one with an effect would then have run.
+    pub fn position_before(&self, step: usize) -> usize {
+        let after_earlier = self.lowest_from.partition_point(|&lowest| lowest < step);
+        let first_later_effect = self.highest_effect_through.partition_point(|&highest| highest <= step);
+        after_earlier.min(first_later_effect).min(self.step_at.len() - 1)
+    }
+
+    /// What is written by the instructions that have run before a position but come after a step, or the reverse.
+    pub fn spoilt(&self, step: usize, position: usize) -> Spoilt {
+        let mut spoilt = Spoilt { registers: self.speculated[position] | self.steps[step].lagging, stack: false };
+        let early = (0..position).rev().take_while(|&before| self.highest_before[before + 1] > step);
+        let early = early.filter_map(|before| self.step_at[before]).chain(self.departed.iter().copied());
+        for other in early.filter(|&other| other >= step) {
+            spoilt.add(&self.steps[other]);
+        }
+        let late = (position..self.step_at.len()).take_while(|&after| self.lowest_from[after] < step);
+        for other in late.filter_map(|after| self.step_at[after]).filter(|&other| other < step) {
+            spoilt.add(&self.steps[other]);
+        }
+        spoilt
+    }
+
+    /// Whether a step writes a register.
+    pub fn writes(&self, step: usize, register: Reg) -> bool {
+        self.steps[step].writes.contains(register.physical())
+    }
+}
