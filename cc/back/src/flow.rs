@@ -6,7 +6,8 @@ use zsim_ir::analysis::{Cfg, Dominators, Loop, Loops};
 use zsim_ir::debug::Loc;
 use zsim_mir::{Block, Function, Inst, Opcode};
 
-pub struct Flow {
+/// The control-flow graph of a function, with its dominators and loops.
+pub struct FlowAnalysis {
     pub cfg: Cfg,
     pub dominators: Dominators,
     pub loops: Loops,
@@ -14,14 +15,14 @@ pub struct Flow {
     ranks: SecondaryMap<Block, u32>,
 }
 
-impl Flow {
-    pub fn new(function: &Function) -> Flow {
+impl FlowAnalysis {
+    pub fn new(function: &Function) -> FlowAnalysis {
         let cfg = Cfg::new(function);
         let dominators = Dominators::new(&cfg);
         let loops = Loops::new(&cfg, &dominators);
         let mut ranks = SecondaryMap::with_capacity(function.blocks.len());
         loops.order().iter().zip(0..).for_each(|(&block, rank)| ranks[block] = rank);
-        Flow { cfg, dominators, loops, ranks }
+        FlowAnalysis { cfg, dominators, loops, ranks }
     }
 
     /// The reachable blocks, each before its successors except around cycles, and each loop's together.

@@ -11,7 +11,7 @@ use crate::debug::checked::Checked;
 use crate::debug::notes::Notes;
 use crate::debug::placement::Placement;
 use crate::debug::timeline::Timeline;
-use crate::flow::{self, Flow};
+use crate::flow::{self, FlowAnalysis};
 use crate::frame::{self, Frame, Needs};
 use crate::live::Stage;
 use crate::{Failure, address, allocate, banks, branches, check, forward, schedule, ssa, tidy};
@@ -54,7 +54,7 @@ struct Runner<'a> {
     observer: &'a dyn Observer,
     name: &'a str,
     function: Function,
-    flow: Flow,
+    flow: FlowAnalysis,
     frame: Option<Frame>,
     /// The code before allocation, if the checker will need it.
     original: Option<check::Virtual>,
@@ -72,11 +72,11 @@ enum Progress {
 
 impl<'a> Runner<'a> {
     fn new(context: &'a Context, function: Function, observer: &'a dyn Observer, progress: Progress) -> Runner<'a> {
-        let (name, flow) = (&context.module.symbols[function.symbol].name, Flow::new(&function));
+        let (name, flow) = (&context.module.symbols[function.symbol].name, FlowAnalysis::new(&function));
         Runner { context, observer, name, function, flow, frame: None, original: None, progress }
     }
 
-    fn always(&mut self, pass: &str, run: impl FnOnce(&mut Function, &Flow)) {
+    fn always(&mut self, pass: &str, run: impl FnOnce(&mut Function, &FlowAnalysis)) {
         let needs_old_code = self.observer.verify() && self.progress == Progress::Finished;
         let before = if needs_old_code { Some(self.function.clone()) } else { None };
         run(&mut self.function, &self.flow);
@@ -84,7 +84,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Returns whether the pass has run.
-    fn optional(&mut self, pass: &str, run: impl FnOnce(&mut Function, &Flow)) -> bool {
+    fn optional(&mut self, pass: &str, run: impl FnOnce(&mut Function, &FlowAnalysis)) -> bool {
         let is_enabled = self.context.may_run(pass, self.function.symbol) && self.observer.enabled(pass, self.name);
         if is_enabled {
             self.always(pass, run);
@@ -129,7 +129,7 @@ impl<'a> Runner<'a> {
     /// The late passes that work on jumps. Each may leave blocks for `straighten` to clear away.
     fn shorten_paths(&mut self) {
         let context = self.context;
-        let straighten = |function: &mut Function, _: &Flow| branches::straighten::run(context, function);
+        let straighten = |function: &mut Function, _: &FlowAnalysis| branches::straighten::run(context, function);
         self.optional("merge-tails", branches::merge_tails::into_joins);
         self.always("straighten", straighten);
         if self.optional("guards", |function, _| branches::guards::run(context, function)) {

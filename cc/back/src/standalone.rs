@@ -9,7 +9,7 @@ use zsim_mir::Function;
 pub use crate::check::Phase;
 use crate::check::{self, Virtual};
 use crate::context::Context;
-use crate::flow::{Flow, all_insts};
+use crate::flow::{FlowAnalysis, all_insts};
 use crate::{Goal, Options, pipeline};
 
 pub struct Standalone<'a>(Context<'a>);
@@ -32,9 +32,10 @@ impl<'a> Standalone<'a> {
 
     /// Compares allocated code with the virtual code that its origins refer to.
     pub fn check_allocated(&self, mut original: Function, allocated: &Function, phase: Phase) -> Result<()> {
-        let flow = Flow::new(&original);
+        let flow = FlowAnalysis::new(&original);
         let original = Virtual::new(&self.0, &mut original, &flow);
-        check::allocated(&self.0, allocated, &Flow::new(allocated), (phase, None), &original).map_err(Report::error)
+        check::allocated(&self.0, allocated, &FlowAnalysis::new(allocated), (phase, None), &original)
+            .map_err(Report::error)
     }
 
     /// Compares two versions of finished code.

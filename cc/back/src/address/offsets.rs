@@ -10,7 +10,7 @@ use zsim_mir::{Block, Function, Imm, Inst, Opcode, Operand, Reg, Role};
 
 use super::step_before;
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::live::{Live, Stage};
 use zsim_isa::ADDRESS_REGISTERS;
 
@@ -57,7 +57,7 @@ enum PointerEffect {
 
 struct Tracker<'a> {
     context: &'a Context<'a>,
-    flow: &'a Flow,
+    flow: &'a FlowAnalysis,
     at_start: SecondaryMap<Block, Offsets>,
     at_end: SecondaryMap<Block, Offsets>,
     wishes_at_start: SecondaryMap<Block, Wishes>,
@@ -73,7 +73,7 @@ enum Round {
     Rewrite,
 }
 
-pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
+pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis) {
     let blocks = function.blocks.len();
     let offsets = SecondaryMap::with_capacity(blocks);
     let mut tracker = Tracker {

@@ -8,7 +8,7 @@ use zsim_mir::Function;
 
 use super::constant_step;
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::live::Live;
 use crate::regset::ones;
 use zsim_isa::ADDRESS_REGISTERS;
@@ -53,7 +53,7 @@ impl Demand {
 pub fn choose(
     context: &Context,
     function: &Function,
-    flow: &Flow,
+    flow: &FlowAnalysis,
     live: &Live,
     general: u64,
 ) -> SecondaryMap<Loop, Steps> {
@@ -106,7 +106,7 @@ pub fn standing_register(context: &Context, step: i32) -> Option<usize> {
     standing.map(|(register, _)| usize::from(register.number))
 }
 
-fn measure(context: &Context, function: &Function, flow: &Flow, live: &Live) -> SecondaryMap<Loop, Demand> {
+fn measure(context: &Context, function: &Function, flow: &FlowAnalysis, live: &Live) -> SecondaryMap<Loop, Demand> {
     let mut demands: SecondaryMap<Loop, Demand> = SecondaryMap::new();
     for &block in flow.order() {
         let Some(id) = flow.loops.innermost(block) else { continue };

@@ -10,7 +10,7 @@ use zsim_mir::{Addressing, Block, Function, Imm, Inst, Opcode, Operand};
 use super::pins::{self, MODIFIES, Steps, standing_register};
 use super::{constant_step, set_addressing};
 use crate::context::{Context, StepsOnEntry};
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::live::{Live, Stage};
 use crate::regset::{RegSet, ones};
 
@@ -33,7 +33,7 @@ struct Cache<'a> {
     output: Vec<Inst>,
 }
 
-pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
+pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis) {
     let convention = &context.convention;
     let general = convention.allocatable.low_bits(File::Modify);
     let live = Live::new(context, function, &flow.cfg, Stage::AfterFrame);

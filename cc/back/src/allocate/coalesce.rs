@@ -9,7 +9,7 @@ use zsim_mir::{Function, Imm, Reg};
 
 use super::liveness::Liveness;
 use super::position::LiveRange;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 
 /// A web is named by one of its values, its *leader*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,7 +53,7 @@ impl Webs {
 
     pub fn coalesce(
         function: &Function,
-        flow: &Flow,
+        flow: &FlowAnalysis,
         liveness: &Liveness,
         constants: &SecondaryMap<Reg, Option<Imm>>,
     ) -> Webs {
@@ -108,7 +108,7 @@ impl Webs {
     }
 }
 
-fn affinities(function: &Function, flow: &Flow) -> Vec<Affinity> {
+fn affinities(function: &Function, flow: &FlowAnalysis) -> Vec<Affinity> {
     let mut affinities = Vec::new();
     for &block in flow.order() {
         let data = &function.blocks[block];

@@ -9,12 +9,12 @@ use zsim_mir::{Function, Inst, Opcode, Reg};
 
 use super::liveness::Liveness;
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 
 /// Up to two phis from which a value can be made by overwriting alone.
 type PhiAncestors = [Option<Reg>; 2];
 
-pub fn run(context: &Context, function: &mut Function, flow: &Flow, liveness: &Liveness) {
+pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis, liveness: &Liveness) {
     let comes_from = phi_ancestors(context, function, flow);
     // The phi that a value, overwritten again and again, ends up in.
     let mut goes_to = function.reg_table(None);
@@ -90,7 +90,7 @@ pub fn overwriting_result(inst: &Inst) -> Option<Reg> {
     first.written_reg()
 }
 
-fn phi_ancestors(context: &Context, function: &Function, flow: &Flow) -> SecondaryMap<Reg, PhiAncestors> {
+fn phi_ancestors(context: &Context, function: &Function, flow: &FlowAnalysis) -> SecondaryMap<Reg, PhiAncestors> {
     let mut ancestors = function.reg_table([None; 2]);
     for &block in flow.order() {
         let data = &function.blocks[block];

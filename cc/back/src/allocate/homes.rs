@@ -17,7 +17,7 @@ use super::paid_registers;
 use super::plan::STACK_ACCESS;
 use super::position::{ByPosition, LiveRange, Position};
 use crate::context::Context;
-use crate::flow::{Flow, all_insts_mut};
+use crate::flow::{FlowAnalysis, all_insts_mut};
 use crate::frame::Needs;
 use crate::live::{Live, Stage};
 use crate::regset::{RegSet, ones};
@@ -56,7 +56,7 @@ struct HomeSet {
 pub fn place(
     context: &Context,
     function: &mut Function,
-    flow: &Flow,
+    flow: &FlowAnalysis,
     registers: &NearRegisters,
     needs: Needs,
 ) -> SecondaryMap<Reg, Option<Slot>> {
@@ -119,7 +119,7 @@ impl<'a> Vacancies<'a> {
     fn new(
         context: &'a Context,
         function: &Function,
-        flow: &Flow,
+        flow: &FlowAnalysis,
         liveness: &Liveness,
         registers: &'a NearRegisters,
     ) -> Vacancies<'a> {

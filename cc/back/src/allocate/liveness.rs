@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use zsim_mir::{Block, Function, Reg};
 
 use super::position::{Interval, LiveRange, POSITIONS_PER_INST, Position};
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 
 pub struct Liveness {
     /// Sorted, and without the block's own phis.
@@ -28,7 +28,7 @@ enum Mention {
 }
 
 impl Liveness {
-    pub fn new(function: &Function, flow: &Flow) -> Liveness {
+    pub fn new(function: &Function, flow: &FlowAnalysis) -> Liveness {
         let blocks = function.blocks.len();
         let mut liveness = Liveness {
             live_in: SecondaryMap::with_capacity(blocks),
@@ -61,7 +61,7 @@ impl Liveness {
     /// Follows a register back from where it is needed to its definitions. It empties `needs`.
     fn explore(
         &mut self,
-        flow: &Flow,
+        flow: &FlowAnalysis,
         reg: Reg,
         last_defined: &SecondaryMap<Block, Option<Reg>>,
         needs: &mut Vec<(Mention, Block)>,
@@ -99,7 +99,7 @@ impl Liveness {
     ///
     /// It reads the code backwards, as linear scan does. A use makes its register live from the start of the block,
     /// and a definition, once it is met, cuts that interval short.
-    pub fn live_ranges(&self, function: &Function, flow: &Flow) -> SecondaryMap<Reg, LiveRange> {
+    pub fn live_ranges(&self, function: &Function, flow: &FlowAnalysis) -> SecondaryMap<Reg, LiveRange> {
         let mut ranges = function.reg_table(LiveRange::default());
         for &block in flow.order().iter().rev() {
             let (data, start) = (&function.blocks[block], self.start(block));
@@ -144,7 +144,7 @@ fn add_definition(backwards: &mut LiveRange, block_start: Position, position: Po
 }
 
 /// What each block does to the registers that are live across blocks, sorted by register.
-fn mentions(function: &Function, flow: &Flow) -> Vec<(Reg, Mention, Block)> {
+fn mentions(function: &Function, flow: &FlowAnalysis) -> Vec<(Reg, Mention, Block)> {
     let mut defined_in = function.reg_table(None);
     let mut crosses_blocks = function.reg_table(false);
     let mut mentions = Vec::new();

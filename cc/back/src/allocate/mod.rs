@@ -37,7 +37,7 @@ use self::near::NearRegisters;
 use self::plan::Plan;
 use crate::Failure;
 use crate::context::Context;
-use crate::flow::{Flow, all_insts};
+use crate::flow::{FlowAnalysis, all_insts};
 use crate::frame::{Needs, slot_of};
 use crate::regset::RegSet;
 use crate::ssa::constants;
@@ -46,7 +46,7 @@ use crate::ssa::constants;
 #[derive(Clone, Copy)]
 struct Analyses<'a> {
     context: &'a Context<'a>,
-    flow: &'a Flow,
+    flow: &'a FlowAnalysis,
     liveness: &'a Liveness,
     webs: &'a Webs,
     /// The values that are constants. They need no home, since they are *rematerialised*: set again where needed.
@@ -61,7 +61,12 @@ pub enum Allocation {
     NeedsCursor,
 }
 
-pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs) -> Result<Allocation, Failure> {
+pub fn run(
+    context: &Context,
+    function: &mut Function,
+    flow: &FlowAnalysis,
+    needs: Needs,
+) -> Result<Allocation, Failure> {
     let registers = NearRegisters::new(context, needs);
     let constants = constants(function);
     let liveness = Liveness::new(function, flow);

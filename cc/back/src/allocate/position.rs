@@ -1,6 +1,6 @@
 //! Positions in a function's code, and the live ranges that are made of them.
 //!
-//! Blocks are laid end to end in `Flow::order`. A block's phis take two positions, and so does each instruction: it
+//! Blocks are laid end to end in `FlowAnalysis::order`. A block's phis take two positions, and so does each instruction: it
 //! reads at the first and writes at the second. So a result may take the register of an operand that dies.
 
 use std::ops::{Index, IndexMut};

@@ -13,7 +13,7 @@ use super::homes::add_spill_slot;
 use super::near::{Near, NearRegisters};
 use super::paid_registers;
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::live::{Live, Stage};
 use crate::regset::RegSet;
 
@@ -37,7 +37,7 @@ struct Carrier {
 pub fn run(
     context: &Context,
     function: &mut Function,
-    flow: &Flow,
+    flow: &FlowAnalysis,
     slots: &SecondaryMap<Reg, Option<Slot>>,
     registers: &NearRegisters,
 ) {

@@ -18,7 +18,7 @@ use self::variables::{LoopOfVariables, VariableId};
 use crate::allocate::moves::{self, Move, Source};
 use crate::allocate::paid_registers;
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::frame::Needs;
 use crate::live::{Live, Stage};
 use crate::regset::RegSet;
@@ -47,7 +47,7 @@ struct Spread {
     back: Vec<Inst>,
 }
 
-pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs) {
+pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis, needs: Needs) {
     if context.far_registers.is_empty() || context.skeleton.find(Role::Bank).is_none() {
         return;
     }
@@ -77,7 +77,7 @@ pub fn run(context: &Context, function: &mut Function, flow: &Flow, needs: Needs
     }
 }
 
-fn single_block_loop(function: &Function, flow: &Flow, id: Loop) -> Option<SingleBlockLoop> {
+fn single_block_loop(function: &Function, flow: &FlowAnalysis, id: Loop) -> Option<SingleBlockLoop> {
     let &[body, back] = flow.loops.blocks(id) else { return None };
     let other_than_back = |blocks: &[Block]| match *blocks {
         [first, second] => Some(if first == back { second } else { first }),

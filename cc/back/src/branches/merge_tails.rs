@@ -5,7 +5,7 @@ use zsim_mir::{Block, Function, Inst, Memory, Object, Opcode};
 
 use super::is_same;
 use crate::context::Context;
-use crate::flow::{Flow, add_forwarder};
+use crate::flow::{FlowAnalysis, add_forwarder};
 
 /// How many earlier blocks each one is compared with.
 const MAX_PARTNERS: usize = 24;
@@ -13,7 +13,7 @@ const MAX_PARTNERS: usize = 24;
 const COLD: f32 = 0.05;
 
 /// Moves into a join whatever all its edges end with, which costs no jump. Each of those edges has a block.
-pub fn into_joins(function: &mut Function, flow: &Flow) {
+pub fn into_joins(function: &mut Function, flow: &FlowAnalysis) {
     for &join in flow.order().iter().filter(|&&join| !flow.starts_cycle(join)) {
         let &[first, ref others @ ..] = flow.predecessors(join) else { continue };
         let Some(length) = others.iter().map(|&other| common_tail(function, first, other)).min().filter(|&it| it > 1)

@@ -11,11 +11,11 @@ use zsim_mir::{Function, Imm, Object, Opcode};
 
 use super::names::Names;
 use super::state::Place;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 
 pub type WrittenPlaces = SecondaryMap<Loop, FxHashSet<Place>>;
 
-pub fn written_places(function: &Function, flow: &Flow, names: &Names) -> WrittenPlaces {
+pub fn written_places(function: &Function, flow: &FlowAnalysis, names: &Names) -> WrittenPlaces {
     let mut written = WrittenPlaces::new();
     for &block in flow.order() {
         let Some(id) = flow.loops.innermost(block) else { continue };

@@ -37,7 +37,7 @@ use self::reach::Addresses;
 pub use self::state::{Place, State};
 pub use self::values::{Phase, Proof, prove};
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::frame::Frame;
 
 /// The error says what is wrong, and where.
@@ -48,7 +48,7 @@ fn at_inst(block: Block, index: usize) -> impl Fn(String) -> String {
 }
 
 /// Checks code that has its predicates, and may have been scheduled. Its other registers may still be virtual.
-pub fn flags_and_order(context: &Context, function: &Function, flow: &Flow, original: &Virtual) -> Verdict {
+pub fn flags_and_order(context: &Context, function: &Function, flow: &FlowAnalysis, original: &Virtual) -> Verdict {
     for &block in flow.order() {
         let mut flags = Flags::default();
         for (index, inst) in function.blocks[block].insts.iter().enumerate() {
@@ -63,7 +63,7 @@ pub fn flags_and_order(context: &Context, function: &Function, flow: &Flow, orig
 pub fn allocated(
     context: &Context,
     function: &Function,
-    flow: &Flow,
+    flow: &FlowAnalysis,
     (phase, frame): (Phase, Option<&Frame>),
     original: &Virtual,
 ) -> Verdict {

@@ -7,7 +7,7 @@ use zsim_isa::File;
 use zsim_mir::{Block, Function, Inst, Phi, Reg};
 
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 
 pub struct Virtual {
     /// By `Inst::origin`, with each definition before its uses.
@@ -21,7 +21,7 @@ pub struct Virtual {
 
 impl Virtual {
     /// Gives each instruction its `origin`.
-    pub fn new(context: &Context, function: &mut Function, flow: &Flow) -> Virtual {
+    pub fn new(context: &Context, function: &mut Function, flow: &FlowAnalysis) -> Virtual {
         let (mut insts, mut carry_writers) = (Vec::new(), Vec::new());
         let (mut origins, mut phis) = (SecondaryMap::new(), SecondaryMap::new());
         let mut carry_writer = 0;

@@ -14,7 +14,7 @@ use super::state::State;
 use super::variants::OperandOrder;
 use super::{Virtual, at_inst, loops};
 use crate::context::{Context, StepsOnEntry};
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::frame::Frame;
 
 /// How far the passes have come, which says what the code means and what it owes.
@@ -63,7 +63,7 @@ impl Proof<'_> {
 pub fn prove<'a>(
     context: &'a Context,
     function: &'a Function,
-    flow: &Flow,
+    flow: &FlowAnalysis,
     (phase, frame): (Phase, Option<&Frame>),
     original: &'a Virtual,
 ) -> Result<Proof<'a>, String> {
@@ -77,7 +77,7 @@ pub fn prove<'a>(
 /// Finds what holds at the start of each block. With `written`, only those places may hold a loop's phis.
 fn propagate(
     checker: &Checker,
-    flow: &Flow,
+    flow: &FlowAnalysis,
     written: Option<&loops::WrittenPlaces>,
 ) -> Result<SecondaryMap<Block, Option<State>>, String> {
     let Checker { function, original, .. } = *checker;

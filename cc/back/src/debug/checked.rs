@@ -13,7 +13,7 @@ use zsim_mir::{Block, Function, Guard, Inst, Opcode, Operand, Reg};
 use super::notes::{Assignments, Notes};
 use crate::check::{Place, Proof, Root, State, Virtual};
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::regset::RegSet;
 
 /// How many instructions are kept as places to recall a value from, since the late passes may spoil some.
@@ -82,7 +82,7 @@ impl Checked {
         context: &Context,
         notes: Notes,
         function: &Function,
-        flow: &Flow,
+        flow: &FlowAnalysis,
         (proof, original): (&Proof, &Virtual),
     ) -> Checked {
         let mut names = FxHashMap::default();

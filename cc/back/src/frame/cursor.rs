@@ -6,7 +6,7 @@ use zsim_mir::{Block, Function, Inst, Opcode, Operand, Reg};
 
 use super::layout::{Frame, slot_of};
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::regset::RegSet;
 
 struct Resolver<'a> {
@@ -26,7 +26,7 @@ struct Usage {
     losses: f32,
 }
 
-pub fn resolve_slots(context: &Context, function: &mut Function, flow: &Flow, frame: &Frame) {
+pub fn resolve_slots(context: &Context, function: &mut Function, flow: &FlowAnalysis, frame: &Frame) {
     let convention = &context.convention;
     let base = if frame.needs.frame_register { convention.frame_register } else { convention.stack_pointer };
     let resolver = Resolver { context, frame, base: base.into(), cursor: convention.cursor.into() };
@@ -65,7 +65,7 @@ impl Resolver<'_> {
     }
 
     /// The blocks of loops that use the cursor far more often than they spoil it.
-    fn loops_that_keep_the_cursor(&self, function: &Function, flow: &Flow) -> SecondaryMap<Block, bool> {
+    fn loops_that_keep_the_cursor(&self, function: &Function, flow: &FlowAnalysis) -> SecondaryMap<Block, bool> {
         let mut kept_in = SecondaryMap::with_capacity(function.blocks.len());
         if function.slots.is_empty() || !self.context.optimises() {
             return kept_in;

@@ -12,7 +12,7 @@ use zsim_mir::{Function, Imm, Inst, Opcode, Slot, SlotRole, whole_register};
 use super::Needs;
 use crate::Failure;
 use crate::context::Context;
-use crate::flow::{Flow, all_insts};
+use crate::flow::{FlowAnalysis, all_insts};
 use crate::regset::RegSet;
 
 /// Slots larger than this are reached through pointers, so their order hardly matters.
@@ -44,7 +44,7 @@ pub fn slot_of(inst: &Inst) -> Option<(Slot, i32)> {
 }
 
 impl Frame {
-    pub fn new(context: &Context, function: &Function, flow: &Flow, needs: Needs) -> Result<Frame, Failure> {
+    pub fn new(context: &Context, function: &Function, flow: &FlowAnalysis, needs: Needs) -> Result<Frame, Failure> {
         let (slots, hottest) = slots_by_access_order(context, function, flow);
         let mut saved = keep_registers(context, function, flow, needs);
         let has_outgoing = slots.iter().any(|&slot| function.slots[slot].role == SlotRole::Outgoing);
@@ -92,7 +92,7 @@ impl Frame {
 }
 
 /// The slots in use, such that those accessed in turn are neighbours, and how often the first is accessed.
-fn slots_by_access_order(context: &Context, function: &Function, flow: &Flow) -> (Vec<Slot>, f32) {
+fn slots_by_access_order(context: &Context, function: &Function, flow: &FlowAnalysis) -> (Vec<Slot>, f32) {
     let mut weights: SecondaryMap<Slot, Option<f32>> = SecondaryMap::with_capacity(function.slots.len());
     let mut turns: FxHashMap<(Slot, Slot), f32> = FxHashMap::default();
     for data in flow.order().iter().map(|&block| &function.blocks[block]) {
@@ -135,7 +135,12 @@ fn slots_by_access_order(context: &Context, function: &Function, flow: &Flow) ->
     (order, hottest)
 }
 
-fn keep_registers(context: &Context, function: &Function, flow: &Flow, needs: Needs) -> Vec<(Register, Keeping)> {
+fn keep_registers(
+    context: &Context,
+    function: &Function,
+    flow: &FlowAnalysis,
+    needs: Needs,
+) -> Vec<(Register, Keeping)> {
     let convention = &context.convention;
     let (mut changed, mut mentioned) = (RegSet::default(), RegSet::default());
     for inst in all_insts(function) {

@@ -9,7 +9,7 @@ use zsim_mir::{Function, Opcode};
 
 use crate::Failure;
 use crate::context::Context;
-use crate::flow::{Flow, all_insts};
+use crate::flow::{FlowAnalysis, all_insts};
 use crate::ssa::stack::moves_stack_pointer;
 
 /// A function with more calls than this is likely to spill, so it keeps the cursor from the start.
@@ -39,10 +39,15 @@ impl Needs {
 }
 
 /// It adds blocks, so it replaces `flow`.
-pub fn run(context: &Context, function: &mut Function, flow: &mut Flow, needs: Needs) -> Result<Frame, Failure> {
+pub fn run(
+    context: &Context,
+    function: &mut Function,
+    flow: &mut FlowAnalysis,
+    needs: Needs,
+) -> Result<Frame, Failure> {
     let frame = Frame::new(context, function, flow, needs)?;
     prologue::insert(context, function, flow, &frame);
-    *flow = Flow::new(function);
+    *flow = FlowAnalysis::new(function);
     cursor::resolve_slots(context, function, flow, &frame);
     Ok(frame)
 }

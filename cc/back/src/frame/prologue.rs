@@ -7,7 +7,7 @@ use zsim_mir::{Block, Function, Inst, Memory, Object, Opcode, Operand, whole_reg
 
 use super::layout::{Frame, Keeping, slot_of};
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::live::{Live, Stage};
 use crate::regset::RegSet;
 
@@ -20,7 +20,7 @@ enum Site {
     End(Block),
 }
 
-pub fn insert(context: &Context, function: &mut Function, flow: &Flow, frame: &Frame) {
+pub fn insert(context: &Context, function: &mut Function, flow: &FlowAnalysis, frame: &Frame) {
     if frame.size == 0 && frame.saved.is_empty() {
         return;
     }
@@ -82,7 +82,7 @@ type Sites = (SecondaryMap<Block, bool>, Vec<(Site, RegSet)>);
 
 impl Writer<'_> {
     /// The blocks that have a frame, and the ways into them with what is live there, if the entry is not among them.
-    fn late_sites(&self, function: &Function, flow: &Flow) -> Option<Sites> {
+    fn late_sites(&self, function: &Function, flow: &FlowAnalysis) -> Option<Sites> {
         let (context, frame) = (self.context, self.frame);
         if !context.optimises() || frame.needs.frame_register {
             return None;

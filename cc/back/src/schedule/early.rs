@@ -9,7 +9,7 @@ use zsim_mir::{Function, Inst, Opcode, Reg};
 use super::graph::{DependenceGraph, Set};
 use super::{permute, windows};
 use crate::context::Context;
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 use crate::regset::ones;
 
 /// How far ahead of the first waiting instruction another may be taken from.
@@ -18,7 +18,7 @@ const REACH: usize = 16;
 /// More loaded values than this, waiting in one file, hide no more latency.
 const MAX_LOADED: u32 = 4;
 
-pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
+pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis) {
     let mut reads = vec![0u32; function.files.len()];
     for block in function.blocks.values() {
         let phi_args = block.phis.iter().flat_map(|phi| &phi.args).map(|&(_, arg)| arg);

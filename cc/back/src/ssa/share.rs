@@ -15,7 +15,7 @@ use zsim_mir::{Block, Constraint, Function, Imm, Inst, Object, Opcode, Operand, 
 use super::Replacements;
 use crate::context::Context;
 use crate::effects::is_call;
-use crate::flow::{Flow, all_insts};
+use crate::flow::{FlowAnalysis, all_insts};
 
 /// An instruction, but for the register that it writes.
 #[derive(PartialEq, Eq, Hash)]
@@ -39,7 +39,7 @@ struct Occurrence {
 struct Sharer<'a> {
     context: &'a Context<'a>,
     function: &'a mut Function,
-    flow: &'a Flow,
+    flow: &'a FlowAnalysis,
     constants: SecondaryMap<Reg, Option<Imm>>,
     is_read_in_place: SecondaryMap<Reg, bool>,
     call_frequencies: SecondaryMap<Loop, f32>,
@@ -49,7 +49,7 @@ struct Sharer<'a> {
     replacements: Replacements,
 }
 
-pub fn run(context: &Context, function: &mut Function, flow: &Flow) {
+pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis) {
     if !context.prefers_size() {
         name_long_immediates(context, function, flow);
     }
@@ -176,7 +176,7 @@ impl Sharer<'_> {
 }
 
 /// In loops, moves each long immediate into a constant. The allocator moves it back if registers are short.
-fn name_long_immediates(context: &Context, function: &mut Function, flow: &Flow) {
+fn name_long_immediates(context: &Context, function: &mut Function, flow: &FlowAnalysis) {
     if context.machine.penalty.long_immediate == 0 {
         return;
     }
@@ -213,7 +213,7 @@ fn read_in_place(function: &Function) -> SecondaryMap<Reg, bool> {
 }
 
 /// How often each loop, with those inside it, runs a block that makes a call.
-fn call_frequencies(function: &Function, flow: &Flow) -> SecondaryMap<Loop, f32> {
+fn call_frequencies(function: &Function, flow: &FlowAnalysis) -> SecondaryMap<Loop, f32> {
     let mut frequencies: SecondaryMap<Loop, f32> = SecondaryMap::new();
     for &block in flow.order() {
         let data = &function.blocks[block];

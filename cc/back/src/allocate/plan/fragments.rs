@@ -12,7 +12,7 @@ use crate::allocate::Analyses;
 use crate::allocate::coalesce::Web;
 use crate::allocate::near::{Near, NearSet};
 use crate::allocate::position::{Interval, LiveRange, Position};
-use crate::flow::Flow;
+use crate::flow::FlowAnalysis;
 
 /// A loop without the loops inside it, or the code outside all loops.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,7 @@ entity_impl!(LoopRegion);
 impl LoopRegion {
     pub const OUTSIDE_LOOPS: LoopRegion = LoopRegion(0);
 
-    pub fn of(flow: &Flow, block: Block) -> LoopRegion {
+    pub fn of(flow: &FlowAnalysis, block: Block) -> LoopRegion {
         flow.loops.innermost(block).map_or(LoopRegion::OUTSIDE_LOOPS, LoopRegion::of_loop)
     }
 
