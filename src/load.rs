@@ -37,14 +37,24 @@ pub struct ProgramArgs {
 impl ProgramArgs {
     /// The program ready to run, and the level that it was built at, if it was built just now.
     pub fn simulator(&self, default_level: Level, engine: Engine) -> anyhow::Result<(Simulator, Option<Level>)> {
-        let (host, (executable, level)) = (self.host()?, self.load(default_level)?);
+        self.start(default_level, engine, false)
+    }
+
+    /// The same for the debugger, which needs the program's variables too.
+    pub fn simulator_with_variables(&self) -> anyhow::Result<Simulator> {
+        Ok(self.start(Level::O0, Engine::FAST, true)?.0)
+    }
+
+    fn start(&self, level: Level, engine: Engine, has_variables: bool) -> anyhow::Result<(Simulator, Option<Level>)> {
+        let (host, (executable, level)) = (self.host()?, self.load(level, has_variables)?);
         zsim_files::check_outputs()?;
         Ok((Simulator::new(executable, host, engine).context("cannot reserve the machine's memory")?, level))
     }
 
     /// Loads the executable, or builds the sources with `-g` at the level given or else at `default_level`.
-    fn load(&self, default_level: Level) -> anyhow::Result<(Executable, Option<Level>)> {
+    fn load(&self, default_level: Level, has_variables: bool) -> anyhow::Result<(Executable, Option<Level>)> {
         let mut invocation = self.build.invocation(default_level)?;
+        invocation.options.frames_only = !has_variables && !invocation.options.debug;
         invocation.options.debug = true;
         let (inputs, options) = (&invocation.inputs, &invocation.options);
         if let ([input], [path]) = (&inputs[..], &self.files[..])

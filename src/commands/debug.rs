@@ -8,9 +8,8 @@ use std::sync::Arc;
 use clap::ValueHint;
 use etcetera::BaseStrategy;
 use zsim_debug::{Program, Session};
-use zsim_driver::Level;
 use zsim_prompt::{Conversation, Prompt};
-use zsim_sim::{Engine, Simulator};
+use zsim_sim::Simulator;
 
 use crate::load::{ProgramArgs, cannot_load};
 
@@ -39,7 +38,7 @@ pub struct Args {
 
 impl Args {
     fn load(&self) -> anyhow::Result<Simulator> {
-        let (mut simulator, _) = self.program.simulator(Level::O0, Engine::FAST)?;
+        let mut simulator = self.program.simulator_with_variables()?;
         // A pipe cannot feed both the debugger and the program.
         if !self.batch && !std::io::stdin().is_terminal() {
             simulator.host().set_input(Vec::new());

@@ -11,6 +11,9 @@ pub struct Options {
     pub level: Level,
     /// `-g`
     pub debug: bool,
+    /// With `debug`: leaves out types, variables and statements, which take time to follow. Back-traces and profiles
+    /// need only lines, inlined calls and call frames.
+    pub frames_only: bool,
     /// `-std` and most `-f` flags. Its `debug` and `optimize` fields are filled in from those above.
     pub language: zsim_front::Options,
     pub warnings: Policy,
@@ -130,7 +133,8 @@ impl Options {
     pub(crate) fn front(&self) -> zsim_front::Options {
         let (optimize, optimize_size) = (self.level != Level::O0, self.level == Level::Os);
         let (restrictions, tune) = (self.restrictions(), crate::tuning::tune);
-        zsim_front::Options { debug: self.debug, optimize, optimize_size, restrictions, tune, ..self.language.clone() }
+        let debug = self.debug && !self.frames_only;
+        zsim_front::Options { debug, optimize, optimize_size, restrictions, tune, ..self.language.clone() }
     }
 
     /// What the flags ask of the optimiser, for each function of a unit.

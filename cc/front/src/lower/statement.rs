@@ -219,6 +219,10 @@ impl Emitter<'_, '_> {
             return [next, exit].into_iter().for_each(|label| self.place_label(label));
         }
         let (top, condition) = (self.build.function.add_block(), condition.filter(|_| known != Some(1)));
+        // The line of a `for` begins once, before the loop, even if it initialises nothing.
+        if step.is_some() {
+            self.mark_statement(span);
+        }
         self.locate(span);
         self.fall_into(top);
         let unroll = unroll.as_ref().filter(|_| self.lowering.options.optimize);

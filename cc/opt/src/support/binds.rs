@@ -6,7 +6,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use zsim_ir::analysis::Cfg;
-use zsim_ir::debug::{Formula, Loc, Operator, SourceNote, Variable};
+use zsim_ir::debug::{Formula, InlineSite, Loc, Operator, SourceNote, Variable};
 use zsim_ir::{Block, DataModel, Function, Kind, Leaf, Slot, Terminator, Type, Value};
 
 use super::values::{incoming, instructions};
@@ -14,6 +14,9 @@ use crate::context::Context;
 
 /// A bypassed block's `Bind`s are copied into each predecessor, so a chain of joins could multiply them without end.
 const MOST_COPIED: usize = 4096;
+/// Limits on the searches for assignments that are alike, which keep the time linear.
+const MOST_PREDECESSORS: usize = 8;
+const MOST_COMPARED: usize = 16;
 
 pub fn has_any(function: &Function) -> bool {
     instructions(function).any(|value| function.is_bind(value))
@@ -131,36 +134,96 @@ fn edge_condition(function: &Function, model: DataModel, from: Block, to: Block)
 
 /// Says what has become of the assignments of `block`, now that edges go past it to `target`.
 ///
-/// They are unknown there, unless `block` was the only way into a loop that leaves the variable alone.
+/// Each is unknown there, unless every other way into `target` makes the same one, or comes round a loop that leaves
+/// the variable alone.
 pub fn carry_down(function: &mut Function, cfg: &Cfg, block: Block, target: Block) {
     let mut binds = forgotten(function, &[block]);
-    let mut others = cfg.predecessors(target).iter().filter(|&&from| from != block);
-    if !binds.is_empty() && others.all(|&from| cfg.position(from) >= cfg.position(target)) {
-        let assigned_in_loop = assigned_on_way_round(function, cfg, block, target);
-        for bind in unconditional(function, block) {
-            let loc = function.values[bind].loc;
-            if let Some(assignment @ &SourceNote::Assign { variable, .. }) = function.note(bind)
-                && !assigned_in_loop.contains(&variable)
-                && assignment.mentions().all(|value| !function.phis(block).contains(&value))
-            {
-                binds.push(function.add_bind(assignment.clone(), loc));
-            }
+    let others = cfg.predecessors(target).iter().copied().filter(|&from| from != block);
+    if binds.is_empty() || cfg.predecessors(target).len() > MOST_PREDECESSORS {
+        return super::blocks::prepend(function, target, binds);
+    }
+
+    let (latches, ways_in): (Vec<Block>, Vec<Block>) =
+        others.partition(|&from| cfg.position(from) >= cfg.position(target));
+    let assigned_in_loop = assigned_on_way_round(function, cfg, target, latches);
+    let theirs: Vec<Vec<Value>> = ways_in.into_iter().map(|from| last_assignments(function, from)).collect();
+    for bind in last_assignments(function, block) {
+        let Some(assignment) = function.note(bind) else { continue };
+        let is_same = |&other: &Value| {
+            function.kind(other) == function.kind(bind) && function.values[other].loc == function.values[bind].loc
+        };
+        if assignment.variable().is_some_and(|variable| !assigned_in_loop.contains(&variable))
+            && assignment.mentions().all(|value| !function.phis(block).contains(&value))
+            && theirs.iter().all(|assignments| assignments.iter().any(is_same))
+        {
+            binds.push(function.values.push(function.values[bind].clone()));
         }
     }
     super::blocks::prepend(function, target, binds);
 }
 
 /// The variables that are assigned on some way back to the header of a loop.
-fn assigned_on_way_round(function: &Function, cfg: &Cfg, preheader: Block, header: Block) -> FxHashSet<Variable> {
+fn assigned_on_way_round(function: &Function, cfg: &Cfg, header: Block, latches: Vec<Block>) -> FxHashSet<Variable> {
+    if latches.is_empty() {
+        return FxHashSet::default();
+    }
     let mut visited = FxHashSet::from_iter([header]);
-    let mut pending: Vec<Block> = cfg.predecessors(header).iter().copied().filter(|&from| from != preheader).collect();
+    let mut pending = latches;
     while let Some(block) = pending.pop() {
         if visited.insert(block) {
             pending.extend(cfg.predecessors(block));
         }
     }
-    let contents = visited.iter().flat_map(|&block| &function.blocks[block].body);
-    contents.filter_map(|&value| function.note(value)?.variable()).collect()
+    let contents = visited.iter().flat_map(|&block| unconditional(function, block));
+    contents.filter_map(|value| function.note(value)?.variable()).collect()
+}
+
+/// What a `Bind` assigns to, if it is an assignment.
+fn assigned_part(function: &Function, bind: Value) -> Option<(InlineSite, Variable, u32, Type)> {
+    let &SourceNote::Assign { variable, offset, ty, .. } = function.note(bind)? else { return None };
+    Some((function.values[bind].loc.site, variable, offset, ty))
+}
+
+/// The assignments of a block that are still in force at its end, in order.
+fn last_assignments(function: &Function, block: Block) -> Vec<Value> {
+    let mut assigned_later = FxHashSet::default();
+    let mut found = unconditional(function, block);
+    found.reverse();
+    found.retain(|&value| assigned_part(function, value).is_some_and(|part| assigned_later.insert(part)));
+    found.reverse();
+    found
+}
+
+/// Removes the `Bind`s that can have no effect: those under a false condition, and assignments that are made again at
+/// once. Copying blocks makes many of both.
+pub fn prune(function: &mut Function) {
+    for block in function.blocks.keys() {
+        let mut kept: Vec<Value> = Vec::with_capacity(function.blocks[block].body.len());
+        let mut skipped_depth = 0_u32;
+        for &value in &function.blocks[block].body {
+            match function.note(value) {
+                None => kept.push(value),
+                Some(SourceNote::If(condition)) => {
+                    if skipped_depth > 0 || condition.as_ref().and_then(Formula::as_constant) == Some(0) {
+                        skipped_depth += 1;
+                    } else {
+                        kept.push(value);
+                    }
+                }
+                Some(SourceNote::EndIf) if skipped_depth > 0 => skipped_depth -= 1,
+                Some(_) if skipped_depth > 0 => {}
+                Some(_) => {
+                    let part = assigned_part(function, value);
+                    let recent = kept.iter().rev().take(MOST_COMPARED).map_while(|&it| assigned_part(function, it));
+                    if let Some(distance) = recent.map(Some).position(|earlier| earlier == part) {
+                        kept.remove(kept.len() - 1 - distance);
+                    }
+                    kept.push(value);
+                }
+            }
+        }
+        function.blocks[block].body = kept;
+    }
 }
 
 /// The instructions of a block, without the `Bind`s from each `If` to its `EndIf`.

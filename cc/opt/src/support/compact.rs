@@ -5,6 +5,7 @@ use zsim_ir::debug::Formula;
 use zsim_ir::{Block, BlockData, Function, Kind, Leaf, Slot, Terminator, Value};
 
 use super::blocks::tidy_cfg;
+use super::values::signed_constant;
 
 pub fn compact(function: &mut Function) {
     let cfg = tidy_cfg(function);
@@ -57,9 +58,16 @@ pub fn compact(function: &mut Function) {
         function.blocks[block].terminator = terminator;
     }
     // Last, so that `-g` neither keeps a slot nor changes the order of anything.
+    if binds.is_empty() {
+        return;
+    }
     for bind in binds {
         let Some(note) = function.note(bind).cloned() else { continue };
         let renumbered = note.substitute(|value| {
+            let is_small = old.ty(value).is_int() && old.ty(value).lane_bits() <= 32;
+            if is_small && let Some(number) = signed_constant(&old, value) {
+                return Some(Formula::constant(number as i32));
+            }
             let is_gone = match old.as_leaf(value) {
                 Some(Leaf::Slot(slot)) => numbering.slots[slot].is_none(),
                 Some(_) => false,
@@ -69,6 +77,7 @@ pub fn compact(function: &mut Function) {
         });
         function.values[bind].kind = Kind::Bind(Box::new(renumbered));
     }
+    super::binds::prune(function);
 }
 
 struct Numbering {

@@ -21,6 +21,12 @@ impl Legaliser<'_> {
             let value = value.as_ref().and_then(|formula| formula.substitute(|value| self.low_bits(value)));
             let value = value.and_then(|formula| formula.zero_extend(bits));
             self.push_bind(SourceNote::Assign { variable, offset, ty, value });
+        } else if let Some(constant) = whole.and_then(|value| old.as_constant(value)).filter(|_| ty == Type::F64) {
+            // No instruction need ever hold it, and a formula has only 32 bits.
+            for (offset, half) in [(offset, constant as i32), (offset + 4, (constant >> 32) as i32)] {
+                let value = Some(Formula::constant(half));
+                self.push_bind(SourceNote::Assign { variable, offset, ty: Type::I32, value });
+            }
         } else if !ty.is_void() {
             self.bind_parts(variable, offset, ty, whole.filter(|&value| self.has_parts(value)));
         }
