@@ -3,7 +3,7 @@
 //! Nothing here may change the code, or the order in which its values are numbered.
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use zsim_ir::analysis::Cfg;
 use zsim_ir::debug::{Formula, InlineSite, Loc, Operator, SourceNote, Variable};
@@ -134,8 +134,8 @@ fn edge_condition(function: &Function, model: DataModel, from: Block, to: Block)
 
 /// Says what has become of the assignments of `block`, now that edges go past it to `target`.
 ///
-/// Each is unknown there, unless every other way into `target` makes the same one, or comes round a loop that leaves
-/// the variable alone.
+/// Each is unknown there, unless every other way into `target` makes the same one, or comes round a loop that makes
+/// no other to the variable.
 pub fn carry_down(function: &mut Function, cfg: &Cfg, block: Block, target: Block) {
     let mut binds = forgotten(function, &[block]);
     let others = cfg.predecessors(target).iter().copied().filter(|&from| from != block);
@@ -145,14 +145,15 @@ pub fn carry_down(function: &mut Function, cfg: &Cfg, block: Block, target: Bloc
 
     let (latches, ways_in): (Vec<Block>, Vec<Block>) =
         others.partition(|&from| cfg.position(from) >= cfg.position(target));
-    let assigned_in_loop = assigned_on_way_round(function, cfg, target, latches);
+    let in_loop = assignments_on_way_round(function, cfg, target, latches);
     let theirs: Vec<Vec<Value>> = ways_in.into_iter().map(|from| last_assignments(function, from)).collect();
     for bind in last_assignments(function, block) {
         let Some(assignment) = function.note(bind) else { continue };
         let is_same = |&other: &Value| {
             function.kind(other) == function.kind(bind) && function.values[other].loc == function.values[bind].loc
         };
-        if assignment.variable().is_some_and(|variable| !assigned_in_loop.contains(&variable))
+        let rivals = assigned_part(function, bind).and_then(|part| in_loop.get(&part));
+        if rivals.into_iter().flatten().all(is_same)
             && assignment.mentions().all(|value| !function.phis(block).contains(&value))
             && theirs.iter().all(|assignments| assignments.iter().any(is_same))
         {
@@ -162,10 +163,16 @@ pub fn carry_down(function: &mut Function, cfg: &Cfg, block: Block, target: Bloc
     super::blocks::prepend(function, target, binds);
 }
 
-/// The variables that are assigned on some way back to the header of a loop.
-fn assigned_on_way_round(function: &Function, cfg: &Cfg, header: Block, latches: Vec<Block>) -> FxHashSet<Variable> {
+/// The assignments that end the blocks on the ways back to the header of a loop, by what they assign to.
+fn assignments_on_way_round(
+    function: &Function,
+    cfg: &Cfg,
+    header: Block,
+    latches: Vec<Block>,
+) -> FxHashMap<Part, Vec<Value>> {
+    let mut found: FxHashMap<Part, Vec<Value>> = FxHashMap::default();
     if latches.is_empty() {
-        return FxHashSet::default();
+        return found;
     }
     let mut visited = FxHashSet::from_iter([header]);
     let mut pending = latches;
@@ -174,12 +181,19 @@ fn assigned_on_way_round(function: &Function, cfg: &Cfg, header: Block, latches:
             pending.extend(cfg.predecessors(block));
         }
     }
-    let contents = visited.iter().flat_map(|&block| unconditional(function, block));
-    contents.filter_map(|value| function.note(value)?.variable()).collect()
+    for bind in visited.into_iter().flat_map(|block| last_assignments(function, block)) {
+        if let Some(part) = assigned_part(function, bind) {
+            found.entry(part).or_default().push(bind);
+        }
+    }
+    found
 }
 
+/// Some bytes of a variable, by their offset and type, in one copy of its function.
+type Part = (InlineSite, Variable, u32, Type);
+
 /// What a `Bind` assigns to, if it is an assignment.
-fn assigned_part(function: &Function, bind: Value) -> Option<(InlineSite, Variable, u32, Type)> {
+fn assigned_part(function: &Function, bind: Value) -> Option<Part> {
     let &SourceNote::Assign { variable, offset, ty, .. } = function.note(bind)? else { return None };
     Some((function.values[bind].loc.site, variable, offset, ty))
 }
