@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{DataModel, File, Machine, RegSet, Register};
+use crate::{DataModel, File, Machine, RegSet, Register, Type};
 
 /// The most index, and the most modify, registers that compiled code uses.
 pub const ADDRESS_REGISTERS: u32 = 16;
@@ -140,6 +140,22 @@ impl Convention {
     /// Whether a structure or a union of this size is returned in general registers, and not through a pointer.
     pub fn returns_in_registers(model: DataModel, bytes: u32) -> bool {
         model.word_bits == 32 && bytes <= 8
+    }
+
+    /// The integers, as their type and number, that carry a structure or a union across a call. `None` means that it
+    /// goes through a pointer.
+    pub fn aggregate_pieces(model: DataModel, bytes: u32, align: u32) -> Option<(Type, u32)> {
+        match bytes {
+            0 => Some((Type::I32, 0)),
+            _ if !Convention::returns_in_registers(model, bytes) => None,
+            8 if align == 8 => Some((Type::I64, 1)),
+            _ => Some((Type::I32, bytes.div_ceil(4))),
+        }
+    }
+
+    /// The same for a variable argument that would otherwise go through a pointer.
+    pub fn variadic_aggregate_pieces(model: DataModel, bytes: u32) -> Option<(Type, u32)> {
+        (model.word_bits == 16).then_some((Type::I16, bytes.div_ceil(2)))
     }
 
     /// Places arguments, or results, given the file of each. Also gives the bytes of stack that they take.

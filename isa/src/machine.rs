@@ -165,6 +165,11 @@ impl Machine {
         u32::from(register.number) / self.banks.registers
     }
 
+    /// Whether loads and stores can name a general register while its bank is current.
+    pub fn is_memory_register(&self, register: Register) -> bool {
+        u32::from(register.number) % self.banks.registers < self.banks.memory_registers
+    }
+
     pub fn takes_guard(&self, form: &Form) -> bool {
         // Which bank is current, and whether the host has been called, must never depend on a predicate.
         if form.effects.new_bank.is_some() || form.effects.drains() {

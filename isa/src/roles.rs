@@ -17,6 +17,11 @@ impl Machine {
         Register::new(File::General, (self.count(File::General) - 1) as u8)
     }
 
+    /// How many index registers can hold values: all but `sp` and the cursor.
+    pub fn free_index_registers(&self) -> u32 {
+        self.registers.index - 2
+    }
+
     /// The words of a host call. The first also takes the answer, and holds the status with which a program halts.
     pub fn host_registers(&self) -> [Register; 3] {
         [0, 1, 2].map(|number| Register::new(File::General, number))

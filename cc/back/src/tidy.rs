@@ -80,10 +80,8 @@ fn dying_source(inst: &Inst, needed: &RegSet, always_live: &RegSet) -> Option<Re
 
 /// Whether a load can write a register while `bank` is current.
 fn can_load(context: &Context, register: Register, bank: u32) -> bool {
-    let banks = context.machine.banks;
-    register.file != File::General
-        || context.machine.bank_of(register) == bank
-            && u32::from(register.number) % banks.registers < banks.memory_registers
+    let machine = context.machine;
+    register.file != File::General || machine.bank_of(register) == bank && machine.is_memory_register(register)
 }
 
 /// Makes a move or load into `source`, which runs in `bank`, write the destination of the `copy` that follows it.

@@ -4,6 +4,7 @@
 //! result. All three come to the same IR here. docs/calling-convention.md has the rules.
 
 use zsim_ir::{Kind, MemoryAccess, Type, Value};
+use zsim_isa::Convention;
 
 use crate::function::{Lowering, Operand, Parts};
 use crate::reader::{Reader, Result};
@@ -17,6 +18,12 @@ pub enum Passing {
     Pieces(Type, u32),
     /// A pointer to a copy or, for a result, to where it goes.
     Indirect,
+}
+
+impl Passing {
+    fn of_aggregate(pieces: Option<(Type, u32)>) -> Passing {
+        pieces.map_or(Passing::Indirect, |(ty, count)| Passing::Pieces(ty, count))
+    }
 }
 
 /// What a pointer parameter stands for.
@@ -37,13 +44,7 @@ impl Reader<'_> {
     /// For an object in memory, whatever its type.
     pub fn object_passing(&self, ty: Ty) -> Passing {
         let layout = &self.types[ty];
-        match layout.size {
-            0 => Passing::Pieces(Type::I32, 0),
-            _ if self.module.model.word_bits != 32 => Passing::Indirect,
-            8 if layout.align == 8 => Passing::Pieces(Type::I64, 1),
-            size @ ..=8 => Passing::Pieces(Type::I32, size.div_ceil(4)),
-            _ => Passing::Indirect,
-        }
+        Passing::of_aggregate(Convention::aggregate_pieces(self.module.model, layout.size, layout.align))
     }
 
     pub fn argument_passing(&self, ty: Ty) -> Passing {
@@ -55,8 +56,8 @@ impl Reader<'_> {
 
     pub fn variable_argument_passing(&self, ty: Ty) -> Passing {
         match self.argument_passing(ty) {
-            Passing::Indirect if self.module.model.word_bits == 16 => {
-                Passing::Pieces(Type::I16, self.types[ty].size.div_ceil(2))
+            Passing::Indirect => {
+                Passing::of_aggregate(Convention::variadic_aggregate_pieces(self.module.model, self.types[ty].size))
             }
             passing => passing,
         }

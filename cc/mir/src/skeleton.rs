@@ -48,7 +48,7 @@ pub enum Role {
 pub struct Skeleton {
     forms: FxHashMap<Role, FormId>,
     roles: Vec<Option<Role>>,
-    /// The index registers that can hold values: all but `sp` and the one that walks the frame.
+    /// How many index registers can hold values.
     pub free_index_registers: u32,
 }
 
@@ -63,7 +63,7 @@ impl Skeleton {
                 *best = id;
             }
         }
-        Skeleton { forms, roles, free_index_registers: machine.registers.index - 2 }
+        Skeleton { forms, roles, free_index_registers: machine.free_index_registers() }
     }
 
     pub fn find(&self, role: Role) -> Option<FormId> {

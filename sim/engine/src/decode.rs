@@ -122,7 +122,7 @@ impl Decoded {
 fn banks_that_reach(machine: &Machine, spec: RegisterSpec, register: Register) -> u8 {
     match spec.reach {
         Reach::Any => u8::MAX,
-        Reach::Memory if u32::from(register.number) % machine.banks.registers >= machine.banks.memory_registers => 0,
+        Reach::Memory if !machine.is_memory_register(register) => 0,
         Reach::Bank | Reach::Memory => 1 << machine.bank_of(register),
     }
 }

@@ -96,9 +96,7 @@ impl Partition<'_> {
 
     /// Whether a variable could have a register, if `leaving` gave it up.
     fn fits(&self, variable: VariableId, register: Register, leaving: VariableId) -> bool {
-        let banks = self.context.machine.banks;
-        let is_memory_register = u32::from(register.number) % banks.registers < banks.memory_registers;
-        if self.usages[variable].is_loaded_or_stored && !is_memory_register {
+        if self.usages[variable].is_loaded_or_stored && !self.context.machine.is_memory_register(register) {
             return false;
         }
         let mut holders = self.registers.iter().filter(|&(other, &held)| other != leaving && held == Some(register));

@@ -50,8 +50,8 @@ impl<'a> Unwinder<'a> {
         let read = |position: usize| Some(inst.operands.get(position)?.read_reg()?.physical());
         let written = inst.operands.first().and_then(|operand| operand.written_reg()).map(|reg| reg.physical());
         let is_on_stack = inst.memory().is_some() && read(1) == Some(convention.stack_pointer);
-        let step =
-            read(2).filter(|_| is_on_stack).and_then(|step| self.steps.iter().find(|it| it.0 == step)).map(|it| it.1);
+        let modify = inst.address_step().filter(|_| is_on_stack).and_then(|step| step.read_reg());
+        let step = modify.and_then(|modify| self.steps.iter().find(|it| it.0 == modify.physical())).map(|it| it.1);
         let added = self.context.added_offset(inst).filter(|_| written == Some(convention.stack_pointer));
         if self.base.0 == convention.stack_pointer {
             self.base.1 -= step.or(added).unwrap_or(0);

@@ -50,7 +50,6 @@ pub fn run(context: &Context, function: &mut Function) {
 impl CallLowering<'_> {
     fn lower(&mut self, inst: &mut Inst) {
         self.loc = inst.loc;
-        let general = |number: usize| Register::new(File::General, number as u8);
         match inst.opcode {
             Opcode::Entry | Opcode::Return => inst.operands = self.pass(&inst.operands, SlotRole::Incoming).into(),
             Opcode::Call | Opcode::TailCall => {
@@ -61,8 +60,10 @@ impl CallLowering<'_> {
                 inst.operands = [callee].into_iter().chain(arguments).chain(results).collect();
             }
             Opcode::Host(_) | Opcode::Halt => {
+                let words = self.context.machine.host_registers();
                 for (position, operand) in inst.operands.iter_mut().enumerate() {
-                    *operand = self.fix(*operand, general(if operand.written_reg().is_some() { 0 } else { position }));
+                    let is_answer = operand.written_reg().is_some();
+                    *operand = self.fix(*operand, if is_answer { words[0] } else { words[position] });
                 }
             }
             Opcode::Assembly(_) => self.lower_assembly(inst),

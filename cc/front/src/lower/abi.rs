@@ -1,6 +1,7 @@
 //! How C's values cross a call, in terms of the IR's scalars. docs/calling-convention.md has the rules.
 
 use zsim_ir::Type;
+use zsim_isa::Convention;
 
 use crate::types::{Ty, Types};
 
@@ -18,12 +19,7 @@ pub fn result(types: &Types, ty: Ty) -> Passing {
     if !types.is_aggregate(ty) {
         return if types.is_void(ty) { Passing::Pieces(Type::I32, 0) } else { Passing::Direct(types.value_type(ty)) };
     }
-    match types.bytes(ty) {
-        0 => Passing::Pieces(Type::I32, 0),
-        size if !zsim_isa::Convention::returns_in_registers(types.model, size) => Passing::Indirect,
-        8 if types.align(ty) == 8 => Passing::Pieces(Type::I64, 1),
-        size => Passing::Pieces(Type::I32, size.div_ceil(4)),
-    }
+    Passing::of_aggregate(Convention::aggregate_pieces(types.model, types.bytes(ty), types.align(ty)))
 }
 
 pub fn parameter(types: &Types, ty: Ty) -> Passing {
@@ -36,12 +32,16 @@ pub fn parameter(types: &Types, ty: Ty) -> Passing {
 pub fn variable_argument(types: &Types, ty: Ty) -> Passing {
     match result(types, ty) {
         Passing::Direct(_) => Passing::Direct(types.memory_type(ty)),
-        Passing::Indirect if types.model.word_bits == 16 => Passing::Pieces(Type::I16, types.bytes(ty).div_ceil(2)),
+        Passing::Indirect => Passing::of_aggregate(Convention::variadic_aggregate_pieces(types.model, types.bytes(ty))),
         passing => passing,
     }
 }
 
 impl Passing {
+    fn of_aggregate(pieces: Option<(Type, u32)>) -> Passing {
+        pieces.map_or(Passing::Indirect, |(ty, count)| Passing::Pieces(ty, count))
+    }
+
     /// The types of the IR values that carry it.
     pub fn types(self) -> impl Iterator<Item = Type> {
         let (ty, count) = match self {

@@ -49,7 +49,7 @@ pub(super) fn reads_carry(form: &Form) -> bool {
 fn capacity(machine: &Machine, file: File) -> u32 {
     let count = match file {
         File::General => machine.banks.registers - 1,
-        File::Index => machine.registers.index - 2,
+        File::Index => machine.free_index_registers(),
         _ => machine.count(file),
     };
     count.min(MOST_REGISTERS)
