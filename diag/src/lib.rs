@@ -8,7 +8,6 @@
 mod diagnostic;
 mod error;
 mod policy;
-mod prefix_map;
 mod report;
 mod sink;
 mod source_map;
@@ -18,7 +17,6 @@ mod suggest;
 pub use diagnostic::{Diagnostic, Enabled, Severity, Warning};
 pub use error::{Context, Result};
 pub use policy::{Policy, Treatment};
-pub use prefix_map::PrefixMap;
 pub use report::{Message, Position, Report, use_color};
 pub use sink::Sink;
 pub use source_map::{FileId, MAX_SOURCE_BYTES, SourceMap, SourcePlace, Text};

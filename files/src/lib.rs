@@ -10,6 +10,7 @@ mod claim;
 mod destination;
 mod identity;
 mod output;
+mod prefix_map;
 mod reading;
 mod record;
 mod source_digests;
@@ -17,6 +18,7 @@ mod this_program;
 
 pub use claim::check_outputs;
 pub use output::{Output, write};
+pub use prefix_map::PrefixMap;
 pub use reading::{MAX_FILE_BYTES, read, read_at_most};
 pub use record::{FileRead, changed_file, note_named_file, note_open_file, record, recorded_so_far};
 pub use source_digests::SourceDigests;

@@ -50,7 +50,7 @@ pub struct AssemblerOptions {
     /// `--defsym`: constants that are set before the first line.
     pub definitions: Vec<(String, i64)>,
     /// For the paths that text puts in the line table.
-    pub debug_prefixes: zsim_diag::PrefixMap,
+    pub debug_prefixes: zsim_files::PrefixMap,
     /// `--fatal-warnings`
     pub warnings_are_errors: bool,
 }

@@ -163,7 +163,9 @@ impl<'a> Reader<'a> {
                 Patch::Instruction => (2, section.kind == SectionKind::Code && entry.r_offset % 2 == 0),
                 Patch::Data(bytes) => (bytes.into(), true),
             };
-            (legal && entry.r_offset + length <= section.bytes.len() as u64).then_some(())?;
+            if !legal || entry.r_offset + length > section.bytes.len() as u64 {
+                return None;
+            }
             let (target, addend) = (*targets.get(entry.r_sym)?, entry.r_addend? as i32);
             section.relocations.push(Relocation { offset: entry.r_offset as u32, patch, target, addend });
         }

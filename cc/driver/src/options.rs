@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use zsim_diag::{Policy, PrefixMap, Report};
+use zsim_diag::{Policy, Report};
+use zsim_files::PrefixMap;
 
 use crate::{Folder, Level};
 
@@ -91,9 +92,11 @@ impl Options {
     }
 
     pub fn set_standard(&mut self, name: &str) -> Result<(), Report> {
-        let problem =
-            || format!("'-std={name}' is not a dialect of C: use c89, c99, c11, c17 or c23, or gnu17 and the like");
-        self.language.set_standard(name).then_some(()).ok_or_else(|| Report::error(problem()))
+        if !self.language.set_standard(name) {
+            let choices = "c89, c99, c11, c17 or c23, or gnu17 and the like";
+            return Err(Report::error(format!("'-std={name}' is not a dialect of C: use {choices}")));
+        }
+        Ok(())
     }
 
     /// Applies `-D` + `definition`.

@@ -31,7 +31,8 @@ use std::path::PathBuf;
 pub use names::{Name, Names};
 pub use search::Folder;
 pub use token::{Token, TokenKind};
-use zsim_diag::{PrefixMap, Sink, SourceMap, Text};
+use zsim_diag::{Sink, SourceMap, Text};
+use zsim_files::PrefixMap;
 
 /// A translation unit after preprocessing.
 pub struct Preprocessed {

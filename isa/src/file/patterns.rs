@@ -88,7 +88,9 @@ fn spell_out(mut word: &str) -> Option<Vec<String>> {
     let mut starts = vec![String::new()];
     while let Some((before, rest)) = word.split_once('{') {
         let (choices, after) = rest.split_once('}')?;
-        (starts.len() * choices.split(',').count() <= MAX_CHOICES).then_some(())?;
+        if starts.len() * choices.split(',').count() > MAX_CHOICES {
+            return None;
+        }
         let longer =
             starts.iter().flat_map(|start| choices.split(',').map(move |choice| [start, before, choice].concat()));
         (starts, word) = (longer.collect(), after);
