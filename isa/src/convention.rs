@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{DataModel, File, Machine, RegSet, Register, Type};
+use crate::{DataModel, File, Machine, RegSet, Register, Scalar, Type};
 
 /// The most index, and the most modify, registers that compiled code uses.
 pub const ADDRESS_REGISTERS: u32 = 16;
@@ -135,6 +135,15 @@ impl Convention {
 
     pub fn argument_registers(&self, file: File) -> impl Iterator<Item = Register> {
         self.arguments.iter().copied().filter(move |register| register.file == file)
+    }
+
+    /// The file that carries a value of this type, or each word of it, across a call.
+    pub fn file_for(machine: &Machine, ty: Type) -> File {
+        match ty.lane {
+            _ if machine.registers.vector > 0 && (ty.is_vector() || ty.is_float()) => File::Vector,
+            Scalar::Ptr(_) => File::Index,
+            _ => File::General,
+        }
     }
 
     /// Whether a structure or a union of this size is returned in general registers, and not through a pointer.

@@ -1,6 +1,6 @@
 //! A resolved machine: what its file says, with every family expanded.
 
-use crate::{DataModel, Encodings, File, Form, FormId, Register, RegisterSpec, TransferKind, signed};
+use crate::{DataModel, Encodings, File, Form, FormId, Reach, Register, RegisterSpec, TransferKind, signed};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
@@ -168,6 +168,15 @@ impl Machine {
     /// Whether loads and stores can name a general register while its bank is current.
     pub fn is_memory_register(&self, register: Register) -> bool {
         u32::from(register.number) % self.banks.registers < self.banks.memory_registers
+    }
+
+    /// The bank rules: bit `n` is set if an operand of this reach may name the register while bank `n` is current.
+    pub fn banks_that_reach(&self, reach: Reach, register: Register) -> u8 {
+        match reach {
+            Reach::Any => u8::MAX,
+            Reach::Memory if !self.is_memory_register(register) => 0,
+            Reach::Bank | Reach::Memory => 1 << self.bank_of(register),
+        }
     }
 
     pub fn takes_guard(&self, form: &Form) -> bool {

@@ -7,7 +7,7 @@ use crate::constant::starts_value;
 use crate::function::{Lowering, Operand, Parts};
 use crate::lexer::{Class, Token};
 use crate::module::Header;
-use crate::passing::{Passing, Pointee};
+use crate::passing::{LlvmPassing, Pointee};
 use crate::reader::Result;
 use crate::types::{Shape, Ty, starts_type};
 
@@ -39,7 +39,9 @@ impl<'t> Lowering<'_, 't> {
 
     pub fn receive(&mut self, header: &Header<'t>) -> Result<()> {
         match self.reader.result_passing(header.result) {
-            Passing::Indirect => self.result_place = ResultPlace::Memory(self.parameters(vec![Type::PTR], false)[0]),
+            LlvmPassing::Indirect => {
+                self.result_place = ResultPlace::Memory(self.parameters(vec![Type::PTR], false)[0])
+            }
             passing => self.build.function.results = self.carrier_types(header.result, passing)?.into(),
         }
         for (ty, attributes, name) in &header.parameters {
@@ -56,12 +58,14 @@ impl<'t> Lowering<'_, 't> {
         let align = attributes.align.unwrap_or(1);
         let address = match attributes.pointee {
             Some(Pointee::Argument(object))
-                if let passing @ Passing::Pieces(..) = self.reader.object_passing(object) =>
+                if let passing @ LlvmPassing::Pieces(..) = self.reader.object_passing(object) =>
             {
                 let pieces = self.parameters(self.carrier_types(object, passing)?, false);
                 self.store_carriers(&pieces, object, passing, align)
             }
-            Some(Pointee::Result(object)) if let passing @ Passing::Pieces(..) = self.reader.object_passing(object) => {
+            Some(Pointee::Result(object))
+                if let passing @ LlvmPassing::Pieces(..) = self.reader.object_passing(object) =>
+            {
                 self.build.function.results = self.carrier_types(object, passing)?.into();
                 let local = self.object_slot(object, align);
                 self.result_place = ResultPlace::Local(local, object);
@@ -156,7 +160,7 @@ impl<'t> Lowering<'_, 't> {
         let (named, rest) = arguments.split_at(fixed.unwrap_or(usize::MAX).min(arguments.len()));
         let passing = self.reader.result_passing(result);
         let (mut values, mut result_types) = (Parts::new(), Vec::new());
-        if passing == Passing::Indirect {
+        if passing == LlvmPassing::Indirect {
             values.push(self.object_slot(result, 1));
         } else {
             result_types = self.carrier_types(result, passing)?;
@@ -165,7 +169,7 @@ impl<'t> Lowering<'_, 't> {
         let mut small_result = None;
         for argument in named {
             if let Some(Pointee::Result(object)) = argument.attributes.pointee
-                && let pieces @ Passing::Pieces(..) = self.reader.object_passing(object)
+                && let pieces @ LlvmPassing::Pieces(..) = self.reader.object_passing(object)
             {
                 if self.reader.types[result].shape != Shape::Void {
                     return Err(self.wrong_type(result, "void, since it has an sret argument,"));
@@ -185,10 +189,10 @@ impl<'t> Lowering<'_, 't> {
             let copy = self.store_carriers(&returned, object, pieces, 1);
             self.copy_object(address, copy, object, 1);
         }
-        self.unpack(if passing == Passing::Indirect { &values[..1] } else { &returned }, result, passing)
+        self.unpack(if passing == LlvmPassing::Indirect { &values[..1] } else { &returned }, result, passing)
     }
 
-    fn pass(&mut self, Argument { operand, attributes }: &Argument, passing: Passing) -> Result<Parts> {
+    fn pass(&mut self, Argument { operand, attributes }: &Argument, passing: LlvmPassing) -> Result<Parts> {
         let Some(Pointee::Argument(object)) = attributes.pointee else { return self.pack(operand, passing) };
         let original = self.scalar(operand, Type::is_pointer, "a pointer")?;
         let align = attributes.align.unwrap_or(self.reader.types[object].align);
@@ -226,9 +230,9 @@ impl<'t> Lowering<'_, 't> {
         let Some(number) = number.and_then(|number| u8::try_from(number).ok()) else {
             return Err(self.reader.error(self.opcode, "the number of a host call is a constant from 0 to 255"));
         };
-        let types = self.carrier_types(result, Passing::Direct)?;
+        let types = self.carrier_types(result, LlvmPassing::Direct)?;
         let returned = self.build.call(Callee::Host(number), &values[1..], &types);
-        self.unpack(&returned, result, Passing::Direct)
+        self.unpack(&returned, result, LlvmPassing::Direct)
     }
 
     /// Reads the arguments but for those that are metadata, and the attributes after them.

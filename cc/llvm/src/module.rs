@@ -6,7 +6,7 @@ use crate::attributes::Attributes;
 use crate::constant::{Constant, starts_value};
 use crate::lexer::{Class, Token};
 use crate::metadata::Attachments;
-use crate::passing::Passing;
+use crate::passing::LlvmPassing;
 use crate::reader::{Reader, Result};
 use crate::types::{Shape, Ty, starts_type};
 
@@ -100,8 +100,8 @@ impl<'t> Reader<'t> {
         self.pointees.insert(symbol, header.parameters.iter().map(|(_, attributes, _)| attributes.pointee).collect());
 
         // `memory(...)` does not count the memory through which we pass what LLVM takes for values.
-        let is_in_memory = |(ty, ..): &(Ty, Attributes, _)| self.argument_passing(*ty) == Passing::Indirect;
-        let hidden_use = if self.result_passing(header.result) == Passing::Indirect {
+        let is_in_memory = |(ty, ..): &(Ty, Attributes, _)| self.argument_passing(*ty) == LlvmPassing::Indirect;
+        let hidden_use = if self.result_passing(header.result) == LlvmPassing::Indirect {
             MemoryUse::Any
         } else if header.variadic || header.parameters.iter().any(is_in_memory) || self.splits_arguments_of(symbol) {
             MemoryUse::Reads

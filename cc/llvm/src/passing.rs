@@ -11,7 +11,7 @@ use crate::reader::{Reader, Result};
 use crate::types::{Shape, Ty};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Passing {
+pub enum LlvmPassing {
     /// A scalar or a vector, as its parts.
     Direct,
     /// An aggregate's bytes as this many integers.
@@ -20,9 +20,9 @@ pub enum Passing {
     Indirect,
 }
 
-impl Passing {
-    fn of_aggregate(pieces: Option<(Type, u32)>) -> Passing {
-        pieces.map_or(Passing::Indirect, |(ty, count)| Passing::Pieces(ty, count))
+impl LlvmPassing {
+    fn of_aggregate(pieces: Option<(Type, u32)>) -> LlvmPassing {
+        pieces.map_or(LlvmPassing::Indirect, |(ty, count)| LlvmPassing::Pieces(ty, count))
     }
 }
 
@@ -42,29 +42,29 @@ fn passed_type(part: Type) -> Type {
 
 impl Reader<'_> {
     /// For an object in memory, whatever its type.
-    pub fn object_passing(&self, ty: Ty) -> Passing {
+    pub fn object_passing(&self, ty: Ty) -> LlvmPassing {
         let layout = &self.types[ty];
-        Passing::of_aggregate(Convention::aggregate_pieces(self.module.model, layout.size, layout.align))
+        LlvmPassing::of_aggregate(Convention::aggregate_pieces(self.module.model, layout.size, layout.align))
     }
 
-    pub fn argument_passing(&self, ty: Ty) -> Passing {
+    pub fn argument_passing(&self, ty: Ty) -> LlvmPassing {
         match self.types[ty].shape {
             Shape::Array(..) | Shape::Struct { .. } => self.object_passing(ty),
-            _ => Passing::Direct,
+            _ => LlvmPassing::Direct,
         }
     }
 
-    pub fn variable_argument_passing(&self, ty: Ty) -> Passing {
+    pub fn variable_argument_passing(&self, ty: Ty) -> LlvmPassing {
         match self.argument_passing(ty) {
-            Passing::Indirect => {
-                Passing::of_aggregate(Convention::variadic_aggregate_pieces(self.module.model, self.types[ty].size))
+            LlvmPassing::Indirect => {
+                LlvmPassing::of_aggregate(Convention::variadic_aggregate_pieces(self.module.model, self.types[ty].size))
             }
             passing => passing,
         }
     }
 
     /// A vector that our IR lacks comes back as an array would.
-    pub fn result_passing(&self, ty: Ty) -> Passing {
+    pub fn result_passing(&self, ty: Ty) -> LlvmPassing {
         match self.types[ty].shape {
             Shape::Vector(..) if self.types.single(ty).is_none() => self.object_passing(ty),
             _ => self.argument_passing(ty),
@@ -80,16 +80,18 @@ impl Lowering<'_, '_> {
     }
 
     /// The types of the values that carry something.
-    pub fn carrier_types(&self, ty: Ty, passing: Passing) -> Result<Vec<Type>> {
+    pub fn carrier_types(&self, ty: Ty, passing: LlvmPassing) -> Result<Vec<Type>> {
         Ok(match passing {
-            Passing::Direct => self.reader.parts(self.opcode, ty)?.iter().map(|&(part, _)| passed_type(part)).collect(),
-            Passing::Pieces(piece, count) => vec![piece; count as usize],
-            Passing::Indirect => vec![Type::PTR],
+            LlvmPassing::Direct => {
+                self.reader.parts(self.opcode, ty)?.iter().map(|&(part, _)| passed_type(part)).collect()
+            }
+            LlvmPassing::Pieces(piece, count) => vec![piece; count as usize],
+            LlvmPassing::Indirect => vec![Type::PTR],
         })
     }
 
     /// The values that carry an operand.
-    pub fn pack(&mut self, operand: &Operand, passing: Passing) -> Result<Parts> {
+    pub fn pack(&mut self, operand: &Operand, passing: LlvmPassing) -> Result<Parts> {
         let types = self.carrier_types(operand.ty, passing)?;
         if self.parts_are_carriers(operand.ty, passing)? {
             return Ok(operand.parts.iter().zip(types).map(|(&part, ty)| self.as_type(part, ty)).collect());
@@ -100,7 +102,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The reverse of `pack`.
-    pub fn unpack(&mut self, carriers: &[Value], ty: Ty, passing: Passing) -> Result<Operand> {
+    pub fn unpack(&mut self, carriers: &[Value], ty: Ty, passing: LlvmPassing) -> Result<Operand> {
         if self.parts_are_carriers(ty, passing)? {
             let part_types = self.reader.parts(self.opcode, ty)?;
             let parts = carriers.iter().zip(part_types).map(|(&value, (part, _))| self.as_type(value, part));
@@ -111,9 +113,9 @@ impl Lowering<'_, '_> {
     }
 
     /// Whether each part is one carrier, so that there is no need to go through memory.
-    fn parts_are_carriers(&self, ty: Ty, passing: Passing) -> Result<bool> {
+    fn parts_are_carriers(&self, ty: Ty, passing: LlvmPassing) -> Result<bool> {
         let (parts, model) = (self.reader.parts(self.opcode, ty)?, self.build.model);
-        let Passing::Pieces(piece, count) = passing else { return Ok(passing == Passing::Direct) };
+        let LlvmPassing::Pieces(piece, count) = passing else { return Ok(passing == LlvmPassing::Direct) };
         let is_piece = |(&(part, offset), index): (&(Type, u32), u32)| {
             !part.is_vector() && model.bits(part) == piece.bits() && offset == index * model.size(piece)
         };
@@ -131,8 +133,8 @@ impl Lowering<'_, '_> {
     }
 
     /// The values that carry the object in an `object_slot`.
-    pub fn load_carriers(&mut self, object: Value, passing: Passing) -> Parts {
-        let Passing::Pieces(piece, count) = passing else { return Parts::from_slice(&[object]) };
+    pub fn load_carriers(&mut self, object: Value, passing: LlvmPassing) -> Parts {
+        let LlvmPassing::Pieces(piece, count) = passing else { return Parts::from_slice(&[object]) };
         let size = self.build.model.size(piece);
         let mut pieces = Parts::new();
         for index in 0..count {
@@ -143,8 +145,8 @@ impl Lowering<'_, '_> {
     }
 
     /// The address of the object that these values carry.
-    pub fn store_carriers(&mut self, carriers: &[Value], ty: Ty, passing: Passing, least_align: u32) -> Value {
-        let Passing::Pieces(piece, _) = passing else { return carriers[0] };
+    pub fn store_carriers(&mut self, carriers: &[Value], ty: Ty, passing: LlvmPassing, least_align: u32) -> Value {
+        let LlvmPassing::Pieces(piece, _) = passing else { return carriers[0] };
         let (object, size) = (self.object_slot(ty, least_align), self.build.model.size(piece));
         for (&value, index) in carriers.iter().zip(0..) {
             let address = self.build.offset(object, (index * size).into());

@@ -333,6 +333,14 @@ impl Inst {
         }
     }
 
+    /// What a load or store adds to its base to give its address.
+    pub fn address_displacement(&self) -> Option<&Operand> {
+        match self.memory()?.addressing {
+            Addressing::Base => None,
+            Addressing::PreIncrement => Some(&self.operands[2]),
+        }
+    }
+
     /// What a load or store adds to its base for good.
     pub fn address_step(&self) -> Option<&Operand> {
         match self.memory()?.addressing {

@@ -48,6 +48,7 @@ pub enum Role {
 pub struct Skeleton {
     forms: FxHashMap<Role, FormId>,
     roles: Vec<Option<Role>>,
+    has_pre_increment: bool,
     /// How many index registers can hold values.
     pub free_index_registers: u32,
 }
@@ -63,7 +64,9 @@ impl Skeleton {
                 *best = id;
             }
         }
-        Skeleton { forms, roles, free_index_registers: machine.free_index_registers() }
+        let has_pre_increment =
+            forms.keys().any(|role| matches!(role, Role::Load { addressing: Addressing::PreIncrement, .. }));
+        Skeleton { forms, roles, has_pre_increment, free_index_registers: machine.free_index_registers() }
     }
 
     pub fn find(&self, role: Role) -> Option<FormId> {
@@ -77,6 +80,11 @@ impl Skeleton {
 
     pub fn role(&self, form: FormId) -> Option<Role> {
         self.roles[usize::from(form.0)]
+    }
+
+    /// Whether an access can do the work of this form on its way, so that it costs nothing.
+    pub fn folds_into_address(&self, form: FormId) -> bool {
+        self.role(form) == Some(Role::AddModify) && self.has_pre_increment
     }
 
     /// `add iD, imm`

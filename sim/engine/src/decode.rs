@@ -39,7 +39,7 @@ impl Decoded {
         let mut legal_banks = u8::MAX;
         for (operand, spec) in instruction.operands.iter().zip(&machine.form(instruction.form).operands) {
             if let (Operand::Register(register, _), OperandKind::Register(kind)) = (*operand, spec.kind) {
-                legal_banks &= banks_that_reach(machine, kind, register);
+                legal_banks &= machine.banks_that_reach(kind.reach, register);
             }
         }
         Some(Decoded { instruction, next: pc + length, legal_banks })
@@ -58,7 +58,7 @@ impl Decoded {
         let mut operands = self.instruction.operands.iter().zip(&self.form(machine).operands);
         let cause = operands.find_map(|(operand, spec)| match (*operand, spec.kind) {
             (Operand::Register(register, _), OperandKind::Register(kind))
-                if banks_that_reach(machine, kind, register) >> bank & 1 == 0 =>
+                if machine.banks_that_reach(kind.reach, register) >> bank & 1 == 0 =>
             {
                 Some(match kind.reach {
                     Reach::Memory => Cause::NotMemoryRegister { register, bank },
@@ -116,14 +116,6 @@ impl Decoded {
     pub(crate) fn base_and_stride(&self, access: &MemoryAccess) -> Option<(Slot, Slot)> {
         let linear = access.linear.filter(|linear| linear.displacement == linear.step)?;
         self.slot_of(Place::Operand(linear.base)).zip(self.slot_of(Place::Operand(linear.step?)))
-    }
-}
-
-fn banks_that_reach(machine: &Machine, spec: RegisterSpec, register: Register) -> u8 {
-    match spec.reach {
-        Reach::Any => u8::MAX,
-        Reach::Memory if !machine.is_memory_register(register) => 0,
-        Reach::Bank | Reach::Memory => 1 << machine.bank_of(register),
     }
 }
 

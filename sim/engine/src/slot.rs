@@ -6,75 +6,98 @@
 use zsim_isa::{File, Machine, Register, Type};
 
 /// An index into [`Slots`]. A vector register is this word and the next.
-pub(crate) type Slot = u16;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Slot(pub(crate) u16);
+
+pub(crate) const COUNT: usize = 1 << u16::BITS;
 
 /// One word for every `Slot`, so that indexing needs no check. Values are zero-extended.
-pub(crate) type Slots = [u64; 1 << Slot::BITS];
+pub(crate) type Slots = [u64; COUNT];
 
-const FIRST_PREDICATE: Slot = 15;
-const LINK: Slot = 16;
+impl Slot {
+    pub(crate) const fn next(self) -> Slot {
+        Slot(self.0 + 1)
+    }
+}
+
+impl From<Slot> for usize {
+    #[inline(always)]
+    fn from(slot: Slot) -> usize {
+        slot.0.into()
+    }
+}
+
+/// The predicates count downwards from here.
+const FIRST_PREDICATE: Slot = Slot(15);
+const LINK: Slot = Slot(16);
 /// The lowest value that `sp` may take without the plain path being asked.
-pub(crate) const STACK_FLOOR: Slot = 17;
-const FIRST_INTERLEAVED: Slot = 18;
-const CARRY: Slot = FIRST_INTERLEAVED + 3 * 256;
-const FIRST_VECTOR: Slot = CARRY + 1;
+pub(crate) const STACK_FLOOR: Slot = Slot(17);
+/// From here on, the general, index and modify registers of each number lie side by side.
+const FIRST_INTERLEAVED: Slot = Slot(18);
+const INTERLEAVED: [File; 3] = [File::General, File::Index, File::Modify];
+const CARRY: Slot = Slot(FIRST_INTERLEAVED.0 + 3 * 256);
+const FIRST_VECTOR: Slot = CARRY.next();
 /// Registers lie below this slot.
-pub(crate) const REGISTERS_END: Slot = FIRST_VECTOR + 2 * 256;
+pub(crate) const REGISTERS_END: Slot = Slot(FIRST_VECTOR.0 + 2 * 256);
 /// Always holds zero.
 pub(crate) const ZERO: Slot = REGISTERS_END;
 /// From here on, slots hold the values within one instruction.
-pub(crate) const FIRST_TEMPORARY: Slot = ZERO + 1;
-
-const fn general(number: u8) -> Slot {
-    FIRST_INTERLEAVED + 3 * number as Slot
-}
+pub(crate) const FIRST_TEMPORARY: Slot = ZERO.next();
 
 pub(crate) const fn predicate(number: u8) -> Slot {
-    FIRST_PREDICATE - number as Slot
+    Slot(FIRST_PREDICATE.0 - number as u16)
 }
 
 pub(crate) fn of(register: Register) -> Slot {
+    let number = u16::from(register.number);
     match register.file {
-        File::General => general(register.number),
-        File::Index => general(register.number) + 1,
-        File::Modify => general(register.number) + 2,
+        File::General => Slot(FIRST_INTERLEAVED.0 + 3 * number),
+        File::Index => Slot(FIRST_INTERLEAVED.0 + 3 * number + 1),
+        File::Modify => Slot(FIRST_INTERLEAVED.0 + 3 * number + 2),
         File::Predicate => predicate(register.number),
-        File::Vector => FIRST_VECTOR + 2 * Slot::from(register.number),
+        File::Vector => Slot(FIRST_VECTOR.0 + 2 * number),
         File::Link => LINK,
         File::Carry => CARRY,
     }
 }
 
+/// The file of the register in a slot.
+fn file_of(slot: Slot) -> File {
+    match slot {
+        LINK => File::Link,
+        CARRY => File::Carry,
+        _ if slot <= FIRST_PREDICATE => File::Predicate,
+        _ if slot >= FIRST_VECTOR => File::Vector,
+        _ => INTERLEAVED[usize::from(slot.0 - FIRST_INTERLEAVED.0) % 3],
+    }
+}
+
 /// The high half of the pair whose low half is in `slot`.
 pub(crate) const fn partner(slot: Slot) -> Slot {
-    slot + 3
+    Slot(slot.0 + 3)
 }
 
 pub(crate) const fn is_vector(slot: Slot) -> bool {
-    FIRST_VECTOR <= slot && slot < REGISTERS_END
+    FIRST_VECTOR.0 <= slot.0 && slot.0 < REGISTERS_END.0
 }
 
-pub(crate) const fn is_index(slot: Slot) -> bool {
-    FIRST_INTERLEAVED <= slot && slot < CARRY && (slot - FIRST_INTERLEAVED) % 3 == 1
+pub(crate) fn is_index(slot: Slot) -> bool {
+    file_of(slot) == File::Index
 }
 
 /// The type of what a register holds. It must not be a vector register.
 pub(crate) fn type_of(slot: Slot, machine: &Machine) -> Type {
-    match slot {
-        ..=FIRST_PREDICATE | CARRY => Type::BOOL,
-        FIRST_INTERLEAVED.. if (slot - FIRST_INTERLEAVED).is_multiple_of(3) => machine.model.word(),
-        _ => machine.model.offset(),
-    }
+    Type::int(machine.bits(file_of(slot)))
 }
 
 pub(crate) fn read(slots: &Slots, slot: Slot) -> u128 {
-    let high = if is_vector(slot) { slots[usize::from(slot + 1)] } else { 0 };
+    let high = if is_vector(slot) { slots[usize::from(slot.next())] } else { 0 };
     u128::from(high) << 64 | u128::from(slots[usize::from(slot)])
 }
 
 pub(crate) fn write(slots: &mut Slots, slot: Slot, value: u128) {
     slots[usize::from(slot)] = value as u64;
     if is_vector(slot) {
-        slots[usize::from(slot + 1)] = (value >> 64) as u64;
+        slots[usize::from(slot.next())] = (value >> 64) as u64;
     }
 }

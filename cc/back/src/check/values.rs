@@ -213,15 +213,19 @@ impl Checker<'_> {
         if let Some(value) = original.and_then(|it| it.operands[0].read_reg()) {
             state.expect(data, self.names.value(value))?;
         }
-        if let Some(step) = inst.address_step() {
-            state.shift(&self.names, register_of(&base), self.offset_from(step, Root::Number, state)?);
+        let distance_in =
+            |operand: Option<&Operand>| operand.map_or(Ok(0), |it| self.offset_from(it, Root::Number, state));
+        let (displacement, step) = (distance_in(inst.address_displacement())?, distance_in(inst.address_step())?);
+        if inst.address_step().is_some() {
+            state.shift(&self.names, register_of(&base), step);
         }
         if base.as_imm().is_some() {
             // `frame` may reach the slot through it.
             state.set(self.context.convention.cursor, []);
         }
         let memory = inst.memory().expect("it is an access");
-        let offset = if self.phase < Phase::Offset { memory.offset } else { 0 };
+        // The distance of the address from the base, as that now is.
+        let offset = if self.phase < Phase::Offset { memory.offset } else { displacement.wrapping_sub(step) };
         let is_load = matches!(inst.opcode, Opcode::Load(_));
         let Some(original) = original else {
             let address = self.context.wrap(self.offset_from(&base, Root::Frame, state)?.wrapping_add(offset));

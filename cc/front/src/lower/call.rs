@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use zsim_diag::Diagnostic;
 use zsim_ir::{Callee, Op, Terminator, Type, Value};
 
-use super::abi::{self, Passing};
+use super::abi::{self, ArgumentClass};
 use super::function::Emitter;
 use super::place::{Operand, Place};
 use crate::tree::{Attribute, ExprId, ExprKind, Object};
@@ -22,10 +22,10 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     /// Adds the IR values that carry an operand. One that goes by pointer must be a copy already.
-    pub fn pass(&mut self, passing: Passing, operand: Operand, values: &mut Values) {
+    pub fn pass(&mut self, passing: ArgumentClass, operand: Operand, values: &mut Values) {
         match (operand, passing) {
             (Operand::Scalar(value), _) => values.push(value),
-            (Operand::Memory(mut place), Passing::Pieces(piece, count)) => {
+            (Operand::Memory(mut place), ArgumentClass::Pieces(piece, count)) => {
                 let (size, each) = (self.types.bytes(place.ty), self.types.model.size(piece));
                 if size != count * each {
                     let padded = self.room_for_pieces(place.ty, piece, count);
@@ -40,12 +40,12 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     /// The opposite of `pass`.
-    pub fn received(&mut self, passing: Passing, ty: Ty, values: &[Value]) -> Operand {
+    pub fn received(&mut self, passing: ArgumentClass, ty: Ty, values: &[Value]) -> Operand {
         match passing {
-            Passing::Direct(_) => Operand::Scalar(values[0]),
-            Passing::Indirect => Operand::Memory(Place::at(values[0], ty.unqualified(), self.types)),
-            Passing::Pieces(..) if self.types.is_void(ty) => Operand::None,
-            Passing::Pieces(piece, count) => {
+            ArgumentClass::Direct(_) => Operand::Scalar(values[0]),
+            ArgumentClass::Indirect => Operand::Memory(Place::at(values[0], ty.unqualified(), self.types)),
+            ArgumentClass::Pieces(..) if self.types.is_void(ty) => Operand::None,
+            ArgumentClass::Pieces(piece, count) => {
                 let place = self.room_for_pieces(ty, piece, count);
                 for (index, &value) in (0..).zip(values) {
                     self.store_raw(place.bytes_at(index * self.types.model.size(piece), place.ty), value);
@@ -60,7 +60,7 @@ impl<'a> Emitter<'_, 'a> {
         let expr = &self.unit.exprs[value];
         match expr.kind {
             ExprKind::Call(callee, ref arguments)
-                if abi::result(self.types, expr.ty) == Passing::Indirect
+                if abi::result(self.types, expr.ty) == ArgumentClass::Indirect
                     && place.align >= self.types.align(expr.ty) =>
             {
                 self.call(value, callee, arguments, Some(place));
@@ -104,15 +104,15 @@ impl<'a> Emitter<'_, 'a> {
         )
     }
 
-    fn pass_argument(&mut self, argument: ExprId, passing: Passing, values: &mut Values) {
+    fn pass_argument(&mut self, argument: ExprId, passing: ArgumentClass, values: &mut Values) {
         let ty = self.unit.exprs[argument].ty;
         let operand = match passing {
-            Passing::Direct(wanted) => {
+            ArgumentClass::Direct(wanted) => {
                 let value = self.scalar(argument);
                 Operand::Scalar(self.adapt(value, wanted, self.types.is_signed(ty)))
             }
-            Passing::Pieces(..) => self.evaluate(argument),
-            Passing::Indirect => {
+            ArgumentClass::Pieces(..) => self.evaluate(argument),
+            ArgumentClass::Indirect => {
                 let copy = self.temporary(ty);
                 self.store_new(copy, argument);
                 Operand::Memory(copy)
@@ -128,7 +128,7 @@ impl<'a> Emitter<'_, 'a> {
         let (mut fixed, mut variable) = (Values::new(), Values::new());
         let returned = abi::result(types, expr.ty);
         let result_place =
-            (returned == Passing::Indirect).then(|| destination.unwrap_or_else(|| self.temporary(expr.ty)));
+            (returned == ArgumentClass::Indirect).then(|| destination.unwrap_or_else(|| self.temporary(expr.ty)));
         fixed.extend(result_place.map(|place| self.address(place)));
         for (index, &argument) in arguments.iter().enumerate() {
             let ty = self.unit.exprs[argument].ty;
@@ -166,7 +166,7 @@ impl<'a> Emitter<'_, 'a> {
         };
         let result_types: SmallVec<[Type; 2]> = actual.types().filter(|_| result_place.is_none()).collect();
         let mut results = self.build.call(Callee::Function(pointer), &fixed, &result_types);
-        if let Passing::Direct(ty) = returned {
+        if let ArgumentClass::Direct(ty) = returned {
             results[0] = self.adapt(results[0], ty, types.is_signed(signature.result));
         }
         let result = result_place.map_or_else(|| self.received(returned, expr.ty, &results), Operand::Memory);

@@ -9,7 +9,7 @@ use zsim_ir::marks::Lifetime;
 use zsim_ir::{Block, Builder, Function, Inlining, Leaf, Terminator, Type, Value};
 
 use super::Lowering;
-use super::abi::{self, Passing};
+use super::abi::{self, ArgumentClass};
 use super::place::{Operand, Place};
 use super::statement_marks::StatementMarks;
 use super::temporaries::Temporaries;
@@ -95,7 +95,7 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, id: ObjectId, body: &'a Bod
     let result = if is_main && types.is_void(result) { Ty::INT } else { result };
     let (mut params, mut results) = (Vec::new(), Vec::new());
     match abi::result(types, result) {
-        Passing::Indirect => params.push(Type::PTR),
+        ArgumentClass::Indirect => params.push(Type::PTR),
         passing => results.extend(passing.types()),
     }
     let first = params.len();
@@ -198,13 +198,16 @@ impl Emitter<'_, '_> {
             let passing = abi::parameter(self.types, object.ty);
             let values: SmallVec<[Value; 2]> =
                 (next..next + passing.types().count()).map(|index| self.build.function.param(index)).collect();
-            if passing == Passing::Indirect || (object.ty.is(Qualifiers::RESTRICT) && self.types.is_pointer(object.ty))
+            if passing == ArgumentClass::Indirect
+                || (object.ty.is(Qualifiers::RESTRICT) && self.types.is_pointer(object.ty))
             {
                 self.build.function.params[next].unaliased = true;
             }
             next += values.len();
             // A debugger finds a variable only in a slot, so the caller's copy is used in place only when optimising.
-            if passing == Passing::Indirect && self.lowering.options.optimize && object.attributes.alignment().is_none()
+            if passing == ArgumentClass::Indirect
+                && self.lowering.options.optimize
+                && object.attributes.alignment().is_none()
             {
                 self.variables.insert(id, values[0]);
             } else {
@@ -219,7 +222,7 @@ impl Emitter<'_, '_> {
         let passing = abi::result(self.types, self.result);
         let mut values = SmallVec::<[Value; 4]>::new();
         match (value, passing) {
-            (Some(value), Passing::Indirect) => {
+            (Some(value), ArgumentClass::Indirect) => {
                 let pointer = self.build.function.param(0);
                 self.store_new(Place::at(pointer, self.result, self.types), value);
             }
@@ -227,8 +230,8 @@ impl Emitter<'_, '_> {
                 let operand = self.evaluate(value);
                 self.pass(passing, operand, &mut values);
             }
-            (None, Passing::Indirect) => {}
-            (None, Passing::Direct(ty)) if self.is_main => values.push(self.build.int(ty, 0)),
+            (None, ArgumentClass::Indirect) => {}
+            (None, ArgumentClass::Direct(ty)) if self.is_main => values.push(self.build.int(ty, 0)),
             (None, _) => values.extend(passing.types().map(|ty| self.build.function.leaf(Leaf::Undefined, ty))),
         }
         self.run_cleanups(None, false);

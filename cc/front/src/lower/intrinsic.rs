@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use zsim_ir::{Callee, InlineAssembly, Kind, Leaf, MemoryAccess, Op, Terminator, Type, Value};
 use zsim_isa::FormId;
 
-use super::abi::{self, Passing};
+use super::abi::{self, ArgumentClass};
 use super::function::Emitter;
 use super::place::{Operand, Place};
 use crate::tree::{ExprId, Intrinsic, result_types};
@@ -89,9 +89,9 @@ impl Emitter<'_, '_> {
         self.store(list, Operand::Scalar(next));
         let place = Place { align, ..Place::at(address, ty, self.types).bytes_at(0, ty) };
         match passing {
-            Passing::Direct(_) => Operand::Scalar(self.load(place)),
-            Passing::Pieces(..) => Operand::Memory(place),
-            Passing::Indirect => {
+            ArgumentClass::Direct(_) => Operand::Scalar(self.load(place)),
+            ArgumentClass::Pieces(..) => Operand::Memory(place),
+            ArgumentClass::Indirect => {
                 let copy = self.load_raw(place, Type::PTR);
                 Operand::Memory(Place::at(copy, ty, self.types))
             }

@@ -19,7 +19,7 @@ use crate::marks::{Lifetime, Widening};
 pub(super) type Register = u32;
 
 /// An index into `Code::steps`.
-pub(super) type Target = u32;
+pub(super) type StepIndex = u32;
 
 /// One cell's worth of memory.
 #[derive(Clone, Copy, Debug)]
@@ -186,12 +186,12 @@ pub(super) enum DecodedInst {
     /// An index into `Code::calls`.
     Call(u32),
     Jump {
-        target: Target,
+        target: StepIndex,
         cost: u32,
     },
     Branch {
         condition: Register,
-        targets: [Target; 2],
+        targets: [StepIndex; 2],
         cost: u32,
     },
     /// `table` is an index into `Code::switches`.
@@ -254,8 +254,8 @@ pub(super) enum Callee<'m> {
 
 pub(super) struct SwitchTable {
     /// Sorted.
-    pub cases: Vec<(u128, Target)>,
-    pub default: Target,
+    pub cases: Vec<(u128, StepIndex)>,
+    pub default: StepIndex,
 }
 
 /// A stack slot that has an address.
@@ -296,7 +296,7 @@ pub(super) struct Code<'m> {
     pub lifetime_register: Register,
     /// What a call takes of the guest's stack besides its objects.
     pub frame_bytes: usize,
-    pub labels: Vec<Target>,
+    pub labels: Vec<StepIndex>,
     pub operands: Vec<Register>,
     pub calls: Vec<CallSite<'m>>,
     pub switches: Vec<SwitchTable>,

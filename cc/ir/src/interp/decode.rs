@@ -6,7 +6,7 @@ use zsim_isa::Machine;
 use super::Checks;
 use super::cell::{Cell, Wide, cells_per_lane, low_bits};
 use super::code::{
-    self, Access, CallSite, Class, Code, DecodedInst, FrameObject, Passed, Register, SwitchTable, Target,
+    self, Access, CallSite, Class, Code, DecodedInst, FrameObject, Passed, Register, StepIndex, SwitchTable,
 };
 use super::image::Image;
 use super::instruction::Instruction;
@@ -243,9 +243,9 @@ impl<'m> Decoder<'_, 'm> {
                 entries.iter().for_each(|&(from, value)| outgoing[from].push((phi, value)));
             }
         }
-        let mut starts = SecondaryMap::<Block, Option<Target>>::new();
+        let mut starts = SecondaryMap::<Block, Option<StepIndex>>::new();
         for &block in cfg.reverse_postorder() {
-            starts[block] = Some(self.code.steps.len() as Target);
+            starts[block] = Some(self.code.steps.len() as StepIndex);
             let data = &function.blocks[block];
             let mut cost = 1;
             for &value in data.body.iter().filter(|&&value| !matches!(function.kind(value), Kind::Bind { .. })) {
@@ -268,9 +268,9 @@ impl<'m> Decoder<'_, 'm> {
             }
             self.terminator(&data.terminator, cost);
         }
-        let nowhere = self.code.steps.len() as Target;
+        let nowhere = self.code.steps.len() as StepIndex;
         self.emit(DecodedInst::Unreachable);
-        let resolve = |target: &mut Target| *target = starts[Block::from_u32(*target)].unwrap_or(nowhere);
+        let resolve = |target: &mut StepIndex| *target = starts[Block::from_u32(*target)].unwrap_or(nowhere);
         self.code.labels = function.labels.iter().map(|label| label.as_u32()).collect();
         self.code.labels.iter_mut().for_each(resolve);
         for table in &mut self.code.switches {

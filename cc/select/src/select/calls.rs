@@ -10,7 +10,7 @@ use super::{Emitter, Plan};
 
 /// Where an argument or a result must be.
 #[derive(Clone, Copy)]
-pub(super) enum Passing {
+pub(super) enum ArgumentPlacement {
     /// The calling convention moves it to or from this file.
     Anywhere(File),
     In(File),
@@ -37,41 +37,42 @@ fn untied(assembly: &InlineAssembly, constraint: AsmConstraint) -> AsmConstraint
 
 impl Plan<'_> {
     /// The file of the `index`th register or immediate among some of an instruction's operands.
-    fn in_form(&self, name: &str, index: usize, is_included: impl Fn(&OperandSpec) -> bool) -> Passing {
+    fn in_form(&self, name: &str, index: usize, is_included: impl Fn(&OperandSpec) -> bool) -> ArgumentPlacement {
         let operands = self.target.called(name).iter().flat_map(|&form| &self.target.machine.form(form).operands);
         let mut each = operands.filter(|operand| is_included(operand)).flat_map(|operand| match operand.kind {
-            OperandKind::Register(spec) => std::iter::repeat_n(Passing::In(spec.file), 1 + usize::from(spec.pair)),
-            _ => std::iter::repeat_n(Passing::Implicit, 1),
+            OperandKind::Register(spec) => {
+                std::iter::repeat_n(ArgumentPlacement::In(spec.file), 1 + usize::from(spec.pair))
+            }
+            _ => std::iter::repeat_n(ArgumentPlacement::Implicit, 1),
         });
-        each.nth(index).unwrap_or(Passing::Implicit)
+        each.nth(index).unwrap_or(ArgumentPlacement::Implicit)
     }
 
-    pub(super) fn argument(&self, call: &Call, index: usize) -> Passing {
+    pub(super) fn argument(&self, call: &Call, index: usize) -> ArgumentPlacement {
         match &call.callee {
-            Callee::Function(_) => Passing::Anywhere(self.natural_file(call.args[index])),
-            Callee::Host(_) | Callee::Halt => Passing::In(File::General),
+            Callee::Function(_) => ArgumentPlacement::Anywhere(self.natural_file(call.args[index])),
+            Callee::Host(_) | Callee::Halt => ArgumentPlacement::In(File::General),
             Callee::Instruction(name) => self.in_form(name, index, |operand| operand.read || !operand.written),
-            Callee::Assembly(assembly) => {
-                constrained_file(assembly, assembly.inputs[index]).map_or(Passing::Implicit, Passing::In)
-            }
+            Callee::Assembly(assembly) => constrained_file(assembly, assembly.inputs[index])
+                .map_or(ArgumentPlacement::Implicit, ArgumentPlacement::In),
         }
     }
 
-    fn nth_result(&self, call: &Call, index: usize) -> Passing {
+    fn nth_result(&self, call: &Call, index: usize) -> ArgumentPlacement {
         match &call.callee {
-            Callee::Function(_) => Passing::Anywhere(self.target.natural_file(call.results[index])),
-            Callee::Host(_) | Callee::Halt => Passing::In(File::General),
+            Callee::Function(_) => ArgumentPlacement::Anywhere(self.target.natural_file(call.results[index])),
+            Callee::Host(_) | Callee::Halt => ArgumentPlacement::In(File::General),
             Callee::Instruction(name) => self.in_form(name, index, |operand| operand.written),
             Callee::Assembly(assembly) => {
-                Passing::In(constrained_file(assembly, assembly.outputs[index]).unwrap_or(File::General))
+                ArgumentPlacement::In(constrained_file(assembly, assembly.outputs[index]).unwrap_or(File::General))
             }
         }
     }
 
     /// How a value arrives, if it is a parameter or the result of a call.
-    pub(super) fn result(&self, value: Value) -> Option<Passing> {
+    pub(super) fn result(&self, value: Value) -> Option<ArgumentPlacement> {
         match *self.function.kind(value) {
-            Kind::Leaf(Leaf::Param(_)) => Some(Passing::Anywhere(self.natural_file(value))),
+            Kind::Leaf(Leaf::Param(_)) => Some(ArgumentPlacement::Anywhere(self.natural_file(value))),
             Kind::Call(ref call) if call.results.len() == 1 => Some(self.nth_result(call, 0)),
             Kind::Result(call, index) => match self.function.kind(call) {
                 Kind::Call(call) => Some(self.nth_result(call, index.into())),
@@ -96,9 +97,9 @@ impl Emitter<'_> {
         let values = if call.results.len() == 1 { &[value] } else { &rest[..call.results.len()] };
         for (index, &result) in values.iter().enumerate() {
             results.extend(match self.plan.nth_result(call, index) {
-                Passing::Implicit => None,
+                ArgumentPlacement::Implicit => None,
                 _ if self.plan.facts[result].is_live => Some(self.reg(result)),
-                Passing::Anywhere(file) | Passing::In(file) => Some(self.out.add_reg(file)),
+                ArgumentPlacement::Anywhere(file) | ArgumentPlacement::In(file) => Some(self.out.add_reg(file)),
             });
         }
         let (opcode, operands) = match &call.callee {

@@ -72,8 +72,8 @@ impl Plan<'_> {
         let mut best: Option<Choice> = None;
         for &pattern in self.target.patterns(op, ty, self.function.ty(first)) {
             let mut own = pattern.cost + self.target.move_cost(wanted, pattern.file);
-            // An access does this addition as its pre-increment, and would wait for any other.
-            if facts.address_uses > 0 && self.target.skeleton.role(pattern.form) == Some(Role::AddModify) {
+            // An access may do this addition itself, and would wait for any other.
+            if facts.address_uses > 0 && self.target.skeleton.folds_into_address(pattern.form) {
                 own -= CYCLE;
             } else if facts.address_uses > 0 && pattern.file != File::Index {
                 own += CYCLE / 2;

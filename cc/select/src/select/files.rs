@@ -10,7 +10,7 @@ use zsim_isa::{Access, File};
 use zsim_mir::{Addressing, Role};
 
 use super::Plan;
-use super::calls::Passing;
+use super::calls::ArgumentPlacement;
 
 const FILES: [File; 4] = [File::General, File::Index, File::Modify, File::Vector];
 
@@ -228,7 +228,8 @@ impl Webs<'_> {
                     self.read_in(callee, File::Index);
                 }
                 for (index, &arg) in call.args.iter().enumerate() {
-                    if let Passing::Anywhere(file) | Passing::In(file) = plan.argument(call, index) {
+                    if let ArgumentPlacement::Anywhere(file) | ArgumentPlacement::In(file) = plan.argument(call, index)
+                    {
                         self.read_in(arg, file);
                     }
                 }
@@ -238,7 +239,7 @@ impl Webs<'_> {
             }
             _ => {}
         }
-        if let Some(Passing::Anywhere(file) | Passing::In(file)) = plan.result(value) {
+        if let Some(ArgumentPlacement::Anywhere(file) | ArgumentPlacement::In(file)) = plan.result(value) {
             self.written_in(value, file);
         }
     }
@@ -252,9 +253,9 @@ impl Webs<'_> {
         let best = FILES
             [(0..FILES.len()).fold(preferred, |best, index| if costs[index] < costs[best] { index } else { best })];
         match plan.result(value) {
-            Some(Passing::In(file)) => file,
+            Some(ArgumentPlacement::In(file)) => file,
             // A plain copy cannot reach or leave a vector register.
-            Some(Passing::Anywhere(file)) if (file == File::Vector) != (best == File::Vector) => file,
+            Some(ArgumentPlacement::Anywhere(file)) if (file == File::Vector) != (best == File::Vector) => file,
             _ if natural == File::Predicate => natural,
             _ if plan.extended_load(value).is_some() => File::General,
             _ => best,

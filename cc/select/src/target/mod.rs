@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use zsim_cost::{Cost, CostModel};
 use zsim_ir::{Callee, Function, Op, Scalar, Type, Value};
-use zsim_isa::{Access, File, Form, FormId, Machine, OperandKind, Place, RegisterSpec};
+use zsim_isa::{Access, Convention, File, Form, FormId, Machine, OperandKind, Place, RegisterSpec};
 use zsim_mir::{Addressing, Role, Skeleton};
 
 pub(crate) use carry::Link;
@@ -158,20 +158,14 @@ impl Target<'_> {
         self.lanes.contains(&lane)
     }
 
-    /// Whether a load or store exists, both with and without a step.
+    /// Whether a load or store exists.
     pub(crate) fn accesses(&self, is_load: bool, file: File, access: Access) -> bool {
         self.skeleton.find(Role::access(self.machine, is_load, file, access, Addressing::Base)).is_some()
     }
 
     /// The file in which a value of a legal type is passed, and in which ordinary operations want it.
     pub(crate) fn natural_file(&self, ty: Type) -> File {
-        match ty.lane {
-            _ if ty.is_vector() => File::Vector,
-            Scalar::Int(1) => File::Predicate,
-            Scalar::Int(_) => File::General,
-            Scalar::Ptr(_) => File::Index,
-            Scalar::F32 | Scalar::F64 => File::Vector,
-        }
+        if ty == Type::BOOL { File::Predicate } else { Convention::file_for(self.machine, ty) }
     }
 
     /// A callee that names one form, where a mnemonic alone may name several.

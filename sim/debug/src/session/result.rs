@@ -19,17 +19,19 @@ impl Session {
         let machine = self.program.machine();
         let ty = Type::of(&self.program, frame.own_scope()?.die, &|_| None);
         let bits = ty.integral().map_or(ty.bytes().saturating_mul(8), |(bits, _)| bits);
-        let files = if ty.pointee().is_some() {
-            vec![File::Index]
-        } else if ty.is_float() && machine.registers.vector > 0 {
-            vec![File::Vector]
+        let part = if ty.pointee().is_some() {
+            zsim_isa::Type::PTR
+        } else if ty.is_float() {
+            zsim_isa::Type::F64
         } else if ty.is_scalar() || (ty.is_record() && Convention::returns_in_registers(machine.model, ty.bytes())) {
-            vec![File::General; bits.div_ceil(machine.model.word_bits) as usize]
+            machine.model.word()
         } else {
             return None;
         };
+        let file = Convention::file_for(machine, part);
+        let count = if file == File::General { bits.div_ceil(machine.model.word_bits) } else { 1 };
 
-        let (places, _) = Convention::new(machine).place(machine, files.into_iter());
+        let (places, _) = Convention::new(machine).place(machine, std::iter::repeat_n(file, count as usize));
         let mut result = 0;
         for (index, place) in (0..).zip(places) {
             let Passing::Register(register) = place else { return None };

@@ -171,7 +171,7 @@ pub(crate) fn run(
             },
             Skip => {
                 let holds = get!(a) != uop.bits.into();
-                let count = if holds { &mut uop.d } else { &mut uop.b };
+                let count = if holds { &mut uop.d.0 } else { &mut uop.b.0 };
                 *count = count.saturating_add(1);
                 if !holds {
                     next += uop.value as usize;

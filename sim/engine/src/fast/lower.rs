@@ -103,7 +103,7 @@ impl Emitter<'_> {
     }
 
     fn temporary(&mut self) -> Slot {
-        self.temporaries += 1;
+        self.temporaries = self.temporaries.next();
         self.temporaries
     }
 
@@ -176,7 +176,7 @@ impl Emitter<'_> {
         let bits = self.machine.model.align_for(bytes) as u8 - 1;
         self.push(Uop { code, bits, d: data, a: base, b: stride, ..Uop::default() });
         if !access.is_store && register.file == File::Vector && bytes < 16 {
-            self.copy(data + 1, Source::Constant(0));
+            self.copy(data.next(), Source::Constant(0));
         }
     }
 
@@ -232,7 +232,7 @@ impl Emitter<'_> {
             let source = sources[node.index()];
             match self.decoded.binding(self.form, place) {
                 Binding::Register(slot) | Binding::Modified(slot, ..) if slot::is_vector(slot) => {
-                    writes.extend([(slot, source), (slot + 1, Source::Constant(0))]);
+                    writes.extend([(slot, source), (slot.next(), Source::Constant(0))]);
                 }
                 Binding::Register(slot) | Binding::Modified(slot, ..) => writes.push((slot, source)),
                 Binding::Pair(low) => {
@@ -269,7 +269,7 @@ impl Emitter<'_> {
         match (self.decoded.binding(self.form, *place), self.decoded.binding(self.form, from)) {
             (Binding::Register(to), Binding::Register(from)) if node.ty.bits() == 128 => {
                 self.copy(to, Source::Slot(from));
-                self.copy(to + 1, Source::Slot(from + 1));
+                self.copy(to.next(), Source::Slot(from.next()));
                 Some(())
             }
             _ => None,

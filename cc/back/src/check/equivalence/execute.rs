@@ -199,10 +199,13 @@ impl<'a> Execution<'a> {
         Symbolic::of(("sum", self.source(base), self.source(step)))
     }
 
-    /// The address of an access, which is also what a stepped base is left with.
     fn address(&self, access: &Inst) -> Symbolic {
-        match access.address_step() {
-            Some(step) => self.sum(&access.operands[1], step),
+        self.base_plus(access, access.address_displacement())
+    }
+
+    fn base_plus(&self, access: &Inst, addend: Option<&Operand>) -> Symbolic {
+        match addend {
+            Some(addend) => self.sum(&access.operands[1], addend),
             None => self.source(&access.operands[1]).expect("an access has a base"),
         }
     }
@@ -220,7 +223,7 @@ impl<'a> Execution<'a> {
             let Some(register) = operand.written_reg() else { continue };
             let value = match position {
                 0 => action,
-                1 if inst.memory().is_some() => self.address(inst),
+                1 if inst.memory().is_some() => self.base_plus(inst, inst.address_step()),
                 _ => action.with(position),
             };
             results.push((register.physical(), value));

@@ -20,7 +20,7 @@ use crate::tally::PackedTally;
 pub(super) const BASE: usize = 28;
 
 /// The host stack pointer below which compiled code makes no more calls.
-pub(super) const HOST_STACK_FLOOR: usize = 1 << slot::Slot::BITS;
+pub(super) const HOST_STACK_FLOOR: usize = slot::COUNT;
 /// In an observed run, the host address for the next `Event`.
 pub(super) const NEXT_EVENT: usize = HOST_STACK_FLOOR + 1;
 /// Two words that an access with a false guard goes to.

@@ -139,7 +139,7 @@ fn planned(graph: &Graph, id: StepId) -> PlannedStep {
     let (mut step, header) = (graph.steps[id], &graph.headers[id]);
     let first = graph.uops[header.uop as usize];
     if first.code == Code::Skip {
-        step.guard_counts = [first.b, first.d];
+        step.guard_counts = [first.b.0, first.d.0];
     }
     let target = match step.kind {
         StepKind::Transfer(_, Some(pc)) => graph.find(pc, step.timing.state_taken),
