@@ -26,6 +26,16 @@ fn a_broken_promise_is_the_programs_fault() {
 }
 
 #[test]
+fn a_pass_is_not_blamed_for_copying_the_first_trip_of_a_loop() {
+    let source = "
+        unsigned hash;
+        void clear(float *row, int n) { for (int i = 0; i < n; i++) { row[i] = 0; hash *= 5; } }
+        int main(void) { volatile int n = 4; clear(__builtin_malloc(32), n); }";
+    let flags = "--set predication=false --set banks.memory_registers=2";
+    Sandbox::with("main.c", source).zsim(&format!("diff --bare -O2 {flags} main.c")).succeeds();
+}
+
+#[test]
 fn an_overrun_into_the_next_member_is_the_programs_fault() {
     let source = "
         struct { char name[3]; char end; } entry;

@@ -159,7 +159,7 @@ impl Generator<'_> {
     /// Writes what a theme needs. Gives the number of statements that are left for ordinary functions.
     fn introduce(&mut self, theme: Theme) -> u32 {
         match theme {
-            Theme::None => 18,
+            Theme::None => 16,
             Theme::Retyping => {
                 self.retyping_functions();
                 0
