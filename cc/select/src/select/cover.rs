@@ -6,7 +6,7 @@
 use zsim_cost::{CYCLE, Cost};
 use zsim_ir::{Kind, Op, Type, Value};
 use zsim_isa::{File, OperandKind};
-use zsim_mir::{Imm, Role};
+use zsim_mir::Imm;
 
 use super::Plan;
 use crate::matcher::{Binding, Bindings, Search, View};
