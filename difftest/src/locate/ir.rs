@@ -57,6 +57,7 @@ impl Search<'_> {
     pub fn is_wrong_with_support(&self, legal: &Module, members: Vec<Module>) -> Result<bool, Report> {
         let declarations = self.support_declarations();
         let mut support = self.linked(Optimised { own: vec![declarations.clone()], members })?;
+        zsim_select::declare_support(&mut support);
         let routines = declarations.symbols.values().filter_map(|info| support.find(&info.name));
         let bridged = |name: Symbol| {
             let routine = support.symbols[name].alias_of.unwrap_or(name);
