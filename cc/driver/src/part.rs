@@ -81,6 +81,7 @@ impl Compiler<'_> {
             Some((settings, text)) => {
                 let mut module = zsim_ir::text::read(&name, text, self.machine.model)?;
                 module.restrict(&zsim_ir::Restrictions { no_builtins: !settings.builtins, ..Default::default() });
+                crate::crossings::record_in(&object).restore(&mut module);
                 let digests = SourceDigests::from_section(object.section(SourceDigests::SECTION).unwrap_or_default());
                 Part::Module(name, module.into(), settings, digests)
             }

@@ -62,6 +62,7 @@ impl Compiler<'_> {
             if stage >= Stage::Assembly {
                 crate::crossings::check_unit(&module)?;
             }
+            let call_record = zsim_llvm::CallRecord::of(&module);
             let carried_ir = whole_program::carried_ir(&module, self.options);
             self.optimise(&mut module, false);
             uninlined = uninlined_calls(&module, self.options);
@@ -84,7 +85,8 @@ impl Compiler<'_> {
             if stage == Stage::Assembly {
                 return Ok(assembly.to_text(machine).into());
             }
-            let object = with_digests(zsim_asm::assemble(&assembly, machine)?, &digests_so_far());
+            let mut object = with_digests(zsim_asm::assemble(&assembly, machine)?, &digests_so_far());
+            crate::crossings::add_record(&mut object, &call_record);
             Ok(self.take_assembler_warnings(object).to_elf(machine))
         })?;
         unit.report(uninlined)?.report_frames(&frames, self.options)

@@ -33,6 +33,10 @@ impl Signature {
         self.parameters.iter().chain(&self.results).any(|&ty| is_float_or_vector(ty))
     }
 
+    fn has_vectors(&self) -> bool {
+        self.parameters.iter().chain(&self.results).any(|ty| ty.is_vector())
+    }
+
     /// Integers and pointers always cross rightly, so only the rest is compared. A call may ignore a result.
     fn suits(&self, definition: &Signature) -> bool {
         let special = |types: &[Type]| types.iter().copied().filter(|&ty| is_float_or_vector(ty)).collect::<Vec<_>>();
@@ -94,6 +98,11 @@ fn refusal(message: String, advice: &str) -> Result<()> {
     Err(Diagnostic::error(Span::NONE, message).help(advice).into())
 }
 
+pub(crate) fn disagreement(function: &str, caller: &str, definer: &str) -> Result<()> {
+    let message = format!("{caller} passes the values of '{function}' in one way, and {definer} in another");
+    refusal(message, "pass structures and vectors by pointer; for RISC-V, use -mabi=ilp32")
+}
+
 fn file_name(module: &Module) -> &str {
     module.debug.files.values().next().map_or("the IR", |path| path)
 }
@@ -105,6 +114,14 @@ fn exported(module: &Module) -> impl Iterator<Item = (&str, &Function)> {
         let is_offered = !matches!(info.linkage, Linkage::Internal | Linkage::InlineOnly);
         is_offered.then_some((&*info.name, body))
     })
+}
+
+/// The functions that a module offers to others or calls in them, and that take or return a vector.
+pub(crate) fn shared_vector_functions(module: &Module) -> Vec<&str> {
+    let offered = exported(module).map(|(name, body)| (name, Signature::of(body)));
+    let outward = Calls::of(module).outward.into_iter();
+    let called = outward.map(|(symbol, signature)| (&*module.symbols[symbol].name, signature));
+    offered.chain(called).filter(|(_, signature)| signature.has_vectors()).map(|(name, _)| name).collect()
 }
 
 /// Checks the unoptimised modules of one program, or one that is compiled by itself.
@@ -124,10 +141,7 @@ pub fn check_crossings(modules: &[&Module], unseen: &Unseen) -> Result<()> {
             match (definitions.get(name), unseen) {
                 (Some((definer, _)), _) if definer.calls.convention == convention => {}
                 (Some((definer, body)), _) if has_structures || !signature.suits(&Signature::of(body)) => {
-                    let (caller, definer) = (file_name(module), file_name(definer));
-                    let message =
-                        format!("{caller} passes the values of '{name}' in one way, and {definer} in another");
-                    return refusal(message, "pass structures and vectors by pointer; for RISC-V, use -mabi=ilp32");
+                    return disagreement(name, file_name(module), file_name(definer));
                 }
                 (None, Unseen::Code(may_define)) if may_define(name) && convention != Convention::Own => {
                     if has_structures {

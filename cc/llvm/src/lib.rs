@@ -11,6 +11,7 @@ mod arithmetic;
 mod assembly;
 mod attributes;
 mod call;
+mod call_record;
 mod constant;
 mod control;
 mod crossing;
@@ -30,6 +31,7 @@ mod target;
 mod types;
 mod vector;
 
+pub use call_record::{CallRecord, LinkedUnit, check_records};
 pub use crossing::{Unseen, check_crossings};
 use zsim_diag::{Report, SourceMap, Text};
 use zsim_ir::{DataModel, Module};

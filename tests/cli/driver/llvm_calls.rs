@@ -85,6 +85,34 @@ fn a_vector_that_clang_turned_into_an_integer_does_not_cross() {
 }
 
 #[test]
+fn a_vector_that_clang_disguised_does_not_cross_between_objects() {
+    let vector = "typedef int v4 __attribute__((vector_size(16)));";
+    let ir_calls =
+        "declare i32 @f(ptr)\ndefine i32 @main() {\n%v = alloca <4 x i32>\n%r = call i32 @f(ptr %v)\nret i32 %r }";
+    let ir_defines = "define i32 @f(ptr %v) {\n%r = load i32, ptr %v\nret i32 %r }";
+    let c_calls = "int f(v4); int main(void) { return f((v4){7}); }";
+    for (ir, c) in [(ir_calls, "int f(v4 v) { return v[0]; }"), (ir_defines, c_calls)] {
+        let sandbox = mixed(&format!("target triple = \"riscv32\"\n{ir}"), &format!("{vector} {c}"));
+        for flags in ["-O0", "-O2 -flto"] {
+            sandbox.zsim(&format!("cc {flags} -c a.ll b.c")).succeeds();
+            sandbox.zsim("ar rc b.a b.o").succeeds();
+            for inputs in ["a.ll b.o", "a.o b.c", "a.o b.o", "a.o b.a"] {
+                sandbox.zsim(&format!("cc {inputs}")).exits(1).stderr_has("'f' in one way");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_vector_that_the_ir_passes_as_one_crosses_between_objects() {
+    let ir = "declare i32 @f(<4 x i32>)
+        define i32 @main() {\n%r = call i32 @f(<4 x i32> <i32 1, i32 2, i32 3, i32 4>)\nret i32 %r }";
+    let sandbox = mixed(ir, "typedef int v4 __attribute__((vector_size(16))); int f(v4 v) { return v[2]; }");
+    sandbox.zsim("cc -c a.ll b.c").succeeds();
+    sandbox.zsim("run a.o b.o").exits(3);
+}
+
+#[test]
 fn on_msp430_a_structure_does_not_cross_as_a_variable_argument() {
     let caller = "@s = global [2 x i16] [i16 1, i16 2]
         declare i16 @f(i16, ...)
@@ -95,6 +123,8 @@ fn on_msp430_a_structure_does_not_cross_as_a_variable_argument() {
     let c = "struct s { int a, b; } s; int f(int, ...); int main(void) { return f(0, s); }";
     let sandbox = mixed(&format!("{MSP430}define i16 @f(i16 %n, ...) {{ ret i16 %n }}"), c);
     sandbox.zsim("cc --machine z16 a.ll b.c").exits(1).stderr_has("'f' in one way");
+    sandbox.zsim("cc --machine z16 -c a.ll b.c").succeeds();
+    sandbox.zsim("cc --machine z16 a.o b.o").exits(1).stderr_has("'f' in one way");
 }
 
 #[test]
