@@ -8,6 +8,7 @@ mod cache;
 mod compiler;
 mod crossings;
 mod dependencies;
+mod diagnosed_calls;
 mod export;
 mod features;
 mod inline_warning;

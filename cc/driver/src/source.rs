@@ -132,7 +132,11 @@ impl Compiler<'_> {
             Language::C | Language::PreprocessedC => {
                 let mut unit = self.preprocess(input, false, sink)?;
                 *headers = std::mem::take(&mut unit.dependencies);
-                Ok(zsim_front::translate(&unit, self.machine, &self.options.front(), sink))
+                let mut module = zsim_front::translate(&unit, self.machine, &self.options.front(), sink);
+                if let Some(module) = &mut module {
+                    self.report_diagnosed_calls(module, &unit.sources, sink);
+                }
+                Ok(module)
             }
             Language::Llvm => zsim_llvm::read(&input.name(), input.read()?, self.machine.model).map(Some),
             Language::Ir => text::read(&input.name(), &input.read()?, self.machine.model).map(Some),

@@ -2,9 +2,10 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
+use zsim_diag::Diagnostic;
 use zsim_isa::{DataModel, Scalar, Type};
 
-use crate::debug::DebugInfo;
+use crate::debug::{DebugInfo, Loc};
 use crate::{Function, entities};
 
 entities! {
@@ -28,13 +29,22 @@ pub struct Module {
     by_name: FxHashMap<Box<str>, Symbol>,
 }
 
-/// What a front end knows of a unit's calls, and its IR does not show. It serves to check a program that mixes C with
-/// LLVM IR, before any pass runs, and is neither printed nor linked.
+/// What a front end knows of a unit's calls, and its IR does not show. It serves checks that are made before any
+/// pass runs on the unit, and is neither printed nor linked.
 #[derive(Clone, Debug, Default)]
 pub struct CallNotes {
     pub convention: Convention,
     /// On 16-bit words: the functions that it gives a structure as a variable argument.
     pub given_variable_structures: Vec<Symbol>,
+    pub diagnosed: Vec<DiagnosedCall>,
+}
+
+/// A call of a function with GNU C's attribute `error` or `warning`, which counts unless the optimiser removes it.
+#[derive(Clone, Debug)]
+pub struct DiagnosedCall {
+    pub callee: Box<str>,
+    pub loc: Loc,
+    pub message: Diagnostic,
 }
 
 /// Whose rules turned C's arguments and results into the IR's.

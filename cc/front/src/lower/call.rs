@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use zsim_diag::Diagnostic;
-use zsim_ir::{Callee, Op, Terminator, Type, Value};
+use zsim_ir::{Callee, DiagnosedCall, Op, Terminator, Type, Value};
 
 use super::abi::{self, ArgumentClass};
 use super::function::Emitter;
@@ -170,23 +170,26 @@ impl<'a> Emitter<'_, 'a> {
             results[0] = self.adapt(results[0], ty, types.is_signed(signature.result));
         }
         let result = result_place.map_or_else(|| self.received(returned, expr.ty, &results), Operand::Memory);
-        object.into_iter().for_each(|object| self.after_call(object, id));
+        object.into_iter().for_each(|object| self.after_call(object, pointer, id));
         result
     }
 
-    fn after_call(&mut self, function: &Object, call: ExprId) {
+    fn after_call(&mut self, function: &Object, pointer: Value, call: ExprId) {
         for attribute in function.attributes.iter() {
-            // In an inline function, the optimiser is expected to remove such a call.
-            if let Attribute::Diagnose { is_error, message } = attribute
-                && !(self.lowering.options.optimize && self.build.function.inlining != zsim_ir::Inlining::Auto)
-            {
+            if let Attribute::Diagnose { is_error, message } = attribute {
                 let (span, message) = (self.unit.exprs[call].span, format!("call to '{}': {message}", function.name));
                 let finding = if *is_error {
                     Diagnostic::error(span, message)
                 } else {
                     Diagnostic::warning(warning::USER_DEFINED, span, message)
                 };
-                self.findings.push((self.build.block, finding));
+                if !self.lowering.options.optimize {
+                    self.findings.push((self.build.block, finding));
+                } else if let Some(zsim_ir::Leaf::Symbol(symbol, _)) = self.build.function.as_leaf(pointer) {
+                    let module = &mut self.lowering.module;
+                    let callee = module.symbols[symbol].name.clone();
+                    module.calls.diagnosed.push(DiagnosedCall { callee, loc: self.build.loc, message: finding });
+                }
             }
         }
         if function.attributes.has(&Attribute::ReturnsTwice) {
