@@ -3,6 +3,7 @@
 mod assembly;
 mod attributes;
 mod cache;
+mod deep_nesting;
 mod diagnosed_calls;
 mod features;
 mod flags;
