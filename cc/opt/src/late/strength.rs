@@ -85,13 +85,14 @@ impl Reducer<'_, '_> {
         let mut inner_uses: FxHashMap<Value, u32> = FxHashMap::default();
         let mut accessed = FxHashSet::default();
         let strides = self.strides();
+        let runs_every_trip =
+            |value: Value| forest.places[value].is_some_and(|block| forest.dominators.dominates(block, shape.latch));
         for &value in &values {
             match *self.function().kind(value) {
-                Kind::Load { address, .. } | Kind::Store { address, .. } => {
-                    if forest.places[value].is_some_and(|block| forest.dominators.dominates(block, shape.latch)) {
-                        accessed.insert(address);
-                    }
+                Kind::Load { address, .. } | Kind::Store { address, .. } if runs_every_trip(value) => {
+                    accessed.insert(address);
                 }
+                Kind::Load { .. } | Kind::Store { .. } => {}
                 ref kind if self.evolutions.of(value).is_some() => {
                     kind.for_each_operand(|&operand| *inner_uses.entry(operand).or_default() += 1)
                 }
