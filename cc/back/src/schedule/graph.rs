@@ -21,6 +21,7 @@ pub struct Node {
     timing: Timing<Reg>,
     /// What it takes if it need not wait: nothing, unless it becomes one machine instruction.
     pub cycles: u32,
+    /// Its class's latency, which ranks even a store or a jump beside the arithmetic around it.
     latency: u32,
     /// The cycles from its start to the end of the longest chain that depends on it.
     pub height: u32,
@@ -45,7 +46,7 @@ impl Node {
             Some(timing) => (timing.cycles(), timing),
             None => (0, uses_alone(inst)),
         };
-        let latency = timing.uses.iter().filter_map(|used| used.latency).max().unwrap_or(cycles.min(1));
+        let latency = context.form_of(function, inst).map_or(0, |form| context.machine.form(form).latency);
         Node { after: 0, waits: SmallVec::new(), timing, cycles, latency, height: 0 }
     }
 
