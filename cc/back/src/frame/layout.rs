@@ -179,6 +179,7 @@ fn keep_registers(
             (register, spare.map_or(Keeping::Stack(0), Keeping::Register))
         })
         .collect();
+    leave_a_carrier(context, function, &mut saved);
     // The epilogue loads the lowest first, and `lr` and whatever needs a second move take longest to arrive.
     saved.sort_by_key(|&(register, _)| {
         (
@@ -188,4 +189,40 @@ fn keep_registers(
         )
     });
     saved
+}
+
+/// A register that memory does not reach is saved by way of another, which must be free where the function is entered
+/// and wherever it is left. If the registers that keep values have taken the last such one, it is given back.
+fn leave_a_carrier(context: &Context, function: &Function, saved: &mut [(Register, Keeping)]) {
+    let needs_carrier = |&(register, keeping): &(Register, Keeping)| {
+        matches!(keeping, Keeping::Stack(_)) && !context.reaches_memory(register)
+    };
+    if !saved.iter().any(needs_carrier) {
+        return;
+    }
+
+    let can_carry = |it: Register| it != context.convention.link && context.same_width(it.file, File::General);
+    let mut free = context.convention.scratch;
+    for &(_, keeping) in saved.iter() {
+        if let Keeping::Register(keeper) = keeping {
+            free.remove(keeper);
+        }
+    }
+    let has_carrier = |boundary: &Inst| {
+        let passed = if boundary.opcode == Opcode::Entry {
+            boundary.writes().collect()
+        } else {
+            Vec::from_iter(boundary.reads())
+        };
+        (free - passed.into_iter().map(|reg| reg.physical()).collect()).iter().any(can_carry)
+    };
+    let is_boundary = |inst: &&Inst| matches!(inst.opcode, Opcode::Entry | Opcode::Return | Opcode::TailCall);
+    if all_insts(function).filter(is_boundary).all(has_carrier) {
+        return;
+    }
+
+    let holds_carrier = |keeping: &&mut Keeping| matches!(**keeping, Keeping::Register(keeper) if can_carry(keeper));
+    if let Some(keeping) = saved.iter_mut().map(|(_, keeping)| keeping).rfind(holds_carrier) {
+        *keeping = Keeping::Stack(0);
+    }
 }

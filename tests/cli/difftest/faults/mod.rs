@@ -55,3 +55,10 @@ fn addresses_with_the_top_bit_set() {
         passes(include_str!("high_addresses.c"), &format!("--machine {preset} {memory}"));
     }
 }
+
+#[test]
+fn a_prologue_keeps_one_register_free_to_save_others_through() {
+    let machine = "--set predication=false --set banks.count=1 --set latency.alu=4 --set registers.modify=1";
+    let sandbox = Sandbox::with("main.zir", include_str!("crowded_prologue.zir"));
+    sandbox.zsim(&format!("diff --bare -O3 -fno-ir-opt {machine} main.zir")).succeeds();
+}
