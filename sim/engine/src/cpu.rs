@@ -191,8 +191,10 @@ impl Execution<'_> {
     fn run(&mut self, values: &mut Vec<u128>) -> Result<Outcome, Refusal> {
         let meaning = &self.form.meaning;
         meaning.evaluate_in(self, values)?;
-        for &(place, node) in &meaning.results {
-            self.check_result(place, values[node.index()], meaning.node(node).ty.bits() / 8, values)?;
+        if self.decoded.has_checked_result {
+            for &(place, node) in &meaning.results {
+                self.check_result(place, values[node.index()], meaning.node(node).ty.bits() / 8, values)?;
+            }
         }
 
         if let Some(Accessed { space, address, bytes, write }) = self.accessed {

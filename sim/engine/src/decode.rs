@@ -19,6 +19,8 @@ pub(crate) struct Decoded {
     pub(crate) next: u32,
     /// Bit `n` is set if it may run in bank `n`.
     legal_banks: u8,
+    /// Whether it writes memory, `pc` or `sp`, which refuse some values.
+    pub(crate) has_checked_result: bool,
 }
 
 /// What an operand, an implicit register or the value of `pc` stands for in one instruction.
@@ -36,13 +38,18 @@ impl Decoded {
     pub(crate) fn at(executable: &Executable, pc: u32) -> Option<Decoded> {
         let machine = &executable.machine;
         let (instruction, length) = machine.decode(&executable.code, pc).filter(|_| pc != 0)?;
+        let form = machine.form(instruction.form);
         let mut legal_banks = u8::MAX;
-        for (operand, spec) in instruction.operands.iter().zip(&machine.form(instruction.form).operands) {
+        for (operand, spec) in instruction.operands.iter().zip(&form.operands) {
             if let (Operand::Register(register, _), OperandKind::Register(kind)) = (*operand, spec.kind) {
                 legal_banks &= machine.banks_that_reach(kind.reach, register);
             }
         }
-        Some(Decoded { instruction, next: pc + length, legal_banks })
+        let has_checked_result = form.meaning.results.iter().any(|&(place, _)| {
+            matches!(place, Place::Memory { .. } | Place::Pc)
+                || instruction.register_in(place) == Some(machine.stack_pointer())
+        });
+        Some(Decoded { instruction, next: pc + length, legal_banks, has_checked_result })
     }
 
     pub(crate) fn form<'a>(&self, machine: &'a Machine) -> &'a Form {

@@ -55,15 +55,14 @@ impl Pipeline {
         let mut clock = Clock { in_flight: &mut self.in_flight, spent: Stats::default() };
 
         // Whether it runs at all is settled first, since a fault or a limit must leave everything as it was.
-        let start = begin + u64::from(clock.longest_wait(hazards));
+        let wait = clock.longest_wait(hazards);
+        let start = begin + u64::from(wait);
         if start >= limit {
             return Err(Stop::Limit);
         }
         let outcome = cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?;
 
-        while clock.longest_wait(hazards) > 0 {
-            clock.tick(Some(Stall::Data));
-        }
+        clock.stall(Stall::Data, wait);
         clock.stall(Stall::Far, machine.banks.far_penalty * hazards.far_operands(bank));
         if hazards.has_long_immediate {
             clock.stall(Stall::Immediate, machine.penalty.long_immediate);
