@@ -177,7 +177,11 @@ impl<'t> Lowering<'_, 't> {
                 result_types = self.carrier_types(object, pieces)?;
                 small_result = Some((self.scalar(&argument.operand, Type::is_pointer, "a pointer")?, object, pieces));
             } else {
-                values.extend(self.pass(argument, self.reader.argument_passing(argument.operand.ty))?);
+                let passing = match argument.attributes.pointee {
+                    Some(Pointee::Argument(object)) => self.reader.object_passing(object),
+                    _ => self.reader.argument_passing(argument.operand.ty),
+                };
+                values.extend(self.pass(argument, passing)?);
             }
         }
         if fixed.is_some() {
@@ -192,13 +196,15 @@ impl<'t> Lowering<'_, 't> {
         self.unpack(if passing == LlvmPassing::Indirect { &values[..1] } else { &returned }, result, passing)
     }
 
+    /// For a `byval` argument, `passing` is that of the copy. As a variable argument it is always a pointer, even to an
+    /// empty structure, since that is what `va_arg` then reads.
     fn pass(&mut self, Argument { operand, attributes }: &Argument, passing: LlvmPassing) -> Result<Parts> {
         let Some(Pointee::Argument(object)) = attributes.pointee else { return self.pack(operand, passing) };
         let original = self.scalar(operand, Type::is_pointer, "a pointer")?;
         let align = attributes.align.unwrap_or(self.reader.types[object].align);
         let copy = self.object_slot(object, align);
         self.copy_object(copy, original, object, align);
-        Ok(self.load_carriers(copy, self.reader.object_passing(object)))
+        Ok(self.load_carriers(copy, passing))
     }
 
     /// Gives the callee's `va_list`.

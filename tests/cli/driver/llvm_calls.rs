@@ -138,3 +138,21 @@ fn narrow_wide_characters_do_not_reach_the_library() {
     }
     Sandbox::with("a.ll", HARD_FLOAT.replace("ilp32d", "ilp32e")).zsim("cc -c a.ll").exits(1).stderr_has("'ilp32e'");
 }
+
+#[test]
+fn on_msp430_even_an_empty_structure_takes_a_pointers_place_among_variable_arguments() {
+    let ir = "define internal i16 @f(i16 %n, ...) {
+            %list = alloca ptr
+            call void @llvm.va_start.p0(ptr %list)
+            %empty = va_arg ptr %list, ptr
+            %last = va_arg ptr %list, i16
+            ret i16 %last
+        }
+        declare void @llvm.va_start.p0(ptr)
+        define i16 @main() {
+            %s = alloca {}
+            %r = call i16 (i16, ...) @f(i16 0, ptr byval({}) %s, i16 42)
+            ret i16 %r
+        }";
+    Sandbox::with("a.ll", format!("{MSP430}{ir}")).zsim("run --machine z16 a.ll").exits(42);
+}
