@@ -97,6 +97,12 @@ impl<'a> Execution<'a> {
         }
     }
 
+    /// What a register keeps if a guarded write to it is skipped. One that was dead where the path began keeps nothing
+    /// that is read, so it must not set the versions apart.
+    fn kept(&self, register: Register) -> Symbolic {
+        self.written.get(&register).copied().unwrap_or_else(|| Symbolic::of(("agreed", register)))
+    }
+
     pub fn condition(&self, guard: Guard) -> Symbolic {
         self.get(guard.predicate.physical()).negated_if(guard.negated)
     }
@@ -121,7 +127,7 @@ impl<'a> Execution<'a> {
         let mut open_condition = None;
         if let Some(guard) = inst.guard {
             let condition = self.condition(guard);
-            let guarded = inst.writes().fold(action.with(condition), |all, reg| all.with(self.get(reg.physical())));
+            let guarded = inst.writes().fold(action.with(condition), |all, reg| all.with(self.kept(reg.physical())));
             match assumptions.truth_of(condition).filter(|_| !assumptions.left_open.contains(&guarded)) {
                 Some(true) => {}
                 Some(false) => return,
@@ -140,7 +146,7 @@ impl<'a> Execution<'a> {
             self.effects.push(Effect { identity: action.0, inst });
         }
         for (register, new) in self.results(inst, action) {
-            let value = open_condition.map_or(new, |condition| new.with((condition, self.get(register))));
+            let value = open_condition.map_or(new, |condition| new.with((condition, self.kept(register))));
             self.written.insert(register, value);
         }
     }
