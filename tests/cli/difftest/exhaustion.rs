@@ -14,7 +14,9 @@ fn a_lack_of_memory_fails_no_case() {
     let outcome = limited(&sandbox, "-v 1048576", "fuzz --jobs 2 --cases 200").exits(1).stderr_has("memory");
     assert_eq!((outcome.stdout.as_str(), outcome.stderr.matches("error:").count()), ("", 1));
     assert!(!sandbox.path("fuzz-failures").exists());
-    limited(&sandbox, "-v 1048576", "diff --bare main.c").exits(125).stderr_has("memory");
+    // The machine alone has more memory than the limit, so it does not matter how many runs overlap.
+    let arguments = "diff --bare --set memory.data.bytes=1073741824 main.c";
+    limited(&sandbox, "-v 1048576", arguments).exits(125).stderr_has("memory");
 }
 
 #[test]
