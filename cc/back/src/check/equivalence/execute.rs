@@ -75,7 +75,9 @@ pub struct Execution<'a> {
     /// The registers in which the versions agreed where the path began.
     agreed: RegSet,
     written: FxHashMap<Register, Symbolic>,
-    /// Those that have not yet been compared with the other version's.
+    /// The registers that may have been given a value other than their standing step.
+    disturbed: RegSet,
+    /// The effects that have not yet been compared with the other version's.
     pub effects: Vec<Effect<'a>>,
     /// How often each effect has happened. Two loads from one address need not give the same.
     repeats: FxHashMap<Symbolic, u32>,
@@ -85,8 +87,8 @@ type Results = SmallVec<[(Register, Symbolic); 4]>;
 
 impl<'a> Execution<'a> {
     pub fn new(context: &'a Context<'a>, version: Version, agreed: RegSet) -> Execution<'a> {
-        let (written, repeats) = Default::default();
-        Execution { context, version, agreed, written, effects: Vec::new(), repeats }
+        let (written, disturbed, repeats) = Default::default();
+        Execution { context, version, agreed, written, disturbed, effects: Vec::new(), repeats }
     }
 
     pub fn get(&self, register: Register) -> Symbolic {
@@ -101,6 +103,20 @@ impl<'a> Execution<'a> {
     /// that is read, so it must not set the versions apart.
     fn kept(&self, register: Register) -> Symbolic {
         self.written.get(&register).copied().unwrap_or_else(|| Symbolic::of(("agreed", register)))
+    }
+
+    pub fn is_standing_step(&self, register: Register, value: Symbolic) -> bool {
+        let mut standing = self.context.convention.standing_steps.iter();
+        standing.any(|&(own, step)| own == register && value == Symbolic::constant(Imm::Int(step)))
+    }
+
+    pub fn has_written(&self, register: Register) -> bool {
+        self.written.contains_key(&register)
+    }
+
+    /// Whether a register holds its standing step or what it held where the path began, as after a guarded setting.
+    pub fn is_undisturbed(&self, register: Register) -> bool {
+        self.agreed.contains(register) && !self.disturbed.contains(register)
     }
 
     pub fn condition(&self, guard: Guard) -> Symbolic {
@@ -127,7 +143,10 @@ impl<'a> Execution<'a> {
         let mut open_condition = None;
         if let Some(guard) = inst.guard {
             let condition = self.condition(guard);
-            let guarded = inst.writes().fold(action.with(condition), |all, reg| all.with(self.kept(reg.physical())));
+            let mut guarded = action.with(condition);
+            for register in inst.writes().map(|reg| reg.physical()) {
+                guarded = guarded.with((register, self.kept(register)));
+            }
             match assumptions.truth_of(condition).filter(|_| !assumptions.left_open.contains(&guarded)) {
                 Some(true) => {}
                 Some(false) => return,
@@ -148,6 +167,9 @@ impl<'a> Execution<'a> {
         for (register, new) in self.results(inst, action) {
             let value = open_condition.map_or(new, |condition| new.with((condition, self.kept(register))));
             self.written.insert(register, value);
+            if !self.is_standing_step(register, new) {
+                self.disturbed.insert(register);
+            }
         }
     }
 

@@ -14,7 +14,7 @@ mod execute;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 use zsim_ir::analysis::Cfg;
-use zsim_mir::{Block, BlockData, Function, Imm, Inst, Opcode};
+use zsim_mir::{Block, BlockData, Function, Inst, Opcode};
 
 use self::execute::{Assumptions, Execution, Symbolic, Version};
 use super::{Verdict, order};
@@ -280,6 +280,11 @@ impl<'a> Prover<'a> {
             _ => Err("it goes another way".to_owned()),
         };
         let old_indices = matched.map_err(|difference| path.first_difference.take().unwrap_or(difference))?;
+        for &(register, _) in &self.context.convention.standing_steps {
+            if path.old.is_undisturbed(register) && !path.new.is_undisturbed(register) {
+                return Err(format!("{register} is left at another value than its standing step"));
+            }
+        }
         order::check_order(self.context, self.before, &path.old.effects, old_indices)
     }
 
@@ -313,10 +318,9 @@ impl<'a> Prover<'a> {
             if value == path.old.get(register) {
                 continue;
             }
-            // A standing step may be set at any time.
-            let mut standing = self.context.convention.standing_steps.iter();
-            let is_standing =
-                standing.any(|&(own, step)| own == register && value == Symbolic::constant(Imm::Int(step)));
+            // A standing step may be set at any time, and under any guard.
+            let is_standing = path.new.is_standing_step(register, value)
+                || (path.new.is_undisturbed(register) && !path.old.has_written(register));
             if must_agree.contains(register) && !is_standing {
                 path.first_difference.get_or_insert_with(|| format!("{register} holds another value at {block}"));
                 return Ok(false);
