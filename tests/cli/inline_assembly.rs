@@ -47,6 +47,28 @@ fn an_in_out_operand_keeps_apart_from_an_equal_input_in_every_class() {
 }
 
 #[test]
+fn operands_can_have_every_modify_register() {
+    // Six operands and two clobbers are all eight. The sum is 1 + 2 + 3 + 4, `last` becomes 4, and `kept` stays 9.
+    let source = r#"volatile int one = 1;
+        int table[4] = {10, 20, 30, 40};
+        int main(void) {
+            int sum, term, last = 7, kept = 9 * one;
+            __asm__("mov %0, %4\n mov %1, %5\n add %0, %1\n mov %1, %6\n add %0, %1\n"
+                    "mov %1, %7\n add %0, %1\n mov %2, %1"
+                    : "=r"(sum), "=r"(term), "+k"(last), "+k"(kept)
+                    : "k"(one), "k"(2), "k"(3 * one), "k"(4)
+                    : "m0", "CLOBBER");
+            volatile int *pair = table + one;
+            return sum + last + kept + pair[0] + pair[1];
+        }"#;
+    for clobber in ["m1", "m5"] {
+        exits(&source.replace("CLOBBER", clobber), "--verify", 10 + 4 + 9 + 20 + 30);
+    }
+    let crowded = source.replace("CLOBBER", r#"m1", "m2", "m3"#);
+    Sandbox::with("f.c", &crowded).zsim("cc -c f.c").exits(1).stderr_has("more registers than the machine has");
+}
+
+#[test]
 fn equal_constants_and_equal_in_out_operands_keep_apart() {
     // a = 5 + 1 + 5, and b = 5 + 11.
     let source = r#"int main(void) {

@@ -20,6 +20,33 @@ pub fn is_staged(context: &Context, register: Register) -> bool {
         || convention.standing_steps.iter().any(|&(standing, _)| standing == register)
 }
 
+/// Gives standing steps' registers to the modify operands for which the allocator has no other.
+pub fn lend_standing_registers(context: &Context, inst: &mut Inst) {
+    let Opcode::Assembly(assembly) = &mut inst.opcode else { return };
+    let mut constraints: Vec<AsmConstraint> = assembly.outputs.iter().chain(&assembly.inputs).copied().collect();
+    let is_unnamed = |register: &Register| {
+        !assembly.clobbers.contains(register) && !constraints.contains(&AsmConstraint::Fixed(*register))
+    };
+    let allocatable = context.convention.allocatable.iter();
+    let available = allocatable.filter(|register| register.file == File::Modify).filter(is_unnamed).count();
+    let standing = context.convention.standing_steps.iter().map(|&(register, _)| register);
+    let spare: Vec<Register> = standing.filter(is_unnamed).collect();
+
+    let wants_any = |&position: &usize| matches!(constraints[position], AsmConstraint::Register(File::Modify, _));
+    let unserved: Vec<usize> = (0..constraints.len()).filter(wants_any).skip(available).collect();
+    for (position, register) in unserved.into_iter().zip(spare) {
+        constraints[position] = AsmConstraint::Fixed(register);
+        for (other, operand) in inst.operands.iter_mut().enumerate() {
+            let is_tied = matches!(constraints[other], AsmConstraint::Tied(output) if usize::from(output) == position);
+            if other == position || is_tied {
+                *operand = operand.constrained(Constraint::Fixed(register));
+            }
+        }
+    }
+    assembly.inputs = constraints.split_off(assembly.outputs.len());
+    assembly.outputs = constraints;
+}
+
 /// Moves each tied input onto its output, and leaves a placeholder.
 pub fn tie_operands(inst: &mut Inst) {
     let Opcode::Assembly(assembly) = &inst.opcode else { return };

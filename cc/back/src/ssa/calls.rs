@@ -72,6 +72,7 @@ impl CallLowering<'_> {
     }
 
     fn lower_assembly(&mut self, inst: &mut Inst) {
+        assembly::lend_standing_registers(self.context, inst);
         for position in 0..inst.operands.len() {
             let operand = inst.operands[position];
             let Some(Constraint::Fixed(register)) = operand.as_reg().map(|it| it.constraint) else { continue };
