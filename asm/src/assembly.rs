@@ -1,7 +1,7 @@
 //! A program as a list of statements: what the back end builds, and what the text parser produces.
 
 use smallvec::SmallVec;
-use zsim_isa::{FormId, Guard, Modifiers, Register};
+use zsim_isa::{FormId, Guard, Machine, Modifiers, Register};
 
 use crate::symbol::{Operator, Symbol, SymbolTable, Value};
 
@@ -32,6 +32,8 @@ pub enum Statement {
         guard: Option<Guard>,
         operands: SmallVec<[Argument; 3]>,
     },
+    /// So many of the next instructions, at least two, are one bundle. Only lines and new labels may come among them.
+    Bundle(u8),
     /// Pads to a multiple of this many bytes, a power of two.
     Align(u32),
     Bytes(Vec<u8>),
@@ -120,8 +122,8 @@ impl Assembly {
     }
 
     /// How text, a `Statement::Text` included, spells a symbol.
-    pub fn spelling(&self, symbol: Symbol) -> impl std::fmt::Display + '_ {
-        self.symbols.spelling(symbol)
+    pub fn spelling<'a>(&'a self, symbol: Symbol, machine: &'a Machine) -> impl std::fmt::Display + 'a {
+        self.symbols.spelling(symbol, machine)
     }
 
     /// The distance between two labels of one section: parcels in code, bytes elsewhere.

@@ -4,11 +4,11 @@ use std::fmt::{self, Write};
 
 use rustc_hash::FxHashMap;
 use zsim_diag::Report;
-use zsim_isa::{Instruction, Machine, Operand, OperandKind, Parcels};
+use zsim_isa::{Bundle, Instruction, Machine, Operand, OperandKind, OperandNames, Parcels};
 
 use crate::elf::read::read;
 use crate::elf::{Address, Placement};
-use crate::object::{ObjectSymbol, Patch, Relocation, RelocationTarget, SymbolPlace, parcels_of};
+use crate::object::{ObjectSymbol, Patch, Relocation, RelocationTarget, SymbolPlace, parcels_of, relocated_operand};
 use crate::symbol::spelled;
 use crate::{Binding, LineTable, Location, Object, SectionKind, SymbolKind, code_address, parcel_at};
 
@@ -23,12 +23,13 @@ pub struct Dump {
     sorted: Vec<(u32, u32, usize)>,
 }
 
-/// One instruction of a disassembly, or one parcel that starts none.
+/// One instruction of a disassembly, one part of a bundle, or one parcel that starts none.
 pub struct Listed<'a> {
     /// An ELF byte address.
     pub address: u32,
     pub parcels: Parcels,
-    pub instruction: Option<Instruction>,
+    /// What issues here. A later part of a bundle has nothing.
+    pub bundle: Option<Bundle>,
     /// In assembly syntax, with symbols for addresses.
     pub text: String,
     /// The symbols at this address.
@@ -143,28 +144,43 @@ impl Dump {
         let relocations: FxHashMap<u32, &Relocation> = section.relocations.iter().map(|it| (it.offset, it)).collect();
         let mut symbols = self.symbols_of(index).iter().peekable();
         let mut done = 0;
-        std::iter::from_fn(move || {
+        let bundles = std::iter::from_fn(move || {
             code.get(done)?;
             let address = start.wrapping_add(done as u32 * 2);
             let here = std::iter::from_fn(|| symbols.next_if(|entry| entry.1 <= address));
-            let labels =
+            let mut labels =
                 here.map(|entry| (&*self.object.symbols[entry.2].name, self.object.symbols[entry.2].kind)).collect();
             // No instruction runs over a label, so that data in code does not hide what follows it.
             let room = symbols
                 .peek()
                 .map_or(usize::MAX, |next| (next.1 - address).div_ceil(2) as usize)
                 .min(code.len() - done);
-            let decoded = self.machine.decode_from(&code[done..done + room], parcel_at(address));
-            let (instruction, length) =
-                decoded.map_or((None, 1), |(instruction, length)| (Some(instruction), length as usize));
-            let text = match &instruction {
-                Some(instruction) => self.text(instruction, index, relocations.get(&(done as u32 * 2)).copied()),
-                None => format!(".short {:#06x}", code[done]),
+            let decoded = self.machine.decode_parts(&code[done..done + room], parcel_at(address));
+            let mut row = |range: std::ops::Range<usize>, bundle, text| {
+                let address = start.wrapping_add(range.start as u32 * 2);
+                let (labels, location) = (std::mem::take(&mut labels), self.lines.at(parcel_at(address)));
+                Listed { address, parcels: code[range].into(), bundle, text, labels, location }
             };
-            let (parcels, location) = (code[done..done + length].into(), self.lines.at(parcel_at(address)));
-            done += length;
-            Some(Listed { address, parcels, instruction, text, labels, location })
-        })
+            let Some((bundle, bounds)) = decoded else {
+                done += 1;
+                return Some(vec![row(done - 1..done, None, format!(".short {:#06x}", code[done - 1]))]);
+            };
+
+            let mut rows = Vec::new();
+            for (number, part) in bundle.parts.iter().enumerate() {
+                let (first, end) = (done + bounds[number] as usize, done + bounds[number + 1] as usize);
+                let is_last = number + 1 == bundle.parts.len();
+                let text = self.text(part, is_last, index, relocations.get(&(first as u32 * 2)).copied());
+                rows.push(if number == 0 {
+                    row(done..end, Some(bundle.clone()), text)
+                } else {
+                    row(first..end, None, text)
+                });
+            }
+            done += bounds[bundle.parts.len()] as usize;
+            Some(rows)
+        });
+        bundles.flatten()
     }
 
     fn symbols_of(&self, section: u32) -> &[(u32, u32, usize)] {
@@ -185,13 +201,13 @@ impl Dump {
         let from_start = (&*contents.name, address.wrapping_sub(self.addresses[section as usize].start));
         let (name, bytes) =
             self.symbol_before(section, address).map_or(from_start, |(symbol, bytes)| (&symbol.name, bytes));
-        plus(name, bytes as i32 / contents.kind.unit() as i32)
+        self.plus(name, bytes as i32 / contents.kind.unit() as i32)
     }
 
     fn relocated(&self, relocation: &Relocation) -> String {
         match relocation.target {
             RelocationTarget::Zero => format!("{:#x}", relocation.addend),
-            RelocationTarget::Symbol(index) => plus(&self.object.symbols[index as usize].name, relocation.addend),
+            RelocationTarget::Symbol(index) => self.plus(&self.object.symbols[index as usize].name, relocation.addend),
             RelocationTarget::Section(index) => {
                 let unit = self.object.sections[index as usize].kind.unit();
                 self.named(
@@ -214,35 +230,39 @@ impl Dump {
         guesses.collect()
     }
 
-    fn text(&self, instruction: &Instruction, section: u32, relocation: Option<&Relocation>) -> String {
+    fn text(&self, instruction: &Instruction, is_last: bool, section: u32, relocation: Option<&Relocation>) -> String {
         let form = self.machine.form(instruction.form);
-        let is_open = |kind| matches!(kind, OperandKind::Immediate { .. } | OperandKind::Target);
-        let open = form.operands.iter().zip(&instruction.operands).find(|(spec, _)| is_open(spec.kind));
-        let (mut name, mut comment) = (relocation.map(|relocation| self.relocated(relocation)), Vec::new());
-        match open.filter(|_| name.is_none()) {
-            Some((spec, &Operand::Value { value, .. })) if spec.kind == OperandKind::Target => {
-                let (address, start) = (code_address(value as u32), self.addresses[section as usize].start);
-                if address.wrapping_sub(start) <= self.object.sections[section as usize].size {
-                    name = Some(self.named(section, address));
-                    comment.extend(
-                        self.symbol_before(section, address)
-                            .is_none_or(|it| it.1 > 0)
-                            .then(|| format!("{address:08x}")),
-                    );
+        let relocated = relocated_operand(form, instruction).zip(relocation);
+        let (mut immediate, mut target, mut comment) = (None, None, Vec::new());
+        for (position, (spec, operand)) in form.operands.iter().zip(&instruction.operands).enumerate() {
+            let name = relocated.filter(|&(at, _)| at == position).map(|(_, relocation)| self.relocated(relocation));
+            match (spec.kind, *operand) {
+                (OperandKind::Target, _) if name.is_some() => target = name,
+                (OperandKind::Immediate { .. }, _) if name.is_some() => immediate = name,
+                (OperandKind::Target, Operand::Value { value, .. }) => {
+                    let (address, start) = (code_address(value as u32), self.addresses[section as usize].start);
+                    if address.wrapping_sub(start) <= self.object.sections[section as usize].size {
+                        target = Some(self.named(section, address));
+                        if self.symbol_before(section, address).is_none_or(|(_, distance)| distance > 0) {
+                            comment.push(format!("{address:08x}"));
+                        }
+                    }
                 }
+                (_, Operand::Value { value, symbolic: true }) if self.is_linked => {
+                    comment.extend(self.guess(value as u32))
+                }
+                _ => {}
             }
-            Some((_, &Operand::Value { value, symbolic: true })) if self.is_linked => {
-                comment = self.guess(value as u32)
-            }
-            _ => {}
         }
-        let text = self.machine.display_naming(instruction, name.as_deref()).to_string();
+        let names = OperandNames { immediate: immediate.as_deref(), target: target.as_deref() };
+        let text = format!("{}{}", self.machine.display_naming(instruction, names), if is_last { "" } else { " ||" });
         if comment.is_empty() { text } else { format!("{text}  ; {}", comment.join(" or ")) }
     }
-}
 
-fn plus(name: &str, addend: i32) -> String {
-    if addend == 0 { spelled(name).to_string() } else { format!("{}{addend:+}", spelled(name)) }
+    fn plus(&self, name: &str, addend: i32) -> String {
+        let name = spelled(name, &self.machine);
+        if addend == 0 { name.to_string() } else { format!("{name}{addend:+}") }
+    }
 }
 
 /// Gives an object's code addresses, and puts them in its symbols and its debugging information.

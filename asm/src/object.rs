@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use zsim_diag::Report;
+use zsim_isa::{Form, Instruction, Operand, OperandKind};
 
 use crate::{Binding, SectionKind, SymbolKind};
 
@@ -189,4 +190,12 @@ impl Object {
     pub fn size(&self, kind: SectionKind) -> u64 {
         self.sections.iter().filter(|section| section.kind == kind).map(|section| u64::from(section.size)).sum()
     }
+}
+
+/// The position of the operand that a relocation of an instruction fills in: an immediate that is an address, or else
+/// the target.
+pub(crate) fn relocated_operand(form: &Form, instruction: &Instruction) -> Option<usize> {
+    let is_address = |operand: &Operand| matches!(operand, Operand::Value { symbolic: true, .. });
+    let target = || form.operands.iter().position(|operand| operand.kind == OperandKind::Target);
+    instruction.operands.iter().position(is_address).or_else(target)
 }

@@ -24,7 +24,7 @@ impl Assembly {
         for (number, file) in self.files.iter().enumerate().skip(1) {
             writeln!(out, "\t.file {number} {}", quoted(file.as_bytes()))?;
         }
-        self.statements.iter().try_for_each(|statement| self.write_statement(out, statement, machine))?;
+        self.write_statements(out, machine)?;
         // If it does not assemble, the reader of the text will say why.
         let laid_out = self.debug.as_ref().and_then(|_| Assembler::laid_out(self, machine).ok());
         let described = laid_out
@@ -40,9 +40,30 @@ impl Assembly {
         Ok(())
     }
 
+    /// The parts of a bundle share a line, unless something stands between them.
+    fn write_statements(&self, out: &mut String, machine: &Machine) -> fmt::Result {
+        let mut parts_left = 0;
+        for statement in &self.statements {
+            let (start, is_instruction) = (out.len(), matches!(statement, Statement::Instruction { .. }));
+            self.write_statement(out, statement, machine)?;
+            if is_instruction && out[..start].ends_with(" ||\n") {
+                out.replace_range(start - 1..start + 1, " ");
+            }
+            if let Statement::Bundle(count) = *statement {
+                parts_left = count;
+            } else if is_instruction && parts_left > 0 {
+                parts_left -= 1;
+                if parts_left > 0 {
+                    out.insert_str(out.len() - 1, " ||");
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn write_statement(&self, out: &mut String, statement: &Statement, machine: &Machine) -> fmt::Result {
-        let name = |symbol| self.spelling(symbol);
-        let shown = |value| fmt::from_fn(move |f| self.symbols.write(f, value));
+        let name = |symbol| self.spelling(symbol, machine);
+        let shown = |value| fmt::from_fn(move |f| self.symbols.write(f, value, machine));
         match *statement {
             Statement::Section(ref section, kind) | Statement::RetainedSection(ref section, kind) => {
                 let (flags, contents) = match kind {
@@ -53,7 +74,7 @@ impl Assembly {
                     SectionKind::Unloaded => ("", ""),
                 };
                 let retain = if matches!(statement, Statement::RetainedSection(..)) { "R" } else { "" };
-                writeln!(out, "\n\t.section {}, \"{flags}{retain}\"{contents}", spelled(section))
+                writeln!(out, "\n\t.section {}, \"{flags}{retain}\"{contents}", spelled(section, machine))
             }
             Statement::Label(symbol) => writeln!(out, "{}:", name(symbol)),
             Statement::Instruction { form, guard, ref operands } => {
@@ -64,14 +85,17 @@ impl Assembly {
                     (Some(&Argument::Register(register, modifiers)), kind) => {
                         write!(out, "{}", machine.display_register(kind, register, modifiers))
                     }
-                    (Some(&Argument::Value(value)), OperandKind::Immediate { bits }) => {
-                        self.symbols.write(out, Value { addend: signed(value.addend as u128, bits) as i64, ..value })
-                    }
-                    (Some(&Argument::Value(value)), _) => self.symbols.write(out, value),
+                    (Some(&Argument::Value(value)), OperandKind::Immediate { bits }) => self.symbols.write(
+                        out,
+                        Value { addend: signed(value.addend as u128, bits) as i64, ..value },
+                        machine,
+                    ),
+                    (Some(&Argument::Value(value)), _) => self.symbols.write(out, value, machine),
                     (None, _) => Ok(()),
                 })?;
                 writeln!(out)
             }
+            Statement::Bundle(_) => Ok(()),
             Statement::Align(bytes) => writeln!(out, "\t.balign {bytes}"),
             Statement::Bytes(ref bytes) => bytes.chunks(BYTES_PER_LINE).try_for_each(|line| write_bytes(out, line)),
             Statement::Zeros(count) => writeln!(out, "\t.zero {count}"),

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use zsim_isa::Register;
+use zsim_isa::Machine;
 
 /// A named symbol, an unnamed label, or an unsettled expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -146,11 +146,11 @@ pub(crate) fn quoted(bytes: &[u8]) -> impl fmt::Display + '_ {
 }
 
 /// A name, in quotes if it would otherwise be read as something else.
-pub(crate) fn spelled(name: &str) -> impl fmt::Display + '_ {
+pub(crate) fn spelled<'a>(name: &'a str, machine: &Machine) -> impl fmt::Display + use<'a> {
     let plain = name.bytes().all(is_name_byte)
         && name.starts_with(|first: char| !first.is_ascii_digit())
         && name != "."
-        && Register::named(name, 0).is_none();
+        && machine.register_named(name).is_none();
     fmt::from_fn(move |f| if plain { f.write_str(name) } else { write!(f, "{}", quoted(name.as_bytes())) })
 }
 
@@ -214,21 +214,21 @@ impl SymbolTable {
         }
     }
 
-    pub fn spelling(&self, symbol: Symbol) -> impl fmt::Display + '_ {
-        fmt::from_fn(move |f| self.write(f, symbol.into()))
+    pub fn spelling<'a>(&'a self, symbol: Symbol, machine: &'a Machine) -> impl fmt::Display + 'a {
+        fmt::from_fn(move |f| self.write(f, symbol.into(), machine))
     }
 
-    pub fn write(&self, out: &mut dyn Write, value: Value) -> fmt::Result {
+    pub fn write(&self, out: &mut dyn Write, value: Value, machine: &Machine) -> fmt::Result {
         let Some(symbol) = value.symbol else { return write!(out, "{}", value.addend) };
         match self.identity(symbol) {
-            Identity::Named(name) => write!(out, "{}", spelled(name))?,
+            Identity::Named(name) => write!(out, "{}", spelled(name, machine))?,
             Identity::Temporary => write!(out, "{TEMPORARY_PREFIX}{}", symbol.0)?,
             Identity::Expression(expression) => {
                 let (operator, left, right) = **expression;
                 out.write_char('(')?;
-                self.write(out, left)?;
+                self.write(out, left, machine)?;
                 write!(out, " {} ", operator.spelling())?;
-                self.write(out, right)?;
+                self.write(out, right, machine)?;
                 out.write_char(')')?;
             }
         }

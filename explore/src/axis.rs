@@ -13,7 +13,7 @@ use zsim_diag::{Context, Report, Result, bail, ensure};
 pub(crate) const MOST_POINTS: usize = 100_000;
 /// The key whose values are presets and machine files.
 pub(crate) const MACHINE: &str = "machine";
-/// What starts a key that says whether instructions are there.
+/// What starts a key that says whether instructions, or other features that `remove` can take away, are there.
 pub(crate) const HAS: &str = "has.";
 
 #[derive(Clone, Debug, PartialEq, Eq)]

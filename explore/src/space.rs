@@ -71,10 +71,10 @@ impl Space {
             }
         }
         let machine = Machine::load(&base, &layers)?;
-        // An instruction is there if taking it away makes a difference.
+        // A feature is there if taking it away makes a difference.
         for name in wanted {
             let without = Machine::load(&base, &[&layers[..], &[format!("remove={name}")]].concat())?;
-            if without.forms.len() == machine.forms.len() {
+            if without == machine {
                 return Err(Report::error(format!("the machine lacks '{name}'")));
             }
         }

@@ -116,6 +116,9 @@ impl Convention {
         let preserved: RegSet = files.iter().flat_map(|shares| &shares.preserved).copied().collect();
         let mut scratch = machine.all_registers().collect::<RegSet>() - preserved;
         scratch.remove(machine.stack_pointer());
+        for register in machine.registers_of(File::System) {
+            scratch.remove(register);
+        }
         for &(register, _) in &standing_steps {
             scratch.remove(register);
         }
@@ -173,9 +176,9 @@ impl Convention {
         let mut places = Vec::new();
         let mut stack_bytes = 0u32;
         for file in files {
-            let mut register = unused[file as usize].next();
+            let mut register = unused[file.index()].next();
             if register.is_none() && file == File::Index {
-                register = unused[File::General as usize].next();
+                register = unused[File::General.index()].next();
             }
             if let Some(register) = register {
                 places.push(Passing::Register(register));

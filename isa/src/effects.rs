@@ -13,8 +13,14 @@ pub struct Effects {
     pub transfer: Option<Transfer>,
     /// The position of the operand whose bank it makes current.
     pub new_bank: Option<u8>,
+    /// If it opens a hardware loop, the position of the count. The loop's end is the target of its `transfer`.
+    pub loop_count: Option<u8>,
     pub calls_host: bool,
     pub halts: bool,
+    /// Whether it waits for an interrupt.
+    pub waits: bool,
+    /// Whether it names a system register, waits for an interrupt or returns from one.
+    pub is_system: bool,
     /// Whether it divides integers, and so faults on a zero divisor.
     pub divides: bool,
     /// The registers that it reads, and those that it writes, without an operand for them.
@@ -61,6 +67,8 @@ pub enum TransferKind {
     /// It goes to the address in the link register.
     Return,
     Jump,
+    /// It returns from an interrupt.
+    Resume,
 }
 
 /// A write to `pc`.
@@ -71,17 +79,24 @@ pub struct Transfer {
     pub target: Place,
     /// Where a call leaves its return address.
     pub link: Option<Place>,
+    /// The node that says whether it is taken, if it is not always.
+    pub condition: Option<NodeId>,
 }
 
 impl Effects {
     /// Whether it waits for every result in flight, because the world outside may look at any register.
     pub fn drains(&self) -> bool {
-        self.calls_host || self.halts
+        self.calls_host || self.halts || self.waits || self.transfer_kind() == Some(TransferKind::Resume)
+    }
+
+    /// Whether it can be no part of a bundle, whatever the slots take.
+    pub fn issues_alone(&self) -> bool {
+        self.drains() || self.is_system
     }
 
     /// Whether it only computes registers from registers and constants.
     pub fn is_computation(&self) -> bool {
-        self.access.is_none() && self.transfer.is_none() && self.new_bank.is_none() && !self.drains()
+        self.access.is_none() && self.transfer.is_none() && self.new_bank.is_none() && !self.issues_alone()
     }
 
     pub fn transfer_kind(&self) -> Option<TransferKind> {
@@ -114,13 +129,23 @@ impl Effects {
                 Place::Pc => effects.transfer = Some(transfer(machine, form, value)?),
                 Place::Bank => effects.new_bank = Some(new_bank(machine, form, value)?),
                 Place::ExitStatus => effects.halts = true,
+                Place::Loop => effects.loop_count = Some(loop_count(form, value)?),
+                Place::Context => effects.is_system = true,
+                Place::Sleep => effects.waits = true,
             }
+        }
+        let implicit = effects.implicit_reads.iter().chain(&effects.implicit_writes).map(|register| register.file);
+        let mut files = form.operands.iter().filter_map(|operand| operand.kind.file()).chain(implicit);
+        effects.is_system |= effects.waits || files.any(|file| file == File::System);
+        if meaning.writes(Place::Context) && effects.transfer.is_none() {
+            return Err("only a return from an interrupt restores the bank and the loops".to_owned());
         }
         if accesses > 0 {
             effects.access = Some(memory_access(machine, form)?);
         }
 
-        let others = [effects.transfer.is_some(), effects.new_bank.is_some(), effects.calls_host, effects.halts];
+        let others =
+            [effects.transfer.is_some(), effects.new_bank.is_some(), effects.calls_host, effects.halts, effects.waits];
         if accesses + others.into_iter().filter(|&has| has).count() > 1 {
             return Err("an instruction has at most one access, jump, change of bank or host call".to_owned());
         }
@@ -158,6 +183,16 @@ fn new_bank(machine: &Machine, form: &Form, value: NodeId) -> Result<u8, String>
     }
 }
 
+fn loop_count(form: &Form, value: NodeId) -> Result<u8, String> {
+    let has_label = form.operands.iter().any(|operand| operand.kind == OperandKind::Target);
+    match operand_read_by(&form.meaning, value) {
+        Some(position) if has_label && form.meaning.results.len() == 2 && form.meaning.writes(Place::Pc) => {
+            Ok(position)
+        }
+        _ => Err("a loop takes its count and its end as operands, and does nothing else".to_owned()),
+    }
+}
+
 fn transfer(machine: &Machine, form: &Form, value: NodeId) -> Result<Transfer, String> {
     let meaning = &form.meaning;
     let is_single_register = |place| match place {
@@ -165,23 +200,35 @@ fn transfer(machine: &Machine, form: &Form, value: NodeId) -> Result<Transfer, S
         _ => matches!(place, Place::Register(_)),
     };
     let is_label = |place| matches!(place, Place::Operand(at) if form.operand(at).kind == OperandKind::Target);
-    let unsupported = || "a jump goes to a label or a register, and may only leave its return address".to_owned();
+    let is_next_address = |id: NodeId| meaning.place_read_by(id) == Some(Place::Pc);
 
-    let target = meaning.place_read_by(value).filter(|&place| is_label(place) || is_single_register(place));
-    let target = target.ok_or_else(unsupported)?;
-    let mut link = None;
-    for &(place, value) in meaning.results.iter().filter(|&&(place, _)| place != Place::Pc) {
-        if link.is_some() || !is_single_register(place) || meaning.place_read_by(value) != Some(Place::Pc) {
-            return Err(unsupported());
+    let (condition, mut destination) = match meaning.node(value).term {
+        Term::Apply(Op::Select, [condition, taken, otherwise]) if is_next_address(otherwise) => {
+            (Some(condition), taken)
         }
-        link = Some(place);
-    }
-    let kind = match link {
-        Some(_) => TransferKind::Call,
-        None if target == Place::Register(machine.link_register()) => TransferKind::Return,
-        None => TransferKind::Jump,
+        _ => (None, value),
     };
-    Ok(Transfer { kind, target, link })
+    // A system register is a word, which may be wider than a pointer.
+    let resumes = meaning.writes(Place::Context);
+    if let (true, Term::Apply(Op::Trunc, [word, ..])) = (resumes, meaning.node(destination).term) {
+        destination = word;
+    }
+    let target = meaning.place_read_by(destination).filter(|&place| is_label(place) || is_single_register(place));
+    let target = target.ok_or("a jump goes to a label or a register")?;
+
+    let link = meaning.results.iter().find(|&&(place, value)| place != Place::Pc && is_next_address(value));
+    let link = link.map(|&(place, _)| place);
+    let (kind, results) = match link {
+        _ if resumes => (TransferKind::Resume, meaning.results.len()),
+        Some(_) => (TransferKind::Call, 2),
+        None if target == Place::Register(machine.link_register()) => (TransferKind::Return, 1),
+        None => (TransferKind::Jump, meaning.results.len()),
+    };
+    let has_stray_condition = condition.is_some() && kind != TransferKind::Jump;
+    if has_stray_condition || results != meaning.results.len() || !link.is_none_or(is_single_register) {
+        return Err("only a jump can have a condition or a meaning".to_owned());
+    }
+    Ok(Transfer { kind, target, link, condition })
 }
 
 /// Finds the one access of a form, whose data must go straight to or from a register operand, in its last result.
@@ -206,6 +253,8 @@ fn memory_access(machine: &Machine, form: &Form) -> Result<MemoryAccess, String>
     let is_sized = match register.file {
         File::General => access.bytes <= room,
         File::Vector => (4..=room).contains(&access.bytes) && conversion.is_none(),
+        File::Further(_) => access.bytes <= room,
+        File::System => false,
         _ => access.bytes == room,
     };
     let is_whole_bytes = moved.is_int() && moved.bits() >= 8 && moved.bits().is_power_of_two();

@@ -10,7 +10,8 @@
 //!                then any immediate's `symbolic` bit, and the immediate or target, sign-extended
 //! ```
 //!
-//! A target is held as its distance from the instruction. A form's encodings depend on the form, the sizes
+//! An immediate that a target follows has a second bit, which says whether it takes its whole width or
+//! `SHORT_IMMEDIATE_BITS`. A target is held as its distance from the instruction. A form's encodings depend on the form, the sizes
 //! of the register files and the list of patterns, and never on the other forms.
 
 use smallvec::SmallVec;
@@ -26,6 +27,9 @@ pub type Parcels = SmallVec<[u16; 10]>;
 pub(crate) const GENERAL: u32 = 0xe000;
 /// Opcodes from this one up are hashed, and continue in the second parcel.
 pub(crate) const FIRST_HASHED: u32 = 960;
+/// On a machine with bundles, this opcode is their prefix.
+pub(crate) const BUNDLE_OPCODE: u32 = FIRST_HASHED - 1;
+const SHORT_IMMEDIATE_BITS: u32 = 8;
 /// How many parcels follow the first, for each value of the length field.
 const TAILS: [u32; 4] = [1, 2, 3, 8];
 
@@ -99,6 +103,10 @@ fn bits_for(count: u32) -> u32 {
     u32::BITS - (count - 1).leading_zeros()
 }
 
+fn has_target(form: &Form) -> bool {
+    form.operands.iter().any(|operand| operand.kind == OperandKind::Target)
+}
+
 fn guard_number(guard: Guard) -> u64 {
     u64::from(guard.predicate) * 2 + u64::from(guard.negated)
 }
@@ -141,7 +149,8 @@ impl Machine {
         let bits = |kind: OperandKind| match kind {
             OperandKind::Register(spec) => bits_for(self.count(spec.file)) + spec.modifiers.map_or(0, |_| 2),
             OperandKind::Number { limit } => bits_for(limit),
-            _ => self.value_bits(kind) + 1,
+            OperandKind::Immediate { bits } => bits + 1,
+            OperandKind::Target => self.value_bits(kind) + 1,
         };
         let fixed = 16 + bits_for(self.registers.predicate * 2);
         fixed + form.operands.iter().map(|operand| bits(operand.kind)).sum::<u32>() <= 16 * TAILS[3]
@@ -225,8 +234,8 @@ impl Machine {
         if let Some(guard) = instruction.guard {
             tail.put(guard_number(guard), bits_for(self.registers.predicate * 2));
         }
-        let mut last = None;
-        for (spec, operand) in self.form(instruction.form).operands.iter().zip(&instruction.operands) {
+        let (mut last, form) = (None, self.form(instruction.form));
+        for (spec, operand) in form.operands.iter().zip(&instruction.operands) {
             match (spec.kind, *operand) {
                 (kind, Operand::Register(register, modifiers)) => {
                     tail.put(register.number.into(), bits_for(self.count(register.file)));
@@ -235,6 +244,13 @@ impl Machine {
                     }
                 }
                 (OperandKind::Number { limit }, Operand::Value { value, .. }) => tail.put(value, bits_for(limit)),
+                (OperandKind::Immediate { bits }, Operand::Value { value, symbolic }) if has_target(form) => {
+                    let short = bits.min(SHORT_IMMEDIATE_BITS);
+                    let is_whole = symbolic || signed(value.into(), bits) != signed(value.into(), short);
+                    tail.put(u64::from(is_whole) * 2 + u64::from(symbolic), 2);
+                    let width = if is_whole { bits } else { short };
+                    tail.put(value & mask(width) as u64, width);
+                }
                 (kind, Operand::Value { value, symbolic }) => last = Some((kind, value, symbolic)),
             }
         }
@@ -303,18 +319,24 @@ impl Machine {
         let guard = (first & 1 == 1).then(|| numbered_guard(tail.take(bits_for(self.registers.predicate * 2))));
         let (mut operands, mut last) = (SmallVec::new(), None);
         for (index, spec) in self.form(form).operands.iter().enumerate() {
+            let mut symbolic = false;
             let (held, signs) = match spec.kind {
                 OperandKind::Register(spec) => {
                     (tail.take(bits_for(self.count(spec.file))), spec.modifiers.map_or(0, |_| tail.take(2)))
                 }
                 OperandKind::Number { limit } => (tail.take(bits_for(limit)), 0),
+                OperandKind::Immediate { bits } if has_target(self.form(form)) => {
+                    symbolic = tail.take(1) == 1;
+                    let width = if tail.take(1) == 1 { bits } else { bits.min(SHORT_IMMEDIATE_BITS) };
+                    (signed(tail.take(width).into(), width) as u64, 0)
+                }
                 kind => {
                     last = Some((index, kind));
                     (0, 0)
                 }
             };
             let modifiers = Modifiers { absolute: signs & 2 != 0, negate: signs & 1 != 0 };
-            operands.push(self.operand(spec.kind, held as i64, modifiers, false, at)?);
+            operands.push(self.operand(spec.kind, held as i64, modifiers, symbolic, at)?);
         }
         if let Some((index, kind)) = last {
             let symbolic = kind != OperandKind::Target && tail.take(1) == 1;

@@ -21,6 +21,10 @@ pub struct Form {
     pub address: Option<Arc<AddressSyntax>>,
     pub meaning: Meaning,
     pub latency_class: String,
+    /// What a taken jump costs, in place of the machine's penalty.
+    pub own_taken: Option<u32>,
+    /// The positions of the operands that it needs only some cycles after it starts, with those cycles.
+    pub late: Vec<(u8, u32)>,
 
     // The rest follows from the above and from the machine's numbers.
     pub effects: Effects,
@@ -28,6 +32,10 @@ pub struct Form {
     pub occupancy: u32,
     /// The cycles that are lost when it takes a jump.
     pub taken: u32,
+    /// Bit `n` is set if slot `n` of a bundle takes it. With none, it issues alone.
+    pub slots: u8,
+    /// The names of the further files, by the positions of its operands in them.
+    pub(crate) file_names: Vec<(u8, String)>,
 }
 
 /// How the operands of an addressing mode are written.
@@ -62,15 +70,24 @@ impl Form {
             address,
             meaning,
             latency_class,
+            own_taken: None,
+            late: Vec::new(),
             effects,
             latency: 0,
             occupancy: 0,
             taken: 0,
+            slots: 0,
+            file_names: Vec::new(),
         }
     }
 
     pub fn operand(&self, position: u8) -> &OperandSpec {
         &self.operands[usize::from(position)]
+    }
+
+    /// How many cycles after it starts it needs the operand at a position.
+    pub fn late_by(&self, position: u8) -> u32 {
+        self.late.iter().find(|&&(late, _)| late == position).map_or(0, |&(_, cycles)| cycles)
     }
 
     /// Its meaning, if it only computes registers from registers and constants, as arithmetic and moves do.

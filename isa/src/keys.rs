@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Form, Machine};
+use crate::{DeviceKind, Form, Machine};
 
 /// The largest latency, occupancy, penalty or number of wait states.
 pub(crate) const MAX_CYCLES: u32 = 1000;
@@ -68,27 +68,102 @@ impl Machine {
                 ("read_only", region.read_only.to_string()),
                 ("sections", format!("{:?}", region.sections)),
             ];
-            settings.extend(fields.map(|(key, value)| (format!("memory.{}.{key}", region.name), value)));
+            let optional = [
+                region.cached.then(|| ("cached", true.to_string())),
+                region.load_from.as_ref().map(|source| ("load_from", format!("{source:?}"))),
+                (!region.keep.is_empty()).then(|| ("keep", format!("{:?}", region.keep))),
+            ];
+            for (key, value) in fields.into_iter().chain(optional.into_iter().flatten()) {
+                settings.push((format!("memory.{}.{key}", region.name), value));
+            }
         }
+        self.add_optional_settings(&mut settings);
         settings
+    }
+
+    /// The keys of the tables that a machine need not have.
+    fn add_optional_settings(&self, settings: &mut Vec<(String, String)>) {
+        let mut add = |table: &str, key: &str, value: &dyn std::fmt::Debug| {
+            settings.push((format!("{table}.{key}"), format!("{value:?}")));
+        };
+        for file in &self.files {
+            let table = format!("files.{}", file.name);
+            add(&table, "prefix", &file.prefix);
+            add(&table, "count", &file.count);
+            add(&table, "bits", &file.bits);
+        }
+        if self.loop_depth > 0 {
+            add("loops", "depth", &self.loop_depth);
+        }
+        if !self.slots.is_empty() {
+            add("issue", "slots", &self.slots);
+        }
+        if self.code.origin > 0 {
+            add("code", "origin", &self.code.origin);
+        }
+        if let Some(bytes) = self.code.bytes {
+            add("code", "bytes", &bytes);
+        }
+        for (name, cache) in self.caches.named() {
+            let fields = [("bytes", cache.bytes), ("line", cache.line), ("ways", cache.ways), ("miss", cache.miss)];
+            for (key, value) in fields {
+                add(&format!("cache.{name}"), key, &value);
+            }
+        }
+        if let Some(interrupts) = self.interrupts {
+            add("interrupts", "lines", &interrupts.lines);
+            add("interrupts", "entry", &interrupts.entry);
+            if let Some(bank) = interrupts.bank {
+                add("interrupts", "bank", &bank);
+            }
+        }
+        for device in &self.devices {
+            let table = format!("devices.{}", device.name);
+            add(&table, "kind", &device.kind.name());
+            add(&table, "origin", &device.origin);
+            if let Some(line) = device.line {
+                add(&table, "line", &line);
+            }
+            add(&table, "wait_states", &device.wait_states);
+            match device.kind {
+                DeviceKind::Uart { cycles_per_byte, console } => {
+                    add(&table, "cycles_per_byte", &cycles_per_byte);
+                    add(&table, "console", &console);
+                }
+                DeviceKind::Samples { period, bits, channels } => {
+                    add(&table, "period", &period);
+                    add(&table, "bits", &bits);
+                    add(&table, "channels", &channels);
+                }
+                DeviceKind::Timer | DeviceKind::Gpio => {}
+            }
+        }
     }
 
     /// Whether a key of `settings` changes timing alone.
     pub(crate) fn is_timing_key(name: &str) -> bool {
-        KEYS.iter().any(|key| key.name == name && key.timing_only)
-            || name.starts_with("latency.")
-            || name.starts_with("occupancy.")
-            || (name.starts_with("memory.") && name.ends_with(".wait_states"))
+        let parts: Vec<&str> = name.split('.').collect();
+        match parts[..] {
+            ["latency" | "occupancy" | "cache", _, ..] | ["interrupts", "entry"] => true,
+            ["memory", .., "wait_states" | "cached"] => true,
+            ["devices", _, "wait_states" | "cycles_per_byte" | "period"] => true,
+            _ => KEYS.iter().any(|key| key.name == name && key.timing_only),
+        }
     }
 
-    /// Copies into each form the numbers that time it.
+    /// Copies into each form the numbers that time it, and the slots that take it.
     pub(crate) fn spread_timing(&mut self) {
-        for form in &mut self.forms {
+        let mut forms = std::mem::take(&mut self.forms);
+        for form in &mut forms {
             if let Some(class) = self.classes.iter().find(|class| class.name == form.latency_class) {
                 (form.latency, form.occupancy) = (class.latency, class.occupancy.unwrap_or(class.latency));
             }
-            form.taken = if form.effects.transfer.is_some() { self.penalty.taken_branch } else { 0 };
+            if form.effects.transfer.is_some() {
+                form.taken = form.own_taken.unwrap_or(self.penalty.taken_branch);
+            }
+            form.slots = self.slots_for(form);
         }
+        self.forms = forms;
     }
 
     /// The first way in which two machines differ, their names aside. It calls `self` the first.

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bundle;
 mod check;
 mod convention;
 mod effects;
@@ -22,9 +23,11 @@ mod roles;
 mod serial;
 mod shorthand;
 mod syntax;
+mod system;
 mod timing;
 mod ty;
 
+pub use bundle::*;
 pub use convention::*;
 pub use effects::*;
 pub use encoding::{Encodings, MAX_CODE_PARCELS, Parcels};
@@ -37,5 +40,7 @@ pub use model::*;
 pub use op::*;
 pub use register::*;
 pub use regset::RegSet;
+pub use syntax::OperandNames;
+pub use system::*;
 pub use timing::*;
 pub use ty::*;

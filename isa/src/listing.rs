@@ -2,18 +2,18 @@
 
 use std::fmt;
 
-use crate::{Instruction, Machine, Operand, OperandKind, Reach, Register, Scoreboard, Stall, Stalls};
+use crate::{Bundle, Instruction, Machine, Operand, OperandKind, Reach, Register, Scoreboard, Stall, Stalls};
 
 /// An instruction's stalls, with any jump taken and without wait states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StaticCost {
     stalls: Stalls,
-    /// Whether `Stall::Branch` is paid only if a guard holds.
+    /// Whether `Stall::Branch` is paid only if a guard or a condition holds.
     is_conditional: bool,
 }
 
 /// Costs instructions as if each ran just after the one before, and nothing were pending after a call or a jump
-/// without a guard. It starts in bank 0.
+/// that is always taken. It starts in bank 0.
 pub struct StraightLine<'a> {
     machine: &'a Machine,
     bank: u32,
@@ -25,27 +25,37 @@ impl<'a> StraightLine<'a> {
         StraightLine { machine, bank: 0, scoreboard: Scoreboard::default() }
     }
 
-    pub fn cost(&mut self, instruction: &Instruction) -> StaticCost {
-        let form = self.machine.form(instruction.form);
-        // An operand that must be near shows the bank, however the code was reached.
-        for (spec, operand) in form.operands.iter().zip(&instruction.operands) {
+    pub fn cost(&mut self, bundle: &Bundle) -> StaticCost {
+        for part in &bundle.parts {
+            self.infer_bank(part);
+        }
+        let timing = self.machine.bundle_timing(bundle, self.bank);
+        let mut stalls = self.scoreboard.issue(&timing);
+        stalls.set(Stall::Branch, timing.taken);
+
+        let mut is_conditional = false;
+        for part in &bundle.parts {
+            let form = self.machine.form(part.form);
+            self.bank = part.new_bank(form).unwrap_or(self.bank);
+            if let Some(transfer) = form.effects.transfer {
+                is_conditional = part.guard.is_some() || transfer.condition.is_some();
+                if !is_conditional {
+                    self.scoreboard = Scoreboard::default();
+                }
+            }
+        }
+        StaticCost { stalls, is_conditional }
+    }
+
+    /// An operand that must be near shows the bank, however the code was reached.
+    fn infer_bank(&mut self, instruction: &Instruction) {
+        for (spec, operand) in self.machine.form(instruction.form).operands.iter().zip(&instruction.operands) {
             if let (OperandKind::Register(spec), &Operand::Register(register, _)) = (spec.kind, operand)
                 && spec.reach != Reach::Any
             {
                 self.bank = self.machine.bank_of(register);
             }
         }
-
-        let timing = self.machine.timing(instruction, self.bank);
-        let mut stalls = self.scoreboard.issue(&timing);
-        stalls.set(Stall::Branch, timing.taken);
-        self.bank = instruction.new_bank(form).unwrap_or(self.bank);
-
-        let is_transfer = form.effects.transfer.is_some();
-        if is_transfer && instruction.guard.is_none() {
-            self.scoreboard = Scoreboard::default();
-        }
-        StaticCost { stalls, is_conditional: is_transfer && instruction.guard.is_some() }
     }
 }
 
@@ -62,7 +72,7 @@ impl StaticCost {
     }
 }
 
-/// The cycles, or for a guarded jump those when it is not taken and when it is, as `1/3`.
+/// The cycles, or for a conditional jump those when it is not taken and when it is, as `1/3`.
 impl fmt::Display for StaticCost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_conditional {

@@ -1,5 +1,6 @@
 //! A resolved machine: what its file says, with every family expanded.
 
+use crate::{Caches, CodeMemory, Device, Interrupts};
 use crate::{DataModel, Encodings, File, Form, FormId, Reach, Register, RegisterSpec, TransferKind, signed};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -11,12 +12,32 @@ pub struct Machine {
     pub predication: bool,
     pub banks: Banks,
     pub registers: RegisterCounts,
+    pub files: Vec<FurtherFile>,
     pub penalty: Penalties,
+    /// How many hardware loops can be open at once.
+    pub loop_depth: u32,
+    /// The kinds of instruction that each slot of a bundle takes. Without slots, every instruction issues alone.
+    pub slots: Vec<Vec<String>>,
+    pub code: CodeMemory,
+    pub caches: Caches,
+    pub interrupts: Option<Interrupts>,
+    pub devices: Vec<Device>,
     pub regions: Vec<Region>,
     pub stack_bytes: u32,
     pub classes: Vec<LatencyClass>,
     pub forms: Vec<Form>,
     pub encodings: Encodings,
+}
+
+/// A register file that a machine adds to the usual ones, such as one of accumulators.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FurtherFile {
+    /// Its kind of operand.
+    pub name: String,
+    /// What its registers' names start with.
+    pub prefix: String,
+    pub count: u32,
+    pub bits: u32,
 }
 
 /// Each form holds a copy of its class's numbers.
@@ -52,7 +73,7 @@ pub struct Penalties {
 }
 
 /// A range of one data space.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Region {
     pub name: String,
     pub space: u8,
@@ -62,6 +83,12 @@ pub struct Region {
     pub read_only: bool,
     /// The sections that the linker places here.
     pub sections: Vec<String>,
+    /// Whether the data cache serves it.
+    pub cached: bool,
+    /// The region that holds its initial data, for the start-up code to copy.
+    pub load_from: Option<String>,
+    /// The sections that the linker keeps even if nothing refers to them.
+    pub keep: Vec<String>,
 }
 
 impl Region {
@@ -70,14 +97,21 @@ impl Region {
         u64::from(self.origin) + u64::from(self.bytes)
     }
 
-    /// The length of the longest entry of `sections` that covers a section. `.a` covers `.a` and `.a.b`;
-    /// `.a*` covers every name that starts with `.a`.
+    /// The length of the longest entry of `sections` that covers a section.
     pub(crate) fn claim(&self, section: &str) -> Option<usize> {
-        let covers = |entry: &&String| match entry.strip_suffix('*') {
-            Some(prefix) => section.starts_with(prefix),
-            None => section.strip_prefix(entry.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')),
-        };
-        self.sections.iter().filter(covers).map(String::len).max()
+        self.sections.iter().filter(|entry| covers(entry, section)).map(String::len).max()
+    }
+
+    pub fn keeps(&self, section: &str) -> bool {
+        self.keep.iter().any(|entry| covers(entry, section))
+    }
+}
+
+/// `.a` covers `.a` and `.a.b`; `.a*` covers every name that starts with `.a`.
+fn covers(entry: &str, section: &str) -> bool {
+    match entry.strip_suffix('*') {
+        Some(prefix) => section.starts_with(prefix),
+        None => section.strip_prefix(entry).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')),
     }
 }
 
@@ -91,7 +125,14 @@ impl Machine {
             predication: false,
             banks: Banks::default(),
             registers: RegisterCounts::default(),
+            files: Vec::new(),
             penalty: Penalties::default(),
+            loop_depth: 0,
+            slots: Vec::new(),
+            code: CodeMemory::default(),
+            caches: Caches::default(),
+            interrupts: None,
+            devices: Vec::new(),
             regions: Vec::new(),
             stack_bytes: 0,
             classes: Vec::new(),
@@ -115,7 +156,7 @@ impl Machine {
     pub fn admits(&self, spec: RegisterSpec, register: Register) -> bool {
         let number = u32::from(register.number);
         let starts_pair = || number % 2 == 0 && (number + 1) % self.banks.registers != 0;
-        register.file == spec.file && number < self.count(spec.file) && (!spec.pair || starts_pair())
+        register.file == spec.file && self.has_register(register) && (!spec.pair || starts_pair())
     }
 
     pub fn form(&self, id: FormId) -> &Form {
@@ -135,29 +176,47 @@ impl Machine {
             File::Predicate => self.registers.predicate,
             File::Vector => self.registers.vector,
             File::Link | File::Carry => 1,
+            File::System if self.interrupts.is_none() && self.loop_depth == 0 => 0,
+            File::System => Register::loop_count(self.loop_depth).number.into(),
+            File::Further(number) => self.files.get(usize::from(number)).map_or(0, |file| file.count),
         }
+    }
+
+    /// A machine with loops and no interrupts lacks the first system registers.
+    pub fn has_register(&self, register: Register) -> bool {
+        let needs_interrupts = register.file == File::System && !register.is_loop_state();
+        u32::from(register.number) < self.count(register.file) && (self.interrupts.is_some() || !needs_interrupts)
+    }
+
+    /// The files that have registers.
+    pub fn files(&self) -> impl Iterator<Item = File> {
+        File::ALL.into_iter().filter(|&file| self.count(file) > 0)
     }
 
     /// How wide a file's registers are.
     pub fn bits(&self, file: File) -> u32 {
         match file {
-            File::General => self.model.word_bits,
+            File::General | File::System => self.model.word_bits,
             File::Index | File::Modify | File::Link => self.model.pointer_bits,
             File::Predicate | File::Carry => 1,
             File::Vector => 128,
+            File::Further(number) => self.files.get(usize::from(number)).map_or(0, |file| file.bits),
         }
     }
 
     /// The bytes that a whole register of a file takes in memory.
     pub fn register_bytes(&self, file: File) -> u32 {
-        self.bits(file).next_power_of_two() / 8
+        self.bits(file).next_power_of_two().div_ceil(8)
     }
 
     /// Every register of every file.
     pub fn all_registers(&self) -> impl Iterator<Item = Register> {
-        File::ALL
-            .into_iter()
-            .flat_map(|file| (0..self.count(file)).map(move |number| Register::new(file, number as u8)))
+        self.files().flat_map(|file| self.registers_of(file))
+    }
+
+    pub fn registers_of(&self, file: File) -> impl Iterator<Item = Register> {
+        let numbered = (0..self.count(file)).map(move |number| Register::new(file, number as u8));
+        numbered.filter(|&register| self.has_register(register))
     }
 
     /// The bank that holds a general register.
@@ -180,8 +239,9 @@ impl Machine {
     }
 
     pub fn takes_guard(&self, form: &Form) -> bool {
-        // Which bank is current, and whether the host has been called, must never depend on a predicate.
-        if form.effects.new_bank.is_some() || form.effects.drains() {
+        // Which bank is current, which loops are open, and what the world outside sees must never depend on a predicate.
+        let effects = &form.effects;
+        if effects.new_bank.is_some() || effects.loop_count.is_some() || effects.issues_alone() {
             return false;
         }
         self.predication || form.effects.transfer_kind() == Some(TransferKind::Jump)

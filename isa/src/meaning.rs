@@ -30,6 +30,12 @@ pub enum Place {
     Bank,
     /// To write it ends the run.
     ExitStatus,
+    /// To write a count above zero opens a hardware loop, whose body ends at the instruction's target.
+    Loop,
+    /// The current bank and the number of open loops, as a `SavedState` holds them. It is only written.
+    Context,
+    /// To write it waits until an interrupt line is up.
+    Sleep,
 }
 
 impl Place {

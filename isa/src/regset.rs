@@ -4,23 +4,34 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 use crate::{File, Register};
 
-/// Each file's first bit. A file ends where the next begins.
-const BASES: [(File, usize); 7] = [
-    (File::General, 0),
-    (File::Index, 256),
-    (File::Modify, 320),
-    (File::Predicate, 384),
-    (File::Vector, 448),
-    (File::Link, 704),
-    (File::Carry, 705),
-];
+/// Each file's first bit, by `File::index`. The further files fill the halves of words that the small files leave.
+const BASES: [usize; File::COUNT] = [0, 256, 320, 384, 448, 704, 705, 706, 288, 352, 416, 736];
 
 /// One more than the largest `id`.
-const REGISTER_IDS: usize = 706;
+const REGISTER_IDS: usize = 768;
+
+/// The register that has each `id`.
+const REGISTERS: [Register; REGISTER_IDS] = {
+    let mut registers = [Register::CARRY; REGISTER_IDS];
+    let (mut id, mut current) = (0, 0);
+    while id < REGISTER_IDS {
+        let mut file = 0;
+        while file < File::COUNT {
+            if BASES[file] == id {
+                current = file;
+            }
+            file += 1;
+        }
+        registers[id] = Register::new(File::ALL[current], (id - BASES[current]) as u8);
+        id += 1;
+    }
+    registers
+};
 
 /// A number that no other register has.
+#[inline]
 pub fn id(register: Register) -> usize {
-    BASES[register.file as usize].1 + usize::from(register.number)
+    BASES[register.file.index()] + usize::from(register.number)
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -46,15 +57,15 @@ impl RegSet {
     pub fn iter(&self) -> impl Iterator<Item = Register> + use<> {
         let ids =
             self.0.into_iter().enumerate().flat_map(|(word, bits)| ones(bits.into()).map(move |bit| word * 64 + bit));
-        ids.map(|id| {
-            let (file, base) = BASES[BASES.partition_point(|&(_, base)| base <= id) - 1];
-            Register::new(file, (id - base) as u8)
-        })
+        ids.map(|id| REGISTERS[id])
     }
 
-    /// The first 64 registers of a file that has more than one.
+    /// The first 64 general or vector registers, or all the index, modify or predicate registers or those of a
+    /// further file.
     pub fn low_bits(&self, file: File) -> u64 {
-        self.0[BASES[file as usize].1 / 64]
+        let base = BASES[file.index()];
+        let bits = self.0[base / 64] >> (base % 64);
+        if matches!(file, File::General | File::Vector) { bits } else { bits & u64::from(u32::MAX) }
     }
 
     /// The 128 general registers from number `first`, which is at most 64.

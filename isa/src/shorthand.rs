@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use crate::{Access, AddressSyntax, File, Machine, Meaning, NodeId, Op, OperandKind, OperandSpec, Place, Term, Type};
+use crate::{Register, SavedState};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ControlAction {
@@ -14,6 +15,9 @@ pub(crate) enum ControlAction {
     Bank,
     Host,
     Halt,
+    Loop,
+    Wait,
+    Resume,
 }
 
 /// One way to address memory, with one choice of kinds for its operands.
@@ -40,10 +44,20 @@ impl ControlAction {
             }
             Bank => (operands == [OperandKind::Number { limit: machine.banks.count }], "one operand: bank"),
             Host => (matches!(operands, [OperandKind::Number { .. }]), "one operand: a range"),
-            Return | Halt => (operands.is_empty(), "no operands"),
+            Loop => (
+                matches!(*operands, [count, OperandKind::Target] if is_word(machine, count)),
+                "two operands: a count, which is a register or an immediate as wide as a word, and a label",
+            ),
+            Return | Halt | Wait | Resume => (operands.is_empty(), "no operands"),
         };
         if !fits {
             return Err(format!("this action takes {needs}"));
+        }
+        if self == Loop && machine.loop_depth == 0 {
+            return Err("this machine has no hardware loops; set loops.depth".to_owned());
+        }
+        if matches!(self, Wait | Resume) && machine.interrupts.is_none() {
+            return Err("this machine has no interrupts; add the table [interrupts]".to_owned());
         }
 
         let (word, pointer) = (machine.model.word(), machine.model.offset());
@@ -66,9 +80,67 @@ impl ControlAction {
                 let status = meaning.add(Term::Read(host_words[0]), word);
                 vec![(Place::ExitStatus, converted(&mut meaning, status, Type::I8, Op::ZExt))]
             }
+            Loop => {
+                let (count, zero) = (meaning.add(operand, word), meaning.add(Term::Constant(0), word));
+                let is_skipped = meaning.add(Term::Apply(Op::Eq, [count, zero, NodeId::default()]), Type::BOOL);
+                vec![(Place::Loop, count), jump_result(machine, &mut meaning, 1, Some(is_skipped))]
+            }
+            Wait => vec![(Place::Sleep, meaning.add(Term::Constant(1), Type::BOOL))],
+            Resume => resume_results(machine, &mut meaning),
         };
         Ok(meaning)
     }
+}
+
+/// An immediate has no width until a meaning gives it one.
+fn is_word(machine: &Machine, kind: OperandKind) -> bool {
+    match kind {
+        OperandKind::Register(spec) => {
+            matches!(spec.file, File::General | File::Index | File::Modify | File::Further(_))
+                && !spec.pair
+                && machine.bits(spec.file) == machine.model.word_bits
+        }
+        OperandKind::Immediate { bits } => bits == 0 || bits == machine.model.word_bits,
+        OperandKind::Number { .. } => true,
+        OperandKind::Target => false,
+    }
+}
+
+/// The write to `pc` of a jump to the operand at a position, which is taken if a condition holds.
+pub(crate) fn jump_result(
+    machine: &Machine,
+    meaning: &mut Meaning,
+    position: u8,
+    condition: Option<NodeId>,
+) -> (Place, NodeId) {
+    let pointer = machine.model.offset();
+    let target = meaning.add(Term::Read(Place::Operand(position)), pointer);
+    let Some(condition) = condition else { return (Place::Pc, target) };
+    let next = meaning.add(Term::Read(Place::Pc), pointer);
+    (Place::Pc, meaning.add(Term::Apply(Op::Select, [condition, target, next]), pointer))
+}
+
+/// Puts back all that an interrupt saved, and enables interrupts.
+fn resume_results(machine: &Machine, meaning: &mut Meaning) -> Vec<(Place, NodeId)> {
+    let word = machine.model.word();
+    let saved = [Register::SAVED_PC, Register::SAVED_STATE, Register::SAVED_PREDICATES];
+    let [pc, state, predicates] = saved.map(|register| meaning.add(Term::Read(Place::Register(register)), word));
+    let mut results = vec![
+        (Place::Pc, converted(meaning, pc, machine.model.offset(), Op::ZExt)),
+        (Place::Context, state),
+        (Place::Register(Register::ENABLED), meaning.add(Term::Constant(1), word)),
+    ];
+
+    let mut bit_of = |value: NodeId, bit: u32| {
+        let count = meaning.add(Term::Constant(bit.into()), word);
+        let shifted = meaning.add(Term::Apply(Op::LShr, [value, count, NodeId::default()]), word);
+        converted(meaning, shifted, Type::BOOL, Op::ZExt)
+    };
+    results.push((Place::CARRY, bit_of(state, SavedState::CARRY_BIT)));
+    for predicate in machine.registers_of(File::Predicate) {
+        results.push((Place::Register(predicate), bit_of(predicates, predicate.number.into())));
+    }
+    results
 }
 
 impl AddressMode {

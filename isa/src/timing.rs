@@ -8,7 +8,7 @@ use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
-use crate::{File, Form, Instruction, Machine, Operand, OperandKind, Place, Register};
+use crate::{Bundle, File, Form, Instruction, Machine, Operand, OperandKind, Place, Register};
 
 /// Why a cycle issued no instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,19 +25,35 @@ pub enum Stall {
     BankSwitch,
     /// The instruction's class holds the pipeline.
     Busy,
-    /// A region's wait states.
+    /// A region's wait states, or a miss in the data cache.
     Memory,
+    /// A miss in the code cache.
+    Fetch,
+    /// An interrupt was being entered.
+    Interrupt,
+    /// The program waited for an interrupt.
+    Idle,
 }
 
 impl Stall {
     /// Every cause, in the order of declaration. All tallies take their size from this list.
-    pub const ALL: [Stall; 7] =
-        [Stall::Data, Stall::Far, Stall::Immediate, Stall::Branch, Stall::BankSwitch, Stall::Busy, Stall::Memory];
+    pub const ALL: [Stall; 10] = [
+        Stall::Data,
+        Stall::Far,
+        Stall::Immediate,
+        Stall::Branch,
+        Stall::BankSwitch,
+        Stall::Busy,
+        Stall::Memory,
+        Stall::Fetch,
+        Stall::Interrupt,
+        Stall::Idle,
+    ];
     pub const COUNT: usize = Stall::ALL.len();
 
     /// The stalls that come before an instruction's own cycle, and those that come after it, in order of time.
-    pub const BEFORE_ISSUE: &[Stall] = &[Stall::Data, Stall::Far, Stall::Immediate];
-    pub const AFTER_ISSUE: &[Stall] = &[Stall::Memory, Stall::Busy, Stall::BankSwitch, Stall::Branch];
+    pub const BEFORE_ISSUE: &[Stall] = &[Stall::Interrupt, Stall::Fetch, Stall::Data, Stall::Far, Stall::Immediate];
+    pub const AFTER_ISSUE: &[Stall] = &[Stall::Memory, Stall::Busy, Stall::BankSwitch, Stall::Branch, Stall::Idle];
 
     /// The name in the manual and in JSON.
     pub const fn name(self) -> &'static str {
@@ -49,6 +65,9 @@ impl Stall {
             Stall::BankSwitch => "bank_switch",
             Stall::Busy => "busy",
             Stall::Memory => "memory",
+            Stall::Fetch => "fetch",
+            Stall::Interrupt => "interrupt",
+            Stall::Idle => "idle",
         }
     }
 }
@@ -125,6 +144,8 @@ pub struct RegisterUse<R> {
     pub register: R,
     /// If it is written, the cycles from `go` until it is ready again.
     pub latency: Option<u32>,
+    /// The instruction can start so many cycles before the register is ready.
+    pub late: u32,
 }
 
 /// What one instruction asks of the pipeline, whatever came before it.
@@ -201,12 +222,36 @@ impl<R: TimedRegister> Timing<R> {
     }
 
     fn note(&mut self, form: &Form, place: Place, read: Option<R>, written: Option<R>) {
+        let late = if let Place::Operand(position) = place { form.late_by(position) } else { 0 };
         if let Some(register) = read {
-            self.uses.push(RegisterUse { register, latency: None });
+            self.uses.push(RegisterUse { register, latency: None, late });
         }
         if let Some(register) = written {
-            self.uses.push(RegisterUse { register, latency: Some(form.latency_of(place).unwrap_or(1)) });
+            self.uses.push(RegisterUse { register, latency: Some(form.latency_of(place).unwrap_or(1)), late });
         }
+    }
+
+    /// Adds another part of the same bundle.
+    pub fn join(&mut self, part: &Timing<R>) {
+        self.uses.extend_from_slice(&part.uses);
+        self.drains |= part.drains;
+        for stall in [Stall::Far, Stall::Immediate] {
+            self.stalls[stall] += part.stalls[stall];
+        }
+
+        // What comes after the issue overlaps, so only the longest counts.
+        let after_if_taken = (self.after() + self.taken).max(part.after() + part.taken);
+        if part.after() > self.after() {
+            for stall in [Stall::Busy, Stall::BankSwitch] {
+                self.stalls[stall] = part.stalls[stall];
+            }
+        }
+        self.taken = after_if_taken - self.after();
+    }
+
+    /// The cycles from `go + 1` to `end`, if it takes no jump.
+    fn after(&self) -> u32 {
+        self.stalls.get(Stall::Busy) + self.stalls.get(Stall::BankSwitch)
     }
 
     /// The cycles from `start` to `end`, if it takes no jump.
@@ -228,6 +273,15 @@ impl Machine {
     /// Whether an operand in this register is outside the current bank.
     pub fn is_far(&self, register: Register, bank: u32) -> bool {
         register.file == File::General && self.bank_of(register) != bank
+    }
+
+    /// The timing of a bundle in a current bank.
+    pub fn bundle_timing(&self, bundle: &Bundle, bank: u32) -> Timing<Register> {
+        let mut timing = self.timing(&bundle.parts[0], bank);
+        for part in &bundle.parts[1..] {
+            timing.join(&self.timing(part, bank));
+        }
+        timing
     }
 
     /// The timing of an instruction in a current bank.
@@ -286,8 +340,11 @@ impl<R: TimedRegister> Scoreboard<R> {
     pub fn wait(&self, timing: &Timing<R>) -> u32 {
         let mut longest = 0;
         for &(register, cycles) in &self.pending {
-            if timing.drains || timing.uses.iter().any(|used| used.register == register) {
+            if timing.drains {
                 longest = longest.max(cycles);
+            }
+            for used in timing.uses.iter().filter(|used| used.register == register) {
+                longest = longest.max(cycles.saturating_sub(used.late));
             }
         }
         longest

@@ -73,7 +73,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         for (name, bytes) in files {
             let dump = Dump::read(bytes).with_context(|| cannot_read(&name))?;
             let finder = SourceFinder::new(dump.section(SourceFinder::SECTION), Some(path));
-            let mut printer = Printer { args: &args, out: String::new(), finder, sources: HashMap::new(), found_symbol };
+            let mut printer =
+                Printer { args: &args, out: String::new(), finder, sources: HashMap::new(), found_symbol };
             printer.file(&name, &dump)?;
             crate::outputs::print(printer.out)?;
             found_symbol = printer.found_symbol;
@@ -113,7 +114,7 @@ impl Printer<'_> {
                 (costs, shown, last_place) = (StraightLine::new(&dump.machine), only.is_none(), None);
             }
             shown |= listed.labels.iter().any(|&(name, _)| Some(name) == only);
-            let cost = listed.instruction.as_ref().map(|instruction| costs.cost(instruction));
+            let cost = listed.bundle.as_ref().map(|bundle| costs.cost(bundle));
             if !shown {
                 continue;
             }

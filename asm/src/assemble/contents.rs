@@ -72,14 +72,17 @@ impl Assembler<'_> {
         if let Some(line) = origin.line.filter(|&line| open.lines.last().is_none_or(|last| last.1 != line)) {
             open.lines.push((position, line));
         }
+        self.before_part(&instruction)?;
+        let open = self.open();
         if unsettled.is_empty() {
             let parcels = machine.encode(&instruction, 0);
             parcels.iter().for_each(|parcel| open.section.bytes.extend(parcel.to_le_bytes()));
             open.section.size = open.section.bytes.len() as u32;
         } else {
             let kind = GapKind::Instruction(OpenInstruction { instruction, unsettled, parcels: 1 });
-            open.gaps.push(Gap { offset: position.offset, shift: 0, origin, kind });
+            open.gaps.push(Gap { offset: open.section.size, shift: 0, origin, kind });
         }
+        self.after_part();
         Ok(())
     }
 
@@ -87,8 +90,16 @@ impl Assembler<'_> {
     fn check_instruction(&self, form: FormId, guard: Option<Guard>, arguments: &[Argument]) -> Result<()> {
         let (machine, form) = (self.machine, self.machine.form(form));
         let absent = |register: Register| {
-            let (prefix, count) = (register.file.prefix(), machine.count(register.file));
-            error(format!("there is no {register}: the last on {} is {prefix}{}", machine.name, count - 1))
+            let name = machine.register_name(register);
+            match machine.registers_of(register.file).last() {
+                Some(last) if last.file != File::Index => error(format!(
+                    "there is no {name}: the last on {} is {}",
+                    machine.name,
+                    machine.register_name(last)
+                )),
+                Some(last) => error(format!("there is no {name}: the last on {} is {last}", machine.name)),
+                None => error(format!("there is no {name} on {}", machine.name)),
+            }
         };
         if let Some(guard) = guard {
             if !machine.takes_guard(form) {
@@ -104,7 +115,7 @@ impl Assembler<'_> {
         }
         arguments.iter().zip(&form.operands).try_for_each(|(argument, spec)| match (*argument, spec.kind) {
             (Argument::Register(register, modifiers), OperandKind::Register(spec)) if register.file == spec.file => {
-                if u32::from(register.number) >= machine.count(register.file) {
+                if !machine.has_register(register) {
                     Err(absent(register))
                 } else if !machine.admits(spec, register) {
                     Err(error(format!(

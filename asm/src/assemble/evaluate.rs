@@ -51,10 +51,10 @@ impl Assembler<'_> {
     fn not_a_number(&self, base: Base) -> zsim_diag::Diagnostic {
         error(match base {
             Base::External(symbol) if !self.sized => {
-                format!("a number is needed here, and '{}' has no value yet", self.symbols.spelling(symbol))
+                format!("a number is needed here, and '{}' has no value yet", self.spelling(symbol))
             }
             Base::External(symbol) => {
-                format!("a number is needed here, and '{}' has no value until linking", self.symbols.spelling(symbol))
+                format!("a number is needed here, and '{}' has no value until linking", self.spelling(symbol))
             }
             _ => "a number is needed here, and an address has no value until linking".to_owned(),
         })

@@ -191,7 +191,7 @@ impl Assembler<'_> {
                 let is_defined = !matches!(state.definition, Definition::None);
                 let is_local = |name: &str| is_private(name) || state.binding == Some(Binding::Local);
                 if !matches!(self.symbols.identity(symbol), Identity::Named(name) if is_defined || !is_local(name)) {
-                    return Err(error(format!("the local label '{}' is never defined", self.symbols.spelling(symbol))));
+                    return Err(error(format!("the local label '{}' is never defined", self.spelling(symbol))));
                 }
                 (RelocationTarget::Symbol(symbol.0), 0)
             }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use zsim_isa::{Instruction, MAX_CODE_PARCELS, Operand, OperandKind, Parcels, mask};
 
 use super::evaluate::Resolved;
-use super::{Assembler, Base, Definition, Origin, Position, Result};
+use super::{Assembler, Base, Definition, Origin, Position, Result, error};
 use crate::Value;
 use crate::symbol::Identity;
 
@@ -140,6 +140,7 @@ impl Assembler<'_> {
             if matches!(resolved.base, Base::Zero) {
                 self.check_value(kind, resolved.addend)?;
             }
+            let needed_linker = for_linker.take();
             let (value, symbolic) = match (kind, resolved.base) {
                 (OperandKind::Target, Base::Label(label, None)) if label.section == here.section => {
                     (resolved.addend.wrapping_add(self.value_of(label).into()), false)
@@ -156,6 +157,10 @@ impl Assembler<'_> {
                 }
                 _ => (self.number(value)?, false),
             };
+            if needed_linker.is_some() && for_linker.is_some() {
+                return Err(error("an instruction whose immediate is an address can only jump within its own section"));
+            }
+            for_linker = for_linker.or(needed_linker);
             instruction.operands[usize::from(index)] =
                 Operand::Value { value: value as u64 & mask(bits) as u64, symbolic };
         }

@@ -4,6 +4,7 @@
 //! uses a symbol, or padding after one. `layout` sizes those *gaps*, `evaluate` works out values, and `finish`
 //! fills the gaps in and makes symbols and relocations.
 
+mod bundles;
 mod contents;
 mod evaluate;
 mod finish;
@@ -74,7 +75,7 @@ pub(crate) struct Origin {
 }
 
 /// A place in a section, which stays valid while gaps change size.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Position {
     pub section: u32,
     /// Not counting gaps.
@@ -140,6 +141,7 @@ pub(crate) struct Assembler<'a> {
     states: Vec<SymbolState>,
     sections_by_name: FxHashMap<Box<str>, u32>,
     deferred: Vec<(Deferred, Value, Origin)>,
+    bundle: Option<bundles::OpenBundle>,
     stored_bytes: u64,
     /// Whether gaps have sizes.
     sized: bool,
@@ -163,6 +165,7 @@ impl<'a> Assembler<'a> {
             states: vec![SymbolState::default(); assembly.symbols.count() as usize],
             sections_by_name: FxHashMap::default(),
             deferred: Vec::new(),
+            bundle: None,
             stored_bytes: 0,
             sized: false,
             report: Report::default(),
@@ -183,6 +186,7 @@ impl<'a> Assembler<'a> {
 
     /// Sizes the gaps, unless there have been errors.
     pub fn close(mut self) -> Result<Assembler<'a>, Report> {
+        self.refuse_unfinished_bundle();
         if self.report.has_errors() {
             return Err(self.report);
         }
@@ -220,6 +224,10 @@ impl<'a> Assembler<'a> {
             self.states.resize(self.symbols.count() as usize, SymbolState::default());
         }
         &mut self.states[symbol.0 as usize]
+    }
+
+    pub fn spelling(&self, symbol: Symbol) -> impl std::fmt::Display {
+        self.symbols.spelling(symbol, self.machine)
     }
 
     pub fn section_named(&self, name: &str) -> Option<u32> {
@@ -278,10 +286,12 @@ impl<'a> Assembler<'a> {
                 self.open().section.retained |= matches!(statement, Statement::RetainedSection(..));
             }
             Statement::Label(symbol) => {
+                self.check_label_outside_bundle(symbol)?;
                 let position = self.here_aligned()?;
                 self.define(symbol, Definition::Label(position))?;
             }
             Statement::Instruction { form, guard, ref operands } => self.instruction(form, guard, operands)?,
+            Statement::Bundle(count) => self.begin_bundle(Some(count.into()))?,
             Statement::Align(bytes) => self.align(Padding { bytes, fill: None, most: u32::MAX })?,
             Statement::Bytes(ref bytes) => self.repeat(bytes, 1)?,
             Statement::Zeros(count) => self.repeat(&[0], count.into())?,
@@ -334,7 +344,7 @@ impl<'a> Assembler<'a> {
 
     fn define(&mut self, symbol: Symbol, definition: Definition) -> Result<()> {
         if !matches!(self.state(symbol).definition, Definition::None) {
-            return Err(error(format!("'{}' is already defined", self.symbols.spelling(symbol))));
+            return Err(error(format!("'{}' is already defined", self.spelling(symbol))));
         }
         self.state_mut(symbol).definition = definition;
         Ok(())

@@ -193,13 +193,18 @@ const DW_AT_STATEMENT_CONDITION: gimli::DwAt = gimli::DwAt(0x3f01);
 const DW_AT_ONLY_IN_SEQUENCE: gimli::DwAt = gimli::DwAt(0x3f02);
 
 /// The DWARF number of each file's first register, in increasing order.
-const FIRST_NUMBERS: [(File, u16); 7] = [
+const FIRST_NUMBERS: [(File, u16); File::COUNT] = [
     (File::General, 0),
     (File::Index, 256),
     (File::Modify, 288),
     (File::Predicate, 320),
     (File::Link, 336),
     (File::Carry, 337),
+    (File::System, 352),
+    (File::Further(0), 384),
+    (File::Further(1), 416),
+    (File::Further(2), 448),
+    (File::Further(3), 480),
     (File::Vector, 512),
 ];
 

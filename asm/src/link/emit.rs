@@ -9,7 +9,9 @@ use super::layout::Layout;
 use super::resolve::Program;
 use crate::elf::write::write;
 use crate::elf::{MACHINE_SECTION, Placement};
-use crate::object::{ObjectSymbol, Patch, Relocation, RelocationTarget, Section, SymbolPlace, fits, parcels_of};
+use crate::object::{
+    ObjectSymbol, Patch, Relocation, RelocationTarget, Section, SymbolPlace, fits, parcels_of, relocated_operand,
+};
 use crate::{Binding, LineTable, MAX_ERRORS, Object, SectionKind, code_address, parcel_at};
 
 /// What debugging information holds in place of an address in a section that was left out.
@@ -236,9 +238,9 @@ fn patch_instruction(machine: &Machine, bytes: &mut [u8], at: u32, target: Found
     let damaged = || "a relocation that is not at an instruction with an address".to_owned();
     let parcels: Parcels = parcels_of(bytes).take(Parcels::new().inline_size()).collect();
     let (mut instruction, length) = machine.decode_from(&parcels, at).ok_or_else(damaged)?;
-    let kinds = machine.form(instruction.form).operands.iter().map(|operand| operand.kind);
-    let is_open = |(kind, _): &(OperandKind, _)| matches!(kind, OperandKind::Immediate { .. } | OperandKind::Target);
-    let (kind, operand) = kinds.zip(&mut instruction.operands).find(is_open).ok_or_else(damaged)?;
+    let form = machine.form(instruction.form);
+    let position = relocated_operand(form, &instruction).ok_or_else(damaged)?;
+    let (kind, operand) = (form.operands[position].kind, &mut instruction.operands[position]);
     let bits = machine.value_bits(kind);
     check_room(machine, target, value, bits)?;
     *operand = Operand::Value { value: u64::from(value) & mask(bits) as u64, symbolic: kind != OperandKind::Target };

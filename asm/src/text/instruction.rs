@@ -1,6 +1,7 @@
 //! Instructions. The mnemonic and the kinds of operand choose the form; no value ever does.
 //!
 //! ```text
+//! bundle      = instruction {"||" instruction} ["||"]      a last "||" goes on with the next line
 //! instruction = ["(" ["!"] predicate ")"] mnemonic [operand {"," operand} | register "," address]
 //! operand     = ["-"] (register | "|" register "|") | register ":" register | expression
 //! ```
@@ -12,6 +13,7 @@ use zsim_isa::{File, Form, FormId, Guard, Modifiers, OperandKind, Register};
 use super::Parser;
 use super::cursor::Cursor;
 use crate::assemble::Result;
+use crate::symbol::is_name_byte;
 use crate::{Argument, Statement, Value};
 
 /// A form, and its operands.
@@ -38,7 +40,74 @@ impl Written {
 }
 
 impl Parser<'_> {
-    pub(super) fn instruction(&mut self, cursor: &mut Cursor) -> Result<()> {
+    /// Reads the rest of a line as one instruction or as parts of a bundle.
+    pub(super) fn instructions(&mut self, cursor: &mut Cursor) -> Result<()> {
+        let outcome = self.parts(cursor);
+        if !matches!(outcome, Ok(true)) {
+            self.assembler.end_bundle();
+        }
+        outcome.map(drop)
+    }
+
+    /// Tells whether the bundle goes on in the next line.
+    fn parts(&mut self, cursor: &mut Cursor) -> Result<bool> {
+        let line = self.assembler.origin.span;
+        while let Some(bars) = self.next_bars(*cursor) {
+            let mut part = cursor.up_to(bars);
+            self.assembler.begin_bundle(None)?;
+            self.assembler.origin.span = cursor.span_to(bars);
+            self.instruction(&mut part)?;
+            part.expect_end()?;
+            *cursor = bars;
+            cursor.eat("||");
+            if cursor.at_end() {
+                return Ok(true);
+            }
+            let mut end = *cursor;
+            end.advance(end.rest().len());
+            self.assembler.origin.span = cursor.span_to(end);
+        }
+        self.instruction(cursor)?;
+        self.assembler.origin.span = line;
+        Ok(false)
+    }
+
+    /// The next `||` that ends a part. Expressions have that operator too, so it counts only outside parentheses, and
+    /// before an instruction or the end of the line.
+    fn next_bars<'t>(&mut self, mut cursor: Cursor<'t>) -> Option<Cursor<'t>> {
+        if !cursor.rest().contains(&b'|') {
+            return None;
+        }
+        let (start, mut depth) = (cursor.rest().len(), 0);
+        while let Some(byte) = cursor.peek() {
+            let mut after = cursor;
+            if depth == 0 && cursor.rest().len() < start && after.eat("||") && self.is_part_or_nothing(after) {
+                return Some(cursor);
+            }
+            match byte {
+                b'"' => _ = cursor.string().ok()?,
+                b'\'' => _ = cursor.character().ok()?,
+                _ => {
+                    depth += i32::from(byte == b'(') - i32::from(byte == b')');
+                    cursor.advance(1);
+                }
+            }
+        }
+        None
+    }
+
+    fn is_part_or_nothing(&mut self, mut cursor: Cursor) -> bool {
+        if cursor.eat("(") {
+            return self.guard(&mut cursor).is_ok();
+        }
+        let word = cursor.word();
+        // In an expression, an operator or a comma follows a name, and never another word.
+        let is_before_word = !word.is_empty() && cursor.peek().is_some_and(is_name_byte);
+        let has_bundles = !self.assembler.machine.slots.is_empty();
+        (word.is_empty() && cursor.at_end()) || is_before_word || (has_bundles && self.forms_named(&word).is_some())
+    }
+
+    fn instruction(&mut self, cursor: &mut Cursor) -> Result<()> {
         let machine = self.assembler.machine;
         let guard = cursor.eat("(").then(|| self.guard(cursor)).transpose()?;
         let start = *cursor;

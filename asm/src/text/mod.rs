@@ -209,7 +209,7 @@ impl<'a> Parser<'a> {
             cursor = ahead;
         } else {
             self.record_line(line);
-            self.instruction(&mut cursor)?;
+            self.instructions(&mut cursor)?;
         }
         cursor.expect_end().map(|()| flow)
     }

@@ -20,7 +20,7 @@ fn add_function(assembly: &mut Assembly, name: &str, first: u32) -> Function {
         Statement::Instruction { form, guard: None, operands: operands.into() }
     };
     let (register, size) = (Register::new(File::General, 2), assembly.difference(end, start));
-    let text = format!("jmp {} ; inline", assembly.spelling(middle));
+    let text = format!("jmp {} ; inline", assembly.spelling(middle, z32()));
     assembly.statements.extend([
         Statement::Section(format!(".text.{name}").into(), SectionKind::Code),
         Statement::Binding(start, Binding::Global),

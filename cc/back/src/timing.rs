@@ -55,15 +55,15 @@ impl Context<'_> {
 /// The registers of something that is no single machine instruction, such as inline assembly, with no cost.
 pub fn uses_alone(inst: &Inst) -> Timing<Reg> {
     let mut timing = Timing { uses: SmallVec::new(), drains: false, stalls: Stalls::default(), taken: 0 };
-    timing.uses.extend(inst.guard.map(|guard| RegisterUse { register: guard.predicate, latency: None }));
+    timing.uses.extend(inst.guard.map(|guard| RegisterUse { register: guard.predicate, latency: None, late: 0 }));
     add_uses(&mut timing, &inst.operands, 0);
     timing
 }
 
 fn add_uses(timing: &mut Timing<Reg>, operands: &[Operand], latency: u32) {
     for operand in operands.iter().filter_map(Operand::as_reg) {
-        timing.uses.extend(operand.read.map(|register| RegisterUse { register, latency: None }));
-        timing.uses.extend(operand.write.map(|register| RegisterUse { register, latency: Some(latency) }));
+        timing.uses.extend(operand.read.map(|register| RegisterUse { register, latency: None, late: 0 }));
+        timing.uses.extend(operand.write.map(|register| RegisterUse { register, latency: Some(latency), late: 0 }));
     }
 }
 

@@ -125,7 +125,7 @@ impl CostModel {
 
     /// A file that has no load of its own is loaded through a general register.
     fn load_into(&self, file: File) -> Estimate {
-        self.loads[file as usize].or(self.loads[File::General as usize]).unwrap_or(Estimate::simple(1))
+        self.loads[file.index()].or(self.loads[File::General.index()]).unwrap_or(Estimate::simple(1))
     }
 }
 

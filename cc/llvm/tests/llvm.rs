@@ -12,7 +12,7 @@ fn status(machine: &Machine, text: &str) -> u8 {
     interp::run(&module, machine, &mut Host::capturing(["t"], Vec::new()), &options).end.unwrap()
 }
 
-fn machines() -> [Machine; 4] {
+fn machines() -> [Machine; PRESETS.len()] {
     PRESETS.map(|name| Machine::preset(name).unwrap())
 }
 

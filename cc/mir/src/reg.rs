@@ -29,7 +29,7 @@ impl Reg {
     /// The register that this one is, once allocation is over.
     pub fn physical(self) -> Register {
         debug_assert!(!self.is_virtual());
-        Register::new(File::ALL[(self.0.get() >> 8 & 7) as usize], self.0.get() as u8)
+        Register::new(File::ALL[(self.0.get() >> 8 & 0xff) as usize], self.0.get() as u8)
     }
 }
 
@@ -46,7 +46,7 @@ impl EntityRef for Reg {
 
 impl From<Register> for Reg {
     fn from(register: Register) -> Reg {
-        let bits = PHYSICAL | (register.file as u32) << 8 | u32::from(register.number);
+        let bits = PHYSICAL | (register.file.index() as u32) << 8 | u32::from(register.number);
         Reg(NonZeroU32::MIN.saturating_add(bits - 1))
     }
 }

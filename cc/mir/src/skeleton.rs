@@ -152,11 +152,13 @@ fn role_of(machine: &Machine, form: &Form) -> Option<Role> {
     }
     if let Some(transfer) = effects.transfer {
         let indirect = file_of(form, 0).is_some();
-        return Some(match transfer.kind {
-            TransferKind::Jump => Role::Jump { indirect },
-            TransferKind::Call => Role::Call { indirect },
-            TransferKind::Return => Role::Return,
-        });
+        let only_jumps = transfer.condition.is_none() && form.meaning.results.len() == 1;
+        return match transfer.kind {
+            TransferKind::Jump if only_jumps => Some(Role::Jump { indirect }),
+            TransferKind::Call => Some(Role::Call { indirect }),
+            TransferKind::Return => Some(Role::Return),
+            TransferKind::Jump | TransferKind::Resume => None,
+        };
     }
     if effects.new_bank.is_some() {
         Some(Role::Bank)
@@ -165,7 +167,7 @@ fn role_of(machine: &Machine, form: &Form) -> Option<Role> {
     } else if effects.halts {
         Some(Role::Halt)
     } else {
-        computing_role(machine, form, &form.meaning)
+        computing_role(machine, form, form.computation()?)
     }
 }
 

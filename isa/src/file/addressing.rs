@@ -7,7 +7,7 @@ use zsim_diag::{Diagnostic, Span};
 use super::expression::Syntax;
 use super::layers::Layers;
 use super::operands::{self, Declared};
-use super::tree::{Item, Table};
+use super::tree::Item;
 use super::{PRESETS, Result, fail, typing};
 use crate::shorthand::AddressMode;
 use crate::{AddressPiece, AddressSyntax, Machine, OperandKind};
@@ -18,13 +18,17 @@ const MAX_MODES: usize = 64;
 const PUNCTUATION: &str = "[]()+-*=!%<>&^~,@ ";
 
 /// The modes of a machine, in the order in which it declares them.
-pub(super) fn modes(machine: &Machine, root: &Table) -> Result<Vec<AddressMode>> {
+pub(super) fn modes(machine: &Machine, layers: &Layers) -> Result<Vec<AddressMode>> {
+    let root = &layers.root;
     if root.get("addressing").is_none() {
         return Ok(default_modes(machine));
     }
     let mut modes = Vec::new();
     for item in root.section("addressing")? {
-        add_mode(machine, item, &mut modes)?;
+        let operands = item.table()?.get("operands").map_or(Ok(""), Item::text)?;
+        if !operands::has_kind(operands, |kind| layers.has_removed("files", kind)) {
+            add_mode(machine, item, &mut modes)?;
+        }
         if modes.len() > MAX_MODES {
             return fail(item.key_span, format!("a machine has at most {MAX_MODES} ways to address memory"));
         }
@@ -36,7 +40,7 @@ pub(super) fn modes(machine: &Machine, root: &Table) -> Result<Vec<AddressMode>>
 pub(crate) fn default_modes(machine: &Machine) -> Vec<AddressMode> {
     let mut preset = Layers::default();
     let read = preset.add_named(PRESETS[0], "".as_ref(), Span::NONE);
-    read.and_then(|()| modes(machine, &preset.root)).expect("the preset's modes suit any machine")
+    read.and_then(|()| modes(machine, &preset)).expect("the preset's modes suit any machine")
 }
 
 /// Adds a mode once for each choice of kinds for its operands.
@@ -58,7 +62,10 @@ fn add_mode(machine: &Machine, item: &Item, modes: &mut Vec<AddressMode>) -> Res
         let pieces = pieces(syntax, &declared)?;
         // The data register comes first in every form. It has no name here, so the mode cannot use it.
         declared.insert(0, Declared { name: "", kind: OperandKind::Target, ty: None });
-        let (meaning, address) = typing::addressing(machine.model, &address, update.as_ref(), &mut declared)?;
+        let (mut meaning, address) = typing::expression(machine, &address, machine.model.offset(), &mut declared)?;
+        if let Some(update) = &update {
+            meaning = typing::add_assignments(machine, update, &mut declared, meaning)?;
+        }
         let specs = declared.iter().zip(0..).skip(1).map(|(operand, at)| operand.spec(machine, &meaning, at));
         let operands: Vec<_> = specs.collect();
         if let Some(unused) = operands.iter().find(|operand| !operand.read && !operand.written) {
@@ -106,12 +113,16 @@ fn pieces(item: &Item, declared: &[Declared]) -> Result<Vec<AddressPiece>> {
 }
 
 /// The modes that an entry's `addressing` lists, or else all of them.
-pub(super) fn chosen<'a>(modes: &'a [AddressMode], names: Option<&Item>) -> Result<Vec<&'a AddressMode>> {
+pub(super) fn chosen<'a>(
+    layers: &Layers,
+    modes: &'a [AddressMode],
+    names: Option<&Item>,
+) -> Result<Vec<&'a AddressMode>> {
     let Some(names) = names else { return Ok(modes.iter().collect()) };
     let mut wanted = Vec::new();
     for item in names.list() {
         let name = item.text()?;
-        if modes.iter().all(|mode| mode.syntax.mode != name) {
+        if modes.iter().all(|mode| mode.syntax.mode != name) && !layers.has_removed("addressing", name) {
             let error = Diagnostic::error(item.span, format!("there is no '{name}' under [addressing]"));
             return Err(error.suggest(name, modes.iter().map(|mode| &mode.syntax.mode)));
         }

@@ -8,8 +8,21 @@ use super::operands::is_name;
 use super::tree::{Item, Table, Value};
 use super::{Result, fail};
 
-const KEYS: &[&str] =
-    &["operands", "meaning", "latency", "mnemonic", "each", "like", "action", "access", "addressing", "opcode"];
+const KEYS: &[&str] = &[
+    "operands",
+    "meaning",
+    "latency",
+    "mnemonic",
+    "each",
+    "like",
+    "action",
+    "access",
+    "addressing",
+    "opcode",
+    "when",
+    "taken",
+    "late",
+];
 const MAX_LIKES: usize = 16;
 const MAX_MEMBERS: usize = 1024;
 const MAX_FILLED_BYTES: usize = 1 << 16;

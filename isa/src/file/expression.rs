@@ -28,6 +28,7 @@ pub(super) struct Expression<'a> {
 
 pub(super) struct Assignment<'a> {
     pub name: &'a str,
+    pub is_let: bool,
     pub offsets: Range<usize>,
     /// An index into the expressions. Those of later assignments come after it.
     pub value: usize,
@@ -52,14 +53,15 @@ impl<'a> Syntax<'a> {
                 return Ok(syntax);
             }
             let (mut name, mut offsets) = syntax.word("a name")?;
-            if name == "let" {
+            let is_let = name == "let";
+            if is_let {
                 (name, offsets) = syntax.word("a name")?;
             }
             if !is_name(name) || !syntax.eat(b'=') {
                 return Err(syntax.expected("an assignment, such as d = add(d, s)"));
             }
             let value = syntax.expression(0)?;
-            syntax.assignments.push(Assignment { name, offsets, value });
+            syntax.assignments.push(Assignment { name, is_let, offsets, value });
         }
     }
 

@@ -7,7 +7,7 @@ use super::entry::Entry;
 use super::layers::Layers;
 use super::tree::Item;
 use super::{Result, addressing, fail, form, operands, patterns};
-use crate::encoding::{FIRST_HASHED, hashed_opcode};
+use crate::encoding::{BUNDLE_OPCODE, FIRST_HASHED, hashed_opcode};
 use crate::shorthand::AddressMode;
 use crate::{Encodings, File, Form, FormId, Machine};
 
@@ -23,13 +23,17 @@ struct Expanded<'a> {
 pub(super) fn add_forms(machine: &mut Machine, layers: &Layers) -> Result<()> {
     let entries = layers.root.section("instructions")?;
     let vectors_set_by = layers.root.at("registers.vector").map_or(0, |item| item.layer);
-    let modes = addressing::modes(machine, &layers.root)?;
+    let modes = addressing::modes(machine, layers)?;
     let mut all = Vec::new();
     for item in entries {
         let entry = Entry::new(item, &layers.root)?;
+        if is_needless_loop(machine, layers, &entry) {
+            continue;
+        }
+        let modes = addressing::chosen(layers, &modes, entry.get("addressing"))?;
         // A machine without vector registers drops the vector instructions that it inherits.
         let drops_vectors = machine.registers.vector == 0 && item.layer <= vectors_set_by;
-        expand(machine, &modes, &entry, drops_vectors, &mut all).map_err(|error| {
+        expand(machine, layers, &modes, &entry, drops_vectors, &mut all).map_err(|error| {
             match layers.sources.file(error.span) != layers.sources.file(item.key_span) {
                 true => error.note(item.key_span, format!("'{}' inherits it", item.key)),
                 false => error,
@@ -55,6 +59,13 @@ pub(super) fn add_forms(machine: &mut Machine, layers: &Layers) -> Result<()> {
     machine.forms = all.into_iter().map(|expanded| expanded.form).collect();
     machine.spread_timing();
     Ok(())
+}
+
+/// A layer that sets the depth of loops to 0 drops the `loop` instructions that it inherits.
+fn is_needless_loop(machine: &Machine, layers: &Layers, entry: &Entry) -> bool {
+    machine.loop_depth == 0
+        && entry.get("action").is_some_and(|action| action.text().is_ok_and(|name| name == "loop"))
+        && layers.root.at("loops.depth").is_some_and(|depth| depth.layer > entry.item.layer)
 }
 
 /// The assembler tells forms apart by their mnemonics, the files of their registers and the punctuation of an address.
@@ -125,7 +136,8 @@ fn apply_removals(all: &mut Vec<Expanded>, removals: &[Item], entries: &[Item]) 
 
 fn expand<'a>(
     machine: &Machine,
-    modes: &[AddressMode],
+    layers: &Layers,
+    modes: &[&AddressMode],
     entry: &Entry<'a>,
     drops_vectors: bool,
     all: &mut Vec<Expanded<'a>>,
@@ -137,6 +149,9 @@ fn expand<'a>(
         for list in &lists {
             let text = list.map_or(Ok("".into()), |list| member.fill(list))?;
             let span = list.map_or(place, |list| list.span);
+            if operands::has_kind(&text, |kind| layers.has_removed("files", kind)) {
+                continue;
+            }
             for declared in operands::parse(machine, &text, span)? {
                 if machine.registers.vector == 0 && declared.iter().any(|it| it.kind.file() == Some(File::Vector)) {
                     if drops_vectors {
@@ -151,6 +166,9 @@ fn expand<'a>(
                     }
                     let opcode = match next_opcode.filter(|_| is_numbered) {
                         Some(FIRST_HASHED..) => return fail(place, format!("opcodes end at {}", FIRST_HASHED - 1)),
+                        Some(BUNDLE_OPCODE) if !machine.slots.is_empty() => {
+                            return fail(place, format!("opcode {BUNDLE_OPCODE} starts a bundle on this machine"));
+                        }
                         Some(opcode) => next_opcode.replace(opcode + 1).unwrap_or(opcode),
                         None => hashed_opcode(&form.signature()),
                     };

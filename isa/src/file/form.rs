@@ -5,9 +5,10 @@ use zsim_diag::{Diagnostic, Span};
 use super::entry::Member;
 use super::expression::Syntax;
 use super::operands::{self, Declared};
-use super::{Result, addressing, fail, numbers, typing};
-use crate::shorthand::{AddressMode, ControlAction};
-use crate::{Access, Form, Machine, Meaning, OperandKind, Reach};
+use super::tree::Item;
+use super::{Result, fail, numbers, typing};
+use crate::shorthand::{AddressMode, ControlAction, jump_result};
+use crate::{Access, File, Form, Machine, Meaning, OperandKind, Reach, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Action {
@@ -17,7 +18,7 @@ enum Action {
     Control(ControlAction),
 }
 
-const ACTIONS: [(&str, Action); 9] = [
+const ACTIONS: [(&str, Action); 12] = [
     ("compute", Action::Compute),
     ("load", Action::Load),
     ("store", Action::Store),
@@ -27,6 +28,9 @@ const ACTIONS: [(&str, Action); 9] = [
     ("bank", Action::Control(ControlAction::Bank)),
     ("host", Action::Control(ControlAction::Host)),
     ("halt", Action::Control(ControlAction::Halt)),
+    ("loop", Action::Control(ControlAction::Loop)),
+    ("wait", Action::Control(ControlAction::Wait)),
+    ("resume", Action::Control(ControlAction::Resume)),
 ];
 
 /// A form, and whether it takes a number from its entry's `opcode`.
@@ -35,20 +39,24 @@ pub(super) type NewForm = (Form, bool);
 /// One form, or for a load or store one for each addressing mode in each data space.
 pub(super) fn forms(
     machine: &Machine,
-    modes: &[AddressMode],
+    modes: &[&AddressMode],
     member: &Member,
     mut declared: Vec<Declared>,
 ) -> Result<Vec<NewForm>> {
     let mut form = bare_form(machine, member)?;
     let action = action(member)?;
-    if let Some(item) = member.entry.get("addressing").filter(|_| !matches!(action, Action::Load | Action::Store)) {
-        return fail(item.key_span, "only a load or a store has addressing modes");
-    }
+    refuse_unsuited_keys(member, action)?;
+    form.own_taken = member.entry.get("taken").map(Item::number).transpose()?;
+    form.late = late_operands(member, &declared)?;
+    let has = |key| member.entry.get(key).is_some();
     form.meaning = match action {
         Action::Load | Action::Store => {
             return accesses(machine, modes, member, &declared, form, action == Action::Store);
         }
         Action::Compute => stated_meaning(machine, member, &mut declared)?,
+        Action::Control(ControlAction::Jump) if has("when") || has("meaning") => {
+            jump_meaning(machine, member, &mut declared)?
+        }
         Action::Control(action) => {
             let kinds: Vec<_> = declared.iter().map(|operand| operand.kind).collect();
             action.meaning(machine, &kinds).or_else(|message| fail(span_of(member, "operands"), message))?
@@ -83,10 +91,71 @@ fn action(member: &Member) -> Result<Action> {
         let error = Diagnostic::error(span_of(member, "action"), format!("unknown action '{name}'"));
         return Err(error.suggest(&name, names).help(format!("the actions are {}", names.join(", "))));
     };
-    if action != Action::Compute && member.entry.get("meaning").is_some() {
+    if !matches!(action, Action::Compute | Action::Control(ControlAction::Jump))
+        && member.entry.get("meaning").is_some()
+    {
         return fail(span_of(member, "meaning"), format!("an entry whose action is '{name}' has no meaning"));
     }
     Ok(action)
+}
+
+fn refuse_unsuited_keys(member: &Member, action: Action) -> Result<()> {
+    use ControlAction::*;
+    let rules = [
+        ("addressing", matches!(action, Action::Load | Action::Store), "only a load or a store has addressing modes"),
+        ("when", action == Action::Control(Jump), "only an entry whose action is 'jump' has a condition"),
+        (
+            "taken",
+            matches!(action, Action::Control(Jump | Call | Return | Loop | Resume)),
+            "only a jump, a call, a return or a loop is taken",
+        ),
+    ];
+    for (key, is_suited, message) in rules {
+        if let Some(item) = member.entry.get(key).filter(|_| !is_suited) {
+            return fail(item.key_span, message);
+        }
+    }
+    Ok(())
+}
+
+/// The entry's `late`, by position. An operand that is a constant in this form is never waited for.
+fn late_operands(member: &Member, declared: &[Declared]) -> Result<Vec<(u8, u32)>> {
+    let mut late = Vec::new();
+    for item in member.entry.get("late").map(Item::table).transpose()?.iter().flat_map(|table| &table.items) {
+        let Some(position) = declared.iter().position(|operand| operand.name == item.key) else {
+            let error = Diagnostic::error(item.key_span, format!("'{}' is not an operand", item.key));
+            return Err(error.suggest(&item.key, declared.iter().map(|operand| operand.name)));
+        };
+        let cycles = item.number()?;
+        if declared[position].kind.file().is_some() {
+            late.push((position as u8, cycles));
+        }
+    }
+    Ok(late)
+}
+
+/// The meaning of a jump that has a condition, other results, or both.
+fn jump_meaning(machine: &Machine, member: &Member, declared: &mut [Declared]) -> Result<Meaning> {
+    let label = declared.iter().position(|operand| operand.kind == OperandKind::Target);
+    let in_register = declared.last().filter(|last| last.kind.file() == Some(File::Index)).map(|_| declared.len() - 1);
+    let Some(target) = label.or(in_register) else {
+        return fail(span_of(member, "operands"), "a jump needs a label, or an index register as its last operand");
+    };
+
+    let (mut meaning, mut condition) = (Meaning::default(), None);
+    if let Some(item) = member.entry.get("when") {
+        let text = member.fill(item)?;
+        let (started, node) =
+            typing::expression(machine, &Syntax::parse_expression(item, &text)?, Type::BOOL, declared)?;
+        (meaning, condition) = (started, Some(node));
+    }
+    if let Some(item) = member.entry.get("meaning") {
+        let text = member.fill(item)?;
+        meaning = typing::add_assignments(machine, &Syntax::parse(item, &text)?, declared, meaning)?;
+    }
+    let result = jump_result(machine, &mut meaning, target as u8, condition);
+    meaning.results.push(result);
+    Ok(meaning)
 }
 
 fn stated_meaning(machine: &Machine, member: &Member, declared: &mut [Declared]) -> Result<Meaning> {
@@ -94,12 +163,12 @@ fn stated_meaning(machine: &Machine, member: &Member, declared: &mut [Declared])
         return fail(member.entry.item.key_span, "this entry needs a meaning, such as \"d = add(d, s)\"");
     };
     let text = member.fill(item)?;
-    typing::meaning(machine.model, &Syntax::parse(item, &text)?, declared)
+    typing::meaning(machine, &Syntax::parse(item, &text)?, declared)
 }
 
 fn accesses(
     machine: &Machine,
-    modes: &[AddressMode],
+    modes: &[&AddressMode],
     member: &Member,
     declared: &[Declared],
     bare: Form,
@@ -129,10 +198,9 @@ fn accesses(
     let mut spaces: Vec<u8> = machine.regions.iter().map(|region| region.space).collect();
     spaces.sort_unstable();
     spaces.dedup();
-    let modes = addressing::chosen(modes, member.entry.get("addressing"))?;
     let mut forms = Vec::new();
     for space in spaces {
-        for mode in &modes {
+        for mode in modes {
             let mut form = bare.clone();
             if space != 0 {
                 form.mnemonic += &format!(".s{space}");

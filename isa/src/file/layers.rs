@@ -14,12 +14,26 @@ const MAX_FILE_BYTES: usize = 1 << 20;
 /// Deep enough to reach a variable under `instructions.NAME.each`, which is replaced whole.
 const MERGED_LEVELS: u32 = 3;
 
+/// What the table `[interrupts]` brings with it.
+const INTERRUPTS: &str = include_str!("../../presets/interrupts.toml");
+/// The tables from which `remove` takes a key, each with what it holds.
+const REMOVABLE: [(&str, &str); 6] = [
+    ("memory", "region"),
+    ("addressing", "addressing mode"),
+    ("files", "register file"),
+    ("issue", "key"),
+    ("cache", "cache"),
+    ("devices", "device"),
+];
+
 #[derive(Default)]
 pub(super) struct Layers {
     pub sources: SourceMap,
     pub root: Table,
     /// The strings of every `remove`. Each applies to what earlier layers defined.
     pub removals: Vec<Item>,
+    /// What `remove` has taken from a table, such as `addressing.pre`.
+    removed_keys: Vec<(&'static str, String)>,
     pub name: String,
     /// The start of the last file, where what is missing from it is reported.
     pub start: Span,
@@ -97,19 +111,44 @@ impl Layers {
         Ok((key.to_owned(), key_span))
     }
 
-    fn add(&mut self, mut table: Table) -> Result<()> {
+    fn add(&mut self, table: Table) -> Result<()> {
+        // It goes beneath the first layer to have the table, which can thus change or remove what it brings.
+        if table.get("interrupts").is_some() && self.root.get("interrupts").is_none() {
+            let file = self.sources.add("[interrupts]", INTERRUPTS);
+            let origin =
+                Origin { text: self.sources.span(file, 0..INTERRUPTS.len()), layer: self.count.saturating_sub(1) };
+            let brought = DeTable::parse(INTERRUPTS).expect("a built-in file is valid").into_inner();
+            let mut brought = origin.table(&brought)?;
+            // An entry that the machine has already keeps its name.
+            let entries = self.root.section("instructions")?;
+            if let Some(own) = brought.table_mut("instructions") {
+                own.items.retain(|item| entries.iter().all(|entry| entry.key != item.key));
+            }
+            self.root.merge(brought, MERGED_LEVELS);
+        }
+        self.add_layer(table)
+    }
+
+    /// Whether `remove` has taken a key from a table. Whatever still needs it is then left out, and is no mistake.
+    pub fn has_removed(&self, table: &str, key: &str) -> bool {
+        let is_back = || self.root.at(&format!("{table}.{key}")).is_some();
+        self.removed_keys.iter().any(|(from, removed)| *from == table && removed == key) && !is_back()
+    }
+
+    fn add_layer(&mut self, mut table: Table) -> Result<()> {
         if let Some(name) = table.take("name") {
             self.name = name.text()?.to_owned();
         }
         for removal in table.take("remove").iter().flat_map(Item::list) {
-            match removal.text()?.split_once('.') {
-                Some((section @ ("memory" | "addressing"), name)) => {
+            let (section, name) = removal.text()?.split_once('.').unwrap_or_default();
+            match REMOVABLE.into_iter().find(|&(removable, _)| removable == section) {
+                Some((section, kind)) => {
                     if self.take_from(section, name).is_none() {
-                        let kind = if section == "memory" { "region" } else { "addressing mode" };
                         return fail(removal.span, format!("there is no {kind} '{name}' to remove"));
                     }
+                    self.removed_keys.push((section, name.to_owned()));
                 }
-                _ => self.removals.push(removal.clone()),
+                None => self.removals.push(removal.clone()),
             }
         }
         let mut heirs = Vec::new();

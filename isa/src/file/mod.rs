@@ -1,7 +1,8 @@
 //! Reading machine files.
 //!
 //! `layers` merges a file, those that it extends and any `--set` into one `tree`. `numbers` reads the sizes,
-//! timing and memory map from that tree; `family` expands its instruction entries into forms, with the help of
+//! timing and memory map from that tree, `features` the register files, loops and slots, and `system` what
+//! surrounds the core; `family` expands its instruction entries into forms, with the help of
 //! `entry`, `form`, `operands`, `addressing`, `expression` and `typing`; `patterns` lays out the compact
 //! encodings.
 
@@ -9,11 +10,13 @@ mod addressing;
 mod entry;
 mod expression;
 mod family;
+mod features;
 mod form;
 mod layers;
 mod numbers;
 mod operands;
 mod patterns;
+mod system;
 mod tree;
 mod typing;
 
@@ -22,15 +25,33 @@ use zsim_diag::{Diagnostic, Report, Span};
 use crate::Machine;
 pub(crate) use addressing::default_modes as default_address_modes;
 use layers::Layers;
+pub(crate) use operands::{USUAL_KINDS, is_name};
 
 /// The names of the built-in machines. The first is the default.
-pub const PRESETS: [&str; 4] = ["z32", "z24", "z16", "zv"];
+pub const PRESETS: [&str; 5] = ["z32", "z24", "z16", "zv", "zdsp"];
 
-const PRESET_TEXTS: [&str; 4] = [
+const PRESET_TEXTS: [&str; 5] = [
     include_str!("../../presets/z32.toml"),
     include_str!("../../presets/z24.toml"),
     include_str!("../../presets/z16.toml"),
     include_str!("../../presets/zv.toml"),
+    include_str!("../../presets/zdsp.toml"),
+];
+
+/// The tables that can hold keys which a machine does not have yet.
+const OPEN_TABLES: [&str; 12] = [
+    "instructions",
+    "addressing",
+    "remove",
+    "encoding",
+    "sets",
+    "files",
+    "loops",
+    "issue",
+    "code",
+    "cache",
+    "interrupts",
+    "devices",
 ];
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
@@ -66,21 +87,21 @@ impl Machine {
         let mut retimed = self.clone();
         let mut retime = |setting: &String| {
             let (key, span) = layers.add_setting(setting)?;
-            let known = retimed.settings().into_iter().map(|(key, _)| key).collect::<Vec<_>>();
-            let is_structure =
-                ["instructions", "addressing", "remove", "encoding", "sets"].iter().any(|part| key.starts_with(part));
-            if !known.contains(&key) && !is_structure {
+            let mut known = retimed.settings().into_iter().map(|(key, _)| key).collect::<Vec<_>>();
+            known.extend(retimed.regions.iter().map(|region| format!("memory.{}.cached", region.name)));
+            let table = key.split('.').next().unwrap_or_default();
+            if !known.contains(&key) && !OPEN_TABLES.contains(&table) {
                 return Err(Diagnostic::error(span, format!("unknown key '{key}'")).suggest(&key, known));
             }
-            if !Machine::is_timing_key(&key) {
+            if !Machine::is_timing_key(&key) || !(known.contains(&key) || table == "cache") {
                 let message = format!("'{key}' changes more than timing, so the program must be compiled again");
                 return Err(Diagnostic::error(span, message).help(format!("give --set {setting} to 'zsim cc'")));
             }
             numbers::read_timing(&mut retimed, &layers.root)
         };
         let outcome = settings.iter().try_for_each(&mut retime);
-        outcome.and_then(|()| numbers::check(&retimed, &layers.root)).map_err(|error| layers.report(error))?;
         retimed.spread_timing();
+        outcome.and_then(|()| numbers::check(&retimed, &layers.root)).map_err(|error| layers.report(error))?;
         *self = retimed;
         Ok(())
     }
@@ -91,6 +112,7 @@ impl Machine {
             settings.iter().try_for_each(|setting| layers.add_setting(setting).map(drop))?;
             let mut machine = numbers::read(&layers)?;
             family::add_forms(&mut machine, &layers)?;
+            machine.check_timing_of_forms().or_else(|flaw| numbers::report(flaw, &layers.root))?;
             Ok(machine)
         });
         built.map_err(|error| layers.report(error))

@@ -4,24 +4,12 @@ use zsim_diag::{Diagnostic, Span};
 
 use super::layers::Layers;
 use super::tree::{Item, Table};
-use super::{Result, fail};
+use super::{OPEN_TABLES, Result, fail, features, system};
+use crate::check::Flaw;
 use crate::keys::KEYS;
 use crate::{LatencyClass, Machine, Region};
 
-const OTHER_KEYS: [&str; 12] = [
-    "extends",
-    "name",
-    "remove",
-    "predication",
-    "stack_bytes",
-    "latency",
-    "occupancy",
-    "memory",
-    "sets",
-    "addressing",
-    "instructions",
-    "encoding",
-];
+const OTHER_KEYS: [&str; 7] = ["extends", "name", "predication", "stack_bytes", "latency", "occupancy", "memory"];
 
 /// Unless the file says otherwise, the stack takes a quarter of its region, up to this.
 const DEFAULT_STACK_BYTES: u32 = 8 << 20;
@@ -53,7 +41,14 @@ pub(super) fn read(layers: &Layers) -> Result<Machine> {
             .map_or(0, |index| machine.regions[index].bytes / 4)
             .clamp(1, DEFAULT_STACK_BYTES),
     };
+    features::read(&mut machine, root)?;
+    system::read(&mut machine, root)?;
     read_timing(&mut machine, root)?;
+    if machine.caches.data.is_none() && layers.has_removed("cache", "data") {
+        for region in &mut machine.regions {
+            region.cached = false;
+        }
+    }
     check(&machine, root)?;
     Ok(machine)
 }
@@ -70,18 +65,26 @@ fn refuse_unknown_keys(root: &Table) -> Result<()> {
         }
     }
     top.extend(OTHER_KEYS);
+    top.extend(OPEN_TABLES);
     root.allow_only(&top)
 }
 
 /// `narrowed_by` is the item that makes pointers 16 bits wide, if they are.
 fn read_region(item: &Item, narrowed_by: Option<&Item>) -> Result<Region> {
     let table = item.table()?;
-    table.allow_only(&["origin", "bytes", "wait_states", "read_only", "space", "sections"])?;
-    let required = |key: &str| {
-        table.get(key).map_or_else(|| fail(item.key_span, format!("the region '{}' needs '{key}'", item.key)), Ok)
-    };
-    let (origin, bytes) = (required("origin")?, required("bytes")?);
-    let sections = table.get("sections").into_iter().flat_map(Item::list);
+    table.allow_only(&[
+        "origin",
+        "bytes",
+        "wait_states",
+        "read_only",
+        "space",
+        "sections",
+        "cached",
+        "load_from",
+        "keep",
+    ])?;
+    let (origin, bytes) = (item.required("region", "origin")?, item.required("region", "bytes")?);
+    let names = |key: &str| table.get(key).map_or(Ok(Vec::new()), Item::texts);
     let mut region = Region {
         name: item.key.clone(),
         space: table.get("space").map_or(Ok(0), Item::number)?,
@@ -89,7 +92,10 @@ fn read_region(item: &Item, narrowed_by: Option<&Item>) -> Result<Region> {
         bytes: bytes.number()?,
         wait_states: 0,
         read_only: table.get("read_only").map_or(Ok(false), Item::flag)?,
-        sections: sections.map(|name| name.text().map(str::to_owned)).collect::<Result<_>>()?,
+        sections: names("sections")?,
+        cached: false,
+        load_from: table.get("load_from").map(|name| name.text().map(str::to_owned)).transpose()?,
+        keep: names("keep")?,
     };
     // A region that was sized for wider pointers shrinks to all that the narrower ones reach.
     if let Some(narrowing) = narrowed_by.filter(|narrowing| narrowing.layer > bytes.layer && region.end() > 1 << 16) {
@@ -119,12 +125,13 @@ pub(super) fn read_timing(machine: &mut Machine, root: &Table) -> Result<()> {
         };
     }
     for item in root.section("memory")? {
-        let region = machine.regions.iter_mut().find(|region| region.name == item.key);
-        if let (Some(region), Some(wait_states)) = (region, item.table()?.get("wait_states")) {
-            region.wait_states = wait_states.number()?;
+        let Some(region) = machine.regions.iter_mut().find(|region| region.name == item.key) else { continue };
+        item.table()?.read_number("wait_states", &mut region.wait_states)?;
+        if let Some(cached) = item.table()?.get("cached") {
+            region.cached = cached.flag()?;
         }
     }
-    Ok(())
+    system::read_timing(machine, root)
 }
 
 pub(super) fn class_index(machine: &Machine, name: &str, span: Span) -> Result<usize> {
@@ -135,7 +142,12 @@ pub(super) fn class_index(machine: &Machine, name: &str, span: Span) -> Result<u
     })
 }
 
-/// Checks the numbers, and reports a mistake where its key was last set.
+/// Checks the numbers, those of any forms included.
 pub(super) fn check(machine: &Machine, root: &Table) -> Result<()> {
-    machine.check_numbers().or_else(|flaw| fail(root.at(&flaw.key).map_or(Span::NONE, |item| item.span), flaw.message))
+    machine.check_numbers().and_then(|()| machine.check_timing_of_forms()).or_else(|flaw| report(flaw, root))
+}
+
+/// Reports a mistake where its key was last set.
+pub(super) fn report(flaw: Flaw, root: &Table) -> Result<()> {
+    fail(root.at(&flaw.key).map_or(Span::NONE, |item| item.span), flaw.message)
 }

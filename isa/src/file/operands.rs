@@ -3,7 +3,7 @@
 //! ```text
 //! operands = [name ":" kind {"|" kind} {"," name ":" kind {"|" kind}}]
 //! kind     = ["far" | "near"] ("r" | "pair") | "i" | "m" | "p" | "lr" | ["plain"] "v" ["." type]
-//!          | "imm" [bits] | "0.." last | "bank" | "label"
+//!          | "imm" [bits] | "0.." last | "bank" | "label" | "system" | the name of a further file
 //! ```
 
 use zsim_diag::{Diagnostic, Span};
@@ -38,7 +38,17 @@ impl Declared<'_> {
     }
 }
 
-pub(super) fn is_name(text: &str) -> bool {
+/// The words that every machine has in its kinds of operand, besides `imm`.
+pub(crate) const USUAL_KINDS: [&str; 13] =
+    ["r", "pair", "i", "m", "p", "lr", "v", "bank", "label", "system", "far", "near", "plain"];
+
+/// Whether any operand in a list may be of a kind that passes a test.
+pub(super) fn has_kind(text: &str, is_wanted: impl Fn(&str) -> bool) -> bool {
+    let kinds = text.split(',').filter_map(|operand| operand.split_once(':')).flat_map(|(_, kinds)| kinds.split('|'));
+    kinds.map(str::trim).any(is_wanted)
+}
+
+pub(crate) fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
@@ -89,6 +99,10 @@ fn parse_kind(machine: &Machine, text: &str, first_general: bool, span: Span) ->
             (OperandKind::Register(RegisterSpec { modifiers, ..register(File::Vector) }), Some(ty))
         }),
         ("", "i" | "m" | "p" | "lr" | "v") => File::with_prefix(word).map(register).and_then(in_file),
+        ("", "system") => in_file(register(File::System)),
+        ("", _) if let Some(number) = machine.files.iter().position(|file| file.name == word) => {
+            in_file(register(File::Further(number as u8)))
+        }
         ("", "imm") => Some((OperandKind::Immediate { bits: 0 }, None)),
         ("", "bank") => Some((OperandKind::Number { limit: machine.banks.count }, None)),
         ("", "label") => Some((OperandKind::Target, None)),
@@ -106,8 +120,12 @@ fn parse_kind(machine: &Machine, text: &str, first_general: bool, span: Span) ->
         _ => None,
     };
     parsed.ok_or_else(|| {
+        let usual = ["imm", "pair", "label", "bank", "far r", "near r", "v.f32", "v.f64", "v.i32x4"];
         Diagnostic::error(span, format!("unknown kind of operand '{text}'"))
-            .suggest(text, ["imm", "pair", "label", "bank", "far r", "near r", "v.f32", "v.f64", "v.i32x4"])
-            .help("the kinds are r, far r, near r, pair, i, m, p, lr, v.TYPE, imm, immBITS, 0..LAST, bank and label")
+            .suggest(text, usual.into_iter().chain(machine.files.iter().map(|file| &*file.name)))
+            .help(
+                "the kinds are r, far r, near r, pair, i, m, p, lr, v.TYPE, imm, immBITS, 0..LAST, bank, label and the \
+                 names under [files]",
+            )
     })
 }

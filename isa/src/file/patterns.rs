@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! pattern = ["(p" count ")"] mnemonics {field}       mnemonics may hold choices, as in cmp.{eq,ne}
-//! field   = ("r" | "i" | "m" | "p" | "v") count | "lr" | low ".." high ["/" step] | "symbol"
+//! field   = ("r" | "i" | "m" | "p" | "v" | prefix) count | "lr" | low ".." high ["/" step] | "symbol"
 //! ```
 //!
 //! A pattern takes its share of first parcels whether or not the machine has its instruction, so that adding
@@ -22,8 +22,7 @@ const MAX_CHOICES: usize = 256;
 pub(super) type FormsBySyntax<'a> = FxHashMap<(&'a str, SmallVec<[Option<File>; 4]>), FormId>;
 
 pub(super) fn lay_out(machine: &Machine, root: &Table, forms: &FormsBySyntax) -> Result<Vec<Pattern>> {
-    let Some(table) = root.get("encoding").map(Item::table).transpose()? else { return Ok(Vec::new()) };
-    table.allow_only(&["one", "two", "three"])?;
+    let Some(table) = root.table_with("encoding", &["one", "two", "three"])? else { return Ok(Vec::new()) };
     let (mut patterns, mut next) = (Vec::new(), 1);
     for (key, parcels) in [("three", 3), ("two", 2), ("one", 1)] {
         for item in table.get(key).into_iter().flat_map(Item::list) {
@@ -73,8 +72,12 @@ fn parse(machine: &Machine, text: &str) -> Option<Parsed> {
             let steps = u64::try_from(i64::from(high) - i64::from(low)).ok()?.checked_div(step.into())?;
             (None, values(low.into(), steps + 1, step))
         } else {
-            let (prefix, count) = if word == "lr" { (word, "1") } else { word.split_at_checked(1)? };
-            let file = File::with_prefix(prefix)?;
+            let (prefix, count) = if word == "lr" {
+                (word, "1")
+            } else {
+                word.split_at(word.find(|letter: char| letter.is_ascii_digit())?)
+            };
+            let file = File::with_prefix(prefix).or_else(|| machine.further_file_with_prefix(prefix))?;
             (Some(file), values(0, machine.count(file).min(count.parse().ok()?).into(), 1))
         };
         parsed.files.push(file);

@@ -100,6 +100,17 @@ impl Item {
         if let Value::List(items) = &self.value { items } else { std::slice::from_ref(self) }
     }
 
+    /// The strings of a list.
+    pub fn texts(&self) -> Result<Vec<String>> {
+        self.list().iter().map(|item| item.text().map(str::to_owned)).collect()
+    }
+
+    /// A key that this table must have. `what` says what the table describes.
+    pub fn required(&self, what: &str, key: &str) -> Result<&Item> {
+        let missing = || fail(self.key_span, format!("the {what} '{}' needs '{key}'", self.key));
+        self.table()?.get(key).map_or_else(missing, Ok)
+    }
+
     /// The place of these offsets in `text`, if that is this string as its file spells it; else the whole place.
     pub fn span_in(&self, text: &str, offsets: std::ops::Range<usize>) -> Span {
         let verbatim =
@@ -111,6 +122,20 @@ impl Item {
 impl Table {
     pub fn get(&self, key: &str) -> Option<&Item> {
         self.items.iter().find(|item| item.key == key)
+    }
+
+    /// Replaces a number with the one under a key, if there is one.
+    pub fn read_number(&self, key: &str, number: &mut u32) -> Result<()> {
+        if let Some(item) = self.get(key) {
+            *number = item.number()?;
+        }
+        Ok(())
+    }
+
+    /// The table under a key, if there is one, which may have only these keys.
+    pub fn table_with(&self, key: &str, keys: &[&str]) -> Result<Option<&Table>> {
+        let Some(table) = self.get(key).map(Item::table).transpose()? else { return Ok(None) };
+        table.allow_only(keys).map(|()| Some(table))
     }
 
     pub fn take(&mut self, key: &str) -> Option<Item> {

@@ -10,7 +10,8 @@ use zsim_diag::{Diagnostic, Span};
 use super::expression::Syntax;
 use super::operands::Declared;
 use super::{Result, fail};
-use crate::{DataModel, Meaning, NodeId, Op, OperandKind, Place, Scalar, Shape, Term, Type, mask};
+use crate::syntax::INTERRUPT_REGISTERS;
+use crate::{File, Machine, Meaning, NodeId, Op, OperandKind, Place, Register, Scalar, Shape, Term, Type, mask};
 
 const MAX_NODES: usize = 1000;
 
@@ -27,7 +28,7 @@ enum Referent {
 }
 
 struct Typer<'a, 'b> {
-    model: DataModel,
+    machine: &'a Machine,
     syntax: &'a Syntax<'a>,
     operands: &'a mut [Declared<'b>],
     /// By expression, with its own type.
@@ -38,35 +39,44 @@ struct Typer<'a, 'b> {
 }
 
 /// Types a meaning, and settles the types of its immediates and numbers.
-pub(super) fn meaning(model: DataModel, syntax: &Syntax, operands: &mut [Declared]) -> Result<Meaning> {
-    let mut typer = Typer::new(model, syntax, operands, Meaning::default())?;
+pub(super) fn meaning(machine: &Machine, syntax: &Syntax, operands: &mut [Declared]) -> Result<Meaning> {
+    add_assignments(machine, syntax, operands, Meaning::default())
+}
+
+/// Starts a meaning with a lone expression of a type, such as an address or a jump's condition, and gives its node.
+pub(super) fn expression(
+    machine: &Machine,
+    syntax: &Syntax,
+    ty: Type,
+    operands: &mut [Declared],
+) -> Result<(Meaning, NodeId)> {
+    let mut typer = Typer::new(machine, syntax, operands, Meaning::default())?;
+    let node = typer.build(syntax.expressions.len() - 1, ty)?;
+    Ok((typer.meaning, node))
+}
+
+/// As `meaning`, for one that has nodes already.
+pub(super) fn add_assignments(
+    machine: &Machine,
+    syntax: &Syntax,
+    operands: &mut [Declared],
+    meaning: Meaning,
+) -> Result<Meaning> {
+    let mut typer = Typer::new(machine, syntax, operands, meaning)?;
     typer.assign_all()?;
     Ok(typer.meaning)
 }
 
-/// Types the address and the update of an addressing mode as one meaning, and gives the node of the address.
-pub(super) fn addressing(
-    model: DataModel,
-    address: &Syntax,
-    update: Option<&Syntax>,
-    operands: &mut [Declared],
-) -> Result<(Meaning, NodeId)> {
-    let mut typer = Typer::new(model, address, operands, Meaning::default())?;
-    let address = typer.build(address.expressions.len() - 1, model.offset())?;
-    let mut meaning = typer.meaning;
-    if let Some(update) = update {
-        let mut typer = Typer::new(model, update, operands, meaning)?;
-        typer.assign_all()?;
-        meaning = typer.meaning;
-    }
-    Ok((meaning, address))
-}
-
 impl<'a, 'b> Typer<'a, 'b> {
     /// Makes the pass upwards. The nodes that are built later are added to `meaning`.
-    fn new(model: DataModel, syntax: &'a Syntax, operands: &'a mut [Declared<'b>], meaning: Meaning) -> Result<Self> {
+    fn new(
+        machine: &'a Machine,
+        syntax: &'a Syntax,
+        operands: &'a mut [Declared<'b>],
+        meaning: Meaning,
+    ) -> Result<Self> {
         let referents = Vec::with_capacity(syntax.expressions.len());
-        let mut typer = Typer { model, syntax, operands, referents, built: Vec::new(), meaning };
+        let mut typer = Typer { machine, syntax, operands, referents, built: Vec::new(), meaning };
         for index in 0..syntax.expressions.len() {
             let found = typer.resolve(index)?;
             typer.referents.push(found);
@@ -111,7 +121,17 @@ impl<'a, 'b> Typer<'a, 'b> {
     fn place(&self, name: &str) -> Option<(Place, Option<Type>)> {
         let operand = self.operands.iter().position(|operand| operand.name == name);
         let operand = operand.map(|index| (Place::Operand(index as u8), self.operands[index].ty));
-        operand.or((name == "carry").then_some((Place::CARRY, Some(Type::BOOL))))
+        let carry = (name == "carry").then_some((Place::CARRY, Some(Type::BOOL)));
+        operand.or(carry).or_else(|| self.interrupt_register(name))
+    }
+
+    /// A name that a `let` gives stays its own, so that a meaning does not change when its machine gains interrupts.
+    fn interrupt_register(&self, name: &str) -> Option<(Place, Option<Type>)> {
+        self.machine.interrupts?;
+        let number = INTERRUPT_REGISTERS.iter().position(|&known| known == name)?;
+        let is_local = self.syntax.assignments.iter().any(|assignment| assignment.is_let && assignment.name == name);
+        let register = Register::new(File::System, number as u8);
+        (!is_local).then_some((Place::Register(register), Some(self.machine.model.word())))
     }
 
     /// The own type of the first of these expressions to have one.
@@ -156,8 +176,8 @@ impl<'a, 'b> Typer<'a, 'b> {
             return fail(self.span(index), format!("'{name}' takes {arity}, not {}, arguments", arguments.len()));
         }
         let ty = match suffix {
-            "word" => Some(self.model.word()),
-            "pointer" => Some(self.model.offset()),
+            "word" => Some(self.machine.model.word()),
+            "pointer" => Some(self.machine.model.offset()),
             "" => match op.map_or(Shape::Convert, Op::shape) {
                 Shape::IntUnary | Shape::IntBinary | Shape::FloatUnary | Shape::FloatBinary => self.own(arguments),
                 Shape::IntCompare | Shape::FloatCompare | Shape::Carry => {
@@ -220,7 +240,7 @@ impl<'a, 'b> Typer<'a, 'b> {
     fn apply(&mut self, index: usize, op: Op, ty: Type) -> Result<NodeId> {
         let syntax = self.syntax;
         let arguments = &syntax.expressions[index].arguments[..];
-        let word = self.model.word();
+        let word = self.machine.model.word();
         let shared = self.own(&arguments[..arguments.len().min(2)]).unwrap_or(word);
         let first = self.own(&arguments[..1]);
         let lane_number = self.own(&arguments[arguments.len() - 1..]).unwrap_or(word);
@@ -254,7 +274,7 @@ impl<'a, 'b> Typer<'a, 'b> {
         let argument = self.syntax.expressions[conversion].arguments[0];
         match (self.referents[conversion].0, self.referents[argument].0) {
             (Referent::Resize, _) => Ok(result),
-            (_, Referent::Number | Referent::Place(_)) => Ok(self.model.word()),
+            (_, Referent::Number | Referent::Place(_)) => Ok(self.machine.model.word()),
             _ => {
                 let word = self.syntax.expressions[argument].word;
                 let error = Diagnostic::error(self.span(argument), format!("the type of '{word}' is unknown here"));

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::RegionUse;
 use crate::encoding::{Field, Pattern};
 use crate::*;
 
@@ -108,13 +109,13 @@ macro_rules! numbers {
     ($($ty:ty)*) => { $(serial!($ty, |value, writer| writer.number((*value).into()), |reader| reader.number());)* };
 }
 
-/// Fields in order.
+/// Fields in order. Any others are stored elsewhere, and are read as those of `$rest`.
 macro_rules! structure {
-    ($ty:ident: $($field:ident)*) => {
+    ($ty:ident: $($field:ident)* $(, ..$rest:expr)?) => {
         serial!(
             $ty,
             |value, writer| { $(value.$field.write(writer);)* },
-            |reader| Some($ty { $($field: Serial::read(reader)?,)* })
+            |reader| Some($ty { $($field: Serial::read(reader)?,)* $(..$rest)? })
         );
     };
 }
@@ -157,7 +158,8 @@ serial!([NodeId; 3], |value, writer| value.iter().for_each(|id| id.write(writer)
 });
 
 variants!(Scalar: 0 Int(bits), 1 F32, 2 F64, 3 Ptr(space));
-variants!(File: 0 General, 1 Index, 2 Modify, 3 Predicate, 4 Vector, 5 Link, 6 Carry);
+variants!(File: 0 General, 1 Index, 2 Modify, 3 Predicate, 4 Vector, 5 Link, 6 Carry, 7 System, 8 Further(number));
+variants!(DeviceKind: 0 Timer, 1 Uart { cycles_per_byte, console }, 2 Samples { period, bits, channels }, 3 Gpio);
 variants!(Reach: 0 Any, 1 Bank, 2 Memory);
 variants!(Term: 0 Read(place), 1 Constant(value), 2 Apply(op, arguments), 3 HostCall { number, arguments });
 variants!(OperandKind: 0 Register(spec), 1 Immediate { bits }, 2 Number { limit }, 3 Target);
@@ -170,7 +172,14 @@ structure!(Register: file number);
 structure!(AddressSyntax: mode pieces);
 structure!(RegisterSpec: file pair reach modifiers);
 structure!(OperandSpec: name kind read written);
-structure!(Region: name space origin bytes wait_states read_only sections);
+structure!(Region: name space origin bytes wait_states read_only sections, ..Region::default());
+structure!(RegionUse: cached load_from keep);
+structure!(FurtherFile: name prefix count bits);
+structure!(CodeMemory: origin bytes);
+structure!(Cache: bytes line ways miss);
+structure!(Caches: code data);
+structure!(Interrupts: lines entry bank);
+structure!(Device: name origin line wait_states kind);
 structure!(LatencyClass: name latency occupancy);
 structure!(Field: low count step symbolic);
 structure!(Pattern: form first parcels predicates fields);
@@ -233,6 +242,9 @@ impl Serial for Place {
             Place::Pc => writer.number(4),
             Place::Bank => writer.number(5),
             Place::ExitStatus => writer.number(6),
+            Place::Loop => writer.number(7),
+            Place::Context => writer.number(8),
+            Place::Sleep => writer.number(9),
         }
     }
 
@@ -245,6 +257,9 @@ impl Serial for Place {
             4 => Place::Pc,
             5 => Place::Bank,
             6 => Place::ExitStatus,
+            7 => Place::Loop,
+            8 => Place::Context,
+            9 => Place::Sleep,
             _ => return None,
         })
     }
@@ -263,12 +278,15 @@ impl Serial for Form {
         self.meaning.write(writer);
         self.latency_class.write(writer);
         self.address.write(writer);
+        self.own_taken.write(writer);
+        self.late.write(writer);
     }
 
     fn read(reader: &mut Reader) -> Option<Form> {
         let (family, mnemonic) = Serial::read(reader)?;
         let (operands, meaning) = Serial::read(reader)?;
         let (latency_class, address) = Serial::read(reader)?;
-        Some(Form { address, ..Form::new(family, mnemonic, operands, meaning, latency_class) })
+        let (own_taken, late) = Serial::read(reader)?;
+        Some(Form { address, own_taken, late, ..Form::new(family, mnemonic, operands, meaning, latency_class) })
     }
 }

@@ -12,7 +12,7 @@ use zsim_diag::Report;
 
 use crate::encoding::{GENERAL, Pattern, first_parcels};
 use crate::keys::KEYS;
-use crate::{Encodings, Machine};
+use crate::{Encodings, Machine, Region};
 use codec::{Reader, Serial, Writer};
 
 const VERSION: u32 = 2;
@@ -32,13 +32,32 @@ fn unknown(feature: &str) -> Report {
 /// The opcodes and patterns, before they have been checked against the forms.
 type RawEncodings = (Vec<u32>, Vec<Pattern>);
 
+/// The fields of a region that few machines use.
+#[derive(Default, PartialEq)]
+struct RegionUse {
+    cached: bool,
+    load_from: Option<String>,
+    keep: Vec<String>,
+}
+
+impl RegionUse {
+    fn of(region: &Region) -> RegionUse {
+        RegionUse { cached: region.cached, load_from: region.load_from.clone(), keep: region.keep.clone() }
+    }
+}
+
+/// The section of a feature, if the machine has that.
+fn unless_default<T: Serial + Default + PartialEq>(tag: &'static str, value: &T) -> Option<(&'static str, Vec<u8>)> {
+    (*value != T::default()).then(|| (tag, Writer::bytes_of(value)))
+}
+
 impl Machine {
     /// The compact form that ELF files carry. Equal machines give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut numbers: Vec<(String, u32)> = KEYS.iter().map(|key| (key.name.to_owned(), (key.get)(self))).collect();
         numbers.push(("predication".to_owned(), self.predication.into()));
         numbers.push(("stack_bytes".to_owned(), self.stack_bytes));
-        let sections = [
+        let mut sections = vec![
             ("name", Writer::bytes_of(&self.name)),
             ("numbers", Writer::bytes_of(&numbers)),
             ("regions", Writer::bytes_of(&self.regions)),
@@ -47,6 +66,19 @@ impl Machine {
             ("opcodes", Writer::bytes_of(&self.encodings.opcodes)),
             ("patterns", Writer::bytes_of(&self.encodings.patterns)),
         ];
+        let region_uses: Vec<RegionUse> = self.regions.iter().map(RegionUse::of).collect();
+        let has_region_uses = region_uses.iter().any(|region| *region != RegionUse::default());
+        let optional = [
+            unless_default("files", &self.files),
+            unless_default("loops", &self.loop_depth),
+            unless_default("slots", &self.slots),
+            unless_default("code", &self.code),
+            unless_default("caches", &self.caches),
+            unless_default("interrupts", &self.interrupts),
+            unless_default("devices", &self.devices),
+            has_region_uses.then(|| ("region uses", Writer::bytes_of(&region_uses))),
+        ];
+        sections.extend(optional.into_iter().flatten());
 
         let mut writer = Writer::default();
         writer.number(VERSION.into());
@@ -74,6 +106,7 @@ impl Machine {
         }
         machine.forms = forms;
         machine.spread_timing();
+        machine.check_timing_of_forms().map_err(|flaw| damaged(flaw.message))?;
         if machine.forms.iter().any(|form| form.latency == 0 || !machine.is_encodable(form)) {
             return Err(damaged("an instruction has no latency or no encoding"));
         }
@@ -101,6 +134,18 @@ fn read_sections(reader: &mut Reader) -> Result<(Machine, RawEncodings), Report>
             "forms" => machine.forms = value(contents)?,
             "opcodes" => opcodes = value(contents)?,
             "patterns" => patterns = value(contents)?,
+            "files" => machine.files = value(contents)?,
+            "loops" => machine.loop_depth = value(contents)?,
+            "slots" => machine.slots = value(contents)?,
+            "code" => machine.code = value(contents)?,
+            "caches" => machine.caches = value(contents)?,
+            "interrupts" => machine.interrupts = value(contents)?,
+            "devices" => machine.devices = value(contents)?,
+            "region uses" => {
+                for (region, used) in machine.regions.iter_mut().zip(value::<Vec<RegionUse>>(contents)?) {
+                    (region.cached, region.load_from, region.keep) = (used.cached, used.load_from, used.keep);
+                }
+            }
             _ => return Err(unknown(tag)),
         }
     }

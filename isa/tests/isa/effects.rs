@@ -50,7 +50,8 @@ fn the_manuals_example_takes_eight_cycles() {
         ("ret", ""),
     ];
     let mut listing = StraightLine::new(&machine);
-    let cycles = code.map(|(signature, operands)| listing.cost(&instruction(&machine, signature, operands)).cycles());
+    let cycles =
+        code.map(|(signature, operands)| listing.cost(&instruction(&machine, signature, operands).into()).cycles());
     assert_eq!(cycles, [1, 1, 1, 2, 3]);
 }
 
@@ -59,8 +60,8 @@ fn a_call_writes_the_link_register_with_its_latency() {
     let machine = extend("z32", "latency.alu = 5").unwrap();
     let guard = Some(Guard { predicate: 0, negated: false });
     let mut listing = StraightLine::new(&machine);
-    listing.cost(&Instruction { guard, ..instruction(&machine, "call label", "1") });
-    assert_eq!(listing.cost(&instruction(&machine, "mov r, lr", "r0 lr")).causes(), "data 4");
+    listing.cost(&Instruction { guard, ..instruction(&machine, "call label", "1") }.into());
+    assert_eq!(listing.cost(&instruction(&machine, "mov r, lr", "r0 lr").into()).causes(), "data 4");
 }
 
 #[test]

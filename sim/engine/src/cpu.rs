@@ -256,6 +256,7 @@ impl Execution<'_> {
                 self.cpu.control.pc = value as u32;
                 self.outcome.taken = self.form.effects.transfer_kind();
             }
+            Place::Loop | Place::Context | Place::Sleep => {}
             Place::Bank => self.cpu.control.bank = value as u32,
             Place::ExitStatus => self.cpu.control.exit_status = Some(value as u8),
         }

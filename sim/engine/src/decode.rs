@@ -84,7 +84,7 @@ impl Decoded {
             Place::Operand(position) => position,
             Place::Register(register) => return Binding::Register(slot::of(register)),
             Place::Pc => return Binding::Value(self.next.into()),
-            Place::Memory { .. } | Place::Bank | Place::ExitStatus => unreachable!("{place:?} is in no slot"),
+            _ => unreachable!("{place:?} is in no slot"),
         };
         let (register, modifiers) = match self.instruction.operands[usize::from(position)] {
             Operand::Value { value, .. } => return Binding::Value(value),

@@ -57,7 +57,7 @@ pub(crate) fn of(register: Register) -> Slot {
         File::Predicate => predicate(register.number),
         File::Vector => Slot(FIRST_VECTOR.0 + 2 * number),
         File::Link => LINK,
-        File::Carry => CARRY,
+        File::Carry | File::System | File::Further(_) => CARRY,
     }
 }
 

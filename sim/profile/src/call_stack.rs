@@ -102,7 +102,7 @@ impl CallStack {
             TransferKind::Return if self.frames.last().is_some_and(|frame| frame.return_to == transfer.to()) => {
                 self.close_frame(|| transfer.totals());
             }
-            TransferKind::Return => self.unwind(transfer),
+            TransferKind::Return | TransferKind::Resume => self.unwind(transfer),
             TransferKind::Call if self.frames.len() < MOST_FRAMES => {
                 // A transfer out of the code is about to fault.
                 let Some(edge) = self.edge(transfer) else { return };

@@ -153,7 +153,9 @@ impl<'a> Listing<'a> {
             return format!(".short {:#06x}", code[parcel as usize]);
         };
         let target = target_of(self.executable, &instruction).map(|target| name_of(self.executable, target));
-        machine.display_naming(&instruction, target.as_deref()).to_string()
+        machine
+            .display_naming(&instruction, zsim_isa::OperandNames { immediate: None, target: target.as_deref() })
+            .to_string()
     }
 
     fn place(&mut self, parcel: u32) -> Option<SourceLine> {

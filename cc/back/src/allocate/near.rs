@@ -205,7 +205,7 @@ impl NearRegisters {
         let usable = NearSet::among(&allocatable);
         let mut by_file = [NearSet::EMPTY; File::ALL.len()];
         for Numbering { file, first, count } in NUMBERINGS {
-            by_file[file as usize] = usable & NearSet::range(first, count);
+            by_file[file.index()] = usable & NearSet::range(first, count);
         }
         NearRegisters {
             usable,
@@ -217,7 +217,7 @@ impl NearRegisters {
     }
 
     pub fn of_file(&self, file: File) -> NearSet {
-        self.by_file[file as usize]
+        self.by_file[file.index()]
     }
 
     /// The usable near registers among any.

@@ -71,7 +71,7 @@ impl FunctionWriter<'_, '_, '_> {
             Argument::Register(register, _) => register.to_string(),
             Argument::Value(Value { symbol: None, addend }) => addend.to_string(),
             Argument::Value(Value { symbol: Some(symbol), addend }) => {
-                format!("{}{addend:+}", self.emitter.assembly.spelling(symbol))
+                format!("{}{addend:+}", self.emitter.assembly.spelling(symbol, self.emitter.context.machine))
             }
         }
     }

@@ -76,7 +76,7 @@ impl DependenceGraph {
         for (index, inst) in insts.iter().enumerate() {
             let mut node = Node::new(context, function, inst, bank);
             let own: Set = 1 << index;
-            for &RegisterUse { register, latency: written } in &node.timing.uses {
+            for &RegisterUse { register, latency: written, .. } in &node.timing.uses {
                 let history = self.histories.entry(register).or_default();
                 if let Some(writer) = history.writer.filter(|&(writer, _)| usize::from(writer) != index) {
                     node.after |= 1 << writer.0;

@@ -18,7 +18,8 @@ impl Emitter<'_, '_> {
     fn register_type(&self, file: File, ty: Ty) -> Type {
         let own = self.types.value_type(ty);
         match file {
-            File::General => self.types.model.word(),
+            File::General | File::System => self.types.model.word(),
+            File::Further(_) => own,
             File::Index if own.is_pointer() => own,
             File::Index => Type::PTR,
             File::Modify | File::Link => self.types.model.offset(),

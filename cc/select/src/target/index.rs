@@ -104,7 +104,7 @@ impl<'m> Target<'m> {
                     self.machine.registers.vector > 0
                         && (!ty.is_int() || (ty == self.word() && self.crossing.is_some()))
                 }
-                File::Link | File::Carry => false,
+                File::Link | File::Carry | File::System | File::Further(_) => false,
             }
     }
 

@@ -17,7 +17,7 @@ impl Target<'_> {
 
     /// A move between two files.
     pub(crate) fn move_cost(&self, to: File, from: File) -> Cost {
-        self.move_costs[to as usize][from as usize]
+        self.move_costs[to.index()][from.index()]
     }
 
     pub(super) fn find_move_cost(&self, to: File, from: File) -> Cost {

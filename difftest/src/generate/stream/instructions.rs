@@ -104,7 +104,8 @@ impl Stream<'_> {
         }
         if base.is_some() {
             // No register took the address, so an immediate must be the whole of it.
-            line!(self, "{}", self.machine.display_naming(&instruction, Some("data")));
+            let names = zsim_isa::OperandNames { immediate: Some("data"), target: None };
+            line!(self, "{}", self.machine.display_naming(&instruction, names));
         } else {
             line!(self, "{}", self.machine.display(&instruction));
         }

@@ -53,7 +53,7 @@ impl Inspector<'_> {
     pub fn register(&self, register: Register) -> Value {
         let model = self.model();
         let ty = match register.file {
-            File::General | File::Modify => {
+            File::General | File::Modify | File::System | File::Further(_) => {
                 Type::integer(model, self.state.program.machine().bits(register.file), true)
             }
             File::Index => Type::void(model).pointer_to(0),

@@ -157,6 +157,9 @@ fn letter(phase: Option<Stall>) -> char {
         Some(Stall::BankSwitch) => 's',
         Some(Stall::Busy) => 'u',
         Some(Stall::Memory) => 'm',
+        Some(Stall::Fetch) => 'c',
+        Some(Stall::Interrupt) => 'q',
+        Some(Stall::Idle) => 'w',
     }
 }
 

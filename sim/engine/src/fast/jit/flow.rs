@@ -318,7 +318,7 @@ impl Builder<'_> {
             Destination { pc, state: step.timing.state_taken, step: self.plan.steps[node.index()].target };
         let mut weight = step.counts.taken;
         let to = match (kind, pc) {
-            (TransferKind::Return, _) => EdgeTarget::Leave(destination),
+            (TransferKind::Return | TransferKind::Resume, _) => EdgeTarget::Leave(destination),
             (TransferKind::Jump, Some(pc)) => self.target_at(pc, destination.state, destination.step),
             (TransferKind::Jump, None) => {
                 weight = weight.saturating_sub(self.add_cases(node, destination.state));

@@ -3,6 +3,10 @@
 //! Everything else may rely on it: numbers are within bounds, regions are disjoint and addressable, each
 //! meaning is well typed and uses just its form's operands, and each form's `effects` sum its meaning up.
 
+mod files;
+mod slots;
+mod system;
+
 use crate::keys::{KEYS, MAX_CYCLES};
 use crate::{AddressPiece, Effects, File, Form, Machine, NodeId, OperandKind, Place, Reach, Scalar, Term, Type, mask};
 
@@ -44,7 +48,27 @@ impl Machine {
             within(&format!("latency.{}", class.name), class.latency, 1, MAX_CYCLES)?;
             within(&format!("occupancy.{}", class.name), class.occupancy.unwrap_or(1), 1, MAX_CYCLES)?;
         }
-        self.check_regions()
+        within("loops.depth", self.loop_depth, 0, crate::MAX_LOOP_DEPTH)?;
+        self.check_files()?;
+        self.check_slots()?;
+        self.check_regions()?;
+        self.check_system()
+    }
+
+    /// Checks the numbers that forms have of their own, once `spread_timing` has given them their latencies.
+    pub(crate) fn check_timing_of_forms(&self) -> Result<(), Flaw> {
+        for form in self.forms.iter().filter(|form| form.own_taken.is_some() || !form.late.is_empty()) {
+            let key = |field: &str| format!("instructions.{}.{field}", form.family);
+            within(&key("taken"), form.own_taken.unwrap_or(0), 0, MAX_CYCLES)?;
+            for &(position, cycles) in &form.late {
+                let operand = form.operands.get(usize::from(position)).filter(|it| it.kind.file().is_some());
+                require(operand.is_some(), &key("late"), "must name a register operand")?;
+                let (class, latency) = (&form.latency_class, form.latency);
+                let too_late = format_args!("is {cycles}, and must be below latency.{class}, which is {latency}");
+                require(cycles < latency, &key("late"), too_late)?;
+            }
+        }
+        Ok(())
     }
 
     fn check_regions(&self) -> Result<(), Flaw> {
@@ -92,10 +116,17 @@ impl Machine {
         for operand in &form.operands {
             self.check_operand(operand.kind)?;
         }
-        let values =
-            form.operands.iter().filter(|it| matches!(it.kind, OperandKind::Immediate { .. } | OperandKind::Target));
-        if values.count() > 1 {
+        let count = |is_counted: fn(OperandKind) -> bool| form.operands.iter().filter(|it| is_counted(it.kind)).count();
+        if count(|kind| matches!(kind, OperandKind::Immediate { .. })) > 1 {
             return Err("an instruction has at most one immediate".to_owned());
+        }
+        if count(|kind| kind == OperandKind::Target) > 1 {
+            return Err("an instruction has at most one label".to_owned());
+        }
+        for (operand, position) in form.operands.iter().zip(0..) {
+            if let Some(File::Further(number)) = operand.kind.file() {
+                form.file_names.push((position, self.files[usize::from(number)].name.clone()));
+            }
         }
         self.check_types(form)?;
         check_use_of_operands(form)?;
@@ -136,15 +167,16 @@ impl Machine {
                 Some(OperandKind::Target) => ty == self.model.offset(),
                 None => false,
             },
-            Place::Register(register) => {
-                u32::from(register.number) < self.count(register.file) && ty == Type::int(self.bits(register.file))
-            }
+            Place::Register(register) => self.has_register(register) && ty == Type::int(self.bits(register.file)),
             Place::Memory { address, .. } => {
                 address.index() < position && form.meaning.node(address).ty == self.model.offset()
             }
             Place::Pc => ty == self.model.offset(),
             Place::Bank => ty == Type::I32,
             Place::ExitStatus => ty == Type::I8,
+            Place::Loop => self.loop_depth > 0 && ty == self.model.word(),
+            Place::Context => self.interrupts.is_some() && ty == self.model.word(),
+            Place::Sleep => self.interrupts.is_some() && ty == Type::BOOL,
         }
     }
 
@@ -155,7 +187,7 @@ impl Machine {
             let type_of = |id: NodeId| meaning.node(id).ty;
             let is_well_typed = is_meaning_type(node.ty)
                 && match node.term {
-                    Term::Read(Place::Bank | Place::ExitStatus) => false,
+                    Term::Read(Place::Bank | Place::ExitStatus | Place::Loop | Place::Context | Place::Sleep) => false,
                     Term::Read(place) => self.holds(form, place, node.ty, position),
                     Term::Constant(value) => value <= mask(node.ty.bits()),
                     Term::Apply(op, arguments) => {
