@@ -143,7 +143,7 @@ impl<'a> Context<'a> {
             Some(function.file(operand.write.or(operand.read)?))
         };
         self.skeleton.find(match &inst.opcode {
-            Opcode::Form(form) => return Some(*form),
+            Opcode::Form(form) | Opcode::Branch(form) => return Some(*form),
             Opcode::Copy => Role::Copy { to: file(0)?, from: file(1)? },
             Opcode::Constant => Role::Constant(file(0)?),
             Opcode::Load(memory) => Role::access(self.machine, true, file(0)?, memory.access, memory.addressing),

@@ -14,10 +14,11 @@ use crate::debug::timeline::Timeline;
 use crate::flow::{self, FlowAnalysis};
 use crate::frame::{self, Frame, Needs};
 use crate::live::Stage;
-use crate::{Failure, address, allocate, banks, branches, check, forward, schedule, ssa, tidy};
+use crate::{Failure, address, allocate, banks, branches, check, forward, hardware_loops, schedule, ssa, tidy};
 
 /// In the order of their first runs.
 pub const PASSES: &[&str] = &[
+    "unrotate-loops",
     "tail-calls",
     "calls",
     "share",
@@ -31,6 +32,7 @@ pub const PASSES: &[&str] = &[
     "frame",
     "offsets",
     "steps",
+    "rotate-loops",
     "fuse-steps",
     "merge-tails",
     "straighten",
@@ -185,6 +187,10 @@ impl<'a> Runner<'a> {
 pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -> Result<Finished, Failure> {
     let name = &context.module.symbols[function.symbol].name;
     let allocates_at_run_time = flow::all_insts(&function).any(|inst| matches!(inst.opcode, Opcode::Alloca { .. }));
+    let has_hardware_loops = hardware_loops::unrotate::run(context, &mut function);
+    if has_hardware_loops {
+        observer.after("unrotate-loops", name, &|| function.to_text(context.machine, context.module));
+    }
     flow::split_joining_edges(&mut function);
     let mut notes = Notes::take(context, &mut function);
     // It changes the flow of control, so it runs before that is analysed.
@@ -232,6 +238,11 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     };
 
     run.progress = Progress::Finished;
+    if has_hardware_loops {
+        hardware_loops::rotate::run(&mut run.function);
+        run.flow = FlowAnalysis::new(&run.function);
+        run.finish("rotate-loops", None);
+    }
     run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
     run.shorten_paths();
     let layout = branches::layout::order(context, &run.function);

@@ -28,6 +28,10 @@ impl Context<'_> {
             return (timed, rest);
         }
         for (spec, position) in form.operands.iter().zip(0..) {
+            // A branch or a loop holds its label in the block's successors.
+            if spec.kind == OperandKind::Target {
+                continue;
+            }
             match (spec.kind, rest.split_off_first()) {
                 (OperandKind::Register(kind), Some(Operand::Reg(it))) => {
                     timed.push((position, TimedOperand::Register { read: it.read, written: it.write }));
@@ -49,6 +53,15 @@ impl Context<'_> {
     /// The cycles that are lost when a jump within a function is taken.
     pub fn jump_penalty(&self) -> u32 {
         self.machine.form(self.skeleton.form(Role::Jump { indirect: false })).taken
+    }
+
+    /// The same for the terminator of a block.
+    pub fn taken_penalty(&self, terminator: &Inst) -> u32 {
+        match terminator.opcode {
+            Opcode::Branch(form) => self.machine.form(form).taken,
+            Opcode::EndLoop => 0,
+            _ => self.jump_penalty(),
+        }
     }
 }
 

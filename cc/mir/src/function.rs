@@ -32,7 +32,7 @@ pub struct BlockData {
     pub insts: Vec<Inst>,
     /// Distinct blocks.
     pub successors: SmallVec<[Block; 2]>,
-    /// The chance that a guarded jump goes to `successors[0]`.
+    /// The chance that a conditional terminator goes to `successors[0]`.
     pub probability: f32,
     /// How often it runs for each call. The selector estimates it from the IR.
     pub frequency: f32,
@@ -131,6 +131,16 @@ impl BlockData {
         self.terminator().opcode == Opcode::Jump && self.terminator().guard.is_none()
     }
 
+    /// Whether it ends in a choice between two successors.
+    pub fn is_conditional(&self) -> bool {
+        self.successors.len() == 2 && !matches!(self.terminator().opcode, Opcode::IndirectJump { .. })
+    }
+
+    /// Its `BeginLoop`, if it is the preheader of a hardware loop.
+    pub fn loop_beginning(&self) -> Option<&Inst> {
+        self.insts.iter().nth_back(1).filter(|inst| inst.opcode == Opcode::BeginLoop)
+    }
+
     pub fn terminator(&self) -> &Inst {
         self.insts.last().expect("a block ends in a terminator")
     }
@@ -139,9 +149,9 @@ impl BlockData {
         self.insts.last_mut().expect("a block ends in a terminator")
     }
 
-    /// Adds instructions just before the terminator.
+    /// Adds instructions just before the terminator, or before a `BeginLoop`, whose count they must then leave alone.
     pub fn append(&mut self, insts: impl IntoIterator<Item = Inst>) {
-        let end = self.insts.len() - 1;
+        let end = self.insts.len() - 1 - usize::from(self.loop_beginning().is_some());
         self.insts.splice(end..end, insts);
     }
 }

@@ -63,9 +63,23 @@ pub enum Opcode {
     /// A fact for the debugger, as in the IR. It has no operands, and the registers that it mentions may have no
     /// definition. The back end takes it out before its first pass.
     Bind(Box<SourceNote<Operand>>),
+    /// `[count]`, a general register or a number: opens a [hardware loop](crate::HardwareLoops) of so many trips. Only
+    /// its block's terminator follows it.
+    BeginLoop,
 
     /// To `successors[0]`. With a guard, to `successors[1]` if that is false.
     Jump,
+    /// A jump form that has a condition, with its operands in order but for the label. It goes to `successors[0]` if
+    /// that condition and any guard hold, and else to `successors[1]`. Only the back end makes one.
+    Branch(FormId),
+    /// Comes before a trip of the open hardware loop: to the body in `successors[0]` if any trip is left, and else to
+    /// the exit in `successors[1]`. Unless it `may_skip` the loop, the count is at least 1. It becomes no instruction.
+    LoopHead {
+        may_skip: bool,
+    },
+    /// Ends a trip of the open hardware loop: back to the header in `successors[0]` if any trip is left, and else to
+    /// the exit in `successors[1]`. It becomes no instruction.
+    EndLoop,
     /// `[read index register]`: to an entry of this one of `Function::tables`, or else of `Function::labels`.
     IndirectJump {
         table: Option<u32>,
@@ -161,7 +175,13 @@ pub enum Imm {
 impl Opcode {
     pub fn is_terminator(&self) -> bool {
         use Opcode::*;
-        matches!(self, Jump | IndirectJump { .. } | Return | TailCall | Halt | Unreachable)
+        self.tests_loop_count()
+            || matches!(self, Jump | Branch(_) | IndirectJump { .. } | Return | TailCall | Halt | Unreachable)
+    }
+
+    /// Whether it is a terminator that goes by the count of a hardware loop, and so takes no instruction.
+    pub fn tests_loop_count(&self) -> bool {
+        matches!(self, Opcode::LoopHead { .. } | Opcode::EndLoop)
     }
 
     /// Whether it is arithmetic, a move or an access: one machine instruction that can take a guard and run in any bank.
@@ -310,6 +330,11 @@ impl Inst {
     pub fn operand_regs_mut(&mut self) -> impl Iterator<Item = &mut Reg> {
         let operands = self.operands.iter_mut().filter_map(Operand::as_reg_mut);
         operands.flat_map(|operand| [&mut operand.read, &mut operand.write]).flatten()
+    }
+
+    /// Whether it is a jump that may not be taken.
+    pub fn is_conditional_jump(&self) -> bool {
+        matches!((&self.opcode, self.guard), (Opcode::Jump, Some(_)) | (Opcode::Branch(_), _))
     }
 
     /// Whether it is a copy without a guard.

@@ -13,6 +13,7 @@
 #![forbid(unsafe_code)]
 
 mod function;
+mod hardware_loops;
 mod inst;
 mod reg;
 mod skeleton;
@@ -20,6 +21,7 @@ mod text;
 mod verify;
 
 pub use function::*;
+pub use hardware_loops::*;
 pub use inst::*;
 pub use reg::*;
 pub use skeleton::*;

@@ -146,3 +146,22 @@ fn allocated_code_must_have_its_registers() {
     check("entry | add =r0<-r1, 1 | return", "a tied operand is in two registers");
     check("entry | return r1@r0", "a fixed operand is in another register");
 }
+
+#[test]
+fn hardware_loops_must_keep_their_rules() {
+    let check = |body: &str, complaint| check(RegisterStage::Allocated, body, complaint);
+    let (opening, exit) = ("entry | beginloop r0 | jump -> b1 | b1:", "b2: | return");
+    check(&format!("{opening} | call &g | endloop -> b1, b2 | {exit}"), "has a call or a return");
+    check(&format!("{opening} | (p0) jump -> b2, b3 | b3: | endloop -> b1, b2 | {exit}"), "b2: ");
+    check(&format!("{opening} | jump -> b3 | b3: | endloop -> b3, b2 | {exit}"), "does not go back to the header");
+    check(&format!("{opening} | jump -> b1"), "never ends");
+    check(&format!("{opening} | neg +r1 | loophead -> b3, b2 | b3: | jump -> b1 | {exit}"), "stand alone");
+    check(&format!("entry | jump -> b1 | b1: | endloop -> b1, b2 | {exit}"), "no hardware loop is open");
+    check(&format!("entry | beginloop 3 | neg +r1 | jump -> b1 | b1: | endloop -> b1, b2 | {exit}"), "just before");
+    check("entry | beginloop i0 | jump -> b1 | b1: | endloop -> b1, b2 | b2: | return", "not those that it takes");
+
+    let (latch, ends) = ("b1: | endloop -> b1, b2", "b2: | return | b3: | return");
+    check(&format!("entry | beginloop r0 | loophead.skip -> b1, b3 | {latch} | {ends}"), "when it is skipped");
+    let side_entrance = "entry | (p0) jump -> b1, b4 | b4: | beginloop r0 | jump -> b1";
+    check(&format!("{side_entrance} | b1: | (p1) jump -> b1, b2 | b2: | unreachable"), "enters or leaves");
+}

@@ -29,7 +29,7 @@ use crate::timing::bank_after;
 const LEAST_TRAFFIC: usize = 6;
 const CROWDED: f32 = 0.12;
 
-/// A loop of one block, with the blocks on its three edges.
+/// A loop of one block, with the blocks on its three edges. In a hardware loop, the way back is the head.
 #[derive(Clone, Copy)]
 struct SingleBlockLoop {
     before: Block,
@@ -78,14 +78,17 @@ pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis, need
 }
 
 fn single_block_loop(function: &Function, flow: &FlowAnalysis, id: Loop) -> Option<SingleBlockLoop> {
-    let &[body, back] = flow.loops.blocks(id) else { return None };
-    let other_than_back = |blocks: &[Block]| match *blocks {
-        [first, second] => Some(if first == back { second } else { first }),
+    let &[header, other] = flow.loops.blocks(id) else { return None };
+    let outside = |blocks: &[Block]| match *blocks {
+        [first, second] => Some(if first == other { second } else { first }),
         _ => None,
     };
-    let before = other_than_back(flow.predecessors(body))?;
-    let after = other_than_back(&function.blocks[body].successors)?;
-    Some(SingleBlockLoop { before, body, back, after })
+    let before = outside(flow.predecessors(header))?;
+    let after = outside(&function.blocks[header].successors)?;
+    match function.blocks[header].terminator().opcode {
+        Opcode::LoopHead { .. } => Some(SingleBlockLoop { before, body: other, back: header, after }),
+        _ => Some(SingleBlockLoop { before, body: header, back: other, after }),
+    }
 }
 
 fn is_crowded(context: &Context, function: &Function, blocks: SingleBlockLoop) -> bool {
@@ -96,7 +99,8 @@ fn is_crowded(context: &Context, function: &Function, blocks: SingleBlockLoop) -
     };
     let insts = &function.blocks[blocks.body].insts;
     let traffic = insts.iter().filter(|inst| visits_home(inst)).count();
-    function.blocks[blocks.back].has_plain_jump()
+    let back = &function.blocks[blocks.back];
+    (back.has_plain_jump() || back.terminator().opcode.tests_loop_count())
         && traffic >= LEAST_TRAFFIC
         && traffic as f32 > CROWDED * insts.len() as f32
 }
@@ -123,8 +127,16 @@ fn spread(
     function: &mut Function,
     live: &Live,
     blocks: SingleBlockLoop,
-    usable: RegSet,
+    mut usable: RegSet,
 ) -> Option<Spread> {
+    // The moves on the way in come before a hardware loop has read its count. And if it makes no trip, they must leave
+    // all that the moves on the way out read.
+    if let Some(beginning) = function.blocks[blocks.before].loop_beginning() {
+        usable = usable - beginning.reads().map(Reg::physical).collect();
+        if live.at_start(blocks.back) != live.at_start(blocks.body) {
+            return None;
+        }
+    }
     let LoopOfVariables { mut body, back, variables, entering, leaving } =
         LoopOfVariables::new(LoopInSsa::new(context, function, live, blocks)?)?;
     let registers = partition::assign(context, &body, &variables, usable)?;

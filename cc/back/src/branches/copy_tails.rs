@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::Cfg;
-use zsim_mir::{Block, BlockData, Function, Opcode};
+use zsim_mir::{Block, BlockData, Function, Inst, Opcode};
 
 use super::{jump_cycles, layout};
 use crate::context::Context;
@@ -50,7 +50,7 @@ pub fn run(context: &Context, function: &mut Function) {
 }
 
 fn can_copy(block: &BlockData) -> bool {
-    block.insts.len() <= MAX_LENGTH
-        && block.successors.len() <= 256
-        && block.insts.iter().all(|inst| !matches!(inst.opcode, Opcode::Assembly(_) | Opcode::Call))
+    let is_unique =
+        |inst: &Inst| matches!(inst.opcode, Opcode::Assembly(_) | Opcode::Call | Opcode::BeginLoop | Opcode::EndLoop);
+    block.insts.len() <= MAX_LENGTH && block.successors.len() <= 256 && block.insts.iter().all(|inst| !is_unique(inst))
 }

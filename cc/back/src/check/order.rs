@@ -54,6 +54,8 @@ fn describe(context: &Context, inst: &Inst) -> &'static str {
         Some(EffectKind::Division) => "a division",
         Some(EffectKind::MovesStack) => "a move of sp",
         _ if inst.opcode == Opcode::Return => "a return",
+        _ if inst.opcode == Opcode::BeginLoop => "the start of a hardware loop",
+        _ if inst.opcode.tests_loop_count() => "the end of a hardware loop",
         _ if matches!(inst.opcode, Opcode::Assembly(_)) => "inline assembly",
         _ => "a call or jump",
     }

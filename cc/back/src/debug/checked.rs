@@ -255,7 +255,7 @@ fn takes_room(inst: &Inst) -> bool {
     match inst.opcode {
         Opcode::Copy => inst.operands[0].written_reg() != inst.operands[1].read_reg(),
         Opcode::Entry | Opcode::Undefined | Opcode::Jump | Opcode::Unreachable | Opcode::Assembly(_) => false,
-        _ => true,
+        _ => !inst.opcode.tests_loop_count(),
     }
 }
 

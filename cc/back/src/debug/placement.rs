@@ -70,6 +70,8 @@ pub struct PlacedBlock {
     lowest_from: Vec<usize>,
     highest_before: Vec<usize>,
     highest_effect_through: Vec<usize>,
+    /// The last position at which a statement can begin. Nothing runs at the end of a hardware loop.
+    pub last_position: usize,
 }
 
 pub struct Placement {
@@ -87,7 +89,8 @@ impl Placement {
             // The jumps to a block that only returns are replaced by returns, so it may never run.
             let may_be_skipped = block != Function::ENTRY && is_bare_return(function, block);
             for (step, inst) in function.blocks[block].insts.iter_mut().enumerate() {
-                let is_own = inst.opcode != Opcode::Jump && !may_be_skipped;
+                let is_jump = matches!(inst.opcode, Opcode::Jump | Opcode::Branch(_)) || inst.opcode.tests_loop_count();
+                let is_own = !is_jump && !may_be_skipped;
                 let checked = inst.origin.checked_sub(1).filter(|_| is_own).map(CheckedId::from_u32);
                 placement.add_step(block, inst, checked);
                 inst.origin = step as u32 + 1;
@@ -158,6 +161,8 @@ impl Placement {
 impl PlacedBlock {
     fn note_order(&mut self, insts: &[Inst]) {
         self.step_at = insts.iter().map(|inst| (inst.origin as usize).checked_sub(1)).collect();
+        let ends_loop = insts.last().is_some_and(|inst| inst.opcode == Opcode::EndLoop);
+        self.last_position = insts.len().saturating_sub(1 + usize::from(ends_loop));
         let mut is_present = vec![false; self.steps.len()];
         let (mut highest, mut highest_effect) = (0, 0);
         for &step in &self.step_at {
@@ -204,7 +209,7 @@ impl PlacedBlock {
     pub fn position_before(&self, step: usize) -> usize {
         let after_earlier = self.lowest_from.partition_point(|&lowest| lowest < step);
         let first_later_effect = self.highest_effect_through.partition_point(|&highest| highest <= step);
-        after_earlier.min(first_later_effect).min(self.step_at.len() - 1)
+        after_earlier.min(first_later_effect).min(self.last_position)
     }
 
     /// What is written by the instructions that have run before a position but come after a step, or the reverse.

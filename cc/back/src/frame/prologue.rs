@@ -101,6 +101,14 @@ impl Writer<'_> {
                 pending.extend(&function.blocks[block].successors);
             }
         }
+        // The count of a hardware loop would hold a register that a prologue on the way in may need.
+        let opens_framed_loop = |&block: &Block| {
+            let data = &function.blocks[block];
+            data.loop_beginning().is_some() && has_frame[data.successors[0]]
+        };
+        for preheader in flow.order().iter().copied().filter(opens_framed_loop).collect::<Vec<_>>() {
+            has_frame[preheader] = true;
+        }
         if has_frame[Function::ENTRY] {
             return None;
         }

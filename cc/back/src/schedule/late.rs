@@ -55,7 +55,7 @@ pub fn run(context: &Context, function: &mut Function, order: &[Block]) {
                 if data.edge_frequency(next) >= at_start[next].0 {
                     let mut arriving = pending.clone();
                     if order.get(position + 1) != Some(&next) {
-                        arriving.advance(context.jump_penalty());
+                        arriving.advance(context.taken_penalty(data.terminator()));
                     }
                     at_start[next] = (data.edge_frequency(next), arriving);
                 }
@@ -73,7 +73,7 @@ impl Scheduler<'_> {
             cost = self.window(function, window, bank, &cost.pending);
             bank = bank_after(&window[window.len() - 1], bank);
         }
-        if cost.stalls > 0 && insts.last().is_some_and(|jump| jump.opcode == Opcode::Jump && jump.guard.is_some()) {
+        if cost.stalls > 0 && insts.last().is_some_and(Inst::is_conditional_jump) {
             let length = 1 + insts.iter().rev().skip(1).take(TAIL).take_while(|inst| !is_barrier(inst)).count();
             let mut tail = insts.split_off(insts.len() - length);
             let before = if insts.is_empty() { before.clone() } else { Pending::default() };

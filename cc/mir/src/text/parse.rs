@@ -161,6 +161,11 @@ impl Parser<'_> {
             Some(form) => return Err(self.line.error(format!("the machine has no form {}", form.0))),
             None => self.opcode(name, template, &operands)?,
         };
+        if let Opcode::Form(form) = opcode
+            && self.machine.form(form).effects.transfer.is_some()
+        {
+            opcode = Opcode::Branch(form);
+        }
         if self.line.eat("{") {
             self.list(|parser| parser.detail(&mut opcode))?;
             self.line.expect("}")?;

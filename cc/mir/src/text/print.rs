@@ -79,7 +79,7 @@ impl Printer<'_> {
             self.inst(inst)?;
             if index + 1 == data.insts.len() && !data.successors.is_empty() {
                 write!(self.text, " -> {}", list(&data.successors))?;
-                if inst.guard.is_some() && data.probability != 0.5 {
+                if data.is_conditional() && data.probability != 0.5 {
                     write!(self.text, " probability {}", data.probability)?;
                 }
             }
@@ -113,7 +113,7 @@ impl Printer<'_> {
             format!("{name}.{}{}", memory.access.bytes, if memory.access.signed { "s" } else { "" })
         };
         match &inst.opcode {
-            Opcode::Form(form) => {
+            Opcode::Form(form) | Opcode::Branch(form) => {
                 let mnemonic = &self.machine.form(*form).mnemonic;
                 if form_named(self.machine, self.function, mnemonic, &inst.operands) == Some(*form) {
                     mnemonic.clone()

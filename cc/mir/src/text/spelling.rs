@@ -17,6 +17,10 @@ pub const PLAIN_OPCODES: Words<Opcode> = &[
     ("stackrestore", Opcode::StackRestore),
     ("entry", Opcode::Entry),
     ("call", Opcode::Call),
+    ("beginloop", Opcode::BeginLoop),
+    ("loophead", Opcode::LoopHead { may_skip: false }),
+    ("loophead.skip", Opcode::LoopHead { may_skip: true }),
+    ("endloop", Opcode::EndLoop),
     ("jump", Opcode::Jump),
     ("goto", Opcode::IndirectJump { table: None }),
     ("return", Opcode::Return),
@@ -86,9 +90,9 @@ pub fn form_named(machine: &Machine, function: &Function, mnemonic: &str, operan
     machine.forms().find(|(_, form)| fits(form)).map(|(id, _)| id)
 }
 
-/// Whether a form has registers of the same files, and immediates, where the operands do.
+/// Whether a form has registers of the same files, and immediates, where the operands do. A label is no operand.
 fn takes(form: &Form, function: &Function, operands: &[Operand]) -> bool {
-    let wanted = form.operands.iter().flat_map(|operand| {
+    let wanted = form.operands.iter().filter(|operand| operand.kind != OperandKind::Target).flat_map(|operand| {
         let count = if matches!(operand.kind, OperandKind::Register(spec) if spec.pair) { 2 } else { 1 };
         std::iter::repeat_n(operand.kind.file(), count)
     });

@@ -6,7 +6,7 @@
 //! 2. A block ends in its one terminator. Its successors are distinct, and are those that the terminator can go to.
 //! 3. Each operand is of the kind and file that its opcode or form takes, and is read and written as that says.
 //! 4. A guard is a predicate, on an instruction that the machine can guard.
-//! 5. Every register, slot, table and label that is named exists.
+//! 5. Every register, slot, table and label that is named exists. Hardware loops keep [their rules](HardwareLoops).
 //!
 //! These hold before allocation, when the code is in SSA form:
 //!
@@ -29,7 +29,7 @@ use zsim_diag::{Report, Result};
 use zsim_ir::analysis::Cfg;
 use zsim_isa::Machine;
 
-use crate::{Block, Constraint, Function, Inst, Opcode};
+use crate::{Block, Constraint, Function, HardwareLoops, Inst, Opcode};
 
 /// Which of the invariants apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +67,7 @@ pub fn verify(function: &Function, machine: &Machine, stage: RegisterStage) -> R
         }
         require(stage == RegisterStage::Virtual || data.phis.is_empty(), "a phi is left").map_err(in_block(block))?;
     }
+    HardwareLoops::find(function).map_err(|(block, complaint)| in_block(block)(complaint.to_owned()))?;
     if stage == RegisterStage::Virtual { ssa::check(function, machine, &cfg) } else { Ok(()) }
 }
 
@@ -88,6 +89,7 @@ fn check_ends(function: &Function, cfg: &Cfg, block: Block) -> Verdict {
     require(successors.windows(2).all(|pair| pair[0] != pair[1]), "it has one successor twice")?;
     let suits_terminator = match last.opcode {
         Opcode::Jump => successors.len() == if last.guard.is_some() { 2 } else { 1 },
+        Opcode::Branch(_) | Opcode::LoopHead { .. } | Opcode::EndLoop => successors.len() == 2,
         Opcode::IndirectJump { table: Some(table) } => {
             let mut targets = function.tables.get(table as usize).ok_or("its table does not exist")?.clone();
             targets.sort_unstable();

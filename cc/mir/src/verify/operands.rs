@@ -10,12 +10,12 @@ pub(super) fn check(function: &Function, machine: &Machine, inst: &Inst) -> Verd
     if let Some(guard) = inst.guard {
         require(function.file(guard.predicate) == File::Predicate, "its guard is not a predicate")?;
         require(
-            inst.opcode == Opcode::Jump || machine.predication && inst.opcode.is_ordinary(),
+            matches!(inst.opcode, Opcode::Jump | Opcode::Branch(_)) || machine.predication && inst.opcode.is_ordinary(),
             "it cannot be guarded",
         )?;
     }
     let fits = match inst.opcode {
-        Opcode::Form(form) => fits_form(function, inst, machine.form(form)),
+        Opcode::Form(form) | Opcode::Branch(form) => fits_form(function, inst, machine.form(form)),
         _ => fits_opcode(function, inst),
     };
     require(fits, "its operands are not those that it takes")
@@ -45,7 +45,7 @@ fn check_names(function: &Function, machine: &Machine, inst: &Inst) -> Verdict {
 
 fn fits_form(function: &Function, inst: &Inst, form: &Form) -> bool {
     let mut operands = inst.operands.iter();
-    for spec in &form.operands {
+    for spec in form.operands.iter().filter(|spec| spec.kind != OperandKind::Target) {
         let OperandKind::Register(register) = spec.kind else {
             match operands.next() {
                 Some(Operand::Imm(immediate)) if !matches!(immediate, Imm::Slot(..)) => continue,
@@ -112,6 +112,9 @@ fn fits_opcode(function: &Function, inst: &Inst) -> bool {
         }
         (Opcode::Return, results) => results.iter().all(is_source),
         (Opcode::Halt, [status]) => is_source(status) && is_word(status),
+        (Opcode::BeginLoop, [Operand::Imm(count)]) => matches!(count, Imm::Int(_)),
+        (Opcode::BeginLoop, [count]) => is_source(count) && is_word(count),
+        (Opcode::LoopHead { .. } | Opcode::EndLoop, []) => true,
         (Opcode::Bank(_) | Opcode::Jump | Opcode::Unreachable, []) | (Opcode::Bind { .. }, _) => true,
         _ => false,
     }

@@ -6,11 +6,12 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_mir::{Block, Reg};
+use zsim_isa::File;
+use zsim_mir::{Block, Inst, Opcode, Reg};
 
 use super::{Assigner, Resident};
 use crate::allocate::add_weight;
-use crate::allocate::moves::{Move, Moves};
+use crate::allocate::moves::{Move, Moves, Source};
 use crate::allocate::near::{Near, NearSet};
 use crate::allocate::plan::LoopRegion;
 
@@ -61,14 +62,21 @@ fn is_first_copy(residents: &[Resident], resident: &Resident) -> bool {
 
 impl Assigner<'_> {
     /// Decides what the registers hold at the start of the current block.
-    pub(super) fn enter_block(&mut self) {
+    pub(super) fn enter_block(&mut self, terminator: &Opcode) {
         let (flow, block) = (self.analyses.flow, self.block);
-        let residents = match *flow.predecessors(block) {
+        let mut residents = match *flow.predecessors(block) {
             [] => Vec::new(),
             [only] => self.at_end[only].iter().copied().filter(|resident| !self.is_dead(resident.value)).collect(),
             _ if flow.starts_cycle(block) => self.planned_residents(),
             _ => self.elected_residents(),
         };
+
+        // The head of a hardware loop can hold no spill, and its count needs a register on the way in.
+        let is_loop_head = matches!(terminator, Opcode::LoopHead { .. });
+        if is_loop_head && self.spare_words(&residents).is_empty() {
+            let last_word = residents.iter().rposition(|resident| resident.near.register().file == File::General);
+            residents.remove(last_word.expect("some value fills each register"));
+        }
 
         // Whatever is live and not among the residents is at home.
         for &value in &self.analyses.liveness.live_in[block] {
@@ -76,7 +84,7 @@ impl Assigner<'_> {
         }
         for phi in &self.function.blocks[block].phis {
             self.is_spilled[phi.result] = true;
-            for resident in copies_of(&residents, phi.result) {
+            for resident in copies_of(&residents, phi.result).filter(|_| !is_loop_head) {
                 self.spill_log.note_definition(phi.result, resident.near, block, 0);
             }
         }
@@ -85,6 +93,11 @@ impl Assigner<'_> {
             self.is_spilled[resident.value] = resident.is_spilled;
         }
         self.at_start[block] = residents;
+    }
+
+    /// The general registers that none of the residents takes.
+    fn spare_words(&self, residents: &[Resident]) -> NearSet {
+        self.analyses.registers.of_file(File::General) - residents.iter().map(|resident| resident.near).collect()
     }
 
     /// Nothing is known yet of the edge that closes a cycle, so the plan decides.
@@ -204,19 +217,32 @@ impl Assigner<'_> {
             }
             for &from in flow.predecessors(join) {
                 let moves = self.edge_moves(from, join, phis_by_edge.get(&from).map_or(&[], Vec::as_slice));
-                self.emit_before_jump(from, moves);
+                self.emit_before_jump(from, join, moves);
             }
         }
     }
 
-    fn emit_before_jump(&mut self, block: Block, moves: Moves) {
+    fn emit_before_jump(&mut self, block: Block, join: Block, mut moves: Moves) {
         self.output = std::mem::take(&mut self.function.blocks[block].insts);
         let jump = self.output.pop().expect("a block ends in a terminator");
+        let mut beginning = self.output.pop_if(|inst| inst.opcode == Opcode::BeginLoop);
+        if let Some(beginning) = &mut beginning {
+            moves.extend(self.move_count_aside(beginning, join));
+        }
         self.block = block;
         self.loc = jump.loc;
         self.emit_parallel(moves);
-        self.output.push(jump);
+        self.output.extend(beginning.into_iter().chain([jump]));
         self.function.blocks[block].insts = std::mem::take(&mut self.output);
+    }
+
+    /// A hardware loop begins after the moves into its head, so its count must be in none of their destinations.
+    fn move_count_aside(&self, beginning: &mut Inst, head: Block) -> Option<Move> {
+        let count = beginning.reads_mut().next()?;
+        let spare = self.spare_words(&self.at_start[head]);
+        let own = NearSet::of(self.analyses.registers.near(count.physical()));
+        let near = spare.preferring(own).preferring(!self.unpaid()).first().expect("a head leaves a register spare");
+        Some(Move::new(near, Source::Reg(std::mem::replace(count, near.into()))))
     }
 
     /// The parallel move that turns the end of one block into the start of the next.

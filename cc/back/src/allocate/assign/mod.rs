@@ -110,7 +110,7 @@ impl Assigner<'_> {
         self.position = liveness.start(block);
         self.output.reserve(insts.len() + insts.len() / 4);
         self.uses.scan_block(self.analyses, block, &insts);
-        self.enter_block();
+        self.enter_block(&insts[insts.len() - 1].opcode);
 
         for (index, inst) in insts.into_iter().enumerate() {
             self.position = liveness.position(block, index);

@@ -81,6 +81,8 @@ pub struct Execution<'a> {
     pub effects: Vec<Effect<'a>>,
     /// How often each effect has happened. Two loads from one address need not give the same.
     repeats: FxHashMap<Symbolic, u32>,
+    /// How often the count of a hardware loop has been tested.
+    loop_tests: u32,
 }
 
 type Results = SmallVec<[(Register, Symbolic); 4]>;
@@ -88,7 +90,7 @@ type Results = SmallVec<[(Register, Symbolic); 4]>;
 impl<'a> Execution<'a> {
     pub fn new(context: &'a Context<'a>, version: Version, agreed: RegSet) -> Execution<'a> {
         let (written, disturbed, repeats) = Default::default();
-        Execution { context, version, agreed, written, disturbed, effects: Vec::new(), repeats }
+        Execution { context, version, agreed, written, disturbed, effects: Vec::new(), repeats, loop_tests: 0 }
     }
 
     pub fn get(&self, register: Register) -> Symbolic {
@@ -119,8 +121,16 @@ impl<'a> Execution<'a> {
         self.agreed.contains(register) && !self.disturbed.contains(register)
     }
 
-    pub fn condition(&self, guard: Guard) -> Symbolic {
+    fn condition(&self, guard: Guard) -> Symbolic {
         self.get(guard.predicate.physical()).negated_if(guard.negated)
+    }
+
+    /// When the terminator that has just run goes to the first of its two successors.
+    pub fn branch_condition(&self, terminator: &Inst) -> Option<Symbolic> {
+        if terminator.opcode.tests_loop_count() {
+            return Some(Symbolic::of(("has a trip left", self.loop_tests)));
+        }
+        terminator.guard.map(|guard| self.condition(guard))
     }
 
     /// An immediate, or what a register operand reads. `None` for one that is only written.
@@ -139,6 +149,7 @@ impl<'a> Execution<'a> {
         if matches!(inst.opcode, Opcode::Jump | Opcode::Bank(_) | Opcode::Undefined) {
             return;
         }
+        self.loop_tests += u32::from(inst.opcode.tests_loop_count());
         let mut action = self.action(inst);
         let mut open_condition = None;
         if let Some(guard) = inst.guard {

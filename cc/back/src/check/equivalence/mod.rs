@@ -214,10 +214,10 @@ impl<'a> Prover<'a> {
         }
         let jump = data.terminator();
         let mut forks = Vec::new();
-        if let Some(guard) = jump.guard {
+        if let Some(condition) = path.old.branch_condition(jump) {
             for (holds, next) in [(true, data.successors[0]), (false, data.successors[1])] {
                 let mut fork = Path { old_block: next, ..path.clone() };
-                fork.assumptions.assume(path.old.condition(guard), holds);
+                fork.assumptions.assume(condition, holds);
                 forks.push(fork);
             }
         } else if let Opcode::IndirectJump { table } = jump.opcode {
@@ -340,7 +340,7 @@ impl Path<'_> {
     /// Where one version goes from the block that it has just run, if that is certain or has been assumed.
     fn settled_successor(&self, execution: &Execution, function: &Function, block: Block) -> Option<Block> {
         let (data, jump) = (&function.blocks[block], function.blocks[block].terminator());
-        match (&jump.opcode, jump.guard) {
+        match (&jump.opcode, execution.branch_condition(jump)) {
             (&Opcode::IndirectJump { table }, _) => {
                 let address = jump_address(execution, jump);
                 let &(_, entry) = self.entries_taken.iter().find(|&&(other, _)| other == address)?;
@@ -349,8 +349,8 @@ impl Path<'_> {
                     None => *function.labels.get(entry)?,
                 }
             }
-            (_, Some(guard)) => {
-                let holds = self.assumptions.truth_of(execution.condition(guard))?;
+            (_, Some(condition)) => {
+                let holds = self.assumptions.truth_of(condition)?;
                 Some(data.successors[if holds { 0 } else { 1 }])
             }
             (_, None) => Some(data.successors[0]),
