@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use zsim_ir::{Module, Symbol};
 use zsim_isa::{File, FormId, Machine, OperandKind, Reach, Register};
-use zsim_mir::{Function, Imm, Inst, Opcode, Operand, Reg, Role, Skeleton};
+use zsim_mir::{AccessKind, Addressing, Function, Imm, Inst, Opcode, Operand, Reg, Role, Skeleton};
 
 use crate::forms::Forms;
 use crate::regset::RegSet;
@@ -24,6 +24,8 @@ pub struct Context<'a> {
     pub far_registers: RegSet,
     /// What a call that returns twice leaves unknown: `longjmp` restores only `sp` and the frame register.
     pub everything: RegSet,
+    /// Whether every access can be made at any distance from `sp`, so that a frame needs no cursor.
+    pub reaches_frame_by_offsets: bool,
     pub summaries: SecondaryMap<Symbol, Option<Box<Summary>>>,
     pub entries: SecondaryMap<Symbol, StepsOnEntry>,
 }
@@ -59,7 +61,13 @@ impl<'a> Context<'a> {
         });
         let convention = Convention::new(machine);
         let far_registers = machine.all_registers().filter(|&it| moves_reach_far && machine.is_far(it, 0)).collect();
+        let reaches_far = |kind, bytes| skeleton.modes.by_constant(kind, Addressing::Offset, bytes).is_some();
+        let most = (zsim_isa::mask(machine.model.pointer_bits) >> 1) as i32;
+        let reaches_frame_by_offsets = skeleton.modes.accesses().all(|(kind, _)| {
+            kind.access.space != 0 || [most, -most, 1].into_iter().all(|bytes| reaches_far(kind, bytes))
+        });
         Context {
+            reaches_frame_by_offsets,
             machine,
             module,
             options,
@@ -146,8 +154,10 @@ impl<'a> Context<'a> {
             Opcode::Form(form) | Opcode::Branch(form) => return Some(*form),
             Opcode::Copy => Role::Copy { to: file(0)?, from: file(1)? },
             Opcode::Constant => Role::Constant(file(0)?),
-            Opcode::Load(memory) => Role::access(self.machine, true, file(0)?, memory.access, memory.addressing),
-            Opcode::Store(memory) => Role::access(self.machine, false, file(0)?, memory.access, memory.addressing),
+            Opcode::Load(memory) | Opcode::Store(memory) => {
+                let kind = AccessKind::of(self.machine, inst, |reg| function.file(reg))?;
+                return self.skeleton.modes.form(kind, memory.addressing, &inst.operands);
+            }
             Opcode::Call => Role::Call { indirect: file(0).is_some() },
             Opcode::Jump | Opcode::IndirectJump { .. } | Opcode::TailCall => Role::Jump { indirect: file(0).is_some() },
             Opcode::Return => Role::Return,

@@ -219,6 +219,7 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     ssa::predicates::run(context, &mut run.function)?;
     run.finish("predicates", None);
     run.optional("early-schedule", |function, flow| schedule::early::run(context, function, flow));
+    let anchors = address::anchors::Anchors::choose(context, &run.function, &run.flow);
     let needs = run.allocate()?;
     run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::BeforeFrame));
     if !context.prefers_size() {
@@ -228,7 +229,7 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::BeforeFrame));
     run.build_frame(needs)?;
     run.progress = Progress::Allocated(Phase::Offset);
-    run.always("offsets", |function, flow| address::offsets::run(context, function, flow));
+    run.always("offsets", |function, flow| address::offsets::run(context, function, flow, &anchors));
     run.progress = Progress::Allocated(Phase::Stepped);
     run.always("steps", |function, flow| address::steps::run(context, function, flow));
     run.optional("tidy", |function, flow| tidy::run(context, function, &flow.cfg, Stage::AfterFrame));

@@ -97,7 +97,7 @@ fn write_directly(
     let fits = match &inst.opcode {
         Opcode::Constant => target.file == File::Index || !matches!(inst.operands[1], Operand::Imm(Imm::Slot(..))),
         Opcode::Copy => true,
-        Opcode::Load(_) => can_load(context, target, bank) && inst.address_step().is_none(),
+        Opcode::Load(_) => can_load(context, target, bank) && inst.writes().count() == 1,
         _ => false,
     };
     let is_plain_write =

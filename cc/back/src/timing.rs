@@ -12,8 +12,9 @@ type FormOperands = SmallVec<[(u8, TimedOperand<Reg>); 4]>;
 impl Context<'_> {
     /// The timing of the machine instruction that this becomes, in a current bank, if it does become one.
     pub fn timing(&self, function: &Function, inst: &Inst, bank: u32) -> Option<Timing<Reg>> {
-        let form = self.machine.form(self.form_of(function, inst)?);
-        let (operands, others) = self.timed_operands(form, inst);
+        let id = self.form_of(function, inst)?;
+        let (form, own) = (self.machine.form(id), self.skeleton.modes.form_operands(id, inst));
+        let (operands, others) = self.timed_operands(form, inst, &own);
         let mut timing = Timing::new(self.machine, form, bank, inst.guard.map(|guard| guard.predicate), operands);
         // The machine does not wait for a call's arguments or a return's results, but the code beyond soon will.
         add_uses(&mut timing, others, form.latency);
@@ -21,8 +22,8 @@ impl Context<'_> {
     }
 
     /// What stands at each position of an instruction's form, and the operands that the form does not name.
-    fn timed_operands<'i>(&self, form: &Form, inst: &'i Inst) -> (FormOperands, &'i [Operand]) {
-        let (mut timed, mut rest) = (SmallVec::new(), &inst.operands[..]);
+    fn timed_operands<'i>(&self, form: &Form, inst: &Inst, own: &'i [Operand]) -> (FormOperands, &'i [Operand]) {
+        let (mut timed, mut rest) = (SmallVec::new(), own);
         // These hold their one operand in the opcode, or in the block's successors.
         if matches!(inst.opcode, Opcode::Host(_) | Opcode::Bank(_) | Opcode::Jump) {
             return (timed, rest);

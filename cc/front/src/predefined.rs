@@ -209,6 +209,9 @@ impl Macros {
         self.define("__Z_WORD_BITS", model.word_bits);
         self.define("__Z_POINTER_BITS", model.pointer_bits);
         self.define("__Z_FRAME_REGISTER", machine.frame_register());
+        if let Some(address) = zsim_ir::addressing::plain_address(machine, "__index") {
+            self.define("__Z_AT(__index)", address);
+        }
         let is_addition = |node: &Node| node.ty == Type::F64 && matches!(node.term, Term::Apply(Op::FAdd, _));
         self.flag("__Z_HARD_FLOAT", machine.forms.iter().any(|form| form.meaning.nodes.iter().any(is_addition)));
         let names: BTreeSet<&str> = machine.forms.iter().flat_map(|form| [&*form.family, &*form.mnemonic]).collect();

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod addressing;
 mod alias;
 pub mod analysis;
 mod builder;

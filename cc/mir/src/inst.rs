@@ -5,7 +5,7 @@ use zsim_ir::debug::{Loc, SourceNote};
 use zsim_ir::{AliasClass, InlineAssembly, Slot, Symbol};
 use zsim_isa::{Access, File, FormId, Modifiers, Reach, Register};
 
-use crate::Reg;
+use crate::{ModeId, Reg};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inst {
@@ -37,7 +37,7 @@ pub enum Opcode {
     /// `[written]`: any bits, in any file but the predicates.
     Undefined,
     /// `[written, base]`, into any file that can be loaded. The base is an index register or an `Imm::Slot`.
-    /// Its `Addressing` may call for a third operand.
+    /// Its `Addressing` may call for other operands.
     Load(Memory),
     /// `[read, base]`, as for `Load`.
     Store(Memory),
@@ -114,9 +114,16 @@ pub struct Memory {
 pub enum Addressing {
     /// The base alone.
     Base,
-    /// The third operand is first added to the base, which is thus written too. It is a constant until the pass
-    /// `steps` finds it a modify register.
+    /// The base plus the third operand, which is a constant.
+    Offset,
+    /// The third operand is first added to the base, which is thus written too. It is a modify register or a constant.
+    /// The pass `steps` finds a modify register for any constant that needs one.
     PreIncrement,
+    /// As `PreIncrement`, but the access comes first.
+    PostIncrement,
+    /// Any other mode, such as an indexed or a circular one. The operands are those of its form, and all are chosen
+    /// before allocation. `Memory::base` and `offset` still tell of the address, but the second operand does not.
+    Mode(ModeId),
 }
 
 /// What an address is known to point into.
@@ -358,19 +365,24 @@ impl Inst {
         }
     }
 
-    /// What a load or store adds to its base to give its address.
+    /// Whether it is a load or store whose second operand is a base, to which it at most adds the third.
+    pub fn has_linear_address(&self) -> bool {
+        self.memory().is_some_and(|memory| !matches!(memory.addressing, Addressing::Mode(_)))
+    }
+
+    /// What a load or store with a linear address adds to its base to give that.
     pub fn address_displacement(&self) -> Option<&Operand> {
         match self.memory()?.addressing {
-            Addressing::Base => None,
-            Addressing::PreIncrement => Some(&self.operands[2]),
+            Addressing::Offset | Addressing::PreIncrement => Some(&self.operands[2]),
+            _ => None,
         }
     }
 
-    /// What a load or store adds to its base for good.
+    /// What a load or store with a linear address adds to its base for good.
     pub fn address_step(&self) -> Option<&Operand> {
         match self.memory()?.addressing {
-            Addressing::Base => None,
-            Addressing::PreIncrement => Some(&self.operands[2]),
+            Addressing::PreIncrement | Addressing::PostIncrement => Some(&self.operands[2]),
+            _ => None,
         }
     }
 

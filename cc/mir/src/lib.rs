@@ -15,6 +15,7 @@
 mod function;
 mod hardware_loops;
 mod inst;
+mod modes;
 mod reg;
 mod skeleton;
 mod text;
@@ -23,6 +24,7 @@ mod verify;
 pub use function::*;
 pub use hardware_loops::*;
 pub use inst::*;
+pub use modes::*;
 pub use reg::*;
 pub use skeleton::*;
 pub use text::parse;

@@ -1,11 +1,9 @@
 //! Finds, by their meanings, the forms that the back end writes by itself.
 
 use rustc_hash::FxHashMap;
-use zsim_isa::{
-    Access, File, Form, FormId, LinearAddress, Machine, Meaning, NodeId, Op, OperandKind, Place, Term, TransferKind,
-};
+use zsim_isa::{Access, File, Form, FormId, Machine, Meaning, NodeId, Op, OperandKind, Place, Term, TransferKind};
 
-use crate::Addressing;
+use crate::{AccessKind, Addressing, Modes};
 
 /// What a form does, if the back end has a use for that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,16 +17,8 @@ pub enum Role {
     AddConstant(File),
     /// `add iD, mS`
     AddModify,
-    Load {
-        file: File,
-        access: Access,
-        addressing: Addressing,
-    },
-    Store {
-        file: File,
-        access: Access,
-        addressing: Addressing,
-    },
+    /// A load or store at the address in an index register. `Modes` has its other forms.
+    Access(AccessKind),
     Jump {
         indirect: bool,
     },
@@ -48,6 +38,7 @@ pub enum Role {
 pub struct Skeleton {
     forms: FxHashMap<Role, FormId>,
     roles: Vec<Option<Role>>,
+    pub modes: Modes,
     has_pre_increment: bool,
     /// How many index registers can hold values.
     pub free_index_registers: u32,
@@ -64,9 +55,11 @@ impl Skeleton {
                 *best = id;
             }
         }
+        let modes = Modes::new(machine);
+        forms.extend(modes.accesses().map(|(kind, form)| (Role::Access(kind), form)));
         let has_pre_increment =
-            forms.keys().any(|role| matches!(role, Role::Load { addressing: Addressing::PreIncrement, .. }));
-        Skeleton { forms, roles, has_pre_increment, free_index_registers: machine.free_index_registers() }
+            modes.accesses().any(|(kind, _)| kind.is_load && modes.by_modify(kind, Addressing::PreIncrement).is_some());
+        Skeleton { forms, roles, modes, has_pre_increment, free_index_registers: machine.free_index_registers() }
     }
 
     pub fn find(&self, role: Role) -> Option<FormId> {
@@ -109,8 +102,7 @@ impl Skeleton {
         needed.extend(vectors.map(|file| Role::Copy { to: file, from: file }));
         for file in words.into_iter().chain([machine.link_register().file]).chain(vectors) {
             let access = whole_register(machine, file);
-            let addressing = Addressing::Base;
-            needed.extend([Role::Load { file, access, addressing }, Role::Store { file, access, addressing }]);
+            needed.extend([true, false].map(|is_load| Role::access(machine, is_load, file, access)));
         }
         needed.retain(|&role| self.find(role).is_none());
         needed
@@ -123,10 +115,8 @@ pub fn whole_register(machine: &Machine, file: File) -> Access {
 }
 
 impl Role {
-    /// A load or store. Its sign counts only where it extends a narrower value.
-    pub fn access(machine: &Machine, is_load: bool, file: File, mut access: Access, addressing: Addressing) -> Role {
-        access.signed &= is_load && access.bytes < whole_register(machine, file).bytes;
-        if is_load { Role::Load { file, access, addressing } } else { Role::Store { file, access, addressing } }
+    pub fn access(machine: &Machine, is_load: bool, file: File, access: Access) -> Role {
+        Role::Access(AccessKind::new(machine, is_load, file, access))
     }
 }
 
@@ -146,9 +136,8 @@ fn file_of(form: &Form, position: usize) -> Option<File> {
 
 fn role_of(machine: &Machine, form: &Form) -> Option<Role> {
     let effects = &form.effects;
-    if let Some(access) = effects.access {
-        let (file, addressing) = (file_of(form, access.data.into())?, addressing_of(form, access.linear?)?);
-        return Some(Role::access(machine, !access.is_store, file, access.access, addressing));
+    if effects.access.is_some() {
+        return None;
     }
     if let Some(transfer) = effects.transfer {
         let indirect = file_of(form, 0).is_some();
@@ -168,18 +157,6 @@ fn role_of(machine: &Machine, form: &Form) -> Option<Role> {
         Some(Role::Halt)
     } else {
         computing_role(machine, form, form.computation()?)
-    }
-}
-
-/// Which of the back end's ways to address memory a form has, with its operands in the order of machine IR.
-fn addressing_of(form: &Form, address: LinearAddress) -> Option<Addressing> {
-    if address.base != 1 || file_of(form, 1) != Some(File::Index) {
-        return None;
-    }
-    match (address.displacement, address.step) {
-        (None, None) => Some(Addressing::Base),
-        (Some(2), Some(2)) if file_of(form, 2) == Some(File::Modify) => Some(Addressing::PreIncrement),
-        _ => None,
     }
 }
 

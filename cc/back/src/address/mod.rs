@@ -1,34 +1,55 @@
-//! Turns base-plus-offset accesses into pre-increments.
+//! Chooses how each access finds its address.
 //!
-//! `offsets` decides how far each access moves its index register, and `steps` finds modify registers for
-//! those distances. `fuse` then folds variable steps into the accesses that follow them.
+//! | Module | Does |
+//! |---|---|
+//! | `anchors` | Chooses, for each pointer that a loop advances, the access that will take its step |
+//! | `offsets` | Decides which accesses use an offset, and how far each of the others moves its index register |
+//! | `stack` | Does the same for the pushes of a prologue and the pops of an epilogue |
+//! | `steps`, `pins` | Find modify registers for the steps that need them |
+//! | `fuse` | Folds variable steps into the accesses beside them |
 
+pub mod anchors;
 pub mod fuse;
 pub mod offsets;
 mod pins;
+pub mod stack;
 pub mod steps;
 
-use zsim_mir::{Addressing, Imm, Inst, Opcode, Operand, Role};
+use zsim_mir::{AccessKind, Addressing, Carrier, Imm, Inst, Operand};
 
 use crate::context::Context;
 
-/// Whether the machine has this access with some addressing.
-fn has(context: &Context, access: &Inst, addressing: Addressing) -> bool {
-    let data = access.operands[0].written_reg().or(access.operands[0].read_reg());
-    let (Some(data), Some(memory)) = (data, access.memory()) else { return false };
-    let is_load = matches!(access.opcode, Opcode::Load(_));
-    let role = Role::access(context.machine, is_load, data.physical().file, memory.access, addressing);
-    context.skeleton.find(role).is_some()
+/// The kind of an allocated load or store.
+fn kind_of(context: &Context, access: &Inst) -> AccessKind {
+    AccessKind::of(context.machine, access, |reg| reg.physical().file).expect("it is an access")
 }
 
-/// Gives an access some addressing, with the third operand that it calls for.
-fn set_addressing(access: &mut Inst, addressing: Addressing, third: Option<Operand>) {
+/// The cheapest way in which an allocated access can add a constant with some addressing.
+pub fn carrier(context: &Context, access: &Inst, addressing: Addressing, bytes: i32) -> Option<Carrier> {
+    context.skeleton.modes.carrier(kind_of(context, access), addressing, context.wrap(bytes))
+}
+
+/// Whether an allocated access can add a modify register with some addressing.
+fn takes_modify(context: &Context, access: &Inst, addressing: Addressing) -> bool {
+    context.skeleton.modes.by_modify(kind_of(context, access), addressing).is_some()
+}
+
+/// Gives an access some linear addressing, with the third operand that it calls for.
+pub fn set_addressing(access: &mut Inst, addressing: Addressing, third: Option<Operand>) {
     access.memory_mut().expect("it is an access").addressing = addressing;
     access.operands.truncate(2);
     access.operands.extend(third);
     let is_stepped = access.address_step().is_some();
     if let Some(base) = access.operands[1].as_reg_mut() {
         base.write = base.read.filter(|_| is_stepped);
+    }
+}
+
+/// Makes an access reach so far past its base, which `carrier` has said that it can.
+pub fn set_offset(context: &Context, access: &mut Inst, bytes: i32) {
+    match context.wrap(bytes) {
+        0 => set_addressing(access, Addressing::Base, None),
+        bytes => set_addressing(access, Addressing::Offset, Some(Operand::int(bytes))),
     }
 }
 
@@ -41,7 +62,7 @@ pub fn step_before(context: &Context, access: &mut Inst, step: i32) -> Option<In
         return None;
     }
     // Under a false guard, the base would stay behind.
-    if access.guard.is_none() && has(context, access, Addressing::PreIncrement) {
+    if access.guard.is_none() && carrier(context, access, Addressing::PreIncrement, step).is_some() {
         set_addressing(access, Addressing::PreIncrement, Some(Operand::int(step)));
         return None;
     }
@@ -49,10 +70,8 @@ pub fn step_before(context: &Context, access: &mut Inst, step: i32) -> Option<In
     Some(context.add_offset(base, base, step, access))
 }
 
-/// The constant step of an access that has no modify register yet.
-fn constant_step(inst: &Inst) -> Option<i32> {
-    match inst.address_step()? {
-        &Operand::Imm(Imm::Int(step)) => Some(step),
-        _ => None,
-    }
+/// The constant step of an access, if it would like a modify register and has none yet.
+fn constant_step(context: &Context, inst: &Inst) -> Option<i32> {
+    let &Operand::Imm(Imm::Int(step)) = inst.address_step()? else { return None };
+    (carrier(context, inst, inst.memory()?.addressing, step) == Some(Carrier::Modify)).then_some(step)
 }

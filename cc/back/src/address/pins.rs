@@ -113,7 +113,7 @@ fn measure(context: &Context, function: &Function, flow: &FlowAnalysis, live: &L
         let (data, demand) = (&function.blocks[block], &mut demands[id]);
         demand.allocated |= live.at_start(block).low_bits(File::Modify);
         for inst in &data.insts {
-            if let Some(step) = constant_step(inst) {
+            if let Some(step) = constant_step(context, inst) {
                 demand.add(step, data.frequency);
             }
             for register in inst.writes().map(|reg| reg.physical()).filter(|register| register.file == File::Modify) {

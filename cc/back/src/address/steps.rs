@@ -8,7 +8,7 @@ use zsim_isa::{File, Register};
 use zsim_mir::{Addressing, Block, Function, Imm, Inst, Opcode, Operand};
 
 use super::pins::{self, MODIFIES, Steps, standing_register};
-use super::{constant_step, set_addressing};
+use super::{constant_step, kind_of, set_addressing};
 use crate::context::{Context, StepsOnEntry};
 use crate::flow::FlowAnalysis;
 use crate::live::{Live, Stage};
@@ -87,17 +87,14 @@ fn busy_registers(live: &Live, mut needed: RegSet, insts: &[Inst]) -> Vec<u64> {
 impl Cache<'_> {
     fn inst(&mut self, mut inst: Inst, busy: u64, entry: StepsOnEntry) {
         let (context, standing) = (self.context, &self.context.convention.standing_steps);
-        if let Some(step) = constant_step(&inst) {
+        let mut step_after = None;
+        if let Some(step) = constant_step(context, &inst) {
             match self.register_for(step, busy) {
                 Some(number) => {
                     self.ensure(number, step, &inst);
                     inst.operands[2] = Operand::read(modify(number));
                 }
-                None => {
-                    let base = inst.operands[1].read_reg().expect("an access has a base");
-                    self.output.push(context.add_offset(base, base, step, &inst));
-                    set_addressing(&mut inst, Addressing::Base, None);
-                }
+                None => step_after = self.step_without_register(&mut inst, step),
             }
         }
         let clobbers = context.clobbers(&inst);
@@ -112,6 +109,7 @@ impl Cache<'_> {
         let is_entry = inst.opcode == Opcode::Entry;
         let (like, is_assembly) = (Inst::new(Opcode::Jump, [], inst.loc), matches!(inst.opcode, Opcode::Assembly(_)));
         self.output.push(inst);
+        self.output.extend(step_after);
         for &(register, step) in standing.iter().filter(|_| is_entry || is_assembly) {
             let number = usize::from(register.number);
             match entry {
@@ -121,6 +119,22 @@ impl Cache<'_> {
                 _ => {}
             }
         }
+    }
+
+    /// Leaves a step to a long immediate, or else to an addition. Returns that if it must follow the access.
+    fn step_without_register(&mut self, access: &mut Inst, step: i32) -> Option<Inst> {
+        let (context, addressing) = (self.context, access.memory()?.addressing);
+        if context.skeleton.modes.by_constant(kind_of(context, access), addressing, step).is_some() {
+            return None;
+        }
+        let base = access.operands[1].read_reg().expect("an access has a base");
+        let addition = context.add_offset(base, base, step, access);
+        set_addressing(access, Addressing::Base, None);
+        if addressing == Addressing::PostIncrement {
+            return Some(addition);
+        }
+        self.output.push(addition);
+        None
     }
 
     fn register_for(&self, step: i32, busy: u64) -> Option<usize> {

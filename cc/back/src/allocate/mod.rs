@@ -85,7 +85,8 @@ pub fn run(
 
     let spill_slots = homes::place(context, function, flow, &registers, needs);
     let spills = spill_slots.values().any(Option::is_some);
-    if !needs.cursor && (spills || all_insts(function).any(moves_slot_address_through_cursor)) {
+    let walks_frame = spills && !context.reaches_frame_by_offsets;
+    if !needs.cursor && (walks_frame || all_insts(function).any(moves_slot_address_through_cursor)) {
         return Ok(Allocation::NeedsCursor);
     }
     if spills {

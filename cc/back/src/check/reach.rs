@@ -38,7 +38,8 @@ pub fn check(context: &Context, function: &Function, addresses: Addresses) -> Ve
 fn check_operands(context: &Context, function: &Function, inst: &Inst, bank: u32, addresses: Addresses) -> Verdict {
     let form = context.form_of(function, inst).ok_or("the machine has no such form")?;
     let register_of = |operand: &Operand| operand.reg().filter(|reg| !reg.is_virtual()).map(|reg| reg.physical());
-    let mut operands = inst.operands.iter();
+    let own = context.skeleton.modes.form_operands(form, inst);
+    let mut operands = own.iter();
     for spec in &context.machine.form(form).operands {
         let (Some(operand), OperandKind::Register(spec)) = (operands.next(), spec.kind) else { continue };
         if addresses == Addresses::Unfinished && inst.memory().is_some() && operand.as_imm().is_some() {

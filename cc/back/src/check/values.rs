@@ -24,7 +24,7 @@ pub enum Phase {
     Allocated,
     /// The preserved registers and `sp` are given back.
     Framed,
-    /// An access has no offset: its base moves to the address.
+    /// An access reaches its address by its addressing alone.
     Offset,
     /// The standing steps are set for each call.
     Stepped,
@@ -153,7 +153,8 @@ impl Checker<'_> {
                 let unchanged = if is_standing { Some(Name::of(Root::AtEntry(target()))) } else { None };
                 state.set(target(), [value].into_iter().chain(unchanged));
             }
-            (Opcode::Load(_) | Opcode::Store(_), _) => self.access(inst, original, state)?,
+            // An access in any other mode is checked as a computation is: it has the same mode, on the same values.
+            _ if inst.has_linear_address() => self.access(inst, original, state)?,
             (Opcode::Jump, _) if let Some(exit) = original.filter(|it| it.opcode == Opcode::Return) => {
                 self.leave(exit, state)?
             }
@@ -219,13 +220,14 @@ impl Checker<'_> {
         if inst.address_step().is_some() {
             state.shift(&self.names, register_of(&base), step);
         }
-        if base.as_imm().is_some() {
+        if base.as_imm().is_some() && !self.context.reaches_frame_by_offsets {
             // `frame` may reach the slot through it.
             state.set(self.context.convention.cursor, []);
         }
         let memory = inst.memory().expect("it is an access");
         // The distance of the address from the base, as that now is.
-        let offset = if self.phase < Phase::Offset { memory.offset } else { displacement.wrapping_sub(step) };
+        let unplaced = if self.phase < Phase::Offset { memory.offset } else { 0 };
+        let offset = unplaced.wrapping_add(displacement).wrapping_sub(step);
         let is_load = matches!(inst.opcode, Opcode::Load(_));
         let Some(original) = original else {
             let address = self.context.wrap(self.offset_from(&base, Root::Frame, state)?.wrapping_add(offset));
@@ -236,7 +238,7 @@ impl Checker<'_> {
             }
             return Ok(());
         };
-        if original.memory().is_none_or(|before| before.access != memory.access) {
+        if !original.has_linear_address() || original.memory().is_none_or(|before| before.access != memory.access) {
             return Err("an access has another size, sign or space than it had".to_owned());
         }
         let distance = original.memory().map_or(0, |memory| memory.offset).wrapping_sub(offset);

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use zsim_asm::debug::FrameRule;
 use zsim_ir::analysis::Cfg;
 use zsim_isa::{File, Register};
-use zsim_mir::{Block, Function, Imm, Inst, Opcode};
+use zsim_mir::{Block, Function, Imm, Inst, Opcode, Operand};
 
 use crate::context::Context;
 use crate::frame::{Frame, Keeping};
@@ -49,9 +49,13 @@ impl<'a> Unwinder<'a> {
         let convention = &self.context.convention;
         let read = |position: usize| Some(inst.operands.get(position)?.read_reg()?.physical());
         let written = inst.operands.first().and_then(|operand| operand.written_reg()).map(|reg| reg.physical());
-        let is_on_stack = inst.memory().is_some() && read(1) == Some(convention.stack_pointer);
-        let modify = inst.address_step().filter(|_| is_on_stack).and_then(|step| step.read_reg());
-        let step = modify.and_then(|modify| self.steps.iter().find(|it| it.0 == modify.physical())).map(|it| it.1);
+        let is_on_stack = inst.has_linear_address() && read(1) == Some(convention.stack_pointer);
+        let bytes_in = |operand: Option<&Operand>| match *operand.filter(|_| is_on_stack)? {
+            Operand::Imm(Imm::Int(bytes)) => Some(bytes),
+            other => self.steps.iter().find(|it| other.read_reg() == Some(it.0.into())).map(|it| it.1),
+        };
+        let step = bytes_in(inst.address_step());
+        let height = self.frame.size as i32 - self.base.1 + bytes_in(inst.address_displacement()).unwrap_or(0);
         let added = self.context.added_offset(inst).filter(|_| written == Some(convention.stack_pointer));
         if self.base.0 == convention.stack_pointer {
             self.base.1 -= step.or(added).unwrap_or(0);
@@ -68,7 +72,6 @@ impl<'a> Unwinder<'a> {
             self.steps.retain(|it| it.0 != register);
             self.steps.push((register, step));
         }
-        let height = self.frame.size as i32 - self.base.1;
         for ((holders, is_stored), &(_, keeping)) in self.saved.iter_mut().zip(&self.frame.saved) {
             *is_stored |=
                 is_on_stack && matches!(inst.opcode, Opcode::Store(_)) && keeping == Keeping::Stack(height as u32);

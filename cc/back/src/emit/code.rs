@@ -184,6 +184,8 @@ impl FunctionWriter<'_, '_, '_> {
 
     pub fn inst(&mut self, inst: &Inst) {
         let context = self.emitter.context;
+        let form = context.form_of(self.function, inst);
+        let own = form.map(|form| context.skeleton.modes.form_operands(form, inst));
         let shown = match &inst.opcode {
             Opcode::Jump => return,
             Opcode::Assembly(assembly) => return self.inline_assembly(assembly, inst),
@@ -192,9 +194,9 @@ impl FunctionWriter<'_, '_, '_> {
             Opcode::Host(number) | Opcode::Bank(number) => &[Operand::int((*number).into())],
             Opcode::Call | Opcode::TailCall => &inst.operands[..1],
             Opcode::Return | Opcode::Halt => &[],
-            _ => &inst.operands[..],
+            _ => own.as_deref().unwrap_or_default(),
         };
-        let Some(form) = context.form_of(self.function, inst) else { return };
+        let Some(form) = form else { return };
         let mut operands = shown.iter();
         let mut arguments = SmallVec::<[Argument; 3]>::new();
         for spec in &context.machine.form(form).operands {

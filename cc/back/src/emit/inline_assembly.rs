@@ -1,6 +1,7 @@
 //! Fills the operands into the template of an `asm` statement.
 
 use zsim_asm::{Argument, Statement, Value};
+use zsim_ir::addressing::plain_address;
 use zsim_ir::{AsmConstraint, InlineAssembly};
 use zsim_isa::Register;
 use zsim_mir::Inst;
@@ -67,7 +68,9 @@ impl FunctionWriter<'_, '_, '_> {
             return register.to_string();
         }
         match self.argument(&inst.operands[position]) {
-            Argument::Register(register, _) if constraint == Some(AsmConstraint::Memory) => format!("[{register}]"),
+            Argument::Register(register, _) if constraint == Some(AsmConstraint::Memory) => {
+                plain_address(self.emitter.context.machine, &register.to_string()).unwrap_or_default()
+            }
             Argument::Register(register, _) => register.to_string(),
             Argument::Value(Value { symbol: None, addend }) => addend.to_string(),
             Argument::Value(Value { symbol: Some(symbol), addend }) => {

@@ -1,10 +1,12 @@
-//! Points stack accesses at the cursor, a copy of `sp` that is free to move up into the frame.
+//! Points stack accesses at `sp` if an offset reaches them, and otherwise at the cursor, a copy of `sp` that is free to
+//! move up into the frame.
 
 use cranelift_entity::SecondaryMap;
 use zsim_isa::File;
-use zsim_mir::{Block, Function, Inst, Opcode, Operand, Reg};
+use zsim_mir::{Addressing, Block, Function, Inst, Opcode, Operand, Reg};
 
 use super::layout::{Frame, slot_of};
+use crate::address;
 use crate::context::Context;
 use crate::flow::FlowAnalysis;
 use crate::regset::RegSet;
@@ -55,7 +57,9 @@ pub fn resolve_slots(context: &Context, function: &mut Function, flow: &FlowAnal
 impl Resolver<'_> {
     fn needs_cursor(&self, inst: &Inst) -> bool {
         let (Some(slot), Some(memory)) = (slot_of(inst), inst.memory()) else { return false };
-        self.frame.needs.frame_register || self.frame.address(slot).wrapping_add(memory.offset) != 0
+        let offset = self.frame.address(slot).wrapping_add(memory.offset);
+        self.frame.needs.frame_register
+            || offset != 0 && address::carrier(self.context, inst, Addressing::Offset, offset).is_none()
     }
 
     fn spoils_cursor(&self, inst: &Inst) -> bool {

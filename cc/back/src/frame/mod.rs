@@ -33,7 +33,8 @@ impl Needs {
         let calls = all_insts(function).filter(|inst| inst.opcode == Opcode::Call).count();
         let is_asked_for = context.restrictions(function.symbol).is_some_and(|flags| flags.keeps_frame_pointer);
         let frame_register = is_asked_for || returns_twice || moves_stack_pointer(function);
-        let cursor = accesses_frame || frame_register || calls > MANY_CALLS || !context.optimises();
+        let walks_frame = (accesses_frame || calls > MANY_CALLS) && !context.reaches_frame_by_offsets;
+        let cursor = walks_frame || frame_register || !context.optimises();
         Needs { frame_register, cursor, returns_twice }
     }
 }

@@ -24,7 +24,8 @@ pub fn insert(context: &Context, function: &mut Function, flow: &FlowAnalysis, f
     if frame.size == 0 && frame.saved.is_empty() {
         return;
     }
-    let writer = Writer { context, frame };
+    let (writer, symbol) = (Writer { context, frame }, function.symbol);
+    let cheapest = |walk| crate::address::stack::cheapest(context, symbol, walk);
     let everywhere = || (SecondaryMap::with_default(true), vec![(Site::Start(Function::ENTRY), RegSet::default())]);
     let (has_frame, sites) = writer.late_sites(function, flow).unwrap_or_else(everywhere);
     for (site, mut live) in sites {
@@ -34,11 +35,11 @@ pub fn insert(context: &Context, function: &mut Function, flow: &FlowAnalysis, f
                 let at = usize::from(block == Function::ENTRY);
                 insts[..at].iter().flat_map(Inst::writes).for_each(|parameter| live.insert(parameter.physical()));
                 let prologue = writer.prologue(&live, &insts[0]);
-                insts.splice(at..at, prologue);
+                insts.splice(at..at, cheapest(prologue));
             }
             Site::End(block) => {
                 let prologue = writer.prologue(&live, function.blocks[block].terminator());
-                function.blocks[block].append(prologue);
+                function.blocks[block].append(cheapest(prologue));
             }
         }
     }
@@ -52,7 +53,7 @@ pub fn insert(context: &Context, function: &mut Function, flow: &FlowAnalysis, f
     }
     for block in returns.into_iter().chain(tail_calls) {
         let epilogue = writer.epilogue(function.blocks[block].terminator());
-        function.blocks[block].append(epilogue);
+        function.blocks[block].append(cheapest(epilogue));
     }
 }
 

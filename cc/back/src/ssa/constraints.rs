@@ -34,7 +34,9 @@ fn constrain_operands(context: &Context, function: &Function, inst: &mut Inst) {
 
     // After allocation, this is what shows that two accesses are through the same pointer.
     let base = inst.operands.get(1).and_then(Operand::read_reg);
-    if let Some(memory) = inst.memory_mut() {
+    if inst.has_linear_address()
+        && let Some(memory) = inst.memory_mut()
+    {
         memory.base = base;
     }
 }
@@ -81,7 +83,7 @@ fn rewrite(context: &Context, function: &mut Function, insts: Vec<Inst>) -> Vec<
 /// register to spare, for a store of a pointer or a select between two.
 fn pointer_to_copy(context: &Context, function: &Function, inst: &Inst) -> Option<usize> {
     let (position, other_position) = match inst.opcode {
-        Opcode::Store(_) => (0, 1),
+        Opcode::Store(_) if inst.has_linear_address() => (0, 1),
         Opcode::Copy if inst.guard.is_some() => (1, 0),
         _ => return None,
     };

@@ -230,6 +230,7 @@ impl Parser<'_> {
     fn memory_detail(&mut self, memory: &mut Memory) -> Result<()> {
         match self.line.word()? {
             "offset" => memory.offset = self.line.number()?,
+            "mode" => memory.addressing = crate::Addressing::Mode(crate::ModeId(self.line.number()?)),
             "space" => memory.access.space = self.line.number()?,
             "member" => memory.member = self.line.number()?,
             "volatile" => memory.volatile = true,

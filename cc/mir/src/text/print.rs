@@ -134,7 +134,10 @@ impl Printer<'_> {
 
     fn memory_details(&self, memory: &Memory) -> Vec<String> {
         let mut details = Vec::new();
-        details.extend(word_for(ADDRESSINGS, &memory.addressing).map(str::to_owned));
+        match memory.addressing {
+            crate::Addressing::Mode(mode) => details.push(format!("mode {}", mode.0)),
+            addressing => details.extend(word_for(ADDRESSINGS, &addressing).map(str::to_owned)),
+        }
         for (word, number) in
             [("offset", memory.offset), ("space", memory.access.space.into()), ("member", memory.member.into())]
         {

@@ -61,8 +61,12 @@ pub const SLOT_ROLES: Words<SlotRole> = &[
     ("outgoing", SlotRole::Outgoing),
 ];
 
-/// `Addressing::Base` is not written.
-pub const ADDRESSINGS: Words<Addressing> = &[("preincrement", Addressing::PreIncrement)];
+/// `Addressing::Base` is not written, and `Addressing::Mode` is `mode` with its number.
+pub const ADDRESSINGS: Words<Addressing> = &[
+    ("displaced", Addressing::Offset),
+    ("preincrement", Addressing::PreIncrement),
+    ("postincrement", Addressing::PostIncrement),
+];
 
 /// `AliasClass::Any` is not written, and `AliasClass::Int` is `int` with its bytes.
 pub const ALIAS_CLASSES: Words<AliasClass> =

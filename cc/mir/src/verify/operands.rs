@@ -84,7 +84,11 @@ fn fits_opcode(function: &Function, inst: &Inst) -> bool {
             let fits_data = if matches!(inst.opcode, Opcode::Load(_)) { is_result(data) } else { is_source(data) };
             let fits_address = match (memory.addressing, address) {
                 (Addressing::Base, [base]) => is_address(base) || matches!(base, Operand::Imm(Imm::Slot(..))),
-                (Addressing::PreIncrement, [base, step]) => {
+                (Addressing::Offset, [base, Operand::Imm(Imm::Int(_))]) => is_address(base),
+                (Addressing::Mode(_), operands) => {
+                    operands.iter().all(|operand| !matches!(operand, Operand::Imm(Imm::Slot(..))))
+                }
+                (Addressing::PreIncrement | Addressing::PostIncrement, [base, step]) => {
                     let is_step = is_in(step, File::Modify) || matches!(step, Operand::Imm(Imm::Int(_)));
                     is_in(base, File::Index) && base.read_reg().is_some() && is_result(base) && is_step
                 }

@@ -8,12 +8,13 @@
     .weak setjmp
     .type setjmp, @function
 setjmp:
-    mov  m0, __SIZEOF_POINTER__
-    st   sp, [i0]
-    st   lr, [i0 += m0]
+    st   sp, __Z_AT(i0)
+    add  i0, __SIZEOF_POINTER__
+    st   lr, __Z_AT(i0)
+    add  i0, __SIZEOF_POINTER__
     mov  r0, __Z_FRAME_REGISTER
     mov  i1, r0
-    st   i1, [i0 += m0]
+    st   i1, __Z_AT(i0)
     mov  r0, 0
     ret
     .size setjmp, . - setjmp
@@ -22,10 +23,11 @@ setjmp:
     .weak longjmp
     .type longjmp, @function
 longjmp:
-    mov  m0, __SIZEOF_POINTER__
-    ld   i1, [i0]
-    ld   lr, [i0 += m0]
-    ld   i0, [i0 += m0]
+    ld   i1, __Z_AT(i0)
+    add  i0, __SIZEOF_POINTER__
+    ld   lr, __Z_AT(i0)
+    add  i0, __SIZEOF_POINTER__
+    ld   i0, __Z_AT(i0)
     mov  r1, i0
     mov  __Z_FRAME_REGISTER, r1
     mov  sp, i1

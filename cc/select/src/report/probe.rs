@@ -4,7 +4,7 @@ use zsim_diag::Report;
 use zsim_ir::pass::Unobserved;
 use zsim_ir::{Builder, Function, Module, Symbol, SymbolKind, Terminator, Type, Value};
 use zsim_isa::{File, FormId};
-use zsim_mir::{Addressing, Imm, Inst, Opcode, Operand, Role};
+use zsim_mir::{Imm, Inst, Opcode, Operand, Role};
 
 use crate::{Goal, Job, Target, declare_support};
 
@@ -61,7 +61,7 @@ impl<'a> Prober<'a> {
             let operand = inst.operands[at];
             operand.written_reg().or(operand.read_reg()).map_or(File::General, |reg| function.file(reg))
         };
-        let access = |is_load, access| Role::access(self.target.machine, is_load, file(0), access, Addressing::Base);
+        let access = |is_load, access| Role::access(self.target.machine, is_load, file(0), access);
         let role = match inst.opcode {
             Opcode::Form(form) => return Some(ProbedInst::Form(form)),
             Opcode::Call => {

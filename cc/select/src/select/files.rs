@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use zsim_cost::{CYCLE, form_cost};
 use zsim_ir::{Kind, Leaf, Op, Terminator, Type, Value};
 use zsim_isa::{Access, File};
-use zsim_mir::{Addressing, Role};
+use zsim_mir::Role;
 
 use super::Plan;
 use super::calls::ArgumentPlacement;
@@ -154,15 +154,8 @@ impl Webs<'_> {
         match *function.kind(value) {
             Kind::Load { address, .. } => {
                 self.read_in(plan.address(address).0, File::Index);
-                let form = |file| {
-                    target.skeleton.find(Role::access(
-                        target.machine,
-                        true,
-                        file,
-                        plan.access(address, ty),
-                        Addressing::Base,
-                    ))
-                };
+                let form =
+                    |file| target.skeleton.find(Role::access(target.machine, true, file, plan.access(address, ty)));
                 let lacking = |file| if file == plan.natural_file(value) { 0.0 } else { f32::INFINITY };
                 self.charge(value, |file| {
                     form(file).map_or(lacking(file), |form| frequency * form_cost(target.machine.form(form)) as f32)

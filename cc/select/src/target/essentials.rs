@@ -87,11 +87,11 @@ fn describe(role: Role) -> (String, String) {
             instruction(&format!("d: {}, s: imm", class(file)), "d = add(d, s)"),
         ),
         Role::AddModify => ("move a pointer by a variable".into(), instruction("d: i, s: m", "d = add(d, s)")),
-        Role::Load { file, .. } => {
-            (format!("load a whole `{}` register", class(file)), action("load", &format!("d: {}", class(file))))
-        }
-        Role::Store { file, .. } => {
-            (format!("store a whole `{}` register", class(file)), action("store", &format!("s: {}", class(file))))
+        Role::Access(kind) => {
+            let (verb, operand) = if kind.is_load { ("load", "d") } else { ("store", "s") };
+            let entry = action(verb, &format!("{operand}: {}", class(kind.file)));
+            let remedy = format!("{entry}, in an addressing mode that needs no register but one `i`");
+            (format!("{verb} a whole `{}` register", class(kind.file)), remedy)
         }
         Role::Jump { indirect } => transfer("jump", indirect),
         Role::Call { indirect } => transfer("call", indirect),

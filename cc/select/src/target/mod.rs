@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use zsim_cost::{Cost, CostModel};
 use zsim_ir::{Callee, Function, Op, Scalar, Type, Value};
 use zsim_isa::{Access, Convention, File, Form, FormId, Machine, OperandKind, Place, RegisterSpec};
-use zsim_mir::{Addressing, Role, Skeleton};
+use zsim_mir::{Role, Skeleton};
 
 pub(crate) use carry::Link;
 
@@ -160,7 +160,7 @@ impl Target<'_> {
 
     /// Whether a load or store exists.
     pub(crate) fn accesses(&self, is_load: bool, file: File, access: Access) -> bool {
-        self.skeleton.find(Role::access(self.machine, is_load, file, access, Addressing::Base)).is_some()
+        self.skeleton.find(Role::access(self.machine, is_load, file, access)).is_some()
     }
 
     /// The file in which a value of a legal type is passed, and in which ordinary operations want it.

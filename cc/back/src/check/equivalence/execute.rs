@@ -239,7 +239,11 @@ impl<'a> Execution<'a> {
     }
 
     fn address(&self, access: &Inst) -> Symbolic {
-        self.base_plus(access, access.address_displacement())
+        if access.has_linear_address() {
+            return self.base_plus(access, access.address_displacement());
+        }
+        let mode = Symbolic::of(access.memory().map(|memory| memory.addressing));
+        access.operands[1..].iter().filter_map(|operand| self.source(operand)).fold(mode, Symbolic::with)
     }
 
     fn base_plus(&self, access: &Inst, addend: Option<&Operand>) -> Symbolic {
@@ -262,7 +266,7 @@ impl<'a> Execution<'a> {
             let Some(register) = operand.written_reg() else { continue };
             let value = match position {
                 0 => action,
-                1 if inst.memory().is_some() => self.base_plus(inst, inst.address_step()),
+                1 if inst.has_linear_address() => self.base_plus(inst, inst.address_step()),
                 _ => action.with(position),
             };
             results.push((register.physical(), value));
