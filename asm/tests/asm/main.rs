@@ -1,5 +1,6 @@
 //! Tests of the assembler, the linker and the files that they make.
 
+mod bundles;
 mod damage;
 mod debugging;
 mod directives;

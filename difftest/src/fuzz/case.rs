@@ -53,7 +53,7 @@ impl CaseMachine {
     /// Every other group of cases has a preset.
     pub fn of_group(seed: u64, group: u64) -> CaseMachine {
         let mut dice = Dice::new(&[seed, group, 1]);
-        let preset = [0, 1, 0, 2, 0, 3].map(|index| PRESETS[index])[(group / 2 % 6) as usize];
+        let preset = PRESETS[(group / 2) as usize % PRESETS.len()];
         let file = match group % 2 {
             0 => None,
             _ if dice.percent(10) => Some(generate::machine::SMALLEST.to_owned()),

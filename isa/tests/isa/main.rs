@@ -3,6 +3,7 @@
 mod effects;
 mod encoding;
 mod evaluator;
+mod features;
 mod machine_files;
 mod mistakes;
 

@@ -10,6 +10,7 @@ mod expression;
 mod function;
 mod guarded;
 mod idioms;
+mod kernels;
 mod library;
 mod long_jumps;
 mod loops;
@@ -41,6 +42,7 @@ enum Theme {
     Assembly,
     LongJumps,
     Crowding,
+    Kernels,
 }
 
 impl Theme {
@@ -54,6 +56,7 @@ impl Theme {
             (14, Theme::Assembly),
             (6, Theme::LongJumps),
             (crowding, Theme::Crowding),
+            (if machine.loop_depth > 0 || !machine.slots.is_empty() { 50 } else { 15 }, Theme::Kernels),
         ])
     }
 }
@@ -173,6 +176,10 @@ impl Generator<'_> {
                 self.jumping_function();
                 self.kinds.push((25, statement::Kind::LongJump));
                 8
+            }
+            Theme::Kernels => {
+                self.kinds.push((40, statement::Kind::Kernel));
+                4
             }
             Theme::Crowding => {
                 self.declare_word_array();

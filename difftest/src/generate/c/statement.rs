@@ -27,6 +27,7 @@ pub(super) enum Kind {
     Strings,
     LongJump,
     Assembly,
+    Kernel,
 }
 
 pub(super) const KINDS: [(u32, Kind); 17] = [
@@ -91,6 +92,7 @@ impl Generator<'_> {
                 self.declare(ty, depth);
                 Some(())
             }
+            Kind::Kernel => self.kernel(),
             Kind::Swap => self.swap(),
             Kind::Call => self.call_statement(depth),
             Kind::Memory => self.memory(),

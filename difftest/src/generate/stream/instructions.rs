@@ -3,10 +3,13 @@
 use std::fmt::Write;
 
 use zsim_isa::{
-    Access, File, FormId, Instruction, Modifiers, Operand, OperandKind, Reach, Register, RegisterSpec, mask,
+    Access, File, FormId, Instruction, Modifiers, Operand, OperandKind, OperandNames, OperandSpec, Reach, Register,
+    RegisterSpec, mask,
 };
 
 use super::{ALIGNMENT, CURSOR, DATA_BYTES, STRIDE, Stream};
+
+const SPARE_STEP: Register = Register::new(File::Modify, 1);
 
 impl Stream<'_> {
     /// A register for an operand. A few are used again and again, so that instructions depend on each other.
@@ -34,8 +37,8 @@ impl Stream<'_> {
         register
     }
 
-    /// Random operands for a form, unless they came out unusable.
-    fn instruction(&mut self, id: FormId) -> Option<Instruction> {
+    /// Random operands for a form, unless they came out unusable. A label is left for the caller to name.
+    pub fn instruction(&mut self, id: FormId) -> Option<Instruction> {
         let mut operands = Vec::new();
         for spec in &self.machine.form(id).operands {
             let number = |value: u128| Operand::Value { value: value as u64, symbolic: false };
@@ -48,20 +51,24 @@ impl Stream<'_> {
                 }
                 OperandKind::Immediate { bits } => number(self.dice.integer(bits)),
                 OperandKind::Number { limit } => number(self.dice.between(0..=limit - 1).into()),
-                OperandKind::Target => return None,
+                OperandKind::Target => number(0),
             });
         }
-        Some(Instruction { form: id, guard: self.guard(), operands: operands.into() })
+        let guard = self.guard().filter(|_| self.machine.takes_guard(self.machine.form(id)));
+        Some(Instruction { form: id, guard, operands: operands.into() })
+    }
+
+    /// Whether it writes a register that keeps the stream running, in a stream that is meant to keep the rules.
+    pub fn spoils_reserved(&self, instruction: &Instruction) -> bool {
+        let written = instruction.written_registers(self.machine.form(instruction.form));
+        self.recklessness == 0 && written.into_iter().any(|register| self.is_reserved(register))
     }
 
     pub fn compute(&mut self) {
         let family = self.dice.weighted(&self.computations);
         let id = self.dice.pick(&family);
         let (Some(instruction), form) = (self.instruction(id), self.machine.form(id)) else { return };
-        let spoils = |(operand, spec): (&Operand, &zsim_isa::OperandSpec)| {
-            spec.written && matches!(operand, Operand::Register(register, _) if self.is_reserved(*register))
-        };
-        if instruction.operands.iter().zip(&form.operands).any(spoils) && self.recklessness == 0 {
+        if self.spoils_reserved(&instruction) {
             return;
         }
         if form.effects.divides && !self.is_reckless() {
@@ -80,7 +87,7 @@ impl Stream<'_> {
                 _ => return,
             }
         }
-        line!(self, "{}", self.machine.display(&instruction));
+        self.issue(instruction, OperandNames::default());
     }
 
     pub fn access(&mut self) {
@@ -99,29 +106,26 @@ impl Stream<'_> {
         let uses_cursor = access.space == 0 && memory.linear.is_some() && self.dice.percent(65);
         let mut base = Some(if uses_cursor { CURSOR } else { self.aim(access, is_load) });
         for (operand, spec) in instruction.operands.iter_mut().zip(&form.operands).skip(1) {
-            let Some(chosen) = self.address_operand(*operand, spec.kind, &mut base) else { return };
+            let Some(chosen) = self.address_operand(*operand, spec, &mut base) else { return };
             *operand = chosen;
         }
-        if base.is_some() {
-            // No register took the address, so an immediate must be the whole of it.
-            let names = zsim_isa::OperandNames { immediate: Some("data"), target: None };
-            line!(self, "{}", self.machine.display_naming(&instruction, names));
-        } else {
-            line!(self, "{}", self.machine.display(&instruction));
-        }
+        // If no register took the address, an immediate must be the whole of it.
+        self.issue(instruction, OperandNames { immediate: base.map(|_| "data"), target: None });
     }
 
     /// Makes a random operand of an address into a likely one. The first register that can hold the address takes it
     /// from `base`, and the other operands are small steps.
-    fn address_operand(&mut self, random: Operand, kind: OperandKind, base: &mut Option<Register>) -> Option<Operand> {
+    fn address_operand(&mut self, random: Operand, spec: &OperandSpec, base: &mut Option<Register>) -> Option<Operand> {
         let plain = |register| Some(Operand::Register(register, Modifiers::default()));
-        match (random, kind) {
+        match (random, spec.kind) {
             (Operand::Register(register, _), _) if register.file == File::Index => plain(base.take().unwrap_or(CURSOR)),
             (Operand::Register(register, _), _) if register.file == File::Modify => {
-                if self.dice.percent(40) {
-                    line!(self, "mov {STRIDE}, {}", self.small_step());
+                // A mode may update the register, and the cursor needs a step that keeps it aligned.
+                let step = if spec.written && self.machine.registers.modify > 1 { SPARE_STEP } else { STRIDE };
+                if spec.written || self.dice.percent(40) {
+                    line!(self, "mov {step}, {}", self.small_step());
                 }
-                plain(STRIDE)
+                plain(step)
             }
             (Operand::Register(register, _), _) if register.file != File::General || self.is_reserved(register) => None,
             (Operand::Register(register, _), _) => {
@@ -131,6 +135,9 @@ impl Stream<'_> {
             }
             (_, OperandKind::Immediate { bits }) => {
                 Some(Operand::Value { value: (self.small_step() as u128 & mask(bits)) as u64, symbolic: false })
+            }
+            (_, OperandKind::Number { .. }) if !self.is_reckless() => {
+                Some(Operand::Value { value: 0, symbolic: false })
             }
             _ => Some(random),
         }

@@ -1,6 +1,6 @@
 //! Makes streams of random instructions, in which the two engines must agree.
 //!
-//! A stream draws on every form of its machine. It has branches, loops, jump tables, calls and bank changes, and
+//! A stream draws on every form of its machine. It has branches, loops, bundles, jump tables, calls and bank changes, and
 //! mostly keeps its addresses and banks legal so that it runs for long. A countdown in `r3` bounds its loops. Now
 //! and then it breaks a rule on purpose, since faults must agree too.
 
@@ -11,11 +11,12 @@ macro_rules! line {
     }};
 }
 
+mod control;
 mod instructions;
 
 use std::fmt::Write;
 
-use zsim_isa::{Effects, File, FormId, Guard, Machine, Reach, Register, RegisterSpec};
+use zsim_isa::{Effects, File, FormId, Guard, Machine, Reach, Register, RegisterSpec, TransferKind};
 
 use super::Dice;
 
@@ -39,6 +40,8 @@ enum Piece {
     Table,
     Call,
     Clock,
+    Bundle,
+    HardwareLoop,
 }
 
 /// The assembly text of a random program.
@@ -64,6 +67,8 @@ pub fn program(machine: &Machine, dice: &mut Dice) -> String {
         (1, Piece::Table),
         (2, Piece::Call),
         (1, Piece::Clock),
+        (if machine.slots.is_empty() { 0 } else { 30 }, Piece::Bundle),
+        (if machine.loop_depth == 0 { 0 } else { 8 }, Piece::HardwareLoop),
     ];
     let mut stream = Stream {
         machine,
@@ -77,6 +82,8 @@ pub fn program(machine: &Machine, dice: &mut Dice) -> String {
         text: String::new(),
         bank: 0,
         labels: Vec::new(),
+        local_labels: 0,
+        bundle: None,
     };
     stream.program();
     stream.text
@@ -96,6 +103,10 @@ struct Stream<'a> {
     bank: u32,
     /// The bank in which each label of the current function is reached.
     labels: Vec<u32>,
+    /// How many labels loops have made.
+    local_labels: u32,
+    /// The parts of the bundle that is being made.
+    bundle: Option<Vec<control::Part>>,
 }
 
 impl Stream<'_> {
@@ -200,7 +211,7 @@ impl Stream<'_> {
             Piece::Branch => {
                 let target = later(self);
                 self.enter_bank(self.labels[target]);
-                line!(self, "{}jmp {}", self.jump_guard(), name(target));
+                self.transfer(TransferKind::Jump, &name(target));
             }
             Piece::Loop => {
                 let targets = (0..=label).filter(|&target| self.labels[target] == 0);
@@ -227,15 +238,22 @@ impl Stream<'_> {
                     line!(self, "mov i1, f{callee}");
                     self.indirect("call");
                 } else {
-                    line!(self, "{}call f{callee}", self.guard().map_or(String::new(), |guard| format!("{guard} ")));
+                    self.transfer(TransferKind::Call, &format!("f{callee}"));
                 }
             }
             Piece::Call => {}
-            Piece::Clock => {
-                line!(self, "mov r0, 0");
-                line!(self, "host {}", zsim_host::Call::Cycles as u32);
+            Piece::Clock => self.read_clock(),
+            Piece::Bundle => self.bundle(),
+            Piece::HardwareLoop => {
+                let escape = name(later(self));
+                self.hardware_loop(0, &escape);
             }
         }
+    }
+
+    fn read_clock(&mut self) {
+        line!(self, "mov r0, 0");
+        line!(self, "host {}", zsim_host::Call::Cycles as u32);
     }
 
     fn indirect(&mut self, mnemonic: &str) {

@@ -1,5 +1,7 @@
 //! Makes machine files. Each line after the first is one difference from `z32`, so that any can be deleted.
 
+mod features;
+
 use std::fmt::Write;
 
 use super::Dice;
@@ -115,11 +117,18 @@ pub fn file(dice: &mut Dice, only_32_bits: bool) -> String {
     numbers.extend(dice.percent(25).then(|| ("memory.data.wait_states", dice.between(1..=3))));
     let mut lines = vec!["extends = \"z32\"".to_owned(), format!("predication = {}", dice.percent(70))];
     lines.extend(numbers.into_iter().map(|(key, value)| format!("{key} = {value}")));
+    let mut multiply_latency = 3;
     for class in LATENCY_CLASSES {
-        if is_slow && (class == "load" || dice.percent(15)) {
-            lines.push(format!("latency.{class} = {}", dice.pick(&[7, 8, 12, 20, 40])));
-        } else if dice.percent(40) {
-            lines.push(format!("latency.{class} = {}", dice.between(1..=6)));
+        let latency = if is_slow && (class == "load" || dice.percent(15)) {
+            Some(dice.pick(&[7, 8, 12, 20, 40]))
+        } else {
+            dice.percent(40).then(|| dice.between(1..=6))
+        };
+        if let Some(latency) = latency {
+            lines.push(format!("latency.{class} = {latency}"));
+            if class == "multiply" {
+                multiply_latency = latency;
+            }
         }
         lines.extend(dice.percent(10).then(|| format!("occupancy.{class} = {}", dice.pick(&["2", "\"latency\""]))));
     }
@@ -131,6 +140,10 @@ pub fn file(dice: &mut Dice, only_32_bits: bool) -> String {
     }
     let chance = dice.pick(&[0, 10, 30]);
     let mut removed: Vec<&str> = REMOVABLE.into_iter().filter(|_| dice.percent(chance)).flatten().copied().collect();
+    let core = features::Core { word_bits: word, has_mac: !removed.contains(&"mac"), multiply_latency };
+    let features = features::choose(dice, core);
+    lines.extend(features.lines);
+    removed.extend(features.removed);
     removed.sort_unstable();
     removed.dedup();
     if !removed.is_empty() {
