@@ -97,7 +97,9 @@ pub fn run(
 
 /// A slot's address is worked out in an index register, so it reaches any other file through the cursor.
 fn moves_slot_address_through_cursor(inst: &Inst) -> bool {
-    slot_of(inst).is_some() && inst.writes().any(|reg| reg.physical().file != File::Index)
+    slot_of(inst).is_some()
+        && inst.memory().is_none()
+        && inst.writes().any(|reg| reg.is_virtual() || reg.physical().file != File::Index)
 }
 
 /// The registers that cost nothing more in the prologue: the scratch ones, and those that the code changes already.
