@@ -18,7 +18,7 @@ use crate::outputs::{print_report, print_warning};
 /// The exit status when there is no program to run.
 pub const CANNOT_LOAD: u8 = 125;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct ProgramArgs {
     #[command(flatten)]
@@ -40,9 +40,20 @@ impl ProgramArgs {
         self.start(default_level, engine, false)
     }
 
-    /// The same for the debugger, which needs the program's variables too.
+    /// The same for the debugger and for coverage, which need the program's variables and statements too.
     pub fn simulator_with_variables(&self) -> anyhow::Result<Simulator> {
         Ok(self.start(Level::O0, Engine::FAST, true)?.0)
+    }
+
+    /// For a command that never runs the program.
+    pub fn of_files(build: BuildArgs, files: Vec<PathBuf>) -> ProgramArgs {
+        ProgramArgs { build, files, ..ProgramArgs::default() }
+    }
+
+    pub fn executable(&self, default_level: Level) -> anyhow::Result<Executable> {
+        let (executable, _) = self.load(default_level, false)?;
+        zsim_files::check_outputs()?;
+        Ok(executable)
     }
 
     fn start(&self, level: Level, engine: Engine, has_variables: bool) -> anyhow::Result<(Simulator, Option<Level>)> {

@@ -126,7 +126,11 @@ impl Executable {
 
     /// The contents of a section such as `.debug_info`, or nothing.
     pub fn section(&self, name: &str) -> &[u8] {
-        self.unloaded.iter().find(|section| &*section.name == name).map_or(&[], |section| &section.bytes)
+        self.unloaded_section(name).unwrap_or_default()
+    }
+
+    pub(crate) fn unloaded_section(&self, name: &str) -> Option<&[u8]> {
+        self.unloaded.iter().find(|section| &*section.name == name).map(|section| &section.bytes[..])
     }
 
     /// Reads the line table, which takes time in proportion to the program.

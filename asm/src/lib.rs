@@ -8,6 +8,7 @@
 mod archive;
 mod assemble;
 mod assembly;
+mod code_pointers;
 pub mod debug;
 mod dump;
 mod elf;
@@ -23,6 +24,7 @@ mod text;
 pub use archive::{is_archive, read_archive, write_archive};
 pub use assemble::{AssemblerOptions, assemble, assemble_text};
 pub use assembly::*;
+pub use code_pointers::CodePointer;
 pub use debug::read::{LineTable, Location};
 pub use dump::{Dump, Listed};
 pub use elf::{CODE_BASE, code_address, parcel_at};

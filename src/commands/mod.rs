@@ -22,6 +22,7 @@ commands! {
     Run run,
     Debug debug,
     Profile profile,
+    Stack stack,
     Interp interp,
     Diff diff,
     Fuzz fuzz,

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use clap::ValueHint;
 use zsim_driver::Level;
 use zsim_files::Output;
-use zsim_profile::{Budget, Detail, Profile, Profiler, Sources, View};
+use zsim_profile::{Budget, Coverage, CoverageRecorder, Detail, Profile, Profiler, Sources, View};
 use zsim_report::source::SourceFinder;
 use zsim_sim::{Engine, Simulator, Stop, Until};
 
@@ -17,12 +17,14 @@ use crate::outputs::{self, ResultFile, claim_if_given, print_note, print_report,
 /// Run a program and explain every cycle
 #[derive(clap::Args)]
 #[command(after_help = "\
-Sources are built with -O2 -g. The exit status is that of 'zsim run', or else 1 if a budget is not kept.
+Sources are built with -O2 -g, or for --lcov with -O0 -g.
+The exit status is that of 'zsim run', or else 1 if a budget is not kept.
 
 Examples:
   zsim profile filter.c
   zsim profile filter.elf --by line,instruction -- 100
   zsim profile filter.c --html filter.html
+  zsim profile filter.c --lcov filter.info
   zsim profile filter.c --budget fir=2000
   zsim profile filter.c --json before.json; zsim profile filter.c -O3 --compare before.json")]
 pub struct Args {
@@ -47,6 +49,9 @@ pub struct Args {
     /// Write the profile for callgrind_annotate and KCachegrind
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     callgrind: Option<PathBuf>,
+    /// Write the coverage of functions, lines and branches, for lcov and genhtml
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    lcov: Option<PathBuf>,
     /// Print no tables
     #[arg(short, long)]
     quiet: bool,
@@ -68,6 +73,7 @@ struct Outputs {
     json: Option<Output>,
     callgrind: Option<Output>,
     html: Option<Output>,
+    lcov: Option<Output>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -75,7 +81,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let [saved] = &args.program.files[..]
         && saved.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
     {
-        let wants_file = args.html.is_some() || args.json.is_some() || args.callgrind.is_some();
+        let wants_file = [&args.html, &args.json, &args.callgrind, &args.lcov].iter().any(|path| path.is_some());
         let wants_more = wants_file || !args.by.is_empty() || !args.budget.is_empty();
         let Some(before) = before.filter(|_| !wants_more) else {
             bail!("a saved profile can only be compared, as in 'zsim profile after.json --compare before.json'");
@@ -88,6 +94,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok(loaded) => loaded,
         Err(error) => return Ok(cannot_load(error)),
     };
+    let recorder = args.lcov.as_ref().map(|_| CoverageRecorder::new(&mut simulator));
+    if recorder.as_ref().is_some_and(|recorder| !recorder.has_lines()) {
+        return Ok(cannot_load(anyhow!("--lcov needs line numbers, and the program has none; build it with -g")));
+    }
     let mut profiler = Profiler::new(simulator.executable());
     let stop = crate::stretches::to_end(&mut simulator, args.max_cycles, args.quiet, |simulator, end| {
         Ok(profiler.run(simulator, Until::Cycle(end)))
@@ -100,7 +110,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut profile = profiler.finish(&mut simulator, &name, args.detail());
     profile.machine.extend(args.program.build.machine.set.iter().map(|setting| format!(" {setting}")));
     let finder = args.program.source_finder(simulator.executable());
-    args.report(&profile, before.as_ref(), &finder, outputs)?;
+    let coverage = recorder.map(|recorder| recorder.finish(&mut simulator));
+    args.report(&profile, coverage.as_ref(), before.as_ref(), &finder, outputs)?;
     let is_within_budget = args.check_budgets(&profile, &simulator);
     Ok(ExitCode::from(if status == 0 { u8::from(!is_within_budget) } else { status }))
 }
@@ -112,8 +123,12 @@ impl Args {
             json: claim_if_given(&self.json)?,
             callgrind: claim_if_given(&self.callgrind)?,
             html: claim_if_given(&self.html)?,
+            lcov: claim_if_given(&self.lcov)?,
         };
-        let (simulator, _) = self.program.simulator(Level::O2, Engine::FAST)?;
+        let simulator = match self.lcov {
+            Some(_) => self.program.simulator_with_variables()?,
+            None => self.program.simulator(Level::O2, Engine::FAST)?.0,
+        };
         Ok((outputs, simulator))
     }
 
@@ -126,7 +141,14 @@ impl Args {
         if self.top == 0 { usize::MAX } else { self.top }
     }
 
-    fn report(&self, profile: &Profile, before: Option<&Profile>, finder: &SourceFinder, outputs: Outputs) -> anyhow::Result<()> {
+    fn report(
+        &self,
+        profile: &Profile,
+        coverage: Option<&Coverage>,
+        before: Option<&Profile>,
+        finder: &SourceFinder,
+        outputs: Outputs,
+    ) -> anyhow::Result<()> {
         let has_file = outputs.html.is_some() || outputs.callgrind.is_some() || outputs.json.is_some();
         let names_lines = has_file || self.by.iter().any(|&rows| rows != Rows::Function);
         let sources = Sources::read(profile, finder, zsim_runtime::labelled);
@@ -137,12 +159,14 @@ impl Args {
             let rows = if self.by.is_empty() && before.is_none() { &[Rows::Function] } else { &self.by[..] };
             let mut parts = vec![before.map_or_else(|| profile.summary(), |it| profile.compared_with(it, self.top()))];
             parts.extend(rows.iter().map(|rows| profile.table(rows.view(), self.top(), &sources)));
+            parts.extend(coverage.map(Coverage::summary));
             parts.join("\n")
         };
-        let files: [ResultFile; 3] = [
+        let files: [ResultFile; 4] = [
             (outputs.json, &|| profile.to_json()),
             (outputs.callgrind, &|| profile.to_callgrind()),
             (outputs.html, &|| profile.to_html(&sources)),
+            (outputs.lcov, &|| coverage.map(Coverage::to_lcov).unwrap_or_default()),
         ];
         Ok(outputs::write_results(self.quiet, &tables, files)?)
     }

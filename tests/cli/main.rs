@@ -2,6 +2,7 @@
 
 mod back;
 mod bank_rules;
+mod coverage;
 mod debug;
 mod difftest;
 mod driver;
@@ -16,5 +17,6 @@ mod opt;
 mod profile;
 mod select;
 mod sim;
+mod stack;
 mod stored;
 pub mod support;

@@ -7,6 +7,7 @@ use zsim_isa::{Machine, Operand, OperandKind, Parcels, mask};
 use super::LinkOptions;
 use super::layout::Layout;
 use super::resolve::Program;
+use crate::code_pointers::{self, CodePointer};
 use crate::elf::write::write;
 use crate::elf::{MACHINE_SECTION, Placement};
 use crate::object::{
@@ -43,11 +44,13 @@ struct Emitter<'a> {
     layout: &'a Layout,
     problems: Vec<Problem<'a>>,
     reported: FxHashSet<&'a str>,
+    code_pointers: Vec<CodePointer>,
 }
 
 pub(super) fn emit(program: &Program, layout: &Layout, options: &LinkOptions) -> Result<Vec<u8>, Report> {
-    let mut emitter = Emitter { program, layout, problems: Vec::new(), reported: FxHashSet::default() };
-    let sections: Vec<Section> = (0..layout.outputs.len()).map(|output| emitter.output(output)).collect();
+    let mut emitter =
+        Emitter { program, layout, problems: Vec::new(), reported: FxHashSet::default(), code_pointers: Vec::new() };
+    let mut sections: Vec<Section> = (0..layout.outputs.len()).map(|output| emitter.output(output)).collect();
     if !emitter.problems.is_empty() {
         let lines = LineTable::read(&sections);
         let messages = emitter.problems.iter().flat_map(|problem| emitter.explain(problem, &lines).messages);
@@ -69,6 +72,8 @@ pub(super) fn emit(program: &Program, layout: &Layout, options: &LinkOptions) ->
     if options.strip_symbols {
         let kept: FxHashSet<&str> = options.keep.iter().map(String::as_str).collect();
         symbols.retain(|symbol| symbol.is_read_by_simulator() || kept.contains(&*symbol.name));
+    } else {
+        sections.push(code_pointers::section(emitter.code_pointers));
     }
     let executable = Object { sections, symbols, ..Object::default() };
     Ok(write(&executable, Some(&Section::unloaded(MACHINE_SECTION, program.machine_bytes.clone())), Some(&placement)))
@@ -111,6 +116,14 @@ impl<'a> Emitter<'a> {
             bytes.copy_from_slice(&section.bytes);
             for relocation in &section.relocations {
                 let found = self.target(unit, relocation.target);
+                if let Found::Parcel(parcel) = found
+                    && takes_address(program.machine, section, relocation)
+                {
+                    let is_data = section.kind != SectionKind::Code && output.address.space == 0;
+                    let held_at = is_data.then(|| address + relocation.offset);
+                    self.code_pointers
+                        .push(CodePointer { target: parcel.wrapping_add_signed(relocation.addend), held_at });
+                }
                 let Err(message) = self.apply(relocation, found, section.kind, bytes, address) else { continue };
                 let undefined = if let Found::Undefined(name) = found { Some(name) } else { None };
                 if self.problems.len() < MAX_ERRORS && undefined.is_none_or(|name| self.reported.insert(name)) {
@@ -218,6 +231,16 @@ impl<'a> Emitter<'a> {
         }
         error.into()
     }
+}
+
+/// Whether a relocation makes a value that the program can use, as against an instruction's own target.
+fn takes_address(machine: &Machine, section: &Section, relocation: &Relocation) -> bool {
+    if relocation.patch != Patch::Instruction {
+        return section.kind != SectionKind::Unloaded;
+    }
+    let parcels = parcels_of(&section.bytes[relocation.offset as usize..]).take(Parcels::new().inline_size());
+    let decoded = machine.decode_from(&parcels.collect::<Parcels>(), 0);
+    decoded.is_some_and(|(instruction, _)| instruction.direct_target(machine.form(instruction.form)).is_none())
 }
 
 /// `value` is the target plus the addend. In a field as wide as a pointer that sum wraps, as pointers do, and only

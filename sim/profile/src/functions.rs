@@ -7,17 +7,19 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use zsim_asm::{Binding, Executable, SymbolKind, code_address, parcel_at};
-use zsim_isa::{Instruction, Operand, OperandKind, TransferKind};
+use zsim_isa::{Bundle, TransferKind};
 
 pub(crate) struct Functions {
     /// In order, and then the end of the code.
     starts: Vec<u32>,
     by_parcel: Vec<u32>,
+    /// What comes before this, such as a vector table, is not instructions.
+    first_instruction: u32,
 }
 
 impl Functions {
     pub(crate) fn of(executable: &Executable) -> Functions {
-        let end = executable.code.len() as u32;
+        let (machine, end) = (&executable.machine, executable.code.len() as u32);
         let labels = || executable.symbols.iter().filter(|symbol| symbol.is_code);
         let (mut starts, mut is_claimed) = (BTreeSet::from([0, executable.entry]), vec![false; end as usize]);
         for symbol in labels().filter(|symbol| symbol.kind == SymbolKind::Function) {
@@ -27,11 +29,13 @@ impl Functions {
         }
         let globals = labels().filter(|symbol| symbol.binding != Binding::Local).map(|it| parcel_at(it.address));
         // Compiled code is all within function symbols, and need not be searched.
-        let searched = if is_claimed[1..].contains(&false) { 1..end } else { 0..0 };
-        let calls = decode(executable, searched).filter_map(|(_, instruction)| {
-            let instruction = instruction
-                .filter(|it| executable.machine.form(it.form).effects.transfer_kind() == Some(TransferKind::Call))?;
-            target_of(executable, &instruction)
+        let first_instruction = (machine.first_code_parcel() + machine.vector_table_parcels()).min(end);
+        let has_labels_only = is_claimed[first_instruction as usize..].contains(&false);
+        let searched = if has_labels_only { first_instruction..end } else { 0..0 };
+        let parts = decode(executable, searched).filter_map(|(_, bundle)| bundle).flat_map(|bundle| bundle.parts);
+        let calls = parts.filter_map(|part| {
+            let form = machine.form(part.form);
+            part.direct_target(form).filter(|_| form.effects.transfer_kind() == Some(TransferKind::Call))
         });
         starts.extend(globals.chain(calls).filter(|&start| is_claimed.get(start as usize) == Some(&false)));
         starts.insert(end);
@@ -39,7 +43,7 @@ impl Functions {
         let starts: Vec<u32> = starts.into_iter().collect();
         let spans = starts.windows(2).zip(0..);
         let by_parcel = spans.flat_map(|(span, function)| (span[0]..span[1]).map(move |_| function)).collect();
-        Functions { starts, by_parcel }
+        Functions { starts, by_parcel, first_instruction }
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -53,7 +57,7 @@ impl Functions {
     }
 
     pub(crate) fn parcels(&self, function: u32) -> Range<u32> {
-        self.starts[function as usize].max(1)..self.starts[function as usize + 1]
+        self.starts[function as usize].max(self.first_instruction)..self.starts[function as usize + 1]
     }
 }
 
@@ -71,22 +75,13 @@ fn source_name(name: &str) -> &str {
         .map_or(name, |(stem, _)| stem)
 }
 
-/// Each instruction in a stretch of code, or nothing for a parcel that starts none.
-pub(crate) fn decode(executable: &Executable, parcels: Range<u32>) -> impl Iterator<Item = (u32, Option<Instruction>)> {
+/// Each instruction or bundle in a stretch of code, or nothing for a parcel that starts none.
+pub(crate) fn decode(executable: &Executable, parcels: Range<u32>) -> impl Iterator<Item = (u32, Option<Bundle>)> {
     let mut next = parcels.start;
     std::iter::from_fn(move || {
         let parcel = Some(next).filter(|parcel| parcels.contains(parcel))?;
-        let (instruction, length) = executable.machine.decode(&executable.code, parcel).unzip();
+        let (bundle, length) = executable.machine.decode_bundle(&executable.code, parcel).unzip();
         next += length.unwrap_or(1);
-        Some((parcel, instruction))
-    })
-}
-
-/// Where a direct jump or call goes.
-pub(crate) fn target_of(executable: &Executable, instruction: &Instruction) -> Option<u32> {
-    let mut operands = executable.machine.form(instruction.form).operands.iter().zip(&instruction.operands);
-    operands.find_map(|(spec, operand)| match *operand {
-        Operand::Value { value, .. } if spec.kind == OperandKind::Target => Some(value as u32),
-        _ => None,
+        Some((parcel, bundle))
     })
 }

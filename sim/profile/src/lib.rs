@@ -11,6 +11,7 @@ mod call_tree;
 mod callgrind;
 mod comparison;
 mod cost;
+mod coverage;
 mod functions;
 mod page;
 mod peaks;
@@ -21,6 +22,7 @@ mod tables;
 
 pub use budget::Budget;
 pub use cost::Cost;
+pub use coverage::{Coverage, CoverageRecorder};
 pub use profile::{Call, Context, Function, Inlined, Instruction, Line, Profile, SourceFile, SourceLine};
 pub use profiler::{Detail, Profiler};
 pub use sources::Sources;

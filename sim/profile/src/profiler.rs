@@ -7,10 +7,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use zsim_asm::debug::read::Dwarf;
 use zsim_asm::{Executable, LineTable, code_address};
+use zsim_isa::OperandNames;
 use zsim_sim::{Simulator, Stats, Stop, Until};
 
 use crate::call_stack::{CallStack, Edge};
-use crate::functions::{Functions, decode, name_of, target_of};
+use crate::functions::{Functions, decode, name_of};
 use crate::profile::FORMAT;
 use crate::{Call, Context, Cost, Function, Inlined, Instruction, Line, Profile, SourceFile, SourceLine, peaks};
 
@@ -149,13 +150,14 @@ impl<'a> Listing<'a> {
 
     fn text(&self, parcel: u32) -> String {
         let Executable { machine, code, .. } = self.executable;
-        let Some((instruction, _)) = machine.decode(code, parcel) else {
+        let Some((bundle, _)) = machine.decode_bundle(code, parcel) else {
             return format!(".short {:#06x}", code[parcel as usize]);
         };
-        let target = target_of(self.executable, &instruction).map(|target| name_of(self.executable, target));
-        machine
-            .display_naming(&instruction, zsim_isa::OperandNames { immediate: None, target: target.as_deref() })
-            .to_string()
+        let parts = bundle.parts.iter().map(|part| {
+            let target = part.direct_target(machine.form(part.form)).map(|target| name_of(self.executable, target));
+            machine.display_naming(part, OperandNames { immediate: None, target: target.as_deref() }).to_string()
+        });
+        parts.collect::<Vec<_>>().join(" || ")
     }
 
     fn place(&mut self, parcel: u32) -> Option<SourceLine> {

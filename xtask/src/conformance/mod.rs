@@ -1,8 +1,10 @@
 //! `cargo xtask conformance`: other people's C, built and run by zsim.
 
 mod clang;
+mod coverage;
 mod library;
 mod real_programs;
+mod stack;
 mod target;
 mod torture;
 
@@ -20,6 +22,10 @@ enum Suite {
     Programs,
     /// Arithmetic and conversions against a native build, and math.h against MPFR
     Library,
+    /// zsim stack against the peaks, calls and frames of real runs
+    Stack,
+    /// zsim profile --lcov against gcov, at -O0
+    Coverage,
 }
 
 #[derive(clap::Args)]
@@ -98,6 +104,8 @@ pub fn run(args: &Args) -> Result<()> {
             Suite::Torture => torture::run(args, &targets)?,
             Suite::Programs => real_programs::run(args, &targets)?,
             Suite::Library => library::run(args, &targets)?,
+            Suite::Stack => stack::run(args, &targets)?,
+            Suite::Coverage => coverage::run(args, &targets)?,
         };
     }
     ensure!(failures == 0, "{failures} failed");

@@ -110,7 +110,7 @@ impl Configuration {
         Ok(false)
     }
 
-    fn command(&self, name: &str) -> Command {
+    pub fn command(&self, name: &str) -> Command {
         let mut command = Command::new(&self.zsim);
         command.args([name, "--machine", &self.machine, &format!("-O{}", self.level), "-w"]);
         command.args(self.flags.split_whitespace());

@@ -129,6 +129,14 @@ impl Dwarf {
         Some(function)
     }
 
+    /// The name of a function or of an inlined call's callee, and where that is declared.
+    pub fn declaration(&self, die: Die) -> Option<(Arc<str>, Line)> {
+        let own = self.entry(die)?;
+        let origin = reference(die.unit, &own, gimli::DW_AT_abstract_origin).and_then(|origin| self.entry(origin));
+        let entry = origin.unwrap_or(own);
+        self.name(die.unit, &entry).zip(self.line(die.unit, &entry, [gimli::DW_AT_decl_file, gimli::DW_AT_decl_line]))
+    }
+
     fn read_scope(&self, die: Die, entry: &Entry, parent: Option<ScopeId>) -> Scope {
         let origin = reference(die.unit, entry, gimli::DW_AT_abstract_origin).and_then(|origin| self.entry(origin));
         Scope {

@@ -5,6 +5,7 @@
 mod frames;
 mod function;
 mod index;
+mod left_out;
 mod lines;
 mod location;
 mod types;

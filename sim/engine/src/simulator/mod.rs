@@ -1,6 +1,7 @@
 //! The public face of the crate: one program, the engine that runs it, and its state.
 
 mod checkpoint;
+mod probes;
 mod run;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -58,6 +59,7 @@ pub struct Simulator {
     cpu: Cpu,
     core: Core,
     breakpoints: FxHashSet<u32>,
+    probes: probes::Probes,
     interrupt: Arc<AtomicBool>,
     recent: VecDeque<Issued>,
     last_snapshot: Snapshot,
@@ -78,6 +80,7 @@ impl Simulator {
             cpu,
             core,
             breakpoints: FxHashSet::default(),
+            probes: probes::Probes::default(),
             interrupt: Arc::default(),
             recent: VecDeque::new(),
             last_snapshot: Snapshot::default(),

@@ -110,6 +110,7 @@ impl Simulator {
     #[inline]
     fn issue(&mut self, limit: u64, observer: &mut Option<&mut Relay>) -> Result<(), Stop> {
         self.check_exit()?;
+        let case = self.probe();
         let (cpu, code, program) = (&mut self.cpu, &mut self.code, &*self.executable);
         let stepped = match &mut self.core {
             Core::Pipeline(pipeline) => pipeline.step(cpu, code, program, limit),
@@ -120,6 +121,7 @@ impl Simulator {
             stepped => stepped?,
         };
         self.remember(issued);
+        self.probes.count(issued.pc, case);
         if let (Some(observer), Some(kind)) = (observer, taken)
             && self.code.functions.reports(kind, issued.pc, self.pc())
         {
@@ -144,7 +146,7 @@ impl Simulator {
     }
 
     fn check_breakpoint(&self) -> Result<(), Stop> {
-        if !self.breakpoints.is_empty() && self.breakpoints.contains(&self.pc()) {
+        if !self.breakpoints.is_empty() && self.breakpoints.contains(&self.pc()) && !self.probes.is_at(self.pc()) {
             Err(Stop::Breakpoint)
         } else {
             Ok(())
