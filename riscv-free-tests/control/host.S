@@ -1,5 +1,5 @@
 ; A host call answers in r0, and leaves its other words alone.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

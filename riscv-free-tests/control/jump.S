@@ -1,5 +1,5 @@
 ; Jumps, calls and returns, near and far, direct and through index registers.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

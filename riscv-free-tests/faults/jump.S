@@ -1,5 +1,5 @@
 ; Jumps outside the code.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

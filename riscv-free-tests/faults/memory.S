@@ -1,5 +1,5 @@
 ; Accesses at null, outside memory or misaligned, and stack overflow.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

@@ -1,5 +1,5 @@
 ; Addition and subtraction wrap at the word.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

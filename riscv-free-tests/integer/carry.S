@@ -1,5 +1,5 @@
 ; The carry: set by an addition that overflows or a subtraction that borrows, and by nothing else.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

@@ -1,5 +1,5 @@
 ; Every condition, on general and index registers, and bit tests.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

@@ -1,5 +1,5 @@
 ; Bitwise operations, counting and extension.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

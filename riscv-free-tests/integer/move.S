@@ -1,5 +1,5 @@
 ; Moves within and between files, which truncate or zero-extend, and index arithmetic.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

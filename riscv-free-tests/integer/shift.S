@@ -1,5 +1,5 @@
 ; Shifts use five bits of the count, which can empty a narrow word. A rotation reduces them modulo the word.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 
 #include "../include/test.h"
 

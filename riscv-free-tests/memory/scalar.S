@@ -1,5 +1,5 @@
 ; Loads and stores of general, index and modify registers and lr.
-; machines: z32 z24 z16 zv
+; machines: z32 z24 z16 zv zdsp
 ; also: --machine zv -DSPACE
 
 #include "../include/test.h"
