@@ -1,5 +1,5 @@
 ; Division truncates towards zero, and its one overflow wraps.
-; machines: z32 zv
+; machines: z32 zv zdsp
 
 #include "../include/test.h"
 

@@ -1,5 +1,5 @@
 ; The low and high halves of products, and accumulation.
-; machines: z32 z24 zv
+; machines: z32 z24 zv zdsp
 
 #include "../include/test.h"
 

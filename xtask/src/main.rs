@@ -6,6 +6,7 @@ mod bench;
 mod builds;
 mod campaign;
 mod conformance;
+mod features;
 mod install;
 mod packages;
 mod process;
@@ -24,6 +25,8 @@ enum Task {
     Conformance(conformance::Args),
     /// Compare zsim at -O0 and -O2 with native gcc on Csmith's programs
     Csmith(campaign::csmith::Args),
+    /// Measure what each optional feature of a core saves, and fail if one makes a program slower
+    Features(features::Args),
     /// Run a long campaign of zsim fuzz
     Fuzz(campaign::fuzz::Args),
     /// Install the last commit from git and from its crates, and use it as a plain user
@@ -41,6 +44,7 @@ fn main() -> anyhow::Result<()> {
         Task::Builds(args) => builds::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Csmith(args) => campaign::csmith::run(&args),
+        Task::Features(args) => features::run(&args),
         Task::Fuzz(args) => campaign::fuzz::run(&args),
         Task::Install => install::run(),
         Task::Machines(args) => campaign::machines::run(&args),

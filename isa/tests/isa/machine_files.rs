@@ -163,7 +163,8 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 
 #[test]
 fn the_examples_in_the_manual_load() {
-    let page = [include_str!("../../../docs/machine-files.md"), include_str!("../../../docs/machine-features.md")].concat();
+    let page =
+        [include_str!("../../../docs/machine-files.md"), include_str!("../../../docs/machine-features.md")].concat();
     let examples: Vec<_> = page.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     let machines: Vec<_> = examples.iter().map(|text| Machine::parse("example.toml", text, &[]).unwrap()).collect();
     assert_eq!(results(&machines[3], "maxu r, imm", &[1, 0xffff_ffff]), [0xffff_ffff]);
