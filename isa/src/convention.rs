@@ -122,11 +122,12 @@ impl Convention {
         for &(register, _) in &standing_steps {
             scratch.remove(register);
         }
+        let further = machine.all_registers().filter(|register| matches!(register.file, File::Further(_)));
         Convention {
             arguments: files.iter().flat_map(|shares| &shares.arguments).copied().collect(),
             preserved,
             scratch,
-            allocatable: files.iter().flat_map(|shares| &shares.allocatable).copied().collect(),
+            allocatable: files.iter().flat_map(|shares| &shares.allocatable).copied().chain(further).collect(),
             cursor,
             frame_register: machine.frame_register(),
             stack_pointer: machine.stack_pointer(),

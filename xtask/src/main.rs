@@ -6,6 +6,7 @@ mod bench;
 mod builds;
 mod campaign;
 mod conformance;
+mod dsp;
 mod features;
 mod install;
 mod packages;
@@ -25,6 +26,8 @@ enum Task {
     Conformance(conformance::Args),
     /// Compare zsim at -O0 and -O2 with native gcc on Csmith's programs
     Csmith(campaign::csmith::Args),
+    /// Check CMSIS-DSP and Opus against gcc, and compare their cycles on two machines
+    Dsp(dsp::Args),
     /// Measure what each optional feature of a core saves, and fail if one makes a program slower
     Features(features::Args),
     /// Run a long campaign of zsim fuzz
@@ -44,6 +47,7 @@ fn main() -> anyhow::Result<()> {
         Task::Builds(args) => builds::run(&args),
         Task::Conformance(args) => conformance::run(&args),
         Task::Csmith(args) => campaign::csmith::run(&args),
+        Task::Dsp(args) => dsp::run(&args),
         Task::Features(args) => features::run(&args),
         Task::Fuzz(args) => campaign::fuzz::run(&args),
         Task::Install => install::run(),

@@ -1,4 +1,4 @@
-//! Outside programs and sources, fetched by package name from Debian and crates.io.
+//! Outside programs and sources, fetched by package name from Debian, crates.io and PyPI.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -51,4 +51,22 @@ pub fn crate_folder(name: &str, version: &str) -> Result<PathBuf> {
     let package = metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == name);
     let path = package.and_then(|package| package["manifest_path"].as_str());
     Ok(PathBuf::from(path.with_context(|| format!("cargo did not fetch {name}"))?).with_file_name(""))
+}
+
+/// The folder in which this version of a Python package's source archive has been unpacked.
+pub fn python_source(name: &str, version: &str) -> Result<PathBuf> {
+    let downloads = store("python")?;
+    let folder = downloads.join(format!("{name}-{version}"));
+    if !folder.exists() {
+        if output(Command::new("python3").args(["-m", "pip", "--version"])).is_err() {
+            install(&["python3-pip"])?;
+        }
+        let scratch = tempfile::tempdir_in(&downloads)?;
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "download", "--no-deps", "--no-binary", name]).arg(format!("{name}=={version}"));
+        output(pip.current_dir(scratch.path()))?;
+        output(Command::new("tar").arg("-xf").arg(format!("{name}-{version}.tar.gz")).current_dir(scratch.path()))?;
+        std::fs::rename(scratch.path().join(format!("{name}-{version}")), &folder)?;
+    }
+    Ok(folder)
 }

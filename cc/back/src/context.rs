@@ -126,9 +126,11 @@ impl<'a> Context<'a> {
         offset << unused >> unused
     }
 
-    /// Whether a value survives a move from either file to the other.
+    /// Whether a value survives a move from either file to the other. No `Copy` enters or leaves a further file.
     pub fn same_width(&self, first: File, second: File) -> bool {
-        self.machine.bits(first) == self.machine.bits(second)
+        let is_further = |file| matches!(file, File::Further(_));
+        first == second
+            || !is_further(first) && !is_further(second) && self.machine.bits(first) == self.machine.bits(second)
     }
 
     pub fn is_far(&self, register: Register) -> bool {

@@ -18,6 +18,7 @@ mod flow;
 mod forms;
 mod forward;
 mod frame;
+mod further;
 mod hardware_loops;
 mod live;
 mod pipeline;

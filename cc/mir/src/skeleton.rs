@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use zsim_isa::{Access, File, Form, FormId, Machine, Meaning, NodeId, Op, OperandKind, Place, Term, TransferKind};
 
-use crate::{AccessKind, Addressing, Modes};
+use crate::{AccessKind, Addressing, Modes, Obstacle, Passage};
 
 /// What a form does, if the back end has a use for that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +39,10 @@ pub struct Skeleton {
     forms: FxHashMap<Role, FormId>,
     roles: Vec<Option<Role>>,
     pub modes: Modes,
+    /// For each further file.
+    passages: Vec<Result<Passage, Obstacle>>,
+    /// For each further file, whether a register can be loaded and stored whole.
+    whole_accesses: Vec<bool>,
     has_pre_increment: bool,
     /// How many index registers can hold values.
     pub free_index_registers: u32,
@@ -59,7 +63,22 @@ impl Skeleton {
         forms.extend(modes.accesses().map(|(kind, form)| (Role::Access(kind), form)));
         let has_pre_increment =
             modes.accesses().any(|(kind, _)| kind.is_load && modes.by_modify(kind, Addressing::PreIncrement).is_some());
-        Skeleton { forms, roles, modes, has_pre_increment, free_index_registers: machine.free_index_registers() }
+        let further = || machine.files().filter(|file| matches!(file, File::Further(_)));
+        let passages = further().map(|file| Passage::find(machine, file)).collect();
+        let accesses_whole = |file: File| {
+            let role = |is_load| Role::access(machine, is_load, file, whole_register(machine, file));
+            forms.contains_key(&role(true)) && forms.contains_key(&role(false))
+        };
+        let whole_accesses = further().map(accesses_whole).collect();
+        Skeleton {
+            forms,
+            roles,
+            modes,
+            passages,
+            whole_accesses,
+            has_pre_increment,
+            free_index_registers: machine.free_index_registers(),
+        }
     }
 
     pub fn find(&self, role: Role) -> Option<FormId> {
@@ -73,6 +92,23 @@ impl Skeleton {
 
     pub fn role(&self, form: FormId) -> Option<Role> {
         self.roles[usize::from(form.0)]
+    }
+
+    /// The way between a further file and the general registers, if it has one.
+    pub fn passage(&self, file: File) -> Option<&Passage> {
+        let File::Further(number) = file else { return None };
+        self.passages[usize::from(number)].as_ref().ok()
+    }
+
+    /// Whether a register of a further file can be loaded and stored whole.
+    pub fn accesses_whole(&self, file: File) -> bool {
+        matches!(file, File::Further(number) if self.whole_accesses[usize::from(number)])
+    }
+
+    /// Why values can get into and out of a further file neither through general registers nor through memory.
+    pub fn obstacle(&self, file: File) -> Option<Obstacle> {
+        let File::Further(number) = file else { return None };
+        self.passages[usize::from(number)].as_ref().err().copied().filter(|_| !self.accesses_whole(file))
     }
 
     /// Whether an access can do the work of this form on its way, so that it costs nothing.

@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+mod further;
 mod fuse;
 mod legalise;
 mod matcher;
@@ -53,11 +54,11 @@ impl Job<'_> {
     pub fn lower(&self, function: &Function, observer: &dyn Observer) -> Result<zsim_mir::Function, Report> {
         let mut fused = None;
         if self.target.has_compound_forms() && observer.enabled(FUSE, self.name()) {
-            fused = fuse::run(self.target, function);
+            fused = fuse::run(self, function);
             self.observe(FUSE, fused.as_ref().unwrap_or(function), observer);
         }
         let legal = legalise::run(self, fused.as_ref().unwrap_or(function))?;
-        self.observe(LEGALISE, &legal, observer);
+        self.observe(LEGALISE, &legal.function, observer);
         let selected = select::run(self, &legal)?;
         observer.after(SELECT, self.name(), &|| selected.to_text(self.target.machine, self.module));
         if observer.verify()
@@ -70,12 +71,16 @@ impl Job<'_> {
 
     /// Each block's legal operations and the forms that cover them, in Graphviz's language.
     pub fn selection_graph(&self, function: &Function) -> Result<String, Report> {
-        Ok(select::graph(self, &self.legalised(function)?))
+        Ok(select::graph(self, &self.fuse_and_legalise(function)?))
     }
 
     /// The IR that the selector is given.
     pub fn legalised(&self, function: &Function) -> Result<Function, Report> {
-        legalise::run(self, fuse::run(self.target, function).as_ref().unwrap_or(function))
+        Ok(self.fuse_and_legalise(function)?.function)
+    }
+
+    fn fuse_and_legalise(&self, function: &Function) -> Result<legalise::Legal, Report> {
+        legalise::run(self, fuse::run(self, function).as_ref().unwrap_or(function))
     }
 
     fn name(&self) -> &str {

@@ -76,9 +76,11 @@ fn never_selected(unused: &Unused) -> Diagnostic {
         Cause::ShadowedBy(others) => &format!("its meaning becomes `{others}`, which costs no more"),
         Cause::Carry => "the compiler uses the carry only to add and subtract long numbers",
         Cause::Registers => "its operands need more registers than the compiler can spare",
+        Cause::ClosedFile(reason) => reason,
     };
     let help = match unused.cause {
         Cause::Carry => "C can still use it in an `asm` statement".to_owned(),
+        Cause::ClosedFile(_) => "add moves to and from general registers, or a load and a store".to_owned(),
         _ => format!("C can still call it, as `__builtin_z_{}`", unused.mnemonic.replace('.', "_")),
     };
     Diagnostic::error(Span::NONE, format!("`{}` can never be selected: {cause}", unused.mnemonic)).help(help)

@@ -1,6 +1,7 @@
 //! The legaliser and the selector, by the code that they give.
 
 mod expansions;
+mod further_files;
 mod machine_command;
 mod operations;
 mod presets;

@@ -9,16 +9,17 @@ use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
 use zsim_isa::{File, Register};
-use zsim_mir::{Function, Opcode, Reg, Slot, SlotData, SlotRole, whole_register};
+use zsim_mir::{Function, Opcode, Reg, Slot};
 
 use super::liveness::Liveness;
 use super::near::{NearRegisters, NearSet};
-use super::paid_registers;
 use super::plan::STACK_ACCESS;
 use super::position::{ByPosition, LiveRange, Position};
+use super::{can_copy, paid_registers};
 use crate::context::Context;
 use crate::flow::{FlowAnalysis, all_insts_mut};
 use crate::frame::Needs;
+use crate::further;
 use crate::live::{Live, Stage};
 use crate::regset::{RegSet, ones};
 
@@ -146,9 +147,10 @@ impl<'a> Vacancies<'a> {
     }
 
     /// Each register of a set, with the set of it alone.
-    fn members(&self, set: HomeSet) -> impl Iterator<Item = (Register, HomeSet)> + use<> {
-        let first_far = self.context.machine.banks.registers as usize;
-        let near = set.near.iter().map(|near| (near.register(), HomeSet { near: NearSet::of(near), far: 0 }));
+    fn members(&self, set: HomeSet) -> impl Iterator<Item = (Register, HomeSet)> + use<'a> {
+        let (first_far, registers) = (self.context.machine.banks.registers as usize, self.registers);
+        let near =
+            set.near.iter().map(move |near| (registers.register(near), HomeSet { near: NearSet::of(near), far: 0 }));
         let far = ones(set.far).map(move |bit| {
             (Register::new(File::General, (first_far + bit) as u8), HomeSet { near: NearSet::EMPTY, far: 1 << bit })
         });
@@ -181,6 +183,9 @@ impl<'a> Vacancies<'a> {
 
     /// A home that is only moved to and from can be in another file of the same width.
     fn able_to_hold(&self, file: File, traffic: Traffic) -> HomeSet {
+        if !can_copy(self.context, file) {
+            return HomeSet::default();
+        }
         let can_change_file = traffic.operands == 0.0 && file != File::Vector;
         let suits = |other: File| other == file || can_change_file && self.context.same_width(file, other);
         let mut able = HomeSet { near: self.registers.of_file(file), far: 0 };
@@ -223,14 +228,15 @@ fn give_stack_slots(
     type Pool = BinaryHeap<Reverse<(Position, Slot)>>;
 
     let mut slots = SecondaryMap::new();
-    let (mut word_slots, mut vector_slots) = (Pool::new(), Pool::new());
+    let mut pools: [Pool; File::COUNT] = Default::default();
     homes.sort_by_key(|&home| ranges[home].hull());
     for home in homes {
         let hull = ranges[home].hull();
-        let (pool, widest_file) = match function.file(home) {
-            File::Vector => (&mut vector_slots, File::Vector),
-            _ => (&mut word_slots, File::General),
+        let widest_file = match function.file(home) {
+            file @ (File::Vector | File::Further(_)) => file,
+            _ => File::General,
         };
+        let pool = &mut pools[widest_file.index()];
         let slot = match pool.peek() {
             // A `longjmp` may come back for a value whose live range seems to have ended.
             Some(&Reverse((free_from, slot))) if free_from <= hull.start && !needs.returns_twice => {
@@ -247,6 +253,5 @@ fn give_stack_slots(
 
 /// A new slot for a register of this file.
 pub fn add_spill_slot(context: &Context, function: &mut Function, file: File) -> Slot {
-    let size = whole_register(context.machine, file).bytes;
-    function.slots.push(SlotData { size, align: size, role: SlotRole::Spill })
+    function.slots.push(further::spill_slot(context, file))
 }

@@ -29,7 +29,7 @@ mod spill_code;
 use cranelift_entity::SecondaryMap;
 use smallvec::{Array, SmallVec};
 use zsim_isa::File;
-use zsim_mir::{Function, Imm, Inst, Reg};
+use zsim_mir::{Function, Imm, Inst, Opcode, Reg, Role};
 
 use self::coalesce::Webs;
 use self::liveness::Liveness;
@@ -84,7 +84,8 @@ pub fn run(
     assign::run(analyses, &plan, function)?;
 
     let spill_slots = homes::place(context, function, flow, &registers, needs);
-    let spills = spill_slots.values().any(Option::is_some);
+    let spills =
+        spill_slots.values().any(Option::is_some) || all_insts(function).any(|it| lacks_form(context, function, it));
     let walks_frame = spills && !context.reaches_frame_by_offsets;
     if !needs.cursor && (walks_frame || all_insts(function).any(moves_slot_address_through_cursor)) {
         return Ok(Allocation::NeedsCursor);
@@ -93,6 +94,16 @@ pub fn run(
         spill_code::run(context, function, flow, &spill_slots, &registers);
     }
     Ok(Allocation::Done)
+}
+
+/// Whether a machine can copy one register of a file to another. Only a further file may lack that.
+fn can_copy(context: &Context, file: File) -> bool {
+    !matches!(file, File::Further(_)) || context.skeleton.find(Role::Copy { to: file, from: file }).is_some()
+}
+
+/// Whether an instruction is a copy that must go by way of the stack.
+fn lacks_form(context: &Context, function: &Function, inst: &Inst) -> bool {
+    inst.opcode == Opcode::Copy && inst.writes().any(|reg| !can_copy(context, function.file(reg)))
 }
 
 /// A slot's address is worked out in an index register, so it reaches any other file through the cursor.

@@ -4,8 +4,8 @@
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Sub, SubAssign};
 
-use zsim_isa::{File, Reach, Register};
-use zsim_mir::{Constraint, Reg};
+use zsim_isa::{File, Machine, Reach, Register};
+use zsim_mir::Constraint;
 
 use crate::context::Context;
 use crate::frame::Needs;
@@ -19,18 +19,36 @@ pub struct Near(u8);
 pub struct NearSet(u128);
 
 /// The numbers that one file's registers take.
+#[derive(Clone, Copy)]
 struct Numbering {
     file: File,
     first: u8,
     count: u8,
 }
 
-const NUMBERINGS: [Numbering; 4] = [
+/// The files of words have fixed numbers. The vector and further files share the rest.
+const WORD_NUMBERINGS: [Numbering; 3] = [
     Numbering { file: File::General, first: 0, count: 32 },
     Numbering { file: File::Index, first: 32, count: 16 },
     Numbering { file: File::Modify, first: 48, count: 16 },
-    Numbering { file: File::Vector, first: 64, count: 64 },
 ];
+const FIRST_SHARED: u8 = 64;
+
+/// In order of their numbers.
+fn numberings(machine: &Machine) -> Vec<Numbering> {
+    let mut numberings = WORD_NUMBERINGS.to_vec();
+    let mut first = FIRST_SHARED;
+    let sharers = machine.files.len() as u32 + u32::from(machine.count(File::Vector) > 0);
+    for file in machine.files().filter(|file| matches!(file, File::Further(_))) {
+        let count = machine.count(file).min((Near::COUNT as u32 - u32::from(FIRST_SHARED)) / sharers) as u8;
+        numberings.push(Numbering { file, first, count });
+        first += count;
+    }
+    if machine.count(File::Vector) > 0 {
+        numberings.push(Numbering { file: File::Vector, first, count: Near::COUNT as u8 - first });
+    }
+    numberings
+}
 
 impl Near {
     pub const COUNT: usize = 128;
@@ -39,20 +57,9 @@ impl Near {
         usize::from(self.0)
     }
 
-    pub fn register(self) -> Register {
-        let numbering = &NUMBERINGS[NUMBERINGS.partition_point(|numbering| numbering.first <= self.0) - 1];
-        Register::new(numbering.file, self.0 - numbering.first)
-    }
-
     /// The high half of the pair that starts here.
     pub fn pair_high(self) -> Near {
         Near(self.0 + 1)
-    }
-}
-
-impl From<Near> for Reg {
-    fn from(near: Near) -> Reg {
-        near.register().into()
     }
 }
 
@@ -69,9 +76,9 @@ impl NearSet {
     }
 
     /// The near registers among any.
-    fn among(registers: &RegSet) -> NearSet {
+    fn among(numberings: &[Numbering], registers: &RegSet) -> NearSet {
         let mut set = NearSet::EMPTY;
-        for Numbering { file, first, count } in NUMBERINGS {
+        for &Numbering { file, first, count } in numberings {
             set |= NearSet(u128::from(registers.low_bits(file)) << first) & NearSet::range(first, count);
         }
         set
@@ -180,6 +187,7 @@ impl FromIterator<Near> for NearSet {
 
 /// The registers that one function may use.
 pub struct NearRegisters {
+    numberings: Vec<Numbering>,
     usable: NearSet,
     by_file: [NearSet; File::ALL.len()],
     /// The *memory registers*: the general registers that loads and stores reach.
@@ -202,17 +210,19 @@ impl NearRegisters {
             far.remove(convention.frame_register);
         }
 
-        let usable = NearSet::among(&allocatable);
+        let numberings = numberings(context.machine);
+        let usable = NearSet::among(&numberings, &allocatable);
         let mut by_file = [NearSet::EMPTY; File::ALL.len()];
-        for Numbering { file, first, count } in NUMBERINGS {
+        for &Numbering { file, first, count } in &numberings {
             by_file[file.index()] = usable & NearSet::range(first, count);
         }
         NearRegisters {
             usable,
             by_file,
             memory: usable & NearSet::range(0, context.machine.banks.memory_registers as u8),
-            preserved: usable & NearSet::among(&convention.preserved),
+            preserved: usable & NearSet::among(&numberings, &convention.preserved),
             far,
+            numberings,
         }
     }
 
@@ -222,12 +232,17 @@ impl NearRegisters {
 
     /// The usable near registers among any.
     pub fn among(&self, registers: &RegSet) -> NearSet {
-        NearSet::among(registers) & self.usable
+        NearSet::among(&self.numberings, registers) & self.usable
+    }
+
+    pub fn register(&self, near: Near) -> Register {
+        let numbering = self.numberings[self.numberings.partition_point(|numbering| numbering.first <= near.0) - 1];
+        Register::new(numbering.file, near.0 - numbering.first)
     }
 
     /// `None` if the register is far, or is kept for another job.
     pub fn near(&self, register: Register) -> Option<Near> {
-        let numbering = NUMBERINGS.iter().find(|numbering| numbering.file == register.file)?;
+        let numbering = self.numberings.iter().find(|numbering| numbering.file == register.file)?;
         if register.number >= numbering.count {
             return None;
         }

@@ -25,7 +25,7 @@ pub fn written_places(function: &Function, flow: &FlowAnalysis, names: &Names) -
             if let Opcode::Store(memory) = &inst.opcode
                 && let Object::Slot(slot) = memory.object
             {
-                written[id].insert(Place::Stack(names.constant(Imm::Slot(slot, 0)).offset));
+                written[id].insert(Place::Stack(names.constant(Imm::Slot(slot, memory.offset)).offset));
             }
         }
     }

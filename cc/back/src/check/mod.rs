@@ -22,6 +22,7 @@ mod loops;
 mod names;
 mod order;
 mod original;
+mod portions;
 mod reach;
 mod state;
 mod values;

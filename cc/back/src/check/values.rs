@@ -12,7 +12,7 @@ use zsim_mir::{Block, Constraint, Function, Inst, Opcode, Operand, Reg, Role};
 use super::names::{Name, Names, Root};
 use super::state::State;
 use super::variants::OperandOrder;
-use super::{Virtual, at_inst, loops};
+use super::{Virtual, at_inst, loops, portions};
 use crate::context::{Context, StepsOnEntry};
 use crate::flow::FlowAnalysis;
 use crate::frame::Frame;
@@ -162,12 +162,7 @@ impl Checker<'_> {
                 inst.reads().map(Reg::physical).try_for_each(|it| state.expect(it, Name::of(Root::Returned(it))))?
             }
             _ if let Some(original) = original => self.compute(inst, original, state)?,
-            // Nothing is known of what any other instruction that a pass has added computes.
-            _ => {
-                for register in inst.writes() {
-                    state.set(register.physical(), []);
-                }
-            }
+            _ => portions::follow(self.context, inst, state),
         }
         if matches!(inst.opcode, Opcode::Return | Opcode::TailCall) {
             self.check_given_back(state)?;

@@ -110,7 +110,7 @@ impl Checked {
             let mut rest = insts.iter().zip(notes_before(&order, checked.notes.blocks[block].notes.len())).zip(&order);
             proof.replay(block, |state| {
                 if let Some(((inst, notes_before), rank)) = rest.next() {
-                    let holdings = holdings(state, &mentioned);
+                    let holdings = holdings(function, state, &mentioned);
                     checked.add_inst(block, inst, notes_before, rank.is_effect, holdings);
                 }
             });
@@ -259,11 +259,13 @@ fn takes_room(inst: &Inst) -> bool {
     }
 }
 
-fn holdings(state: &State, mentioned: &FxHashSet<Reg>) -> Vec<Holding> {
+fn holdings(function: &Function, state: &State, mentioned: &FxHashSet<Reg>) -> Vec<Holding> {
     let mut holdings = Vec::new();
     for (place, name) in state.contents() {
         if let Root::Value(value) = name.root
             && mentioned.contains(&value)
+            // The offset of a value of a further file says that this is only a portion of it.
+            && (name.offset == 0 || !matches!(function.file(value), zsim_isa::File::Further(_)))
         {
             holdings.push(Holding { value, place, offset: name.offset });
         }

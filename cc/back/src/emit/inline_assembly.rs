@@ -71,7 +71,7 @@ impl FunctionWriter<'_, '_, '_> {
             Argument::Register(register, _) if constraint == Some(AsmConstraint::Memory) => {
                 plain_address(self.emitter.context.machine, &register.to_string()).unwrap_or_default()
             }
-            Argument::Register(register, _) => register.to_string(),
+            Argument::Register(register, _) => self.emitter.context.machine.register_name(register).to_string(),
             Argument::Value(Value { symbol: None, addend }) => addend.to_string(),
             Argument::Value(Value { symbol: Some(symbol), addend }) => {
                 format!("{}{addend:+}", self.emitter.assembly.spelling(symbol, self.emitter.context.machine))

@@ -188,6 +188,7 @@ impl Scheduler<'_> {
                 File::General => machine.banks.registers * 5 / 8,
                 File::Vector => machine.registers.vector.min(32) * 3 / 4,
                 File::Index => self.context.skeleton.free_index_registers / 2,
+                File::Further(_) => machine.count(file) / 2,
                 _ => machine.registers.modify / 4,
             };
             let can_load = !self.values[&result].is_loaded

@@ -236,8 +236,21 @@ impl Checker<'_> {
                 bits <= 128 && self.machine.count(file) > 0 && (ty.is_vector() || ty.is_float() || bits == 32)
             }
             File::Predicate => ty.is_int(),
+            // A wider integer is cut, as it must be for an accumulator of 40 bits and a `long long`.
+            File::Further(_) => ty.is_int() || !ty.is_pointer() && bits <= self.machine.bits(file),
             File::General => bits <= self.machine.bits(file) && (!ty.is_vector() || bits >= 8),
             _ => ty.is_pointer() || (ty.is_int() && bits <= self.machine.bits(File::General)),
+        }
+    }
+
+    /// Takes a further file's name in braces, such as `{acc}`, off the start of a constraint.
+    fn named_file<'t>(&self, letters: &'t str) -> Result<(&'t str, Option<AsmConstraint>), String> {
+        let Some((name, rest)) = letters.strip_prefix('{').and_then(|text| text.split_once('}')) else {
+            return Ok((letters, None));
+        };
+        match self.machine.files.iter().position(|file| file.name == name) {
+            Some(number) => Ok((rest, Some(AsmConstraint::Register(File::Further(number as u8), Reach::Any)))),
+            None => Err(format!("machine '{}' has no register file '{name}'", self.machine.name)),
         }
     }
 
@@ -248,6 +261,7 @@ impl Checker<'_> {
         value: ExprId,
         is_mentioned: bool,
     ) -> Result<AsmConstraint, String> {
+        let (letters, further) = self.named_file(letters)?;
         if let Some(unknown) =
             letters.chars().find(|&letter| register_class(letter).is_none() && !"insmoV".contains(letter))
         {
@@ -262,7 +276,7 @@ impl Checker<'_> {
             AsmConstraint::Register(file, _) => self.fits_register(value, file),
             _ => false,
         };
-        let mut classes = letters.chars().filter_map(register_class).peekable();
+        let mut classes = further.into_iter().chain(letters.chars().filter_map(register_class)).peekable();
         let wants_register = classes.peek().is_some();
         if let ExprKind::Object(id) = *self.kind(written)
             && let Some(name) = self.objects[id]

@@ -19,7 +19,7 @@ impl Emitter<'_, '_> {
         let own = self.types.value_type(ty);
         match file {
             File::General | File::System => self.types.model.word(),
-            File::Further(_) => own,
+            File::Further(_) => Type::int(self.lowering.machine.bits(file)),
             File::Index if own.is_pointer() => own,
             File::Index => Type::PTR,
             File::Modify | File::Link => self.types.model.offset(),
@@ -118,9 +118,11 @@ impl Emitter<'_, '_> {
             .iter()
             .zip(lowered)
             .filter(|(operand, _)| is_result(operand))
-            .filter_map(|(_, (_, place))| place);
-        for (place, result) in places.zip(results) {
-            let value = self.recast(result, self.types.value_type(place.ty), false);
+            .filter_map(|(operand, (_, place))| Some((operand.constraint.file(), place?)));
+        for ((file, place), result) in places.zip(results) {
+            // Only a further register can be narrower than a number that it gives.
+            let signed = matches!(file, Some(File::Further(_))) && self.types.is_signed(place.ty);
+            let value = self.recast(result, self.types.value_type(place.ty), signed);
             self.store(place, Operand::Scalar(value));
         }
     }

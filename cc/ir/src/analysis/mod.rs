@@ -5,6 +5,7 @@
 mod bits;
 mod calls;
 mod cfg;
+mod demands;
 mod dominators;
 mod frequency;
 mod loops;
@@ -16,6 +17,7 @@ mod tests;
 pub use bits::{KnownBits, known_bits, sign_bits};
 pub use calls::reachable_by_calls;
 pub use cfg::{Cfg, Graph};
+pub use demands::demanded_bits;
 pub use dominators::Dominators;
 pub use frequency::Frequencies;
 pub use loops::{Loop, Loops};

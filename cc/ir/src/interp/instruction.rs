@@ -33,8 +33,8 @@ impl Binding {
     }
 }
 
-/// Gives values to the operands that a form reads, or writes. Also counts the pointers outside index registers and
-/// the integers inside them.
+/// Gives values to the operands that a form reads, or writes. Also counts the misfits: pointers outside index registers,
+/// integers inside them, and integers that are not as wide as their registers.
 fn bind(machine: &Machine, form: &Form, written: bool, values: &[(Register, Type)]) -> Option<(Vec<Binding>, usize)> {
     let (model, mut values) = (machine.model, values.iter().copied());
     let (mut bindings, mut misfits) = (Vec::new(), 0);
@@ -46,6 +46,10 @@ fn bind(machine: &Machine, form: &Form, written: bool, values: &[(Register, Type
         let (place, value) = (Place::Operand(index as u8), values.next()?);
         let register = if let OperandKind::Register(spec) = operand.kind { Some(spec) } else { None };
         misfits += usize::from(register.is_some_and(|spec| spec.file == File::Index) != value.1.is_pointer());
+        if let Some(spec) = register.filter(|spec| matches!(spec.file, File::General | File::Further(_))) {
+            misfits +=
+                usize::from(value.1.is_int() && value.1.lane_bits() != machine.bits(spec.file) << u32::from(spec.pair));
+        }
         add(place, 0, value);
         if register.is_some_and(|spec| spec.pair) && value.1 == model.word() {
             add(place, model.word_bits, values.next()?);

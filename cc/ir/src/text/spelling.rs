@@ -29,6 +29,10 @@ pub(super) const FILES: Words<File> = &[
     ("vector", File::Vector),
     ("link", File::Link),
     ("carry_bit", File::Carry),
+    ("further0", File::Further(0)),
+    ("further1", File::Further(1)),
+    ("further2", File::Further(2)),
+    ("further3", File::Further(3)),
 ];
 pub(super) const ENCODINGS: Words<Encoding> = &[
     ("bool", Encoding::Bool),
@@ -87,7 +91,7 @@ pub(super) fn is_name_byte(byte: u8) -> bool {
 }
 
 pub(super) fn register_named(name: &str) -> Option<Register> {
-    let number = name.get(1..).and_then(|digits| digits.parse().ok()).unwrap_or(0);
+    let number = name.trim_start_matches(char::is_alphabetic).parse().unwrap_or(0);
     File::ALL.into_iter().map(|file| Register::new(file, number)).find(|register| register.to_string() == name)
 }
 

@@ -360,6 +360,11 @@ impl Parser<'_> {
         if name == File::Carry.prefix() {
             return Ok(Register::CARRY);
         }
-        self.machine.register_named(name).ok_or_else(|| self.line.error(format!("'{name}' is not a register")))
+        // A dump names the registers of further files without the machine's help.
+        let dumped = || self.machine.all_registers().find(|register| register.to_string() == name);
+        self.machine
+            .register_named(name)
+            .or_else(dumped)
+            .ok_or_else(|| self.line.error(format!("'{name}' is not a register")))
     }
 }

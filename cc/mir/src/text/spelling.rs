@@ -52,6 +52,10 @@ pub const ASSEMBLY_CLASSES: Words<(File, Reach)> = &[
     ("k", (File::Modify, Reach::Any)),
     ("c", (File::Predicate, Reach::Any)),
     ("v", (File::Vector, Reach::Any)),
+    (File::Further(0).prefix(), (File::Further(0), Reach::Any)),
+    (File::Further(1).prefix(), (File::Further(1), Reach::Any)),
+    (File::Further(2).prefix(), (File::Further(2), Reach::Any)),
+    (File::Further(3).prefix(), (File::Further(3), Reach::Any)),
 ];
 
 pub const SLOT_ROLES: Words<SlotRole> = &[

@@ -2,19 +2,28 @@
 //!
 //! A compound instruction has wide intermediates, selects, pairs or several results. Legalising would take its
 //! meaning apart, so it is matched first. Each block is read backwards, which finds the largest match first.
+//!
+//! An instruction with an operand in a further file is always compound. The first search takes it that such operands are
+//! where they should be. If some matches then turn out not to pay for getting them there, a second goes without those.
 
 mod diamonds;
+mod rewrite;
+mod saving;
+
+use std::cell::OnceCell;
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use zsim_cost::{CYCLE, Cost, form_cost};
-use zsim_ir::analysis::Cfg;
-use zsim_ir::{Block, Builder, Function, Kind, Leaf, Op, Terminator, Type, Value};
-use zsim_isa::{Form, FormId, OperandKind, Place};
+use zsim_cost::Cost;
+use zsim_ir::analysis::{Cfg, demanded_bits};
+use zsim_ir::{Block, Function, Kind, Op, Terminator, Type, Value};
+use zsim_isa::{File, FormId, Place, mask};
 
-use crate::matcher::{Binding, Bindings, Search, View};
+use crate::further::profitable_calls;
+use crate::matcher::{Binding, Bindings, Search, View, kin};
 use crate::target::{Target, meanings, register};
+use crate::{Job, legalise};
 
 /// How far back a second result is looked for, in instructions.
 const WINDOW: usize = 32;
@@ -30,6 +39,9 @@ struct Fusion {
 struct Fuser<'a> {
     target: &'a Target<'a>,
     function: &'a Function,
+    facts: &'a Facts<'a>,
+    /// The only values that a form with a further file may replace, once that is settled.
+    profitable: Option<&'a FxHashSet<Value>>,
     uses: SecondaryMap<Value, u32>,
     /// The block of each instruction, and its position among those that are not `Bind`s.
     places: SecondaryMap<Value, Option<(Block, usize)>>,
@@ -38,18 +50,62 @@ struct Fuser<'a> {
     is_covered: SecondaryMap<Value, bool>,
 }
 
+/// What is worked out about a function only if some match asks for it.
+struct Facts<'a> {
+    job: &'a Job<'a>,
+    function: &'a Function,
+    prices: OnceCell<SecondaryMap<Value, Cost>>,
+    demands: OnceCell<SecondaryMap<Value, u128>>,
+}
+
+impl<'a> Facts<'a> {
+    fn new(job: &'a Job, function: &'a Function) -> Facts<'a> {
+        Facts { job, function, prices: OnceCell::new(), demands: OnceCell::new() }
+    }
+
+    fn price(&self, value: Value) -> Cost {
+        self.prices.get_or_init(|| legalise::prices(self.job, self.function))[value]
+    }
+
+    fn demand(&self, value: Value) -> u128 {
+        self.demands.get_or_init(|| demanded_bits(self.function))[value]
+    }
+}
+
 /// The changed function, if anything matched.
-pub fn run(target: &Target, function: &Function) -> Option<Function> {
-    if !target.has_compound_forms() {
+pub fn run(job: &Job, function: &Function) -> Option<Function> {
+    if !job.target.has_compound_forms() {
         return None;
     }
-    let flattened = with_matched_selects(target, function);
-    let (fuser, fusions) = search(target, flattened.as_ref().unwrap_or(function));
-    (!fusions.is_empty()).then(|| fuser.rewrite(&fusions))
+    let flattened = with_matched_selects(job, function);
+    let facts = Facts::new(job, flattened.as_ref().unwrap_or(function));
+    let (fuser, fusions) = search(&facts, None);
+    if fusions.is_empty() {
+        return None;
+    }
+    let (fused, calls) = fuser.rewrite(&fusions);
+
+    let in_further_files = || fusions.iter().zip(&calls).filter(|(fusion, _)| fuser.names_further_file(fusion.form));
+    let savings: FxHashMap<Value, Cost> = in_further_files().map(|(fusion, &call)| (call, fusion.saving)).collect();
+    let paying = if savings.is_empty() { FxHashSet::default() } else { profitable_calls(job, &fused, &savings) };
+    if savings.keys().all(|call| paying.contains(call)) {
+        return Some(fused);
+    }
+    let profitable =
+        in_further_files().filter(|(_, call)| paying.contains(call)).map(|(fusion, _)| fusion.replaced[0].1);
+    let profitable = profitable.collect();
+    let (fuser, fusions) = search(&facts, Some(&profitable));
+    (!fusions.is_empty()).then(|| fuser.rewrite(&fusions).0)
+}
+
+/// The forms that would be chosen if values were in further files whenever that suits them.
+pub fn first_choices(job: &Job, function: &Function) -> Vec<FormId> {
+    search(&Facts::new(job, function), None).1.iter().map(|fusion| fusion.form).collect()
 }
 
 /// The function with selects for just those branches that a meaning would then cover, if there are any.
-fn with_matched_selects(target: &Target, function: &Function) -> Option<Function> {
+fn with_matched_selects(job: &Job, function: &Function) -> Option<Function> {
+    let target = job.target;
     let results = target.compound.iter().flat_map(|&form| target.results_of(form));
     let mut nodes = results.flat_map(|&(_, root)| target.nodes(root));
     if !nodes.any(|node| meanings::operands(&target.graph, node, Op::Select).is_some()) {
@@ -60,7 +116,8 @@ fn with_matched_selects(target: &Target, function: &Function) -> Option<Function
     if selects.is_empty() {
         return None;
     }
-    let (fuser, _) = search(target, &trial);
+    let facts = Facts::new(job, &trial);
+    let (fuser, _) = search(&facts, None);
     let heads: FxHashSet<Block> =
         selects.into_iter().filter(|&(select, _)| fuser.is_covered[select]).map(|select| select.1).collect();
     if heads.is_empty() {
@@ -71,11 +128,14 @@ fn with_matched_selects(target: &Target, function: &Function) -> Option<Function
     Some(flattened)
 }
 
-fn search<'a>(target: &'a Target, function: &'a Function) -> (Fuser<'a>, Vec<Fusion>) {
+fn search<'a>(facts: &'a Facts, profitable: Option<&'a FxHashSet<Value>>) -> (Fuser<'a>, Vec<Fusion>) {
+    let function = facts.function;
     let cfg = Cfg::new(function);
     let mut fuser = Fuser {
-        target,
+        target: facts.job.target,
         function,
+        facts,
+        profitable,
         uses: SecondaryMap::new(),
         places: SecondaryMap::new(),
         leaders: SecondaryMap::new(),
@@ -114,43 +174,69 @@ impl Fuser<'_> {
         matches!(self.function.kind(value), Kind::Op(..)) && self.uses[value] > 0 && !self.is_covered[value]
     }
 
+    fn names_further_file(&self, form: FormId) -> bool {
+        self.target.further_files(form).next().is_some()
+    }
+
     fn best(&self, value: Value, earlier: &[Value]) -> Option<Fusion> {
         if !self.is_candidate(value) {
             return None;
         }
-        let mut best: Option<Fusion> = None;
+        let may_use_further = self.profitable.is_none_or(|profitable| profitable.contains(&value));
+        let compound = self.target.compound_results(kin(self.function, value));
+        let compound = compound.filter(|&(form, _)| may_use_further || !self.names_further_file(form));
+        let best = self.best_among(compound, value, earlier)?;
+
         // What the selector would find for itself competes too, and wins a tie.
         let Kind::Op(op, [first, ..], _) = *self.function.kind(value) else { return None };
-        let ordinary = self.target.patterns(op, self.function.ty(value), self.function.ty(first));
-        let rivals =
-            ordinary.iter().map(|pattern| pattern.form).filter(|&form| self.target.results_of(form).len() == 1);
-        for form in rivals.chain(self.target.compound.iter().copied()) {
-            let results = self.target.results_of(form).len();
+        let ordinary = self.target.patterns(op, self.function.ty(value), self.function.ty(first)).iter();
+        let rivals = ordinary
+            .map(|pattern| (pattern.form, 0))
+            .filter(|&(form, _)| self.target.results_of(form).len() == 1 && !self.target.compound.contains(&form));
+        self.best_among(rivals, value, earlier).is_none_or(|rival| rival.saving < best.saving).then_some(best)
+    }
+
+    /// The match that saves most, among some forms that each come with the result that is to be `value`.
+    fn best_among(
+        &self,
+        forms: impl Iterator<Item = (FormId, usize)>,
+        value: Value,
+        earlier: &[Value],
+    ) -> Option<Fusion> {
+        let mut best: Option<Fusion> = None;
+        for (form, result) in forms {
             let free = SmallVec::from_elem(Binding::Free, self.target.machine.form(form).operands.len());
-            for result in 0..results {
-                for (bindings, view) in self.matches(form, result, value, &free) {
-                    let mut fusion =
-                        Fusion { form, bindings, replaced: [(result, value, view)].into_iter().collect(), saving: 0 };
-                    for other in (0..results).filter(|&other| other != result) {
-                        self.add_result(&mut fusion, other, earlier);
-                    }
-                    fusion.saving = self.saving(&fusion);
-                    if fusion.saving > best.as_ref().map_or(0, |best| best.saving) {
-                        best = Some(fusion);
-                    }
+            for (bindings, view) in self.matches(form, result, value, &free) {
+                let mut fusion =
+                    Fusion { form, bindings, replaced: [(result, value, view)].into_iter().collect(), saving: 0 };
+                for other in (0..self.target.results_of(form).len()).filter(|&other| other != result) {
+                    self.add_result(&mut fusion, other, earlier);
+                }
+                fusion.saving = self.saving(&fusion);
+                if fusion.saving > best.as_ref().map_or(0, |best| best.saving) {
+                    best = Some(fusion);
                 }
             }
         }
-        best.filter(|best| self.target.compound.contains(&best.form))
+        best
     }
 
     /// The ways in which one result of a form can be `value`, given the operands that are settled.
     fn matches(&self, id: FormId, result: usize, value: Value, settled: &Bindings) -> Vec<(Bindings, View)> {
         let form = self.target.machine.form(id);
-        let root = self.target.results_of(id)[result].1;
+        let (place, root) = self.target.results_of(id)[result];
+        let is_further = |at: u8| register(form, at.into()).is_some_and(|spec| matches!(spec.file, File::Further(_)));
         let (own, ty) = (self.target.graph.ty(root), self.function.ty(value));
         let views: &[View] = match (own.is_int(), ty.is_int()) {
             (true, true) if (own == Type::BOOL) != (ty == Type::BOOL) => &[],
+            // An accumulator that is narrower than the C type will do if nothing reads the bits that it lacks.
+            (true, true)
+                if ty.lane_bits() > own.lane_bits()
+                    && matches!(place, Place::Operand(at) if is_further(at))
+                    && self.facts.demand(value) <= mask(own.lane_bits()) =>
+            {
+                &[View::Low(own.lane_bits())]
+            }
             (true, true) if ty.lane_bits() > own.lane_bits() => &[View::Signed, View::Unsigned],
             (true, true) => &[View::Low(ty.lane_bits())],
             _ if own == ty => &[View::Low(own.lane_bits())],
@@ -161,7 +247,9 @@ impl Fuser<'_> {
             let mut found = |bindings: &[Binding]| {
                 let suits = |(at, binding): (usize, &Binding)| match *binding {
                     Binding::Value { value: operand, .. } => operand != value && register(form, at).is_some(),
-                    _ => true,
+                    // An immediate of machine IR has 32 bits.
+                    Binding::Number(number) => register(form, at).is_some() || i32::try_from(number).is_ok(),
+                    Binding::Free => true,
                 };
                 if bindings.iter().enumerate().all(suits) {
                     all.push((bindings.into(), view));
@@ -223,37 +311,6 @@ impl Fuser<'_> {
         covered
     }
 
-    fn saving(&self, fusion: &Fusion) -> Cost {
-        let form = self.target.machine.form(fusion.form);
-        let mut cost = form_cost(form);
-        for (operand, binding) in form.operands.iter().zip(&fusion.bindings) {
-            cost += match (operand.kind, *binding) {
-                (_, Binding::Free) if operand.read && self.divides(fusion.form) => return 0,
-                (OperandKind::Register(spec), Binding::Number(_)) => CYCLE << u32::from(spec.pair),
-                (OperandKind::Register(spec), Binding::Value { value, .. }) => {
-                    let ty = self.function.ty(value);
-                    let is_short =
-                        ty.is_int() && ty.lane_bits() < self.target.machine.bits(spec.file) << u32::from(spec.pair);
-                    let is_apart = ty.is_int() && spec.file != zsim_isa::File::General;
-                    CYCLE * (u32::from(is_short) + u32::from(is_apart))
-                }
-                _ => 0,
-            };
-        }
-        // Work in other blocks may have been moved out of a loop.
-        let block = |value: Value| self.places[value].and_then(|(block, _)| self.leaders[block]);
-        let covered = self.covered(fusion);
-        let here = covered.iter().filter(|&&value| block(value) == block(covered[0]));
-        let replaced: Cost = here.map(|&value| self.target.costs.instruction(self.function, value).cost()).sum();
-        replaced.saturating_sub(cost)
-    }
-
-    /// Whether a result divides, so that an operand of any value could fault.
-    fn divides(&self, form: FormId) -> bool {
-        let nodes = self.target.results_of(form).iter().flat_map(|&(_, root)| self.target.nodes(root));
-        nodes.into_iter().any(|node| matches!(self.target.graph.kind(node), Kind::Op(op, ..) if op.divides()))
-    }
-
     fn commit(&mut self, fusion: &Fusion) {
         for value in self.covered(fusion) {
             self.is_covered[value] = true;
@@ -261,73 +318,6 @@ impl Fuser<'_> {
         }
         for operand in fusion.bindings.iter().filter_map(bound) {
             self.uses[operand] += 1;
-        }
-    }
-
-    fn rewrite(&self, fusions: &[Fusion]) -> Function {
-        let mut starts = SecondaryMap::<Value, Option<&Fusion>>::new();
-        for fusion in fusions {
-            let first = fusion.replaced.iter().map(|&(_, value, _)| value).min_by_key(|&value| self.places[value]);
-            if let Some(first) = first {
-                starts[first] = Some(fusion);
-            }
-        }
-        let mut function = self.function.clone();
-        let mut builder = Builder::new(&mut function, self.target.machine.model);
-        for (block, data) in &self.function.blocks {
-            builder.block = block;
-            builder.function.blocks[block].body.clear();
-            for &value in &data.body {
-                if let Some(fusion) = starts[value] {
-                    builder.loc = self.function.values[value].loc;
-                    self.call(&mut builder, fusion);
-                }
-                builder.function.blocks[block].body.push(value);
-            }
-        }
-        function.remove_dead_code();
-        function
-    }
-
-    /// Appends the call, and redefines each replaced value as a result of it.
-    fn call(&self, builder: &mut Builder, fusion: &Fusion) {
-        let form = self.target.machine.form(fusion.form);
-        let read = (0..form.operands.len()).filter(|&at| form.operands[at].read || register(form, at).is_none());
-        let args: Vec<_> = read.map(|at| self.argument(builder, fusion, form, at)).collect();
-        let mut results: Vec<_> = self.target.results_of(fusion.form).iter().copied().enumerate().collect();
-        results.sort_by_key(|&(_, (place, _))| if let Place::Operand(at) = place { at } else { u8::MAX });
-        let types: Vec<_> = results.iter().map(|&(_, (_, root))| self.target.graph.ty(root)).collect();
-        let values = builder.call(self.target.callee(fusion.form), &args, &types);
-        for (&(result, _), computed) in results.iter().zip(values) {
-            let Some(&(_, value, view)) = fusion.replaced.iter().find(|replaced| replaced.0 == result) else {
-                continue;
-            };
-            let conversion = match view {
-                _ if builder.function.ty(computed) == self.function.ty(value) => Op::Bitcast,
-                View::Low(_) => Op::Trunc,
-                View::Signed => Op::SExt,
-                View::Unsigned => Op::ZExt,
-            };
-            builder.function.values[value].kind = Kind::op(conversion, &[computed]);
-        }
-    }
-
-    fn argument(&self, builder: &mut Builder, fusion: &Fusion, form: &Form, at: usize) -> Value {
-        let graph = &self.target.graph;
-        let nodes = self.target.results_of(fusion.form).iter().flat_map(|&(_, root)| self.target.nodes(root));
-        let node = nodes.into_iter().find(|&node| meanings::position(graph, node) == Some(at));
-        let ty = node.map_or(self.target.word(), |node| graph.ty(node));
-        match fusion.bindings[at] {
-            Binding::Free if register(form, at).is_some() => builder.function.leaf(Leaf::Undefined, ty),
-            Binding::Free => builder.int(ty, 0),
-            Binding::Number(number) => builder.int(ty, number.into()),
-            Binding::Value { value, signed, .. } if ty.is_int() && self.function.ty(value).is_int() => {
-                builder.resize(value, ty, signed)
-            }
-            Binding::Value { value, modifiers, .. } => {
-                let changes = [(modifiers.absolute, Op::FAbs), (modifiers.negate, Op::FNeg)];
-                changes.into_iter().filter(|change| change.0).fold(value, |value, (_, op)| builder.unary(op, value))
-            }
         }
     }
 }

@@ -17,7 +17,12 @@ impl Legaliser<'_> {
         let whole = value.as_ref().and_then(Formula::as_leaf).filter(|&value| old.ty(value) == ty);
         let bits = self.out.model.total_bits(ty);
         let is_small_number = (ty.is_int() || ty.is_pointer()) && bits <= 32;
-        if is_small_number && !whole.is_some_and(|value| self.has_parts(value)) {
+        if let Some(value) = whole.filter(|&value| ty.is_int() && !self.further.is_altered(value))
+            && let Some((register, held)) = self.held_bits(value)
+            && (held == bits || !is_small_number)
+        {
+            self.bind_register(variable, offset, ty, (register, held));
+        } else if is_small_number && !whole.is_some_and(|value| self.has_parts(value)) {
             let value = value.as_ref().and_then(|formula| formula.substitute(|value| self.low_bits(value)));
             let value = value.and_then(|formula| formula.zero_extend(bits));
             self.push_bind(SourceNote::Assign { variable, offset, ty, value });
@@ -32,6 +37,18 @@ impl Legaliser<'_> {
         }
     }
 
+    /// Binds the low bits of a variable to the further register that holds so many. Any other bytes are unknown.
+    fn bind_register(&mut self, variable: Variable, offset: u32, ty: Type, (register, bits): (Value, u32)) {
+        let mut known = ty;
+        if bits < ty.lane_bits() {
+            self.push_bind(SourceNote::Assign { variable, offset, ty, value: None });
+            known = Type::int((bits / 8 * 8).max(1));
+        }
+        if known == ty || bits >= 8 {
+            self.push_bind(SourceNote::Assign { variable, offset, ty: known, value: Some(Formula::leaf(register)) });
+        }
+    }
+
     fn push_bind(&mut self, note: SourceNote) {
         self.out.push(zsim_ir::Kind::Bind(Box::new(note)), Type::VOID);
     }
@@ -42,13 +59,18 @@ impl Legaliser<'_> {
             Some(leaf) => leaf != Leaf::Undefined,
             None => self.spans[value.as_u32() as usize].1 > 0,
         };
-        is_defined && self.old.ty(value).lane != Scalar::Int(1)
+        let is_apart = self.further.is_deferred(value) || self.further.is_altered(value);
+        is_defined && !is_apart && self.old.ty(value).lane != Scalar::Int(1)
     }
 
     /// The low 32 bits of an integer or a pointer.
     fn low_bits(&mut self, value: Value) -> Option<Formula<Value>> {
         let (old, model) = (self.old, self.out.model);
         old.salvage(model, value, &mut |operand| {
+            if let Some((register, bits)) = self.held_bits(operand).filter(|_| !self.has_parts(operand)) {
+                let is_enough = bits >= old.ty(operand).lane_bits().min(32) && !self.further.is_altered(operand);
+                return is_enough.then(|| Formula::leaf(register));
+            }
             if !self.has_parts(operand) {
                 return None;
             }

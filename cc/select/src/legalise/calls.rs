@@ -2,17 +2,15 @@
 
 use smallvec::SmallVec;
 use zsim_ir::{AsmConstraint, Call, Callee, InlineAssembly, Kind, Leaf, Op, Type, Value};
-use zsim_isa::{File, Form, FormId, OperandKind, OperandSpec, signed};
+use zsim_isa::{File, FormId, OperandKind, OperandSpec, signed};
 
 use super::{Legaliser, Parts, one};
+use crate::further::is_number;
+use crate::matcher::clamped_sign_bits;
+use crate::target::inputs;
 
 /// The most registers that a call can return, since `Kind::Result` counts them in a byte.
 const MOST_RESULTS: usize = 256;
-
-/// The operands that a call of an instruction gives.
-fn inputs(form: &Form) -> impl Iterator<Item = &OperandSpec> {
-    form.operands.iter().filter(|operand| operand.read || !operand.written)
-}
 
 /// A template of inline assembly, with `text` in place of each mention of one operand.
 fn fill_in(template: &str, operand: usize, text: &str) -> String {
@@ -88,51 +86,33 @@ impl Legaliser<'_> {
         self.target.called(&form.mnemonic).iter().copied().find(is_variant).unwrap_or(id)
     }
 
-    /// How badly the arguments suit a form, if they can be given to it at all.
-    fn mismatch(&self, form: &Form, call: &Call, args: &[Parts]) -> Option<u32> {
-        let outputs = form.operands.iter().filter(|operand| operand.written);
-        if inputs(form).count() != args.len() || outputs.clone().count() != call.results.len() {
-            return None;
-        }
-        let misplaced = |operand: &OperandSpec, ty: Type| match operand.kind {
-            OperandKind::Register(spec) if spec.file == File::Link => None,
-            OperandKind::Register(spec) => Some(1 + 2 * u32::from(spec.file != self.target.natural_file(ty))),
-            _ => Some(0),
-        };
-        let mut total = 0;
-        for ((operand, parts), &arg) in inputs(form).zip(args).zip(&call.args) {
-            total += match operand.kind {
-                OperandKind::Number { limit }
-                    if self.old.as_constant(arg).is_none_or(|number| number >= limit.into()) =>
-                {
-                    None
-                }
-                OperandKind::Immediate { .. } if !self.is_immediate(parts[0]) => None,
-                _ => misplaced(operand, self.old.ty(arg)),
-            }?;
-        }
-        outputs.zip(&call.results).try_fold(total, |total, (operand, &ty)| Some(total + misplaced(operand, ty)?))
-    }
-
     fn call_instruction(&mut self, name: &str, call: &Call) -> Parts {
         let machine = self.target.machine;
-        let args: Vec<Parts> = call.args.iter().map(|&arg| self.get(arg)).collect();
-        let candidates = self.target.called(name).iter();
-        let Some((_, id)) =
-            candidates.filter_map(|&id| Some((self.mismatch(machine.form(id), call, &args)?, id))).min()
-        else {
+        // What an operand in a further file reads may never need words.
+        let args: Vec<Option<Parts>> =
+            call.args.iter().map(|&arg| self.held_bits(arg).is_none().then(|| self.get(arg))).collect();
+        let is_immediate = |index: usize| args[index].as_ref().is_some_and(|parts| self.is_immediate(parts[0]));
+        let Some(id) = self.target.form_for(name, self.old, call, is_immediate) else {
             self.fail(&format!(
                 "no form of `{name}` takes these operands: an immediate or a lane must be a constant in range"
             ));
-            return call.results.iter().flat_map(|&ty| self.undefined(ty)).collect();
+            return self.undefined_results(call);
         };
         let form = machine.form(id);
+        if !self.target.further_files(id).all(|file| self.require_way_into(file)) {
+            return self.undefined_results(call);
+        }
         let mut registers = SmallVec::new();
-        for ((operand, parts), &arg) in inputs(form).zip(&args).zip(&call.args) {
-            let ty = self.old.ty(arg);
+        for (operand, &arg) in inputs(form).zip(&call.args) {
             registers.extend(match operand.kind {
-                OperandKind::Register(spec) => self.given_in(spec.file, spec.pair, ty, parts),
-                _ => one(parts[0]),
+                // Only `fuse` passes an integer that is narrower than a word, and then the bits above it do not matter.
+                OperandKind::Register(spec)
+                    if spec.file == File::General && !spec.pair && is_number(self.old.ty(arg)) =>
+                {
+                    one(self.get_one(arg))
+                }
+                OperandKind::Register(spec) => self.given_in(spec.file, spec.pair, arg),
+                _ => one(self.get_one(arg)),
             });
         }
         let outputs = form.operands.iter().filter(|operand| operand.written).zip(&call.results);
@@ -147,7 +127,24 @@ impl Legaliser<'_> {
             let truth = self.unplaced(Kind::Call(Box::new(call)));
             return self.truth_as(ty, truth);
         }
-        self.call_with_files(self.target.callee(id), &registers, &outputs)
+        let parts = self.call_with_files(self.target.callee(id), &registers, &outputs);
+        if let ([(File::General, false, ty)], &[(_, root)]) = (&outputs[..], self.target.results_of(id))
+            && [*ty, self.target.graph.ty(root)] == [self.word; 2]
+        {
+            self.result_sign_bits.insert(parts[0], clamped_sign_bits(&self.target.graph, self.out.model, root));
+        }
+        parts
+    }
+
+    fn undefined_results(&mut self, call: &Call) -> Parts {
+        call.results.iter().flat_map(|&ty| self.undefined(ty)).collect()
+    }
+
+    /// Fails, and returns false, if this is a further file that values cannot enter and leave.
+    fn require_way_into(&mut self, file: File) -> bool {
+        let Some(reason) = self.target.obstacle(file) else { return true };
+        self.fail(&format!("C cannot use this operand, since {reason}"));
+        false
     }
 
     fn truth_as(&mut self, ty: Type, truth: Value) -> Parts {
@@ -159,6 +156,7 @@ impl Legaliser<'_> {
         let (part, count) = self.layout(ty);
         match file {
             File::Predicate => Type::BOOL,
+            File::Further(_) => self.target.held_type(file),
             File::Vector if count == 1 && self.target.natural_file(part) == File::Vector => part,
             File::Vector if self.out.model.size(ty) <= 4 => Type::F32,
             File::Vector => {
@@ -170,16 +168,20 @@ impl Legaliser<'_> {
     }
 
     /// A value as the register, or the pair, that an operand reads.
-    fn given_in(&mut self, file: File, pair: bool, ty: Type, parts: &[Value]) -> Parts {
+    fn given_in(&mut self, file: File, pair: bool, value: Value) -> Parts {
+        if matches!(file, File::Further(_)) {
+            return one(self.in_file(value, file));
+        }
+        let (ty, parts) = (self.old.ty(value), self.get(value));
         let held = self.type_in(file, ty);
         if held == Type::BOOL {
             self.fail("a predicate cannot be an input: pass a word, and compare it");
             return one(self.number(0));
         }
         if held == ty && !pair {
-            return Parts::from_slice(parts);
+            return parts;
         }
-        let bits = self.bits_of(ty, parts);
+        let bits = self.bits_of(ty, &parts);
         let words = self.resize(
             &bits,
             self.out.model.total_bits(ty),
@@ -205,8 +207,14 @@ impl Legaliser<'_> {
         let truth = predicate.map(|&predicate| self.written_predicate(predicate));
         let mut rest = &registers[..];
         let mut parts = Parts::new();
-        for (&(_, _, ty), (held, count)) in outputs.iter().zip(layouts) {
+        for (&(file, _, ty), (held, count)) in outputs.iter().zip(layouts) {
             let own = rest.split_off(..count).unwrap_or_default();
+            if matches!(file, File::Further(_)) {
+                // The register stands in for each part, until `define_result` finds it.
+                self.further.files.insert(own[0], file);
+                parts.extend(std::iter::repeat_n(own[0], self.layout(ty).1));
+                continue;
+            }
             parts.extend(match truth.filter(|_| held == Type::BOOL) {
                 Some(truth) => self.truth_as(ty, truth),
                 None if held == ty && count == 1 => Parts::from_slice(own),
@@ -235,7 +243,7 @@ impl Legaliser<'_> {
             self.fail(&format!("`{register}` holds an operand of `asm`, so it cannot be a clobber"));
         }
         for (position, (&constraint, &arg)) in (assembly.outputs.len()..).zip(assembly.inputs.iter().zip(&call.args)) {
-            let (ty, parts) = (self.old.ty(arg), self.get(arg));
+            let ty = self.old.ty(arg);
             // An operand of the machine IR holds one word, so a wider number goes straight into the text.
             if constraint == AsmConstraint::Immediate
                 && ty.is_int()
@@ -245,11 +253,13 @@ impl Legaliser<'_> {
                 legal.template = fill_in(&legal.template, position, &signed(bits, ty.lane_bits()).to_string()).into();
             }
             args.extend(match self.constrained_file(assembly, constraint, ty) {
-                Some(file) => self.given_in(file, false, ty, &parts),
-                None if self.is_immediate(parts[0]) => one(parts[0]),
+                Some(file) => self.given_in(file, false, arg),
                 None => {
-                    self.fail("an immediate operand of `asm` is not a constant");
-                    one(self.number(0))
+                    let word = self.get_one(arg);
+                    if !self.is_immediate(word) {
+                        self.fail("an immediate operand of `asm` is not a constant");
+                    }
+                    one(word)
                 }
             });
         }
@@ -262,6 +272,9 @@ impl Legaliser<'_> {
     /// The file of an operand of inline assembly, unless it is an immediate.
     fn constrained_file(&mut self, assembly: &InlineAssembly, constraint: AsmConstraint, ty: Type) -> Option<File> {
         let file = crate::select::constrained_file(assembly, constraint)?;
+        if !self.require_way_into(file) {
+            return Some(File::General);
+        }
         let room = self.target.machine.bits(file).max(self.word_bits);
         if self.target.machine.count(file) == 0 || self.out.model.total_bits(ty) > room {
             self.fail(&format!("an operand of `asm` has type {ty}, which no `{}` register holds", file.prefix()));

@@ -87,6 +87,10 @@ impl Legaliser<'_> {
     /// `signed` says how the uses would like a narrow integer extended.
     pub(super) fn load(&mut self, ty: Type, address: Value, access: MemoryAccess, signed: Option<bool>) -> Parts {
         let unit = self.piece(ty).unwrap_or(ty.lane_type());
+        if self.target.packs_in_word(ty) && self.moves_whole(true, self.word, address, access) {
+            let word = self.out.load(self.word, address, access);
+            return self.with_bits(ty, &[word]);
+        }
         if unit != ty {
             let size = self.out.model.size(unit);
             let each = |offset: u32| {
@@ -115,6 +119,10 @@ impl Legaliser<'_> {
     pub(super) fn store(&mut self, ty: Type, address: Value, parts: &[Value], access: MemoryAccess) {
         let unit = self.piece(ty).unwrap_or(ty.lane_type());
         let size = self.out.model.size(unit);
+        if self.target.packs_in_word(ty) && self.moves_whole(false, self.word, address, access) {
+            let word = self.bits_of(ty, parts)[0];
+            return self.out.store(address, word, access);
+        }
         if unit != ty {
             for (index, parts) in parts.chunks(self.layout(unit).1).enumerate() {
                 let offset = index as u32 * size;

@@ -5,12 +5,14 @@
 //! - An integer, or a float on a machine without vector registers, is its words, low first. The bits of the
 //!   top word above the type's width are unspecified until something needs them (`extension.rs`).
 //! - An `i1` is a *truth*: a comparison that is in no block, and is copied to each use (`truth.rs`).
+//! - An integer in a further register has its words only once something needs them (`further.rs`).
 //! - A vector is the registers that hold it, or else the parts of each lane (`vectors.rs`).
 //!
 //! An expansion is written with smaller operations, which fold or expand in turn, so the result is legal at once.
 //! In legal IR:
 //!
 //! - A narrow integer is only the result of a load, which one extension follows, or a `trunc` of a word.
+//! - An integer in a further register has that register's width. Only calls, phis, selects, loads and stores have one.
 //! - An `i1` is a comparison, or `and` or `or` of an `i1` and the comparison just before. Its uses come before
 //!   the next comparison or call, in its block. The carry is an extra `i1` operand of an instruction call.
 //! - A `switch` is a jump table: its cases are the offsets of consecutive code pointers, and one of them matches.
@@ -25,8 +27,10 @@ mod copies;
 mod demands;
 mod extension;
 mod floats;
+mod further;
 mod memory;
 mod multiply;
+mod prices;
 mod shifts;
 mod support;
 mod switch;
@@ -35,13 +39,16 @@ mod vectors;
 mod walk;
 mod words;
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use zsim_cost::Cost;
 use zsim_diag::Report;
 use zsim_ir::{Block, Builder, Function, Kind, Leaf, Op, Scalar, Type, Value};
 
 pub use support::declare_support;
 
+use crate::further::{Held, Residence};
 use crate::target::Target;
 use crate::{Goal, Job};
 
@@ -60,39 +67,67 @@ struct Legaliser<'a> {
     demands: demands::Demands,
     /// Extensions and truths that the current block has already made words of.
     extended: FxHashMap<(Value, u32, bool), Value>,
+    /// How many top bits are alike in the results of some instructions, which analyses cannot see into.
+    result_sign_bits: FxHashMap<Value, u32>,
     truths: truth::Truths,
     /// For an element of a static array: the address of a field from which it was found, and that field's offset.
     elements: FxHashMap<Value, (Value, i32)>,
     /// The words that each vector of narrow lanes was taken from.
     unpacked: FxHashMap<(Type, Parts), Parts>,
+    further: further::Further,
+    /// If prices are wanted: each old instruction in turn, or `None` for a terminator, with the first new value for it.
+    starts: Option<Vec<(Option<Value>, u32)>>,
     /// The first thing that could not be compiled. The walk goes on, with undefined values.
     error: Option<Report>,
 }
 
-pub fn run(job: &Job, old: &Function) -> Result<Function, Report> {
-    let model = job.module.model;
+pub struct Legal {
+    pub function: Function,
+    /// The values that are in further registers.
+    pub held: Held,
+}
+
+pub fn run(job: &Job, old: &Function) -> Result<Legal, Report> {
     let mut function = Function::new(&[], &[]);
+    let mut legaliser = legaliser(job, old, &mut function);
+    legaliser.walk();
+    let (error, held) = (legaliser.error, legaliser.further.files);
+    error.map_or(Ok(Legal { function, held }), Err)
+}
+
+/// What each instruction costs once it is legal.
+pub fn prices(job: &Job, old: &Function) -> SecondaryMap<Value, Cost> {
+    let mut function = Function::new(&[], &[]);
+    let mut legaliser = Legaliser { starts: Some(Vec::new()), ..legaliser(job, old, &mut function) };
+    legaliser.walk();
+    let starts = legaliser.starts.unwrap_or_default();
+    prices::add_up(job, old, function, &starts)
+}
+
+fn legaliser<'a>(job: &'a Job, old: &'a Function, function: &'a mut Function) -> Legaliser<'a> {
+    let model = job.module.model;
     function.values.reserve(old.values.len() + old.values.len() / 4);
     (function.slots, function.labels) = (old.slots.clone(), old.labels.clone());
     (function.loc, function.scope) = (old.loc, old.scope);
-    let mut legaliser = Legaliser {
+    Legaliser {
         job,
         target: job.target,
         old,
-        out: Builder::new(&mut function, model),
+        out: Builder::new(function, model),
         word: model.word(),
         word_bits: model.word_bits,
         spans: vec![(0, 0); old.values.len()],
         parts: Vec::with_capacity(old.values.len()),
         demands: demands::Demands::default(),
         extended: FxHashMap::default(),
+        result_sign_bits: FxHashMap::default(),
         truths: truth::Truths::default(),
         elements: FxHashMap::default(),
         unpacked: FxHashMap::default(),
+        further: further::Further::new(Residence::new(job, old)),
+        starts: None,
         error: None,
-    };
-    legaliser.walk();
-    legaliser.error.map_or(Ok(function), Err)
+    }
 }
 
 impl Legaliser<'_> {
@@ -148,7 +183,7 @@ impl Legaliser<'_> {
         self.parts.extend_from_slice(parts);
     }
 
-    /// The parts of an old value. This writes no instructions.
+    /// The parts of an old value. This writes no instructions, unless the value is in a further register.
     fn get(&mut self, value: Value) -> Parts {
         let (start, length) = self.spans[value.as_u32() as usize];
         if length > 0 {
@@ -158,7 +193,7 @@ impl Legaliser<'_> {
         let parts = match self.old.as_leaf(value) {
             Some(Leaf::Constant(bits)) => self.constant_of(ty, bits.get()),
             Some(leaf @ (Leaf::Symbol(..) | Leaf::Slot(_) | Leaf::Label(_))) => one(self.out.function.leaf(leaf, ty)),
-            _ => self.undefined(ty),
+            _ => self.words_on_demand(value).unwrap_or_else(|| self.undefined(ty)),
         };
         self.define(value, &parts);
         parts

@@ -47,13 +47,16 @@ impl Legaliser<'_> {
         for &block in cfg.reverse_postorder() {
             self.enter(block);
             self.extended.clear();
+            self.forget_words_of_held();
             if block == Function::ENTRY {
                 self.signature();
             }
             let first_new = self.out.function.blocks.len();
             for &value in &old.blocks[block].body {
+                self.note_start(Some(value));
                 self.instruction(value, &phis);
             }
+            self.note_start(None);
             // The block may have become several, of which the first and the last run as often as it did.
             for part in [block, self.out.block] {
                 self.out.function.blocks[part].runs = old.blocks[block].runs;
@@ -64,6 +67,12 @@ impl Legaliser<'_> {
         }
         for (phi, entries) in phis.parts {
             self.out.function.values[phi].kind = Kind::Phi(entries);
+        }
+    }
+
+    fn note_start(&mut self, value: Option<Value>) {
+        if let Some(starts) = &mut self.starts {
+            starts.push((value, self.out.function.values.len() as u32));
         }
     }
 
@@ -95,6 +104,11 @@ impl Legaliser<'_> {
         let (part, count) = self.layout(ty);
         phis.starts[phi] = phis.parts.len() as u32;
         self.out.loc = loc;
+        if let Some(file) = self.further.file_of_old(phi) {
+            let register = self.out.push(Kind::Phi(Vec::new()), self.target.held_type(file));
+            self.further.files.insert(register, file);
+            return phis.parts.push((register, Vec::new()));
+        }
         for index in 0..count {
             let extension = self.phi_extension(phi).filter(|_| index + 1 == count || ty.is_vector());
             let kind = extension.map_or(Kind::Phi(Vec::new()), |(bits, signed)| {
@@ -121,12 +135,16 @@ impl Legaliser<'_> {
         let old = self.old;
         let &Inst { ref kind, ty, loc } = &old.values[value];
         self.out.loc = loc;
+        if self.legalise_as_held(value) {
+            return;
+        }
         let parts = match *kind {
             Kind::Op(op, args, _) => self.operation(value, op, args),
             Kind::PtrAdd(pointer, offset) => {
                 let (pointer, offset) = (self.get_one(pointer), self.get_one(offset));
                 one(self.index(pointer, offset, self.demands.first_offset(value)))
             }
+            Kind::Phi(_) if self.further.file_of_old(value).is_some() => one(phis.parts[phis.starts[value] as usize].0),
             Kind::Phi(_) => {
                 let registers = phis.parts[phis.starts[value] as usize..].iter().take(self.layout(ty).1);
                 self.received(ty, &registers.map(|part| part.0).collect::<Parts>())
@@ -169,10 +187,10 @@ impl Legaliser<'_> {
             Kind::Bind(ref note) => return self.bind(note),
             Kind::Leaf(_) => return,
         };
-        self.define(value, &parts);
+        self.define_result(value, &parts);
     }
 
-    fn operation(&mut self, value: Value, op: Op, args: [Value; 3]) -> Parts {
+    pub(super) fn operation(&mut self, value: Value, op: Op, args: [Value; 3]) -> Parts {
         let (ty, from) = (self.old.ty(value), self.old.ty(args[0]));
         if ty.is_vector() || from.is_vector() {
             return self.vector(op, ty, args);
@@ -215,6 +233,9 @@ impl Legaliser<'_> {
     }
 
     fn phi_argument(&mut self, entry: &PhiArgument) -> Parts {
+        if let Some(file) = self.further.file_of_old(entry.phi) {
+            return one(self.in_file(entry.value, file));
+        }
         let parts = self.in_registers(entry.value);
         let ty = self.old.ty(entry.phi);
         match self.phi_extension(entry.phi) {

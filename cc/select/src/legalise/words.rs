@@ -37,7 +37,8 @@ impl Legaliser<'_> {
     }
 
     pub(super) fn sign_bits(&self, value: Value) -> u32 {
-        sign_bits(self.out.function, self.out.model, value)
+        let of_result = self.result_sign_bits.get(&value).copied();
+        of_result.unwrap_or_else(|| sign_bits(self.out.function, self.out.model, value))
     }
 
     /// The first operand of `value` and its constant second, if it applies `op` to such.

@@ -2,9 +2,12 @@
 
 use zsim_ir::analysis::{known_bits, sign_bits};
 use zsim_ir::{Kind, Leaf, Op, Value};
-use zsim_isa::{Modifiers, OperandKind, mask, signed};
+use zsim_isa::{Modifiers, OperandKind, eval, mask, signed};
 
-use super::{Binding, Goal, Search, Subject, View, extension_view};
+use super::{Binding, Extension, Goal, Search, Subject, View, extension_view};
+
+/// The most values of a small number that are tried, which is enough for any shift.
+const MOST_NUMBERS: u32 = 128;
 
 impl Search<'_> {
     /// The bits that a node of `to` bits needs, to equal a number in this view.
@@ -36,7 +39,42 @@ impl Search<'_> {
                     ..goal
                 }));
             }
+            Kind::Op(..) => self.solve_for_number(goal, wanted & mask(compared), compared),
             _ => {}
+        }
+    }
+
+    /// Matches a constant with a function of one small number, such as the `1 << n` of a rounding shift.
+    fn solve_for_number(&mut self, goal: Goal, wanted: u128, compared: u32) {
+        for (position, operand) in self.form.operands.iter().enumerate() {
+            let OperandKind::Number { limit } = operand.kind else { continue };
+            let before = self.bindings[position];
+            for number in 0..limit.min(MOST_NUMBERS) {
+                let binding = Binding::Number(number.into());
+                let Some(bits) = self.evaluate(goal.node, position, number) else { break };
+                if bits & mask(compared) == wanted && (before == Binding::Free || before == binding) {
+                    self.bindings[position] = binding;
+                    self.solve(goal.next);
+                    self.bindings[position] = before;
+                }
+            }
+        }
+    }
+
+    /// A node's value, if it depends on nothing but the operand at `position`, and that is `number`.
+    fn evaluate(&self, node: Value, position: usize, number: u32) -> Option<u128> {
+        match *self.graph.kind(node) {
+            Kind::Leaf(Leaf::Param(read)) if read as usize == position => {
+                Some(u128::from(number) & mask(self.width(node)))
+            }
+            Kind::Op(op, args, _) => {
+                let mut inputs = [0; 3];
+                for (input, &arg) in inputs.iter_mut().zip(&args[..op.arity()]) {
+                    *input = self.evaluate(arg, position, number)?;
+                }
+                eval::apply(op, self.graph.ty(node), self.graph.ty(args[0]), inputs)
+            }
+            _ => self.graph.as_constant(node),
         }
     }
 
@@ -79,13 +117,13 @@ impl Search<'_> {
                 _ => break,
             }
         }
-        Binding::Value { value, modifiers, signed: false }
+        Binding::Value { value, modifiers, extension: Extension::Any }
     }
 
     fn plain(&self, goal: Goal, mut value: Value) -> Option<Binding> {
-        let bound = |value, signed| Some(Binding::Value { value, modifiers: Modifiers::default(), signed });
+        let bound = |value, extension| Some(Binding::Value { value, modifiers: Modifiers::default(), extension });
         if !(self.across_widths && self.graph.ty(goal.node).is_int() && self.function.ty(value).is_int()) {
-            return self.is_alike(goal.node, value).then(|| bound(value, false))?;
+            return self.is_alike(goal.node, value).then(|| bound(value, Extension::Any))?;
         }
         let wanted = self.width(goal.node);
         let bits = |value| self.function.ty(value).lane_bits();
@@ -96,15 +134,26 @@ impl Search<'_> {
         {
             (value, view) = (source, narrower);
         }
+        // An extension of bits that are not read would cost an instruction, and hide that two reads are of one value.
+        let mut earlier = value;
+        while let Some((source, narrower)) = self.unconverted(earlier, view)
+            && matches!(narrower, View::Low(_))
+        {
+            earlier = source;
+            if bits(source) == wanted {
+                value = source;
+            }
+        }
         let spare = bits(value).saturating_sub(wanted);
         match view {
             View::Signed if spare > 0 => {
-                (sign_bits(self.function, self.model, value) > spare).then(|| bound(value, false))?
+                (sign_bits(self.function, self.model, value) > spare).then(|| bound(value, Extension::Any))?
             }
-            View::Unsigned if spare > 0 => {
-                (known_bits(self.function, self.model, value).leading_zeros() >= spare).then(|| bound(value, false))?
-            }
-            _ => bound(value, view == View::Signed && bits(value) < wanted),
+            View::Unsigned if spare > 0 => (known_bits(self.function, self.model, value).leading_zeros() >= spare)
+                .then(|| bound(value, Extension::Any))?,
+            View::Signed if bits(value) < wanted => bound(value, Extension::Sign),
+            View::Unsigned if bits(value) < wanted => bound(value, Extension::Zeros),
+            _ => bound(value, Extension::Any),
         }
     }
 }

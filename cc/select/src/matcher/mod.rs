@@ -19,6 +19,9 @@ use crate::target::meanings::operands;
 /// How many goals one search may try. Commuting makes the search exponential in the size of a meaning.
 const STEPS: u32 = 4096;
 
+/// The most values that are followed through phis.
+const MOST_SOURCES: usize = 32;
+
 /// In what sense two integers, perhaps of different widths, are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
@@ -34,12 +37,19 @@ pub enum Binding {
     Free,
     /// A constant, sign-extended from the operand's width.
     Number(i64),
-    /// If the value is narrower than the operand, `signed` says how to extend it.
     Value {
         value: Value,
         modifiers: Modifiers,
-        signed: bool,
+        extension: Extension,
     },
+}
+
+/// What an operand needs in the bits above a narrower value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Extension {
+    Any,
+    Sign,
+    Zeros,
 }
 
 pub type Bindings = SmallVec<[Binding; 4]>;
@@ -234,7 +244,7 @@ impl<'a> Search<'a> {
                 }
             }
             Op::LShr | Op::AShr if matches!(found, Op::LShr | Op::AShr) && self.across_widths => {
-                let count = self.goal(nodes[1], values[1], View::Unsigned, next);
+                let count = self.count(nodes[1], values[1], next);
                 let constant = self.function.as_constant(values[1]).filter(|&count| count < own.min(other).into());
                 let shifted = match (view, constant) {
                     (View::Low(low), Some(count)) if low + count as u32 <= own.min(other) => {
@@ -259,11 +269,17 @@ impl<'a> Search<'a> {
             Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor if is_low => {
                 self.either_order(nodes, values, [false; 2], view, next)
             }
+            Op::Add | Op::Mul if self.never_wraps(op, values, view, own.min(other)) => {
+                self.either_order(nodes, values, [false; 2], view, next)
+            }
+            Op::Sub if self.never_wraps(op, values, view, own.min(other)) => {
+                self.in_order(&nodes[..2], &values, view, next)
+            }
             Op::Sub | Op::Neg | Op::Not if is_low => self.in_order(&nodes[..op.arity()], &values, view, next),
             Op::Shl
                 if is_low && (own >= other || self.function.as_constant(values[1]).is_some_and(|n| n < own.into())) =>
             {
-                let count = self.goal(nodes[1], values[1], View::Unsigned, next);
+                let count = self.count(nodes[1], values[1], next);
                 self.solve(Some(&self.goal(nodes[0], values[0], view, Some(&count))));
             }
             Op::SToF | Op::UToF if self.across_widths && self.graph.ty(nodes[0]).is_int() => {
@@ -273,6 +289,51 @@ impl<'a> Search<'a> {
             _ if op.commutes() && op.arity() == 2 => self.either_order(nodes, values, [false; 2], View::Low(own), next),
             _ => self.each_whole(&nodes[..op.arity()], &values, op.shape(), next),
         }
+    }
+
+    /// The goal for a shift's count. C converts the count of a wide shift in any way, and only its low bits are read.
+    fn count<'g>(&self, node: Value, value: Value, next: Option<&'g Goal<'g>>) -> Goal<'g> {
+        let (own, other) = (self.width(node), self.model.bits(self.function.ty(value)));
+        let is_wide = self.across_widths && own >= other && other > self.model.word_bits;
+        let is_variable = self.function.as_constant(value).is_none();
+        let read = own.max(32).next_power_of_two().ilog2();
+        self.goal(node, value, if is_wide && is_variable { View::Low(read) } else { View::Unsigned }, next)
+    }
+
+    /// Whether the operands are so small that the true result fits in `bits`. It is then the same at any greater width.
+    fn never_wraps(&self, op: Op, values: [Value; 3], view: View, bits: u32) -> bool {
+        let significant = |value: Value| {
+            let width = self.function.ty(value).lane_bits();
+            match view {
+                View::Signed => Some(width + 1 - self.sign_bits_through_phis(value)),
+                View::Unsigned if op != Op::Sub => {
+                    Some(width - known_bits(self.function, self.model, value).leading_zeros())
+                }
+                _ => None,
+            }
+        };
+        let (Some(left), Some(right)) = (significant(values[0]), significant(values[1])) else { return false };
+        bits >= if op == Op::Mul { left + right } else { left.max(right) + 1 }
+    }
+
+    /// A filter's delay line passes its samples through several phis, which is deeper than `sign_bits` looks.
+    fn sign_bits_through_phis(&self, value: Value) -> u32 {
+        let mut sources = SmallVec::<[Value; MOST_SOURCES]>::from_slice(&[value]);
+        let (mut next, mut least) = (0, u32::MAX);
+        while let Some(&source) = sources.get(next) {
+            next += 1;
+            match self.function.kind(source) {
+                Kind::Phi(entries) if sources.len() + entries.len() <= MOST_SOURCES => {
+                    for &(_, entry) in entries {
+                        if !sources.contains(&entry) {
+                            sources.push(entry);
+                        }
+                    }
+                }
+                _ => least = least.min(sign_bits(self.function, self.model, source)),
+            }
+        }
+        least.min(self.function.ty(value).lane_bits())
     }
 
     /// `b`, if the product is `a / b * b`: the optimiser shares a division by subtracting that from `a`.
@@ -330,6 +391,28 @@ impl<'a> Search<'a> {
             self.each_whole(rest, values, shape, Some(&self.whole(node, value, next)));
         }
     }
+}
+
+/// How many of a value's top bits are known to be alike, even if that is because it is a clamp.
+pub fn clamped_sign_bits(function: &Function, model: DataModel, value: Value) -> u32 {
+    let bits = function.ty(value).lane_bits();
+    let of_bound = |bound: i128| (bound ^ bound >> 127).leading_zeros().saturating_sub(128 - bits);
+    let of_clamp = clamp::recognise(function, value).map_or(1, |clamp| of_bound(clamp.low).min(of_bound(clamp.high)));
+    of_clamp.max(sign_bits(function, model, value))
+}
+
+/// One operation for all those that a match takes for each other, at the root of a value without its changes of
+/// width. A meaning whose root has a kin matches only values of the same kin.
+pub fn kin(function: &Function, value: Value) -> Option<Op> {
+    let Kind::Op(op, [first, ..], _) = *function.kind(value) else { return None };
+    Some(match op {
+        Op::Trunc | Op::SExt | Op::ZExt => return kin(function, first),
+        _ if op.is_compare() => Op::Eq,
+        Op::Sub | Op::SRem | Op::URem => Op::Add,
+        Op::FSub => Op::FAdd,
+        Op::AShr => Op::LShr,
+        _ => op,
+    })
 }
 
 /// How an operation reads its operands as numbers.

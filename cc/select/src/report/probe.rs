@@ -6,7 +6,7 @@ use zsim_ir::{Builder, Function, Module, Symbol, SymbolKind, Terminator, Type, V
 use zsim_isa::{File, FormId};
 use zsim_mir::{Imm, Inst, Opcode, Operand, Role};
 
-use crate::{Goal, Job, Target, declare_support};
+use crate::{Goal, Job, Target, declare_support, fuse};
 
 pub struct Prober<'a> {
     pub target: &'a Target<'a>,
@@ -29,12 +29,8 @@ impl<'a> Prober<'a> {
         Prober { target, module, symbol }
     }
 
-    /// Compiles a function that returns what `body` gives. A truth is branched on instead.
-    pub fn compile(
-        &self,
-        params: &[Type],
-        body: impl FnOnce(&mut Builder) -> Vec<Value>,
-    ) -> Result<Vec<ProbedInst>, Report> {
+    /// A function that returns what `body` gives, and the number of jumps that only branch on a truth instead.
+    fn function(&self, params: &[Type], body: impl FnOnce(&mut Builder) -> Vec<Value>) -> (Function, usize) {
         let mut function = Function::new(params, &[]);
         let mut builder = Builder::new(&mut function, self.module.model);
         let mut results = body(&mut builder);
@@ -48,8 +44,26 @@ impl<'a> Prober<'a> {
         }
         builder.function.results = results.iter().map(|&value| builder.function.ty(value)).collect();
         builder.terminate(Terminator::Return(results.into()));
-        let job = Job { target: self.target, module: &self.module, symbol: self.symbol, goal: Goal::Speed };
-        let selected = job.lower(&function, &Unobserved)?;
+        (function, ignored_jumps)
+    }
+
+    fn job(&self) -> Job<'_> {
+        Job { target: self.target, module: &self.module, symbol: self.symbol, goal: Goal::Speed }
+    }
+
+    /// The compound instructions that `body` would have if it cost nothing to get into and out of further files.
+    pub fn first_choices(&self, params: &[Type], body: impl FnOnce(&mut Builder) -> Vec<Value>) -> Vec<FormId> {
+        fuse::first_choices(&self.job(), &self.function(params, body).0)
+    }
+
+    /// Compiles a function that returns what `body` gives. A truth is branched on instead.
+    pub fn compile(
+        &self,
+        params: &[Type],
+        body: impl FnOnce(&mut Builder) -> Vec<Value>,
+    ) -> Result<Vec<ProbedInst>, Report> {
+        let (function, ignored_jumps) = self.function(params, body);
+        let selected = self.job().lower(&function, &Unobserved)?;
         let insts = selected.blocks.values().flat_map(|block| &block.insts);
         let mut steps: Vec<ProbedInst> = insts.filter_map(|inst| self.step(&selected, inst)).collect();
         steps.truncate(steps.len().saturating_sub(ignored_jumps));

@@ -36,6 +36,8 @@ pub enum Cause {
     Carry,
     /// Its operands take more registers than every function has.
     Registers,
+    /// It names a further file that values cannot enter and leave, for this reason.
+    ClosedFile(String),
 }
 
 pub fn unused(target: &Target) -> Result<Vec<Unused>, Report> {
@@ -61,7 +63,8 @@ pub fn unused(target: &Target) -> Result<Vec<Unused>, Report> {
 /// The forms of each mnemonic that computes something, unless the compiler cannot do without it.
 fn optional_mnemonics<'t>(target: &'t Target) -> Vec<&'t [FormId]> {
     let is_computed = |&(_, root): &(Place, Value)| target.graph.as_leaf(root).is_none();
-    let is_needed = |&form: &FormId| target.skeleton.role(form).is_some() || target.is_link(form);
+    let is_needed =
+        |&form: &FormId| target.skeleton.role(form).is_some() || target.is_link(form) || target.is_in_passage(form);
     let mut mnemonics = Vec::new();
     for (id, form) in target.machine.forms() {
         let forms = target.called(&form.mnemonic);
@@ -89,6 +92,10 @@ fn cause(prober: &Prober, forms: &[FormId]) -> Result<Option<Cause>, Report> {
     let mut cause = None;
     for &id in forms {
         let form = prober.target.machine.form(id);
+        if let Some(reason) = prober.target.further_files(id).find_map(|file| prober.target.obstacle(file)) {
+            cause.get_or_insert(Cause::ClosedFile(reason));
+            continue;
+        }
         if uses_carry(form) || !prober.target.has_room_for(form) {
             cause.get_or_insert(if uses_carry(form) { Cause::Carry } else { Cause::Registers });
             continue;
@@ -126,7 +133,7 @@ fn compile_meaning(
     let in_index = |node: Value| kind_of(node).and_then(OperandKind::file) == Some(File::Index);
     let params: Vec<Type> =
         registers.iter().map(|&node| if in_index(node) { Type::PTR } else { graph.ty(node) }).collect();
-    prober.compile(&params, |builder: &mut Builder| {
+    let body = |builder: &mut Builder| {
         let mut copies = FxHashMap::<Value, Value>::default();
         for &node in &nodes {
             let ty = graph.ty(node);
@@ -145,7 +152,12 @@ fn compile_meaning(
         }
         let kept = registers.iter().filter(|_| keeps_operands);
         target.results_of(id).iter().map(|(_, root)| root).chain(kept).map(|node| copies[node]).collect()
-    })
+    };
+    // An instruction of a further file pays among others of its kind, even if it would not alone.
+    if target.further_files(id).next().is_some() && prober.first_choices(&params, body).contains(&id) {
+        return Ok(vec![ProbedInst::Form(id)]);
+    }
+    prober.compile(&params, body)
 }
 
 /// An operation as C would have it, where what index registers hold are pointers.

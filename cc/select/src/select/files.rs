@@ -60,7 +60,7 @@ impl Plan<'_> {
     }
 
     pub(super) fn natural_file(&self, value: Value) -> File {
-        self.target.natural_file(self.function.ty(value))
+        self.held.get(&value).copied().unwrap_or_else(|| self.target.natural_file(self.function.ty(value)))
     }
 
     /// The access that moves a value of this type, without a sign.
@@ -249,7 +249,7 @@ impl Webs<'_> {
             Some(ArgumentPlacement::In(file)) => file,
             // A plain copy cannot reach or leave a vector register.
             Some(ArgumentPlacement::Anywhere(file)) if (file == File::Vector) != (best == File::Vector) => file,
-            _ if natural == File::Predicate => natural,
+            _ if matches!(natural, File::Predicate | File::Further(_)) => natural,
             _ if plan.extended_load(value).is_some() => File::General,
             _ => best,
         }

@@ -4,13 +4,14 @@
 //! dashed one is part of its user's instruction.
 
 use zsim_ir::text::{Printer, graphviz_label};
-use zsim_ir::{Function, Kind, Value};
+use zsim_ir::{Kind, Value};
 
 use super::Plan;
 use crate::Job;
+use crate::legalise::Legal;
 
-pub fn graph(job: &Job, function: &Function) -> String {
-    let plan = Plan::new(job, function);
+pub fn graph(job: &Job, legal: &Legal) -> String {
+    let (plan, function) = (Plan::new(job, legal), &legal.function);
     let printer = Printer::of(job.module).with_actual_numbers();
     let mut lines = vec![
         format!("digraph {} {{", graphviz_label(job.name())),

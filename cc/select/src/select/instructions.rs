@@ -32,7 +32,8 @@ impl Emitter<'_> {
             return self.insts.push(inst);
         }
         match inst.kind {
-            Kind::Load { .. } if inst.ty.is_int() && inst.ty != self.target.word() => {}
+            Kind::Load { .. }
+                if inst.ty.is_int() && inst.ty != self.target.word() && !plan.held.contains_key(&value) => {}
             Kind::Load { .. } => self.load(value, value, false),
             Kind::Store { address, value, access } => self.store(address, value, access),
             Kind::Call(ref call) => self.call(value, call, rest),

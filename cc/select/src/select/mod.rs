@@ -24,6 +24,8 @@ use zsim_mir::{Inst, Reg};
 pub(crate) use calls::constrained_file;
 pub(crate) use graph::graph;
 
+use crate::further::Held;
+use crate::legalise::Legal;
 use crate::target::Target;
 use crate::{Goal, Job};
 
@@ -49,6 +51,7 @@ struct Plan<'a> {
     job: &'a Job<'a>,
     target: &'a Target<'a>,
     function: &'a Function,
+    held: &'a Held,
     cfg: Cfg,
     frequencies: Option<Frequencies>,
     facts: SecondaryMap<Value, Facts>,
@@ -79,7 +82,7 @@ struct Emitter<'a> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(job: &'a Job, function: &'a Function) -> Plan<'a> {
+    fn new(job: &'a Job, Legal { function, held }: &'a Legal) -> Plan<'a> {
         let cfg = Cfg::new(function);
         let frequencies = (job.goal != Goal::Debug).then(|| {
             let loops = Loops::new(&cfg, &Dominators::new(&cfg));
@@ -100,6 +103,7 @@ impl<'a> Plan<'a> {
             job,
             target: job.target,
             function,
+            held,
             cfg,
             frequencies,
             facts,
@@ -119,8 +123,8 @@ impl<'a> Plan<'a> {
     }
 }
 
-pub fn run(job: &Job, function: &Function) -> Result<zsim_mir::Function, Report> {
-    let plan = Plan::new(job, function);
+pub fn run(job: &Job, legal: &Legal) -> Result<zsim_mir::Function, Report> {
+    let (plan, function) = (Plan::new(job, legal), &legal.function);
     let mut emitter = Emitter {
         plan: &plan,
         target: job.target,

@@ -9,6 +9,7 @@ use zsim_mir::Skeleton;
 
 use super::meanings::{self, CARRY, operands, position};
 use super::{Crossing, Key, Native, Pattern, Target, carry, register};
+use crate::matcher::kin;
 
 impl<'m> Target<'m> {
     pub fn new(machine: &'m Machine) -> Target<'m> {
@@ -24,6 +25,7 @@ impl<'m> Target<'m> {
             results: results.collect(),
             graph,
             compound: Vec::new(),
+            compound_by_kin: FxHashMap::default(),
             crossing: None,
             move_costs: Default::default(),
             patterns: FxHashMap::default(),
@@ -32,6 +34,7 @@ impl<'m> Target<'m> {
             sign_extensions: SmallVec::new(),
             links: FxHashMap::default(),
             lanes: FxHashSet::default(),
+            packed: Vec::new(),
             by_mnemonic: FxHashMap::default(),
         };
         if machine.registers.vector > 0 {
@@ -43,8 +46,7 @@ impl<'m> Target<'m> {
             target.by_mnemonic.entry(&form.mnemonic).or_default().push(id);
             target.index(id, form);
         }
-        target.compound =
-            machine.forms().filter(|&(id, form)| target.is_compound(id, form)).map(|(id, _)| id).collect();
+        target.index_compound(machine.forms().map(|(id, _)| id).collect());
         target
     }
 
@@ -57,7 +59,26 @@ impl<'m> Target<'m> {
         for &id in &forms {
             self.index(id, self.machine.form(id));
         }
+        self.index_compound(forms);
+    }
+
+    /// Keeps the compound ones among these forms, and no others.
+    fn index_compound(&mut self, mut forms: Vec<FormId>) {
         forms.retain(|&id| self.is_compound(id, self.machine.form(id)));
+        self.compound_by_kin.clear();
+        for &id in &forms {
+            for (result, &(_, root)) in self.results[usize::from(id.0)].iter().enumerate() {
+                self.compound_by_kin.entry(kin(&self.graph, root)).or_default().push((id, result));
+                for node in self.nodes(root) {
+                    let (ty, read) = (self.graph.ty(node), position(&self.graph, node));
+                    let spec = read.and_then(|at| register(self.machine.form(id), at));
+                    let is_word = spec.is_some_and(|spec| spec.file == File::General && !spec.pair);
+                    if is_word && ty.is_vector() && ty.bits().is_power_of_two() && !self.packed.contains(&ty) {
+                        self.packed.push(ty);
+                    }
+                }
+            }
+        }
         self.compound = forms;
     }
 
@@ -221,8 +242,14 @@ impl<'m> Target<'m> {
     fn is_compound(&self, id: FormId, form: &Form) -> bool {
         let results = self.results_of(id);
         let Some(meaning) = form.computation() else { return false };
-        let is_plain = |at| register(form, at).is_none_or(|spec| spec.file != File::Link);
-        if meaning.reads(Place::CARRY) || meaning.writes(Place::CARRY) || self.skeleton.role(id).is_some() {
+        let is_plain = |at| {
+            register(form, at).is_none_or(|spec| match spec.file {
+                File::Further(_) => self.can_hold_in(spec.file),
+                file => file != File::Link,
+            })
+        };
+        let has_role = self.skeleton.role(id).is_some() && self.further_files(id).next().is_none();
+        if meaning.reads(Place::CARRY) || meaning.writes(Place::CARRY) || has_role {
             return false;
         }
         let survives = |root: Value, written: u8| {

@@ -1,7 +1,9 @@
 //! What a machine can do, read from its meanings and indexed for the legaliser and the selector.
 
+mod calls;
 mod carry;
 mod essentials;
+mod further;
 mod index;
 pub(crate) mod meanings;
 mod operands;
@@ -13,6 +15,7 @@ use zsim_ir::{Callee, Function, Op, Scalar, Type, Value};
 use zsim_isa::{Access, Convention, File, Form, FormId, Machine, OperandKind, Place, RegisterSpec};
 use zsim_mir::{Role, Skeleton};
 
+pub(crate) use calls::inputs;
 pub(crate) use carry::Link;
 
 pub struct Target<'m> {
@@ -25,6 +28,8 @@ pub struct Target<'m> {
     pub(crate) results: Vec<SmallVec<[(Place, Value); 2]>>,
     /// The forms that must be matched before legalising.
     pub(crate) compound: Vec<FormId>,
+    /// Those forms, each with one of its results, by that result's `kin`.
+    compound_by_kin: FxHashMap<Option<Op>, Vec<(FormId, usize)>>,
     pub(crate) crossing: Option<Crossing>,
     move_costs: [[Cost; File::ALL.len()]; File::ALL.len()],
     patterns: FxHashMap<Key, Vec<Pattern>>,
@@ -36,6 +41,8 @@ pub struct Target<'m> {
     links: FxHashMap<Link, FormId>,
     /// The types of lane that vector registers hold.
     lanes: FxHashSet<Scalar>,
+    /// The vectors that some instruction reads from one general register.
+    packed: Vec<Type>,
     by_mnemonic: FxHashMap<&'m str, SmallVec<[FormId; 4]>>,
 }
 
@@ -102,7 +109,8 @@ impl Target<'_> {
 
     /// Whether every function has registers for all of a form's operands at once. Some give one up to their frame.
     pub(crate) fn has_room_for(&self, form: &Form) -> bool {
-        [File::General, File::Index, File::Modify].into_iter().all(|file| {
+        let further = (0..self.machine.files.len() as u8).map(File::Further);
+        [File::General, File::Index, File::Modify].into_iter().chain(further).all(|file| {
             let specs = (0..form.operands.len()).filter_map(|at| register(form, at)).filter(|spec| spec.file == file);
             specs.map(|spec| 1 + u32::from(spec.pair)).sum::<u32>()
                 <= match file {
@@ -115,6 +123,18 @@ impl Target<'_> {
 
     pub(crate) fn has_compound_forms(&self) -> bool {
         !self.compound.is_empty()
+    }
+
+    /// The compound forms that may match a value of this `kin`, each with the result that would.
+    pub(crate) fn compound_results(&self, kin: Option<Op>) -> impl Iterator<Item = (FormId, usize)> {
+        let filed = |kin| self.compound_by_kin.get(&kin).into_iter().flatten().copied();
+        filed(kin).chain(filed(None).filter(move |_| kin.is_some()))
+    }
+
+    /// The further files that a form names.
+    pub(crate) fn further_files(&self, form: FormId) -> impl Iterator<Item = File> {
+        let files = self.machine.form(form).operands.iter().filter_map(|operand| operand.kind.file());
+        files.filter(|file| matches!(file, File::Further(_)))
     }
 
     pub(crate) fn word(&self) -> Type {
@@ -156,6 +176,11 @@ impl Target<'_> {
     /// Whether vector registers hold lanes of this type.
     pub(crate) fn has_lanes(&self, lane: Scalar) -> bool {
         self.lanes.contains(&lane)
+    }
+
+    /// Whether a vector is best loaded and stored as the word in which instructions take it.
+    pub(crate) fn packs_in_word(&self, ty: Type) -> bool {
+        self.packed.contains(&ty) && !self.has_lanes(ty.lane)
     }
 
     /// Whether a load or store exists.

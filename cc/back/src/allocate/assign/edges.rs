@@ -74,7 +74,7 @@ impl Assigner<'_> {
         // The head of a hardware loop can hold no spill, and its count needs a register on the way in.
         let is_loop_head = matches!(terminator, Opcode::LoopHead { .. });
         if is_loop_head && self.spare_words(&residents).is_empty() {
-            let last_word = residents.iter().rposition(|resident| resident.near.register().file == File::General);
+            let last_word = residents.iter().rposition(|resident| self.function.file(resident.value) == File::General);
             residents.remove(last_word.expect("some value fills each register"));
         }
 
@@ -242,7 +242,7 @@ impl Assigner<'_> {
         let spare = self.spare_words(&self.at_start[head]);
         let own = NearSet::of(self.analyses.registers.near(count.physical()));
         let near = spare.preferring(own).preferring(!self.unpaid()).first().expect("a head leaves a register spare");
-        Some(Move::new(near, Source::Reg(std::mem::replace(count, near.into()))))
+        Some(Move::new(self.reg(near), Source::Reg(std::mem::replace(count, self.reg(near)))))
     }
 
     /// The parallel move that turns the end of one block into the start of the next.
@@ -278,7 +278,7 @@ impl Assigner<'_> {
             let phi = phis.iter().find(|phi| phi.result == resident.value);
             let value = phi.map_or(resident.value, |phi| phi.arg);
             if !registers_holding(before, value).contains(resident.near) {
-                moves.push(Move::new(resident.near, source(value)));
+                moves.push(Move::new(self.reg(resident.near), source(value)));
             }
         }
         moves

@@ -51,7 +51,7 @@ impl Assigner<'_> {
         let mut moves = self.rescue(changing, requests, &mut fills);
         for &(near, value) in &fills {
             if self.holder(near) != Some(value) {
-                moves.push(Move::new(near, self.current_source(value)));
+                moves.push(Move::new(self.reg(near), self.current_source(value)));
             }
         }
         self.emit_with_other_fills(moves, &other_fills);

@@ -125,6 +125,10 @@ impl Assigner<'_> {
         Ok(())
     }
 
+    fn reg(&self, near: Near) -> Reg {
+        self.analyses.registers.register(near).into()
+    }
+
     fn holder(&self, near: Near) -> Option<Reg> {
         self.holders[near.index()]
     }
@@ -201,7 +205,7 @@ impl Assigner<'_> {
         match (self.constant(value), registers.first()) {
             // Setting a short constant costs no more than a copy, and waits for nothing.
             (Some(constant), Some(_)) if !self.analyses.context.is_long(constant) => Source::Constant(constant),
-            (_, Some(near)) => Source::Reg(near.into()),
+            (_, Some(near)) => Source::Reg(self.reg(near)),
             (Some(constant), None) => Source::Constant(constant),
             (None, None) => Source::Reg(self.home(value)),
         }
@@ -222,7 +226,7 @@ impl Assigner<'_> {
 
     /// Copies a value, from wherever it is, into a register that holds nothing of worth.
     fn fetch(&mut self, value: Reg, near: Near) {
-        self.emit(Move::new(near, self.current_source(value)));
+        self.emit(Move::new(self.reg(near), self.current_source(value)));
         self.hold(near, value);
     }
 

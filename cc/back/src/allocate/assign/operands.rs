@@ -339,7 +339,7 @@ impl Assigner<'_> {
     }
 
     fn take(&mut self, request: &mut Request, near: Near) {
-        request.place = Some(near.into());
+        request.place = Some(self.reg(near));
         self.locked.insert(near);
     }
 

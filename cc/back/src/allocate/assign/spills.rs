@@ -63,7 +63,7 @@ impl SpillLog {
             let is_smaller = analyses.context.prefers_size() && spills.len() > 1;
             if is_faster || is_smaller {
                 let loc = defining_block.insts[(before.index as usize).saturating_sub(1)].loc;
-                let spill = Inst::copy(analyses.webs.of(value).leader(), near, loc);
+                let spill = Inst::copy(analyses.webs.of(value).leader(), analyses.registers.register(near), loc);
                 edits.push((before, Edit::InsertBefore(spill)));
                 edits.extend(spills.iter().map(|&(_, at)| (at, Edit::Remove)));
             }

@@ -5,6 +5,7 @@
 //! on, saves around calls, the prologue, and moves at the edges of its loop. If its home costs less, it takes none.
 
 use cranelift_entity::SecondaryMap;
+use zsim_isa::File;
 use zsim_mir::Function;
 
 use super::STACK_ACCESS;
@@ -141,12 +142,13 @@ impl<'a> Colouring<'a> {
         let own_preference = self.preferences[web].map(|(Preference::Hinted(near) | Preference::Granted(near))| near);
         let could_take_memory_register = !(candidates & registers.memory).is_empty();
         let is_constant = constants[web.leader()].is_some();
+        let is_further = matches!(self.function.file(web.leader()), File::Further(_));
         Prices {
             analyses: self.analyses,
             fragment,
             web_fragments: if leads_web { siblings } else { &[] },
             is_constant,
-            has_far_home: !is_constant && fragments.can_have_far_home[web] && !registers.far.is_empty(),
+            has_far_home: !is_constant && !is_further && fragments.can_have_far_home[web] && !registers.far.is_empty(),
             unpaid: registers.preserved - self.paid,
             inconsistent,
             preferred_by_others: marked_in(&self.preferred, &fragment.range, candidates) - NearSet::of(own_preference),
@@ -237,7 +239,8 @@ impl Prices<'_> {
     }
 
     fn prologue_cost(&self, near: Near) -> f32 {
-        if self.unpaid.contains(near) { self.analyses.context.preserving_cost(near.register()) } else { 0.0 }
+        let Analyses { context, registers, .. } = self.analyses;
+        if self.unpaid.contains(near) { context.preserving_cost(registers.register(near)) } else { 0.0 }
     }
 
     /// The rest of the web either puts up with this register, or moves to another at the edges of this region.

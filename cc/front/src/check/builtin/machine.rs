@@ -3,7 +3,7 @@
 //! The arguments are the operands that the instruction reads. The first operand that it writes is the result,
 //! and each later one is stored through a further pointer argument.
 
-use zsim_isa::{File, Form, FormId, Machine, Meaning, OperandKind, Place, Scalar, Term, Type};
+use zsim_isa::{File, Form, FormId, Machine, Meaning, OperandKind, OperandSpec, Place, Scalar, Term, Type};
 
 use super::{Checker, Request};
 use crate::predefined::as_identifier;
@@ -24,11 +24,16 @@ pub fn has(machine: &Machine, name: &str) -> bool {
     name.starts_with("z_") && names(machine).any(|known| known == name)
 }
 
-/// Of the forms with one mnemonic, the builtin is the one that takes the most in general or vector registers.
+/// Of the forms that suit the arguments equally, the builtin is the one that takes the most in general or vector registers.
 fn awkwardness(form: &Form) -> usize {
     let is_data =
         |kind| matches!(kind, OperandKind::Register(spec) if matches!(spec.file, File::General | File::Vector));
     form.operands.iter().filter(|operand| !is_data(operand.kind)).count()
+}
+
+fn argument_count(form: &Form) -> usize {
+    form.operands.iter().filter(|operand| operand.read).count()
+        + crate::tree::result_types(form).len().saturating_sub(1)
 }
 
 impl Checker<'_> {
@@ -69,10 +74,26 @@ impl Checker<'_> {
         if ty.is_int() && (33..64).contains(&ty.lane_bits()) { Ty::LONG_LONG } else { self.exact_type(ty) }
     }
 
+    /// How many arguments are integers of several words, and go to an operand that is no wider than one.
+    fn cut_arguments(&self, form: &Form, values: &[ExprId]) -> usize {
+        let word_bits = self.types.model.word_bits;
+        let is_cut = |&(operand, &value): &(&OperandSpec, &ExprId)| {
+            let is_word = match operand.kind {
+                OperandKind::Register(spec) => !spec.pair && self.machine.bits(spec.file) <= word_bits,
+                _ => true,
+            };
+            is_word && self.types.is_integer(self.ty(value)) && self.types.bits(self.ty(value)) > word_bits
+        };
+        form.operands.iter().filter(|operand| operand.read).zip(values).filter(is_cut).count()
+    }
+
     fn instruction(&mut self, request: &Request) -> Option<ExprId> {
         let forms = computing_forms(self.machine)
             .filter(|(_, form, _)| as_identifier(&form.mnemonic) == request.name["z_".len()..]);
-        let (id, form, meaning) = forms.min_by_key(|(_, form, _)| awkwardness(form))?;
+        let misfit = |form: &Form| {
+            (argument_count(form) != request.values.len(), self.cut_arguments(form, request.values), awkwardness(form))
+        };
+        let (id, form, meaning) = forms.min_by_key(|(_, form, _)| misfit(form))?;
         let (mnemonic, span) = (&form.mnemonic, request.span);
         if meaning.reads(Place::CARRY) {
             return Some(
@@ -81,7 +102,7 @@ impl Checker<'_> {
         }
         let reads: Vec<_> = form.operands.iter().enumerate().filter(|(_, operand)| operand.read).collect();
         let results = crate::tree::result_types(form);
-        let wanted = reads.len() + results.len().saturating_sub(1);
+        let wanted = argument_count(form);
         if request.values.len() != wanted {
             return Some(self.fail(
                 span,
