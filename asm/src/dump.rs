@@ -8,7 +8,10 @@ use zsim_isa::{Bundle, Instruction, Machine, Operand, OperandKind, OperandNames,
 
 use crate::elf::read::read;
 use crate::elf::{Address, Placement};
-use crate::object::{ObjectSymbol, Patch, Relocation, RelocationTarget, SymbolPlace, parcels_of, relocated_operand};
+use crate::link::VECTOR_SECTION;
+use crate::object::{
+    ObjectSymbol, Patch, Relocation, RelocationTarget, Section, SymbolPlace, parcels_of, relocated_operand,
+};
 use crate::symbol::spelled;
 use crate::{Binding, LineTable, Location, Object, SectionKind, SymbolKind, code_address, parcel_at};
 
@@ -58,7 +61,7 @@ impl Dump {
 
     pub fn write_sections(&self, out: &mut impl Write) -> fmt::Result {
         writeln!(out, "{:<8} {:>10} {:>6} {:>5}  {:<9} name", "address", "bytes", "align", "space", "kind")?;
-        self.object.sections.iter().zip(&self.addresses).try_for_each(|(section, Address { space, start })| {
+        self.object.sections.iter().zip(&self.addresses).try_for_each(|(section, Address { space, start, .. })| {
             let kind = match section.kind {
                 SectionKind::Code => "code",
                 SectionKind::ReadOnly => "read-only",
@@ -132,9 +135,11 @@ impl Dump {
         Ok(())
     }
 
-    /// Each code section's instructions.
+    /// Each code section's instructions. The table of interrupt vectors has none.
     pub fn disassemble(&self) -> impl Iterator<Item = impl Iterator<Item = Listed<'_>>> {
-        let sections = self.object.sections.iter().zip(0..).filter(|(section, _)| section.kind == SectionKind::Code);
+        let has_instructions =
+            |it: &Section| it.kind == SectionKind::Code && !(self.is_linked && &*it.name == VECTOR_SECTION);
+        let sections = self.object.sections.iter().zip(0..).filter(move |(section, _)| has_instructions(section));
         sections.map(|(_, index)| self.list(index))
     }
 
@@ -271,7 +276,7 @@ fn place(object: &mut Object) -> Placement {
     let addresses = object.sections.iter().map(|section| {
         let start = if section.kind == SectionKind::Code { next } else { 0 };
         next = next.wrapping_add(if start == 0 { 0 } else { section.size.next_multiple_of(2) });
-        Address { space: 0, start }
+        Address { start, ..Address::default() }
     });
     let addresses: Vec<Address> = addresses.collect();
     for symbol in &mut object.symbols {

@@ -1,7 +1,7 @@
 //! A linked program, loaded from its ELF file.
 
 use zsim_diag::Report;
-use zsim_isa::{MAX_CODE_PARCELS, Machine};
+use zsim_isa::{Machine, Region};
 
 use crate::debug::read::Dwarf;
 use crate::elf::Address;
@@ -15,12 +15,15 @@ pub struct Executable {
     pub machine: Machine,
     /// Indexed by parcel number. Parcel 0 is there, and is no instruction.
     pub code: Vec<u16>,
-    /// Initial data. Each lies within one region of the machine; all other memory starts as zero.
+    /// What memory holds at reset. Each lies within one region of the machine. The data of a region that has
+    /// `load_from` is in that other one.
     pub segments: Vec<Segment>,
     /// Sorted by address.
     pub symbols: Vec<LinkedSymbol>,
     /// A parcel number.
     pub entry: u32,
+    /// By region: the address after the last that a section takes, zeroed ones included.
+    pub(crate) region_ends: Vec<u64>,
     unloaded: Vec<Section>,
 }
 
@@ -41,11 +44,6 @@ pub struct LinkedSymbol {
     pub space: u8,
     pub kind: SymbolKind,
     pub binding: Binding,
-}
-
-/// The most parcels that a machine's code can have, parcel 0 included.
-pub(crate) fn code_limit(machine: &Machine) -> u32 {
-    (1_u64 << machine.model.pointer_bits).min(MAX_CODE_PARCELS.into()) as u32
 }
 
 impl Executable {
@@ -70,7 +68,9 @@ impl Executable {
         // Of those at one address, the best name for it comes last.
         symbols.sort_by_key(|symbol| (symbol.address, symbol.bytes, symbol.binding != Binding::Local));
         let entry = parcel_at(placement.entry);
-        let mut executable = Executable { machine, code: vec![0], segments: vec![], symbols, entry, unloaded: vec![] };
+        let region_ends = machine.regions.iter().map(|region| region.origin.into()).collect();
+        let mut executable =
+            Executable { machine, code: vec![0], segments: vec![], symbols, entry, region_ends, unloaded: vec![] };
         for (section, address) in object.sections.into_iter().zip(placement.addresses) {
             executable.add(section, address)?;
         }
@@ -80,12 +80,12 @@ impl Executable {
         Ok(executable)
     }
 
-    fn add(&mut self, section: Section, Address { space, start }: Address) -> Result<(), Report> {
+    fn add(&mut self, section: Section, Address { space, start, load }: Address) -> Result<(), Report> {
         let end = u64::from(start) + u64::from(section.size);
         match section.kind {
             SectionKind::Unloaded => self.unloaded.push(section),
             SectionKind::Code => {
-                let (first, limit) = (parcel_at(start) as usize, code_limit(&self.machine));
+                let (first, limit) = (parcel_at(start) as usize, self.machine.code_end_parcel());
                 if start < CODE_BASE || first < self.code.len() || end > code_address(limit).into() {
                     return Err(damaged(format_args!("the section '{}' is outside the code space", section.name)));
                 }
@@ -93,21 +93,42 @@ impl Executable {
                 self.code.extend(parcels_of(&section.bytes));
             }
             _ => {
-                let mut regions = self.machine.regions.iter();
-                if !regions.any(|region| region.space == space && region.origin <= start && end <= region.end()) {
-                    return Err(damaged(format_args!(
-                        "the section '{}' is outside the machine's memory",
-                        section.name
-                    )));
+                let region = self.occupy(&section, space, start)?;
+                if section.bytes.is_empty() {
+                    return Ok(());
                 }
-                self.segments.extend((!section.bytes.is_empty()).then_some(Segment {
-                    space,
-                    address: start,
-                    bytes: section.bytes,
-                }));
+                let mut segment = Segment { space, address: start, bytes: Vec::new() };
+                if let Some(source) = self.machine.load_source(&self.machine.regions[region]) {
+                    (segment.space, segment.address) = (self.machine.regions[source].space, load.unwrap_or(start));
+                    self.occupy(&section, segment.space, segment.address)?;
+                }
+                self.segments.push(Segment { bytes: section.bytes, ..segment });
             }
         }
         Ok(())
+    }
+
+    /// Notes that a section takes the memory from an address, and gives the index of the region there.
+    fn occupy(&mut self, section: &Section, space: u8, start: u32) -> Result<usize, Report> {
+        let end = u64::from(start) + u64::from(section.size);
+        let holds = |region: &Region| region.space == space && region.origin <= start && end <= region.end();
+        let Some(index) = self.machine.regions.iter().position(holds) else {
+            return Err(damaged(format_args!("the section '{}' is outside the machine's memory", section.name)));
+        };
+        self.region_ends[index] = self.region_ends[index].max(end);
+        Ok(index)
+    }
+
+    /// How full the code memory and each region are, as the linker's `--print-memory-usage` shows it.
+    pub fn memory_usage(&self) -> String {
+        let machine = &self.machine;
+        let regions = machine.regions.iter().zip(&self.region_ends);
+        let mut used: Vec<u64> = regions.map(|(region, end)| end - u64::from(region.origin)).collect();
+        if let (Some(limit), Some(index)) = (self.symbol("__stack_limit"), machine.region_for(".stack")) {
+            used[index] += machine.regions[index].end().saturating_sub(limit.address.into());
+        }
+        let parcels = (self.code.len() as u32).saturating_sub(machine.first_code_parcel());
+        crate::link::memory_usage(machine, 2 * parcels, &used)
     }
 
     /// The symbol of this name, a global one for choice.

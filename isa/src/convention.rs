@@ -48,24 +48,24 @@ fn registers(file: File, numbers: Range<u32>) -> Vec<Register> {
 }
 
 fn is_preserved_general(machine: &Machine, register: Register) -> bool {
-    let banks = machine.banks;
+    let (banks, count) = (machine.banks, machine.ordinary_banks().count());
     let (bank, number) = (machine.bank_of(register), u32::from(register.number) % banks.registers);
     let is_high_in_bank = if banks.registers >= 8 { number % 8 >= 4 } else { number >= 3.max(banks.registers / 2) };
     if register == machine.frame_register() {
         true
     } else if bank == 0 {
         // A small bank 0 serves better as scratch, since saving most of it takes a move as well as a store.
-        is_high_in_bank && (banks.count == 1 || banks.registers > 8)
-    } else if banks.count > 2 {
-        bank == banks.count - 1
+        is_high_in_bank && (count == 1 || banks.registers > 8)
+    } else if count > 2 {
+        Some(bank) == machine.ordinary_banks().last()
     } else {
         is_high_in_bank
     }
 }
 
 fn general_shares(machine: &Machine) -> Shares {
-    let all = registers(File::General, 0..machine.count(File::General));
-    let (preserved, scratch): (Vec<_>, Vec<_>) = all.into_iter().partition(|&it| is_preserved_general(machine, it));
+    let all = machine.registers_of(File::General).filter(|&register| !machine.is_kept_for_handlers(register));
+    let (preserved, scratch): (Vec<_>, Vec<_>) = all.partition(|&it| is_preserved_general(machine, it));
     // A prologue moves preserved registers to memory through a spare one, which must be wide enough.
     let spare = usize::from(machine.model.pointer_bits < machine.model.word_bits);
     let most_arguments = 6.min(scratch.len() - spare);
@@ -116,8 +116,10 @@ impl Convention {
         let preserved: RegSet = files.iter().flat_map(|shares| &shares.preserved).copied().collect();
         let mut scratch = machine.all_registers().collect::<RegSet>() - preserved;
         scratch.remove(machine.stack_pointer());
-        for register in machine.registers_of(File::System) {
-            scratch.remove(register);
+        for register in machine.all_registers() {
+            if register.file == File::System || machine.is_kept_for_handlers(register) {
+                scratch.remove(register);
+            }
         }
         for &(register, _) in &standing_steps {
             scratch.remove(register);

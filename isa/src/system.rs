@@ -1,6 +1,6 @@
 //! What surrounds a core: its code memory, caches, interrupt lines and devices.
 
-use crate::{MAX_CODE_PARCELS, Machine};
+use crate::{MAX_CODE_PARCELS, Machine, Region};
 
 /// Where code can be, in bytes. Parcel N is at byte 2N.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -137,6 +137,12 @@ impl Machine {
     /// Where a line's vector is.
     pub fn vector_parcel(&self, line: u32) -> u32 {
         self.first_code_parcel() + 2 * (1 + line)
+    }
+
+    /// The index of the region that holds a region's initial data, if that is another one.
+    pub fn load_source(&self, region: &Region) -> Option<usize> {
+        let name = region.load_from.as_ref()?;
+        self.regions.iter().position(|source| source.name == *name)
     }
 
     /// The device that carries the standard streams.

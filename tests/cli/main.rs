@@ -2,6 +2,7 @@
 
 mod back;
 mod bank_rules;
+mod bare_metal;
 mod coverage;
 mod debug;
 mod difftest;

@@ -12,6 +12,7 @@ mod install;
 mod packages;
 mod process;
 mod programs;
+mod rtos;
 mod timing;
 mod workspace;
 
@@ -36,6 +37,8 @@ enum Task {
     Install,
     /// Run the workloads on random 32-bit machines
     Machines(campaign::machines::Args),
+    /// Run FreeRTOS on cores with interrupts
+    Rtos(rtos::Args),
     /// Measure zsim beside gcc, clang and qemu
     Bench(bench::Args),
     /// Time every command at three sizes
@@ -52,6 +55,7 @@ fn main() -> anyhow::Result<()> {
         Task::Fuzz(args) => campaign::fuzz::run(&args),
         Task::Install => install::run(),
         Task::Machines(args) => campaign::machines::run(&args),
+        Task::Rtos(args) => rtos::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Timing(args) => timing::run(&args),
     }

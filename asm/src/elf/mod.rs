@@ -39,6 +39,8 @@ pub const fn parcel_at(address: u32) -> u32 {
 pub(crate) struct Address {
     pub space: u8,
     pub start: u32,
+    /// Where its initial contents are stored, if its region has `load_from`.
+    pub load: Option<u32>,
 }
 
 /// What an executable has that an object has not.

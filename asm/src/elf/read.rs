@@ -2,6 +2,7 @@
 
 use goblin::elf::section_header::*;
 use goblin::elf::{Elf, RelocSection, header, sym};
+use rustc_hash::FxHashMap;
 use zsim_diag::Report;
 
 use super::{Address, FORMAT_VERSION, MACHINE_NUMBER, MACHINE_SECTION, PATCHES, Placement, SPACE_SHIFT};
@@ -76,6 +77,9 @@ impl<'a> Reader<'a> {
 
     fn sections(&mut self) -> Result<(), Report> {
         let mut total = 0;
+        // By their offsets in the file: the segments that are stored elsewhere than where they are used.
+        let moved = self.elf.program_headers.iter().filter(|it| it.p_paddr != it.p_vaddr && it.p_filesz > 0);
+        let loads: FxHashMap<u64, u32> = moved.map(|segment| (segment.p_offset, segment.p_paddr as u32)).collect();
         for header in &self.elf.section_headers {
             let name = self.elf.shdr_strtab.get_at(header.sh_name).unwrap_or_default();
             if !matches!(header.sh_type, SHT_PROGBITS | SHT_NOBITS) {
@@ -111,8 +115,9 @@ impl<'a> Reader<'a> {
                 retained,
                 ..Section::new(name, kind)
             });
-            self.addresses
-                .push(Address { space: (header.sh_flags >> SPACE_SHIFT) as u8, start: header.sh_addr as u32 });
+            let (space, start) = ((header.sh_flags >> SPACE_SHIFT) as u8, header.sh_addr as u32);
+            let load = if bytes.is_empty() { None } else { loads.get(&header.sh_offset).copied() };
+            self.addresses.push(Address { space, start, load });
         }
         Ok(())
     }

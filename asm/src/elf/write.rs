@@ -155,7 +155,7 @@ fn segment(section: &Section, address: Address, offset: usize) -> ProgramHeader 
         p_flags: elf::PF_R | access | u32::from(address.space) << SPACE_SHIFT,
         p_offset: offset as u64,
         p_vaddr: address.start.into(),
-        p_paddr: address.start.into(),
+        p_paddr: address.load.unwrap_or(address.start).into(),
         p_filesz: section.bytes.len() as u64,
         p_memsz: section.size.into(),
         p_align: 1,

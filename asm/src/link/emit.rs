@@ -94,7 +94,7 @@ pub(super) fn symbols(program: &Program, layout: &Layout) -> Vec<ObjectSymbol> {
     let provided =
         layout.provided.iter().filter(|(name, _)| program.find(name).is_none_or(|it| it.definition.is_none()));
     // A program that never sets `sp` from the linker's stack has a stack of its own, with no limit that we know.
-    let uses_stack = ["__stack_top", "__stack_limit"].iter().any(|name| program.find(name).is_some());
+    let uses_stack = ["__stack_top", "__stack_limit", "_estack"].iter().any(|name| program.find(name).is_some());
     let provided = provided.filter(|(name, _)| uses_stack || !name.starts_with("__stack"));
     symbols.extend(provided.map(|(name, &value)| ObjectSymbol::absolute(name, value)));
     symbols.sort_by_key(|symbol| symbol.binding != Binding::Local);

@@ -1,17 +1,18 @@
 //! Giving addresses to the live sections, the heap and the stack.
 //!
-//! Code starts at parcel 1. A region is filled from its origin with constants, data and then zeroed data. The
-//! stack is at the top of its region, and the heap takes what is left of its own.
+//! Code starts at the machine's first parcel. A region is filled from its origin with constants, data and then zeroed
+//! data, and after those come the initial data of the regions that are loaded from it. The stack is at the top of its
+//! region, and the heap takes what is left of its own.
 
 use indexmap::IndexMap;
 use zsim_diag::{Diagnostic, Report, Span};
-use zsim_isa::Region;
+use zsim_isa::{Machine, Region};
 
-use super::LinkOptions;
+use super::bounds::{RegionBounds, bound_named, load_unit};
 use super::live::Liveness;
 use super::resolve::{Program, Unit};
+use super::{LinkOptions, VECTOR_SECTION};
 use crate::elf::Address;
-use crate::executable::code_limit;
 use crate::object::{Section, is_part_of};
 use crate::{CODE_BASE, SectionKind, code_address};
 
@@ -19,6 +20,8 @@ use crate::{CODE_BASE, SectionKind, code_address};
 pub(super) const ARRAYS: [&str; 2] = [".init_array", ".fini_array"];
 /// Functions that run before all other constructors. They go at the start of `.init_array`.
 pub(super) const PREINIT_ARRAY: &str = ".preinit_array";
+/// Data that start-up code neither copies nor clears.
+pub(super) const NO_INIT: &str = ".noinit";
 const PROVIDED: [&str; 8] = [
     "__stack_top",
     "__stack_limit",
@@ -29,12 +32,21 @@ const PROVIDED: [&str; 8] = [
     "__fini_array_start",
     "__fini_array_end",
 ];
+/// Names that linker scripts commonly give some of those.
+const USUAL_NAMES: [(&str, &str); 3] = [("_estack", "__stack_top"), ("_end", "__heap_start"), ("end", "__heap_start")];
 const STACK_ALIGN: u64 = 16;
 /// The most bytes that an executable stores.
 const MAX_STORED_BYTES: u64 = 1 << 30;
 
-pub(super) fn is_provided(name: &str) -> bool {
+pub(super) fn is_provided(machine: &Machine, name: &str) -> bool {
     PROVIDED.contains(&name)
+        || USUAL_NAMES.iter().any(|&(usual, _)| usual == name)
+        || bound_named(machine, name).is_some()
+}
+
+/// The size of the code memory, in bytes.
+pub(super) fn code_capacity(machine: &Machine) -> u32 {
+    2 * machine.code_end_parcel() - machine.code.origin
 }
 
 /// A section of the executable.
@@ -67,9 +79,10 @@ pub(super) struct Layout {
 
 fn output_name(section: &Section) -> &str {
     let name = &*section.name;
-    let standard = [".rodata", ".data", ".bss"].into_iter().chain(ARRAYS).find(|whole| is_part_of(name, whole));
+    let standard =
+        [".rodata", ".data", ".bss", NO_INIT].into_iter().chain(ARRAYS).find(|whole| is_part_of(name, whole));
     match standard {
-        _ if section.kind == SectionKind::Code => ".text",
+        _ if section.kind == SectionKind::Code && name != VECTOR_SECTION => ".text",
         Some(whole) => whole,
         None if name == PREINIT_ARRAY => ".init_array",
         None if name.starts_with(".space") => name[1..].find('.').map_or(name, |dot| &name[..=dot]),
@@ -98,7 +111,10 @@ fn group(program: &Program, liveness: &Liveness, options: &LinkOptions) -> Resul
             let name = output_name(section);
             let output = outputs.entry((name, region, section.kind == SectionKind::Code)).or_insert_with(|| Output {
                 section: Section::new(name, section.kind),
-                address: Address { space: region.map_or(0, |region| program.machine.regions[region].space), start: 0 },
+                address: Address {
+                    space: region.map_or(0, |region| program.machine.regions[region].space),
+                    ..Address::default()
+                },
                 region,
                 parts: Vec::new(),
             });
@@ -117,9 +133,55 @@ fn group(program: &Program, liveness: &Liveness, options: &LinkOptions) -> Resul
             (&**name != PREINIT_ARRAY, priority.unwrap_or(u32::MAX))
         });
     }
-    outputs
-        .sort_by_key(|output| (output.section.kind == SectionKind::Unloaded, output.region, output.section.kind as u8));
+    let is_loaded =
+        |output: &&mut Output| output.region.is_some_and(|it| program.machine.regions[it].load_from.is_some());
+    for output in outputs.iter_mut().filter(is_loaded) {
+        output.section.align = output.section.align.max(load_unit(program.machine));
+        if &*output.section.name == NO_INIT {
+            output.section.kind = SectionKind::Zeroed;
+        }
+    }
+    outputs.sort_by_key(|Output { section, region, .. }| {
+        (section.kind == SectionKind::Unloaded, *region, &*section.name == NO_INIT, section.kind as u8)
+    });
     Ok(outputs)
+}
+
+fn refuse_excess_code(machine: &Machine, end: u64) -> Result<(), Report> {
+    let (bytes, room) =
+        (end - u64::from(CODE_BASE) - u64::from(machine.code.origin), u64::from(code_capacity(machine)));
+    if bytes <= room {
+        return Ok(());
+    }
+    let limit = match machine.code.bytes {
+        Some(_) => format!("the code.bytes of {} is {room}", machine.name),
+        None => format!("{} reaches {room}", machine.name),
+    };
+    let message = format!("the code overflows by {} bytes: it takes {bytes}, and {limit}", bytes - room);
+    Err(Diagnostic::error(Span::NONE, message).help("-Os makes code smaller").into())
+}
+
+/// Puts the initial data of each region that has `load_from` at the end of that other one. Gives every region's bounds.
+fn place_initial_data(machine: &Machine, outputs: &mut [Output], region_ends: &mut [u64]) -> Vec<RegionBounds> {
+    let unit = u64::from(load_unit(machine));
+    let mut all_bounds = Vec::new();
+    for (index, region) in machine.regions.iter().enumerate() {
+        let mut bounds = RegionBounds::new(machine, outputs, index);
+        if let Some(source) = machine.load_source(region) {
+            let load = region_ends[source].next_multiple_of(unit);
+            let (start, end) = (bounds.initialised.start, bounds.initialised.end);
+            bounds.load = load as u32;
+            region_ends[source] = load + u64::from(end.wrapping_sub(start));
+            region_ends[index] = region_ends[index].next_multiple_of(unit);
+            for output in
+                outputs.iter_mut().filter(|it| it.region == Some(index) && it.section.kind != SectionKind::Zeroed)
+            {
+                output.address.load = Some(bounds.load.wrapping_add(output.address.start.wrapping_sub(start)));
+            }
+        }
+        all_bounds.push(bounds);
+    }
+    all_bounds
 }
 
 impl Layout {
@@ -128,7 +190,7 @@ impl Layout {
         let mut outputs = group(program, liveness, options)?;
         let mut placed: Vec<_> = liveness.sections.iter().map(|live| vec![None; live.len()]).collect();
         let mut region_ends: Vec<u64> = machine.regions.iter().map(|region| region.origin.into()).collect();
-        let (mut code_end, mut stored) = (u64::from(code_address(1)), 0);
+        let (mut code_end, mut stored) = (u64::from(code_address(machine.first_code_parcel())), 0);
         for (index, output) in outputs.iter_mut().enumerate() {
             let end = match output.region {
                 Some(region) => &mut region_ends[region],
@@ -146,19 +208,15 @@ impl Layout {
             (output.address.start, output.section.size) = (start as u32, (*end - start) as u32);
             stored += if output.section.kind == SectionKind::Zeroed { 0 } else { *end - start };
         }
-        let (code_bytes, room) = (code_end - u64::from(CODE_BASE), u64::from(code_limit(machine)) * 2);
-        if code_bytes > room {
-            let (excess, name) = (code_bytes - room, &machine.name);
-            let message =
-                format!("the code overflows by {excess} bytes: it takes {code_bytes}, and {name} reaches {room}");
-            return Err(Diagnostic::error(Span::NONE, message).help("-Os makes code smaller").into());
-        }
+        refuse_excess_code(machine, code_end)?;
+        let bounds = place_initial_data(machine, &mut outputs, &mut region_ends);
         let mut layout = Layout { outputs, placed, provided: IndexMap::new(), used: Vec::new() };
         layout.place_stack_and_heap(program, &region_ends)?;
         if stored > MAX_STORED_BYTES {
             return Err(Report::error(format!("the executable would store more than {MAX_STORED_BYTES} bytes")));
         }
         layout.provide_bounds();
+        layout.provide_on_request(program, &bounds);
         Ok(layout)
     }
 
@@ -207,7 +265,13 @@ impl Layout {
         let (name, excess) = (&region.name, used - u64::from(region.bytes));
         let message =
             format!("the region '{name}' overflows by {excess} bytes: it has {}, and {used} are needed", region.bytes);
-        let parts = self.outputs.iter().filter(|output| output.region == Some(index)).flat_map(|output| &output.parts);
+        let machine = program.machine;
+        let is_loaded_from_here = |output: &Output| {
+            let source = output.region.and_then(|own| machine.load_source(&machine.regions[own]));
+            output.address.load.is_some() && source == Some(index)
+        };
+        let outputs = self.outputs.iter().filter(|output| output.region == Some(index) || is_loaded_from_here(output));
+        let parts = outputs.flat_map(|output| &output.parts);
         let mut parts: Vec<_> =
             parts.map(|&(unit, number)| (&program.units[unit], &program.units[unit].object.sections[number])).collect();
         parts.sort_by_key(|(_, section)| std::cmp::Reverse(section.size));
@@ -231,6 +295,17 @@ impl Layout {
         for output in self.outputs.iter().filter(|output| !output.section.name.starts_with('.')) {
             let names = ["start", "stop"].map(|bound| format!("__{bound}_{}", output.section.name));
             self.provided.extend(names.into_iter().zip(bounds(output)));
+        }
+    }
+
+    /// The symbols that exist only if the program names them.
+    fn provide_on_request(&mut self, program: &Program, bounds: &[RegionBounds]) {
+        for name in program.globals.iter().filter(|global| global.definition.is_none()).map(|global| &*global.name) {
+            if let Some((region, bound)) = bound_named(program.machine, name) {
+                self.provided.insert(name.to_owned(), bounds[region].value(bound));
+            } else if let Some(&(_, own_name)) = USUAL_NAMES.iter().find(|&&(usual, _)| usual == name) {
+                self.provided.insert(name.to_owned(), self.provided[own_name]);
+            }
         }
     }
 }

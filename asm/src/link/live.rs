@@ -22,6 +22,7 @@ impl Liveness {
             |name: &str| ["__start_", "__stop_"].iter().any(|it| program.find(&format!("{it}{name}")).is_some());
         let is_root = |section: &Section| {
             section.retained
+                || program.machine.regions.iter().any(|region| region.keeps(&section.name))
                 || &*section.name == PREINIT_ARRAY
                 || ARRAYS.iter().any(|array| is_part_of(&section.name, array))
                 || (!section.name.starts_with('.') && is_bounded(&section.name))
@@ -63,7 +64,7 @@ impl Liveness {
     fn need(&mut self, program: &Program, global: usize) {
         match program.globals[global].definition {
             Some(definition) => self.reach_symbol(program, definition),
-            None if is_provided(&program.globals[global].name) => {}
+            None if is_provided(program.machine, &program.globals[global].name) => {}
             None => self.wanted.push(global),
         }
     }

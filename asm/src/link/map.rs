@@ -3,9 +3,8 @@
 use std::fmt::{self, Write};
 
 use super::emit::symbols;
-use super::layout::Layout;
+use super::layout::{Layout, code_capacity};
 use super::resolve::Program;
-use crate::executable::code_limit;
 use crate::object::SymbolPlace;
 use crate::{CODE_BASE, SectionKind};
 
@@ -24,7 +23,8 @@ fn regions(out: &mut String, program: &Program, layout: &Layout) -> fmt::Result 
         machine.name, "region", "space", "origin", "bytes", "used"
     )?;
     let code = layout.code_bytes();
-    writeln!(out, "{:<16} {:>5} {CODE_BASE:#010x} {:>10} {code:>10}", "(code)", "", code_limit(machine) * 2)?;
+    let origin = CODE_BASE + machine.code.origin;
+    writeln!(out, "{:<16} {:>5} {origin:#010x} {:>10} {code:>10}", "(code)", "", code_capacity(machine))?;
     for (region, used) in machine.regions.iter().zip(&layout.used) {
         writeln!(
             out,
@@ -48,9 +48,10 @@ fn sections(out: &mut String, program: &Program, layout: &Layout) -> fmt::Result
     for (index, output) in layout.outputs.iter().enumerate().filter(|(_, it)| it.section.kind != SectionKind::Unloaded)
     {
         let region = output.region.map_or("code", |region| &program.machine.regions[region].name);
+        let load = output.address.load.map_or(String::new(), |load| format!(", loaded from {load:#010x}"));
         writeln!(
             out,
-            "\n{:#010x} {:>10} {} in {region}",
+            "\n{:#010x} {:>10} {} in {region}{load}",
             output.address.start, output.section.size, output.section.name
         )?;
         for &(unit, number) in &output.parts {

@@ -2,8 +2,10 @@
 //!
 //! `resolve` gathers objects and settles what each global name means; `live` finds the sections that the
 //! program can reach; `layout` gives those addresses; `emit` copies and patches them; `map` and `tables`
-//! describe the result.
+//! describe the result. For firmware, `vectors` makes the table of interrupt vectors, and `bounds` the symbols by which
+//! start-up code finds the data.
 
+mod bounds;
 mod emit;
 mod layout;
 mod live;
@@ -11,6 +13,7 @@ mod map;
 mod options;
 mod resolve;
 mod tables;
+mod vectors;
 
 use std::borrow::Cow;
 
@@ -22,6 +25,8 @@ use layout::Layout;
 use live::Liveness;
 pub use options::{LinkOptions, SymbolDefinition};
 use resolve::Program;
+pub(crate) use tables::memory_usage;
+pub(crate) use vectors::VECTOR_SECTION;
 
 /// Something to link, with the name that messages give it.
 pub enum Input<'a> {
@@ -56,6 +61,7 @@ pub fn link_with_library(
     library: &Library,
 ) -> Result<Linked, Report> {
     let mut program = Program::new(machine, options)?;
+    vectors::add_table(&mut program, options)?;
     let mut archives = Vec::new();
     for input in inputs {
         match input {
@@ -85,6 +91,7 @@ pub fn link_with_library(
         }
     };
     program.refuse_duplicates()?;
+    vectors::check_handlers(&program)?;
     let layout = Layout::new(&program, &liveness, options)?;
     program.settle_definitions(&layout.provided)?;
     let elf = emit::emit(&program, &layout, options)?;
@@ -98,7 +105,7 @@ pub fn link_with_library(
         *linked.map.as_mut().unwrap_or(&mut linked.tables) += &tables::cross_references(&program);
     }
     if options.memory_usage {
-        linked.tables += &tables::memory_usage(&program, &layout);
+        linked.tables += &memory_usage(machine, layout.code_bytes(), &layout.used);
     }
     if options.list_removed {
         linked.removed_sections = tables::removed_sections(&program, &layout);

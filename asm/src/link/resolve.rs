@@ -112,6 +112,12 @@ impl<'a> Program<'a> {
         self.sought.push(global);
     }
 
+    /// Has the archives searched for a symbol.
+    pub fn seek(&mut self, name: &str) {
+        let global = self.global(&name.into());
+        self.sought.push(global);
+    }
+
     /// Puts each `--defsym` that has a base beside that base. `provided` has the linker's own symbols.
     pub fn settle_definitions(&mut self, provided: &IndexMap<String, u32>) -> Result<(), Report> {
         for (index, SymbolDefinition { name, base, addend }) in self.definitions.clone().into_iter().enumerate() {
@@ -245,7 +251,11 @@ impl<'a> Program<'a> {
             && !self.options.allow_duplicates
         {
             let (name, first, second) = (&known.name, &self.units[kept.0].name, &self.units[new.0].name);
-            self.duplicates.append(Report::error(format!("'{name}' is defined twice: in {first} and in {second}")));
+            let problem = match zsim_isa::line_of_vector_symbol(name) {
+                Some(line) => format!("interrupt line {line} has two handlers"),
+                None => format!("'{name}' is defined twice"),
+            };
+            self.duplicates.append(Report::error(format!("{problem}: in {first} and in {second}")));
         }
     }
 

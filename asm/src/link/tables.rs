@@ -1,14 +1,14 @@
 //! What `--print-memory-usage`, `--print-gc-sections` and `--cref` print, in GNU ld's formats, which scripts read.
 
-use super::layout::Layout;
-use super::resolve::Program;
-use crate::executable::code_limit;
+use zsim_isa::Machine;
 
-pub(super) fn memory_usage(program: &Program, layout: &Layout) -> String {
-    let machine = program.machine;
-    let code = ("code", u64::from(layout.code_bytes()), u64::from(code_limit(machine)) * 2);
-    let regions =
-        machine.regions.iter().zip(&layout.used).map(|(region, &used)| (&*region.name, used, region.bytes.into()));
+use super::layout::{Layout, code_capacity};
+use super::resolve::Program;
+
+/// `used` has the bytes that are taken in each region.
+pub(crate) fn memory_usage(machine: &Machine, code_bytes: u32, used: &[u64]) -> String {
+    let code = ("code", u64::from(code_bytes), u64::from(code_capacity(machine)));
+    let regions = machine.regions.iter().zip(used).map(|(region, &used)| (&*region.name, used, region.bytes.into()));
 
     let mut text = String::from("Memory region         Used Size  Region Size  %age Used\n");
     for (name, used, bytes) in std::iter::once(code).chain(regions) {

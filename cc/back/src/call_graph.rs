@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::{Address, Callee, Function, Kind, Leaf, Linkage, Module, Symbol, Value};
+use zsim_isa::Machine;
 
 use crate::context::StepsOnEntry;
 
@@ -83,7 +84,7 @@ impl CallGraph {
     }
 
     /// Which functions may rely on the standing steps being set.
-    pub fn entries(&self, module: &Module) -> SecondaryMap<Symbol, StepsOnEntry> {
+    pub fn entries(&self, module: &Module, machine: &Machine) -> SecondaryMap<Symbol, StepsOnEntry> {
         let mut is_exposed: SecondaryMap<Symbol, bool> = SecondaryMap::new();
         for (symbol, info) in &module.symbols {
             is_exposed[symbol] |= info.linkage != Linkage::Internal || info.section.is_some();
@@ -100,7 +101,11 @@ impl CallGraph {
             .any(|(it, data)| is_exposed[it] && data.as_ref().is_some_and(|it| !it.relocations.is_empty()));
         let (exposed, hidden): (Vec<Symbol>, Vec<Symbol>) =
             self.functions.iter().partition(|&&symbol| is_exposed[symbol]);
+        // A task that is started from a pointer finds whatever its first registers were made up to be.
+        let may_start_tasks =
+            machine.interrupts.is_some() || module.defined_functions().any(|(_, it)| it.restrictions.is_naked);
         let has_gateways = !leaks_pointers
+            && !may_start_tasks
             && hidden.iter().any(|&symbol| self.is_address_taken[symbol])
             && exposed.len() <= 1 + hidden.len() / FUNCTIONS_PER_GATEWAY;
         let mut entries = SecondaryMap::new();

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::{Module, Symbol};
-use zsim_isa::{File, FormId, Machine, OperandKind, Reach, Register};
+use zsim_isa::{File, FormId, Machine, OperandKind, Reach, Register, SystemForms};
 use zsim_mir::{AccessKind, Addressing, Function, Imm, Inst, Opcode, Operand, Reg, Role, Skeleton};
 
 use crate::forms::Forms;
@@ -18,6 +18,7 @@ pub struct Context<'a> {
     pub module: &'a Module,
     pub options: Options,
     pub skeleton: Skeleton,
+    pub system_forms: SystemForms,
     pub forms: Forms<'a>,
     pub convention: Convention,
     /// The general registers outside bank 0, if moves can reach them.
@@ -60,7 +61,8 @@ impl<'a> Context<'a> {
             operands.iter().all(|it| !matches!(it.kind, OperandKind::Register(spec) if spec.reach != Reach::Any))
         });
         let convention = Convention::new(machine);
-        let far_registers = machine.all_registers().filter(|&it| moves_reach_far && machine.is_far(it, 0)).collect();
+        let is_home = |register| machine.is_far(register, 0) && !machine.is_kept_for_handlers(register);
+        let far_registers = machine.all_registers().filter(|&it| moves_reach_far && is_home(it)).collect();
         let reaches_far = |kind, bytes| skeleton.modes.by_constant(kind, Addressing::Offset, bytes).is_some();
         let most = (zsim_isa::mask(machine.model.pointer_bits) >> 1) as i32;
         let reaches_frame_by_offsets = skeleton.modes.accesses().all(|(kind, _)| {
@@ -72,6 +74,7 @@ impl<'a> Context<'a> {
             module,
             options,
             skeleton,
+            system_forms: machine.system_forms(),
             forms: Forms::new(machine),
             everything: (convention.scratch | convention.preserved) - [convention.frame_register].into_iter().collect(),
             convention,
@@ -86,8 +89,17 @@ impl<'a> Context<'a> {
         self.module.functions[function].as_deref().map(|source| &source.restrictions)
     }
 
+    /// Whether a function handles an interrupt.
+    pub fn is_handler(&self, function: Symbol) -> bool {
+        self.restrictions(function).is_some_and(|restrictions| restrictions.is_handler)
+    }
+
     /// Whether the level and the function's flags let an optional pass run on it.
     pub fn may_run(&self, pass: &str, function: Symbol) -> bool {
+        // A handler has registers to restore on each way out.
+        if matches!(pass, "tail-calls" | "copy-tails") && self.is_handler(function) {
+            return false;
+        }
         self.optimises() && self.restrictions(function).is_none_or(|restrictions| restrictions.allows_pass(pass))
     }
 
@@ -162,6 +174,7 @@ impl<'a> Context<'a> {
             }
             Opcode::Call => Role::Call { indirect: file(0).is_some() },
             Opcode::Jump | Opcode::IndirectJump { .. } | Opcode::TailCall => Role::Jump { indirect: file(0).is_some() },
+            Opcode::Return if self.is_handler(function.symbol) => return self.system_forms.resume,
             Opcode::Return => Role::Return,
             Opcode::Host(_) => Role::Host,
             Opcode::Halt => Role::Halt,

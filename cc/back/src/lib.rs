@@ -19,6 +19,7 @@ mod forms;
 mod forward;
 mod frame;
 mod further;
+mod handler;
 mod hardware_loops;
 mod live;
 mod pipeline;
@@ -31,6 +32,7 @@ mod timing;
 
 use zsim_isa::regset;
 
+pub use emit::section_of;
 pub use pipeline::PASSES;
 pub use program::{Compiled, FrameSize, compile, to_mir};
 use zsim_ir::debug::Loc;

@@ -46,6 +46,8 @@ pub struct Finished {
     pub frame: Frame,
     /// Whether it takes more stack than its frame, for `alloca` or a variable-length array.
     pub allocates_at_run_time: bool,
+    /// The most that a handler adds to its frame in order to align `sp`.
+    pub alignment_padding: u32,
     /// The blocks in the order of their addresses.
     pub layout: Vec<Block>,
     pub timeline: Timeline,
@@ -186,6 +188,7 @@ impl<'a> Runner<'a> {
 
 pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -> Result<Finished, Failure> {
     let name = &context.module.symbols[function.symbol].name;
+    ssa::calls::refuse_absent_host(context, &function)?;
     let allocates_at_run_time = flow::all_insts(&function).any(|inst| matches!(inst.opcode, Opcode::Alloca { .. }));
     let has_hardware_loops = hardware_loops::unrotate::run(context, &mut function);
     if has_hardware_loops {
@@ -255,6 +258,7 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
         function: run.function,
         frame,
         allocates_at_run_time,
+        alignment_padding: 0,
         layout,
         timeline: timeline.unwrap_or_default(),
     })

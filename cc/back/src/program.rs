@@ -14,7 +14,7 @@ use crate::context::{Context, Summary};
 use crate::flow::all_insts;
 use crate::pipeline::{self, Finished};
 use crate::regset::RegSet;
-use crate::{Failure, Goal, Options, emit};
+use crate::{Failure, Goal, Options, emit, handler};
 
 pub struct Compiled {
     pub assembly: Assembly,
@@ -51,7 +51,7 @@ fn frame_size(module: &Module, finished: &Finished) -> FrameSize {
     FrameSize {
         function: module.symbols[symbol].name.clone(),
         place: module.functions[symbol].as_ref().and_then(|source| position(module, source.loc)),
-        bytes: finished.frame.size,
+        bytes: finished.frame.size + finished.alignment_padding,
         is_dynamic: finished.allocates_at_run_time,
     }
 }
@@ -81,7 +81,7 @@ fn with_finished<T>(
     let mut context = Context::new(machine, &module, *options);
     let graph = CallGraph::new(&module);
     if context.optimises() {
-        context.entries = graph.entries(&module);
+        context.entries = graph.entries(&module, machine);
     }
     let mut functions = Vec::new();
     for level in graph.levels(context.optimises()) {
@@ -96,6 +96,7 @@ fn with_finished<T>(
         }
     }
     functions.sort_by_key(|finished| finished.function.symbol);
+    handler::finish_all(&context, &mut functions).map_err(|(symbol, failure)| report(&module, symbol, failure))?;
     Ok(consume(&context, functions))
 }
 
@@ -113,20 +114,22 @@ fn compile_function(
         Goal::Size => zsim_select::Goal::Size,
     };
     let selected = Job { target, module, symbol, goal }.lower(source, observer)?;
-    let finished = pipeline::run(context, selected, observer).map_err(|Failure { message, loc }| {
-        let text = format!("cannot compile '{}': {message}", module.symbols[symbol].name);
-        let loc = if loc.is_known() { loc } else { source.loc };
-        match module.debug.files.get(loc.file).filter(|_| loc.is_known()) {
-            Some(path) => Report::new(
-                &SourceMap::default(),
-                Diagnostic::error(Span::NONE, text).at(path, loc.line, loc.column.into()),
-            ),
-            None => Report::error(text),
-        }
-    })?;
+    let finished = pipeline::run(context, selected, observer).map_err(|failure| report(module, symbol, failure))?;
     let is_final = context.optimises() && module.symbols[symbol].has_transparent_body();
     let summary = is_final.then(|| Box::new(summarise(context, &finished)));
     Ok((finished, summary))
+}
+
+fn report(module: &Module, symbol: Symbol, Failure { message, loc }: Failure) -> Report {
+    let text = format!("cannot compile '{}': {message}", module.symbols[symbol].name);
+    let own_place = || position(module, module.functions[symbol].as_ref()?.loc);
+    match position(module, loc).or_else(own_place) {
+        Some(place) => Report::new(
+            &SourceMap::default(),
+            Diagnostic::error(Span::NONE, text).at(&place.path, place.line, place.column),
+        ),
+        None => Report::error(text),
+    }
 }
 
 fn summarise(context: &Context, finished: &Finished) -> Summary {

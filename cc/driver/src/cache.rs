@@ -1,6 +1,6 @@
 //! Compiled library members, kept for each user between runs.
 //!
-//! There is a folder for each compiler build, library source, machine and level. An entry is written
+//! There is a folder for each compiler build, library source, machine, level and set of macros. An entry is written
 //! under another name and then renamed, and starts with a checksum of its key, its name and its contents.
 //! So there are no locks: whatever other compilers, kills or disks do, an entry is right or is rebuilt.
 //! Failing to store one costs only time.
@@ -17,7 +17,7 @@ use zsim_diag::Report;
 use zsim_files::Output;
 use zsim_isa::Machine;
 
-use crate::Level;
+use crate::Options;
 
 /// Past this many folders, those that have not been written for longest are removed.
 const MAX_FOLDERS: usize = 256;
@@ -52,9 +52,9 @@ pub(crate) struct Cache {
 
 impl Cache {
     /// Members that were not verified are kept apart, so that they cannot hide what verifying would find.
-    pub fn new(machine: &Machine, level: Level, is_verified: bool, on_disk: bool) -> Cache {
+    pub fn new(machine: &Machine, options: &Options, is_verified: bool, on_disk: bool) -> Cache {
         let mut hasher = Xxh3::new();
-        (*BUILD, level, is_verified, machine.to_bytes()).hash(&mut hasher);
+        (*BUILD, options.level, &options.directives, is_verified, machine.to_bytes()).hash(&mut hasher);
         let key = hasher.digest128();
         Cache {
             key,

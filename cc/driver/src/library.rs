@@ -21,6 +21,9 @@ const C_ENTRY: &str = "__z_start";
 const COMPILER_NEEDS: [&str; 11] =
     ["memcpy", "memmove", "memset", "memcmp", "sqrt", "sqrtf", "fmin", "fminf", "fmax", "fmaxf", "errno"];
 
+/// The routines with which a program can take over the standard streams, and the macro that tells the library of each.
+const STREAM_ROUTINES: [(&str, &str); 2] = [("_write", "__Z_OWN_WRITE"), ("_read", "__Z_OWN_READ")];
+
 pub(crate) struct Library<'a> {
     machine: &'a Machine,
     /// The program's options. Members are compiled with `member_options`, whatever these are.
@@ -51,12 +54,18 @@ fn make_replaceable(module: &mut Module) {
 }
 
 impl<'a> Library<'a> {
-    pub fn new(machine: &'a Machine, options: &'a Options) -> Library<'a> {
+    /// `is_defined` says whether the program defines a name.
+    pub fn new(machine: &'a Machine, options: &'a Options, is_defined: impl Fn(&str) -> bool) -> Library<'a> {
         let mut member_options = Options::at(if options.level == Level::Os { Level::Os } else { Level::O2 });
         let read = |name: &str| zsim_runtime::source(name).map(|file| file.bytes);
         member_options.folders.push(Folder::Embedded { label: SOURCE_LABEL, system: false, read });
         for flag in zsim_runtime::MEMBER_FLAGS {
             member_options.set_feature(&flag[2..]).expect("the library's flags are supported");
+        }
+        for (routine, name) in STREAM_ROUTINES {
+            if is_defined(routine) || options.link.definitions.iter().any(|definition| definition.name == routine) {
+                member_options.define(name);
+            }
         }
         Library { machine, options, member_options, supplied: Mutex::default() }
     }
@@ -79,7 +88,7 @@ impl<'a> Library<'a> {
     /// Links objects and archives with the members that they need.
     pub fn link(&self, inputs: Vec<zsim_asm::Input>, observer: &dyn Observer) -> Result<Linked, Report> {
         let verifies = observer.verify() || self.options.verify_library;
-        let cache = Cache::new(self.machine, self.member_options.level, verifies, !self.options.no_disk_cache);
+        let cache = Cache::new(self.machine, &self.member_options, verifies, !self.options.no_disk_cache);
         let observer = if self.options.observe_library { observer } else { plain_observer(verifies) };
         let compiler = Compiler::new(self.machine, &self.member_options).observe(observer);
         let supply = |symbols: &[&str]| {

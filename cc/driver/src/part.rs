@@ -18,7 +18,23 @@ pub(crate) enum Part {
     Archive(String, Vec<u8>, Vec<(String, Object)>),
 }
 
+/// Whether a module defines a name for other units.
+pub(crate) fn exports(module: &Module, name: &str) -> bool {
+    let found = module.find(name);
+    found.is_some_and(|symbol| module.is_emitted(symbol) && module.symbols[symbol].linkage != Linkage::Internal)
+}
+
 impl Part {
+    /// Whether it, or one of its members, defines a global name.
+    pub fn defines(&self, name: &str) -> bool {
+        let is_in = |object: &Object| object.defined().any(|defined| defined == name);
+        match self {
+            Part::Module(_, module, ..) => exports(module, name),
+            Part::Object(_, object) => is_in(object),
+            Part::Archive(_, _, members) => members.iter().any(|(_, object)| is_in(object)),
+        }
+    }
+
     /// The global symbols that it defines, and those that it needs.
     pub fn symbols(&self) -> [Vec<String>; 2] {
         match self {

@@ -8,7 +8,7 @@ use zsim_ir::Module;
 use crate::compiler::{Unit, in_pool};
 use crate::dependencies::with_digests;
 use crate::library::Library;
-use crate::part::Part;
+use crate::part::{Part, exports};
 use crate::symbol_flags::SymbolRules;
 use crate::whole_program::Settings;
 use crate::{Compiler, Input, Options, crossings};
@@ -43,6 +43,7 @@ impl Compiler<'_> {
                     Part::Archive(..) => {}
                 }
             }
+            let library = Library::new(self.machine, self.options, |name| parts.iter().any(|part| part.defines(name)));
             let merged = self.merge(&mut parts)?;
             let compiled = self.each(parts, |part| match part {
                 Part::Module(name, module, settings, digests) => {
@@ -59,7 +60,7 @@ impl Compiler<'_> {
                 }
                 archive => archive,
             });
-            Library::new(self.machine, self.options).link(linked.collect(), self.observer)
+            library.link(linked.collect(), self.observer)
         })
     }
 
@@ -76,7 +77,8 @@ impl Compiler<'_> {
 
     /// Links unoptimised modules, and the parts of the library that the interpreter needs to run them.
     pub fn add_library(&self, modules: Vec<Module>) -> Result<Module, Report> {
-        in_pool(|| Library::new(self.machine, self.options).link_ir(modules))
+        let library = Library::new(self.machine, self.options, |name| modules.iter().any(|it| exports(it, name)));
+        in_pool(|| library.link_ir(modules))
     }
 
     /// The program as one unoptimised module, with the parts of the library that it needs.

@@ -66,6 +66,8 @@ pub(crate) fn tune(restrictions: &mut Restrictions, flag: &str) -> bool {
         "jump-tables" => restrictions.no_jump_tables = !on,
         "delete-null-pointer-checks" => restrictions.keeps_null_checks = !on,
         "omit-frame-pointer" => restrictions.keeps_frame_pointer = !on,
+        "stack-reuse=all" if on => switch_passes(restrictions, &["share-slots"], true),
+        "stack-reuse=none" | "stack-reuse=named_vars" if on => switch_passes(restrictions, &["share-slots"], false),
         _ => {
             let Some((_, passes)) = PASS_FLAGS.iter().find(|(known, _)| *known == name) else { return false };
             switch_passes(restrictions, passes, on);

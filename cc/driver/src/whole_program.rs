@@ -8,6 +8,7 @@ use zsim_asm::{Object, SectionKind, Statement};
 use zsim_diag::Report;
 use zsim_files::SourceDigests;
 use zsim_ir::{Callee, Kind, Module};
+use zsim_isa::Machine;
 
 use crate::part::Part;
 use crate::symbol_flags::bind_real_names;
@@ -90,6 +91,20 @@ fn keep_visible(module: &mut Module, outside: &FxHashSet<String>) {
     }
 }
 
+/// Keeps the definitions whose sections a region asks the linker to keep.
+fn keep_for_regions(module: &mut Module, machine: &Machine) {
+    let regions: Vec<_> = machine.regions.iter().filter(|region| !region.keep.is_empty()).collect();
+    if regions.is_empty() {
+        return;
+    }
+    for symbol in module.symbols.keys() {
+        if module.is_emitted(symbol) {
+            let (section, _) = zsim_back::section_of(module, symbol);
+            module.symbols[symbol].used |= regions.iter().any(|region| region.keeps(&section));
+        }
+    }
+}
+
 impl Compiler<'_> {
     /// Takes the members that the program needs out of the archives, if any was built with `-flto`.
     pub(crate) fn extract_ir_from_archives(&self, parts: &mut Vec<Part>) -> Result<(), Report> {
@@ -138,7 +153,10 @@ impl Compiler<'_> {
         let link = &self.options.link;
         let bases = link.definitions.iter().filter_map(|definition| definition.base.as_deref());
         let referred = bases.chain(["main"]).map(|name| link.target_of(name).into_owned());
-        link.keep.iter().chain(&link.entry).cloned().chain(referred).chain(["main".into(), "_start".into()]).collect()
+        let mut roots: Vec<String> = link.keep.iter().chain(&link.entry).cloned().chain(referred).collect();
+        roots.extend(["main".into(), "_start".into()]);
+        roots.extend((0..self.machine.interrupts.map_or(0, |it| it.lines)).map(zsim_isa::vector_symbol));
+        roots
     }
 
     /// Puts one module in the place of all those that are to be optimised together, and gives its name.
@@ -176,6 +194,7 @@ impl Compiler<'_> {
         let mut module = zsim_ir::link::link(self.machine.model, modules)?;
         bind_real_names(&mut module, link, |_| false);
         keep_visible(&mut module, &outside);
+        keep_for_regions(&mut module, self.machine);
         let settings = Settings {
             level: if self.options.level == Level::O0 { all_settings[0].level } else { self.options.level },
             debug: all_settings.iter().any(|settings| settings.debug),

@@ -54,7 +54,7 @@ pub const NO_EFFECT: &[Group] = &[
     Group {
         reason: "They ask for what is always so",
         spellings: "-ffunction-sections -fdata-sections -fdollars-in-identifiers -fzero-initialized-in-bss
-            -fmerge-constants -ftoplevel-reorder -fstack-reuse=all -fno-trapv -fno-short-wchar -fno-leading-underscore
+            -fmerge-constants -ftoplevel-reorder -fno-trapv -fno-short-wchar -fno-leading-underscore
             -fno-ms-extensions -fno-plan9-extensions -fno-openmp -fno-openacc [[gcc_struct]]",
     },
     Group {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
 
-use zsim_isa::{Machine, Node, Op, Term, Type};
+use zsim_isa::{Convention, File, Machine, Node, Op, Term, Type};
 use zsim_preprocess::Names;
 
 use crate::types::{Rank, Ty, Types};
@@ -77,6 +77,8 @@ pub fn predefined_macros(machine: &Machine, options: &Options) -> String {
     macros.integers();
     macros.floats();
     macros.machine(machine);
+    macros.registers(machine);
+    macros.system(machine);
     macros.text
 }
 
@@ -212,10 +214,68 @@ impl Macros {
         if let Some(address) = zsim_ir::addressing::plain_address(machine, "__index") {
             self.define("__Z_AT(__index)", address);
         }
+        self.flag("__Z_HOST_CALLS", machine.forms.iter().any(|form| form.effects.calls_host));
         let is_addition = |node: &Node| node.ty == Type::F64 && matches!(node.term, Term::Apply(Op::FAdd, _));
         self.flag("__Z_HARD_FLOAT", machine.forms.iter().any(|form| form.meaning.nodes.iter().any(is_addition)));
         let names: BTreeSet<&str> = machine.forms.iter().flat_map(|form| [&*form.family, &*form.mnemonic]).collect();
         let names: BTreeSet<String> = names.into_iter().map(|name| as_identifier(name).to_uppercase()).collect();
         names.iter().for_each(|name| self.define(format_args!("__Z_HAS_{name}"), 1));
+    }
+
+    /// What assembly needs in order to suit any machine.
+    fn registers(&mut self, machine: &Machine) {
+        let (banks, registers) = (machine.banks, machine.registers);
+        self.define("__Z_BANKS", banks.count);
+        self.define("__Z_BANK_REGISTERS", banks.registers);
+        self.define("__Z_MEMORY_REGISTERS", banks.memory_registers);
+        self.define("__Z_INDEX_REGISTERS", registers.index);
+        self.define("__Z_MODIFY_REGISTERS", registers.modify);
+        self.define("__Z_PREDICATE_REGISTERS", registers.predicate);
+        self.define("__Z_VECTOR_REGISTERS", registers.vector);
+        self.define("__Z_LOOP_DEPTH", machine.loop_depth);
+        for file in &machine.files {
+            self.define(format_args!("__Z_FILE_{}", as_identifier(&file.name).to_uppercase()), file.count);
+        }
+
+        let convention = Convention::new(machine);
+        let standing = convention.standing_steps.iter().map(|&(register, _)| register);
+        let (vectors, words): (Vec<_>, Vec<_>) =
+            convention.preserved.iter().chain(standing).partition(|register| register.file == File::Vector);
+        for (name, registers) in [("__Z_PRESERVED_WORDS", words), ("__Z_PRESERVED_VECTORS", vectors)] {
+            let names: Vec<String> = registers.into_iter().map(|it| machine.register_name(it).to_string()).collect();
+            self.define(name, names.join(", "));
+        }
+        self.define("__Z_STACK_ALIGNMENT", convention.stack_align);
+    }
+
+    /// Interrupts, devices, and the regions that the start-up code fills.
+    fn system(&mut self, machine: &Machine) {
+        if let Some(interrupts) = machine.interrupts {
+            self.define("__Z_INTERRUPT_LINES", interrupts.lines);
+            if let Some(bank) = interrupts.bank {
+                self.define("__Z_INTERRUPT_BANK", bank);
+            }
+        }
+        for device in &machine.devices {
+            let name = device.name.to_uppercase();
+            self.define(format_args!("__Z_DEVICE_{name}"), format_args!("{:#x}", device.origin));
+            if let Some(line) = device.line {
+                self.define(format_args!("__Z_LINE_{name}"), line);
+            }
+        }
+        if let Some(console) = machine.console() {
+            self.define("__Z_CONSOLE", format_args!("{:#x}", console.origin));
+        }
+
+        let mut loaded = Vec::new();
+        for (index, region) in machine.regions.iter().enumerate() {
+            if let Some(source) = machine.load_source(region) {
+                let (name, source_space) = (&region.name, machine.regions[source].space);
+                loaded.push(format!("each({index}, {name:?}, {}, {source_space})", region.space));
+            }
+        }
+        if !loaded.is_empty() {
+            self.define("__Z_LOADED_REGIONS(each)", loaded.join(" "));
+        }
     }
 }

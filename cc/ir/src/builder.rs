@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 use zsim_isa::{DataModel, Op, Type};
 
 use crate::debug::Loc;
-use crate::{Block, Call, Callee, Function, Hint, Kind, Leaf, MemoryAccess, SlotData, Terminator, Value};
+use crate::{
+    Block, Call, Callee, Function, Hint, Kind, Leaf, MemoryAccess, Series, SlotData, SlotLifetime, Terminator, Value,
+};
 
 pub struct Builder<'f> {
     pub function: &'f mut Function,
@@ -110,7 +112,7 @@ impl<'f> Builder<'f> {
 
     /// The address of a new stack slot.
     pub fn slot(&mut self, size: u32, align: u32) -> Value {
-        let slot = self.function.slots.push(SlotData { size, align, variable: None });
+        let slot = self.function.slots.push(SlotData::new(size, align));
         self.function.leaf(Leaf::Slot(slot), Type::PTR)
     }
 
@@ -142,7 +144,10 @@ impl<'f> Builder<'f> {
             offsets.push(size);
             size += self.model.size(ty).next_multiple_of(word);
         }
-        let area = self.slot(size, align);
+        let number = self.function.slots.len() as u32;
+        let lifetime = Some(SlotLifetime { series: Series::VariadicCalls, first: number, last: number });
+        let slot = self.function.slots.push(SlotData { lifetime, ..SlotData::new(size, align) });
+        let area = self.function.leaf(Leaf::Slot(slot), Type::PTR);
         for (&arg, offset) in args.iter().zip(offsets) {
             let address = self.offset(area, offset.into());
             self.store(address, arg, MemoryAccess::aligned(self.model.align(self.function.ty(arg))));

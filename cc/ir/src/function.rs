@@ -78,6 +78,33 @@ pub struct SlotData {
     pub align: u32,
     /// The source variable that lives here.
     pub variable: Option<Variable>,
+    /// When it is in use, if that is known to be for only a part of the call.
+    pub lifetime: Option<SlotLifetime>,
+}
+
+impl SlotData {
+    pub const fn new(size: u32, align: u32) -> SlotData {
+        SlotData { size, align, variable: None, lifetime: None }
+    }
+}
+
+/// A range of the blocks or calls of one function. Two slots are never in use at once if their ranges are in the same
+/// series and do not overlap. That holds only until accesses are moved, so the optimiser uses it early and forgets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotLifetime {
+    pub series: Series,
+    pub first: u32,
+    pub last: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Series {
+    /// The blocks of the source, numbered as they open. A block's range takes in those within it.
+    Blocks,
+    /// The calls that were inlined in one step.
+    InlinedCalls,
+    /// The calls that pass variable arguments.
+    VariadicCalls,
 }
 
 impl Function {

@@ -171,10 +171,15 @@ impl Linker {
     fn duplicate(&self, input: &Module, symbol: Symbol, target: Symbol, origin: Option<SourceFile>) -> Report {
         let files = &self.output.debug.files;
         let known_place = |module: &Module, symbol: Symbol| {
-            let loc = module.functions[symbol].as_ref()?.loc;
+            let body = module.symbols[symbol].alias_of.unwrap_or(symbol);
+            let loc = module.functions[body].as_ref()?.loc;
             loc.is_known().then(|| (module.debug.files[loc.file].clone(), loc))
         };
-        let mut message = format!("multiple definition of `{}`", input.symbols[symbol].name);
+        let name = &input.symbols[symbol].name;
+        let mut message = match zsim_isa::line_of_vector_symbol(name) {
+            Some(line) => format!("interrupt line {line} has a second handler"),
+            None => format!("multiple definition of `{name}`"),
+        };
         let second = known_place(input, symbol);
         if let (None, Some(file)) = (&second, origin) {
             message += &format!(" in {}", files[file]);

@@ -27,6 +27,11 @@ pub struct Restrictions {
     pub keeps_frame_pointer: bool,
     /// GNU C's `flatten`: every call in it that can be inlined is.
     pub flatten: bool,
+    /// The attribute `interrupt`: it must leave every register as it found it, and returns from the interrupt. Each of
+    /// its lines has an alias of it, named by [`zsim_isa::vector_symbol`].
+    pub is_handler: bool,
+    /// The attribute `naked`: its assembly is all of its code, so nothing may be added before or after that.
+    pub is_naked: bool,
     /// GNU C's `aligned`: the value of a pointer to it is a multiple of this, unless this is 0.
     pub alignment: u32,
     /// The optional passes that must not run on it, or [`Restrictions::EVERY_PASS`].
@@ -84,7 +89,7 @@ impl Restrictions {
     }
 
     /// Each flag, with its word in the text form.
-    pub(crate) fn flags_mut(&mut self) -> [(&'static str, &mut bool); 11] {
+    pub(crate) fn flags_mut(&mut self) -> [(&'static str, &mut bool); 13] {
         [
             ("no_inlining", &mut self.no_inline),
             ("no_inline_functions", &mut self.no_inline_functions),
@@ -96,6 +101,8 @@ impl Restrictions {
             ("keeps_null_checks", &mut self.keeps_null_checks),
             ("keeps_frame_pointer", &mut self.keeps_frame_pointer),
             ("flatten", &mut self.flatten),
+            ("interrupt", &mut self.is_handler),
+            ("naked", &mut self.is_naked),
             ("no_builtins", &mut self.no_builtins),
         ]
     }

@@ -129,7 +129,7 @@ impl Skeleton {
     /// The roles without which the back end cannot work, and which this machine lacks.
     pub fn missing(&self, machine: &Machine) -> Vec<Role> {
         let words = [File::General, File::Index, File::Modify];
-        let mut needed = vec![Role::AddConstant(File::Index), Role::AddModify, Role::Return, Role::Host, Role::Halt];
+        let mut needed = vec![Role::AddConstant(File::Index), Role::AddModify, Role::Return, Role::Halt];
         needed
             .extend([false, true].into_iter().flat_map(|indirect| [Role::Jump { indirect }, Role::Call { indirect }]));
         needed.extend(words.into_iter().flat_map(|to| words.map(|from| Role::Copy { to, from })));

@@ -26,6 +26,7 @@ passes! {
     ;
     function:
     SLOTS "slots" memory::slots::run,
+    SHARE_SLOTS "share-slots" memory::share_slots::run,
     SIMPLIFY "simplify" scalar::simplify::run,
     CONTROL_FLOW "control-flow" scalar::control_flow::run,
     LIBRARY "library" scalar::library::run,

@@ -7,6 +7,7 @@ use zsim_isa::Machine;
 
 use crate::loops::forest::has_cycle;
 use crate::manager::{Job, Manager};
+use crate::memory::share_slots::forget_lifetimes;
 use crate::passes::*;
 use crate::program::alignment::align_arrays;
 use crate::program::calls::callees_first;
@@ -27,7 +28,12 @@ pub fn optimise(module: &mut Module, machine: &Machine, options: &Options, obser
     if options.level == Level::O0 {
         manager.for_each(&manager.defined_functions(), |job| _ = tidy_cfg(job.function));
         if manager.module.defined_functions().any(|(_, function)| function.inlining == Inlining::Always) {
-            inline_upwards(&mut manager, |job, _| compact(job.function));
+            inline_upwards(&mut manager, |job, _| {
+                share_slots(job);
+                compact(job.function);
+            });
+        } else {
+            manager.for_each(&manager.defined_functions(), share_slots);
         }
     } else {
         if options.whole_program {
@@ -127,6 +133,13 @@ fn replace_slots(job: &mut Job) {
     }
 }
 
+fn share_slots(job: &mut Job) {
+    if job.run(SHARE_SLOTS) {
+        compact(job.function);
+    }
+    forget_lifetimes(job.function);
+}
+
 fn enter_ssa(job: &mut Job) {
     job.run(CONTROL_FLOW);
     job.run(SLOTS);
@@ -142,6 +155,7 @@ fn simplify(job: &mut Job) {
     tidy(job);
     job.run(LIBRARY);
     replace_slots(job);
+    share_slots(job);
     job.run(TAIL_RECURSION);
     job.run(CONSTANTS);
     reuse_loads(job);

@@ -13,13 +13,14 @@ use crate::shell::shell_word;
 const HOST: &str = "none-zsim-elf";
 
 /// The tools of a cross toolchain, each with the zsim command that stands in for it.
-const TOOLS: [(&str, &str); 8] = [
+const TOOLS: [(&str, &str); 9] = [
     ("gcc", "cc"),
     ("cc", "cc"),
     ("ld", "ld"),
     ("ar", "ar"),
     ("ranlib", "ranlib"),
     ("nm", "nm"),
+    ("size", "size"),
     ("strip", "strip"),
     ("objdump", "objdump"),
 ];

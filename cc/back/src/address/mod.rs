@@ -71,7 +71,7 @@ pub fn step_before(context: &Context, access: &mut Inst, step: i32) -> Option<In
 }
 
 /// The constant step of an access, if it would like a modify register and has none yet.
-fn constant_step(context: &Context, inst: &Inst) -> Option<i32> {
+pub fn constant_step(context: &Context, inst: &Inst) -> Option<i32> {
     let &Operand::Imm(Imm::Int(step)) = inst.address_step()? else { return None };
     (carrier(context, inst, inst.memory()?.addressing, step) == Some(Carrier::Modify)).then_some(step)
 }

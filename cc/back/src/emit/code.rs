@@ -47,7 +47,7 @@ type Jumps = SmallVec<[(Option<Guard>, Block); 2]>;
 impl Emitter<'_> {
     pub(super) fn function(&mut self, finished: &Finished) {
         let (function, layout) = (&finished.function, &finished.layout);
-        self.enter_section(function.symbol, ".text", SectionKind::Code);
+        self.enter_section(function.symbol);
         if let Some(parcels @ 2..) = self.context.restrictions(function.symbol).map(|flags| flags.alignment) {
             // A pointer to a function counts parcels, which have two bytes.
             self.assembly.push(Statement::Align(parcels.saturating_mul(2)));
@@ -85,7 +85,11 @@ impl Emitter<'_> {
         let size = writer.emitter.assembly.difference(end, name);
         writer.emitter.assembly.push(Statement::Size(name, size));
         writer.tables_and_pool();
-        if let Some(trail) = writer.trail {
+        if let Some(mut trail) = writer.trail {
+            // `lr` does not lead back from a handler, and what a naked function does with it is not known.
+            if self.context.restrictions(function.symbol).is_some_and(|it| it.is_handler || it.is_naked) {
+                trail.changes.push((name, FrameRule::Lost(self.context.convention.link)));
+            }
             self.describe_function(finished, Range { start: name, end }, &trail.points, trail.changes);
         }
     }
@@ -166,7 +170,8 @@ impl FunctionWriter<'_, '_, '_> {
 
     fn returns_in_place(&self, guard: Option<Guard>, to: Block) -> bool {
         let context = self.emitter.context;
-        context.optimises() && is_bare_return(self.function, to) && (guard.is_none() || context.machine.predication)
+        let is_plain_return = is_bare_return(self.function, to) && !context.is_handler(self.function.symbol);
+        context.optimises() && is_plain_return && (guard.is_none() || context.machine.predication)
     }
 
     fn jump(&mut self, guard: Option<Guard>, to: Block, loc: Loc) {

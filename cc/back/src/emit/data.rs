@@ -8,6 +8,10 @@ use super::Emitter;
 /// The priority of a constructor that names none.
 const DEFAULT_PRIORITY: u16 = u16::MAX;
 
+pub(super) fn is_zero(data: &Data) -> bool {
+    data.relocations.is_empty() && data.bytes.iter().all(|&byte| byte == 0)
+}
+
 impl Emitter<'_> {
     pub(super) fn all_data(&mut self) {
         let module = self.context.module;
@@ -39,20 +43,10 @@ impl Emitter<'_> {
     }
 
     fn variable(&mut self, symbol: Symbol, data: &Data) {
-        let info = &self.context.module.symbols[symbol];
-        let is_zero = data.relocations.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
-        let (prefix, kind) = match info.kind {
-            zsim_ir::SymbolKind::Data { space: space @ 1.. } => (&*format!(".space{space}"), SectionKind::Data),
-            _ if data.read_only => (".rodata", SectionKind::ReadOnly),
-            _ if is_zero && info.section.as_deref().is_none_or(|name| name.starts_with(".bss")) => {
-                (".bss", SectionKind::Zeroed)
-            }
-            _ => (".data", SectionKind::Data),
-        };
-        self.enter_section(symbol, prefix, kind);
+        self.enter_section(symbol);
         self.assembly.push(Statement::Align(data.align.max(1)));
         let name = self.define(symbol, SymbolKind::Object);
-        let bytes = if is_zero { &[] } else { &data.bytes[..] };
+        let bytes = if is_zero(data) { &[] } else { &data.bytes[..] };
         let mut written = 0;
         for relocation in &data.relocations {
             self.fill(bytes, written, relocation.offset);

@@ -10,7 +10,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use zsim_asm::{Assembly, Binding, SectionKind, SourceLine, Statement, SymbolKind, Value};
 use zsim_ir::debug::{Scope, Variable};
-use zsim_ir::{Address, Linkage, Symbol};
+use zsim_ir::{Address, Linkage, Module, Symbol};
 
 use crate::context::Context;
 use crate::pipeline::Finished;
@@ -55,6 +55,20 @@ pub fn module(context: &Context, functions: Vec<Finished>) -> Assembly {
     emitter.assembly
 }
 
+/// The section of a definition: the one that it names, or else one of its own.
+pub fn section_of(module: &Module, symbol: Symbol) -> (Box<str>, SectionKind) {
+    let info = &module.symbols[symbol];
+    let may_be_zeroed = info.section.as_deref().is_none_or(|name| name.starts_with(".bss"));
+    let (prefix, kind) = match (info.kind, module.data[symbol].as_deref()) {
+        (zsim_ir::SymbolKind::Function, _) => (".text", SectionKind::Code),
+        (zsim_ir::SymbolKind::Data { space: space @ 1.. }, _) => (&*format!(".space{space}"), SectionKind::Data),
+        (_, Some(data)) if data.read_only => (".rodata", SectionKind::ReadOnly),
+        (_, Some(data)) if may_be_zeroed && data::is_zero(data) => (".bss", SectionKind::Zeroed),
+        _ => (".data", SectionKind::Data),
+    };
+    (info.section.clone().unwrap_or_else(|| format!("{prefix}.{}", info.name).into()), kind)
+}
+
 impl Emitter<'_> {
     fn symbol(&mut self, symbol: Symbol) -> zsim_asm::Symbol {
         *self.symbols[symbol].get_or_insert_with(|| self.assembly.symbol(&self.context.module.symbols[symbol].name))
@@ -69,11 +83,10 @@ impl Emitter<'_> {
         }
     }
 
-    /// Switches to a symbol's section: the one that it names, or one of its own under `prefix`.
-    fn enter_section(&mut self, symbol: Symbol, prefix: &str, kind: SectionKind) {
-        let info = &self.context.module.symbols[symbol];
-        let name = info.section.clone().unwrap_or_else(|| format!("{prefix}.{}", info.name).into());
-        let statement = if info.retained { Statement::RetainedSection } else { Statement::Section };
+    fn enter_section(&mut self, symbol: Symbol) {
+        let module = self.context.module;
+        let (name, kind) = section_of(module, symbol);
+        let statement = if module.symbols[symbol].retained { Statement::RetainedSection } else { Statement::Section };
         self.assembly.push(statement(name, kind));
     }
 

@@ -51,7 +51,7 @@ impl Frame {
         let slots_go_first = has_outgoing || hottest >= 0.75;
 
         let mut offsets = SecondaryMap::new();
-        let (mut end, mut align) = (0u64, 1);
+        let (mut end, mut align) = (0u64, context.machine.least_stack_align());
         let mut place = |size: u32, alignment: u32| {
             align = align.max(alignment);
             end = end.next_multiple_of(alignment.into()) + u64::from(size);
@@ -64,7 +64,7 @@ impl Frame {
         for (register, keeping) in &mut saved {
             let bytes = whole_register(context.machine, register.file).bytes;
             if let Keeping::Stack(offset) = keeping {
-                *offset = place(bytes, bytes);
+                *offset = place(bytes, bytes.max(context.machine.least_stack_align()));
             }
         }
         for &slot in high {

@@ -3,12 +3,14 @@
 use zsim_ir::debug::Loc;
 use zsim_isa::{File, Register};
 use zsim_mir::{
-    Constraint, Function, Imm, Inst, Memory, Object, Opcode, Operand, Reg, RegOperand, Slot, SlotData, SlotRole,
+    Constraint, Function, Imm, Inst, Memory, Object, Opcode, Operand, Reg, RegOperand, Role, Slot, SlotData, SlotRole,
     whole_register,
 };
 
 use super::assembly;
+use crate::Failure;
 use crate::context::Context;
+use crate::flow::all_insts;
 use zsim_isa::Passing;
 
 pub fn passed_file(operand: &RegOperand) -> File {
@@ -29,6 +31,17 @@ struct CallLowering<'a> {
     /// The code that comes after it.
     after: Vec<Inst>,
     loc: Loc,
+}
+
+/// A machine need not have host calls, as long as the program makes none.
+pub fn refuse_absent_host(context: &Context, function: &Function) -> Result<(), Failure> {
+    if context.skeleton.find(Role::Host).is_none()
+        && let Some(call) = all_insts(function).find(|inst| matches!(inst.opcode, Opcode::Host(_)))
+    {
+        let message = format!("it calls the host, and machine '{}' has no instruction for that", context.machine.name);
+        return Err(Failure { message, loc: call.loc });
+    }
+    Ok(())
 }
 
 pub fn run(context: &Context, function: &mut Function) {

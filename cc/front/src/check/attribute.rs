@@ -14,18 +14,18 @@ const DEFAULT_PRIORITY: u16 = u16::MAX;
 const IMPLEMENTED: &[&str] = &[
     "address_space", "alias", "aligned", "always_inline", "cleanup", "cold", "common", "const", "constructor",
     "deprecated", "designated_init", "destructor", "error", "externally_visible", "fallthrough", "flatten", "format",
-    "format_arg", "gnu_inline", "may_alias", "maybe_unused", "mode", "nocommon", "nodiscard", "noinline", "noipa",
-    "nonnull", "noreturn", "Noreturn", "_Noreturn", "optimize", "packed", "pure", "retain", "returns_twice",
-    "scalar_storage_order", "section", "sentinel", "transparent_union", "unavailable", "unused", "used", "vector_size",
-    "warn_unused_result", "warning", "weak", "weakref",
+    "format_arg", "gnu_inline", "interrupt", "may_alias", "maybe_unused", "mode", "naked", "nocommon", "nodiscard",
+    "noinline", "noipa", "nonnull", "noreturn", "Noreturn", "_Noreturn", "optimize", "packed", "pure", "retain",
+    "returns_twice", "scalar_storage_order", "section", "sentinel", "transparent_union", "unavailable", "unused",
+    "used", "vector_size", "warn_unused_result", "warning", "weak", "weakref",
 ];
 
 /// Those that gcc or clang would obey, and we cannot. Any other that we do not know gets gcc's warning.
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
-    "copy", "ext_vector_type", "ifunc", "interrupt", "interrupt_handler", "isr", "ms_struct", "naked", "no_reorder",
-    "noinit", "overloadable", "patchable_function_entry", "persistent", "progmem", "signal", "simd", "stack_protect",
-    "symver", "target", "target_clones", "warn_if_not_aligned", "zero_call_used_regs",
+    "copy", "ext_vector_type", "ifunc", "interrupt_handler", "isr", "ms_struct", "no_reorder", "noinit",
+    "overloadable", "patchable_function_entry", "persistent", "progmem", "signal", "simd", "stack_protect", "symver",
+    "target", "target_clones", "warn_if_not_aligned", "zero_call_used_regs",
 ];
 
 pub enum Argument {
@@ -124,6 +124,8 @@ impl Checker<'_> {
                 Attribute::Format { style, string: self.small(string)?, first: self.small(first)? }
             }
             ("gnu_inline", [], _) => Attribute::GnuInline,
+            ("interrupt", ..) => Attribute::Interrupt(self.interrupt_line(arguments, span)?),
+            ("naked", [], _) => Attribute::Naked,
             ("may_alias", [], _) => Attribute::MayAlias,
             ("mode", [Word(mode)], _) => self.mode(bare(mode), span)?,
             ("nodiscard" | "warn_unused_result", ..) => Attribute::NoDiscard,

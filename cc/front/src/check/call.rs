@@ -41,6 +41,7 @@ impl Checker<'_> {
         }
         self.report_unsequenced(arguments, span);
         if let Some(function) = function {
+            self.refuse_call_to_handler(function, span);
             self.report_arguments(function, arguments, &values, span);
             self.check_format(function, arguments, &values);
             if let Some(expansion) = self.expand_known_call(function, &values, span) {

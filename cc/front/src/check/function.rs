@@ -123,6 +123,8 @@ impl Checker<'_> {
         let Some(function) = self.function.take() else { return };
         self.report_unused_locals(&entries, &function.declared);
         self.check_jumps(&function);
+        self.claim_interrupt_lines(function.object);
+        self.check_naked_body(function.object, &statements);
         let body = Body { params: function.received, statements, addressed_labels: function.addressed_labels, end };
         self.objects[function.object].definition = Definition::Function(Box::new(body));
     }

@@ -17,6 +17,7 @@ mod derive;
 mod enumeration;
 mod format;
 mod function;
+mod handler;
 mod initializer;
 mod jump;
 mod linkage;
@@ -85,6 +86,8 @@ pub struct Checker<'a> {
     /// The names in `#pragma weak`, and those already reported as undeclared.
     weak_names: Vec<Name>,
     undeclared: Vec<Name>,
+    /// The function that has been defined for each interrupt line.
+    handlers: FxHashMap<u32, ObjectId>,
     function: Option<function::FunctionState>,
     /// Assignments to the hidden lengths of arrays, which whoever uses the type must evaluate.
     pending_sizes: Vec<ExprId>,
@@ -127,6 +130,7 @@ impl<'a> Checker<'a> {
             definitions: Vec::new(),
             weak_names: Vec::new(),
             undeclared: Vec::new(),
+            handlers: FxHashMap::default(),
             function: None,
             pending_sizes: Vec::new(),
             in_static_initializer: false,

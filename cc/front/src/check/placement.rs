@@ -32,6 +32,8 @@ fn misplaced(attribute: &Attribute, subject: Subject, is_function_type: bool) ->
         Attribute::Destructor(_) => ("destructor", is_function),
         Attribute::Flatten => ("flatten", is_function),
         Attribute::Format { .. } => ("format", is_function_type),
+        Attribute::Interrupt(_) => ("interrupt", is_function),
+        Attribute::Naked => ("naked", is_function),
         Attribute::NoDiscard => ("warn_unused_result", is_function_type),
         Attribute::NoInline => ("noinline", is_function),
         Attribute::NoReturn => ("noreturn", is_function_type),
@@ -54,9 +56,13 @@ impl Checker<'_> {
         for (attribute, at) in &attributes.0 {
             match misplaced(attribute, subject, is_function_type) {
                 Some("section") => self.error(*at, "only a function or a static variable can have a section"),
+                Some("interrupt") => self.error(*at, "only a function can handle an interrupt"),
                 Some(name) => self.warn(warning::ATTRIBUTES, *at, format!("attribute '{name}' is ignored here")),
                 None => {}
             }
+        }
+        if subject == Subject::Function && attributes.is_handler() {
+            self.check_handler_type(ty, span);
         }
         self.note_availability(attributes, span);
     }

@@ -103,14 +103,9 @@ impl Emitter<'_, '_> {
         let touches_memory = assembly.touches_memory || inputs.contains(&AsmConstraint::Memory);
         let volatile =
             assembly.volatile || assembly.operands.iter().any(|operand| operand.is_written && !is_result(operand));
-        let inline = InlineAssembly {
-            template: template.into(),
-            outputs,
-            inputs,
-            clobbers: assembly.clobbers.clone(),
-            touches_memory,
-            volatile,
-        };
+        // A naked function has no prologue in which to save what is clobbered.
+        let clobbers = if self.build.function.restrictions.is_naked { Vec::new() } else { assembly.clobbers.clone() };
+        let inline = InlineAssembly { template: template.into(), outputs, inputs, clobbers, touches_memory, volatile };
         self.locate(assembly.span);
         let results = self.build.call(Callee::Assembly(Box::new(inline)), &arguments, &result_types);
         let places = assembly

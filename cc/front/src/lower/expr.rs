@@ -88,6 +88,10 @@ impl Emitter<'_, '_> {
             ExprKind::Load(source) => {
                 let place = self.place(source);
                 self.locate(expr.span);
+                if self.needs_shielding(place) {
+                    let is_one_access = self.types.fits_one_access(place.ty);
+                    return self.atomically(is_one_access, expr.span, |this| this.read(place, source));
+                }
                 return self.read(place, source);
             }
             ExprKind::AddressOf(operand) if self.is_marking() => self.marked_address(operand, expr.ty),
@@ -129,6 +133,10 @@ impl Emitter<'_, '_> {
             ExprKind::Assign { target, value } => {
                 let (value, place) = (self.evaluate(value), self.place(target));
                 self.locate(expr.span);
+                if self.needs_shielding(place) {
+                    let is_one_access = self.types.fits_one_access(place.ty);
+                    return self.atomically(is_one_access, expr.span, |this| this.store(place, value));
+                }
                 return self.store(place, value);
             }
             ExprKind::Update { target, value, yields_old } => return self.update(target, value, yields_old),
@@ -182,6 +190,14 @@ impl Emitter<'_, '_> {
     fn update(&mut self, target: ExprId, value: ExprId, yields_old: bool) -> Operand {
         let (place, span) = (self.place(target), self.unit.exprs[target].span);
         self.locate(span);
+        if self.needs_shielding(place) {
+            return self.atomically(false, span, |this| this.update_place(place, target, value, yields_old));
+        }
+        self.update_place(place, target, value, yields_old)
+    }
+
+    fn update_place(&mut self, place: Place, target: ExprId, value: ExprId, yields_old: bool) -> Operand {
+        let span = self.unit.exprs[target].span;
         let old = self.read(place, target);
         let old = if yields_old { self.detached(old) } else { old };
         self.shared.insert(target, old);

@@ -6,7 +6,7 @@ use zsim_diag::{Diagnostic, Span};
 use zsim_ir::analysis::Cfg;
 use zsim_ir::debug::{Storage, Variable};
 use zsim_ir::marks::Lifetime;
-use zsim_ir::{Block, Builder, Function, Inlining, Leaf, Terminator, Type, Value};
+use zsim_ir::{Block, Builder, Function, Inlining, Leaf, Slot, Terminator, Type, Value};
 
 use super::Lowering;
 use super::abi::{self, ArgumentClass};
@@ -44,6 +44,10 @@ pub(super) struct Emitter<'e, 'a> {
     pub findings: Vec<(Block, Diagnostic)>,
     pub watch: Option<Watch>,
     pub temporaries: Temporaries,
+    /// How many blocks have been opened so far.
+    pub blocks_opened: u32,
+    /// The slots of the variables that the innermost block has declared so far.
+    pub declared_slots: Vec<Slot>,
     result: Ty,
     is_main: bool,
     pub statement_marks: StatementMarks,
@@ -55,7 +59,7 @@ fn inlining(object: &Object) -> Inlining {
     // As in gcc, a function with flags of its own keeps to itself, or its callers' flags would take their place.
     let has_own_flags =
         object.attributes.iter().any(|attribute| matches!(attribute, Attribute::Optimize(flags) if !flags.is_empty()));
-    if object.attributes.has(&Attribute::NoInline) || object.attributes.has(&Attribute::Opaque) {
+    if object.attributes.has(&Attribute::NoInline) || object.attributes.is_opaque() {
         Inlining::Never
     } else if object.attributes.has(&Attribute::AlwaysInline) {
         Inlining::Always
@@ -74,6 +78,8 @@ fn restrictions(object: &Object, options: &crate::Options) -> zsim_ir::Restricti
         match attribute {
             &Attribute::Aligned(bytes) => restrictions.alignment = restrictions.alignment.max(bytes),
             Attribute::Flatten => restrictions.flatten = true,
+            Attribute::Interrupt(_) => restrictions.is_handler = true,
+            Attribute::Naked => restrictions.is_naked = true,
             Attribute::Optimize(flags) => {
                 for flag in flags {
                     (options.tune)(&mut restrictions, flag);
@@ -82,6 +88,7 @@ fn restrictions(object: &Object, options: &crate::Options) -> zsim_ir::Restricti
             _ => {}
         }
     }
+    restrictions.keeps_frame_pointer &= !restrictions.is_naked;
     restrictions
 }
 
@@ -124,6 +131,8 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, id: ObjectId, body: &'a Bod
         saved_stacks: FxHashMap::default(),
         allocated: None,
         temporaries: Temporaries::default(),
+        blocks_opened: 0,
+        declared_slots: Vec::new(),
         yielded: Operand::None,
         findings: Vec::new(),
         result,
@@ -131,9 +140,15 @@ pub(super) fn lower<'a>(lowering: &mut Lowering<'a>, id: ObjectId, body: &'a Bod
         located: 0,
         statement_marks: StatementMarks::default(),
     };
-    emitter.receive_parameters(first);
+    let is_naked = object.attributes.has(&Attribute::Naked);
+    if !is_naked {
+        emitter.receive_parameters(first);
+    }
     emitter.mark_entry();
     body.statements.iter().for_each(|statement| emitter.statement(statement));
+    if is_naked {
+        emitter.end_block(Terminator::Unreachable);
+    }
     emitter.finish(object);
     function
 }

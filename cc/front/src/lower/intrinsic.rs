@@ -1,7 +1,7 @@
 //! The builtins that are more than arithmetic.
 
 use smallvec::SmallVec;
-use zsim_ir::{Callee, InlineAssembly, Kind, Leaf, MemoryAccess, Op, Terminator, Type, Value};
+use zsim_ir::{Callee, Kind, Leaf, MemoryAccess, Op, Terminator, Type, Value};
 use zsim_isa::FormId;
 
 use super::abi::{self, ArgumentClass};
@@ -13,7 +13,7 @@ use crate::types::Ty;
 impl Emitter<'_, '_> {
     pub fn intrinsic(&mut self, id: ExprId, intrinsic: Intrinsic, operands: &[ExprId]) -> Operand {
         let expr = &self.unit.exprs[id];
-        let is_by_value = intrinsic != Intrinsic::NextArgument;
+        let is_by_value = !matches!(intrinsic, Intrinsic::NextArgument | Intrinsic::Atomic { .. });
         let values: SmallVec<[Value; 4]> =
             operands.iter().filter(|_| is_by_value).map(|&operand| self.scalar(operand)).collect();
         let (ty, access) = (self.types.value_type(expr.ty), MemoryAccess::aligned(1));
@@ -46,16 +46,11 @@ impl Emitter<'_, '_> {
             }
             Intrinsic::StackPointer => Some(self.build.push(Kind::StackSave, ty)),
             Intrinsic::Barrier => {
-                let (outputs, inputs, clobbers) = Default::default();
-                let nothing = InlineAssembly {
-                    template: "".into(),
-                    outputs,
-                    inputs,
-                    clobbers,
-                    touches_memory: true,
-                    volatile: true,
-                };
-                self.build.call(Callee::Assembly(Box::new(nothing)), &[], &[]).pop()
+                self.barrier();
+                None
+            }
+            Intrinsic::Atomic { is_one_access } => {
+                return self.atomically(is_one_access, expr.span, |this| this.evaluate(operands[0]));
             }
             Intrinsic::Host(number) => self.build.call(Callee::Host(number), &values, &[ty]).pop(),
             Intrinsic::Halt | Intrinsic::Unreachable => {

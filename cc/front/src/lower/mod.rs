@@ -5,6 +5,7 @@
 
 mod abi;
 mod assembly;
+mod atomic;
 mod bit_field;
 mod branch;
 mod call;

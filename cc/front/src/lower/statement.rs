@@ -2,7 +2,7 @@
 
 use zsim_diag::Span;
 use zsim_ir::debug::Storage;
-use zsim_ir::{Block, Kind, Op, Terminator, Type};
+use zsim_ir::{Block, Kind, Leaf, Op, Series, SlotLifetime, Terminator, Type};
 
 use super::function::Emitter;
 use super::place::{Operand, Place};
@@ -93,10 +93,19 @@ impl Emitter<'_, '_> {
         if self.lowering.options.debug && statements.iter().any(|statement| matches!(statement, Stmt::Declare(..))) {
             self.build.loc.scope = self.lowering.describe_block(scope);
         }
+        let outer_slots = std::mem::take(&mut self.declared_slots);
+        self.blocks_opened += 1;
+        let first = self.blocks_opened;
+
         statements.iter().for_each(|statement| self.statement(statement));
         if self.cleanup != cleanup {
             self.locate(end);
             self.run_cleanups(cleanup, true);
+        }
+
+        let lifetime = SlotLifetime { series: Series::Blocks, first, last: self.blocks_opened };
+        for slot in std::mem::replace(&mut self.declared_slots, outer_slots) {
+            self.build.function.slots[slot].lifetime = Some(lifetime);
         }
         (self.cleanup, self.build.loc.scope) = (cleanup, scope);
     }
@@ -113,8 +122,14 @@ impl Emitter<'_, '_> {
         }
         self.describe(id, Storage::Local);
         self.mark_object(id, initializer.is_some());
+        let address = self.variable(id);
+        if let Some(Leaf::Slot(slot)) = self.build.function.as_leaf(address)
+            && !self.types.is_variable_length(object.ty)
+        {
+            self.declared_slots.push(slot);
+        }
         let Some(initializer) = initializer else {
-            let (address, ty) = (self.variable(id), self.types.value_type(object.ty));
+            let ty = self.types.value_type(object.ty);
             if let Some(watch) = self.watch.as_mut().filter(|_| ty.lanes == 1 && !object.ty.is_volatile()) {
                 watch.note_variable(address, id);
             }

@@ -20,7 +20,7 @@ fn add_effects(effects: &mut Effects, object: &Object) {
 }
 
 fn is_inline_only(object: &Object) -> bool {
-    object.is_inline && !object.is_emitted && object.linkage == Linkage::External
+    object.is_inline && !object.is_emitted && object.linkage == Linkage::External && !object.attributes.is_handler()
 }
 
 impl Lowering<'_> {
@@ -62,7 +62,7 @@ impl Lowering<'_> {
         }
         if let Some(signature) = types.signature(object.ty) {
             add_effects(&mut info.effects, object);
-            info.opaque |= object.attributes.has(&Attribute::Opaque);
+            info.opaque |= object.attributes.is_opaque();
             // Aggregates and variable arguments go through memory, whatever the attributes say.
             if signature.variadic
                 || signature.params.iter().chain([&signature.result]).any(|&ty| types.is_aggregate(ty))
@@ -112,6 +112,7 @@ impl Lowering<'_> {
         (is_kept_by_flag && object.linkage == Linkage::Internal)
             || object.attributes.has(&Attribute::Used)
             || object.attributes.has(&Attribute::Retain)
+            || object.attributes.is_handler()
     }
 
     /// Requires a definition if it is visible outside the unit, or is used other than by name.
@@ -129,6 +130,20 @@ impl Lowering<'_> {
         if is_root {
             let symbol = self.symbol(id);
             self.require(symbol);
+            self.write_vectors(symbol, id);
+        }
+    }
+
+    /// Gives a handler the names by which the linker finds it.
+    fn write_vectors(&mut self, handler: Symbol, id: ObjectId) {
+        let attributes = &self.unit.objects[id].attributes;
+        for (line, _) in attributes.interrupt_lines() {
+            let vector = self.module.declare(&zsim_isa::vector_symbol(line), SymbolKind::Function);
+            let info = &mut self.module.symbols[vector];
+            (info.alias_of, info.used) = (Some(handler), true);
+            if attributes.is_weak() {
+                info.linkage = zsim_ir::Linkage::Weak;
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Reuses the slots of large temporaries from one statement to the next, which keeps frames small.
 //!
-//! Only temporaries of one type share a slot, since the optimiser may reorder accesses of different types.
+//! Only temporaries of one type share a slot, so that the optimiser can still replace it by values.
 
 use rustc_hash::FxHashMap;
 use zsim_ir::{Builder, Value};

@@ -36,6 +36,8 @@ pub enum Attribute {
     /// The result is a translation of the format at this position.
     FormatArgument(u32),
     GnuInline,
+    /// It handles this interrupt line.
+    Interrupt(u32),
     MayAlias,
     /// `const` or `pure`.
     Memory(MemoryUse),
@@ -43,6 +45,7 @@ pub enum Attribute {
         bits: u32,
         is_float: bool,
     },
+    Naked,
     NoDiscard,
     NoInline,
     /// The positions of the arguments that cannot be null. With none, that is every pointer.
@@ -107,6 +110,22 @@ impl Attributes {
     pub fn availability(&self) -> Option<&Attribute> {
         let unavailable = self.iter().find(|attribute| matches!(attribute, Attribute::Unavailable(_)));
         unavailable.or_else(|| self.iter().find(|attribute| matches!(attribute, Attribute::Deprecated(_))))
+    }
+
+    /// The interrupt lines that a function handles, each with the place that says so.
+    pub fn interrupt_lines(&self) -> impl Iterator<Item = (u32, Span)> {
+        self.0
+            .iter()
+            .filter_map(|entry| if let (Attribute::Interrupt(line), span) = *entry { Some((line, span)) } else { None })
+    }
+
+    pub fn is_handler(&self) -> bool {
+        self.interrupt_lines().next().is_some()
+    }
+
+    /// Whether a function's callers must take it as it is declared, and never look inside.
+    pub fn is_opaque(&self) -> bool {
+        self.has(&Attribute::Opaque) || self.has(&Attribute::Naked) || self.is_handler()
     }
 
     pub fn is_weak_reference(&self) -> bool {

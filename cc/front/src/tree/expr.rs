@@ -119,6 +119,10 @@ pub enum Intrinsic {
     Unreachable,
     /// Keeps memory accesses on their side of it.
     Barrier,
+    /// `(value)`, which is evaluated as one atomic operation.
+    Atomic {
+        is_one_access: bool,
+    },
     Host(u8),
     Halt,
     /// The operands that this form reads, then a pointer for each result after the first.

@@ -79,4 +79,10 @@ impl Types {
         let value = self.value_type(ty);
         self.model.total_bits(value)
     }
+
+    /// Whether one instruction loads or stores a value of this type.
+    pub fn fits_one_access(&self, ty: Ty) -> bool {
+        let bits = self.integer(ty).map(|integer| integer.bits);
+        self.is_pointer(ty) || bits.is_some_and(|bits| bits <= self.model.word_bits)
+    }
 }

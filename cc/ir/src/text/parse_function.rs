@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::lexer::{Lexer, Parsed, Token};
 use super::parse_module::{attribute, symbol};
-use super::spelling::{HINTS, INLININGS, constant_bits};
+use super::spelling::{HINTS, INLININGS, SERIES, constant_bits};
 use crate::debug::Loc;
 use crate::*;
 
@@ -80,14 +80,19 @@ impl<'a, 't> FunctionParser<'a, 't> {
         self.lexer.end_line()
     }
 
-    /// slot: `slot` `$`name `size` N [`align` N] [variable]
+    /// slot: `slot` `$`name `size` N [`align` N] [variable] [series N N]
     fn slot(&mut self) -> Parsed<()> {
         let offset = self.lexer.offset;
         let name = self.lexer.need("`$name`", |token| if let Token::Slot(name) = token { Some(name) } else { None })?;
         self.lexer.keyword("size")?;
         let size: u32 = self.lexer.number()?;
         let align = self.lexer.number_after("align")?.unwrap_or(self.module.model.align_for(size.clamp(1, 8)));
-        let slot = self.function.slots.push(SlotData { size, align, variable: self.lexer.take_entity("var") });
+        let variable = self.lexer.take_entity("var");
+        let lifetime = match self.lexer.one_of(SERIES) {
+            Some(series) => Some(SlotLifetime { series, first: self.lexer.number()?, last: self.lexer.number()? }),
+            None => None,
+        };
+        let slot = self.function.slots.push(SlotData { size, align, variable, lifetime });
         if self.slots.insert(name, slot).is_some() {
             return Err(self.lexer.error_at(offset, format!("`${name}` is defined twice")));
         }

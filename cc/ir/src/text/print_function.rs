@@ -84,6 +84,10 @@ impl<'a> FunctionPrinter<'a> {
             if let Some(variable) = data.variable.filter(|_| self.printer.places) {
                 write!(out, " {variable}")?;
             }
+            if let Some(lifetime) = data.lifetime.filter(|_| self.printer.places) {
+                write_word(out, SERIES, lifetime.series)?;
+                write!(out, " {} {}", lifetime.first, lifetime.last)?;
+            }
             out.push('\n');
         }
         if !function.labels.is_empty() {

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use zsim_isa::{File, Reach, Register, Scalar, Shape, Type};
 
 use crate::debug::Encoding;
-use crate::{DataModel, Hint, Inlining, Linkage, MemoryUse, Op};
+use crate::{DataModel, Hint, Inlining, Linkage, MemoryUse, Op, Series};
 
 /// The words for the values of one enumeration. A default value has none.
 pub(super) type Words<T> = &'static [(&'static str, T)];
@@ -19,6 +19,8 @@ pub(super) const LINKAGES: Words<Linkage> = &[
 pub(super) const MEMORY_USES: Words<MemoryUse> = &[("no_memory", MemoryUse::None), ("only_reads", MemoryUse::Reads)];
 pub(super) const INLININGS: Words<Inlining> =
     &[("inline", Inlining::Hinted), ("always_inline", Inlining::Always), ("noinline", Inlining::Never)];
+pub(super) const SERIES: Words<Series> =
+    &[("blocks", Series::Blocks), ("inlined_calls", Series::InlinedCalls), ("variadic_calls", Series::VariadicCalls)];
 pub(super) const HINTS: Words<Hint> = &[("likely", Hint::Likely), ("unlikely", Hint::Unlikely)];
 pub(super) const REACHES: Words<Reach> = &[("near", Reach::Bank), ("for_memory", Reach::Memory)];
 pub(super) const FILES: Words<File> = &[

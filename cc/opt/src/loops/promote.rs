@@ -17,6 +17,7 @@ use crate::fold::Folder;
 use crate::memory::delayed::note_delayed_store;
 use crate::memory::events::{Effect, Event, Memory, address_of, plain_access};
 use crate::memory::location::Location;
+use crate::memory::origins::Origin;
 use crate::memory::parts::is_dense;
 use crate::support::blocks::prepend;
 use crate::support::values::Base;
@@ -144,8 +145,11 @@ impl Planner<'_> {
         let may_be_read_only = matches!(place.base, Base::Symbol(symbol)
             if place.is_constant || context.module.symbols[symbol].section.is_some());
         let is_writable = place.is_in_bounds(function, context, access.align) && !may_be_read_only;
+        // Putting back the old value would undo what a handler has stored meanwhile.
+        let is_own = place.is_private && matches!(place.origin, Origin::Local(_));
+        let may_race = context.machine.interrupts.is_some() && !is_own;
         // A value with spare bits would not put back the bytes that it was loaded from.
-        let can_store = is_always_stored || (is_writable && is_dense(context.model, ty));
+        let can_store = is_always_stored || (is_writable && !may_race && is_dense(context.model, ty));
         let address_type = function.ty(address);
         can_store.then_some(Candidate { shape, place, accesses, ty, address_type, access, is_always_stored })
     }
@@ -205,7 +209,7 @@ fn promote(
     landings: &mut FxHashMap<(Block, Block), Block>,
 ) {
     let &Candidate { shape, ref place, ty, address_type, access, .. } = candidate;
-    let slot = function.slots.push(SlotData { size: place.size, align: context.model.align(ty), variable: None });
+    let slot = function.slots.push(SlotData::new(place.size, context.model.align(ty)));
     let slot = function.leaf(Leaf::Slot(slot), Type::PTR);
     note_delayed_store(function, context, shape.preheader, place);
     for &value in &candidate.accesses {

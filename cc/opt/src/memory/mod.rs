@@ -7,5 +7,6 @@ pub mod loads;
 pub mod location;
 pub mod origins;
 pub mod parts;
+pub mod share_slots;
 pub mod slots;
 pub mod stores;

@@ -3,7 +3,9 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use zsim_ir::debug::{InlineSite, Loc, NOT_INLINED, SourceNote};
-use zsim_ir::{Block, BlockData, Function, Kind, Leaf, Replacements, Slot, SlotData, Terminator, Type, Value};
+use zsim_ir::{
+    Block, BlockData, Function, Kind, Leaf, Replacements, Series, Slot, SlotData, SlotLifetime, Terminator, Type, Value,
+};
 
 use crate::support::binds;
 use crate::support::blocks::{add_phi, prepend};
@@ -19,25 +21,59 @@ pub fn inline_calls(
 ) {
     let mut replacements = Replacements::default();
     let mut shared: FxHashMap<*const Function, Vec<Slot>> = FxHashMap::default();
+    let mut lifetimes = lifetimes_of(calls);
     // Last first, so that splitting a block moves each instruction once.
     for &(block, call, callee) in calls.iter().rev() {
         caller.restrictions.include_inlined(&callee.restrictions);
         let site = sites.push(caller.values[call].loc);
         let sites = SiteMap { table: sites, copies: FxHashMap::from_iter([(NOT_INLINED, site)]) };
         let slots = shared.entry(callee).or_default();
-        *slots = copy_slots(caller, callee, slots);
+        *slots = copy_slots(caller, callee, slots, lifetimes.pop().expect("each call has its lifetimes"));
         inline(caller, block, call, callee, slots, sites, &mut replacements);
     }
     replacements.apply(caller);
 }
 
-/// The caller's slot for each of the callee's. Copies of one callee never run at once, so they share the large slots
-/// that the `earlier` copy has. Different callees do not, since accesses of different types may be reordered.
-fn copy_slots(caller: &mut Function, callee: &Function, earlier: &[Slot]) -> Vec<Slot> {
-    let copy = |(index, slot): (usize, &SlotData)| match earlier.get(index) {
-        Some(&shared) if slot.size > LARGEST_UNSHARED => shared,
+/// The lifetime of one call, and that of all the calls to its callee together.
+#[derive(Clone, Copy)]
+struct Lifetimes {
+    call: SlotLifetime,
+    callee: SlotLifetime,
+}
+
+/// Numbers the calls such that those to one callee are neighbours.
+fn lifetimes_of(calls: &[(Block, Value, &Function)]) -> Vec<Lifetimes> {
+    let mut counts: FxHashMap<*const Function, u32> = FxHashMap::default();
+    for &(.., callee) in calls {
+        *counts.entry(callee).or_default() += 1;
+    }
+
+    let range = |first, last| SlotLifetime { series: Series::InlinedCalls, first, last };
+    let mut next: FxHashMap<*const Function, Lifetimes> = FxHashMap::default();
+    let (mut lifetimes, mut numbered) = (Vec::new(), 0);
+    for &(.., callee) in calls {
+        let own = next.entry(callee).or_insert_with(|| {
+            let first = numbered;
+            numbered += counts[&std::ptr::from_ref(callee)];
+            Lifetimes { call: range(first, first), callee: range(first, numbered - 1) }
+        });
+        lifetimes.push(*own);
+        own.call = range(own.call.first + 1, own.call.first + 1);
+    }
+    lifetimes
+}
+
+/// The caller's slot for each of the callee's. Copies of one callee use a slot in the same way, so they share the large
+/// ones that the `earlier` copy has. The pass `share-slots` decides on the rest.
+fn copy_slots(caller: &mut Function, callee: &Function, earlier: &[Slot], lifetimes: Lifetimes) -> Vec<Slot> {
+    let copy = |(index, slot): (usize, &SlotData)| {
+        let is_large = slot.size > LARGEST_UNSHARED;
+        if let Some(&shared) = earlier.get(index).filter(|_| is_large) {
+            return shared;
+        }
+        let lifetime = Some(if is_large { lifetimes.callee } else { lifetimes.call });
         // A slot cannot say which inlined call its variable belongs to, so a `Bind` does.
-        _ => caller.slots.push(SlotData { variable: None, ..*slot }),
+        caller.slots.push(SlotData { variable: None, lifetime, ..*slot })
     };
     callee.slots.values().enumerate().map(copy).collect()
 }

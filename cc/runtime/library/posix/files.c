@@ -15,11 +15,9 @@ int open(const char *path, int flags, ...) {
 
 int creat(const char *path, mode_t mode) { return open(path, O_WRONLY | O_CREAT | O_TRUNC, mode); }
 
-ssize_t read(int file, void *bytes, size_t size) { return checked(HOST(HOST_READ, file, ADDRESS(bytes), size)); }
+ssize_t read(int file, void *bytes, size_t size) { return checked(READ_FILE(file, bytes, size)); }
 
-ssize_t write(int file, const void *bytes, size_t size) {
-    return checked(HOST(HOST_WRITE, file, ADDRESS(bytes), size));
-}
+ssize_t write(int file, const void *bytes, size_t size) { return checked(WRITE_FILE(file, bytes, size)); }
 
 off_t lseek(int file, off_t offset, int whence) { return seek_file(file, offset, whence); }
 

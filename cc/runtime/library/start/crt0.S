@@ -5,5 +5,8 @@
     .type _start, @function
 _start:
     mov  sp, __stack_top
+#ifdef __Z_LOADED_REGIONS
+    call __z_load_regions
+#endif
     call __z_start
     .size _start, . - _start

@@ -16,6 +16,10 @@ int errno;
 static size_t count_hooks(Hook *start, Hook *end) { return (size_t)(ADDRESS(end) - ADDRESS(start)) / sizeof(Hook); }
 
 void __z_start(void) {
+#ifdef BARE_METAL
+    int count = 0;
+    char *arguments[1];
+#else
     int count = HOST(HOST_ARGUMENT_COUNT, 0, 0, 0);
     char **arguments = __builtin_alloca((count + 1) * sizeof *arguments);
     for (int i = 0; i < count; i++) {
@@ -23,6 +27,7 @@ void __z_start(void) {
         arguments[i] = __builtin_alloca(size);
         HOST(HOST_ARGUMENT, i, ADDRESS(arguments[i]), size);
     }
+#endif
     arguments[count] = NULL;
 
     size_t constructors = count_hooks(__init_array_start, __init_array_end);

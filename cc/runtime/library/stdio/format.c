@@ -214,7 +214,7 @@ static const char *parse_layout(Printer *printer, const char *at, va_list *argum
 static __attribute__((cold)) bool refuse(const Printer *printer) {
     static const char message[] = "printf: a conversion is not linked; see \"Optional parts\" in c-library.md\n";
     if (printer->flags & SPACE) return false;
-    HOST(HOST_WRITE, 2, ADDRESS(message), sizeof message - 1);
+    WRITE_STREAM(2, message, sizeof message - 1);
     for (;;) HOST(HOST_SIGNAL, SIGABRT, 0, 0);
 }
 

@@ -30,7 +30,7 @@ bool __z_begin_reading(FILE *stream) {
 static size_t receive(FILE *stream, unsigned char *bytes, size_t most) {
     if (stream->flags & AT_END) return 0;
     if (!(stream->flags & LISTED)) __z_enlist(stream);
-    int size = checked(HOST(HOST_READ, stream->file, ADDRESS(bytes), most));
+    int size = checked(READ_STREAM(stream->file, bytes, most));
     if (size > 0) return (size_t)size;
     stream->flags |= size == 0 ? AT_END : FAILED;
     return 0;

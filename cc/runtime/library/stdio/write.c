@@ -35,7 +35,7 @@ static bool fail(FILE *stream, int error) {
 
 static bool send(FILE *stream, const unsigned char *bytes, size_t size) {
     while (size > 0) {
-        int sent = HOST(HOST_WRITE, stream->file, ADDRESS(bytes), size);
+        int sent = WRITE_STREAM(stream->file, bytes, size);
         if (sent <= 0) return fail(stream, sent ? -sent : EIO);
         stream->flags |= USED;
         bytes += sent;
@@ -114,12 +114,16 @@ static __attribute__((noinline)) int put_byte(unsigned char byte, FILE *stream) 
 
 int fputc(int character, FILE *stream) {
     unsigned char byte = (unsigned char)character;
+#ifdef __Z_INTERRUPT_LINES
+    /* A handler may print at any moment, so the stream's buffer stays out of use. */
+    if (stream->flags & CONSOLE) return send(stream, &byte, 1) ? byte : EOF;
+#endif
     if (stream->room == 0) return put_byte(byte, stream);
     unsigned char *to = stream->write_at;
     if (stream->flush_up_to == UNBUFFERED) {
         *to = byte;
         stream->flags |= USED;
-        int sent = HOST(HOST_WRITE, stream->file, ADDRESS(to), 1);
+        int sent = WRITE_STREAM(stream->file, to, 1);
         if (sent > 0) return byte;
         fail(stream, -sent);
         return EOF;

@@ -9,6 +9,15 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zsim.h>
+
+/* Handlers and tasks may allocate too, so interrupts are held off from here to the end of the block. */
+#ifdef __Z_INTERRUPT_LINES
+static inline void unlock(const unsigned *state) { zsim_restore_interrupts(*state); }
+#define LOCK_HEAP __attribute__((cleanup(unlock))) unsigned interrupts = zsim_save_interrupts()
+#else
+#define LOCK_HEAP (void)0
+#endif
 
 extern char __heap_start[], __heap_end[];
 
@@ -178,6 +187,7 @@ __attribute__((noinline)) static void *allocate(size_t request) {
 }
 
 void *malloc(size_t request) {
+    LOCK_HEAP;
     if (request > LARGEST_SMALL - HEADER) return allocate(request);
     size_t size = block_size(request);
     Block **list = &__z_heap.waiting[size / ALIGNMENT], *block = *list;
@@ -189,6 +199,7 @@ void *malloc(size_t request) {
 
 void free(void *data) {
     if (!data) return;
+    LOCK_HEAP;
     Block *block = block_of(data);
     if (block->header > (LARGEST_SMALL | FLAGS)) {
         release(block);
@@ -224,9 +235,12 @@ void *realloc(void *data, size_t request) {
     size_t size = block_size(request), had = size_of(block);
     if (size == 0) return out_of_memory();
     if (size <= had && size > had / 2) return data;
-    if (size <= had || extend(block, size)) {
-        shorten(block, size);
-        return data;
+    {
+        LOCK_HEAP;
+        if (size <= had || extend(block, size)) {
+            shorten(block, size);
+            return data;
+        }
     }
     void *moved = malloc(request);
     if (moved) {
@@ -244,6 +258,7 @@ void *aligned_alloc(size_t alignment, size_t request) {
     if (alignment <= ALIGNMENT) return malloc(request);
     size_t size = block_size(request);
     if (size == 0 || size > SIZE_MAX - alignment - SMALLEST) return out_of_memory();
+    LOCK_HEAP;
     char *data = allocate(size + alignment + SMALLEST - HEADER);
     if (!data) return NULL;
 

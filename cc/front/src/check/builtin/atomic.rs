@@ -1,4 +1,5 @@
-//! gcc's `__atomic` and `__sync` builtins. With one thread, they are volatile accesses and barriers.
+//! gcc's `__atomic` and `__sync` builtins. They are volatile accesses and barriers, which
+//! `lower/atomic.rs` shields from interrupt handlers.
 
 use zsim_diag::Span;
 use zsim_ir::Op;
@@ -49,7 +50,14 @@ impl Checker<'_> {
             ty = Ty::UNSIGNED_CHAR.with(ty.qualifiers);
         }
         let target = self.add(ExprKind::Deref(pointer), ty.with(Qualifiers::VOLATILE), span);
-        let result = self.atomic_access(&mut lets, name, target, rest, span)?;
+        let mut own_lets = Lets::default();
+        let result = self.atomic_access(&mut own_lets, name, target, rest, span)?;
+        let mut result = self.bind(own_lets, result);
+        if self.machine.interrupts.is_some() && self.failed(&[result]).is_none() {
+            let only_moves = name.starts_with("__atomic_load") || name.starts_with("__atomic_store");
+            let is_one_access = only_moves && self.types.fits_one_access(ty);
+            result = self.intrinsic(Intrinsic::Atomic { is_one_access }, &[result], self.ty(result), span);
+        }
         Some(self.bind(lets, result))
     }
 

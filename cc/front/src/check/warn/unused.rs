@@ -9,7 +9,7 @@ use crate::warning;
 fn is_excused(object: &Object) -> bool {
     object.attributes.iter().any(|attribute| {
         use Attribute::*;
-        matches!(attribute, Unused | Used | Retain | Cleanup(_) | Constructor(_) | Destructor(_))
+        matches!(attribute, Unused | Used | Retain | Cleanup(_) | Constructor(_) | Destructor(_) | Interrupt(_))
     })
 }
 

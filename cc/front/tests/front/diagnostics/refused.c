@@ -1,6 +1,6 @@
 __int128 wide; // error: '__int128' is not supported
 _BitInt(129) wider; // error: from 1 to 128
-void handler(void) __attribute__((interrupt)); // error: 'interrupt' is not supported
+void handler(void) __attribute__((interrupt)); // error: machine 'z32' has no interrupts
 void typo(void) __attribute__((noinlin)); // warning: did you mean 'noinline'?
 struct __attribute__((scalar_storage_order("big-endian"))) network { int word; }; // error: not supported
 register int global asm("r5"); // error: not supported
