@@ -1,26 +1,54 @@
 //! An instruction with the facts that follow from its encoding alone, and a cache of them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use zsim_asm::Executable;
 use zsim_isa::{
-    Form, Instruction, Machine, MemoryAccess, Modifiers, Operand, OperandKind, Place, Reach, Register, RegisterSpec,
-    Type,
+    Form, Instruction, Machine, Meaning, MemoryAccess, Modifiers, NodeId, Op, Operand, OperandKind, Place, Reach,
+    Register, RegisterSpec, Term, Type,
 };
 
-use crate::Cause;
 use crate::slot::{self, Slot};
 use crate::transfer::Functions;
+use crate::{Cause, LoopBody};
 
+/// What issues in one cycle: a bundle, or a lone instruction as a bundle of one part.
 #[derive(Clone)]
 pub(crate) struct Decoded {
-    pub(crate) instruction: Instruction,
+    pub(crate) parts: SmallVec<[Part; 1]>,
     /// The parcel after it.
+    pub(crate) next: u32,
+}
+
+#[derive(Clone)]
+pub(crate) struct Part {
+    pub(crate) instruction: Instruction,
+    /// The parcel after its bundle.
     pub(crate) next: u32,
     /// Bit `n` is set if it may run in bank `n`.
     legal_banks: u8,
-    /// Whether it writes memory, `pc` or `sp`, which refuse some values.
+    /// Whether it writes a place that refuses some values, such as memory, `pc` or `sp`.
     pub(crate) has_checked_result: bool,
+    pub(crate) jump: Option<Jump>,
+}
+
+/// The nodes of a meaning that decide its write to `pc`.
+#[derive(Clone, Copy)]
+pub(crate) struct Jump {
+    pub(crate) target: NodeId,
+    pub(crate) condition: Option<NodeId>,
+}
+
+impl Jump {
+    fn of(meaning: &Meaning) -> Option<Jump> {
+        let &(_, value) = meaning.results.iter().find(|&&(place, _)| place == Place::Pc)?;
+        Some(match meaning.node(value).term {
+            Term::Apply(Op::Select, [condition, target, _]) => Jump { target, condition: Some(condition) },
+            _ => Jump { target: value, condition: None },
+        })
+    }
 }
 
 /// What an operand, an implicit register or the value of `pc` stands for in one instruction.
@@ -37,7 +65,24 @@ pub(crate) enum Binding {
 impl Decoded {
     pub(crate) fn at(executable: &Executable, pc: u32) -> Option<Decoded> {
         let machine = &executable.machine;
-        let (instruction, length) = machine.decode(&executable.code, pc).filter(|_| pc != 0)?;
+        let (bundle, length) = machine.decode_bundle(&executable.code, pc).filter(|_| is_code(executable, pc))?;
+        let next = pc + length;
+        let parts = bundle.parts.into_iter().map(|instruction| Part::new(machine, instruction, next)).collect();
+        Some(Decoded { parts, next })
+    }
+
+    /// The part that is a jump, call, return or loop.
+    pub(crate) fn transfer(&self) -> Option<&Part> {
+        self.parts.iter().find(|part| part.jump.is_some())
+    }
+
+    pub(crate) fn forms<'a>(&self, machine: &'a Machine) -> impl Iterator<Item = &'a Form> {
+        self.parts.iter().map(|part| part.form(machine))
+    }
+}
+
+impl Part {
+    fn new(machine: &Machine, instruction: Instruction, next: u32) -> Part {
         let form = machine.form(instruction.form);
         let mut legal_banks = u8::MAX;
         for (operand, spec) in instruction.operands.iter().zip(&form.operands) {
@@ -45,11 +90,11 @@ impl Decoded {
                 legal_banks &= machine.banks_that_reach(kind.reach, register);
             }
         }
-        let has_checked_result = form.meaning.results.iter().any(|&(place, _)| {
-            matches!(place, Place::Memory { .. } | Place::Pc)
-                || instruction.register_in(place) == Some(machine.stack_pointer())
+        let has_checked_result = form.meaning.results.iter().any(|&(place, _)| match instruction.register_in(place) {
+            Some(register) => register == machine.stack_pointer() || slot::is_loop_register(slot::of(register)),
+            None => matches!(place, Place::Memory { .. } | Place::Pc | Place::Loop | Place::Context),
         });
-        Some(Decoded { instruction, next: pc + length, legal_banks, has_checked_result })
+        Part { instruction, next, legal_banks, has_checked_result, jump: Jump::of(&form.meaning) }
     }
 
     pub(crate) fn form<'a>(&self, machine: &'a Machine) -> &'a Form {
@@ -77,7 +122,7 @@ impl Decoded {
         cause.unwrap_or(Cause::IllegalInstruction)
     }
 
-    /// Memory, the bank and the exit status have no binding.
+    /// Only operands, registers and `pc` have a binding.
     #[inline]
     pub(crate) fn binding(&self, form: &Form, place: Place) -> Binding {
         let position = match place {
@@ -124,11 +169,35 @@ impl Decoded {
         let linear = access.linear.filter(|linear| linear.displacement == linear.step)?;
         self.slot_of(Place::Operand(linear.base)).zip(self.slot_of(Place::Operand(linear.step?)))
     }
+
+    /// The slot of the register that an access adds to its base, before or after it uses that.
+    pub(crate) fn stride_slot(&self, access: &MemoryAccess) -> Option<Slot> {
+        self.slot_of(Place::Operand(access.linear?.step?))
+    }
 }
 
-/// Whether control may pass to a parcel.
+/// The results of a meaning that go to registers.
+pub(crate) fn register_results(meaning: &Meaning) -> impl Iterator<Item = (Place, NodeId)> {
+    meaning.results.iter().copied().filter(|(place, _)| matches!(place, Place::Operand(_) | Place::Register(_)))
+}
+
+/// The parcels to which control may pass.
+pub(crate) fn code_range(executable: &Executable) -> Range<u32> {
+    let machine = &executable.machine;
+    machine.first_code_parcel() + machine.vector_table_parcels()..executable.code.len() as u32
+}
+
+/// The parcels that a jump may go to while these loops are open.
+pub(crate) fn jump_targets(executable: &Executable, loops: &[LoopBody]) -> Range<u32> {
+    let code = code_range(executable);
+    match loops.last() {
+        Some(innermost) => innermost.start..innermost.targets().end.min(code.end),
+        None => code,
+    }
+}
+
 pub(crate) fn is_code(executable: &Executable, pc: u32) -> bool {
-    (1..executable.code.len()).contains(&(pc as usize))
+    code_range(executable).contains(&pc)
 }
 
 /// The program, decoded as it is needed.

@@ -44,6 +44,7 @@ mod tally;
 mod trace;
 mod transfer;
 
+pub use cpu::{LoopBody, LoopError, OpenLoop};
 pub use fast::Translation;
 pub use observe::Transfer;
 pub use simulator::{Checkpoint, Engine, Simulator, Until};

@@ -2,22 +2,20 @@
 
 use std::ops::{Add, AddAssign, Index, IndexMut, Mul, Sub};
 
-use zsim_isa::{Stall, Stalls};
+use zsim_isa::Stall;
 
 /// Instructions, and stall cycles by cause. Index it with a [`Stall`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stats {
-    /// Those with a false guard count too.
+    /// A bundle counts as one, and so does an instruction with a false guard.
     pub instructions: u64,
+    /// The same, but a bundle counts as the number of its parts.
+    pub operations: u64,
     /// In the order of [`Stall::ALL`].
     pub stalls: [u64; Stall::COUNT],
 }
 
 impl Stats {
-    pub(crate) fn of_instruction(stalls: Stalls) -> Stats {
-        Stats { instructions: 1, stalls: Stall::ALL.map(|stall| stalls.get(stall).into()) }
-    }
-
     /// Instructions plus stalls.
     #[inline]
     pub fn cycles(&self) -> u64 {
@@ -27,7 +25,8 @@ impl Stats {
     #[inline]
     fn combine(self, other: Stats, each: impl Fn(u64, u64) -> u64) -> Stats {
         let stalls = std::array::from_fn(|index| each(self.stalls[index], other.stalls[index]));
-        Stats { instructions: each(self.instructions, other.instructions), stalls }
+        let instructions = each(self.instructions, other.instructions);
+        Stats { instructions, operations: each(self.operations, other.operations), stalls }
     }
 }
 
@@ -76,7 +75,7 @@ impl Mul<u64> for Stats {
     }
 }
 
-/// One instruction's passage through the pipeline.
+/// One instruction's or bundle's passage through the pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Issued {
     /// Its parcel number.
@@ -85,16 +84,23 @@ pub struct Issued {
     pub begin: u64,
     /// Itself and its stalls.
     pub cost: Stats,
-    /// Cycles from its issue until its result is ready, or 0 if it has none.
+    /// Cycles from its issue until its last result is ready, or 0 if it has none.
     pub latency: u32,
-    /// Whether its guard was false.
+    /// Whether its guard was false, or in a bundle every part's.
     pub suppressed: bool,
+    /// Bit `n` is set if the guard of part `n` was false.
+    pub suppressed_parts: u8,
 }
 
 impl Issued {
-    /// The cycle at which its registers were ready.
+    pub(crate) fn new(pc: u32, begin: u64, cost: Stats, latency: u32, suppressed_parts: u8) -> Issued {
+        let suppressed = u64::from(suppressed_parts.count_ones()) == cost.operations;
+        Issued { pc, begin, cost, latency, suppressed, suppressed_parts }
+    }
+
+    /// The cycle at which it had been fetched and its registers were ready.
     pub fn start(&self) -> u64 {
-        self.begin + self.cost[Stall::Data]
+        self.begin + self.cost[Stall::Fetch] + self.cost[Stall::Data]
     }
 
     /// The cycle at which the next instruction can start.

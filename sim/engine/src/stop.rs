@@ -4,6 +4,8 @@ use std::fmt;
 
 use zsim_isa::Register;
 
+use crate::LoopError;
+
 /// Why [`Simulator::run`](crate::Simulator::run) returned. The simulator is always between two instructions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
@@ -82,6 +84,15 @@ pub enum Cause {
         /// The current bank.
         bank: u32,
     },
+    /// A rule of hardware loops is broken.
+    Loop(LoopError),
+    /// A return from an interrupt would restore a bank or a loop depth that the machine lacks.
+    BadSavedState {
+        /// The bank in `es`.
+        bank: u32,
+        /// The loop depth in `es`.
+        loop_depth: u32,
+    },
     /// The parcels are no instruction of this machine.
     IllegalInstruction,
     /// `host` with a number that nothing answers to.
@@ -112,6 +123,8 @@ impl Cause {
             Cause::Signal(signal) => 128 + signal,
             Cause::FarOperand { .. }
             | Cause::NotMemoryRegister { .. }
+            | Cause::Loop(_)
+            | Cause::BadSavedState { .. }
             | Cause::IllegalInstruction
             | Cause::UnknownHostCall(_) => 132,
         }
@@ -137,6 +150,10 @@ impl fmt::Display for Cause {
             }
             Cause::NotMemoryRegister { register, bank } => {
                 write!(f, "broken bank rule: {register} is not a memory register of the current bank, {bank}")
+            }
+            Cause::Loop(error) => write!(f, "broken loop rule: {error}"),
+            Cause::BadSavedState { bank, loop_depth } => {
+                write!(f, "es holds bank {bank} and loop depth {loop_depth}, which this machine cannot be in")
             }
             Cause::IllegalInstruction => f.write_str("illegal instruction"),
             Cause::UnknownHostCall(number) => write!(f, "unknown host call {number}"),

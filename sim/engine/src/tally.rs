@@ -2,12 +2,16 @@
 
 use std::ops::{Add, AddAssign, Sub};
 
-use zsim_isa::{Stall, Stalls};
+use zsim_isa::{Machine, Stall, Stalls};
 
 use crate::Stats;
 
-/// Lane 0 counts instructions, and each of the others one kind of stall.
-const LANES: usize = 1 + Stall::COUNT;
+/// The kinds of stall that the quicker tiers meet. The others come with interrupts, which are the plain path's.
+const STALLS: usize = Stall::Interrupt as usize;
+/// Lane 0 counts instructions, and each of the next ones a kind of stall. This one counts the parts of bundles beyond
+/// the first of each.
+const FURTHER_PARTS: usize = 1 + STALLS;
+const LANES: usize = FURTHER_PARTS + 1;
 const LANE_BITS: u32 = 32;
 
 const fn lane_of(stall: Stall) -> usize {
@@ -21,9 +25,14 @@ pub(crate) struct Tally([u32; LANES]);
 impl Tally {
     pub(crate) const ZERO: Tally = Tally([0; LANES]);
 
+    /// An instruction with so many parts. With none it is no instruction, and takes no cycle.
     #[inline]
-    pub(crate) fn of_instruction(stalls: Stalls) -> Tally {
-        Tally(std::array::from_fn(|lane| if lane == 0 { 1 } else { stalls.get(Stall::ALL[lane - 1]) }))
+    pub(crate) fn of_instruction(parts: u8, stalls: Stalls) -> Tally {
+        Tally(std::array::from_fn(|lane| match lane {
+            0 => parts.min(1).into(),
+            FURTHER_PARTS => parts.saturating_sub(1).into(),
+            _ => stalls.get(Stall::ALL[lane - 1]),
+        }))
     }
 
     #[inline]
@@ -34,7 +43,7 @@ impl Tally {
     }
 
     pub(crate) fn cycles(self) -> i64 {
-        i64::from(self.0.into_iter().fold(0, u32::wrapping_add) as i32)
+        i64::from(self.0[..FURTHER_PARTS].iter().copied().fold(0, u32::wrapping_add) as i32)
     }
 
     #[inline]
@@ -73,6 +82,12 @@ pub(crate) struct PackedTally(pub(crate) [u64; PackedTally::WORDS]);
 impl PackedTally {
     pub(crate) const WORDS: usize = LANES.div_ceil(2);
 
+    /// How many of the first words can be other than zero. The last counts only fetches and the parts of bundles.
+    pub(crate) fn words_used_on(machine: &Machine) -> usize {
+        const _: () = assert!(lane_of(Stall::Fetch) == 2 * (PackedTally::WORDS - 1));
+        PackedTally::WORDS - usize::from(machine.caches.code.is_none() && machine.slots.is_empty())
+    }
+
     /// The word that counts a stall, and how far up in it.
     pub(crate) const fn position_of(stall: Stall) -> (usize, u32) {
         (lane_of(stall) / 2, lane_of(stall) as u32 % 2 * LANE_BITS)
@@ -82,7 +97,8 @@ impl PackedTally {
     #[inline]
     pub(crate) fn unpack(self) -> Stats {
         let lane = |lane: usize| u64::from((self.0[lane / 2] >> (lane as u32 % 2 * LANE_BITS)) as u32);
-        Stats { instructions: lane(0), stalls: Stall::ALL.map(|stall| lane(lane_of(stall))) }
+        let stalls = Stall::ALL.map(|stall| if (stall as usize) < STALLS { lane(lane_of(stall)) } else { 0 });
+        Stats { instructions: lane(0), operations: lane(0) + lane(FURTHER_PARTS), stalls }
     }
 }
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use zsim_asm::{Executable, code_address, parcel_at};
-use zsim_isa::{Operand, Register};
+use zsim_asm::{code_address, parcel_at};
+use zsim_isa::{Instruction, Machine, Operand, Register};
 
 use crate::{Issued, Simulator, Stall};
 
-/// Writes one line for each instruction: its start, address, text, results and stalls.
+/// Writes one line for each instruction: its start, address, text, results and stalls. A bundle is one line.
 pub struct TextTrace<W> {
     out: W,
     function: Option<u32>,
@@ -28,14 +28,19 @@ impl<W: Write> TextTrace<W> {
         {
             writeln!(out, "{}:", function.name)?;
         }
-        let mut notes: Vec<String> = match issued.suppressed {
-            true => vec!["skipped".to_owned()],
-            false => {
-                written(executable, issued.pc).map(|name| format!("{name}={:#x}", simulator.register(name))).collect()
+        let (machine, mut notes) = (&executable.machine, Vec::new());
+        let parts = simulator.bundle_at(issued.pc).into_iter().flat_map(|(bundle, _)| bundle.parts);
+        for (index, part) in parts.enumerate() {
+            if issued.suppressed_parts >> index & 1 == 1 {
+                notes.push("skipped".to_owned());
+                continue;
             }
-        };
+            for register in written(machine, &part) {
+                notes.push(format!("{}={:#x}", machine.register_name(register), simulator.register(register)));
+            }
+        }
         notes.extend(issued.phases().filter_map(|(stall, cycles)| Some(format!("{}+{cycles}", stall?.name()))));
-        let line = format!("{:<32} {}", text(executable, issued.pc), notes.join(" "));
+        let line = format!("{:<32} {}", text(simulator, issued.pc), notes.join(" "));
         writeln!(out, "{:>10}  {:08x}  {}", issued.start(), code_address(issued.pc), line.trim_end())
     }
 
@@ -45,21 +50,17 @@ impl<W: Write> TextTrace<W> {
     }
 }
 
-fn text(executable: &Executable, pc: u32) -> String {
-    let machine = &executable.machine;
-    machine
-        .decode(&executable.code, pc)
-        .map_or_else(String::new, |(instruction, _)| machine.display(&instruction).to_string())
+fn text(simulator: &Simulator, pc: u32) -> String {
+    let machine = &simulator.executable().machine;
+    simulator.bundle_at(pc).map_or_else(String::new, |(bundle, _)| machine.display_bundle(&bundle).to_string())
 }
 
 /// The registers that an instruction names and writes.
-fn written(executable: &Executable, pc: u32) -> impl Iterator<Item = Register> {
-    executable.machine.decode(&executable.code, pc).into_iter().flat_map(|(instruction, _)| {
-        let specs = &executable.machine.form(instruction.form).operands;
-        instruction.operands.into_iter().zip(specs).filter_map(|(operand, spec)| match operand {
-            Operand::Register(register, _) if spec.written => Some(register),
-            _ => None,
-        })
+fn written(machine: &Machine, instruction: &Instruction) -> impl Iterator<Item = Register> {
+    let specs = &machine.form(instruction.form).operands;
+    instruction.operands.iter().zip(specs).filter_map(|(operand, spec)| match *operand {
+        Operand::Register(register, _) if spec.written => Some(register),
+        _ => None,
     })
 }
 
@@ -87,7 +88,7 @@ impl<W: Write> KanataTrace<W> {
         self.begun += 1;
         self.advance_to(issued.begin)?;
         writeln!(self.out, "I\t{id}\t{id}\t0")?;
-        writeln!(self.out, "L\t{id}\t0\t{:08x}: {}", code_address(issued.pc), text(executable, issued.pc))?;
+        writeln!(self.out, "L\t{id}\t0\t{:08x}: {}", code_address(issued.pc), text(simulator, issued.pc))?;
         if let Some(function) = executable.function_at(issued.pc) {
             let offset = 2 * (issued.pc - parcel_at(function.address));
             writeln!(self.out, "L\t{id}\t1\t{}+{offset}", function.name.escape_debug())?;

@@ -260,5 +260,6 @@ impl CallStack {
 #[inline(always)]
 fn combine(sum: &mut Stats, totals: Stats, each: impl Fn(u64, u64) -> u64) {
     sum.instructions = each(sum.instructions, totals.instructions);
+    sum.operations = each(sum.operations, totals.operations);
     sum.stalls.iter_mut().zip(totals.stalls).for_each(|(sum, total)| *sum = each(*sum, total));
 }

@@ -37,22 +37,25 @@ impl Sum for Cost {
 struct Stored {
     cycles: u64,
     instructions: u64,
+    /// A profile from before there were bundles has none.
+    operations: Option<u64>,
     stalls: BTreeMap<String, u64>,
 }
 
 impl From<Cost> for Stored {
     fn from(Cost(stats): Cost) -> Stored {
         let stalls = Stall::ALL.map(|stall| (stall.name().to_owned(), stats[stall])).into();
-        Stored { cycles: stats.cycles(), instructions: stats.instructions, stalls }
+        Stored { cycles: stats.cycles(), instructions: stats.instructions, operations: Some(stats.operations), stalls }
     }
 }
 
 impl TryFrom<Stored> for Cost {
     type Error = &'static str;
 
-    fn try_from(Stored { cycles, instructions, stalls }: Stored) -> Result<Cost, Self::Error> {
+    fn try_from(Stored { cycles, instructions, operations, stalls }: Stored) -> Result<Cost, Self::Error> {
         let stalls = Stall::ALL.map(|stall| stalls.get(stall.name()).copied().unwrap_or(0));
         let adds_up = stalls.into_iter().try_fold(instructions, u64::checked_add) == Some(cycles);
-        adds_up.then_some(Cost(Stats { instructions, stalls })).ok_or("instructions and stalls do not add up to cycles")
+        let stats = Stats { instructions, operations: operations.unwrap_or(instructions), stalls };
+        adds_up.then_some(Cost(stats)).ok_or("instructions and stalls do not add up to cycles")
     }
 }

@@ -13,7 +13,12 @@ use super::Args;
 
 const JSON_FORMAT: u32 = 1;
 
-pub(super) fn report(simulator: &mut Simulator, level: Option<Level>, args: &Args, json_output: Option<Output>) -> anyhow::Result<()> {
+pub(super) fn report(
+    simulator: &mut Simulator,
+    level: Option<Level>,
+    args: &Args,
+    json_output: Option<Output>,
+) -> anyhow::Result<()> {
     let stats = simulator.stats();
     let machine = &simulator.executable().machine.name;
     let mut text = String::new();
@@ -25,6 +30,9 @@ pub(super) fn report(simulator: &mut Simulator, level: Option<Level>, args: &Arg
     }
     if args.stats {
         text += &table(&stats);
+        if !simulator.executable().machine.slots.is_empty() {
+            writeln!(text, "  {:<20}{:>17}", "operations", HumanCount(stats.operations).to_string())?;
+        }
     }
     // With standard error closed there is nobody to tell.
     std::io::stderr().write_all(text.as_bytes()).ok();
@@ -36,6 +44,7 @@ pub(super) fn report(simulator: &mut Simulator, level: Option<Level>, args: &Arg
             "machine": machine,
             "cycles": stats.cycles(),
             "instructions": stats.instructions,
+            "operations": stats.operations,
             "stalls": stalls,
         });
         output.save(format!("{json:#}\n").as_bytes())?;

@@ -126,7 +126,9 @@ fn case(seed: u64) -> Case {
     if dice.percent(25) {
         file += &more_regions(&mut dice);
     }
-    if dice.percent(35) {
+    let mut modes = plain.forms.iter().filter_map(|form| form.address.as_ref());
+    let has_usual_modes = !file.contains("addressing") && modes.all(|it| it.mode == "plain" || it.mode == "pre");
+    if dice.percent(35) && has_usual_modes {
         file += MORE_ADDRESSING;
     }
     let machine = Machine::parse("random.toml", &file, &[]).unwrap_or_else(|error| panic!("{error}"));

@@ -26,9 +26,9 @@ fn it_passes_the_status_on_and_prints_one_line() {
 fn the_json_names_every_stall() {
     let sandbox = program(SMALL);
     sandbox.zsim("run main.elf --stats-json stats.json");
-    let stalls =
-        serde_json::json!({"data": 1, "far": 0, "immediate": 1, "branch": 2, "bank_switch": 0, "busy": 0, "memory": 0});
-    let expected = serde_json::json!({"format": 1, "machine": "z32", "cycles": 9, "instructions": 5, "stalls": stalls});
+    let stalls = serde_json::json!({"data": 1, "far": 0, "immediate": 1, "branch": 2, "bank_switch": 0, "busy": 0, "memory": 0,
+ "fetch": 0, "interrupt": 0, "idle": 0});
+    let expected = serde_json::json!({"format": 1, "machine": "z32", "cycles": 9, "instructions": 5, "operations": 5, "stalls": stalls});
     assert_eq!(serde_json::from_str::<serde_json::Value>(&sandbox.read("stats.json")).unwrap(), expected);
 }
 

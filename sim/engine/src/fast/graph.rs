@@ -10,15 +10,16 @@ use std::sync::Arc;
 use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
 use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_asm::Executable;
+use zsim_isa::{MemoryAccess, Region};
 
 use super::lower::Lowering;
-use super::step::{RegionsUsed, StepHeader, StepId, StepKind, TimedStep};
-use super::timing::{StateId, TimingStates};
+use super::step::{PartProfile, RegionsUsed, StepHeader, StepId, StepKind, TimedStep};
+use super::timing::{StateId, TimingState, TimingStates};
 use super::uop::{Code, LONGEST_LEAD, Uop, set_keys};
-use crate::decode::{Decoded, is_code};
-use crate::memory::{Memory, Space};
+use crate::decode::{Decoded, Part, is_code};
+use crate::memory::{CacheShapes, Memory, Space, code_bytes, is_cached, wait_states};
 use crate::transfer::Functions;
-use crate::{Stall, Stats, TransferKind};
+use crate::{LoopBody, Stall, Stats, TransferKind};
 
 /// Beyond this the graph is dropped and grown again, which bounds its memory.
 pub(crate) const MAX_STEPS: usize = 1 << 18;
@@ -55,9 +56,11 @@ impl Unit {
 pub(crate) struct Graph {
     pub(crate) executable: Arc<Executable>,
     pub(crate) spaces: Vec<Space>,
+    pub(crate) caches: CacheShapes,
     pub(crate) states: TimingStates,
     pub(crate) steps: PrimaryMap<StepId, TimedStep>,
     pub(crate) headers: PrimaryMap<StepId, StepHeader>,
+    pub(crate) parts: Vec<PartProfile>,
     pub(crate) uops: Vec<Uop>,
     /// The newest step at each parcel, from which `StepHeader::alternative` leads to the others.
     pub(crate) newest: Vec<StepId>,
@@ -81,9 +84,11 @@ impl Graph {
         let mut graph = Graph {
             executable: Arc::clone(executable),
             spaces: memory.spaces.clone(),
+            caches: memory.caches,
             states: TimingStates::new(machine),
             steps: PrimaryMap::with_capacity(room),
             headers: PrimaryMap::with_capacity(room),
+            parts: Vec::with_capacity(room),
             uops: Vec::with_capacity(2 * room),
             newest: vec![StepId::NONE; executable.code.len() + 1],
             cases: FxHashMap::default(),
@@ -110,6 +115,7 @@ impl Graph {
         self.steps.clear();
         self.headers.clear();
         self.add_placeholder();
+        self.parts.clear();
         self.uops.clear();
         self.cases.clear();
         self.units.clear();
@@ -146,11 +152,11 @@ impl Graph {
                 self.mark_breakpoint(id, true);
             }
             let step = &self.steps[id];
-            if !step.falls_through() || step.kind == StepKind::Plain && !step.guarded {
+            if !step.falls_through() || step.kind == StepKind::Plain && !step.is_conditional {
                 break;
             }
             (pc, state) = (step.next_pc, step.timing.state_after);
-            cycles_before += step.timing.cost.cycles();
+            cycles_before += step.timing.cycles();
 
             let known = self.find(pc, state);
             if known.is_some() || pc >= end || self.steps.len() - first.index() == MAX_RUN_STEPS {
@@ -197,7 +203,9 @@ impl Graph {
         let (step, bank) = (&self.steps[id], self.states.get(self.headers[id].state).bank);
         let onward = (step.falls_through() && step.next_pc != 0).then_some((step.next_pc, step.timing.state_after));
         let elsewhere = match step.kind {
-            StepKind::Transfer(TransferKind::Jump, Some(target)) => Some((target, step.timing.state_taken)),
+            StepKind::Transfer(TransferKind::Jump, Some(target)) | StepKind::LoopEnd(target) => {
+                Some((target, step.timing.state_taken))
+            }
             StepKind::Transfer(TransferKind::Call, _) => Some((step.next_pc, StateId::idle_in(bank))),
             _ => None,
         };
@@ -216,27 +224,23 @@ impl Graph {
     /// Adds a step with its micro-operations. `before` is the cycles of the earlier steps of its run.
     fn add_step(&mut self, pc: u32, state: StateId, unit: UnitId, before: u32) -> StepId {
         let (id, uop) = (self.steps.next_key(), self.uops.len() as u32);
-        let mut step = TimedStep { pc, unit, ..TimedStep::default() };
-        let mut worst_wait = 0;
-        if let Some(decoded) = Decoded::at(&self.executable, pc) {
-            step.next_pc = decoded.next;
-            step.guarded = decoded.instruction.guard.is_some();
-            step.timing = self.states.time(&self.executable.machine, &decoded.instruction, state);
-            step.kind = self.kind_of(&decoded, self.states.get(state).bank);
-            if let Some(space) = self.space_accessed_by(&decoded) {
-                let certain = space.uniform_wait_states().filter(|_| !step.guarded);
-                step.timing.cost.set(Stall::Memory, certain.unwrap_or(0));
-                step.regions = RegionsUsed::Guess(space.regions[space.main].origin);
-                worst_wait = space.regions.iter().map(|region| region.wait_states).max().unwrap_or(0);
-            }
-            self.lowering.lower(&self.executable.machine, &decoded, &step, id, &mut self.uops);
+        let mut step = TimedStep { pc, unit, first_part: self.parts.len() as u32, ..TimedStep::default() };
+        let loops = &self.states.get(state).loops;
+        if let Some(body) = loops.last().filter(|body| body.end == pc) {
+            self.lowering.lower_loop_end(&self.executable.machine, loops.len() as u32 - 1, id, &mut self.uops);
+            (step.kind, step.next_pc, step.is_conditional) = (StepKind::LoopEnd(body.start), pc, true);
+            step.timing = self.states.time_loop_end(state);
+        } else if let Some(decoded) = Decoded::at(&self.executable, pc) {
+            self.describe(&mut step, &decoded, state);
+            let loops = &self.states.get(state).loops;
+            self.lowering.lower(&self.executable, &decoded, step.kind, loops, id, &mut self.uops);
         } else {
             self.uops.push(Uop { code: Code::Plain, step: id, ..Uop::default() });
         }
         step.first_code = self.uops[uop as usize].code;
 
-        let cycles = step.timing.cost.cycles();
-        self.worst_cycles = self.worst_cycles.max(cycles + step.timing.taken + worst_wait);
+        let cycles = step.timing.cycles();
+        self.worst_cycles = self.worst_cycles.max(cycles + step.timing.taken + step.worst_delay);
         self.headers.push(StepHeader {
             uop,
             state,
@@ -250,22 +254,85 @@ impl Graph {
         self.steps.push(step)
     }
 
-    fn space_accessed_by(&self, decoded: &Decoded) -> Option<&Space> {
-        let number = decoded.form(&self.executable.machine).effects.access?.access.space;
-        self.spaces.iter().find(|space| space.number == number)
+    /// Fills in what a step does and costs, and adds the profiles of its parts.
+    fn describe(&mut self, step: &mut TimedStep, decoded: &Decoded, state: StateId) {
+        let machine = &self.executable.machine;
+        step.next_pc = decoded.next;
+        step.kind = self.kind_of(decoded, self.states.get(state));
+        let deciding = decoded.transfer().unwrap_or(&decoded.parts[0]);
+        step.is_conditional =
+            deciding.instruction.guard.is_some() || deciding.jump.is_some_and(|jump| jump.condition.is_some());
+        let new_loop = self.loop_opened_by(deciding).filter(|_| step.kind != StepKind::Plain);
+        step.timing = self.states.time(machine, decoded, new_loop, state);
+
+        let (_, bytes) = code_bytes(step.pc, step.next_pc);
+        step.worst_delay = self.caches.code.map_or(0, |cache| cache.worst_cost(bytes));
+        for part in &decoded.parts {
+            let mut profile = PartProfile { guarded: part.instruction.guard.is_some(), ..PartProfile::default() };
+            if let Some(access) = &part.form(machine).effects.access
+                && let Some(space) = self.space_of(access)
+            {
+                let certain = space.uniform_wait_states(access.is_store).filter(|_| !profile.guarded);
+                profile.wait_states = certain.unwrap_or(0);
+                profile.regions = RegionsUsed::Guess(space.regions[space.main].origin);
+                step.timing.cost[Stall::Memory] += profile.wait_states as u16;
+                step.worst_delay += space.regions.iter().map(|it| self.worst_wait(access, it)).max().unwrap_or(0);
+            }
+            self.parts.push(profile);
+        }
     }
 
-    fn kind_of(&self, decoded: &Decoded, bank: u32) -> StepKind {
-        let form = decoded.form(&self.executable.machine);
-        let lacks_space = form.effects.access.is_some() && self.space_accessed_by(decoded).is_none();
-        if lacks_space || !decoded.is_legal_in(bank) || form.effects.drains() {
+    fn space_of(&self, access: &MemoryAccess) -> Option<&Space> {
+        self.spaces.iter().find(|space| space.number == access.access.space)
+    }
+
+    fn worst_wait(&self, access: &MemoryAccess, region: &Region) -> u32 {
+        match self.caches.data {
+            Some(cache) if is_cached(region, access.is_store) => cache.worst_cost(access.access.bytes),
+            _ => wait_states(region, access.is_store),
+        }
+    }
+
+    fn loop_opened_by(&self, part: &Part) -> Option<LoopBody> {
+        let form = part.form(&self.executable.machine);
+        let end = form.effects.loop_count.and_then(|_| part.instruction.direct_target(form))?;
+        Some(LoopBody { start: part.next, end })
+    }
+
+    fn kind_of(&self, decoded: &Decoded, state: &TimingState) -> StepKind {
+        let machine = &self.executable.machine;
+        let needs_plain_path = |part: &Part| {
+            let effects = &part.form(machine).effects;
+            let lacks_space = effects.access.is_some_and(|access| self.space_of(&access).is_none());
+            lacks_space || !part.is_legal_in(state.bank) || effects.issues_alone()
+        };
+        if decoded.parts.iter().any(needs_plain_path) || self.may_break_loop_rules(decoded, &state.loops) {
             return StepKind::Plain;
         }
-        match (form.effects.transfer_kind(), decoded.instruction.direct_target(form)) {
-            (Some(_), Some(target)) if !is_code(&self.executable, target) => StepKind::Plain,
-            (Some(kind), target) => StepKind::Transfer(kind, target),
-            (None, _) => StepKind::Straight,
+        let Some(part) = decoded.transfer() else { return StepKind::Straight };
+        let form = part.form(machine);
+        match (form.effects.transfer_kind(), part.instruction.direct_target(form)) {
+            (Some(kind), target) if target.is_none_or(|it| is_code(&self.executable, it)) => {
+                StepKind::Transfer(kind, target)
+            }
+            _ => StepKind::Plain,
         }
+    }
+
+    /// The quicker tiers check no rule of loops but that an indirect jump stays in its body.
+    fn may_break_loop_rules(&self, decoded: &Decoded, loops: &[LoopBody]) -> bool {
+        let (machine, innermost) = (&self.executable.machine, loops.last().copied());
+        if innermost.is_some_and(|body| body.check_extent(decoded.next).is_err()) {
+            return true;
+        }
+        let Some(part) = decoded.transfer() else { return false };
+        if let Some(body) = self.loop_opened_by(part) {
+            return body.check_shape(innermost).is_err() || loops.len() as u32 == machine.loop_depth;
+        }
+        let form = part.form(machine);
+        innermost.zip(form.effects.transfer_kind()).is_some_and(|(body, kind)| {
+            body.check_transfer(kind, part.instruction.direct_target(form).unwrap_or(body.start)).is_err()
+        })
     }
 
     pub(crate) fn set_breakpoint(&mut self, id: StepId, enabled: bool) {
@@ -278,6 +345,9 @@ impl Graph {
 
     fn mark_breakpoint(&mut self, id: StepId, enabled: bool) {
         let step = &mut self.steps[id];
+        if let StepKind::LoopEnd(_) = step.kind {
+            return;
+        }
         step.breakpoint = enabled;
         self.uops[self.headers[id].uop as usize].code = if enabled { Code::Plain } else { step.first_code };
     }

@@ -4,7 +4,7 @@
 //! a count taken, only when control leaves a run. Whatever is unusual goes back to the plain path untouched.
 
 use cranelift_entity::EntityRef;
-use zsim_isa::eval::scalar64;
+use zsim_isa::eval::{self, scalar64};
 use zsim_isa::{Op, Type, mask};
 
 use super::graph::Graph;
@@ -12,6 +12,8 @@ use super::step::StepId;
 use super::uop::{Code, General, dispatch, key};
 use super::windows::Windows;
 use super::witness::Witness;
+use crate::Stall;
+use crate::decode::code_range;
 use crate::slot::{self, Slots};
 
 /// Where the interpreter stopped.
@@ -38,7 +40,8 @@ pub(crate) fn run(
     let (uops, headers, newest) = (&mut graph.uops[..], graph.headers.values_mut().into_slice(), &graph.newest[..]);
     let (generals, pointer_mask) = (&graph.lowering.generals[..], graph.lowering.pointer_mask);
     let word_mask = mask(graph.executable.machine.model.word_bits) as u32;
-    let Windows { sole: (origin, sole), mut several, watched } = windows;
+    let Windows { sole: (origin, sole), mut several, watched, mut code_cache } = windows;
+    let code = code_range(&graph.executable);
     let mut left = *budget;
     let (mut next, mut entered);
 
@@ -48,6 +51,18 @@ pub(crate) fn run(
             header.entered += 1;
             left += i64::from(header.before);
             (next, entered) = (header.uop as usize, $step);
+        }};
+    }
+    // The steps from where the run was entered up to `$end` are done.
+    macro_rules! passed {
+        ($end:expr) => {{
+            let (steps, executed) = (graph.steps.values_mut().into_slice(), entered.index()..$end);
+            witness.passed(steps, executed.clone());
+            if let Some(cache) = &mut code_cache {
+                let lost = cache.fetch(&mut steps[executed]);
+                left -= i64::from(lost);
+                witness.waited(Stall::Fetch, lost);
+            }
         }};
     }
     enter!(start);
@@ -61,12 +76,23 @@ pub(crate) fn run(
             };
         }
         macro_rules! decline {
+            () => {
+                break Pause::Plain(uop.step)
+            };
+        }
+        macro_rules! part {
+            () => {
+                graph.steps[uop.step].first_part as usize + usize::from(uop.part)
+            };
+        }
+        macro_rules! stride {
             () => {{
-                let header = &mut headers[uop.step.index()];
-                header.entered -= 1;
-                left -= i64::from(header.before);
-                witness.passed(graph.steps.as_values_slice(), entered.index()..uop.step.index());
-                break Pause::Plain(uop.step);
+                let stride = get!(b) as u32;
+                if stride != uop.value {
+                    uop.value = stride;
+                    graph.parts[part!()].note_stride(stride);
+                }
+                stride
             }};
         }
         macro_rules! integer {
@@ -95,28 +121,39 @@ pub(crate) fn run(
                 next += 1;
             }};
         }
-        macro_rules! access {
-            ($size:literal, $write:literal) => {{
-                let stride = get!(b) as u32;
-                if stride != uop.value {
-                    let step = &mut graph.steps[uop.step];
-                    (uop.value, step.stride, step.stride_changes) =
-                        (stride, stride, step.stride_changes.saturating_add(1));
-                }
-                let address = (get!(a) as u32).wrapping_add(stride) & pointer_mask;
-                let (offset, (watch_start, watch_length)) =
-                    (address.wrapping_sub(origin) as usize, watched[$write as usize]);
-                if address & u32::from(uop.bits) != 0 || address.wrapping_sub(watch_start) < watch_length {
+        // Declines an address that is misaligned or may be watched, and gives its offset in the sole region.
+        macro_rules! admit {
+            ($address:expr, $write:literal) => {{
+                let (watch_start, watch_length) = watched[$write as usize];
+                if $address & u32::from(uop.bits) != 0 || $address.wrapping_sub(watch_start) < watch_length {
                     decline!();
                 }
+                $address.wrapping_sub(origin) as usize
+            }};
+        }
+        macro_rules! probe {
+            ($write:literal) => {{
+                let address = get!(a) as u32;
+                let end = admit!(address, $write) + uop.value as usize;
+                if end > sole.len() && several.find(address, uop.value, $write).is_none() {
+                    decline!();
+                }
+            }};
+        }
+        macro_rules! access {
+            ($size:literal, $write:literal) => {{
+                let address = (get!(a) as u32).wrapping_add(stride!()) & pointer_mask;
+                let offset = admit!(address, $write);
                 match sole.get_mut(offset..offset + $size).and_then(|bytes| bytes.first_chunk_mut::<$size>()) {
                     Some(bytes) => (u64::from(address), bytes),
                     None => {
-                        let Some((bytes, waited)) = several.access(&mut graph.steps[uop.step], address, $write) else {
+                        let part = &mut graph.parts[part!()];
+                        let Some((bytes, waited)) = several.access(&mut graph.steps[uop.step], part, address, $write)
+                        else {
                             decline!()
                         };
                         left -= i64::from(waited);
-                        witness.waited(waited);
+                        witness.waited(Stall::Memory, waited);
                         (u64::from(address), bytes)
                     }
                 }
@@ -132,7 +169,7 @@ pub(crate) fn run(
         macro_rules! store {
             ($size:literal, $value:expr) => {{
                 let (address, bytes) = access!($size, true);
-                *bytes = $value.to_le_bytes();
+                *bytes = ($value).to_le_bytes();
                 get!(a) = address;
             }};
         }
@@ -141,7 +178,7 @@ pub(crate) fn run(
                 let header = &mut headers[uop.step.index()];
                 header.taken += 1;
                 left -= i64::from(header.after_taken);
-                witness.passed(graph.steps.as_values_slice(), entered.index()..uop.step.index() + 1);
+                passed!(uop.step.index() + 1);
                 witness.took(&graph.steps[uop.step], &graph.units, $target, slots, left);
                 header.state_taken
             }};
@@ -178,6 +215,16 @@ pub(crate) fn run(
                 }
             },
             CheckStack => simple!(CheckStack),
+            DeclineIf => {
+                if get!(a) != 0 {
+                    decline!();
+                }
+            },
+            ProbeLoad => probe!(false),
+            ProbeStore => probe!(true),
+            NoteStride => {
+                stride!();
+            },
             LoadUnsigned8 => load!(1, u8, word_mask),
             LoadSigned8 => load!(1, i8, word_mask),
             LoadUnsigned16 => load!(2, u16, word_mask),
@@ -190,14 +237,14 @@ pub(crate) fn run(
             },
             Load128 => {
                 let (address, bytes) = access!(16, false);
-                get!(a) = address;
-                slot::write(slots, uop.d, u128::from_le_bytes(*bytes));
+                let loaded = u128::from_le_bytes(*bytes);
+                (get!(a), get!(d), slots[usize::from(uop.d.next())]) = (address, loaded as u64, (loaded >> 64) as u64);
             },
             Store8 => store!(1, get!(d) as u8),
             Store16 => store!(2, get!(d) as u16),
             Store32 => store!(4, get!(d) as u32),
             Store64 => store!(8, get!(d)),
-            Store128 => store!(16, slot::read(slots, uop.d)),
+            Store128 => store!(16, u128::from(slots[usize::from(uop.d.next())]) << 64 | u128::from(get!(d))),
             Jump => {
                 if get!(a) != uop.bits.into() {
                     take!(None);
@@ -206,7 +253,7 @@ pub(crate) fn run(
             },
             JumpIndirect => {
                 let pc = get!(a) as usize;
-                if pc == 0 || pc >= newest.len() - 1 {
+                if !code.contains(&(pc as u32)) {
                     decline!();
                 }
                 if uop.bits != 0 {
@@ -221,16 +268,26 @@ pub(crate) fn run(
             },
             Continue => {
                 left -= i64::from(headers[uop.step.index()].after);
-                witness.passed(graph.steps.as_values_slice(), entered.index()..uop.step.index() + 1);
+                passed!(uop.step.index() + 1);
                 go!(StepId::from_u32(uop.value), None);
             },
         });
     };
+    if let Pause::Plain(step) = pause {
+        let header = &mut headers[step.index()];
+        header.entered -= 1;
+        left -= i64::from(header.before);
+        passed!(step.index());
+    }
     *budget = left;
     pause
 }
 
 #[inline(never)]
 fn apply(general: &General, arguments: [u64; 3]) -> Option<u64> {
-    scalar64(general.op, general.ty, general.from, arguments)
+    let General { op, ty, from, .. } = *general;
+    if ty.is_vector() || from.is_vector() {
+        return eval::apply(op, ty, from, arguments.map(u128::from)).map(|lanes| lanes as u64);
+    }
+    scalar64(op, ty, from, arguments)
 }

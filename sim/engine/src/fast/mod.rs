@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_asm::Executable;
-use zsim_isa::{Register, Scoreboard};
+use zsim_isa::{Form, Register, Scoreboard};
 
 use crate::cpu::Cpu;
 use crate::decode::Code;
@@ -131,7 +131,28 @@ impl Fast {
                 break;
             }
         }
-        cpu.control.bank = self.graph.states.get(self.state).bank;
+        let TimingState { bank, loops, .. } = self.graph.states.get(self.state);
+        (cpu.control.bank, cpu.control.loop_depth) = (*bank, loops.len() as u32);
+        self.pass_loop_ends(cpu, bounds.functions, bounds.breakpoints);
+    }
+
+    /// Takes the steps that end loops, if those come next, since a program cannot be seen to stand at one.
+    #[inline]
+    fn pass_loop_ends(&mut self, cpu: &mut Cpu, functions: &Functions, breakpoints: &FxHashSet<u32>) {
+        while cpu.is_at_loop_end() {
+            let id = self.locate(cpu, functions, breakpoints);
+            let goes_back = cpu.pass_loop_end(&self.graph.executable.machine);
+            self.count(id, goes_back);
+        }
+    }
+
+    /// Counts a step that the plain path has taken, and moves to the timing state after it.
+    #[inline]
+    fn count(&mut self, id: StepId, has_jumped: bool) {
+        let TimedStep { counts, timing, .. } = &mut self.graph.steps[id];
+        counts.executed += 1;
+        counts.taken += u64::from(has_jumped);
+        self.state = if has_jumped { timing.state_taken } else { timing.state_after };
     }
 
     #[inline]
@@ -208,10 +229,8 @@ impl Fast {
             Pause::Plain(step) | Pause::Arrived { from: step, .. } => step,
             Pause::Lost { uop, .. } => self.graph.uops[uop].step,
         };
-        if spent > 0 {
-            for step in [start, end] {
-                self.jit.warm(&self.graph, self.graph.steps[step].unit, (spent + CHANGE_OF_TIER_CYCLES) / 2);
-            }
+        for step in [start, end] {
+            self.jit.warm(&self.graph, self.graph.steps[step].unit, (spent + CHANGE_OF_TIER_CYCLES) / 2);
         }
 
         match pause {
@@ -228,10 +247,10 @@ impl Fast {
     /// Moves to where a micro-operation could not find its way, and tells it for next time if that has a step by now.
     fn follow(&mut self, cpu: &mut Cpu, uop: usize, indirect: Option<u32>) {
         let uop::Uop { code, step, .. } = self.graph.uops[uop];
-        let (step, taken) = (&self.graph.steps[step], code != uop::Code::Continue);
-        (cpu.control.pc, self.state) = match step.kind {
-            StepKind::Transfer(_, direct) if taken => (indirect.or(direct).unwrap_or(0), step.timing.state_taken),
-            _ => (step.next_pc, step.timing.state_after),
+        let step = &self.graph.steps[step];
+        (cpu.control.pc, self.state) = match code {
+            uop::Code::Continue => (step.next_pc, step.timing.state_after),
+            _ => (indirect.or(step.direct_target()).unwrap_or(0), step.timing.state_taken),
         };
         if let (None, Some(to)) = (indirect, self.graph.find(cpu.control.pc, self.state)) {
             self.graph.uops[uop].value = to.as_u32();
@@ -250,27 +269,42 @@ impl Fast {
         let (program, step) = (&*self.graph.executable, &mut self.graph.steps[id]);
         let (pc, begin, timing) = (step.pc, cpu.control.cycles, step.timing);
         let (decoded, _) = code.fetch(pc).map_err(|cause| Stop::unfetchable(cause, pc, begin, limit))?;
-        let start = begin + u64::from(timing.cost.get(Stall::Data));
+        let fetch = u64::from(cpu.fetch_stall(decoded));
+        let start = begin + fetch + u64::from(timing.cost.get(Stall::Data));
         if start >= limit {
             return Err(Stop::Limit);
         }
         let outcome = cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?;
 
-        let mut cost = Stats::of_instruction(timing.cost);
-        step.counts.executed += 1;
-        if let Some(origin) = outcome.origin {
-            cost[Stall::Memory] += u64::from(step.note_access(origin, outcome.wait_states));
-        }
-        self.state = timing.state_after;
+        let mut cost = timing.stats();
+        step.counts.fetch += fetch;
+        step.counts.wait_states += u64::from(outcome.wait_states) - cost[Stall::Memory];
+        (cost[Stall::Fetch], cost[Stall::Memory]) = (fetch, outcome.wait_states.into());
         if outcome.taken.is_some() {
-            step.counts.taken += 1;
             cost[Stall::Branch] = timing.taken.into();
-            self.state = timing.state_taken;
+        }
+        for access in &cpu.accesses {
+            self.graph.parts[step.parts().start + access.part].note_region(access.origin);
         }
         cpu.control.cycles += cost.cycles();
         self.running_totals += cost;
-        let latency = decoded.form(&program.machine).result_latency();
-        Ok((Issued { pc, begin, cost, latency, suppressed: outcome.suppressed }, outcome.taken))
+
+        let latency = decoded.forms(&program.machine).map(Form::result_latency).max().unwrap_or(0);
+        let is_foreseen = step.kind != StepKind::Plain;
+        self.count(id, outcome.taken.is_some());
+        if !is_foreseen {
+            self.follow_context(cpu);
+        }
+        self.pass_loop_ends(cpu, &code.functions, breakpoints);
+        Ok((Issued::new(pc, begin, cost, latency, outcome.suppressed_parts), outcome.taken))
+    }
+
+    /// Takes the bank and the open loops from the plain path, which may have changed them as no step can foresee.
+    fn follow_context(&mut self, cpu: &Cpu) {
+        let state = self.graph.states.get(self.state);
+        if state.bank != cpu.control.bank || !cpu.open_loops().map(|open| open.body).eq(state.loops.iter().copied()) {
+            self.relocate(cpu, &self.pending());
+        }
     }
 
     /// Every step's parcel and share of the run.
@@ -300,12 +334,14 @@ impl Fast {
         self.graph.states.get(self.state).scoreboard.pending().to_vec()
     }
 
-    pub(crate) fn relocate(&mut self, bank: u32, pending: &[(Register, u32)]) {
+    /// Moves to the timing state of the plain path's bank and loops, with these results in flight.
+    pub(crate) fn relocate(&mut self, cpu: &Cpu, pending: &[(Register, u32)]) {
         let mut scoreboard = Scoreboard::default();
         for &(register, cycles) in pending {
             scoreboard.reserve(register, cycles);
         }
-        self.state = self.graph.states.number(TimingState { bank, scoreboard });
+        let loops = cpu.open_loops().map(|open| open.body).collect();
+        self.state = self.graph.states.number(TimingState { bank: cpu.control.bank, scoreboard, loops });
     }
 
     pub(crate) fn set_breakpoint(&mut self, cpu: &mut Cpu, pc: u32, enabled: bool) {

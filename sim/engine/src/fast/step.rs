@@ -1,5 +1,10 @@
 //! A *step* is one instruction in one timing state. Its cost is a constant, so counting how often it runs gives all
 //! its stalls.
+//!
+//! The end of a hardware loop is a step too, which takes no time. It is at the parcel after the body, in a state in
+//! which the loop is still open, so the instruction there is another step.
+
+use std::ops::Range;
 
 use cranelift_entity::entity_impl;
 
@@ -27,7 +32,9 @@ pub(crate) enum StepKind {
     Straight,
     /// To this parcel, or to one in a register.
     Transfer(TransferKind, Option<u32>),
-    /// Only the plain path can run it: a host call, `halt`, or an instruction that is sure to fault.
+    /// Counts a trip of the innermost loop, and goes back to this parcel if there is another.
+    LoopEnd(u32),
+    /// Only the plain path can run it: a host call, `halt`, a system instruction, or one that may well fault.
     #[default]
     Plain,
 }
@@ -56,8 +63,10 @@ impl RegionsUsed {
 pub(crate) struct Counts {
     pub(crate) executed: u64,
     pub(crate) taken: u64,
-    /// The wait states beyond those in the step's cost.
+    /// The wait states beyond those in the step's cost, with the misses of the data cache.
     pub(crate) wait_states: u64,
+    /// The cycles lost to the code cache.
+    pub(crate) fetch: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,20 +75,31 @@ pub(crate) struct TimedStep {
     pub(crate) next_pc: u32,
     pub(crate) unit: UnitId,
     pub(crate) kind: StepKind,
-    pub(crate) guarded: bool,
+    /// Whether a guard or a condition can keep it from jumping, or from needing the plain path.
+    pub(crate) is_conditional: bool,
     pub(crate) breakpoint: bool,
     /// The code of its first micro-operation, which a breakpoint replaces.
     pub(crate) first_code: Code,
-    pub(crate) timing: StepTiming,
-    pub(crate) counts: Counts,
-
-    // The rest is what the translator speculates on.
-    pub(crate) regions: RegionsUsed,
-    /// Whether translated code has trapped at this access. With no fault, its address has wrapped round.
+    /// Whether translated code has trapped at one of its accesses. With no fault, the address has wrapped round.
     pub(crate) has_trapped: bool,
+    pub(crate) timing: StepTiming,
+    /// The most that memory and the caches can add to its cost.
+    pub(crate) worst_delay: u32,
+    /// Where the profiles of its parts start.
+    pub(crate) first_part: u32,
+    pub(crate) counts: Counts,
+}
+
+/// What one part of a step has been seen to do, which is what the translator speculates on.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PartProfile {
+    pub(crate) regions: RegionsUsed,
+    /// The wait states of its access that are in the step's cost.
+    pub(crate) wait_states: u32,
     /// What an access last added to its base in the interpreter, and how often that has changed.
     pub(crate) stride: u32,
     pub(crate) stride_changes: u8,
+    pub(crate) guarded: bool,
     /// How often the interpreter has found its guard false, and true. Only a plan's copy has them.
     pub(crate) guard_counts: [u16; 2],
 }
@@ -107,9 +127,34 @@ pub(crate) struct StepHeader {
 impl TimedStep {
     /// Whether the next instruction can follow it directly.
     pub(crate) fn falls_through(&self) -> bool {
-        self.guarded || !matches!(self.kind, StepKind::Transfer(..))
+        self.is_conditional || !matches!(self.kind, StepKind::Transfer(..))
     }
 
+    /// The parcel that it jumps to, if that is not in a register.
+    pub(crate) fn direct_target(&self) -> Option<u32> {
+        match self.kind {
+            StepKind::Transfer(_, target) => target,
+            StepKind::LoopEnd(start) => Some(start),
+            StepKind::Straight | StepKind::Plain => None,
+        }
+    }
+
+    /// The positions of its parts' profiles.
+    pub(crate) fn parts(&self) -> Range<usize> {
+        self.first_part as usize..self.first_part as usize + usize::from(self.timing.parts)
+    }
+
+    /// Its part of the run's totals.
+    pub(crate) fn share(&self) -> Stats {
+        let mut share = self.timing.stats() * self.counts.executed;
+        share[Stall::Branch] += self.counts.taken * u64::from(self.timing.taken);
+        share[Stall::Memory] += self.counts.wait_states;
+        share[Stall::Fetch] += self.counts.fetch;
+        share
+    }
+}
+
+impl PartProfile {
     /// What an unguarded access has added to its base every time.
     pub(crate) fn steady_stride(&self) -> Option<u32> {
         (self.stride_changes == 1 && !self.guarded).then_some(self.stride)
@@ -122,21 +167,14 @@ impl TimedStep {
         (usual >= STEADY_COUNT && rare <= usual / STEADY_ODDS).then_some(held > failed)
     }
 
-    /// Notes an access to a region, and gives the wait states beyond those in the step's cost.
-    #[inline]
-    pub(crate) fn note_access(&mut self, origin: u32, wait_states: u32) -> u32 {
-        let is_only = matches!(self.regions, RegionsUsed::Guess(_)) || self.regions == RegionsUsed::One(origin);
-        self.regions = if is_only { RegionsUsed::One(origin) } else { RegionsUsed::Several };
-        let beyond = wait_states - self.timing.cost.get(Stall::Memory);
-        self.counts.wait_states += u64::from(beyond);
-        beyond
+    pub(crate) fn note_stride(&mut self, stride: u32) {
+        (self.stride, self.stride_changes) = (stride, self.stride_changes.saturating_add(1));
     }
 
-    /// Its part of the run's totals.
-    pub(crate) fn share(&self) -> Stats {
-        let mut share = Stats::of_instruction(self.timing.cost) * self.counts.executed;
-        share[Stall::Branch] += self.counts.taken * u64::from(self.timing.taken);
-        share[Stall::Memory] += self.counts.wait_states;
-        share
+    /// Notes an access to the region at an origin.
+    #[inline]
+    pub(crate) fn note_region(&mut self, origin: u32) {
+        let is_only = matches!(self.regions, RegionsUsed::Guess(_)) || self.regions == RegionsUsed::One(origin);
+        self.regions = if is_only { RegionsUsed::One(origin) } else { RegionsUsed::Several };
     }
 }

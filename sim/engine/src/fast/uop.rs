@@ -85,6 +85,13 @@ codes! {
     Skip,
     /// Hands the step to the plain path if `a + b` is below the stack's floor.
     CheckStack,
+    /// Hands the step to the plain path unless `a` is zero.
+    DeclineIf,
+    /// Hands the step to the plain path if a load, or a store, of `value` bytes at `a` would.
+    ProbeLoad,
+    ProbeStore,
+    /// Notes `b` as the stride of an access that does not add it itself. `value` is what it last held.
+    NoteStride,
     /// Accesses add `b` to `a`, and have their alignment mask in `bits`. `value` is what `b` last held.
     LoadUnsigned8,
     LoadSigned8,
@@ -114,6 +121,8 @@ pub(crate) struct Uop {
     /// Any lead that starts here, and the code that follows that.
     pub(crate) key: u8,
     pub(crate) bits: u8,
+    /// Which part of its step it comes from.
+    pub(crate) part: u8,
     pub(crate) d: Slot,
     pub(crate) a: Slot,
     pub(crate) b: Slot,

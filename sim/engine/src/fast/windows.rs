@@ -1,11 +1,11 @@
-//! The regions of space 0, as the interpreter accesses them.
+//! The regions of space 0 and the caches, as the interpreter accesses them.
 
 use smallvec::SmallVec;
 use zsim_isa::Region;
 
-use super::step::TimedStep;
+use super::step::{PartProfile, TimedStep};
 use crate::Watch;
-use crate::memory::Memory;
+use crate::memory::{CacheShape, Memory, Opened, Tags, code_bytes, is_cached, wait_states};
 use crate::slot::Slots;
 
 pub(crate) struct Windows<'a> {
@@ -15,35 +15,87 @@ pub(crate) struct Windows<'a> {
     pub(crate) several: Several<'a>,
     /// For loads and for stores, the start and length of a range in which an access might be watched.
     pub(crate) watched: [(u32, u32); 2],
+    pub(crate) code_cache: Option<CodeCache<'a>>,
 }
 
 #[derive(Default)]
-pub(crate) struct Several<'a>(SmallVec<[(&'a Region, &'a mut [u8]); 4]>);
+pub(crate) struct Several<'a> {
+    regions: SmallVec<[(&'a Region, &'a mut [u8]); 4]>,
+    cache: Option<(CacheShape, &'a mut Tags)>,
+}
+
+pub(crate) struct CodeCache<'a> {
+    shape: CacheShape,
+    tags: &'a mut Tags,
+}
 
 impl<'a> Windows<'a> {
     #[inline]
     pub(crate) fn open(memory: &'a mut Memory, watches: &[Watch]) -> (&'a mut Slots, Windows<'a>) {
-        let (slots, space, mut spans) = memory.slots_and_regions();
+        let Opened { slots, code_cache, data_cache, space, regions: mut spans } = memory.open();
         let (sole, several) = match &space.regions[..] {
-            [only] if only.wait_states == 0 => ((only.origin, spans.next().unwrap_or_default()), Several::default()),
-            regions => (Default::default(), Several(regions.iter().zip(spans).collect())),
+            [only] if only.wait_states == 0 && !only.cached => {
+                ((only.origin, spans.next().unwrap_or_default()), Several::default())
+            }
+            all => (Default::default(), Several { regions: all.iter().zip(spans).collect(), cache: data_cache }),
         };
-        (slots, Windows { sole, several, watched: [false, true].map(|write| watched_range(watches, write)) })
+        let watched = [false, true].map(|write| watched_range(watches, write));
+        let code_cache = code_cache.map(|(shape, tags)| CodeCache { shape, tags });
+        (slots, Windows { sole, several, watched, code_cache })
     }
 }
 
 impl Several<'_> {
-    /// The bytes of an access that some region allows, and the wait states beyond those in its step's cost.
+    /// Which region allows an access, if one does.
+    #[inline]
+    pub(crate) fn find(&self, address: u32, bytes: u32, write: bool) -> Option<usize> {
+        let index = self.regions.iter().rposition(|(region, _)| region.origin <= address)?;
+        let region = self.regions[index].0;
+        let fits = u64::from(address) + u64::from(bytes) <= region.end();
+        (fits && !(write && region.read_only)).then_some(index)
+    }
+
+    /// The bytes of an access that some region allows, and the cycles that it waits beyond those in its step's cost.
     #[inline(never)]
     pub(crate) fn access<const BYTES: usize>(
         &mut self,
         step: &mut TimedStep,
+        part: &mut PartProfile,
         address: u32,
         write: bool,
     ) -> Option<(&mut [u8; BYTES], u32)> {
-        let (region, bytes) = self.0.iter_mut().rfind(|(region, _)| region.origin <= address)?;
-        let bytes = bytes.get_mut((address - region.origin) as usize..)?.first_chunk_mut()?;
-        (!(write && region.read_only)).then(|| (bytes, step.note_access(region.origin, region.wait_states)))
+        let index = self.find(address, BYTES as u32, write)?;
+        let (region, bytes) = &mut self.regions[index];
+        let bytes = bytes[(address - region.origin) as usize..].first_chunk_mut()?;
+
+        let mut waited = wait_states(region, write) - part.wait_states;
+        if is_cached(region, write)
+            && let Some((cache, tags)) = &mut self.cache
+        {
+            waited += cache.look_up(tags, 0, (address, BYTES as u32));
+        }
+        part.note_region(region.origin);
+        step.counts.wait_states += u64::from(waited);
+        Some((bytes, waited))
+    }
+}
+
+impl CodeCache<'_> {
+    /// Looks up steps that have just run one after the other, and gives the cycles that they have lost. Nothing else
+    /// depends on this cache, so it need not be asked any sooner.
+    #[inline(never)]
+    pub(crate) fn fetch(&mut self, steps: &mut [TimedStep]) -> u32 {
+        let (mut lost, mut last_line) = (0, None);
+        for step in steps {
+            for line in self.shape.lines(code_bytes(step.pc, step.next_pc)) {
+                if last_line.replace(line) != Some(line) {
+                    let cycles = self.shape.look_up(self.tags, 0, (line, 1));
+                    step.counts.fetch += u64::from(cycles);
+                    lost += cycles;
+                }
+            }
+        }
+        lost
     }
 }
 

@@ -16,9 +16,9 @@ pub(crate) trait Witness {
     #[inline]
     fn passed(&mut self, _steps: &[TimedStep], _executed: Range<usize>) {}
 
-    /// An access has paid wait states beyond those in its step's cost.
+    /// Memory or a cache has taken cycles beyond those in a step's cost.
     #[inline]
-    fn waited(&mut self, _cycles: u32) {}
+    fn waited(&mut self, _stall: Stall, _cycles: u32) {}
 
     /// The last step that was passed was taken: to `target`, if it is indirect.
     #[inline]
@@ -49,14 +49,14 @@ impl Witness for Recorder<'_> {
     fn passed(&mut self, steps: &[TimedStep], executed: Range<usize>) {
         let mut sum = Tally::ZERO;
         for step in &steps[executed] {
-            sum = sum + Tally::of_instruction(step.timing.cost);
+            sum = sum + step.timing.tally();
         }
         self.tally += sum;
     }
 
     #[inline]
-    fn waited(&mut self, cycles: u32) {
-        self.tally += Tally::of_stall(Stall::Memory, cycles);
+    fn waited(&mut self, stall: Stall, cycles: u32) {
+        self.tally += Tally::of_stall(stall, cycles);
     }
 
     #[inline]

@@ -1,12 +1,13 @@
 //! Guest memory: the data spaces with their regions, and the registers, in one range of host addresses.
 //!
 //! ```text
-//! | slots | tables | gap | space 0 ... | gap | space N ... |
+//! | slots | tables | caches | gap | space 0 ... | gap | space N ... |
 //! ```
 //!
 //! A space is laid out flat, by guest address. Translated code reaches slots, tables and every space from one base
 //! register. Only the pages that hold regions can be touched, and they take host memory only once they are.
 
+mod cache;
 mod mapping;
 mod snapshot;
 
@@ -14,10 +15,11 @@ use std::io;
 use std::ops::Range;
 
 use zsim_asm::Executable;
-use zsim_isa::{Machine, Region};
+use zsim_isa::{Cache, Machine, Region};
 
 use crate::AccessError;
 use crate::slot::Slots;
+pub(crate) use cache::{CacheShape, TAG_BYTES, Tags, code_bytes, is_cached, wait_states};
 pub(crate) use mapping::HEADER_WORDS;
 use mapping::{HEADER_BYTES, Mapping};
 pub(crate) use snapshot::Snapshot;
@@ -49,6 +51,9 @@ impl Space {
         let mut regions: Vec<Region> =
             machine.regions.iter().filter(|region| region.space == number).cloned().collect();
         regions.sort_by_key(|region| region.origin);
+        for region in &mut regions {
+            region.cached &= machine.caches.data.is_some();
+        }
         // Shifting the space puts the first region on a page boundary, if its alignment allows.
         let skew = (PAGE_BYTES - regions[0].origin as usize % PAGE_BYTES) % PAGE_BYTES / 16 * 16;
         let on_boundary = |address: u64| (address as usize + skew).is_multiple_of(PAGE_BYTES);
@@ -65,10 +70,10 @@ impl Space {
         (space, start + (extent + 3 * GAP_BYTES) / GAP_BYTES * GAP_BYTES)
     }
 
-    /// The wait states of every access, if they do not depend on the address.
-    pub(crate) fn uniform_wait_states(&self) -> Option<u32> {
-        let first = self.regions[0].wait_states;
-        self.regions.iter().all(|region| region.wait_states == first).then_some(first)
+    /// The wait states of every load or every store, if they do not depend on the address.
+    pub(crate) fn uniform_wait_states(&self, write: bool) -> Option<u32> {
+        let first = wait_states(&self.regions[0], write);
+        self.regions.iter().all(|region| wait_states(region, write) == first).then_some(first)
     }
 
     fn span(&self, region: &Region) -> Range<usize> {
@@ -76,9 +81,36 @@ impl Space {
     }
 }
 
+/// The caches that a machine has. Their lines lie in the mapping, so a snapshot has them too.
+#[derive(Clone, Copy)]
+pub(crate) struct CacheShapes {
+    pub(crate) code: Option<CacheShape>,
+    pub(crate) data: Option<CacheShape>,
+}
+
+impl CacheShapes {
+    /// Where the lines of each lie. A cache that the machine lacks has an empty span.
+    fn spans(&self) -> [Range<usize>; 2] {
+        let code = self.code.map_or(HEADER_BYTES..HEADER_BYTES, |cache| cache.span());
+        let data = self.data.map_or(code.end..code.end, |cache| cache.span());
+        [code, data]
+    }
+}
+
+/// All that the interpreter works on, borrowed at once.
+pub(crate) struct Opened<'a, Regions> {
+    pub(crate) slots: &'a mut Slots,
+    pub(crate) code_cache: Option<(CacheShape, &'a mut Tags)>,
+    pub(crate) data_cache: Option<(CacheShape, &'a mut Tags)>,
+    /// Space 0, and the bytes of each of its regions.
+    pub(crate) space: &'a Space,
+    pub(crate) regions: Regions,
+}
+
 pub(crate) struct Memory {
     mapping: Mapping,
     pub(crate) spaces: Vec<Space>,
+    pub(crate) caches: CacheShapes,
 }
 
 impl Memory {
@@ -96,14 +128,22 @@ impl Memory {
         let mut numbers: Vec<u8> = machine.regions.iter().map(|region| region.space).collect();
         numbers.sort_unstable();
         numbers.dedup();
+
         let (mut spaces, mut end) = (Vec::new(), HEADER_BYTES);
+        let mut place = |cache: Cache| {
+            let shape = CacheShape::new(cache, end);
+            end = shape.span().end.next_multiple_of(GAP_BYTES);
+            shape
+        };
+        let caches = CacheShapes { code: machine.caches.code.map(&mut place), data: machine.caches.data.map(place) };
         for number in numbers {
             let (space, next) = Space::of(machine, number, end, fence);
             spaces.push(space);
             end = next;
         }
-        let mapping = Mapping::new(end, spans(&spaces).collect())?;
-        Ok(Memory { mapping, spaces })
+        let cache_spans = caches.spans().into_iter().filter(|span| !span.is_empty());
+        let mapping = Mapping::new(end, cache_spans.chain(spans(&spaces)).collect())?;
+        Ok(Memory { mapping, spaces, caches })
     }
 
     pub(crate) fn space(&self, number: u8) -> Option<&Space> {
@@ -146,11 +186,23 @@ impl Memory {
         self.mapping.bytes_mut(self.span(space, address, bytes))
     }
 
-    /// The slots, and space 0 with the bytes of each of its regions.
     #[inline]
-    pub(crate) fn slots_and_regions(&mut self) -> (&mut Slots, &Space, impl Iterator<Item = &mut [u8]>) {
-        let (slots, regions) = self.mapping.slots_and_spans(spans(&self.spaces[..1]));
-        (slots, &self.spaces[0], regions)
+    pub(crate) fn open(&mut self) -> Opened<'_, impl Iterator<Item = &mut [u8]>> {
+        let wanted = self.caches.spans().into_iter().chain(spans(&self.spaces[..1]));
+        let (slots, mut spans) = self.mapping.slots_and_spans(wanted);
+        let [code_cache, data_cache] = [self.caches.code, self.caches.data]
+            .map(|cache| cache.zip(spans.next().map(|bytes| bytes.as_chunks_mut().0)));
+        Opened { slots, code_cache, data_cache, space: &self.spaces[0], regions: spans }
+    }
+
+    #[inline]
+    pub(crate) fn tags(&self, cache: &CacheShape) -> &Tags {
+        self.mapping.bytes(cache.span()).as_chunks().0
+    }
+
+    #[inline]
+    pub(crate) fn tags_mut(&mut self, cache: &CacheShape) -> &mut Tags {
+        self.mapping.bytes_mut(cache.span()).as_chunks_mut().0
     }
 
     /// Writes as a loader or debugger does, to read-only regions too.

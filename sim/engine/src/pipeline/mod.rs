@@ -1,12 +1,13 @@
 //! The reference engine, which ticks one cycle at a time.
 //!
-//! It holds the results that are in flight, each with the cycles that it still needs. An instruction waits until
-//! none of them is a register that it touches, fetches its far operands and long immediate, issues, and then holds
-//! the pipeline for as long as its kind does. Every cycle is one call of `tick`, and is counted there.
+//! It holds the results that are in flight, each with the cycles that it still needs. An instruction is fetched,
+//! waits for the results that it needs, reads its far operands and long immediates, issues, and then holds the
+//! pipeline for as long as its kind does. Every cycle is one call of `tick`, and is counted there.
 
 mod hazards;
 
 use zsim_asm::Executable;
+use zsim_isa::Register;
 
 use crate::cpu::Cpu;
 use crate::decode::Code;
@@ -50,42 +51,43 @@ impl Pipeline {
         if self.met.len() <= number {
             self.met.resize_with(number + 1, || None);
         }
-        let meet = || Met { pc, hazards: Hazards::of(machine, &decoded.instruction), share: Stats::default() };
+        let meet = || Met { pc, hazards: Hazards::of(machine, decoded), share: Stats::default() };
         let Met { hazards, share, .. } = self.met[number].get_or_insert_with(meet);
-        let mut clock = Clock { in_flight: &mut self.in_flight, spent: Stats::default() };
+        let mut clock = Clock {
+            in_flight: &mut self.in_flight,
+            spent: Stats { operations: decoded.parts.len() as u64, ..Stats::default() },
+        };
 
         // Whether it runs at all is settled first, since a fault or a limit must leave everything as it was.
-        let wait = clock.longest_wait(hazards);
-        let start = begin + u64::from(wait);
+        let (fetch, wait) = (cpu.fetch_stall(decoded), clock.longest_wait(hazards));
+        let start = begin + u64::from(fetch + wait);
         if start >= limit {
             return Err(Stop::Limit);
         }
         let outcome = cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?;
+        while cpu.is_at_loop_end() {
+            cpu.pass_loop_end(machine);
+        }
 
+        clock.stall(Stall::Fetch, fetch);
         clock.stall(Stall::Data, wait);
         clock.stall(Stall::Far, machine.banks.far_penalty * hazards.far_operands(bank));
-        if hazards.has_long_immediate {
-            clock.stall(Stall::Immediate, machine.penalty.long_immediate);
-        }
-        clock.in_flight.extend(hazards.results.iter().map(|&register| (register, hazards.latency)));
+        clock.stall(Stall::Immediate, machine.penalty.long_immediate * hazards.long_immediates);
+        clock.in_flight.extend_from_slice(&hazards.results);
         clock.tick(None);
         clock.stall(Stall::Memory, outcome.wait_states);
-        if !hazards.faces_host {
-            clock.stall(Stall::Busy, hazards.occupancy - 1);
-        }
-        if hazards.sets_bank {
-            clock.stall(Stall::BankSwitch, machine.banks.switch_penalty);
-        }
+        clock.stall(Stall::Busy, hazards.busy);
+        clock.stall(Stall::BankSwitch, hazards.bank_switch);
         if outcome.taken.is_some() {
-            clock.stall(Stall::Branch, machine.penalty.taken_branch);
+            clock.stall(Stall::Branch, hazards.after_taken.saturating_sub(hazards.busy + hazards.bank_switch));
         }
 
         let cost = clock.spent;
         *share += cost;
         self.totals += cost;
         cpu.control.cycles += cost.cycles();
-        let latency = if hazards.results.is_empty() { 0 } else { hazards.latency };
-        Ok((Issued { pc, begin, cost, latency, suppressed: outcome.suppressed }, outcome.taken))
+        let latency = hazards.results.iter().map(|&(_, latency)| latency).max().unwrap_or(0);
+        Ok((Issued::new(pc, begin, cost, latency, outcome.suppressed_parts), outcome.taken))
     }
 
     /// Each instruction's parcel and share of the run.
@@ -95,10 +97,10 @@ impl Pipeline {
 }
 
 impl Clock<'_> {
-    /// The cycles still needed by the slowest result that an instruction waits for.
+    /// The cycles until every result that an instruction waits for is near enough.
     fn longest_wait(&self, hazards: &Hazards) -> u32 {
-        let is_awaited = |register| hazards.faces_host || hazards.registers.contains(register);
-        self.in_flight.iter().filter(|(register, _)| is_awaited(register)).map(|&(_, cycles)| cycles).max().unwrap_or(0)
+        let wait_for = |&(register, cycles): &(Register, u32)| Some(cycles.saturating_sub(hazards.slack(register)?));
+        self.in_flight.iter().filter_map(wait_for).max().unwrap_or(0)
     }
 
     fn stall(&mut self, cause: Stall, cycles: u32) {
@@ -113,8 +115,8 @@ impl Clock<'_> {
             None => self.spent.instructions += 1,
             Some(cause) => self.spent[cause] += 1,
         }
-        // Wait states freeze the whole pipeline.
-        if stall != Some(Stall::Memory) {
+        // Wait states and misses freeze the whole pipeline.
+        if !matches!(stall, Some(Stall::Memory | Stall::Fetch)) {
             self.in_flight.retain_mut(|(_, cycles)| {
                 *cycles -= 1;
                 *cycles > 0

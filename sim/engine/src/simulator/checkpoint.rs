@@ -35,11 +35,12 @@ impl Checkpoint {
         let place = |control: &Control| (control.pc, control.bank, control.exit_status);
         [
             ("the next instruction or the bank", place(&self.control) != place(&other.control)),
+            ("the open loops", self.control.loop_depth != other.control.loop_depth),
             ("the cycle count", self.control.cycles != other.control.cycles),
             ("the instruction or stall counts", self.totals != other.totals),
             ("the registers", self.registers != other.registers),
             ("the results in flight", self.pending != other.pending),
-            ("memory", self.memory != other.memory),
+            ("memory or the caches", self.memory != other.memory),
         ]
         .into_iter()
         .find_map(|(part, differs)| differs.then_some(part))

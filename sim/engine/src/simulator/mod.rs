@@ -4,6 +4,7 @@ mod checkpoint;
 mod probes;
 mod run;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::Arc;
@@ -12,15 +13,15 @@ use std::sync::atomic::AtomicBool;
 use rustc_hash::FxHashSet;
 use zsim_asm::Executable;
 use zsim_host::{Guest, Halt, Host};
-use zsim_isa::{Register, mask};
+use zsim_isa::{Bundle, Register, mask};
 
-use crate::cpu::{Control, Cpu};
+use crate::cpu::{Control, Cpu, Taken};
 use crate::decode::{Code, is_code};
 use crate::fast::Fast;
 use crate::memory::Snapshot;
 use crate::pipeline::Pipeline;
 use crate::slot::{self, Slot};
-use crate::{AccessError, Cause, Issued, Stats, TransferKind, Translation, Watch};
+use crate::{AccessError, Cause, Issued, OpenLoop, Stats, Translation, Watch};
 
 pub use checkpoint::Checkpoint;
 pub use run::Until;
@@ -31,7 +32,7 @@ pub(crate) const RECENT_INSTRUCTIONS: usize = 64;
 /// The results in flight between two instructions, each with the cycles that it still needs.
 pub(crate) type Pending = Vec<(Register, u32)>;
 /// An instruction that has run, and how it transferred control.
-pub(crate) type Stepped = (Issued, Option<TransferKind>);
+pub(crate) type Stepped = (Issued, Option<Taken>);
 
 /// The two ways to run a program. They differ in speed alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,13 +158,28 @@ impl Simulator {
         self.cpu.control.pc
     }
 
-    /// Makes a parcel the next instruction, unless it is outside the code.
+    /// Makes a parcel the next instruction, unless it is outside the code. Loops that do not hold it are closed.
     pub fn set_pc(&mut self, pc: u32) -> Result<(), Cause> {
         if !is_code(&self.executable, pc) {
             return Err(Cause::OutsideCode(pc));
         }
-        self.relocate(Control { pc, ..self.cpu.control }, self.pending());
+        self.go_to(pc);
         Ok(())
+    }
+
+    fn go_to(&mut self, pc: u32) {
+        let loop_depth = self.cpu.loops_around(&self.executable, pc, self.cpu.control.loop_depth);
+        self.relocate(Control { pc, loop_depth, ..self.cpu.control }, self.pending());
+    }
+
+    /// The bundle at a parcel, and its length in parcels. A lone instruction is a bundle of one part.
+    pub fn bundle_at(&self, pc: u32) -> Option<(Bundle, u32)> {
+        self.executable.machine.decode_bundle(&self.executable.code, pc).filter(|_| is_code(&self.executable, pc))
+    }
+
+    /// The hardware loops that hold the next instruction, the outermost first.
+    pub fn open_loops(&self) -> Vec<OpenLoop> {
+        self.cpu.open_loops().collect()
     }
 
     /// The current bank.
@@ -181,10 +197,14 @@ impl Simulator {
         self.slot(register).map_or(0, |slot| slot::read(self.cpu.memory.slots(), slot))
     }
 
-    /// Sets a register to as many low bits of `value` as it holds.
+    /// Sets a register to as many low bits of `value` as it holds. A loop that this moves away from the next
+    /// instruction is closed.
     pub fn set_register(&mut self, register: Register, value: u128) {
         if let Some(slot) = self.slot(register) {
             slot::write(self.cpu.memory.slots_mut(), slot, value & mask(self.executable.machine.bits(register.file)));
+            if slot::is_loop_register(slot) {
+                self.go_to(self.pc());
+            }
         }
     }
 
@@ -221,8 +241,9 @@ impl Simulator {
             Core::Pipeline(pipeline) => pipeline.in_flight.clone(),
             Core::Fast(fast) => fast.pending(),
         };
-        pending.sort_unstable();
-        pending.dedup();
+        // Of two results for one register, the slower counts.
+        pending.sort_unstable_by_key(|&(register, cycles)| (register, Reverse(cycles)));
+        pending.dedup_by_key(|&mut (register, _)| register);
         pending
     }
 
@@ -230,7 +251,7 @@ impl Simulator {
         self.cpu.control = control;
         match &mut self.core {
             Core::Pipeline(pipeline) => pipeline.in_flight = pending,
-            Core::Fast(fast) => fast.relocate(control.bank, &pending),
+            Core::Fast(fast) => fast.relocate(&self.cpu, &pending),
         }
     }
 }

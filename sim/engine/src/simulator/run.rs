@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::{Core, RECENT_INSTRUCTIONS, Simulator};
+use crate::cpu::Taken;
 use crate::fast::{RunBounds, STACK_BYTES};
 use crate::observe::{self, Event};
 use crate::relay::Relay;
@@ -122,8 +123,8 @@ impl Simulator {
         };
         self.remember(issued);
         self.probes.count(issued.pc, case);
-        if let (Some(observer), Some(kind)) = (observer, taken)
-            && self.code.functions.reports(kind, issued.pc, self.pc())
+        if let (Some(observer), Some(Taken { kind, target })) = (observer, taken)
+            && self.code.functions.reports(kind, issued.pc, target)
         {
             let totals = match &self.core {
                 Core::Pipeline(pipeline) => pipeline.totals,
@@ -131,7 +132,7 @@ impl Simulator {
             };
             let next = self.code.fetch(issued.pc).map_or(issued.pc, |(decoded, _)| decoded.next);
             let (site, stack_pointer) = (observe::site(kind, issued.pc, next), self.cpu.word(self.cpu.stack_pointer));
-            observer.room[0] = Event { site, target: self.pc(), stack_pointer, ..Event::default() };
+            observer.room[0] = Event { site, target, stack_pointer, ..Event::default() };
             observer.report(totals, 0, 1);
         }
         if let Some(hit) = self.cpu.watch_hit.take() {

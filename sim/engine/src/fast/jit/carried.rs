@@ -7,7 +7,8 @@ use zsim_isa::{Machine, Place, Term, Type};
 
 use super::emit::data_type;
 use super::flow::{EdgeTarget, FlowGraph, FlowNode, FlowNodeId};
-use crate::decode::{Binding, Decoded};
+use crate::decode::{Binding, Part, register_results};
+use crate::fast::step::StepKind;
 use crate::slot::{self, Slot};
 
 /// The most registers that one join passes in the host's integer registers, and in its vector registers.
@@ -24,8 +25,8 @@ pub(super) fn registers(graph: &FlowGraph, machine: &Machine, join: FlowNodeId) 
     let mut wanted: Vec<(Slot, Type)> = Vec::new();
     let mut written: Vec<Slot> = Vec::new();
     for node in busiest_path(graph, join) {
-        let Some(decoded) = &node.decoded else { continue };
-        for (slot, ty) in reads(decoded, machine, node.step.steady_stride().is_some()) {
+        let (reads, results) = uses(node, machine);
+        for (slot, ty) in reads {
             if written.contains(&slot) {
                 continue;
             }
@@ -35,7 +36,7 @@ pub(super) fn registers(graph: &FlowGraph, machine: &Machine, join: FlowNodeId) 
                 None => wanted.push((slot, ty)),
             }
         }
-        for slot in results(decoded, machine) {
+        for slot in results {
             if !written.contains(&slot) {
                 written.push(slot);
             }
@@ -75,24 +76,42 @@ fn busiest_path(graph: &FlowGraph, join: FlowNodeId) -> Vec<&FlowNode> {
     path
 }
 
+type Reads = SmallVec<[(Slot, Type); 6]>;
+type Results = SmallVec<[Slot; 4]>;
+
+/// What a node reads and writes.
+fn uses(node: &FlowNode, machine: &Machine) -> (Reads, Results) {
+    let (mut read, mut written) = (Reads::new(), Results::new());
+    if let StepKind::LoopEnd(_) = node.step.kind {
+        let counter = slot::loop_count(node.loops.len() as u32 - 1);
+        read.push((counter, machine.model.word()));
+        written.push(counter);
+    }
+    for (part, profile) in node.decoded.iter().flat_map(|decoded| &decoded.parts).zip(&node.profiles) {
+        read.extend(reads(part, machine, profile.steady_stride().is_some()));
+        written.extend(results(part, machine));
+    }
+    (read, written)
+}
+
 /// The registers whose values an instruction uses, and the types at which it does.
-fn reads(decoded: &Decoded, machine: &Machine, has_steady_stride: bool) -> SmallVec<[(Slot, Type); 6]> {
-    let form = decoded.form(machine);
+fn reads(part: &Part, machine: &Machine, has_steady_stride: bool) -> Reads {
+    let form = part.form(machine);
     let mut reads = SmallVec::new();
-    if let Some(guard) = decoded.instruction.guard {
+    if let Some(guard) = part.instruction.guard {
         reads.push((slot::predicate(guard.predicate), Type::BOOL));
-        let kept = results(decoded, machine).into_iter().filter(|&slot| !slot::is_vector(slot));
+        let kept = results(part, machine).into_iter().filter(|&slot| !slot::is_vector(slot));
         reads.extend(kept.map(|slot| (slot, slot::type_of(slot, machine))));
     }
     let access = form.effects.access.as_ref();
-    let stride = access.and_then(|access| decoded.base_and_stride(access)).map(|(_, stride)| stride);
+    let stride = access.and_then(|access| part.stride_slot(access));
     for node in &form.meaning.nodes {
         let Term::Read(place @ (Place::Operand(_) | Place::Register(_))) = node.term else { continue };
         let ty = match access {
-            Some(access) if place == Place::Operand(access.data) => data_type(decoded, machine, access),
+            Some(access) if place == Place::Operand(access.data) => data_type(part, machine, access),
             _ => node.ty,
         };
-        match decoded.binding(form, place) {
+        match part.binding(form, place) {
             Binding::Register(slot) if has_steady_stride && Some(slot) == stride => {}
             Binding::Register(slot) | Binding::Modified(slot, ..) => reads.push((slot, ty)),
             Binding::Pair(low) => reads.extend([low, slot::partner(low)].map(|slot| (slot, machine.model.word()))),
@@ -103,12 +122,12 @@ fn reads(decoded: &Decoded, machine: &Machine, has_steady_stride: bool) -> Small
 }
 
 /// The registers that an instruction writes, but for the updates of an access.
-fn results(decoded: &Decoded, machine: &Machine) -> SmallVec<[Slot; 4]> {
-    let form = decoded.form(machine);
+fn results(part: &Part, machine: &Machine) -> Results {
+    let form = part.form(machine);
     let mut slots = SmallVec::new();
-    for &(place, _) in &form.meaning.results {
-        if matches!(place, Place::Operand(_) | Place::Register(_)) && form.latency_of(place).is_some() {
-            match decoded.binding(form, place) {
+    for (place, _) in register_results(&form.meaning) {
+        if form.latency_of(place).is_some() {
+            match part.binding(form, place) {
                 Binding::Register(slot) | Binding::Modified(slot, ..) => slots.push(slot),
                 Binding::Pair(low) => slots.extend([low, slot::partner(low)]),
                 Binding::Value(_) => {}

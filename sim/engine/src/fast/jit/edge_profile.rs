@@ -41,7 +41,7 @@ impl FlowGraph {
         let Some(from) = edge.from else { return Tally::ZERO };
         let (from, timing) = (&self.nodes[from], self.nodes[from].step.timing);
         let taken = if edge.taken { timing.taken } else { 0 };
-        from.path_cost + Tally::of_instruction(timing.cost) + Tally::of_stall(Stall::Branch, taken)
+        from.path_cost + timing.tally() + Tally::of_stall(Stall::Branch, taken)
     }
 
     /// What a chord charges. It can be negative.
@@ -54,8 +54,8 @@ impl FlowGraph {
     }
 
     /// Picks the spanning tree, sets the path costs, and gives each chord a counter. It returns the cycles of the
-    /// longest path that closes no loop, if every access pays `worst_wait`.
-    pub(super) fn place_counters(&mut self, worst_wait: u32, counters: &mut Counters) -> u64 {
+    /// longest path that closes no loop, if memory and the caches are at their slowest.
+    pub(super) fn place_counters(&mut self, counters: &mut Counters) -> u64 {
         // The longest path to the end of each node that has been passed, so an edge from any other closes a loop.
         let mut longest: SecondaryMap<FlowNodeId, Option<u64>> = SecondaryMap::with_capacity(self.nodes.len());
         let mut is_on_tree: SecondaryMap<EdgeId, bool> = SecondaryMap::with_capacity(self.edges.len());
@@ -67,7 +67,7 @@ impl FlowGraph {
             // A return costs least if its entry is on the tree.
             let rank = |&edge: &EdgeId| (node.follows_call && self.edges[edge].from.is_none(), self.edges[edge].weight);
             let parent = forward().max_by_key(rank).expect("a node that only later ones reach has an entry");
-            let own = node.step.timing.cost.cycles() + node.step.timing.taken + worst_wait;
+            let own = node.step.timing.cycles() + node.step.timing.taken + node.step.worst_delay;
             let path = forward().filter_map(longest_before).max();
 
             longest[id] = path.map(|path| path + u64::from(own));
@@ -121,6 +121,13 @@ pub(super) struct Repair {
     pub(super) mask: u32,
 }
 
+/// A word that adds up the stalls of a step that vary: its wait states, or its misses in a cache.
+pub(super) struct StallCounter {
+    pub(super) step: StepId,
+    pub(super) stall: Stall,
+    pub(super) word: usize,
+}
+
 /// An edge with a counter.
 struct Chord {
     word: u32,
@@ -132,8 +139,7 @@ struct Chord {
 pub(super) struct EdgeProfile {
     pub(super) records: PrimaryMap<RecordId, NodeRecord>,
     chords: Vec<Chord>,
-    /// The words that add up steps' varying wait states.
-    pub(super) wait_counters: Vec<(StepId, usize)>,
+    pub(super) stall_counters: Vec<StallCounter>,
     /// In order of the node that they belong to.
     pub(super) repairs: Vec<(RecordId, Repair)>,
 }
@@ -173,7 +179,7 @@ impl EdgeProfile {
             let to = if let EdgeTarget::Node(to) = edge.to { Some(record_ids[to]) } else { None };
             chords.push(Chord { word: word as u32, from: departure(edge), to });
         }
-        (EdgeProfile { records, chords, wait_counters: Vec::new(), repairs: Vec::new() }, record_ids)
+        (EdgeProfile { records, chords, stall_counters: Vec::new(), repairs: Vec::new() }, record_ids)
     }
 
     /// Leaves the slots as they are just before a node, and counts the way there.
@@ -209,8 +215,10 @@ impl EdgeProfile {
             }
         }
 
-        for &(step, word) in &self.wait_counters {
-            graph.steps[step].counts.wait_states += std::mem::take(&mut words[word]);
+        for &StallCounter { step, stall, word } in &self.stall_counters {
+            let counts = &mut graph.steps[step].counts;
+            let count = if stall == Stall::Fetch { &mut counts.fetch } else { &mut counts.wait_states };
+            *count += std::mem::take(&mut words[word]);
         }
     }
 

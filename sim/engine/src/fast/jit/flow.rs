@@ -13,8 +13,9 @@ use super::emit::is_translatable;
 use super::layout::program_point;
 use super::plan::{Plan, PlannedStep};
 use crate::decode::Decoded;
-use crate::fast::step::{StepId, StepKind, TimedStep};
-use crate::fast::timing::StateId;
+use crate::fast::step::{PartProfile, StepId, StepKind, TimedStep};
+use crate::fast::timing::{Loops, StateId};
+use crate::memory::wait_states;
 use crate::tally::Tally;
 use crate::{Stall, TransferKind};
 
@@ -35,8 +36,13 @@ pub(super) struct FlowNode {
     pub(super) id: StepId,
     /// Its cost includes the wait states of any region of memory that it is assumed to access.
     pub(super) step: TimedStep,
+    pub(super) profiles: SmallVec<[PartProfile; 1]>,
     pub(super) state: StateId,
+    pub(super) loops: Loops,
+    /// The end of a loop has none.
     pub(super) decoded: Option<Decoded>,
+    /// Whether any part of it is a store.
+    pub(super) stores: bool,
     /// Whether it is compiled.
     pub(super) chosen: bool,
     /// The edge to the next instruction.
@@ -60,22 +66,31 @@ pub(super) struct FlowNode {
 impl FlowNode {
     /// A node with no edges yet.
     fn new(plan: &Plan, planned: &PlannedStep) -> FlowNode {
-        let (mut step, decoded) = (planned.step, Decoded::at(&plan.executable, planned.step.pc));
-        let form = decoded.as_ref().map(|decoded| decoded.form(&plan.executable.machine));
-        if !form.is_some_and(is_translatable) {
-            step.kind = StepKind::Plain;
-        }
-        if let Some(memory) = form.and_then(|form| form.effects.access)
-            && let Some(region) = plan.assumed_region(&step, memory.access)
-            && !step.guarded
-        {
-            step.timing.cost.set(Stall::Memory, region.wait_states);
+        let (mut step, mut profiles, mut stores) = (planned.step, planned.profiles.clone(), false);
+        let decoded = if profiles.is_empty() { None } else { Decoded::at(&plan.executable, step.pc) };
+        let forms = decoded.iter().flat_map(|decoded| decoded.forms(&plan.executable.machine));
+        for (form, profile) in forms.zip(&mut profiles) {
+            if !is_translatable(form) {
+                step.kind = StepKind::Plain;
+            }
+            if let Some(memory) = form.effects.access
+                && !profile.guarded
+                && let Some(region) = plan.assumed_region(profile, memory.access)
+            {
+                let assumed = wait_states(region, memory.is_store);
+                step.timing.cost[Stall::Memory] += (assumed - profile.wait_states) as u16;
+                profile.wait_states = assumed;
+            }
+            stores |= form.effects.is_store();
         }
         FlowNode {
             id: planned.id,
             step,
+            profiles,
             state: planned.state,
+            loops: planned.loops.clone(),
             decoded,
+            stores,
             chosen: planned.chosen && step.kind != StepKind::Plain,
             next: None,
             taken: None,
@@ -165,7 +180,7 @@ impl FlowGraph {
         chosen.sort_by_key(|&node| graph.nodes[node].step.pc);
         graph.cut_edges_to_unchosen_nodes();
         for &node in &chosen {
-            graph.tidy_exits(plan, node);
+            graph.tidy_exits(node);
         }
         graph.find_order(&chosen);
         graph.add_entries(plan, &chosen);
@@ -198,16 +213,21 @@ impl FlowGraph {
     }
 
     /// Drops a node's cold cases, and keeps it from rolling back once it has stored.
-    fn tidy_exits(&mut self, plan: &Plan, id: FlowNodeId) {
+    fn tidy_exits(&mut self, id: FlowNodeId) {
         let node = &mut self.nodes[id];
         node.cases.retain(|&edge| matches!(self.edges[edge].to, EdgeTarget::Node(_)));
-        let stores = node.decoded.as_ref().is_some_and(|it| it.form(&plan.executable.machine).effects.is_store());
-        if let Some(edge) = node.next
-            && stores
-            && self.edges[edge].to == EdgeTarget::Cold
-        {
-            let (pc, state) = (Some(node.step.next_pc), node.step.timing.state_after);
-            self.edges[edge].to = EdgeTarget::Leave(Destination { pc, state, step: StepId::NONE });
+        if !node.stores {
+            return;
+        }
+        let timing = node.step.timing;
+        let exits = [
+            (node.next, Some(node.step.next_pc), timing.state_after),
+            (node.taken, node.step.direct_target(), timing.state_taken),
+        ];
+        for (edge, pc, state) in exits {
+            if let Some(edge) = edge.filter(|&edge| self.edges[edge].to == EdgeTarget::Cold) {
+                self.edges[edge].to = EdgeTarget::Leave(Destination { pc, state, step: StepId::NONE });
+            }
         }
     }
 
@@ -313,7 +333,11 @@ impl Builder<'_> {
             self.graph.nodes[node].next = Some(edge);
         }
 
-        let StepKind::Transfer(kind, pc) = step.kind else { return };
+        let (kind, pc) = match step.kind {
+            StepKind::Transfer(kind, pc) => (kind, pc),
+            StepKind::LoopEnd(start) => (TransferKind::Jump, Some(start)),
+            StepKind::Straight | StepKind::Plain => return,
+        };
         let destination =
             Destination { pc, state: step.timing.state_taken, step: self.plan.steps[node.index()].target };
         let mut weight = step.counts.taken;

@@ -3,15 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use zsim_asm::Executable;
 use zsim_isa::{Access, Region};
 
 use crate::Watch;
 use crate::fast::graph::{Graph, UnitId};
-use crate::fast::step::{StepId, StepKind, TimedStep};
-use crate::fast::timing::StateId;
+use crate::fast::step::{PartProfile, StepId, StepKind, TimedStep};
+use crate::fast::timing::{Loops, StateId};
 use crate::fast::uop::Code;
-use crate::memory::Space;
+use crate::memory::{CacheShapes, Space};
 
 /// About the most steps that are compiled together, since register allocation is not linear.
 const MAX_COMPILED_STEPS: usize = 8000;
@@ -31,7 +32,9 @@ pub(super) struct Settings {
 pub(super) struct PlannedStep {
     pub(super) id: StepId,
     pub(super) step: TimedStep,
+    pub(super) profiles: SmallVec<[PartProfile; 1]>,
     pub(super) state: StateId,
+    pub(super) loops: Loops,
     /// The step that a direct jump or call leads to, if it has one.
     pub(super) target: StepId,
     pub(super) chosen: bool,
@@ -48,6 +51,7 @@ pub(super) struct Case {
 pub(super) struct Plan {
     pub(super) executable: Arc<Executable>,
     pub(super) spaces: Vec<Space>,
+    pub(super) caches: CacheShapes,
     pub(super) settings: Settings,
     pub(super) unit: UnitId,
     pub(super) parcels: Range<u32>,
@@ -85,6 +89,7 @@ impl Plan {
             cases,
             executable: Arc::clone(&graph.executable),
             spaces: graph.spaces.clone(),
+            caches: graph.caches,
             settings: settings.clone(),
             unit,
             parcels: graph.units[unit].parcels.clone(),
@@ -101,8 +106,8 @@ impl Plan {
     }
 
     /// The one region of memory that compiled code lets an access go to, if there is one.
-    pub(super) fn assumed_region(&self, step: &TimedStep, access: Access) -> Option<&Region> {
-        let origin = step.regions.origin()?;
+    pub(super) fn assumed_region(&self, profile: &PartProfile, access: Access) -> Option<&Region> {
+        let origin = profile.regions.origin()?;
         self.space(access).regions.iter().find(|region| region.origin == origin)
     }
 
@@ -136,14 +141,15 @@ fn least_count(steps: &[PlannedStep], coverage: Option<u64>) -> u64 {
 }
 
 fn planned(graph: &Graph, id: StepId) -> PlannedStep {
-    let (mut step, header) = (graph.steps[id], &graph.headers[id]);
-    let first = graph.uops[header.uop as usize];
-    if first.code == Code::Skip {
-        step.guard_counts = [first.b.0, first.d.0];
+    let (step, state) = (graph.steps[id], graph.headers[id].state);
+    let mut profiles = SmallVec::from_slice(&graph.parts[step.parts()]);
+    let uops = graph.uops[graph.headers[id].uop as usize..].iter().take_while(|uop| uop.step == id);
+    for (profile, part) in profiles.iter_mut().zip(0..).filter(|(profile, _): &(&mut PartProfile, u8)| profile.guarded)
+    {
+        if let Some(test) = uops.clone().find(|uop| uop.code == Code::Skip && uop.part == part) {
+            profile.guard_counts = [test.b.0, test.d.0];
+        }
     }
-    let target = match step.kind {
-        StepKind::Transfer(_, Some(pc)) => graph.find(pc, step.timing.state_taken),
-        _ => None,
-    };
-    PlannedStep { id, step, state: header.state, target: target.unwrap_or(StepId::NONE), chosen: false }
+    let target = step.direct_target().and_then(|pc| graph.find(pc, step.timing.state_taken)).unwrap_or(StepId::NONE);
+    PlannedStep { id, step, profiles, state, loops: graph.states.get(state).loops.clone(), target, chosen: false }
 }

@@ -106,13 +106,11 @@ impl Translator {
     }
 
     pub(super) fn translate(&mut self, plan: &Plan) -> Result<CompiledUnit, Failure> {
-        let machine = &plan.executable.machine;
         let mut graph = FlowGraph::of(plan);
         if graph.entries.is_empty() {
             return Err(Failure::Untranslatable);
         }
-        let worst_wait = machine.regions.iter().map(|region| region.wait_states).max().unwrap_or(0);
-        let longest_path = graph.place_counters(worst_wait, &mut self.counters);
+        let longest_path = graph.place_counters(&mut self.counters);
         let (mut profile, records) = EdgeProfile::of(&graph);
 
         let context = &mut self.compiler.context;
@@ -123,7 +121,7 @@ impl Translator {
             return Err(Failure::OutOfCounters);
         }
         let code = self.compiler.finish(plan.unit.as_u32())?;
-        profile.wait_counters = emitted.wait_counters;
+        profile.stall_counters = emitted.stall_counters;
         profile.repairs = emitted.repairs;
         profile.repairs.sort_by_key(|&(node, _)| node);
 

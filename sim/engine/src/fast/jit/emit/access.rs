@@ -8,19 +8,28 @@ use std::slice;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value, types};
 use zsim_isa::{Access, File, Machine, MemoryAccess, Op, Region, Type};
 
-use super::Emitter;
+use super::instruction::{Results, Write};
 use super::path::Derived;
 use super::value::{Val, container};
-use crate::Stall;
-use crate::decode::Decoded;
-use crate::fast::jit::flow::{FlowNode, FlowNodeId};
+use super::{Emitter, Site};
+use crate::decode::Part;
+use crate::fast::jit::flow::FlowNodeId;
 use crate::fast::jit::layout::{BASE, SCRATCH, displacement};
-use crate::memory::Space;
-use crate::slot;
+use crate::memory::{Space, wait_states};
+use crate::{Stall, slot};
+
+/// A store that has had its checks.
+pub(super) struct Store {
+    site: Site,
+    value: Value,
+    /// The host address.
+    pointer: Value,
+    offset: i32,
+}
 
 /// The type of what an access moves to or from its register. Floats are the likeliest thing in a vector register.
-pub(in crate::fast::jit) fn data_type(decoded: &Decoded, machine: &Machine, access: &MemoryAccess) -> Type {
-    match (decoded.data_register(access).file, access.access.bytes) {
+pub(in crate::fast::jit) fn data_type(part: &Part, machine: &Machine, access: &MemoryAccess) -> Type {
+    match (part.data_register(access).file, access.access.bytes) {
         (File::Vector, 4) => Type::F32,
         (File::Vector, 8) => Type::F64,
         (File::Vector, _) => Type::F32.with_lanes(4),
@@ -29,28 +38,36 @@ pub(in crate::fast::jit) fn data_type(decoded: &Decoded, machine: &Machine, acce
 }
 
 impl Emitter<'_> {
-    pub(super) fn load(&mut self, node: FlowNodeId, load: &MemoryAccess) {
-        let (decoded, access) = (self.decoded(node), load.access);
-        let ty = data_type(decoded, self.machine, load);
-        let (pointer, offset) = self.prepare(node, load);
-        let (flags, host) = (MemFlagsData::new(), container(ty));
-        let loaded = match (access.bytes, access.signed) {
+    pub(super) fn load(&mut self, site: Site, load: &MemoryAccess, results: &mut Results) {
+        let (part, access) = (self.part(site), load.access);
+        let ty = data_type(part, self.machine, load);
+        let (pointer, offset) = self.prepare(site, load, results);
+        let (flags, whole) = (MemFlagsData::new(), container(ty));
+        // The host extends no load beyond 64 bits.
+        let host = if whole == types::I128 && access.bytes < 16 { types::I64 } else { whole };
+        let mut loaded = match (access.bytes, access.signed) {
             _ if host.bytes() == access.bytes => self.cursor.ins().load(host, flags, pointer, offset),
             (1, false) => self.cursor.ins().uload8(host, flags, pointer, offset),
             (1, true) => self.cursor.ins().sload8(host, flags, pointer, offset),
-            (_, false) => self.cursor.ins().uload16(host, flags, pointer, offset),
-            (_, true) => self.cursor.ins().sload16(host, flags, pointer, offset),
+            (2, false) => self.cursor.ins().uload16(host, flags, pointer, offset),
+            (2, true) => self.cursor.ins().sload16(host, flags, pointer, offset),
+            (_, false) => self.cursor.ins().uload32(flags, pointer, offset),
+            (_, true) => self.cursor.ins().sload32(flags, pointer, offset),
         };
-        let value = Val::of(if access.signed || host.bytes() == access.bytes { self.wrap(loaded, ty) } else { loaded });
+        if host != whole {
+            loaded = if access.signed { self.cursor.ins().sextend(whole, loaded) } else { self.resize(loaded, whole) };
+        }
+        let value =
+            Val::of(if access.signed || whole.bytes() == access.bytes { self.wrap(loaded, ty) } else { loaded });
         self.mark_traps(None);
         self.path.has_loaded = true;
-        self.write(slot::of(decoded.data_register(load)), value, ty);
+        results.writes.push(Write { slot: slot::of(part.data_register(load)), value, ty, guard: self.guard });
     }
 
-    pub(super) fn store(&mut self, node: FlowNodeId, store: &MemoryAccess) {
-        let decoded = self.decoded(node);
-        let (ty, stored) = (data_type(decoded, self.machine, store), Type::int(8 * store.access.bytes));
-        let value = self.read(slot::of(decoded.data_register(store)), ty);
+    pub(super) fn prepare_store(&mut self, site: Site, store: &MemoryAccess, results: &mut Results) {
+        let part = self.part(site);
+        let (ty, stored) = (data_type(part, self.machine, store), Type::int(8 * store.access.bytes));
+        let value = self.read(slot::of(part.data_register(store)), ty);
         let value = match ty.bits().cmp(&stored.bits()) {
             std::cmp::Ordering::Equal => self.value(value, ty),
             order => {
@@ -58,29 +75,48 @@ impl Emitter<'_> {
                 self.value(value, stored)
             }
         };
-        self.check_floats();
-        let (pointer, offset) = self.prepare(node, store);
-        self.cursor.ins().store(MemFlagsData::new(), value, pointer, offset);
+        let (pointer, offset) = self.prepare(site, store, results);
+        if !results.stores.is_empty() {
+            // The host must refuse it before the bundle's first store is made, and so is asked to load from there.
+            let host = self.type_of(value);
+            self.cursor.ins().load(host, MemFlagsData::new(), pointer, offset);
+        }
         self.mark_traps(None);
-        self.path.is_irreversible |= self.path.has_loaded;
+        results.stores.push(Store { site, value, pointer, offset });
     }
 
-    /// Makes the updates and any checks, and gives the host address as a value and an offset.
-    fn prepare(&mut self, node: FlowNodeId, memory: &MemoryAccess) -> (Value, i32) {
-        let (decoded, access, write) = (self.decoded(node), memory.access, memory.is_store);
-        if let Some((_, stride)) = decoded.base_and_stride(memory)
-            && let Some(usual) = self.graph.nodes[node].step.steady_stride()
+    pub(super) fn make_stores(&mut self, stores: &[Store]) {
+        for &Store { site, value, pointer, offset } in stores {
+            self.check_floats();
+            self.mark_traps(self.blamed_for_traps(site));
+            self.cursor.ins().store(MemFlagsData::new(), value, pointer, offset);
+            self.mark_traps(None);
+            self.path.is_irreversible |= self.path.has_loaded;
+        }
+    }
+
+    /// The node of an access, if that can trap only because its address should have wrapped round.
+    fn blamed_for_traps(&self, site: Site) -> Option<FlowNodeId> {
+        (!self.needs_whole_address(site)).then_some(site.node)
+    }
+
+    /// Notes the updates, makes any checks, and gives the host address as a value and an offset.
+    fn prepare(&mut self, site: Site, memory: &MemoryAccess, results: &mut Results) -> (Value, i32) {
+        let (part, access, write) = (self.part(site), memory.access, memory.is_store);
+        if let Some(stride) = part.stride_slot(memory)
+            && let Some(usual) = self.profile(site).steady_stride()
         {
             self.assume(stride, usual, self.machine.model.offset());
         }
-        let meaning = &decoded.form(self.machine).meaning;
-        let values = self.evaluate(decoded, meaning, memory.address_nodes);
-        self.write_results(decoded, memory.updates(meaning), &values);
+        let meaning = &part.form(self.machine).meaning;
+        let values = self.evaluate(part, meaning, memory.address_nodes);
+        self.note_results(part, memory.updates(meaning), &values, results);
         let address = values[memory.address.index()];
-        self.mark_traps(Some(node).filter(|&node| !self.needs_whole_address(node)));
-        let address = if self.needs_whole_address(node) { self.whole(address) } else { address };
-        self.check_access(node, address, access, write);
-        self.note_wait_states(node, access, address);
+        self.mark_traps(self.blamed_for_traps(site));
+        let address = if self.needs_whole_address(site) { self.whole(address) } else { address };
+        self.check_access(site, address, access, write);
+        self.note_wait_states(site, memory, address);
+        self.note_cached_access(site, memory, address);
 
         let (pointer, offset) = self.host_address(self.plan.space(access), address);
         let Some(guard) = self.guard else { return (pointer, offset) };
@@ -120,22 +156,34 @@ impl Emitter<'_> {
     }
 
     /// Has the next commit pay the wait states that are not part of the step's cost.
-    fn note_wait_states(&mut self, node: FlowNodeId, access: Access, address: Val) {
-        let FlowNode { id, step, .. } = &self.graph.nodes[node];
-        let regions =
-            self.plan.assumed_region(step, access).map_or(&self.plan.space(access).regions[..], slice::from_ref);
-        let of = |region: &Region| Val::Constant((region.wait_states - step.timing.cost.get(Stall::Memory)).into());
-        let mut cycles = of(&regions[0]);
-        for pair in regions.windows(2).filter(|pair| pair[0].wait_states != pair[1].wait_states) {
-            let has_reached =
-                self.compare(Op::UGe, self.machine.model.offset(), address, Val::Constant(pair[1].origin.into()));
-            cycles = self.select(Type::I64, has_reached, of(&pair[1]), cycles);
-        }
+    fn note_wait_states(&mut self, site: Site, memory: &MemoryAccess, address: Val) {
+        let in_cost = self.profile(site).wait_states;
+        let beyond = |region: &Region| wait_states(region, memory.is_store) - in_cost;
+        let cycles = self.by_region(site, memory.access, address, Type::I64, beyond);
         let cycles = self.if_guard_holds(cycles, Type::I64);
         if cycles != Val::Constant(0) {
-            let (counter, cycles) = (self.counters.take(), self.value(cycles, Type::I64));
-            self.emitted.wait_counters.push((*id, counter));
+            let (counter, cycles) = (self.stall_counter(site.node, Stall::Memory), self.value(cycles, Type::I64));
             self.path.waits.push((counter, cycles));
         }
+    }
+
+    /// A number that depends on the region in which an access succeeds.
+    pub(super) fn by_region(
+        &mut self,
+        site: Site,
+        access: Access,
+        address: Val,
+        ty: Type,
+        of: impl Fn(&Region) -> u32,
+    ) -> Val {
+        let assumed = self.plan.assumed_region(self.profile(site), access);
+        let regions = assumed.map_or(&self.plan.space(access).regions[..], slice::from_ref);
+        let mut number = Val::Constant(of(&regions[0]).into());
+        for pair in regions.windows(2).filter(|pair| of(&pair[0]) != of(&pair[1])) {
+            let has_reached =
+                self.compare(Op::UGe, self.machine.model.offset(), address, Val::Constant(pair[1].origin.into()));
+            number = self.select(ty, has_reached, Val::Constant(of(&pair[1]).into()), number);
+        }
+        number
     }
 }

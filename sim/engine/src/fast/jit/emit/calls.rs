@@ -118,7 +118,7 @@ impl Emitter<'_> {
             let value = self.value(value, Type::I32);
             self.cursor.ins().store(flags, value, event, offset as i32);
         }
-        for word in 0..PackedTally::WORDS {
+        for word in 0..PackedTally::words_used_on(self.machine) {
             let lanes = self.load_word(types::I64, TALLY + word);
             self.cursor.ins().store(flags, lanes, event, (offset_of!(Event, tally) + 8 * word) as i32);
         }

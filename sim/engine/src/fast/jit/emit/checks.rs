@@ -6,9 +6,8 @@
 use cranelift_codegen::ir::{InstructionData, Opcode, Value};
 use zsim_isa::{Access, MemoryAccess, Op, Region, Type, mask};
 
-use super::Emitter;
 use super::value::{MAX_OFFSET, Val};
-use crate::fast::jit::flow::FlowNodeId;
+use super::{Emitter, Site};
 use crate::memory::{HOST_TRAPS, Space};
 
 const MAX_PROOFS: usize = 16;
@@ -48,44 +47,43 @@ fn fences(space: &Space, region: &Region) -> [bool; 2] {
 
 impl Emitter<'_> {
     /// Whether an offset must be added at the pointer's width, and not left to the host.
-    pub(super) fn needs_whole_address(&self, node: FlowNodeId) -> bool {
-        let step = &self.graph.nodes[node].step;
-        !HOST_TRAPS || self.plan.careful || step.has_trapped || step.regions.origin().is_none()
+    pub(super) fn needs_whole_address(&self, site: Site) -> bool {
+        let has_trapped = self.graph.nodes[site.node].step.has_trapped;
+        !HOST_TRAPS || self.plan.careful || has_trapped || self.profile(site).regions.origin().is_none()
     }
 
     /// Whether an access needs no check and is sure to succeed.
-    pub(super) fn cannot_fault(&mut self, node: FlowNodeId, memory: &MemoryAccess) -> bool {
-        let (step, decoded, access) = (&self.graph.nodes[node].step, self.decoded(node), memory.access);
+    pub(super) fn cannot_fault(&mut self, site: Site, memory: &MemoryAccess) -> bool {
+        let (profile, part, access) = (self.profile(site), self.part(site), memory.access);
         let stack_pointer = self.machine.stack_pointer();
-        let Some(region) = self.plan.assumed_region(step, access) else { return false };
-        let is_special = step.guarded
+        let Some(region) = self.plan.assumed_region(profile, access) else { return false };
+        let is_special = profile.guarded
             || memory.linear.is_none()
-            || decoded.data_register(memory) == stack_pointer
+            || part.data_register(memory) == stack_pointer
             || memory.is_store && region.read_only;
-        if is_special || self.needs_whole_address(node) || !self.plan.settings.watches.is_empty() {
+        if is_special || self.needs_whole_address(site) || !self.plan.settings.watches.is_empty() {
             return false;
         }
-        let meaning = &decoded.form(self.machine).meaning;
-        let values = self.evaluate(decoded, meaning, memory.address_nodes);
+        let meaning = &part.form(self.machine).meaning;
+        let values = self.evaluate(part, meaning, memory.address_nodes);
         let Val::Sum(value, offset) = values[memory.address.index()] else { return false };
         let is_proven = self.proof_in(value, region).is_some_and(|proof| {
             let is_aligned = proof.aligns(offset, self.machine.model.align_for(access.bytes));
             proof.start <= offset && offset + access.bytes as i32 <= proof.end && is_aligned
         });
         let needs_stack_check = memory.updates(meaning).any(|(place, value)| {
-            decoded.instruction.register_in(place) == Some(stack_pointer)
-                && !self.is_stack_checked(values[value.index()])
+            part.instruction.register_in(place) == Some(stack_pointer) && !self.is_stack_checked(values[value.index()])
         });
         is_proven && !needs_stack_check
     }
 
     /// Emits whatever checks an access still needs, and notes what its success will prove.
-    pub(super) fn check_access(&mut self, node: FlowNodeId, address: Val, access: Access, write: bool) {
+    pub(super) fn check_access(&mut self, site: Site, address: Val, access: Access, write: bool) {
         let is_watched = self.is_watched(address, access, write);
         let is_watched = self.if_guard_holds(is_watched, Type::BOOL);
         self.roll_back_if(is_watched);
 
-        let region = self.plan.assumed_region(&self.graph.nodes[node].step, access);
+        let region = self.plan.assumed_region(self.profile(site), access);
         let is_refused = match region {
             Some(region) if write && region.read_only => Val::Constant(1),
             Some(region) => self.may_miss(region, address, access),

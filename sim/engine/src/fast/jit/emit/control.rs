@@ -3,15 +3,15 @@
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, InstructionData, JumpTableData, MemFlagsData, Value, types};
-use zsim_isa::{Op, Type, mask};
+use zsim_isa::{Type, mask};
 
 use super::path::Path;
 use super::value::Val;
 use super::{Condition, Emitter};
+use crate::decode::jump_targets;
 use crate::fast::jit::flow::{EdgeId, EdgeTarget, FlowNodeId};
 use crate::fast::jit::layout::{self, ENTRY_NUMBER_BITS, HOST_STACK_FLOOR, INTERPRET, TALLY};
 use crate::fast::step::StepKind;
-use crate::slot;
 
 /// A side of a branch that is taken less than once in this many times is laid out of line.
 const COLD_ODDS: u64 = 8;
@@ -51,7 +51,7 @@ impl Emitter<'_> {
     }
 
     /// Emits a cold block, and comes back to the current one.
-    fn out_of_line(&mut self, block: Block, emit: impl FnOnce(&mut Self)) {
+    pub(super) fn out_of_line(&mut self, block: Block, emit: impl FnOnce(&mut Self)) {
         let (position, path) = (self.cursor.position(), self.path.clone());
         self.path.is_cold = true;
         self.begin_block(block);
@@ -126,8 +126,8 @@ impl Emitter<'_> {
         self.cursor.ins().bor(point, is_empty)
     }
 
-    /// Splits the path at a guarded transfer, and gives the busier edge, on which the current block goes on.
-    pub(super) fn branch(&mut self, id: FlowNodeId, guard: Condition) -> Option<EdgeId> {
+    /// Splits the path at a conditional transfer, and gives the busier edge, on which the current block goes on.
+    pub(super) fn branch(&mut self, id: FlowNodeId, taken: Condition) -> Option<EdgeId> {
         let node = &self.graph.nodes[id];
         let edges = &self.graph.edges;
         let is_cold =
@@ -135,20 +135,16 @@ impl Emitter<'_> {
         let weight = |edge: EdgeId| if edges[edge].taken { node.step.counts.taken } else { edges[edge].weight };
 
         // Each side is an edge, and the value of the predicate that leads along it.
-        let mut sides = [(node.next?, guard.negated), (node.taken?, !guard.negated)];
+        let mut sides = [(node.next?, taken.negated), (node.taken?, !taken.negated)];
         sides.sort_by_key(|&(edge, _)| (!is_cold(edge), weight(edge)));
         let [(rare, rare_predicate), (usual, usual_predicate)] = sides;
-        let predicate = slot::predicate(self.decoded(id).instruction.guard?.predicate);
-        self.guard = None;
 
         let block = if is_cold(rare) { self.rollback() } else { self.new_block() };
         let rare_path = (!is_cold(rare)).then(|| self.path.clone());
-        self.leave_when(guard.predicate, rare_predicate, block);
-        self.path.learn(predicate, Val::Constant(usual_predicate.into()), Type::BOOL);
-        self.path.settle_choices(&self.choices, guard.predicate, usual_predicate);
+        self.leave_when(taken.predicate, rare_predicate, block);
+        self.path.settle_choices(&self.choices, taken.predicate, usual_predicate);
         if let Some(mut path) = rare_path {
-            path.learn(predicate, Val::Constant(rare_predicate.into()), Type::BOOL);
-            path.settle_choices(&self.choices, guard.predicate, rare_predicate);
+            path.settle_choices(&self.choices, taken.predicate, rare_predicate);
             path.is_cold |= weight(rare) * COLD_ODDS < weight(usual);
             path.defer_choices(&self.path, &self.choices);
             self.pending.push((block, path, rare));
@@ -202,8 +198,10 @@ impl Emitter<'_> {
         let step = &self.graph.nodes[from].step;
         let is_indirect = self.graph.nodes[from].taken == Some(id) && matches!(step.kind, StepKind::Transfer(_, None));
         let target = is_indirect.then(|| self.checked_target(from));
-        let decoded = self.decoded(from);
-        if let (EdgeTarget::Call(_), Some(link)) = (edge.to, decoded.link_slot(decoded.form(self.machine))) {
+        if let EdgeTarget::Call(_) = edge.to
+            && let Some(call) = self.decoded(from).transfer()
+            && let Some(link) = call.link_slot(call.form(self.machine))
+        {
             let pointer = self.machine.model.offset();
             self.write(link, Val::Constant(u128::from(step.next_pc) & mask(pointer.bits())), pointer);
         }
@@ -215,22 +213,24 @@ impl Emitter<'_> {
         None
     }
 
-    /// The parcel in an indirect transfer's register.
-    fn target(&mut self, node: FlowNodeId) -> Val {
-        let pointer = self.machine.model.offset();
-        let decoded = self.decoded(node);
-        let register = decoded.target_slot(decoded.form(self.machine)).expect("the transfer is indirect");
-        let target = self.read(register, pointer);
-        self.recast(target, pointer, Type::I32)
+    /// The parcel that was in an indirect transfer's register.
+    fn target(&self) -> Val {
+        self.path.target.expect("the transfer is indirect")
+    }
+
+    /// Whether an indirect transfer leads outside the code, or outside the body of a loop that it is in.
+    pub(super) fn is_stray_target(&mut self, node: FlowNodeId) -> Val {
+        let targets = jump_targets(&self.plan.executable, &self.graph.nodes[node].loops);
+        self.is_outside(self.target(), Type::I32, targets.start.into(), i64::from(targets.end) - 1)
     }
 
     fn checked_target(&mut self, node: FlowNodeId) -> Value {
-        let target = self.target(node);
-        let height = self.binary(Op::Sub, Type::I32, target, Val::Constant(1));
-        let is_outside =
-            self.compare(Op::UGe, Type::I32, height, Val::Constant(self.plan.executable.code.len() as u128 - 1));
-        self.fault_if(is_outside);
-        self.value(target, Type::I32)
+        // A node that stores has checked it already.
+        if !self.graph.nodes[node].stores {
+            let is_stray = self.is_stray_target(node);
+            self.fault_if(is_stray);
+        }
+        self.value(self.target(), Type::I32)
     }
 
     /// If an edge is a chord, counts it and makes its charge.
@@ -263,8 +263,7 @@ impl Emitter<'_> {
     /// Branches to the cases of an indirect jump, and goes on where none matched.
     fn switch(&mut self, id: FlowNodeId) {
         let (node, edges) = (&self.graph.nodes[id], &self.graph.edges);
-        let target = self.target(id);
-        let target = self.value(target, Type::I32);
+        let target = self.value(self.target(), Type::I32);
         let parcel = |edge: EdgeId| match edges[edge].to {
             EdgeTarget::Node(case) => self.graph.nodes[case].step.pc,
             _ => unreachable!("a case is a node"),

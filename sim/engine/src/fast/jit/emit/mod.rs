@@ -12,9 +12,11 @@
 
 mod access;
 mod arithmetic;
+mod caches;
 mod calls;
 mod checks;
 mod control;
+mod instruction;
 mod lanes;
 mod path;
 mod simd;
@@ -24,23 +26,19 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, Block, Function, InstBuilder, SourceLoc, Value, types};
 
 use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
-use zsim_isa::{Form, Machine, Meaning, NodeId, Op, Place, Shape, Term, Type};
+use zsim_isa::{Form, Machine, Op, Term, Type};
 
 use super::carried;
-use super::edge_profile::{Counters, RecordId, Repair};
-use super::flow::{EdgeId, EdgeTarget, FlowGraph, FlowNodeId};
+use super::edge_profile::{Counters, RecordId, Repair, StallCounter};
+use super::flow::{EdgeId, FlowGraph, FlowNodeId};
 use super::plan::Plan;
-use crate::decode::{Binding, Decoded};
-use crate::fast::step::{StepId, StepKind};
-use crate::slot::{self, Slot};
+use crate::Stall;
+use crate::decode::{Decoded, Part};
+use crate::fast::step::{PartProfile, StepId};
+use crate::slot::Slot;
 pub(super) use access::data_type;
 use path::{Choices, Path, Segment};
 use simd::Unpacked;
-use value::Val;
-
-/// An indirect jump with more cases than this commits once, rather than in each of them.
-const MANY_CASES: usize = 8;
 
 /// Whether the translator can handle a form. It leaves the rarest operations beyond 64 bits to the plain path.
 pub(super) fn is_translatable(form: &Form) -> bool {
@@ -64,7 +62,14 @@ struct Join {
     carried: Vec<(Slot, Type)>,
 }
 
-/// The condition of a guard that is not known ahead.
+/// One part of a node's instruction.
+#[derive(Clone, Copy)]
+struct Site {
+    node: FlowNodeId,
+    part: usize,
+}
+
+/// A guard, or the condition of a jump, that is not known ahead.
 #[derive(Clone, Copy)]
 struct Condition {
     predicate: Value,
@@ -74,7 +79,7 @@ struct Condition {
 /// What the emitted function refers to.
 #[derive(Default)]
 pub(super) struct Emitted {
-    pub(super) wait_counters: Vec<(StepId, usize)>,
+    pub(super) stall_counters: Vec<StallCounter>,
     pub(super) repairs: Vec<(RecordId, Repair)>,
     /// The steps whose links it calls through, and their program points.
     pub(super) callees: Vec<(StepId, u64)>,
@@ -98,7 +103,7 @@ pub(super) struct Emitter<'a> {
     /// Branches that have yet to be emitted.
     pending: Vec<(Block, Path, EdgeId)>,
     path: Path,
-    /// The guard of the instruction at hand.
+    /// The guard of the part at hand.
     guard: Option<Condition>,
     signature: ir::SigRef,
     /// Hands the program point in its parameter back to the caller.
@@ -182,6 +187,21 @@ impl<'a> Emitter<'a> {
         self.graph.nodes[node].decoded.as_ref().expect("a chosen step is an instruction")
     }
 
+    fn part(&self, site: Site) -> &'a Part {
+        &self.decoded(site.node).parts[site.part]
+    }
+
+    fn profile(&self, site: Site) -> &'a PartProfile {
+        &self.graph.nodes[site.node].profiles[site.part]
+    }
+
+    /// A new word to add up stalls of a node that are not in its cost.
+    fn stall_counter(&mut self, node: FlowNodeId, stall: Stall) -> usize {
+        let word = self.counters.take();
+        self.emitted.stall_counters.push(StallCounter { step: self.graph.nodes[node].id, stall, word });
+        word
+    }
+
     /// Emits the tree that grows from an edge, or from the node that it leads to.
     fn grow(&mut self, mut next: Option<FlowNodeId>) {
         loop {
@@ -194,156 +214,6 @@ impl<'a> Emitter<'a> {
             self.make_deferred_choices();
             next = self.follow(edge);
         }
-    }
-
-    /// Emits an instruction, and gives the edge by which the current block goes on.
-    fn node(&mut self, id: FlowNodeId) -> Option<EdgeId> {
-        let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
-        if (self.path.is_irreversible && self.may_roll_back(id)) || node.cases.len() > MANY_CASES {
-            self.renew_segment(id);
-        }
-        if let Some(guard) = decoded.instruction.guard {
-            if let Some(holds) = node.step.steady_guard()
-                && node.step.kind == StepKind::Straight
-                && !self.path.is_irreversible
-            {
-                self.assume(slot::predicate(guard.predicate), (holds != guard.negated).into(), Type::BOOL);
-            }
-            match self.read(slot::predicate(guard.predicate), Type::BOOL) {
-                Val::Constant(value) if (value != 0) == guard.negated => return node.next,
-                Val::Constant(_) => {}
-                value => {
-                    self.guard = Some(Condition { predicate: self.value(value, Type::BOOL), negated: guard.negated })
-                }
-            }
-        }
-        let form = decoded.form(self.machine);
-        if form.effects.transfer.is_some() {
-            return match self.guard {
-                Some(guard) => self.branch(id, guard),
-                None => node.taken,
-            };
-        }
-        match &form.effects.access {
-            Some(access) if access.is_store => self.store(id, access),
-            Some(access) => self.load(id, access),
-            // The bank is part of the timing state, so there is nothing left to do.
-            None if form.effects.new_bank.is_some() => {}
-            None => {
-                let values = self.evaluate(decoded, &form.meaning, form.meaning.nodes.len());
-                self.write_results(decoded, form.meaning.results.iter().copied(), &values);
-            }
-        }
-        self.guard = None;
-        node.next
-    }
-
-    /// Whether the code for a node has a check that can fail, an access that can trap, or a cold edge.
-    fn may_roll_back(&mut self, id: FlowNodeId) -> bool {
-        let (node, decoded) = (&self.graph.nodes[id], self.decoded(id));
-        let is_checked = |node: &zsim_isa::Node| match node.term {
-            Term::Apply(op, _) => {
-                op.divides() || op == Op::FConvert || op == Op::FSqrt || op.shape() == Shape::FloatBinary
-            }
-            _ => false,
-        };
-        let form = decoded.form(self.machine);
-        let stack_pointer = Some(slot::of(self.machine.stack_pointer()));
-        let checks = form.meaning.nodes.iter().any(is_checked)
-            || match &form.effects.access {
-                Some(access) => !self.cannot_fault(id, access),
-                None => {
-                    matches!(node.step.kind, StepKind::Transfer(_, None))
-                        || form.meaning.results.iter().any(|&(place, _)| decoded.slot_of(place) == stack_pointer)
-                }
-            };
-        checks || node.outgoing().any(|edge| self.graph.edges[edge].to == EdgeTarget::Cold)
-    }
-
-    /// The values of a meaning's first `count` nodes.
-    fn evaluate(&mut self, decoded: &Decoded, meaning: &Meaning, count: usize) -> SmallVec<[Val; 8]> {
-        let mut values: SmallVec<[Val; 8]> = SmallVec::new();
-        for node in &meaning.nodes[..count] {
-            let value = match node.term {
-                Term::Read(place) => self.operand(decoded, place, node.ty),
-                Term::Constant(value) => Val::Constant(value),
-                Term::Apply(op, arguments) => {
-                    let types = arguments.map(|argument| meaning.node(argument).ty);
-                    self.apply(op, node.ty, types, arguments.map(|argument| values[usize::from(argument.0)]))
-                }
-                Term::HostCall { .. } => unreachable!("a host call takes the plain path"),
-            };
-            values.push(value);
-        }
-        values
-    }
-
-    /// Writes some of the results of an instruction, all at once.
-    fn write_results(&mut self, decoded: &Decoded, results: impl Iterator<Item = (Place, NodeId)>, values: &[Val]) {
-        let (form, word) = (decoded.form(self.machine), self.machine.model.word());
-        let (meaning, pair) = (&form.meaning, Type::int(2 * word.bits()));
-        let half = Val::Constant(word.bits().into());
-        let mut writes: SmallVec<[(Slot, Val, Type); 4]> = SmallVec::new();
-        for (place, node) in results {
-            let value = values[usize::from(node.0)];
-            match decoded.binding(form, place) {
-                Binding::Register(slot) | Binding::Modified(slot, ..) => {
-                    writes.push((slot, value, meaning.node(node).ty))
-                }
-                Binding::Pair(low) => {
-                    let high = self.binary(Op::LShr, pair, value, half);
-                    for (slot, value) in [(low, value), (slot::partner(low), high)] {
-                        writes.push((slot, self.convert(Op::Trunc, word, pair, value), word));
-                    }
-                }
-                Binding::Value(_) => {}
-            }
-        }
-        for (slot, value, ty) in writes {
-            self.write(slot, value, ty);
-        }
-    }
-
-    /// The value of an operand or an implicit register, as a meaning sees it.
-    fn operand(&mut self, decoded: &Decoded, place: Place, ty: Type) -> Val {
-        let (form, word) = (decoded.form(self.machine), self.machine.model.word());
-        match decoded.binding(form, place) {
-            Binding::Value(value) => Val::Constant(u128::from(value) & zsim_isa::mask(ty.bits())),
-            Binding::Register(slot) => self.read(slot, ty),
-            Binding::Pair(low) => {
-                let [low, high] = [low, slot::partner(low)].map(|slot| {
-                    let half = self.read(slot, word);
-                    self.convert(Op::ZExt, ty, word, half)
-                });
-                let high = self.binary(Op::Shl, ty, high, Val::Constant(word.bits().into()));
-                self.binary(Op::Or, ty, high, low)
-            }
-            Binding::Modified(slot, modifiers, float) => {
-                let read_as = if float.bits() < ty.bits() { ty } else { float };
-                let mut value = self.read(slot, read_as);
-                for (op, wanted) in [(Op::FAbs, modifiers.absolute), (Op::FNeg, modifiers.negate)] {
-                    if wanted {
-                        value = self.change_sign(op, float, read_as, value);
-                    }
-                }
-                self.recast(value, read_as, ty)
-            }
-        }
-    }
-
-    /// Applies `FAbs` or `FNeg` at type `float` to the low bits of a value of type `ty`.
-    fn change_sign(&mut self, op: Op, float: Type, ty: Type, value: Val) -> Val {
-        if float == ty {
-            return self.apply(op, ty, [ty; 3], [value; 3]);
-        }
-        let signs = zsim_isa::Modifiers { absolute: false, negate: true }.apply(float, 0);
-        let bits = Type::int(ty.bits());
-        let value = self.recast(value, ty, bits);
-        let changed = match op {
-            Op::FAbs => self.binary(Op::And, bits, value, Val::Constant(!signs & zsim_isa::mask(ty.bits()))),
-            _ => self.binary(Op::Xor, bits, value, Val::Constant(signs)),
-        };
-        self.recast(changed, bits, ty)
     }
 
     fn constant(&mut self, value: u64) -> Value {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use zsim_isa::{Op, Type, mask};
 
+use super::caches::LookUp;
 use super::checks::Proof;
 use super::value::{Val, container};
 use super::{Condition, Emitter};
@@ -45,7 +46,7 @@ impl Held {
     fn repair(&self) -> Option<Repair> {
         let (slot, all) = (self.slot, mask(self.ty.bits()) as u32);
         match (self.value, self.stored) {
-            _ if slot::is_vector(slot) => None,
+            _ if slot::is_vector(slot) || self.ty.bits() > u32::BITS => None,
             (Val::Constant(value), _) => Some(Repair { slot, keep: 0, add: value as u32, mask: all }),
             (Val::Sum(value, offset), Some(Val::Sum(stored, stored_offset))) if value == stored => {
                 Some(Repair { slot, keep: all, add: (offset - stored_offset) as u32, mask: all })
@@ -99,6 +100,12 @@ pub(super) struct Path {
     pub(super) unchecked: Vec<Value>,
     /// Wait states that the next commit pays, with their counters.
     pub(super) waits: Vec<(usize, Value)>,
+    /// The look-ups in the caches that the next commit makes.
+    pub(super) look_ups: Vec<LookUp>,
+    /// The addresses of lines of code that are the newest of their sets, once those look-ups are made.
+    pub(super) fetched_lines: Vec<u32>,
+    /// Where the indirect transfer at hand goes, in 32 bits.
+    pub(super) target: Option<Val>,
     /// A value, and the offsets from it that `sp` may take unchecked.
     stack_reach: Option<(Value, i32, i32)>,
     pub(super) is_cold: bool,
@@ -347,7 +354,7 @@ impl Emitter<'_> {
         self.begin_segment(node);
     }
 
-    /// Writes the wanted registers to their slots, and pays the wait states so far.
+    /// Writes the wanted registers to their slots, and pays the wait states and misses so far.
     fn store_registers(&mut self, wanted: impl Fn(&Held) -> bool) {
         self.check_floats();
         for index in 0..self.path.registers.len() {
@@ -362,15 +369,23 @@ impl Emitter<'_> {
             }
         }
         for (counter, cycles) in std::mem::take(&mut self.path.waits) {
-            self.add_to_word(counter, cycles);
-            self.spend(cycles);
-            if self.plan.settings.observed {
-                let (word, shift) = PackedTally::position_of(Stall::Memory);
-                let amount = self.cursor.ins().ishl_imm_u(cycles, i64::from(shift));
-                self.add_to_word(TALLY + word, amount);
-            }
+            self.pay(Stall::Memory, counter, cycles);
+        }
+        for look_up in std::mem::take(&mut self.path.look_ups) {
+            self.look_up(look_up);
         }
         self.path.is_irreversible = true;
+    }
+
+    /// Charges for a stall that is in no step's cost.
+    pub(super) fn pay(&mut self, stall: Stall, counter: usize, cycles: Value) {
+        self.add_to_word(counter, cycles);
+        self.spend(cycles);
+        if self.plan.settings.observed {
+            let (word, shift) = PackedTally::position_of(stall);
+            let amount = self.cursor.ins().ishl_imm_u(cycles, i64::from(shift));
+            self.add_to_word(TALLY + word, amount);
+        }
     }
 
     /// Starts a segment just before a node. Nothing may be uncommitted.

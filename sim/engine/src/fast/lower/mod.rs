@@ -2,20 +2,24 @@
 //!
 //! Whatever can decline comes before the first write to a register, so a declined step has changed nothing.
 
+mod access;
+mod bundle;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_isa::{Access, File, Form, Machine, Meaning, MemoryAccess, NodeId, Op, Place, Term, Type, mask};
+use zsim_asm::Executable;
+use zsim_isa::{Form, Machine, Meaning, NodeId, Op, Place, Term, Type, mask};
 
-use super::step::{StepId, StepKind, TimedStep};
+use super::step::{StepId, StepKind};
 use super::uop::{Code, General, Uop};
-use crate::TransferKind;
-use crate::decode::{Binding, Decoded};
+use crate::decode::{Binding, Decoded, Part, jump_targets};
 use crate::slot::{self, Slot};
+use crate::{LoopBody, TransferKind};
 
 /// Takes results that nobody wants.
 const DISCARD: Slot = slot::FIRST_TEMPORARY;
-/// A larger meaning could run out of temporary slots, and takes the plain path.
-const MAX_NODES: usize = 4096;
+/// A bundle of larger meanings could run out of temporary slots, and takes the plain path.
+const MAX_NODES: usize = 1024;
 
 pub(crate) struct Lowering {
     pub(crate) generals: Vec<General>,
@@ -34,49 +38,51 @@ impl Lowering {
         }
     }
 
-    /// Appends at least one micro-operation.
+    /// Appends at least one micro-operation. `loops` are the open ones.
     pub(crate) fn lower(
         &mut self,
-        machine: &Machine,
+        executable: &Executable,
         decoded: &Decoded,
-        step: &TimedStep,
+        kind: StepKind,
+        loops: &[LoopBody],
         id: StepId,
         uops: &mut Vec<Uop>,
     ) {
-        let (start, form) = (uops.len(), decoded.form(machine));
-        let mut out = Emitter { lowering: self, machine, decoded, form, uops, id, temporaries: DISCARD };
-        // A micro-operation's guard fails when slot `a` equals `bits`.
-        let (a, bits) = decoded
-            .instruction
-            .guard
-            .map_or((slot::ZERO, 1), |guard| (slot::predicate(guard.predicate), guard.negated.into()));
-        if let StepKind::Transfer(TransferKind::Jump, Some(_)) = step.kind {
-            return out.push(Uop { code: Code::Jump, a, bits, value: StepId::NONE.as_u32(), ..Uop::default() });
-        }
-        if step.guarded {
-            out.push(Uop { code: Code::Skip, a, bits, ..Uop::default() });
-        }
-        let body = out.uops.len();
-        let lowered = match (step.kind, &form.effects.access) {
-            (StepKind::Plain, _) => None,
-            (StepKind::Transfer(kind, _), _) => {
-                out.transfer(kind);
-                Some(())
-            }
-            (StepKind::Straight, Some(access)) => out.access(access),
-            // The bank is part of the timing state, so there is nothing left to do.
-            (StepKind::Straight, None) if form.effects.new_bank.is_some() => Some(()),
-            (StepKind::Straight, None) => out.compute(&form.meaning),
-        };
-        if lowered.is_none() {
-            out.uops.truncate(body);
+        let (machine, start, part) = (&executable.machine, uops.len(), &decoded.parts[0]);
+        let form = part.form(machine);
+        let mut out = Emitter { lowering: self, machine, part, form, index: 0, uops, id, temporaries: DISCARD };
+        let does_several_things = decoded.parts.len() > 1
+            || form.effects.transfer.is_some_and(|transfer| {
+                let has_meaning = transfer.link.is_none() && form.meaning.results.len() > 1;
+                let must_stay_in_loop = !loops.is_empty() && part.target_slot(form).is_some();
+                transfer.condition.is_some() || has_meaning || must_stay_in_loop
+            });
+        if !does_several_things {
+            out.lone_instruction(kind);
+        } else if kind == StepKind::Plain
+            || out.bundle(decoded, jump_targets(executable, loops), loops.len() as u32).is_none()
+        {
+            out.uops.truncate(start);
             out.push(Uop::default());
-        } else if out.uops.len() == body {
+        }
+        if out.uops.len() == start {
             out.copy(DISCARD, Source::Constant(0));
         }
-        if step.guarded {
-            uops[start].value = (uops.len() - body) as u32;
-        }
+    }
+
+    /// Appends the micro-operations for the end of the loop at a level.
+    pub(crate) fn lower_loop_end(&self, machine: &Machine, level: u32, step: StepId, uops: &mut Vec<Uop>) {
+        let (counter, bits) = (slot::loop_count(level), machine.model.word_bits);
+        let uop = Uop { a: counter, step, ..Uop::default() };
+        uops.push(Uop {
+            code: Code::Add,
+            bits: bits as u8,
+            d: counter,
+            b: slot::ZERO,
+            value: mask(bits) as u32,
+            ..uop
+        });
+        uops.push(Uop { code: Code::Jump, bits: 0, value: StepId::NONE.as_u32(), ..uop });
     }
 }
 
@@ -86,20 +92,39 @@ enum Source {
     Constant(u64),
 }
 
+/// What each of some slots is to hold.
+type Writes = SmallVec<[(Slot, Source); 4]>;
+
+/// A guard, or the condition of a jump: it holds unless a slot has some value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Test {
+    slot: Slot,
+    fails_at: u8,
+}
+
+const ALWAYS: Test = Test { slot: slot::ZERO, fails_at: 1 };
+
 struct Emitter<'a> {
     lowering: &'a mut Lowering,
     machine: &'a Machine,
-    decoded: &'a Decoded,
+    /// The part at hand, its form, and its position in its bundle.
+    part: &'a Part,
     form: &'a Form,
+    index: u8,
     uops: &'a mut Vec<Uop>,
     id: StepId,
     /// The last temporary slot in use.
     temporaries: Slot,
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    fn turn_to(&mut self, decoded: &'a Decoded, index: usize) {
+        self.part = &decoded.parts[index];
+        (self.form, self.index) = (self.part.form(self.machine), index as u8);
+    }
+
     fn push(&mut self, uop: Uop) {
-        self.uops.push(Uop { step: self.id, ..uop });
+        self.uops.push(Uop { step: self.id, part: self.index, ..uop });
     }
 
     fn temporary(&mut self) -> Slot {
@@ -107,77 +132,65 @@ impl Emitter<'_> {
         self.temporaries
     }
 
-    fn transfer(&mut self, kind: TransferKind) {
-        let link = self.decoded.link_slot(self.form).unwrap_or(DISCARD);
-        let next = self.decoded.next & self.lowering.pointer_mask;
-        if let Some(a) = self.decoded.target_slot(self.form) {
-            let bits = (kind == TransferKind::Jump).into();
-            self.push(Uop { code: Code::JumpIndirect, bits, a, d: link, value: next, ..Uop::default() });
+    fn guard(&self) -> Test {
+        let guard = self.part.instruction.guard;
+        guard.map_or(ALWAYS, |guard| Test { slot: slot::predicate(guard.predicate), fails_at: guard.negated.into() })
+    }
+
+    /// Has the interpreter skip what `emit` adds unless a test holds.
+    fn only_if<T>(&mut self, test: Test, emit: impl FnOnce(&mut Self) -> T) -> T {
+        if test == ALWAYS {
+            return emit(self);
+        }
+        let skip = self.uops.len();
+        self.push(Uop { code: Code::Skip, a: test.slot, bits: test.fails_at, ..Uop::default() });
+        let result = emit(self);
+        self.uops[skip].value = (self.uops.len() - skip - 1) as u32;
+        result
+    }
+
+    fn lone_instruction(&mut self, kind: StepKind) {
+        if let StepKind::Transfer(TransferKind::Jump, Some(_)) = kind {
+            return self.jump_direct(self.guard());
+        }
+        self.only_if(self.guard(), |this| {
+            let (start, form) = (this.uops.len(), this.form);
+            let lowered = match (kind, &form.effects.access) {
+                (StepKind::Transfer(..), _) => {
+                    this.transfer();
+                    Some(())
+                }
+                (StepKind::Straight, Some(access)) => this.lone_access(access),
+                // The bank is part of the timing state, so there is nothing left to do.
+                (StepKind::Straight, None) if form.effects.new_bank.is_some() => Some(()),
+                (StepKind::Straight, None) => this.compute(&form.meaning),
+                (StepKind::Plain | StepKind::LoopEnd(_), _) => None,
+            };
+            if lowered.is_none() {
+                this.uops.truncate(start);
+                this.push(Uop::default());
+            }
+        });
+    }
+
+    fn transfer(&mut self) {
+        let link = self.part.link_slot(self.form).unwrap_or(DISCARD);
+        if let Some(target) = self.part.target_slot(self.form) {
+            self.jump_indirect(target, link);
         } else {
-            self.copy(link, Source::Constant(next.into()));
-            self.push(Uop { code: Code::Jump, a: slot::ZERO, bits: 1, value: StepId::NONE.as_u32(), ..Uop::default() });
+            self.copy(link, Source::Constant((self.part.next & self.lowering.pointer_mask).into()));
+            self.jump_direct(ALWAYS);
         }
     }
 
-    fn access(&mut self, access: &MemoryAccess) -> Option<()> {
-        let data = slot::of(self.decoded.data_register(access));
-        if access.access.space != 0 || !access.is_store && data == self.lowering.stack_pointer {
-            return None;
-        }
-
-        // The micro-operation itself adds a stride to its base.
-        if let Some((base, stride)) = self.decoded.base_and_stride(access) {
-            if base == self.lowering.stack_pointer {
-                self.push(Uop { code: Code::CheckStack, a: base, b: stride, ..Uop::default() });
-            }
-            self.move_data(access, base, stride);
-            return Some(());
-        }
-
-        // Any other addressing is computed before the access, which may decline, and written after it.
-        let meaning = &self.form.meaning;
-        let sources = self.evaluate(meaning, access.address_nodes)?;
-        let mut updates = self.writes(access.updates(meaning), &sources);
-        self.secure(&mut updates, 0);
-        let address = self.in_slot(sources[access.address.index()]);
-        self.move_data(access, address, slot::ZERO);
-        for (slot, source) in updates {
-            // A load into a register that it also updates leaves the loaded value there.
-            if access.is_store || slot != data {
-                self.copy(slot, source);
-            }
-        }
-        Some(())
+    fn jump_direct(&mut self, Test { slot, fails_at }: Test) {
+        self.push(Uop { code: Code::Jump, a: slot, bits: fails_at, value: StepId::NONE.as_u32(), ..Uop::default() });
     }
 
-    /// Loads or stores at the sum of two slots, which is left in the first.
-    fn move_data(&mut self, access: &MemoryAccess, base: Slot, stride: Slot) {
-        let (register, Access { bytes, signed, .. }) = (self.decoded.data_register(access), access.access);
-        let (mut data, register_bits) = (slot::of(register), self.machine.bits(register.file));
-        if access.is_store && 8 * bytes > register_bits {
-            let filled = self.apply(Op::SExt, Type::I32, Type::int(register_bits), &[Source::Slot(data)]);
-            data = self.in_slot(filled);
-        }
-        let code = match (access.is_store, bytes, signed) {
-            (false, 1, false) => Code::LoadUnsigned8,
-            (false, 1, true) => Code::LoadSigned8,
-            (false, 2, false) => Code::LoadUnsigned16,
-            (false, 2, true) => Code::LoadSigned16,
-            (false, 4, _) if register.file == File::General => Code::LoadWord,
-            (false, 4, _) => Code::Load32,
-            (false, 8, _) => Code::Load64,
-            (false, ..) => Code::Load128,
-            (true, 1, _) => Code::Store8,
-            (true, 2, _) => Code::Store16,
-            (true, 4, _) => Code::Store32,
-            (true, 8, _) => Code::Store64,
-            (true, ..) => Code::Store128,
-        };
-        let bits = self.machine.model.align_for(bytes) as u8 - 1;
-        self.push(Uop { code, bits, d: data, a: base, b: stride, ..Uop::default() });
-        if !access.is_store && register.file == File::Vector && bytes < 16 {
-            self.copy(data.next(), Source::Constant(0));
-        }
+    fn jump_indirect(&mut self, target: Slot, link: Slot) {
+        let bits = (self.form.effects.transfer_kind() == Some(TransferKind::Jump)).into();
+        let value = self.part.next & self.lowering.pointer_mask;
+        self.push(Uop { code: Code::JumpIndirect, bits, a: target, d: link, value, ..Uop::default() });
     }
 
     fn compute(&mut self, meaning: &Meaning) -> Option<()> {
@@ -202,7 +215,7 @@ impl Emitter<'_> {
     /// Computes a meaning's first `count` nodes, unless one of them is wider than a slot.
     fn evaluate(&mut self, meaning: &Meaning, count: usize) -> Option<SmallVec<[Source; 8]>> {
         let nodes = &meaning.nodes[..count];
-        if count > MAX_NODES || nodes.iter().any(|node| node.ty.is_vector() || node.ty.bits() > 64) {
+        if count > MAX_NODES || nodes.iter().any(|node| node.ty.bits() > 64) {
             return None;
         }
         let mut sources: SmallVec<[Source; 8]> = SmallVec::new();
@@ -210,6 +223,10 @@ impl Emitter<'_> {
             let source = match node.term {
                 Term::Read(place) => self.read(place, node.ty),
                 Term::Constant(value) => Source::Constant(value as u64),
+                // This is the choice of the next `pc`, which the jump itself makes.
+                Term::Apply(Op::Select, [.., otherwise]) if meaning.place_read_by(otherwise) == Some(Place::Pc) => {
+                    Source::Constant(0)
+                }
                 Term::Apply(op, arguments) => {
                     let values = arguments.map(|argument| sources[argument.index()]);
                     self.apply(op, node.ty, meaning.node(arguments[0]).ty, &values[..op.arity()])
@@ -221,16 +238,11 @@ impl Emitter<'_> {
         Some(sources)
     }
 
-    /// What each slot of some results is to hold.
-    fn writes(
-        &mut self,
-        results: impl Iterator<Item = (Place, NodeId)>,
-        sources: &[Source],
-    ) -> SmallVec<[(Slot, Source); 4]> {
+    fn writes(&mut self, results: impl Iterator<Item = (Place, NodeId)>, sources: &[Source]) -> Writes {
         let mut writes = SmallVec::new();
         for (place, node) in results {
             let source = sources[node.index()];
-            match self.decoded.binding(self.form, place) {
+            match self.part.binding(self.form, place) {
                 Binding::Register(slot) | Binding::Modified(slot, ..) if slot::is_vector(slot) => {
                     writes.extend([(slot, source), (slot.next(), Source::Constant(0))]);
                 }
@@ -255,10 +267,20 @@ impl Emitter<'_> {
                 self.push(Uop { code: Code::CheckStack, a, b: slot::ZERO, ..Uop::default() });
             }
             if index >= first_exposed && matches!(*source, Source::Slot(from) if from < slot::REGISTERS_END) {
-                let saved = self.temporary();
-                self.copy(saved, *source);
-                *source = Source::Slot(saved);
+                *source = Source::Slot(self.saved(*source));
             }
+        }
+    }
+
+    /// A slot that holds a value, and that no write to a register changes.
+    fn saved(&mut self, source: Source) -> Slot {
+        match source {
+            Source::Slot(register) if register < slot::REGISTERS_END => {
+                let saved = self.temporary();
+                self.copy(saved, source);
+                saved
+            }
+            _ => self.in_slot(source),
         }
     }
 
@@ -266,7 +288,7 @@ impl Emitter<'_> {
     fn move_vector(&mut self, meaning: &Meaning) -> Option<()> {
         let ([node], [(place, _)]) = (&meaning.nodes[..], &meaning.results[..]) else { return None };
         let Term::Read(from) = node.term else { return None };
-        match (self.decoded.binding(self.form, *place), self.decoded.binding(self.form, from)) {
+        match (self.part.binding(self.form, *place), self.part.binding(self.form, from)) {
             (Binding::Register(to), Binding::Register(from)) if node.ty.bits() == 128 => {
                 self.copy(to, Source::Slot(from));
                 self.copy(to.next(), Source::Slot(from.next()));
@@ -278,7 +300,7 @@ impl Emitter<'_> {
 
     fn read(&mut self, place: Place, ty: Type) -> Source {
         let low_bits = Source::Constant(mask(ty.bits()) as u64);
-        match self.decoded.binding(self.form, place) {
+        match self.part.binding(self.form, place) {
             Binding::Value(value) => Source::Constant(value & mask(ty.bits()) as u64),
             Binding::Register(slot) if slot::is_vector(slot) && ty.bits() < 64 => {
                 self.wide(Op::And, Source::Slot(slot), low_bits)
@@ -302,14 +324,18 @@ impl Emitter<'_> {
     }
 
     fn apply(&mut self, op: Op, ty: Type, from: Type, arguments: &[Source]) -> Source {
+        let is_scalar = !ty.is_vector() && !from.is_vector();
         match (op, arguments) {
-            (Op::ZExt | Op::Bitcast, &[value]) => return value,
-            (Op::Trunc, &[value]) => return self.wide(Op::And, value, Source::Constant(mask(ty.bits()) as u64)),
+            (Op::Bitcast, &[value]) => return value,
+            (Op::ZExt, &[value]) if is_scalar => return value,
+            (Op::Trunc, &[value]) if is_scalar => {
+                return self.wide(Op::And, value, Source::Constant(mask(ty.bits()) as u64));
+            }
             _ => {}
         }
         let a = self.in_slot(arguments[0]);
         let mut uop = Uop { a, bits: from.bits() as u8, ..Uop::default() };
-        if let Some(code) = Code::for_integers(op) {
+        if let Some(code) = Code::for_integers(op).filter(|_| is_scalar) {
             (uop.code, (uop.b, uop.value)) = (code, self.second_operand(arguments[1]));
         } else {
             let [b, third] =
