@@ -1,5 +1,6 @@
 //! End-to-end tests: each runs the `zsim` binary in a folder of its own.
 
+mod addressing;
 mod back;
 mod bank_rules;
 mod bare_metal;

@@ -22,6 +22,7 @@ pub const PASSES: &[&str] = &[
     "tail-calls",
     "calls",
     "share",
+    "fold-addresses",
     "constraints",
     "predicates",
     "early-schedule",
@@ -214,6 +215,11 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
         ssa::simplify::run(context, function, &flow.cfg);
     });
     run.optional("share", |function, flow| ssa::share::run(context, function, flow));
+    if address::fold::has_work(context) {
+        run.optional("fold-addresses", |function, flow| address::fold::run(context, function, flow));
+        // The constants that accesses now read in place are worth sharing.
+        run.optional("share", |function, flow| ssa::share::run(context, function, flow));
+    }
     run.always("constraints", |function, _| ssa::constraints::run(context, function));
 
     if observer.verify() || notes.is_some() {

@@ -33,6 +33,7 @@ impl CostModel {
             Kind::Load { access, .. } => self.load_into(self.file_of(ty)).among(self.access_size(ty, access.align)),
             Kind::Store { value, access, .. } => Estimate::simple(self.access_size(function.ty(value), access.align)),
             Kind::Copy { .. } | Kind::Fill { .. } => Estimate::simple(BLOCK_TRANSFER_SIZE),
+            Kind::Call(ref call) if matches!(call.callee, zsim_ir::Callee::Addressing(_)) => Estimate::FREE,
             Kind::Call(ref call) => Estimate::simple(call_size(call)),
             Kind::Alloca { .. } | Kind::StackSave | Kind::StackRestore(_) => Estimate::simple(STACK_CHANGE_SIZE),
         }
@@ -71,8 +72,15 @@ impl CostModel {
         blocks.iter().map(|&block| self.block_size(function, block)).sum()
     }
 
+    /// With offsets, the address of a field takes no instruction. A loop's size still counts it, since that also stands
+    /// for the registers that its copies would need.
     pub fn function_size(&self, function: &Function) -> u32 {
-        function.blocks.keys().map(|block| self.block_size(function, block)).sum()
+        let size: u32 = function.blocks.keys().map(|block| self.block_size(function, block)).sum();
+        if !self.has_offsets {
+            return size;
+        }
+        let is_field = |value: &&Value| matches!(*function.kind(**value), Kind::PtrAdd(_, bytes) if function.as_constant(bytes).is_some());
+        size - function.blocks.values().flat_map(|block| &block.body).filter(is_field).count() as u32
     }
 
     /// The time that some blocks take in one call of their function, apart from that of taking jumps.

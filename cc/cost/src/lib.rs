@@ -77,6 +77,8 @@ pub struct CostModel {
     /// The width of a vector register, if the machine has them. They hold its floats too.
     vector_bits: Option<u32>,
     has_predication: bool,
+    /// Whether accesses can add an immediate to their base.
+    has_offsets: bool,
     /// The cycles that a taken jump loses, and those that a long immediate does.
     taken_penalty: u32,
     long_immediate_penalty: u32,
@@ -91,6 +93,7 @@ impl CostModel {
             loads: File::ALL.map(|file| quickest_load(machine, file)),
             vector_bits: (machine.count(File::Vector) > 0).then(|| machine.bits(File::Vector)),
             has_predication: machine.predication,
+            has_offsets: machine.forms.iter().any(takes_offset),
             taken_penalty: jumps.map(|form| form.taken).min().unwrap_or(0),
             long_immediate_penalty: machine.penalty.long_immediate,
         }
@@ -127,6 +130,14 @@ impl CostModel {
     fn load_into(&self, file: File) -> Estimate {
         self.loads[file.index()].or(self.loads[File::General.index()]).unwrap_or(Estimate::simple(1))
     }
+}
+
+fn takes_offset(form: &Form) -> bool {
+    let address = form.effects.access.and_then(|access| access.linear).filter(|address| address.step.is_none());
+    let file_at = |position: u8| form.operand(position).kind.file();
+    address.is_some_and(|it| {
+        file_at(it.base) == Some(File::Index) && it.displacement.is_some_and(|at| file_at(at).is_none())
+    })
 }
 
 fn quickest_load(machine: &Machine, file: File) -> Option<Estimate> {

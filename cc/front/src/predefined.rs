@@ -215,6 +215,11 @@ impl Macros {
             self.define("__Z_AT(__index)", address);
         }
         self.flag("__Z_HOST_CALLS", machine.forms.iter().any(|form| form.effects.calls_host));
+        let modes: BTreeSet<&str> =
+            machine.forms.iter().filter_map(|form| Some(&*form.address.as_ref()?.mode)).collect();
+        for mode in modes {
+            self.define(format_args!("__Z_HAS_ADDRESSING_{}", as_identifier(mode).to_uppercase()), 1);
+        }
         let is_addition = |node: &Node| node.ty == Type::F64 && matches!(node.term, Term::Apply(Op::FAdd, _));
         self.flag("__Z_HARD_FLOAT", machine.forms.iter().any(|form| form.meaning.nodes.iter().any(is_addition)));
         let names: BTreeSet<&str> = machine.forms.iter().flat_map(|form| [&*form.family, &*form.mnemonic]).collect();

@@ -1,6 +1,10 @@
 //! The machine's addressing modes, apart from any access: each gives an address, and may update its operands.
 
-use zsim_isa::{AddressPiece, File, Form, Machine, Meaning, NodeId, OperandKind, OperandSpec, Place};
+use zsim_isa::{
+    AddressPiece, Convention, File, Form, FormId, Machine, Meaning, NodeId, OperandKind, OperandSpec, Place,
+};
+
+use crate::{Function, Kind, Scalar, Type, Value};
 
 /// One mode, with one choice of kinds for its operands.
 #[derive(Clone, Copy)]
@@ -14,6 +18,53 @@ pub struct AddressingMode<'m> {
 impl<'m> AddressingMode<'m> {
     pub fn of(form: &'m Form) -> Option<AddressingMode<'m>> {
         form.effects.access.and(form.address.as_ref()).map(|syntax| AddressingMode { name: &syntax.mode, form })
+    }
+
+    /// The mode that a `Callee::Addressing` names. Of those with one name, that is the one with the most registers,
+    /// unless `#N` follows, for the mode of form N.
+    pub fn named(machine: &'m Machine, name: &str) -> Option<AddressingMode<'m>> {
+        if let Some(form) =
+            name.rsplit_once('#').and_then(|(_, number)| machine.forms.get(number.parse::<usize>().ok()?))
+        {
+            return AddressingMode::of(form);
+        }
+        let modes = machine.forms.iter().filter_map(AddressingMode::of).filter(|mode| mode.name == name);
+        modes.min_by_key(|mode| mode.operands().filter(|(_, operand)| operand.kind.file().is_none()).count())
+    }
+
+    /// The forms that can make one of a function's loads or stores in this mode, perhaps with immediates for registers.
+    pub fn forms_for(
+        self,
+        machine: &'m Machine,
+        function: &Function,
+        access: Value,
+    ) -> impl Iterator<Item = (FormId, AddressingMode<'m>)> + use<'m> {
+        let wanted = match *function.kind(access) {
+            Kind::Load { address, access: how } => Some((false, function.ty(access), function.ty(address), how)),
+            Kind::Store { address, value, access: how } => Some((true, function.ty(value), function.ty(address), how)),
+            _ => None,
+        };
+        let (model, meaning) = (machine.model, self.meaning());
+        let serves = move |other: &AddressingMode| {
+            let (Some((is_store, ty, pointer, how)), Some(own)) = (wanted, other.form.effects.access) else {
+                return false;
+            };
+            other.name == self.name
+                && (own.is_store, own.access.bytes, Scalar::Ptr(own.access.space))
+                    == (is_store, model.size(ty), pointer.lane)
+                && other.form.operand(own.data).kind.file() == Some(Convention::file_for(machine, ty))
+                && model.align_for(own.access.bytes) <= how.align.into()
+                && other.meaning() == meaning
+        };
+        machine.forms().filter_map(move |(id, form)| Some((id, AddressingMode::of(form).filter(&serves)?)))
+    }
+
+    /// The integer type at which the meaning reads an operand, or else writes it.
+    pub fn operand_type(self, place: Place) -> Type {
+        let meaning = &self.form.meaning;
+        let read = meaning.nodes.iter().copied().find(|node| node.term == zsim_isa::Term::Read(place));
+        let written = || meaning.results.iter().find(|result| result.0 == place).map(|result| meaning.node(result.1));
+        read.or_else(written).map_or(Type::I32, |node| node.ty)
     }
 
     /// The modes that some load or store has.

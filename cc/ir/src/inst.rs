@@ -160,6 +160,9 @@ pub enum Callee {
     /// The machine's instruction of this mnemonic. The arguments are the operands that it reads, and the
     /// results those that it writes, in order.
     Instruction(Box<str>),
+    /// The machine's addressing mode of this name, without its access. The arguments are its operands, and the results
+    /// are the address and then the operands that it updates. The selector joins it to an access at that address.
+    Addressing(Box<str>),
     Assembly(Box<InlineAssembly>),
 }
 

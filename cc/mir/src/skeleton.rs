@@ -116,6 +116,17 @@ impl Skeleton {
         self.role(form) == Some(Role::AddModify) && self.has_pre_increment
     }
 
+    /// Whether every function has registers for all the operands of a load or store at once.
+    pub fn has_room_for_access(&self, machine: &Machine, form: FormId) -> bool {
+        let form = machine.form(form);
+        let count = |file| form.operands.iter().filter(|operand| operand.kind.file() == Some(file)).count() as u32;
+        // The other general registers must not fill those that the data can be in. One may hold the frame's address.
+        let general = machine.banks.memory_registers.min(machine.banks.registers - 1);
+        count(File::General) <= general
+            && count(File::Index) <= self.free_index_registers
+            && count(File::Modify) <= machine.registers.modify.min(4)
+    }
+
     /// `add iD, imm`
     pub fn add_constant(&self) -> FormId {
         self.form(Role::AddConstant(File::Index))

@@ -55,7 +55,7 @@ impl Context<'_> {
             return routine.summary(self.model);
         }
         match &call.callee {
-            Callee::Instruction(_) => Summary::NOTHING,
+            Callee::Instruction(_) | Callee::Addressing(_) => Summary::NOTHING,
             Callee::Assembly(assembly) if !assembly.touches_memory => {
                 Summary { has_other_effects: assembly.volatile || call.results.is_empty(), ..Summary::NOTHING }
             }

@@ -51,6 +51,7 @@ passes! {
     HOIST_COMMON_CODE "hoist-common-code" scalar::hoist_common_code::run,
     SINK_COMMON_CODE "sink-common-code" scalar::sink_common_code::run,
     SELECTS "selects" scalar::selects::run,
+    CIRCULAR "circular" loops::circular::run,
     UNROLL "unroll" loops::unroll::partly,
     SWITCHES "switches" scalar::switches::run,
     WIDEN "widen" late::widen::run,

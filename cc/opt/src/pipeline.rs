@@ -217,6 +217,11 @@ fn finish(job: &mut Job) {
     }
     if has_cycle(job.function) {
         job.run(HOIST);
+        if job.run(CIRCULAR) {
+            tidy(job);
+            decide_branches(job);
+            job.run(HOIST);
+        }
         if may_grow || job.function.restrictions.requests_pass(UNROLL.name) {
             // First, so that the loop for the iterations left over carries on with the same pointers.
             job.run(STRENGTH);

@@ -12,6 +12,7 @@ mod further;
 mod fuse;
 mod legalise;
 mod matcher;
+mod modes;
 pub mod report;
 mod select;
 mod target;
@@ -52,6 +53,17 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Runs every pass.
     pub fn lower(&self, function: &Function, observer: &dyn Observer) -> Result<zsim_mir::Function, Report> {
+        for pairs in [true, false] {
+            let paired = modes::has_calls(function).then(|| modes::run(self.target, function, pairs));
+            if let Some(selected) = self.lower_paired(paired.as_ref().unwrap_or(function), observer)? {
+                return Ok(selected);
+            }
+        }
+        unreachable!("without calls of addressing modes, no access can be missing")
+    }
+
+    /// `None` if legalising has parted a call of an addressing mode from its access.
+    fn lower_paired(&self, function: &Function, observer: &dyn Observer) -> Result<Option<zsim_mir::Function>, Report> {
         let mut fused = None;
         if self.target.has_compound_forms() && observer.enabled(FUSE, self.name()) {
             fused = fuse::run(self, function);
@@ -59,14 +71,14 @@ impl Job<'_> {
         }
         let legal = legalise::run(self, fused.as_ref().unwrap_or(function))?;
         self.observe(LEGALISE, &legal.function, observer);
-        let selected = select::run(self, &legal)?;
+        let Some(selected) = select::run(self, &legal)? else { return Ok(None) };
         observer.after(SELECT, self.name(), &|| selected.to_text(self.target.machine, self.module));
         if observer.verify()
             && let Err(error) = zsim_mir::verify(&selected, self.target.machine, zsim_mir::RegisterStage::Virtual)
         {
             panic!("after `{SELECT}` on `{}`: {error}", self.name());
         }
-        Ok(selected)
+        Ok(Some(selected))
     }
 
     /// Each block's legal operations and the forms that cover them, in Graphviz's language.
@@ -80,6 +92,8 @@ impl Job<'_> {
     }
 
     fn fuse_and_legalise(&self, function: &Function) -> Result<legalise::Legal, Report> {
+        let paired = modes::has_calls(function).then(|| modes::run(self.target, function, true));
+        let function = paired.as_ref().unwrap_or(function);
         legalise::run(self, fuse::run(self, function).as_ref().unwrap_or(function))
     }
 

@@ -2,6 +2,7 @@
 //!
 //! | Module | Does |
 //! |---|---|
+//! | `fold` | Folds the arithmetic of addresses into indexed, absolute and other such modes, before allocation |
 //! | `anchors` | Chooses, for each pointer that a loop advances, the access that will take its step |
 //! | `offsets` | Decides which accesses use an offset, and how far each of the others moves its index register |
 //! | `stack` | Does the same for the pushes of a prologue and the pops of an epilogue |
@@ -9,6 +10,7 @@
 //! | `fuse` | Folds variable steps into the accesses beside them |
 
 pub mod anchors;
+pub mod fold;
 pub mod fuse;
 pub mod offsets;
 mod pins;

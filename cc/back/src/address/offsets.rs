@@ -8,6 +8,7 @@
 //! on to where it is wanted next. With offsets, only the anchors move it, and other accesses reach out from it.
 
 use cranelift_entity::SecondaryMap;
+use zsim_ir::analysis::Loop;
 use zsim_isa::{File, Op, Register};
 use zsim_mir::{AccessKind, Addressing, Block, Carrier, Function, Imm, Inst, Opcode, Operand, Reg, Role};
 
@@ -16,6 +17,7 @@ use super::{carrier, kind_of, pins, set_addressing, set_offset, step_before};
 use crate::context::Context;
 use crate::flow::FlowAnalysis;
 use crate::live::{Live, Stage};
+use crate::regset::RegSet;
 use zsim_isa::ADDRESS_REGISTERS;
 
 const TRACKED: usize = ADDRESS_REGISTERS as usize;
@@ -82,6 +84,8 @@ struct Tracker<'a> {
     /// Whether pre-increment is all that the machine has. Every access then moves its register, so no addition need.
     only_pre_increments: bool,
     has_offsets: bool,
+    /// The registers that each loop names or clobbers, as bits.
+    touched: SecondaryMap<Loop, u64>,
     at_start: SecondaryMap<Block, Offsets>,
     at_end: SecondaryMap<Block, Offsets>,
     wishes_at_start: SecondaryMap<Block, Wishes>,
@@ -110,10 +114,14 @@ pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis, anch
         live: context.optimises().then(|| Live::new(context, function, &flow.cfg, Stage::AfterFrame)),
         only_pre_increments: has_pre && !has_offsets && !has_post,
         has_offsets,
+        touched: SecondaryMap::new(),
         at_start: offsets.clone(),
         at_end: offsets,
         wishes_at_start: SecondaryMap::with_capacity(blocks),
     };
+    if !tracker.only_pre_increments {
+        tracker.touched = touched_registers(context, function, flow);
+    }
     let has_cycle = flow.order().iter().any(|&block| flow.starts_cycle(block));
     let rounds: &[Round] = if has_cycle && context.optimises() {
         &[Round::Guess, Round::Refine, Round::Rewrite]
@@ -134,6 +142,25 @@ pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis, anch
     }
 }
 
+fn touched_registers(context: &Context, function: &Function, flow: &FlowAnalysis) -> SecondaryMap<Loop, u64> {
+    let mut touched: SecondaryMap<Loop, u64> = SecondaryMap::new();
+    for &block in flow.order() {
+        let Some(id) = flow.loops.innermost(block) else { continue };
+        let mut registers = RegSet::default();
+        for inst in &function.blocks[block].insts {
+            context.changed_by(inst, &mut registers);
+            inst.reads().for_each(|reg| registers.insert(reg.physical()));
+        }
+        touched[id] |= registers.low_bits(File::Index);
+    }
+    for id in flow.loops.inner_first() {
+        if let Some(parent) = flow.loops.parent(id) {
+            touched[parent] |= touched[id];
+        }
+    }
+    touched
+}
+
 fn index_register(number: usize) -> Register {
     Register::new(File::Index, number as u8)
 }
@@ -147,6 +174,12 @@ impl Tracker<'_> {
 
     fn is_live(&self, block: Block, number: usize) -> bool {
         self.live.as_ref().is_none_or(|live| live.at_start(block).contains(index_register(number)))
+    }
+
+    /// Whether a block heads a loop that has no use for a register, which can so pass through it at any offset.
+    fn passes_through(&self, header: Block, number: usize) -> bool {
+        !self.only_pre_increments
+            && self.flow.loops.headed_by(header).is_some_and(|id| self.touched[id] >> number & 1 == 0)
     }
 
     fn effect(&self, inst: &Inst) -> PointerEffect {
@@ -284,6 +317,9 @@ impl Tracker<'_> {
         let (own, goes_back) = (self.wishes_at_start[to][number], self.flow.goes_back(from, to));
         if !self.only_pre_increments && !self.is_live(to, number) {
             None
+        } else if self.passes_through(to, number) {
+            // Control is sure to leave the loop, though in any one iteration it seldom does.
+            own.filter(|_| !goes_back).map(|wish| Wish { chance: 1.0, ..wish })
         } else if goes_back && !self.only_pre_increments {
             // Unless an access takes the loop's step, the addition had better stay in the loop's own blocks.
             own.filter(Wish::is_access).or(Some(Wish::exactly(0)))
@@ -395,10 +431,15 @@ impl Tracker<'_> {
             let wished = wish.map(|wish| (wish.offset, share(wish) * function.blocks[block].frequency));
             return most_common(arriving.chain(wished)).unwrap_or(0);
         }
+        if self.passes_through(block, number) {
+            return most_common(arriving).unwrap_or(0);
+        }
         let (guess, returning) =
             (wish.map(|wish| wish.offset).or(most_common(arriving)), self.loop_offset(function, block, number));
         match round {
             Round::Guess => guess.unwrap_or(0),
+            // `wish_beyond` has brought it back to 0.
+            _ if !self.only_pre_increments && !wish.is_some_and(|wish| wish.is_access()) && returning == 0 => 0,
             // The loop only adds to it, so no offset would come round again.
             Round::Rewrite if returning != self.at_start[block][number] => guess.unwrap_or(0),
             _ => returning,

@@ -13,7 +13,6 @@ use zsim_mir::{Function, Opcode, Reg, Slot};
 
 use super::liveness::Liveness;
 use super::near::{NearRegisters, NearSet};
-use super::plan::STACK_ACCESS;
 use super::position::{ByPosition, LiveRange, Position};
 use super::{can_copy, paid_registers};
 use crate::context::Context;
@@ -159,9 +158,11 @@ impl<'a> Vacancies<'a> {
 
     /// Takes a register for a home of some file, if one is free and costs no more than the stack.
     fn take_cheapest(&mut self, file: File, traffic: Traffic, range: &LiveRange) -> Option<Register> {
+        // Even with offsets the stack comes after a far register that is free, since `banks` can make that one near.
+        let stack_access = if self.context.reaches_frame_by_offsets { 2.05 } else { 3.0 };
         let mut free = HomeSet::default();
         for (register, alone) in self.members(self.able_to_hold(file, traffic)) {
-            if self.cost(register, file, traffic) <= traffic.total() * STACK_ACCESS {
+            if self.cost(register, file, traffic) <= traffic.total() * stack_access {
                 free.add(alone);
             }
         }

@@ -136,7 +136,11 @@ impl Sharer<'_> {
             Opcode::Copy => (None, None),
             Opcode::Constant if self.is_read_in_place[result] => (None, None),
             // Only a load from the pool is sure not to fault in a block that would not have made it.
-            Opcode::Load(memory) if memory.object == Object::ReadOnly && inst.reads().all(is_pool_address) => {
+            Opcode::Load(memory)
+                if memory.object == Object::ReadOnly
+                    && inst.has_linear_address()
+                    && inst.reads().all(is_pool_address) =>
+            {
                 (None, Some((memory.access, memory.offset)))
             }
             // The optimiser has placed the arithmetic already. What is left builds vector constants.

@@ -60,6 +60,7 @@ impl Emitter<'_, '_> {
                 self.end_block(Terminator::Unreachable);
                 None
             }
+            Intrinsic::Access(form) => self.access_in_mode(form, operands, &values),
             Intrinsic::Instruction(form) => self.instruction(form, operands, &values, ty),
         };
         value.map_or(Operand::None, Operand::Scalar)

@@ -4,6 +4,7 @@
 //! or inline function costs nothing. Every local variable gets a stack slot, which the optimiser promotes.
 
 mod abi;
+mod addressing;
 mod assembly;
 mod atomic;
 mod bit_field;

@@ -127,6 +127,8 @@ pub enum Intrinsic {
     Halt,
     /// The operands that this form reads, then a pointer for each result after the first.
     Instruction(zsim_isa::FormId),
+    /// A load or store in this form's addressing mode: the mode's operands, then the value if it is a store.
+    Access(zsim_isa::FormId),
 }
 
 impl ExprKind {

@@ -412,6 +412,12 @@ impl<'m> Decoder<'_, 'm> {
                     }
                 }
             }
+            Callee::Addressing(name) => {
+                let args: Vec<_> = call.args.iter().map(|&arg| (self.registers[arg], self.function.ty(arg))).collect();
+                let refused = || code::Callee::Refused(format!("the machine has no mode `{name}` with these operands"));
+                Instruction::of_mode(self.machine, name, &args, &results)
+                    .map_or_else(refused, code::Callee::Instruction)
+            }
             Callee::Assembly(assembly) if assembly.is_blank() => return self.blank_assembly(assembly, call, &results),
             Callee::Assembly(_) => code::Callee::Refused("inline assembly cannot be interpreted".to_owned()),
         };

@@ -3,6 +3,7 @@
 //! Legal IR spells them more exactly than C does: `mnemonic#N` names one form, a register pair is two words, and
 //! the carry is a last `i1` argument or result.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use zsim_isa::{File, Form, Machine, Meaning, OperandKind, Place, mask};
@@ -11,6 +12,7 @@ use super::Cause;
 use super::cell::{Cell, Wide, cells_per_lane, repack};
 use super::code::Register;
 use crate::Type;
+use crate::addressing::AddressingMode;
 
 /// An argument or a result, and the part of a place that it stands for.
 struct Binding {
@@ -22,7 +24,7 @@ struct Binding {
 }
 
 pub(super) struct Instruction<'m> {
-    meaning: &'m Meaning,
+    meaning: Cow<'m, Meaning>,
     inputs: Vec<Binding>,
     outputs: Vec<Binding>,
 }
@@ -79,9 +81,30 @@ impl<'m> Instruction<'m> {
             let meaning = form.computation()?;
             let ((inputs, first), (outputs, second)) =
                 (bind(machine, form, false, args)?, bind(machine, form, true, results)?);
-            Some((first + second, Instruction { meaning, inputs, outputs }))
+            Some((first + second, Instruction { meaning: Cow::Borrowed(meaning), inputs, outputs }))
         });
         candidates.min_by_key(|(misfits, _)| *misfits).map(|(_, instruction)| instruction)
+    }
+
+    /// An addressing mode without its access. Its address stands where the data would, as operand 0.
+    pub fn of_mode(
+        machine: &Machine,
+        name: &str,
+        args: &[(Register, Type)],
+        results: &[(Register, Type)],
+    ) -> Option<Self> {
+        let mode = AddressingMode::named(machine, name)?;
+        let mut meaning = mode.meaning();
+        meaning.results.insert(0, (Place::Operand(0), mode.address()));
+        if args.len() != mode.operands().count() || results.len() != meaning.results.len() {
+            return None;
+        }
+        let bind = |(place, &(first, ty))| Binding { place, shift: 0, first, ty: machine.model.erase_pointers(ty) };
+        let mut inputs: Vec<Binding> = mode.operands().map(|(place, _)| place).zip(args).map(bind).collect();
+        // The results point into the object of the first input that has one, which a pointer is the likeliest to.
+        inputs.sort_by_key(|input| !args.iter().any(|&(first, ty)| first == input.first && ty.is_pointer()));
+        let outputs = meaning.results.iter().map(|&(place, _)| place).zip(results).map(bind).collect();
+        Some(Instruction { meaning: Cow::Owned(meaning), inputs, outputs })
     }
 
     /// `carry` is the machine's own bit, for when the call does not name it.

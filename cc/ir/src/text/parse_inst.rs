@@ -91,7 +91,7 @@ impl FunctionParser<'_, '_> {
         Ok((Kind::Op(op, args, wrap), ty))
     }
 
-    /// call: types (`host` N | `halt` | `instruction` string | `asm` ... | [`address`] operand) `(` operand, ... `)`
+    /// call: types (`host` N | `halt` | (`instruction` | `addressing`) string | `asm` ... | [`address`] operand) `(` operand, ... `)`
     fn call(&mut self) -> Parsed<(Kind, Type)> {
         let results = self.lexer.types()?;
         let callee = if let Some(number) = self.lexer.number_after("host")? {
@@ -100,6 +100,8 @@ impl FunctionParser<'_, '_> {
             Callee::Halt
         } else if self.lexer.eat_word("instruction") {
             Callee::Instruction(self.lexer.string()?)
+        } else if self.lexer.eat_word("addressing") {
+            Callee::Addressing(self.lexer.string()?)
         } else if self.lexer.eat_word("asm") {
             Callee::Assembly(Box::new(assembly(self.lexer)?))
         } else {

@@ -270,6 +270,7 @@ impl<'a> FunctionPrinter<'a> {
             Callee::Host(number) => write!(out, " host {number}")?,
             Callee::Halt => out.push_str(" halt"),
             Callee::Instruction(mnemonic) => write!(out, " instruction {}", quoted(mnemonic))?,
+            Callee::Addressing(mode) => write!(out, " addressing {}", quoted(mode))?,
             Callee::Assembly(assembly) => write_assembly(out, assembly)?,
         }
         out.push('(');

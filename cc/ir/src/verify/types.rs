@@ -138,6 +138,11 @@ impl Checker<'_> {
             ),
             Callee::Halt => require!(all_words && args.len() == 1 && call.results.is_empty(), "`halt` takes one word"),
             Callee::Instruction(_) => {}
+            Callee::Addressing(_) => require!(
+                args.iter().chain(&call.results).all(|ty| ty.is_pointer() || ty.is_int())
+                    && call.results.first().is_some_and(|ty| ty.is_pointer()),
+                "an addressing mode takes integers and pointers, and first gives a pointer"
+            ),
             Callee::Assembly(assembly) => {
                 require!(
                     assembly.inputs.len() == args.len() && assembly.outputs.len() == call.results.len(),

@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use zsim_cost::CYCLE;
 use zsim_ir::analysis::{Cfg, Dominators, Frequencies, Loops};
-use zsim_ir::{Block, Function, Kind, Terminator, Value};
+use zsim_ir::{Block, Callee, Function, Kind, Terminator, Value};
 
 use crate::context::Context;
 use crate::support::binds;
@@ -111,8 +111,14 @@ impl Pass<'_> {
     }
 
     fn target(&self, function: &Function, home: Block, value: Value, is_memory_unchanged: bool) -> Option<Block> {
+        let is_mode =
+            |value| matches!(function.kind(value), Kind::Call(it) if matches!(it.callee, Callee::Addressing(_)));
         let is_load = match function.kind(value) {
             Kind::Op(..) | Kind::PtrAdd(..) => false,
+            // A load in an addressing mode must stay with the mode's call.
+            &Kind::Load { address, .. } if matches!(function.kind(address), &Kind::Result(call, 0) if is_mode(call)) => {
+                return None;
+            }
             Kind::Load { access, .. } if !access.volatile && is_memory_unchanged => true,
             _ => return None,
         };

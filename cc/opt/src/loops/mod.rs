@@ -1,5 +1,6 @@
 //! Passes over loops.
 
+pub mod circular;
 pub mod closed_form;
 pub mod evolution;
 pub mod forest;

@@ -32,6 +32,7 @@ pub(super) fn add_up(
                     Callee::Instruction(name) => {
                         target.called(name).first().map_or(0, |&form| form_cost(target.machine.form(form)))
                     }
+                    Callee::Addressing(_) => 0,
                     _ => costs.support_routine().cost(),
                 },
                 Kind::Phi(_) if is_new_block => costs.branch(),

@@ -52,6 +52,7 @@ impl Plan<'_> {
         match &call.callee {
             Callee::Function(_) => ArgumentPlacement::Anywhere(self.natural_file(call.args[index])),
             Callee::Host(_) | Callee::Halt => ArgumentPlacement::In(File::General),
+            Callee::Addressing(name) => self.mode_argument(name, index),
             Callee::Instruction(name) => self.in_form(name, index, |operand| operand.read || !operand.written),
             Callee::Assembly(assembly) => constrained_file(assembly, assembly.inputs[index])
                 .map_or(ArgumentPlacement::Implicit, ArgumentPlacement::In),
@@ -62,6 +63,7 @@ impl Plan<'_> {
         match &call.callee {
             Callee::Function(_) => ArgumentPlacement::Anywhere(self.target.natural_file(call.results[index])),
             Callee::Host(_) | Callee::Halt => ArgumentPlacement::In(File::General),
+            Callee::Addressing(name) => self.mode_result(name, index),
             Callee::Instruction(name) => self.in_form(name, index, |operand| operand.written),
             Callee::Assembly(assembly) => {
                 ArgumentPlacement::In(constrained_file(assembly, assembly.outputs[index]).unwrap_or(File::General))
@@ -111,6 +113,7 @@ impl Emitter<'_> {
                     .push(Operand::write(results.first().copied().unwrap_or_else(|| self.out.add_reg(File::General))));
                 (Opcode::Host(*number), operands)
             }
+            Callee::Addressing(name) => return self.mode_call(name, call, &results),
             Callee::Instruction(name) => {
                 let Some(&form) = self.target.called(name).first() else { return self.uncovered = Some(value) };
                 (

@@ -9,6 +9,7 @@ mod cover;
 mod files;
 mod graph;
 mod instructions;
+mod modes;
 mod registers;
 mod uses;
 
@@ -77,6 +78,7 @@ struct Emitter<'a> {
     anchors: FxHashMap<Symbol, i32>,
     /// The same for the pool.
     pool_anchor: Option<i32>,
+    mode_calls: modes::ModeCalls,
     /// An operation that no form covers.
     uncovered: Option<Value>,
 }
@@ -123,7 +125,8 @@ impl<'a> Plan<'a> {
     }
 }
 
-pub fn run(job: &Job, legal: &Legal) -> Result<zsim_mir::Function, Report> {
+/// `None` if a call of an addressing mode has lost its access.
+pub fn run(job: &Job, legal: &Legal) -> Result<Option<zsim_mir::Function>, Report> {
     let (plan, function) = (Plan::new(job, legal), &legal.function);
     let mut emitter = Emitter {
         plan: &plan,
@@ -136,10 +139,11 @@ pub fn run(job: &Job, legal: &Legal) -> Result<zsim_mir::Function, Report> {
         pool: FxHashMap::default(),
         anchors: FxHashMap::default(),
         pool_anchor: None,
+        mode_calls: Default::default(),
         uncovered: None,
     };
     emitter.emit();
-    let Some(value) = emitter.uncovered else { return Ok(emitter.out) };
+    let Some(value) = emitter.uncovered else { return Ok(emitter.join_mode_calls().then_some(emitter.out)) };
     let text = zsim_ir::text::Printer::of(job.module).instruction(function, value);
     Err(job.error(function.values[value].loc, &format!("no instruction computes `{text}`: add one with that meaning")))
 }

@@ -41,7 +41,7 @@ impl Plan<'_> {
             Kind::Store { .. } | Kind::StackRestore(_) => true,
             Kind::Call(ref call) => match call.callee {
                 // An instruction without results is wanted for its own sake.
-                Callee::Instruction(_) => call.results.is_empty(),
+                Callee::Instruction(_) | Callee::Addressing(_) => call.results.is_empty(),
                 _ => true,
             },
             _ => false,

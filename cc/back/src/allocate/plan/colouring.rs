@@ -8,9 +8,9 @@ use cranelift_entity::SecondaryMap;
 use zsim_isa::File;
 use zsim_mir::Function;
 
-use super::STACK_ACCESS;
 use super::fragments::{Fragment, FragmentId, Fragments, LoopRegion};
 use super::memory_pressure::MemoryPressure;
+use super::stack_access;
 use crate::allocate::Analyses;
 use crate::allocate::coalesce::Web;
 use crate::allocate::near::{Near, NearSet};
@@ -148,6 +148,7 @@ impl<'a> Colouring<'a> {
             fragment,
             web_fragments: if leads_web { siblings } else { &[] },
             is_constant,
+            stack_access: stack_access(self.analyses.context),
             has_far_home: !is_constant && !is_further && fragments.can_have_far_home[web] && !registers.far.is_empty(),
             unpaid: registers.preserved - self.paid,
             inconsistent,
@@ -169,6 +170,8 @@ struct Prices<'a> {
     web_fragments: &'a [Fragment],
     is_constant: bool,
     has_far_home: bool,
+    /// The cycles of a load or store of a home on the stack.
+    stack_access: f32,
     /// The preserved registers that the prologue does not save yet.
     unpaid: NearSet,
     inconsistent: NearSet,
@@ -222,7 +225,7 @@ impl Prices<'_> {
     /// What a fragment of this web costs if it lives at home.
     fn spill_cost(&self, fragment: &Fragment) -> f32 {
         let edge_moves = if fragment.region == LoopRegion::OUTSIDE_LOOPS { 0.0 } else { 2.0 * fragment.entries };
-        let each_reload = if self.is_constant { 1.0 } else { STACK_ACCESS };
+        let each_reload = if self.is_constant { 1.0 } else { self.stack_access };
         edge_moves + if self.has_far_home { fragment.far_cost } else { each_reload * fragment.reloads }
     }
 
@@ -234,7 +237,7 @@ impl Prices<'_> {
         let clobbering_calls = fragment.calls.iter().filter(|(clobbers, _)| clobbers.contains(near));
         let clobbered: f32 = clobbering_calls.map(|&(_, frequency)| frequency).sum();
         // A constant is set again after a call. Anything else is stored before it and loaded after.
-        let each_call = if self.is_constant { 1.0 } else { 2.0 * STACK_ACCESS };
+        let each_call = if self.is_constant { 1.0 } else { 2.0 * self.stack_access };
         memory_copies + hinted_moves + clobbered * each_call
     }
 

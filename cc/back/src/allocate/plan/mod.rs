@@ -17,9 +17,12 @@ use super::Analyses;
 use super::coalesce::Web;
 use super::near::{Near, NearSet};
 use super::position::{ByPosition, Interval};
+use crate::context::Context;
 
 /// The cycles of one access to a stack slot, with its address.
-pub const STACK_ACCESS: f32 = 3.0;
+fn stack_access(context: &Context) -> f32 {
+    if context.reaches_frame_by_offsets { 1.25 } else { 3.0 }
+}
 
 /// The default plan suggests nothing.
 #[derive(Default)]

@@ -17,7 +17,10 @@ fn computing_forms(machine: &Machine) -> impl Iterator<Item = (FormId, &Form, &M
 /// Each builtin's name after `__builtin_`.
 pub fn names(machine: &Machine) -> impl Iterator<Item = String> {
     let instructions = computing_forms(machine).map(|(_, form, _)| form.mnemonic.as_str());
-    instructions.chain(["host", "halt"]).map(|mnemonic| format!("z_{}", as_identifier(mnemonic)))
+    instructions
+        .chain(["host", "halt"])
+        .map(|mnemonic| format!("z_{}", as_identifier(mnemonic)))
+        .chain(super::addressing::names(machine))
 }
 
 pub fn has(machine: &Machine, name: &str) -> bool {
@@ -93,7 +96,9 @@ impl Checker<'_> {
         let misfit = |form: &Form| {
             (argument_count(form) != request.values.len(), self.cut_arguments(form, request.values), awkwardness(form))
         };
-        let (id, form, meaning) = forms.min_by_key(|(_, form, _)| misfit(form))?;
+        let Some((id, form, meaning)) = forms.min_by_key(|(_, form, _)| misfit(form)) else {
+            return self.addressing_builtin(request);
+        };
         let (mnemonic, span) = (&form.mnemonic, request.span);
         if meaning.reads(Place::CARRY) {
             return Some(

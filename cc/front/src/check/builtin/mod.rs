@@ -1,5 +1,6 @@
 //! Builtins. Nearly all are written out as ordinary expressions, so they fold as those do.
 
+mod addressing;
 mod atomic;
 mod bits;
 mod floating;
