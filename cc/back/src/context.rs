@@ -1,6 +1,7 @@
 //! What every pass knows: the machine, the module, and what the functions compiled so far do.
 
 use cranelift_entity::SecondaryMap;
+use zsim_cost::LoopForms;
 use zsim_ir::{Module, Symbol};
 use zsim_isa::{File, FormId, Machine, OperandKind, Reach, Register, SystemForms};
 use zsim_mir::{AccessKind, Addressing, Function, Imm, Inst, Opcode, Operand, Reg, Role, Skeleton};
@@ -20,6 +21,7 @@ pub struct Context<'a> {
     pub skeleton: Skeleton,
     pub system_forms: SystemForms,
     pub forms: Forms<'a>,
+    loop_forms: LoopForms,
     pub convention: Convention,
     /// The general registers outside bank 0, if moves can reach them.
     pub far_registers: RegSet,
@@ -76,6 +78,7 @@ impl<'a> Context<'a> {
             skeleton,
             system_forms: machine.system_forms(),
             forms: Forms::new(machine),
+            loop_forms: LoopForms::new(machine),
             everything: (convention.scratch | convention.preserved) - [convention.frame_register].into_iter().collect(),
             convention,
             far_registers,
@@ -166,6 +169,7 @@ impl<'a> Context<'a> {
         };
         self.skeleton.find(match &inst.opcode {
             Opcode::Form(form) | Opcode::Branch(form) => return Some(*form),
+            Opcode::BeginLoop => return self.loop_form(inst),
             Opcode::Copy => Role::Copy { to: file(0)?, from: file(1)? },
             Opcode::Constant => Role::Constant(file(0)?),
             Opcode::Load(memory) | Opcode::Store(memory) => {
@@ -181,6 +185,13 @@ impl<'a> Context<'a> {
             Opcode::Bank(_) => Role::Bank,
             _ => return None,
         })
+    }
+
+    fn loop_form(&self, beginning: &Inst) -> Option<FormId> {
+        match beginning.operands[0] {
+            Operand::Imm(Imm::Int(count)) => self.loop_forms.by_number((count as u32).into()),
+            _ => self.loop_forms.by_register(),
+        }
     }
 
     /// The cycles that a function spends on saving and restoring a preserved register.

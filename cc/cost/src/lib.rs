@@ -1,17 +1,19 @@
 //! The compiler's one model of what code costs on a machine, before that code has been selected or scheduled.
 //!
 //! This file prices instructions and control flow, `operations` estimates what an IR operation will become, and
-//! `code` adds that up over values, blocks and loops. How often a block runs comes from
-//! [`zsim_ir::analysis::Frequencies`], which uses measured counts where the IR has them.
+//! `code` adds that up over values and blocks. `loops` says how the machine can count a loop. How often a block runs
+//! comes from [`zsim_ir::analysis::Frequencies`], which uses measured counts where the IR has them.
 
 #![forbid(unsafe_code)]
 
 mod code;
+mod loops;
 mod operations;
 
 pub use code::call_size;
+pub use loops::{CountingJump, LoopForms, is_barred_from_loops};
 use operations::NativeOperations;
-use zsim_isa::{DataModel, File, Form, Machine, OperandKind, TransferKind};
+use zsim_isa::{DataModel, File, Form, Machine, OperandKind, Place, Transfer, TransferKind, Type};
 
 /// Time in quarters of a cycle, so that choices of equal cycles can still be ranked.
 pub type Cost = u32;
@@ -69,6 +71,12 @@ pub fn form_cost(form: &Form) -> Cost {
     Estimate::of_form(form).cost()
 }
 
+#[derive(Clone, Copy)]
+struct CompareAndBranch {
+    occupancy: u32,
+    taken_penalty: u32,
+}
+
 pub struct CostModel {
     model: DataModel,
     natives: NativeOperations,
@@ -82,11 +90,16 @@ pub struct CostModel {
     /// The cycles that a taken jump loses, and those that a long immediate does.
     taken_penalty: u32,
     long_immediate_penalty: u32,
+    /// For general and for index registers, the quickest jump that compares them by itself.
+    compare_and_branch: [Option<CompareAndBranch>; 2],
+    loop_forms: LoopForms,
+    counting_jump: Option<CountingJump>,
 }
 
 impl CostModel {
     pub fn new(machine: &Machine) -> CostModel {
-        let jumps = machine.forms.iter().filter(|form| form.effects.transfer_kind() == Some(TransferKind::Jump));
+        let is_plain_jump = |transfer: Transfer| transfer.kind == TransferKind::Jump && transfer.condition.is_none();
+        let jumps = machine.forms.iter().filter(|form| form.effects.transfer.is_some_and(is_plain_jump));
         CostModel {
             model: machine.model,
             natives: NativeOperations::new(machine),
@@ -96,6 +109,9 @@ impl CostModel {
             has_offsets: machine.forms.iter().any(takes_offset),
             taken_penalty: jumps.map(|form| form.taken).min().unwrap_or(0),
             long_immediate_penalty: machine.penalty.long_immediate,
+            compare_and_branch: [File::General, File::Index].map(|file| compare_and_branch(machine, file)),
+            loop_forms: LoopForms::new(machine),
+            counting_jump: CountingJump::find(machine),
         }
     }
 
@@ -106,12 +122,24 @@ impl CostModel {
 
     /// A comparison and a jump that is taken.
     pub fn taken_branch(&self) -> Cost {
-        CYCLE * (2 + self.taken_penalty)
+        self.branch_taken_at(CYCLE)
     }
 
     /// A comparison and a jump that is taken half of the time.
     pub fn branch(&self) -> Cost {
-        self.taken_branch() - CYCLE / 2 * self.taken_penalty
+        self.branch_taken_at(CYCLE / 2)
+    }
+
+    /// The cheaper of two instructions and one that does both, if each cycle of penalty counts so much.
+    fn branch_taken_at(&self, share: Cost) -> Cost {
+        let apart = 2 * CYCLE + share * self.taken_penalty;
+        self.compare_and_branch[0].map_or(apart, |it| apart.min(CYCLE * it.occupancy + share * it.taken_penalty))
+    }
+
+    /// Whether one instruction compares two values of this type and jumps, for less than two would take.
+    pub fn branches_on(&self, ty: Type) -> bool {
+        let form = self.compare_and_branch[usize::from(ty.is_pointer())].filter(|_| self.registers(ty) == 1);
+        form.is_some_and(|it| it.occupancy + it.taken_penalty < 2 + self.taken_penalty)
     }
 
     /// A jump through a table. Each step waits for the one before, so latencies count in full.
@@ -148,4 +176,15 @@ fn quickest_load(machine: &Machine, file: File) -> Option<Estimate> {
         })
     };
     machine.forms.iter().filter(loads_file).map(Estimate::of_form).min_by_key(|load| load.cost())
+}
+
+/// The quickest jump that goes by two registers of a file, and does nothing else.
+fn compare_and_branch(machine: &Machine, file: File) -> Option<CompareAndBranch> {
+    let compares = |form: &&Form| {
+        form.effects.transfer.is_some_and(|transfer| transfer.condition.is_some())
+            && matches!(form.meaning.results[..], [(Place::Pc, _)])
+            && form.operands.iter().filter(|operand| operand.kind.file() == Some(file)).count() == 2
+    };
+    let quickest = machine.forms.iter().filter(compares).min_by_key(|form| form.occupancy + form.taken)?;
+    Some(CompareAndBranch { occupancy: quickest.occupancy, taken_penalty: quickest.taken })
 }

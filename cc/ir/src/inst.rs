@@ -235,13 +235,16 @@ pub enum Hint {
     None,
     Likely,
     Unlikely,
+    /// It ends a loop that is to be a hardware loop. The condition depends on one phi of that loop's header, a word,
+    /// whose first value is the number of trips and is not 0. Only the last passes of the optimiser keep this true.
+    Counted,
 }
 
 impl Hint {
     /// What it says of the opposite condition.
     pub const fn inverted(self) -> Hint {
         match self {
-            Hint::None => Hint::None,
+            Hint::None | Hint::Counted => self,
             Hint::Likely => Hint::Unlikely,
             Hint::Unlikely => Hint::Likely,
         }

@@ -57,6 +57,7 @@ passes! {
     WIDEN "widen" late::widen::run,
     POINTER_INDUCTION "pointer-induction" late::pointer_induction::run,
     STRENGTH "strength" late::strength::run,
+    COUNT_DOWN "count-down" late::count_down::run,
     DIVISION "division" late::division::run,
     SINK "sink" late::sink::run,
     STRAIGHT_LINE_STRENGTH "straight-line-strength" late::straight_line_strength::run,

@@ -5,7 +5,7 @@ use zsim_ir::pass::Observer;
 use zsim_ir::{Inlining, Linkage, Module, Symbol};
 use zsim_isa::Machine;
 
-use crate::loops::forest::has_cycle;
+use crate::loops::forest::{Forest, has_cycle};
 use crate::manager::{Job, Manager};
 use crate::memory::share_slots::forget_lifetimes;
 use crate::passes::*;
@@ -73,7 +73,8 @@ pub fn prepare(module: &mut Module, machine: &Machine, options: &Options, observ
     let mut manager = Manager::new(module, machine, options, observer);
     manager.for_each(&manager.defined_functions(), |job| {
         job.run(WIDEN);
-        if has_cycle(job.function) {
+        let has_loops = has_cycle(job.function);
+        if has_loops {
             job.run(STRENGTH);
             if !job.context.wants_small_code() {
                 job.run(SIMPLIFY);
@@ -83,11 +84,20 @@ pub fn prepare(module: &mut Module, machine: &Machine, options: &Options, observ
                 }
             }
         }
+        let has_counted = has_loops && job.run(COUNT_DOWN);
+        if has_counted {
+            job.run(SIMPLIFY);
+            job.run(HOIST);
+        }
         job.run(DIVISION);
         tidy(job);
         job.run(SINK);
         job.run(CONTROL_FLOW);
         job.run(STRAIGHT_LINE_STRENGTH);
+        if has_counted {
+            // A hardware loop is opened in its preheader, which has been bypassed if it was empty.
+            Forest::new(job.function);
+        }
         compact(job.function);
     });
 }

@@ -1,7 +1,8 @@
 //! The bank rules: each instruction has a form, and each of its operands can name its register in the current bank.
+//! Also, hardware loops nest no deeper than the machine's.
 
 use zsim_isa::{OperandKind, Reach, Register, RegisterSpec};
-use zsim_mir::{Function, Inst, Opcode, Operand};
+use zsim_mir::{Function, HardwareLoops, Inst, Opcode, Operand};
 
 use super::{Verdict, assembly, at_inst};
 use crate::context::Context;
@@ -14,6 +15,7 @@ pub enum Addresses {
 }
 
 pub fn check(context: &Context, function: &Function, addresses: Addresses) -> Verdict {
+    check_loop_depth(context, function)?;
     for (block, data) in &function.blocks {
         // Every block starts in bank 0, since control may leave one only there.
         let mut bank = 0;
@@ -26,6 +28,7 @@ pub fn check(context: &Context, function: &Function, addresses: Addresses) -> Ve
                 Opcode::Undefined => Ok(()),
                 opcode if opcode.is_ordinary() => check_operands(context, function, inst, bank, addresses),
                 _ if bank != 0 => Err(format!("control leaves in bank {bank}")),
+                Opcode::BeginLoop | Opcode::Branch(_) => check_operands(context, function, inst, bank, addresses),
                 Opcode::Assembly(text) => assembly::check_operands(context, text, inst),
                 _ => Ok(()),
             };
@@ -35,12 +38,20 @@ pub fn check(context: &Context, function: &Function, addresses: Addresses) -> Ve
     Ok(())
 }
 
+fn check_loop_depth(context: &Context, function: &Function) -> Verdict {
+    let found = HardwareLoops::find(function).map_err(|(block, rule)| format!("{block}: {rule}"))?;
+    match found.loops.values().find(|own| own.depth > context.machine.loop_depth) {
+        Some(deep) => Err(format!("{}: more hardware loops are open than the machine has", deep.preheader)),
+        None => Ok(()),
+    }
+}
+
 fn check_operands(context: &Context, function: &Function, inst: &Inst, bank: u32, addresses: Addresses) -> Verdict {
     let form = context.form_of(function, inst).ok_or("the machine has no such form")?;
     let register_of = |operand: &Operand| operand.reg().filter(|reg| !reg.is_virtual()).map(|reg| reg.physical());
     let own = context.skeleton.modes.form_operands(form, inst);
     let mut operands = own.iter();
-    for spec in &context.machine.form(form).operands {
+    for spec in context.machine.form(form).operands.iter().filter(|spec| spec.kind != OperandKind::Target) {
         let (Some(operand), OperandKind::Register(spec)) = (operands.next(), spec.kind) else { continue };
         if addresses == Addresses::Unfinished && inst.memory().is_some() && operand.as_imm().is_some() {
             continue;

@@ -6,7 +6,7 @@ use zsim_asm::debug::{FrameRule, Range};
 use zsim_asm::{Argument, SectionKind, SourceLine, Statement, SymbolKind, Value};
 use zsim_ir::Address;
 use zsim_ir::debug::Loc;
-use zsim_isa::{FormId, OperandKind};
+use zsim_isa::{File, FormId, OperandKind, Register};
 use zsim_mir::{Block, Function, Guard, Imm, Inst, Opcode, Operand, Role};
 
 use super::Emitter;
@@ -27,6 +27,10 @@ pub(super) struct FunctionWriter<'e, 'f, 'a> {
     /// The place of code that has none of its own.
     place: Loc,
     trail: Option<Trail<'f>>,
+    /// The label at the end of each open hardware loop, the innermost last.
+    loop_ends: Vec<zsim_asm::Symbol>,
+    /// Whether the last instruction written opened a loop.
+    is_loop_empty: bool,
 }
 
 /// What `-g` notes as the code is written.
@@ -41,8 +45,17 @@ struct Trail<'a> {
     origin: u32,
 }
 
-/// The jumps that end a block: each is guarded, but for the last.
-type Jumps = SmallVec<[(Option<Guard>, Block); 2]>;
+/// One of the jumps that end a block.
+#[derive(Clone, Copy)]
+struct Jump {
+    to: Block,
+    guard: Option<Guard>,
+    /// Whether it is the block's `Branch`.
+    is_branch: bool,
+}
+
+/// Each has a condition, but for the last.
+type Jumps = SmallVec<[Jump; 2]>;
 
 impl Emitter<'_> {
     pub(super) fn function(&mut self, finished: &Finished) {
@@ -78,6 +91,8 @@ impl Emitter<'_> {
             prologue,
             place: Loc::UNKNOWN,
             trail,
+            loop_ends: Vec::new(),
+            is_loop_empty: false,
         };
         writer.code(layout);
         let end = writer.emitter.assembly.label();
@@ -110,8 +125,8 @@ impl FunctionWriter<'_, '_, '_> {
         let mut reached_from: SecondaryMap<Block, Loc> = SecondaryMap::with_default(Loc::UNKNOWN);
         for (&block, jumps) in layout.iter().zip(&jumps) {
             for &to in &function.blocks[block].successors {
-                let jump = jumps.iter().find(|&&(_, target)| target == to);
-                if jump.is_none_or(|&(guard, _)| !self.returns_in_place(guard, to)) {
+                let jump = jumps.iter().find(|jump| jump.to == to);
+                if jump.is_none_or(|&jump| !self.returns_in_place(jump)) {
                     is_entered[to] = true;
                     reached_from[to] = function.blocks[block].terminator().loc;
                     if jump.is_some() || function.blocks[block].terminator().opcode != Opcode::Jump {
@@ -145,8 +160,8 @@ impl FunctionWriter<'_, '_, '_> {
                 self.inst(inst);
                 self.trail.iter_mut().for_each(|trail| trail.unwinder.pass(inst));
             }
-            for (guard, to) in jumps {
-                self.jump(guard, to, function.blocks[block].terminator().loc);
+            for jump in jumps {
+                self.jump(jump, function.blocks[block].terminator());
             }
         }
     }
@@ -155,28 +170,34 @@ impl FunctionWriter<'_, '_, '_> {
         let data = &self.function.blocks[block];
         let terminator = data.terminator();
         let opposite = terminator.guard.map(|guard| Guard { negated: !guard.negated, ..guard });
+        let guarded = |guard, to| Jump { to, guard, is_branch: false };
+        let plain = |to| guarded(None, to);
         let mut jumps: Jumps = match (&terminator.opcode, &data.successors[..]) {
-            (Opcode::Jump, &[only]) => [(None, only)][..].into(),
+            (Opcode::Jump, &[to]) | (Opcode::EndLoop, &[_, to]) => [plain(to)][..].into(),
             (Opcode::Jump, &[taken, other]) if Some(taken) == next || Some(other) != next && data.probability < 0.5 => {
-                [(opposite, other), (None, taken)].into()
+                [guarded(opposite, other), plain(taken)].into()
             }
-            (Opcode::Jump, &[taken, other]) => [(terminator.guard, taken), (None, other)].into(),
+            (Opcode::Jump, &[taken, other]) => [guarded(terminator.guard, taken), plain(other)].into(),
+            (Opcode::Branch(_), &[to, other]) => [Jump { to, guard: terminator.guard, is_branch: true }, plain(other)].into(),
             _ => Jumps::new(),
         };
         let holds_a_line = !self.emitter.context.optimises() && data.insts.len() == 1 && terminator.loc.is_known();
-        jumps.retain(|&mut (guard, to)| guard.is_some() || Some(to) != next || holds_a_line);
+        jumps.retain(|jump| jump.guard.is_some() || jump.is_branch || Some(jump.to) != next || holds_a_line);
         jumps
     }
 
-    fn returns_in_place(&self, guard: Option<Guard>, to: Block) -> bool {
+    fn returns_in_place(&self, jump: Jump) -> bool {
         let context = self.emitter.context;
-        let is_plain_return = is_bare_return(self.function, to) && !context.is_handler(self.function.symbol);
-        context.optimises() && is_plain_return && (guard.is_none() || context.machine.predication)
+        let is_plain_return = is_bare_return(self.function, jump.to) && !context.is_handler(self.function.symbol);
+        let can_return = !jump.is_branch && (jump.guard.is_none() || context.machine.predication);
+        context.optimises() && is_plain_return && can_return
     }
 
-    fn jump(&mut self, guard: Option<Guard>, to: Block, loc: Loc) {
+    fn jump(&mut self, jump: Jump, terminator: &Inst) {
         let skeleton = &self.emitter.context.skeleton;
-        match self.labels[to].filter(|_| !self.returns_in_place(guard, to)) {
+        let (guard, loc) = (jump.guard, terminator.loc);
+        match self.labels[jump.to].filter(|_| !self.returns_in_place(jump)) {
+            Some(label) if jump.is_branch => self.with_label(terminator, label),
             Some(label) => self.instruction(
                 skeleton.form(Role::Jump { indirect: false }),
                 guard,
@@ -187,12 +208,43 @@ impl FunctionWriter<'_, '_, '_> {
         }
     }
 
+    /// Writes a `Branch` or a `BeginLoop`, whose operands lack the label.
+    fn with_label(&mut self, inst: &Inst, label: zsim_asm::Symbol) {
+        let context = self.emitter.context;
+        let form = context.form_of(self.function, inst).expect("the machine has the instruction");
+        let mut arguments: SmallVec<[Argument; 3]> = inst.operands.iter().map(|it| self.argument(it)).collect();
+        let position = context.machine.form(form).operands.iter().position(|spec| spec.kind == OperandKind::Target);
+        arguments.insert(position.expect("it goes to a label"), Argument::Value(label.into()));
+        self.instruction(form, inst.guard, arguments, inst.loc);
+    }
+
+    /// The layout has put each body in one piece, so the loops end in the reverse of the order in which they begin.
+    fn begin_loop(&mut self, inst: &Inst) {
+        let end = self.emitter.assembly.label();
+        self.loop_ends.push(end);
+        self.with_label(inst, end);
+        self.is_loop_empty = true;
+    }
+
+    fn end_loop(&mut self, inst: &Inst) {
+        // A body must hold an instruction, so one that has none copies a register to itself.
+        if self.is_loop_empty {
+            let idle = self.emitter.context.skeleton.form(Role::Copy { to: File::General, from: File::General });
+            let register = self.argument(&Operand::read(Register::new(File::General, 0)));
+            self.instruction(idle, None, [register, register], inst.loc);
+        }
+        let end = self.loop_ends.pop().expect("a loop is open");
+        self.push(Statement::Label(end));
+    }
+
     pub fn inst(&mut self, inst: &Inst) {
         let context = self.emitter.context;
         let form = context.form_of(self.function, inst);
         let own = form.map(|form| context.skeleton.modes.form_operands(form, inst));
         let shown = match &inst.opcode {
-            Opcode::Jump => return,
+            Opcode::Jump | Opcode::Branch(_) => return,
+            Opcode::BeginLoop => return self.begin_loop(inst),
+            Opcode::EndLoop => return self.end_loop(inst),
             Opcode::Assembly(assembly) => return self.inline_assembly(assembly, inst),
             Opcode::Unreachable => return self.trap(inst),
             Opcode::Copy if inst.operands[0].written_reg() == inst.operands[1].read_reg() => return,
@@ -245,6 +297,7 @@ impl FunctionWriter<'_, '_, '_> {
         operands: impl IntoIterator<Item = Argument>,
         loc: Loc,
     ) {
+        self.is_loop_empty = false;
         self.mark(loc);
         let guard = guard.map(|it| zsim_isa::Guard { predicate: it.predicate.physical().number, negated: it.negated });
         self.push(Statement::Instruction { form, guard, operands: operands.into_iter().collect() });

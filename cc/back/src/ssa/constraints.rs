@@ -26,7 +26,7 @@ fn constrain_operands(context: &Context, function: &Function, inst: &mut Inst) {
     if matches!(inst.opcode, Opcode::Assembly(_)) {
         assembly::tie_operands(inst);
         assembly::merge_repeated_inputs(inst);
-    } else if inst.opcode.is_ordinary()
+    } else if (inst.opcode.is_ordinary() || inst.opcode == Opcode::BeginLoop)
         && let Some(form) = context.form_of(function, inst)
     {
         constrain(context, inst, form);

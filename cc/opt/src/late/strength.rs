@@ -8,6 +8,7 @@ use zsim_isa::mask;
 
 use crate::context::Context;
 use crate::fold::Folder;
+use crate::loops::counted::will_be_hardware;
 use crate::loops::evolution::{Evolution, Evolutions};
 use crate::loops::forest::{Forest, LoopShape};
 use crate::loops::linear::Linear;
@@ -253,6 +254,10 @@ impl Reducer<'_, '_> {
     fn replace_test(&mut self, test: &Test) -> Option<()> {
         let passes = self.only_counts(test).then(|| self.evolutions.passes(test))??;
         let (shape, forest, context) = (self.shape(), self.evolutions.forest, self.evolutions.folder.context);
+        let trips = passes.as_constant().map(|passes| passes + 1);
+        if will_be_hardware(self.function(), context, forest, shape, trips) {
+            return None;
+        }
         let runs_to_end = forest.exits(shape).len() == 1 && !forest.may_stop(self.function(), context, shape);
         let most_passes = passes.as_constant().map_or(u128::MAX, |passes| passes as u128) & mask(passes.width);
         // A pointer must not come round to its last value early.

@@ -2,6 +2,7 @@
 
 pub mod circular;
 pub mod closed_form;
+pub mod counted;
 pub mod evolution;
 pub mod forest;
 pub mod hoist;

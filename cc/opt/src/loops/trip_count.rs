@@ -27,6 +27,12 @@ pub struct Test {
     bound: Linear,
 }
 
+impl Test {
+    pub fn bound(&self) -> Option<i128> {
+        self.bound.as_constant()
+    }
+}
+
 impl Evolutions<'_> {
     /// The test that ends a block, if each iteration meets it and it compares a counter with an invariant.
     pub fn test(&mut self, block: Block) -> Option<Test> {
@@ -93,6 +99,16 @@ impl Evolutions<'_> {
         Some(self.form(chosen))
     }
 
+    /// Whether a loop that has `passes` ends before its counter has had every value. One more than those passes is then
+    /// not 0 at the counter's width.
+    pub fn has_fewer_trips_than_values(&mut self, test: &Test) -> bool {
+        let is_in_object = self.folder.ty(test.counter).is_pointer() && self.never_wraps(test);
+        test.step.abs() > 1
+            || is_in_object
+            || (self.never_wraps(test) && self.stepped_phi(test).is_some())
+            || self.is_guarded(test)
+    }
+
     /// The distance between two pointers in steps, if it was computed as a number of them.
     fn elements(&mut self, test: &Test, gap: &Linear) -> Option<Linear> {
         let bytes = Linear { constant: 0, ..gap.clone() }.build(&mut self.folder, Type::int(gap.width));
@@ -133,7 +149,7 @@ impl Evolutions<'_> {
 
     /// Whether the test is known to hold one step before the first.
     fn is_guarded(&mut self, test: &Test) -> bool {
-        let is_exact = test.step.abs() == 1 && matches!(test.op, Op::SLt | Op::ULt | Op::SGt | Op::UGt);
+        let is_exact = test.step.abs() == 1 && matches!(test.op, Op::SLt | Op::ULt | Op::SGt | Op::UGt | Op::Ne);
         if !is_exact && self.stepped_phi(test).is_none() {
             return false;
         }
@@ -164,7 +180,10 @@ impl Evolutions<'_> {
         let starts_at_zero = test.op == Op::ULt && before.as_constant() == Some(0);
         let ends_at_zero = test.op == Op::UGt && test.bound.as_constant() == Some(0);
         [(Some(op), &left, &right), (op.swapped(), &right, &left)].into_iter().any(|(op, first, second)| {
-            let implies = op == Some(test.op) || (op == Some(Op::Ne) && (starts_at_zero || ends_at_zero));
+            let is_strict = matches!(op, Some(Op::SLt | Op::ULt | Op::SGt | Op::UGt));
+            let implies = op == Some(test.op)
+                || (op == Some(Op::Ne) && (starts_at_zero || ends_at_zero))
+                || (is_strict && test.op == Op::Ne);
             implies && first == before && *second == test.bound
         })
     }

@@ -2,6 +2,7 @@
 
 use zsim_ir::{Block, BlockData, Callee, Function, Hint, Kind, Op, Terminator, Type, Value};
 
+use super::counted::will_be_hardware;
 use super::evolution::Evolutions;
 use super::forest::{Forest, LoopShape};
 use super::linear::Linear;
@@ -117,7 +118,9 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
         let most = (room / size).min(MOST_FACTOR);
         let known_trips = counted.as_ref().and_then(|(trips, _)| trips.as_constant());
         let certain = frequencies.block(shape.preheader) * known_trips.unwrap_or(0) as f32 / TRIPS_PER_HEAT;
+        let is_hardware = counted.is_some() && will_be_hardware(evolutions.folder.function, context, &forest, shape, known_trips);
         match counted {
+            _ if is_hardware => {}
             _ if header_frequency.max(least).max(certain) * context.heat() < LEAST_HEAT => {}
             _ if most < 2 || (known_trips.is_none() && saving < LEAST_SAVING_IF_UNKNOWN) => {}
             Some((trips, test)) if trips.width >= 8 => unroll_counted(evolutions, &mut duplicator, &test, &trips, most),

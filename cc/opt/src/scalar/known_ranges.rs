@@ -91,6 +91,21 @@ impl<'a> Knowledge<'a> {
         })
     }
 
+    /// As `range`, but it also works the value out again from so many levels of its operands, of which the branches
+    /// since its definition may have told more.
+    pub fn current_range(&mut self, value: Value, depth: u32) -> Option<Interval> {
+        let known = self.range(value)?;
+        let (Some(depth), &Kind::Op(op, args, wrap)) = (depth.checked_sub(1), self.function.kind(value)) else {
+            return Some(known);
+        };
+        for &operand in &args[..op.arity()] {
+            self.current_range(operand, depth);
+        }
+        let range = self.of_operation(op, args, wrap, known.width()).map_or(known, |again| known.intersect(again));
+        self.set(value, range);
+        Some(range)
+    }
+
     pub fn constant(&self, value: Value) -> Option<u128> {
         self.range(value)?.as_constant()
     }

@@ -8,7 +8,7 @@ pub mod float_conditions;
 pub mod hoist_common_code;
 pub mod inline_sqrt;
 pub mod interval;
-mod known_ranges;
+pub mod known_ranges;
 pub mod library;
 pub mod ranges;
 pub mod selects;

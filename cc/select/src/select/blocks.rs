@@ -6,6 +6,7 @@ use zsim_isa::{Access, File};
 use zsim_mir::{Constraint, Imm, Inst, Memory, Object, Opcode, Operand, Phi, SlotData, SlotRole};
 
 use super::Emitter;
+use super::hardware_loops::LoopRole;
 
 /// What a phi's argument needs is done before a branch, if the edge is at least this likely.
 const LIKELY_EDGE: f32 = 0.3;
@@ -64,7 +65,19 @@ impl Emitter<'_> {
         let (plan, data) = (self.plan, &self.function.blocks[block]);
         self.loc = data.loc;
         match data.terminator {
-            Terminator::Jump(_) => self.push(Opcode::Jump, []),
+            Terminator::Jump(_) => {
+                if let Some(LoopRole::Preheader(count)) = plan.loop_roles[block] {
+                    self.begin_loop(count);
+                }
+                self.push(Opcode::Jump, []);
+            }
+            Terminator::Branch { targets, .. } if let Some(LoopRole::Latch(header)) = plan.loop_roles[block] => {
+                self.push(Opcode::EndLoop, []);
+                let exit = targets[usize::from(targets[0] == header)];
+                let (latch, successors) = (self.renumbered(block), [header, exit].map(|to| self.renumbered(to)));
+                self.out.blocks[latch].probability = self.probability(block, header);
+                return self.out.blocks[latch].successors = successors.into();
+            }
             Terminator::Branch { condition, targets, .. } => {
                 let guard = self.guard(condition);
                 self.insts.push(Inst::new(Opcode::Jump, [], self.loc).guarded(guard.predicate, guard.negated));
@@ -127,6 +140,9 @@ impl Emitter<'_> {
                         continue;
                     }
                     let stays = match function.blocks[source].terminator {
+                        Terminator::Branch { .. } if let Some(LoopRole::Latch(header)) = plan.loop_roles[source] => {
+                            block == header
+                        }
                         Terminator::Branch { .. } => self.probability(source, block) >= LIKELY_EDGE,
                         _ => plan.cfg.successors(source).len() == 1,
                     };

@@ -8,6 +8,7 @@ mod calls;
 mod cover;
 mod files;
 mod graph;
+mod hardware_loops;
 mod instructions;
 mod modes;
 mod registers;
@@ -61,6 +62,7 @@ struct Plan<'a> {
     addresses: FxHashMap<Value, (Value, i32)>,
     /// The bits of each vector that is built from constants.
     vectors: FxHashMap<Value, u128>,
+    loop_roles: SecondaryMap<Block, Option<hardware_loops::LoopRole>>,
 }
 
 struct Emitter<'a> {
@@ -86,10 +88,8 @@ struct Emitter<'a> {
 impl<'a> Plan<'a> {
     fn new(job: &'a Job, Legal { function, held }: &'a Legal) -> Plan<'a> {
         let cfg = Cfg::new(function);
-        let frequencies = (job.goal != Goal::Debug).then(|| {
-            let loops = Loops::new(&cfg, &Dominators::new(&cfg));
-            Frequencies::of_function(function, &job.module.symbols, &cfg, &loops)
-        });
+        let loops = (job.goal != Goal::Debug).then(|| Loops::new(&cfg, &Dominators::new(&cfg)));
+        let frequencies = loops.as_ref().map(|loops| Frequencies::of_function(function, &job.module.symbols, &cfg, loops));
         let mut facts = SecondaryMap::with_default(Facts {
             uses: 0,
             address_uses: 0,
@@ -112,7 +112,11 @@ impl<'a> Plan<'a> {
             choices: Vec::new(),
             addresses: FxHashMap::default(),
             vectors: FxHashMap::default(),
+            loop_roles: SecondaryMap::new(),
         };
+        if let Some(loops) = &loops {
+            plan.find_hardware_loops(loops);
+        }
         let order = plan.count_uses();
         plan.fold_constants(&order);
         plan.choose_files(&order);

@@ -5,6 +5,7 @@ use zsim_isa::{mask, signed};
 use zsim_mir::Imm;
 
 use super::Plan;
+use super::hardware_loops::LoopRole;
 
 impl Plan<'_> {
     /// Counts the uses by needed instructions, and gives those instructions, definitions before uses.
@@ -13,7 +14,11 @@ impl Plan<'_> {
         let mut order = Vec::with_capacity(function.values.len());
         let mut pending = Vec::new();
         for &block in self.cfg.reverse_postorder() {
-            function.blocks[block].terminator.for_each_operand(|&operand| pending.push(operand));
+            match self.loop_roles[block] {
+                Some(LoopRole::Preheader(count)) => pending.push(count),
+                Some(LoopRole::Latch(_)) => {}
+                None => function.blocks[block].terminator.for_each_operand(|&operand| pending.push(operand)),
+            }
             for &value in &function.blocks[block].body {
                 self.facts[value].block = block;
                 order.push(value);
