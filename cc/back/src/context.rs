@@ -6,6 +6,7 @@ use zsim_ir::{Module, Symbol};
 use zsim_isa::{File, FormId, Machine, OperandKind, Reach, Register, SystemForms};
 use zsim_mir::{AccessKind, Addressing, Function, Imm, Inst, Opcode, Operand, Reg, Role, Skeleton};
 
+use crate::branches::conditions::ConditionalJump;
 use crate::forms::Forms;
 use crate::regset::RegSet;
 use crate::{Goal, Options};
@@ -21,6 +22,7 @@ pub struct Context<'a> {
     pub skeleton: Skeleton,
     pub system_forms: SystemForms,
     pub forms: Forms<'a>,
+    pub conditional_jumps: Vec<ConditionalJump>,
     loop_forms: LoopForms,
     pub convention: Convention,
     /// The general registers outside bank 0, if moves can reach them.
@@ -78,6 +80,7 @@ impl<'a> Context<'a> {
             skeleton,
             system_forms: machine.system_forms(),
             forms: Forms::new(machine),
+            conditional_jumps: ConditionalJump::all(machine),
             loop_forms: LoopForms::new(machine),
             everything: (convention.scratch | convention.preserved) - [convention.frame_register].into_iter().collect(),
             convention,

@@ -39,6 +39,7 @@ pub const PASSES: &[&str] = &[
     "straighten",
     "guards",
     "copy-tails",
+    "fuse-branches",
     "schedule",
 ];
 
@@ -148,6 +149,16 @@ impl<'a> Runner<'a> {
         }
     }
 
+    /// Orders the blocks, and gives each the jumps that suit that order.
+    fn lay_out(&mut self) -> Vec<Block> {
+        let context = self.context;
+        let layout = branches::layout::order(context, &self.function);
+        if !context.conditional_jumps.is_empty() {
+            self.optional("fuse-branches", |function, _| branches::fuse::run(context, function, &layout));
+        }
+        layout
+    }
+
     /// First lends the cursor to the allocator, if it looks idle, and starts again if the result needs it.
     fn allocate(&mut self) -> Result<Needs, Failure> {
         let mut needs = Needs::of(self.context, &self.function);
@@ -255,7 +266,7 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     }
     run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
     run.shorten_paths();
-    let layout = branches::layout::order(context, &run.function);
+    let layout = run.lay_out();
     let placement = checked.map(|checked| Placement::new(checked, &mut run.function, &layout));
     run.optional("schedule", |function, _| schedule::late::run(context, function, &layout));
     let timeline = placement.map(|placement| Timeline::new(context, placement, &mut run.function, &layout));
@@ -275,6 +286,6 @@ pub fn run_late_passes(context: &Context, function: Function, observer: &dyn Obs
     let mut run = Runner::new(context, function, observer, Progress::Finished);
     run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
     run.shorten_paths();
-    let layout = branches::layout::order(context, &run.function);
+    let layout = run.lay_out();
     run.optional("schedule", |function, _| schedule::late::run(context, function, &layout));
 }

@@ -41,6 +41,7 @@ passes! {
     TAIL_RECURSION "tail-recursion" scalar::tail_recursion::run,
     MERGE_EXITS "merge-exits" loops::merge_exits::run,
     ROTATE "rotate" loops::rotate::run,
+    NARROW_COUNTERS "narrow-counters" loops::narrow_counters::run,
     HOIST "hoist" loops::hoist::run,
     PROMOTE "promote" loops::promote::run,
     UNSWITCH "unswitch" loops::unswitch::run,

@@ -256,6 +256,9 @@ fn optimise_loops(job: &mut Job, may_grow: bool) {
     }
     job.run(ROTATE);
     tidy(job);
+    if job.run(NARROW_COUNTERS) {
+        tidy(job);
+    }
     for round in 0..ROUNDS {
         job.run(HOIST);
         if job.run(PROMOTE) {

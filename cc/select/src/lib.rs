@@ -23,6 +23,7 @@ use zsim_ir::pass::Observer;
 use zsim_ir::{Function, Module, Symbol};
 
 pub use legalise::declare_support;
+pub use matcher::moved_by_one;
 pub use target::Target;
 
 /// The names of the passes, in order. Only `fuse` is optional.

@@ -6,9 +6,12 @@
 
 use smallvec::SmallVec;
 use zsim_isa::{
-    Form, FormId, Machine, Meaning, Modifiers, NodeId, Op, OperandKind, Place, Shape, Term, Type, eval, mask, signed,
+    Form, File, FormId, Machine, Meaning, Modifiers, NodeId, Op, OperandKind, Place, Register, Term, Type, eval, mask, signed,
 };
 use zsim_mir::{Imm, Reg};
+use zsim_select::moved_by_one;
+
+use crate::context::Context;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expression {
@@ -50,6 +53,13 @@ impl Expression {
         }
     }
 
+    pub fn immediate(value: Imm, ty: Type) -> Expression {
+        match value {
+            Imm::Int(number) => Number(number as u128 & mask(ty.bits())),
+            address => Expression::Address(address),
+        }
+    }
+
     pub fn inverted(self) -> Expression {
         normalised(Op::Not, Type::BOOL, Type::BOOL, vec![self])
     }
@@ -72,15 +82,13 @@ impl Expression {
     fn with_neighbouring_constant(&self) -> Option<Expression> {
         let Apply(op, ty, from, sides) = self else { return None };
         let [left, Number(bound)] = &sides[..] else { return None };
-        let (other, step) = match (op, bound) {
+        let (other, moved) = match (op, bound) {
+            _ if !from.is_int() => return None,
             (Op::Eq, 0) => (Op::ULt, 1),
             (Op::Ne, 0) => (Op::UGe, 1),
-            _ => op.with_other_strictness()?,
+            _ => moved_by_one(*op, *bound, from.bits())?,
         };
-        let least = if other.is_signed_order() { 1 << (from.bits() - 1) } else { 0 };
-        let moved = bound.wrapping_add_signed(step) & mask(from.bits());
-        let wraps = least == if step < 0 { *bound } else { moved };
-        (!wraps && from.is_int()).then(|| Apply(other, *ty, *from, vec![left.clone(), Number(moved)]))
+        Some(Apply(other, *ty, *from, vec![left.clone(), Number(moved)]))
     }
 
     /// The same with a number for an operand.
@@ -237,7 +245,7 @@ impl Matcher<'_> {
                     return true;
                 }
                 self.bindings = before;
-                let can_swap = op.commutes() && op.arity() == 2 && op.shape() != Shape::FloatBinary;
+                let can_swap = op.commutes() && op.arity() == 2;
                 can_swap && self.unify(&patterns[0], &subjects[1]) && self.unify(&patterns[1], &subjects[0])
             }
             // A mask may come from the number of its bit, and a constant from a narrower immediate.
@@ -261,6 +269,21 @@ impl Matcher<'_> {
         };
         suits && self.bindings[usize::from(position)].get_or_insert_with(|| subject.clone()) == subject
     }
+}
+
+/// Whether some jump could do the work of a comparison of words if its immediate were in a register, and none as it is.
+pub fn fuses_only_in_register(context: &Context, comparison: FormId, immediate: Imm) -> bool {
+    let (Some(op), word) = (context.forms.facts(comparison).binary, context.machine.model.word()) else { return false };
+    let register = |number| Expression::Register(Register::new(File::General, number).into(), Modifiers::default());
+    let can_fuse = |right: Expression| {
+        let condition = normalised(op, Type::BOOL, word, vec![register(0), right]);
+        [condition.clone(), condition.inverted()].iter().any(|condition| {
+            let wanted = Wanted::new(condition, None);
+            let mut jumps = context.conditional_jumps.iter();
+            jumps.any(|jump| wanted.matches(context.machine.form(jump.form), jump).next().is_some())
+        })
+    };
+    op.is_compare() && !can_fuse(Expression::immediate(immediate, word)) && can_fuse(register(1))
 }
 
 /// A bound number as machine IR has it.

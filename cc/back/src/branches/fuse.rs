@@ -6,8 +6,8 @@
 
 use smallvec::SmallVec;
 use zsim_ir::analysis::Cfg;
-use zsim_isa::{OperandKind, Place, Type, mask};
-use zsim_mir::{Block, Constraint, Function, Guard, Imm, Inst, Opcode, Operand, Reg, RegOperand};
+use zsim_isa::{OperandKind, Place, Type};
+use zsim_mir::{Block, Constraint, Function, Guard, Inst, Opcode, Operand, Reg, RegOperand};
 
 use super::conditions::{Bindings, ConditionalJump, Expression, Wanted, as_immediate};
 use super::layout::is_bare_return;
@@ -216,8 +216,7 @@ impl Fuser<'_> {
         let meaning = form.computation().filter(|_| form.operands.len() == inst.operands.len())?;
         let [(Place::Operand(_), result)] = meaning.results[..] else { return None };
         Expression::of(meaning, result, &|position, ty: Type| match inst.operands[usize::from(position)] {
-            Operand::Imm(Imm::Int(number)) => Some(Expression::Number(number as u128 & mask(ty.bits()))),
-            Operand::Imm(address) => Some(Expression::Address(address)),
+            Operand::Imm(value) => Some(Expression::immediate(value, ty)),
             Operand::Reg(operand) => match (operand.read?, fed) {
                 (reg, Some((source, value))) if reg == source => {
                     let is_whole = ty.is_int() && ty.bits() == self.context.machine.bits(reg.physical().file);

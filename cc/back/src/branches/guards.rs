@@ -5,8 +5,9 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::Cfg;
-use zsim_mir::{Block, Function, Guard, Inst, Opcode};
+use zsim_mir::{Block, Function, Guard, HardwareLoops, Inst, Opcode};
 
+use super::fuse::Prices;
 use super::{body, cycles, jump_cycles};
 use crate::context::Context;
 use crate::flow::retarget;
@@ -19,6 +20,7 @@ struct Converter<'a> {
     function: &'a mut Function,
     /// How many edges lead to each block.
     entrances: SecondaryMap<Block, u32>,
+    hardware_loops: HardwareLoops,
 }
 
 /// One way out of a branch.
@@ -29,6 +31,8 @@ struct Arm {
     chance: f32,
     /// Where its block goes on to and what its body costs, if that body can be guarded.
     absorbed: Option<(Block, f32)>,
+    /// What a compare-and-branch would save on a jump this way. A guard needs the comparison, and so forgoes that.
+    fused_saving: f32,
 }
 
 pub fn run(context: &Context, function: &mut Function) {
@@ -38,7 +42,8 @@ pub fn run(context: &Context, function: &mut Function) {
     let cfg = Cfg::new(&*function);
     let mut entrances = SecondaryMap::with_capacity(function.blocks.len());
     cfg.reverse_postorder().iter().for_each(|&block| entrances[block] = cfg.predecessors(block).len() as u32);
-    let mut converter = Converter { context, function, entrances };
+    let hardware_loops = crate::hardware_loops::find(function);
+    let mut converter = Converter { context, function, entrances, hardware_loops };
     for &block in cfg.reverse_postorder().iter().rev() {
         while converter.convert(block) {}
     }
@@ -47,14 +52,23 @@ pub fn run(context: &Context, function: &mut Function) {
 impl Converter<'_> {
     fn convert(&mut self, block: Block) -> bool {
         let data = &self.function.blocks[block];
-        let (&[taken, other], Some(guard)) = (&data.successors[..], data.insts.last().and_then(|jump| jump.guard))
+        let jump = data.insts.last().filter(|jump| jump.opcode == Opcode::Jump);
+        let (&[taken, other], Some(guard)) = (&data.successors[..], jump.and_then(|jump| jump.guard))
         else {
             return false;
         };
-        let arms = [
+        let mut arms = [
             self.arm(block, taken, guard, data.probability),
             self.arm(block, other, Guard { negated: !guard.negated, ..guard }, 1.0 - data.probability),
         ];
+        if !self.is_private(block, taken) && !self.is_private(block, other) {
+            return false;
+        }
+        if let Some(prices) = Prices::of(self.context, self.function, block) {
+            for arm in &mut arms {
+                arm.fused_saving = prices.saving(arm.block, arm.chance);
+            }
+        }
         let jump = jump_cycles(self.context);
         let is_small = self.context.prefers_size();
         // A guarded instruction often takes a parcel more than a plain one.
@@ -66,19 +80,22 @@ impl Converter<'_> {
         {
             let rarer = arms[0].chance.min(arms[1].chance);
             let branching = arms[0].chance * first + arms[1].chance * second + 1.0 + rarer * (2.0 * jump - 1.0);
-            if pays(first + second, branching, 2.0) {
+            let forgone = arms[usize::from(arms[1].chance < arms[0].chance)].fused_saving;
+            if pays(first + second + forgone, branching, 2.0) {
                 self.absorb(block, arms[0]);
                 self.absorb(block, arms[1]);
                 return true;
             }
         }
+        // A body lies in one piece, so the usual path through a hardware loop must jump over what is out of line.
+        let detour = if self.hardware_loops.innermost(block).is_some() { jump - 1.0 } else { 0.0 };
         for (arm, rest) in [(arms[0], arms[1]), (arms[1], arms[0])] {
             if let Some((end, cost)) = arm.absorbed {
-                let in_line = arm.chance * (1.0 + cost) + rest.chance * jump;
-                let out_of_line = arm.chance * (2.0 * jump + cost) + rest.chance;
+                let in_line = arm.chance * (1.0 + cost) + rest.chance * jump - rest.fused_saving;
+                let out_of_line = arm.chance * (2.0 * jump + cost) + rest.chance * (1.0 + detour) - arm.fused_saving;
                 // An arm that goes elsewhere saves only its own jump, and only if it needs one.
-                let saves_a_jump = self.entrances[end] > 1 && pays(rest.chance * cost, arm.chance * jump / 2.0, 0.5);
-                if if end == rest.block { pays(cost, in_line.min(out_of_line), 1.0) } else { saves_a_jump } {
+                let saves_a_jump = self.entrances[end] > 1 && pays(rest.chance * cost + arm.fused_saving, arm.chance * jump / 2.0 + rest.chance * detour, 0.5);
+                if if end == rest.block { pays(cost, in_line.min(out_of_line), 1.0 - rest.fused_saving) } else { saves_a_jump } {
                     self.absorb(block, arm);
                     return true;
                 }
@@ -94,7 +111,7 @@ impl Converter<'_> {
         let data = &self.function.blocks[block];
         let can_absorb = self.is_private(from, block) && data.has_plain_jump() && self.can_guard(body(data), guard);
         let absorbed = can_absorb.then(|| (data.successors[0], cycles(self.context, self.function, body(data))));
-        Arm { block, guard, chance, absorbed: absorbed.filter(|&(end, _)| end != block) }
+        Arm { block, guard, chance, absorbed: absorbed.filter(|&(end, _)| end != block), fused_saving: 0.0 }
     }
 
     fn is_private(&self, from: Block, block: Block) -> bool {
@@ -143,10 +160,16 @@ impl Converter<'_> {
         let is_test = compare.guard.is_none()
             && compare.writes().eq([second.predicate])
             && compare.operands[0].written_reg().is_some();
-        if !is_test
-            || !self.can_guard(setup, arm.guard)
-            || !self.context.prefers_size() && rest.chance * cost > arm.chance
-        {
+        if !is_test || jump.opcode != Opcode::Jump || !self.can_guard(setup, arm.guard) {
+            return false;
+        }
+        // One jump goes, but neither comparison can then be fused with its own.
+        let second_saving = Prices::of(self.context, self.function, arm.block).map_or(0.0, |it| it.saving(rest.block, 0.5));
+        let pays = match self.context.prefers_size() {
+            true => rest.fused_saving + second_saving <= 1.0,
+            false => rest.chance * cost + rest.fused_saving + arm.chance * second_saving <= arm.chance,
+        };
+        if !pays {
             return false;
         }
         // The predicate must lead to the shared target with the same value after either comparison.

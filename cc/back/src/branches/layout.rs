@@ -7,9 +7,13 @@ use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::Cfg;
 use zsim_mir::{Block, Function, HardwareLoop, HardwareLoopId, Opcode};
 
+use super::fuse::Prices;
 use super::jump_cycles;
 use crate::context::Context;
 use crate::hardware_loops;
+
+/// Where falling through saves no cycle, it still saves an instruction.
+const LEAST_GAIN: f32 = 0.01;
 
 /// An edge that falling through could take.
 struct Edge {
@@ -69,17 +73,22 @@ fn edges_by_gain(context: &Context, function: &Function, cfg: &Cfg) -> Vec<Edge>
     for &from in cfg.reverse_postorder() {
         let data = &function.blocks[from];
         let targets = match data.terminator().opcode {
-            Opcode::Jump | Opcode::Branch(_) => &data.successors[..],
-            Opcode::EndLoop => &data.successors[1..],
+            Opcode::Jump => &data.successors[..],
+            Opcode::Branch(_) | Opcode::EndLoop => &data.successors[1..],
             _ => continue,
         };
+        let prices = if context.optimises() && !context.prefers_size() { Prices::of(context, function, from) } else { None };
         for &to in targets.iter().filter(|&&to| to != from && to != Function::ENTRY) {
             // Falling through spares a plain jump altogether, and a guarded one only its penalty.
             let gain = jump_cycles(context) - if targets.len() > 1 { 0.9 } else { 0.0 };
-            let gain = if is_bare_return(function, to) && context.machine.predication { 0.01 } else { gain };
+            let gain = if is_bare_return(function, to) && context.machine.predication { LEAST_GAIN } else { gain };
+            let gain = match &prices {
+                Some(prices) => (prices.cost(None) - prices.cost(Some(to))).max(LEAST_GAIN) * data.frequency,
+                None => gain * data.edge_frequency(to),
+            };
             let is_forward = cfg.position(to) > cfg.position(from);
             let gain = match context.optimises() {
-                true => gain * data.edge_frequency(to) * if is_forward { 1.0 } else { 0.99 },
+                true => gain * if is_forward { 1.0 } else { 0.99 },
                 false if is_forward => 1.0 / (cfg.position(to) - cfg.position(from)) as f32,
                 false => continue,
             };

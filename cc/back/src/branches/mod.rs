@@ -1,6 +1,8 @@
 //! Passes that remove jumps from finished code, or make them cheaper.
 
+pub mod conditions;
 pub mod copy_tails;
+pub mod fuse;
 pub mod guards;
 pub mod layout;
 pub mod merge_tails;

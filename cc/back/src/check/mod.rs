@@ -9,8 +9,9 @@
 //! | `values` | Each operand holds the right value, each access lands on its address, and a return gives back what it must |
 //! | `flags` | Each reader of a predicate or of the carry finds the one that it found |
 //! | `order` | No access, call or division is lost or added, and none passes one that it depends on |
-//! | `reach` | The bank rules hold |
+//! | `reach` | The bank rules hold, and hardware loops nest no deeper than they may |
 //! | `assembly` | Inline assembly gets its operands as its constraints promise |
+//! | `fusion` | A compare-and-branch goes the way of the comparison that it has replaced |
 //! | `equivalence` | The code after a late pass does, on every path, what the code before it did |
 //!
 //! `tests/machine_ir/wrong` in this crate has code that breaks each rule.
@@ -18,6 +19,7 @@
 mod assembly;
 mod equivalence;
 mod flags;
+mod fusion;
 mod loops;
 mod names;
 mod order;
@@ -76,7 +78,8 @@ pub fn allocated(
 /// Checks the code after a later pass.
 pub fn late_pass(context: &Context, before: Function, after: &Function) -> Verdict {
     reach::check(context, after, Addresses::Finished)?;
-    equivalence::check(context, before, after)
+    let expanded = fusion::expand(context, &before, after)?;
+    equivalence::check(context, before, expanded.as_ref().unwrap_or(after))
 }
 
 /// Compares a block's effects with those that it had. Spills have no origin, and `values` follows them instead.

@@ -37,7 +37,7 @@ fn kind_of<'a>(context: &Context, inst: &'a Inst) -> Option<EffectKind<'a>> {
         Opcode::Store(memory) => Some(EffectKind::Store(memory)),
         Opcode::Form(form) if context.forms.facts(*form).may_fault => Some(EffectKind::Division),
         Opcode::StackRestore => Some(EffectKind::MovesStack),
-        Opcode::Jump | Opcode::Bank(_) | Opcode::StackSave => None,
+        Opcode::Jump | Opcode::Branch(_) | Opcode::Bank(_) | Opcode::StackSave => None,
         other if other.is_ordinary() || *other == Opcode::Undefined => None,
         _ => Some(EffectKind::Opaque),
     }

@@ -12,6 +12,7 @@
 //! prologue and the epilogue, and `scopes` builds the tree of blocks and inlined calls.
 
 pub mod checked;
+mod comparisons;
 mod moments;
 pub mod notes;
 pub mod placement;

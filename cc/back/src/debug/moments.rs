@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use smallvec::SmallVec;
-use zsim_ir::debug::{DebugInfo, Loc, StatementKind};
+use zsim_ir::debug::{DebugInfo, Loc, Operator, StatementKind};
 use zsim_mir::Block;
 
 use super::checked::{CheckedId, Condition};
@@ -83,10 +83,11 @@ impl Walk<'_> {
 
         // The rest of the notes follow the last instruction, unless that one overwrites the run's own guard, as the
         // second comparison of a chained `&&` does. Which way the block then goes is no longer known.
-        let is_chained = run.guard.is_some_and(|guard| self.placed.writes(last_step, guard.predicate));
+        let ends_block = last_step + 1 == self.placed.steps.len();
+        let is_chained = run.guard.is_some_and(|guard| ends_block || self.placed.writes(last_step, guard.predicate));
         let terminator = checked.blocks[run.block].insts().next_back().unwrap_or(last);
         let all_notes = checked.insts[terminator].notes_before;
-        if is_chained || last == terminator {
+        if is_chained || ends_block || last == terminator {
             points.push((last_step, last, all_notes));
         } else {
             points.push((last_step + 1, CheckedId::from_u32(last.as_u32() + 1), all_notes));
@@ -113,13 +114,14 @@ impl Walk<'_> {
             passed = notes_before;
         }
         if !is_chained {
-            self.follow_edges(&cursor, run.block);
+            self.follow_edges(&cursor, run.block, ends_block && self.placed.ends_in_branch);
         }
     }
 
-    fn follow_edges(&mut self, cursor: &Cursor, from: Block) {
+    /// If the block's jump `is_fused`, no predicate tells its edges apart.
+    fn follow_edges(&mut self, cursor: &Cursor, from: Block, is_fused: bool) {
         let checked = &self.placement.checked;
-        for (to, condition) in &checked.blocks[from].edges {
+        for (position, (to, condition)) in checked.blocks[from].edges.iter().enumerate() {
             let vanished = &cursor.moment.vanished;
             if self.placement.run_counts[*to] > 0 || vanished.contains(to) || vanished.len() == MAX_VANISHED {
                 continue;
@@ -129,10 +131,16 @@ impl Walk<'_> {
                 continue;
             }
             let mut onward = cursor.clone();
-            onward.moment.conditions.extend(condition.clone());
+            if is_fused {
+                let is_taken = checked.notes.blocks[from].is_taken.map(|id| checked.notes.formulas[id].clone());
+                let formula = is_taken.and_then(|it| it.apply_constant(Operator::Xor, position as i32));
+                onward.moment.conditions.push(formula.map_or(Condition::Unknown, Condition::Formula));
+            } else {
+                onward.moment.conditions.extend(condition.clone());
+            }
             onward.moment.vanished.push(*to);
             self.pass_notes(&mut onward, &checked.notes.blocks[*to].notes);
-            self.follow_edges(&onward, *to);
+            self.follow_edges(&onward, *to, false);
         }
     }
 

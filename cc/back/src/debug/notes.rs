@@ -83,6 +83,8 @@ pub struct BlockNotes {
     pub notes: Vec<Note>,
     /// The byte offset that a jump through a table reads it at.
     pub table_offset: Option<FormulaId>,
+    /// Whether its guarded jump is taken, on a machine that may fuse that with its comparison.
+    pub is_taken: Option<FormulaId>,
     /// As the selector left them, for `follow_copied_returns`.
     only_successor: Option<Block>,
     phis: Vec<Phi>,
@@ -146,7 +148,9 @@ impl Notes {
             }
             let table_offset =
                 table_offset(&data.insts).and_then(|reg| notes.intern(&Formula::leaf(Operand::read(reg))));
+            let is_taken = super::comparisons::of_jump(context, &function.files, data).and_then(|it| notes.intern(&it));
             let own = &mut notes.blocks[block];
+            own.is_taken = is_taken;
             own.table_offset = table_offset;
             own.only_successor = data.has_plain_jump().then(|| data.successors[0]);
             own.phis = data.phis.clone();

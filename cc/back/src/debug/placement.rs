@@ -72,6 +72,8 @@ pub struct PlacedBlock {
     highest_effect_through: Vec<usize>,
     /// The last position at which a statement can begin. Nothing runs at the end of a hardware loop.
     pub last_position: usize,
+    /// Whether its jump has been fused with a comparison.
+    pub ends_in_branch: bool,
 }
 
 pub struct Placement {
@@ -89,7 +91,7 @@ impl Placement {
             // The jumps to a block that only returns are replaced by returns, so it may never run.
             let may_be_skipped = block != Function::ENTRY && is_bare_return(function, block);
             for (step, inst) in function.blocks[block].insts.iter_mut().enumerate() {
-                let is_jump = matches!(inst.opcode, Opcode::Jump | Opcode::Branch(_)) || inst.opcode.tests_loop_count();
+                let is_jump = inst.opcode == Opcode::Jump || inst.opcode.tests_loop_count();
                 let is_own = !is_jump && !may_be_skipped;
                 let checked = inst.origin.checked_sub(1).filter(|_| is_own).map(CheckedId::from_u32);
                 placement.add_step(block, inst, checked);
@@ -163,6 +165,7 @@ impl PlacedBlock {
         self.step_at = insts.iter().map(|inst| (inst.origin as usize).checked_sub(1)).collect();
         let ends_loop = insts.last().is_some_and(|inst| inst.opcode == Opcode::EndLoop);
         self.last_position = insts.len().saturating_sub(1 + usize::from(ends_loop));
+        self.ends_in_branch = insts.last().is_some_and(|inst| matches!(inst.opcode, Opcode::Branch(_)));
         let mut is_present = vec![false; self.steps.len()];
         let (mut highest, mut highest_effect) = (0, 0);
         for &step in &self.step_at {

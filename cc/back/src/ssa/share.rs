@@ -13,6 +13,7 @@ use zsim_isa::{Access, File, FormId};
 use zsim_mir::{Block, Constraint, Function, Imm, Inst, Object, Opcode, Operand, Reg};
 
 use super::Replacements;
+use crate::branches::conditions::fuses_only_in_register;
 use crate::context::Context;
 use crate::effects::is_call;
 use crate::flow::{FlowAnalysis, all_insts};
@@ -179,17 +180,22 @@ impl Sharer<'_> {
     }
 }
 
-/// In loops, moves each long immediate into a constant. The allocator moves it back if registers are short.
+/// In loops, moves into a constant each immediate that is long, or that keeps a comparison from being fused with its
+/// jump. The allocator moves it back if registers are short.
 fn name_long_immediates(context: &Context, function: &mut Function, flow: &FlowAnalysis) {
-    if context.machine.penalty.long_immediate == 0 {
+    let has_penalty = context.machine.penalty.long_immediate > 0;
+    if !has_penalty && context.conditional_jumps.is_empty() {
         return;
     }
     for &block in flow.order().iter().filter(|&&block| flow.loops.depth(block) > 0) {
         let mut insts = Vec::with_capacity(function.blocks[block].insts.len());
+        let tested = function.blocks[block].terminator().guard.map(|guard| guard.predicate);
         for mut inst in std::mem::take(&mut function.blocks[block].insts) {
+            let is_test = tested.is_some() && inst.writes().next() == tested;
+            let is_costly = |form, value| has_penalty && context.is_long(value) || is_test && fuses_only_in_register(context, form, value);
             if let Opcode::Form(form) = inst.opcode
                 && let Some(last) = inst.operands.last_mut()
-                && let Some(value) = last.as_imm().filter(|&value| context.is_long(value))
+                && let Some(value) = last.as_imm().filter(|&value| is_costly(form, value))
                 && let Some(with_register) = context.forms.relatives(form).other_source
             {
                 let constant = function.add_reg(File::General);

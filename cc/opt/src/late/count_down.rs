@@ -7,7 +7,7 @@
 use cranelift_entity::SecondaryMap;
 use zsim_cost::{CYCLE, Cost, CountingJump};
 use zsim_ir::analysis::{Frequencies, Loop};
-use zsim_ir::{Block, BlockData, Function, Hint, Kind, Op, Terminator, Type, Value, Wrap};
+use zsim_ir::{BlockData, Function, Hint, Kind, Op, Terminator, Type, Value, Wrap};
 use zsim_isa::mask;
 
 use crate::context::Context;
@@ -17,9 +17,9 @@ use crate::loops::evolution::Evolutions;
 use crate::loops::forest::{Forest, LoopShape};
 use crate::loops::trip_count::Test;
 use crate::scalar::interval::Interval;
-use crate::scalar::known_ranges::Knowledge;
-use crate::support::blocks::sort_phis;
+use crate::scalar::known_ranges::ranges_after;
 use crate::support::duplicate::{Duplicator, can_copy};
+use crate::support::values::as_comparison;
 
 /// Counting must pay within so many trips, since a count that is unknown may well be small.
 const REPAYING_TRIPS: f32 = 3.0;
@@ -29,8 +29,6 @@ const OVERHEAD: u32 = 3;
 const MOST_COPIED_SIZE: u32 = 48;
 /// A decrement-and-branch saves one cycle. In a larger loop than this, that is not worth another general register.
 const MOST_DECREMENTED_SIZE: u32 = 16;
-/// How many levels of a count's definition are looked at again in the light of the tests before its loop.
-const RANGE_DEPTH: u32 = 3;
 
 /// How the machine is to count a loop.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,6 +47,7 @@ struct Candidate {
     range: Option<Interval>,
     is_exact: bool,
     /// The instructions that work out `trips`.
+    setup: Vec<Value>,
     setup_size: u32,
     setup_cost: Cost,
 }
@@ -61,7 +60,11 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
     let frequencies = context.frequencies(function, &forest.cfg, &forest.loops);
     let mut candidates: Vec<Candidate> =
         forest.shapes().into_iter().filter_map(|shape| count_trips(function, context, &mut forest, shape)).collect();
-    find_ranges(function, context, &forest, &mut candidates);
+    let counts: Vec<_> = candidates.iter().map(|it| (it.shape.preheader, it.trips)).collect();
+    let ranges = ranges_after(function, context, &forest.cfg, &forest.dominators, &counts);
+    for (candidate, range) in candidates.iter_mut().zip(ranges) {
+        candidate.range = range;
+    }
 
     // Inner loops come first, so they have the first claim on the machine's levels.
     let mut levels_within: SecondaryMap<Loop, u32> = SecondaryMap::new();
@@ -82,10 +85,13 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
 
     let mut duplicator = Duplicator::default();
     for (candidate, counting) in chosen {
+        let mut trips = candidate.trips;
         if counting == Counting::Hardware && !candidate.fits(function, mask(context.model.word_bits)) {
             add_copy_for_other_counts(function, context, &forest, &mut duplicator, candidate);
+        } else if counting == Counting::Hardware && !context.wants_small_code() {
+            trips = fold_guard_into_count(function, context, &forest, candidate).unwrap_or(trips);
         }
-        add_counter(function, context, candidate, counting);
+        add_counter(function, context, candidate, trips, counting);
     }
     duplicator.finish(function);
     !candidates.is_empty()
@@ -111,7 +117,7 @@ fn count_trips(function: &mut Function, context: &Context, forest: &mut Forest, 
     };
 
     let emitted = evolutions.finish();
-    let (mut needed, mut setup_size, mut setup_cost) = (vec![trips], 0, 0);
+    let (mut needed, mut setup, mut setup_size, mut setup_cost) = (vec![trips], Vec::new(), 0, 0);
     for &value in emitted.iter().rev() {
         if needed.contains(&value) {
             function.kind(value).for_each_operand(|&operand| needed.push(operand));
@@ -120,34 +126,13 @@ fn count_trips(function: &mut Function, context: &Context, forest: &mut Forest, 
                 Kind::Op(Op::UDiv, ..) => context.costs.operation(Op::UMulHigh, own, own),
                 _ => context.costs.instruction(function, value),
             };
+            setup.insert(0, value);
             setup_size += estimate.instructions;
             setup_cost += estimate.cost();
         }
     }
     forest.append(function, shape.preheader, emitted);
-    Some(Candidate { shape, test, trips, range: None, is_exact, setup_size, setup_cost })
-}
-
-fn find_ranges(function: &mut Function, context: &Context, forest: &Forest, candidates: &mut [Candidate]) {
-    if candidates.is_empty() {
-        return;
-    }
-    let mut at_preheader: SecondaryMap<Block, Option<usize>> = SecondaryMap::new();
-    for (index, candidate) in candidates.iter().enumerate() {
-        at_preheader[candidate.shape.preheader] = Some(index);
-    }
-    sort_phis(function);
-    let mut knowledge = Knowledge::new(function, context, &forest.cfg, &forest.dominators);
-    for &block in forest.dominators.preorder() {
-        knowledge.enter(block);
-        for &value in &function.blocks[block].body {
-            knowledge.learn(block, value);
-        }
-        if let Some(index) = at_preheader[block] {
-            candidates[index].range = knowledge.current_range(candidates[index].trips, RANGE_DEPTH);
-        }
-        knowledge.leave(block);
-    }
+    Some(Candidate { shape, test, trips, range: None, is_exact, setup, setup_size, setup_cost })
 }
 
 impl Candidate {
@@ -259,15 +244,53 @@ fn add_copy_for_other_counts(
     function.blocks[preheader].terminator = Terminator::Branch { condition, targets: [entrance, copy], hint: Hint::Likely };
 }
 
+/// Makes the branch that guards an inner loop test for a count of 0, which a hardware loop does for nothing. The new
+/// count, which is returned, takes a `select`. So this is done only where that can be hoisted out of the outer loop.
+fn fold_guard_into_count(function: &mut Function, context: &Context, forest: &Forest, candidate: &Candidate) -> Option<Value> {
+    let (preheader, outer) = (candidate.shape.preheader, forest.loops.parent(candidate.shape.id)?);
+    let &[guard] = forest.cfg.predecessors(preheader) else { return None };
+    let Terminator::Branch { condition, targets, hint } = function.blocks[guard].terminator else { return None };
+    let is_outside = |value: Value| forest.places[value].is_none_or(|block| !forest.loops.contains(outer, block));
+    let (op, left, right) = as_comparison(function, condition).filter(|_| hint != Hint::Counted)?;
+    let mut inputs = vec![candidate.trips, left, right];
+    for &value in &candidate.setup {
+        function.kind(value).for_each_operand(|&operand| inputs.push(operand));
+    }
+    if !inputs.into_iter().all(|value| is_outside(value) || candidate.setup.contains(&value))
+        || forest.loops.innermost(guard) != Some(outer)
+        || function.as_constant(candidate.trips).is_some()
+        || function.ty(candidate.trips) != context.model.word()
+    {
+        return None;
+    }
+    if matches!(op, Op::Eq | Op::Ne) && left == candidate.trips && function.as_constant(right) == Some(0) {
+        return None;
+    }
+
+    function.blocks[preheader].body.retain(|value| !candidate.setup.contains(value));
+    function.blocks[guard].body.extend(&candidate.setup);
+    let (word, loc) = (context.model.word(), function.blocks[guard].loc);
+    let (enters_if_true, zero) = (targets[0] == preheader, function.constant(word, 0));
+    let arms = if enters_if_true { [candidate.trips, zero] } else { [zero, candidate.trips] };
+    let chosen = function.add_inst(Kind::op(Op::Select, &[condition, arms[0], arms[1]]), word, loc);
+    // Otherwise the test would be folded back into the condition.
+    let count = function.add_inst(Kind::Freeze(chosen), word, loc);
+    let test = Kind::op(if enters_if_true { Op::Ne } else { Op::Eq }, &[count, zero]);
+    let condition = function.add_inst(test, Type::BOOL, loc);
+    function.blocks[guard].body.extend([chosen, count, condition]);
+    function.blocks[guard].terminator = Terminator::Branch { condition, targets, hint };
+    Some(count)
+}
+
 /// Makes the latch test a new counter.
-fn add_counter(function: &mut Function, context: &Context, candidate: &Candidate, counting: Counting) {
+fn add_counter(function: &mut Function, context: &Context, candidate: &Candidate, trips: Value, counting: Counting) {
     let (LoopShape { preheader, header, latch, .. }, word) = (candidate.shape, context.model.word());
     let (CountingJump { step, op, last }, hint) = match counting {
         Counting::Hardware => (CountingJump { step: -1, op: Op::Ne, last: 0 }, Hint::Counted),
         Counting::Jump(jump) => (jump, Hint::None),
     };
     let mut folder = Folder::at_end_of(function, context, preheader);
-    let trips = folder.resize(candidate.trips, word, Op::ZExt);
+    let trips = folder.resize(trips, word, Op::ZExt);
     let (step, last) = (folder.int(word, step as u128), folder.int(word, last as u128));
     let distance = folder.binary(Op::Mul, trips, step);
     let start = if counting == Counting::Hardware { trips } else { folder.binary(Op::Sub, last, distance) };

@@ -8,6 +8,7 @@ pub mod forest;
 pub mod hoist;
 pub mod linear;
 pub mod merge_exits;
+pub mod narrow_counters;
 pub mod promote;
 pub mod rotate;
 pub mod trip_count;

@@ -47,7 +47,7 @@ pub fn wholly(function: &mut Function, context: &Context) -> bool {
         let Some((passes, test)) = counted.min_by_key(|(passes, _)| *passes) else { continue };
         let size = context.costs.blocks_size(function, blocks);
         let remaining = size.saturating_sub(OVERHEAD + foldable_size(function, context, &forest, shape));
-        let most = if context.wants_small_code() { size } else { scaled(context, MOST_WHOLE_SIZE) };
+        let most = if context.wants_small_code() { size } else { scaled(context, MOST_WHOLE_SIZE).max(size.min(MOST_WHOLE_SIZE / 2)) };
         if remaining * passes > most {
             continue;
         }
@@ -134,12 +134,13 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
 }
 
 fn scaled(context: &Context, size: u32) -> u32 {
-    match context.options.level {
+    let share = match context.options.level {
         // Code pointers of 16 bits leave little room.
-        _ if context.model.pointer_bits < 32 => size / 2,
-        Level::O3 => size * 2,
-        _ => size,
-    }
+        _ if context.model.pointer_bits < 32 => context.room().min(0.5),
+        Level::O3 => 2.0 * context.room(),
+        _ => context.room(),
+    };
+    (size as f32 * share) as u32
 }
 
 fn copyable_loops(function: &Function, context: &Context, forest: &Forest) -> Vec<LoopShape> {

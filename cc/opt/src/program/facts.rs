@@ -22,6 +22,8 @@ pub struct SymbolFacts {
     pub never_read: bool,
     /// See `heat`. It is about 1 for a function that runs once in a small program.
     pub heat: f32,
+    /// The instructions in its module, when its heat was last guessed.
+    pub module_size: u32,
     pub summary: Summary,
     /// What the C standard says of its name. Ask `library::routine_called`, since a caller may not want to know.
     pub routine: Option<Routine>,
@@ -36,6 +38,7 @@ impl Default for SymbolFacts {
             never_written: false,
             never_read: false,
             heat: 1.0,
+            module_size: 0,
             summary: Summary::ANYTHING,
             routine: None,
             variable: None,

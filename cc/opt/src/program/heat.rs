@@ -62,5 +62,6 @@ pub fn note_functions(module: &Module, costs: &CostModel, facts: &mut Facts) {
     let dilution = (size as f32 / SMALL_MODULE).max(1.0);
     for symbol in module.symbols.keys() {
         facts[symbol].heat = heat[symbol] / dilution;
+        facts[symbol].module_size = size;
     }
 }

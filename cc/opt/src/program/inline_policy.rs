@@ -241,7 +241,7 @@ impl Site<'_> {
             _ => GROWTH,
         };
         let gain = (self.frequency * context.heat()).sqrt().max(LEAST_GAIN);
-        let room = if context.model.pointer_bits < 32 { 0.5 } else { 1.0 };
+        let room = if context.model.pointer_bits < 32 { context.room().min(0.5) } else { context.room() };
         room * (base * gain).min(base + MOST_GAIN * GROWTH)
     }
 }

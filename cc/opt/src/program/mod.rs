@@ -8,6 +8,7 @@ pub mod heat;
 pub mod inline;
 pub mod inline_policy;
 pub mod library;
+pub mod room;
 pub mod summary;
 pub mod tables;
 pub mod unused;

@@ -10,6 +10,7 @@ use zsim_isa::{eval, mask};
 
 use super::interval::{Interval, limits};
 use crate::context::Context;
+use crate::support::blocks::sort_phis;
 use crate::support::values::{Base, as_comparison, signed_constant, split_offset};
 
 /// How many levels of a condition's operands it tells about.
@@ -53,6 +54,37 @@ pub struct Knowledge<'a> {
     arrivals: Vec<(Value, Value)>,
 }
 
+/// What is known of each of some values at the end of a block.
+pub fn ranges_after(
+    function: &mut Function,
+    context: &Context,
+    cfg: &Cfg,
+    dominators: &Dominators,
+    questions: &[(Block, Value)],
+) -> Vec<Option<Interval>> {
+    let mut answers = vec![None; questions.len()];
+    if questions.is_empty() {
+        return answers;
+    }
+    let mut asked_at: SecondaryMap<Block, Vec<usize>> = SecondaryMap::new();
+    for (index, &(block, _)) in questions.iter().enumerate() {
+        asked_at[block].push(index);
+    }
+    sort_phis(function);
+    let mut knowledge = Knowledge::new(function, context, cfg, dominators);
+    for &block in dominators.preorder() {
+        knowledge.enter(block);
+        for &value in &function.blocks[block].body {
+            knowledge.learn(block, value);
+        }
+        for &index in &asked_at[block] {
+            answers[index] = knowledge.current_range(questions[index].1, DEPTH);
+        }
+        knowledge.leave(block);
+    }
+    answers
+}
+
 impl<'a> Knowledge<'a> {
     pub fn new(function: &'a Function, context: &'a Context<'a>, cfg: &'a Cfg, dominators: &'a Dominators) -> Self {
         let mut cases: FxHashMap<(Block, Block), Interval> = FxHashMap::default();
@@ -93,7 +125,7 @@ impl<'a> Knowledge<'a> {
 
     /// As `range`, but it also works the value out again from so many levels of its operands, of which the branches
     /// since its definition may have told more.
-    pub fn current_range(&mut self, value: Value, depth: u32) -> Option<Interval> {
+    fn current_range(&mut self, value: Value, depth: u32) -> Option<Interval> {
         let known = self.range(value)?;
         let (Some(depth), &Kind::Op(op, args, wrap)) = (depth.checked_sub(1), self.function.kind(value)) else {
             return Some(known);

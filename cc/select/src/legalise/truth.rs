@@ -260,12 +260,16 @@ impl Legaliser<'_> {
         if let Some(holds) = self.constant(truth).or((targets[0] == targets[1]).then_some(1)) {
             return self.out.jump(targets[usize::from(holds == 0)]);
         }
-        // Without guards, the last literal is tested first, since it can decide by itself.
+        // Without guards, or where each literal is one instruction with its jump, the last literal is tested first, since
+        // it can decide by itself.
+        let has_chains = self.target.machine.predication && !self.target.costs.branches_on(self.word);
         while let Some((op @ (Op::And | Op::Or), [chain, literal, _])) = self.applied(truth)
-            && !self.target.machine.predication
+            && !has_chains
         {
             let rest = self.add_block();
-            self.branch(literal, if op == Op::And { [rest, targets[1]] } else { [targets[0], rest] }, Hint::None);
+            // What is likely of a conjunction is likely of each literal, and the reverse holds for a disjunction.
+            let own_hint = if (op, hint) == (Op::And, Hint::Likely) || (op, hint) == (Op::Or, Hint::Unlikely) { hint } else { Hint::None };
+            self.branch(literal, if op == Op::And { [rest, targets[1]] } else { [targets[0], rest] }, own_hint);
             self.enter(rest);
             truth = chain;
         }

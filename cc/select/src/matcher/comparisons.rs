@@ -79,7 +79,7 @@ fn with_other_strictness(op: Op) -> Option<(Op, i128)> {
 }
 
 /// The same comparison with a constant, spelled with the neighbouring constant: `x < 5` as `x <= 4`.
-fn moved_by_one(op: Op, bits: u128, width: u32) -> Option<(Op, u128)> {
+pub fn moved_by_one(op: Op, bits: u128, width: u32) -> Option<(Op, u128)> {
     let (other, step) = with_other_strictness(op)?;
     let least = if extension_view(op) == View::Signed { 1 << (width - 1) } else { 0 };
     let moved = bits.wrapping_add_signed(step) & mask(width);

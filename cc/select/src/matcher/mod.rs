@@ -13,6 +13,7 @@ use zsim_ir::analysis::{known_bits, sign_bits};
 use zsim_ir::{DataModel, Function, Kind, Leaf, Op, Value};
 use zsim_isa::{Form, Modifiers, Shape, mask};
 
+pub use self::comparisons::moved_by_one;
 use crate::target::Target;
 use crate::target::meanings::operands;
 

@@ -227,7 +227,7 @@ impl Assigner<'_> {
         let jump = self.output.pop().expect("a block ends in a terminator");
         let mut beginning = self.output.pop_if(|inst| inst.opcode == Opcode::BeginLoop);
         if let Some(beginning) = &mut beginning {
-            moves.extend(self.move_count_aside(beginning, join));
+            self.keep_count(beginning, join, &mut moves);
         }
         self.block = block;
         self.loc = jump.loc;
@@ -236,13 +236,23 @@ impl Assigner<'_> {
         self.function.blocks[block].insts = std::mem::take(&mut self.output);
     }
 
-    /// A hardware loop begins after the moves into its head, so its count must be in none of their destinations.
-    fn move_count_aside(&self, beginning: &mut Inst, head: Block) -> Option<Move> {
-        let count = beginning.reads_mut().next()?;
-        let spare = self.spare_words(&self.at_start[head]);
-        let own = NearSet::of(self.analyses.registers.near(count.physical()));
-        let near = spare.preferring(own).preferring(!self.unpaid()).first().expect("a head leaves a register spare");
-        Some(Move::new(self.reg(near), Source::Reg(std::mem::replace(count, self.reg(near)))))
+    /// A hardware loop begins after the moves into its head. If they overwrite its count, it takes that from elsewhere.
+    fn keep_count(&self, beginning: &mut Inst, head: Block, moves: &mut Moves) {
+        let Some(count) = beginning.reads_mut().next() else { return };
+        let source = Source::Reg(*count);
+        if moves.iter().all(|one| one.to != *count) {
+            return;
+        }
+        let is_near_word = |reg: Reg| {
+            !reg.is_virtual() && reg.physical().file == File::General && self.analyses.registers.near(reg.physical()).is_some()
+        };
+        if let Some(copy) = moves.iter().find(|one| one.from == source && is_near_word(one.to)) {
+            *count = copy.to;
+            return;
+        }
+        let spare = self.spare_words(&self.at_start[head]).preferring(!self.unpaid());
+        *count = self.reg(spare.first().expect("a head leaves a register spare"));
+        moves.push(Move::new(*count, source));
     }
 
     /// The parallel move that turns the end of one block into the start of the next.

@@ -83,6 +83,8 @@ pub struct Execution<'a> {
     repeats: FxHashMap<Symbolic, u32>,
     /// How often the count of a hardware loop has been tested.
     loop_tests: u32,
+    /// The condition of the last `Branch`, which may since have changed its operands.
+    last_branch: Option<Symbolic>,
 }
 
 type Results = SmallVec<[(Register, Symbolic); 4]>;
@@ -90,7 +92,7 @@ type Results = SmallVec<[(Register, Symbolic); 4]>;
 impl<'a> Execution<'a> {
     pub fn new(context: &'a Context<'a>, version: Version, agreed: RegSet) -> Execution<'a> {
         let (written, disturbed, repeats) = Default::default();
-        Execution { context, version, agreed, written, disturbed, effects: Vec::new(), repeats, loop_tests: 0 }
+        Execution { context, version, agreed, written, disturbed, effects: Vec::new(), repeats, loop_tests: 0, last_branch: None }
     }
 
     pub fn get(&self, register: Register) -> Symbolic {
@@ -130,6 +132,9 @@ impl<'a> Execution<'a> {
         if terminator.opcode.tests_loop_count() {
             return Some(Symbolic::of(("has a trip left", self.loop_tests)));
         }
+        if let Opcode::Branch(_) = terminator.opcode {
+            return self.last_branch;
+        }
         terminator.guard.map(|guard| self.condition(guard))
     }
 
@@ -151,6 +156,9 @@ impl<'a> Execution<'a> {
         }
         self.loop_tests += u32::from(inst.opcode.tests_loop_count());
         let mut action = self.action(inst);
+        if let Opcode::Branch(_) = inst.opcode {
+            self.last_branch = Some(action.with(inst.guard.map(|guard| self.condition(guard))));
+        }
         let mut open_condition = None;
         if let Some(guard) = inst.guard {
             let condition = self.condition(guard);
@@ -200,6 +208,7 @@ impl<'a> Execution<'a> {
             Opcode::Form(_) if context.role(inst) == Some(Role::AddModify) => {
                 self.sum(&inst.operands[0], &inst.operands[1])
             }
+            Opcode::Branch(form) => with_sources(Symbolic::of(("branch", form))),
             Opcode::Form(form) => {
                 let (operation, is_inverse) = self.operation(*form);
                 let carry = if context.reads_carry(inst) { Some(self.get(Register::CARRY)) } else { None };
