@@ -4,6 +4,7 @@ mod addressing;
 mod back;
 mod bank_rules;
 mod bare_metal;
+mod control;
 mod coverage;
 mod debug;
 mod difftest;

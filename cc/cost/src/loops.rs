@@ -97,7 +97,8 @@ impl CountingJump {
             (Op::SGe, bound @ (0 | 1)) if tested == sum && step == -1 => (Op::SGt, bound - 1),
             _ => return None,
         };
-        let is_word = matches!(form.operand(position).kind, OperandKind::Register(it) if it.file == File::General && !it.pair);
+        let is_word =
+            matches!(form.operand(position).kind, OperandKind::Register(it) if it.file == File::General && !it.pair);
         (is_word && step.abs() == 1 && meaning.results.len() == 2).then_some(CountingJump { step, op, last })
     }
 }
@@ -138,7 +139,7 @@ pub fn is_barred_from_loops(machine: &Machine, function: &Function, value: Value
     match &call.callee {
         Callee::Function(_) => true,
         Callee::Assembly(assembly) => !assembly.template.lines().all(|line| only_computes(machine, line)),
-        Callee::Host(_) | Callee::Halt | Callee::Instruction(_) => false,
+        Callee::Host(_) | Callee::Halt | Callee::Instruction(_) | Callee::Addressing(_) => false,
     }
 }
 

@@ -6,7 +6,8 @@
 
 use smallvec::SmallVec;
 use zsim_isa::{
-    Form, File, FormId, Machine, Meaning, Modifiers, NodeId, Op, OperandKind, Place, Register, Term, Type, eval, mask, signed,
+    File, Form, FormId, Machine, Meaning, Modifiers, NodeId, Op, OperandKind, Place, Register, Term, Type, eval, mask,
+    signed,
 };
 use zsim_mir::{Imm, Reg};
 use zsim_select::moved_by_one;
@@ -46,7 +47,8 @@ impl Expression {
             Term::Read(Place::Operand(position)) => operand(position, node.ty),
             Term::Constant(bits) => Some(Number(bits)),
             Term::Apply(op, ids) if !op.divides() => {
-                let arguments: Option<_> = ids[..op.arity()].iter().map(|&id| Expression::of(meaning, id, operand)).collect();
+                let arguments: Option<_> =
+                    ids[..op.arity()].iter().map(|&id| Expression::of(meaning, id, operand)).collect();
                 Some(normalised(op, node.ty, meaning.node(ids[0]).ty, arguments?))
             }
             _ => None,
@@ -149,7 +151,9 @@ impl Expression {
             }
             (Op::ULe, [left, Number(0)]) | (Op::ULt, [left, Number(1)]) => compared(Op::Eq, left.clone(), 0),
             (Op::UGt, [left, Number(0)]) | (Op::UGe, [left, Number(1)]) => compared(Op::Ne, left.clone(), 0),
-            (_, [Apply(Op::Add, _, _, sum), Number(bound)]) if let (true, [left, Number(addend)]) = (is_equality, &sum[..]) => {
+            (_, [Apply(Op::Add, _, _, sum), Number(bound)])
+                if let (true, [left, Number(addend)]) = (is_equality, &sum[..]) =>
+            {
                 compared(op, left.clone(), bound.wrapping_sub(*addend))
             }
 
@@ -219,7 +223,8 @@ impl<'a> Wanted<'a> {
             let updates_alike = match (&jump.update, self.update) {
                 (None, None) => true,
                 (Some((position, own)), Some((reg, wanted))) => {
-                    matcher.bind(*position, &Expression::Register(reg, Modifiers::default())) && matcher.unify(own, wanted)
+                    matcher.bind(*position, &Expression::Register(reg, Modifiers::default()))
+                        && matcher.unify(own, wanted)
                 }
                 _ => false,
             };

@@ -156,7 +156,8 @@ impl Fuser<'_> {
                 if own_guard.is_some_and(|own| own != jumps_if || group.update.is_some()) {
                     continue;
                 }
-                let condition = if jumps_if.negated { group.condition.clone().inverted() } else { group.condition.clone() };
+                let condition =
+                    if jumps_if.negated { group.condition.clone().inverted() } else { group.condition.clone() };
                 let wanted = Wanted::new(&condition, group.update.as_ref().map(|(reg, value)| (*reg, value)));
                 for jump in &self.context.conditional_jumps {
                     let form = self.context.machine.form(jump.form);
@@ -233,7 +234,8 @@ impl Fuser<'_> {
         let writes = |inst: &Inst, reg: Reg| inst.writes().any(|written| written == reg);
         positions.iter().all(|&position| {
             let moved = &self.insts[position];
-            let mut others = (position..self.insts.len()).filter(|at| !positions.contains(at)).map(|at| &self.insts[at]);
+            let mut others =
+                (position..self.insts.len()).filter(|at| !positions.contains(at)).map(|at| &self.insts[at]);
             !writes(moved, stack_pointer)
                 && others.all(|other| {
                     !other.reads().any(|reg| writes(moved, reg))

@@ -53,8 +53,7 @@ impl Converter<'_> {
     fn convert(&mut self, block: Block) -> bool {
         let data = &self.function.blocks[block];
         let jump = data.insts.last().filter(|jump| jump.opcode == Opcode::Jump);
-        let (&[taken, other], Some(guard)) = (&data.successors[..], jump.and_then(|jump| jump.guard))
-        else {
+        let (&[taken, other], Some(guard)) = (&data.successors[..], jump.and_then(|jump| jump.guard)) else {
             return false;
         };
         let mut arms = [
@@ -94,8 +93,13 @@ impl Converter<'_> {
                 let in_line = arm.chance * (1.0 + cost) + rest.chance * jump - rest.fused_saving;
                 let out_of_line = arm.chance * (2.0 * jump + cost) + rest.chance * (1.0 + detour) - arm.fused_saving;
                 // An arm that goes elsewhere saves only its own jump, and only if it needs one.
-                let saves_a_jump = self.entrances[end] > 1 && pays(rest.chance * cost + arm.fused_saving, arm.chance * jump / 2.0 + rest.chance * detour, 0.5);
-                if if end == rest.block { pays(cost, in_line.min(out_of_line), 1.0 - rest.fused_saving) } else { saves_a_jump } {
+                let saves_a_jump = self.entrances[end] > 1
+                    && pays(rest.chance * cost + arm.fused_saving, arm.chance * jump / 2.0 + rest.chance * detour, 0.5);
+                if if end == rest.block {
+                    pays(cost, in_line.min(out_of_line), 1.0 - rest.fused_saving)
+                } else {
+                    saves_a_jump
+                } {
                     self.absorb(block, arm);
                     return true;
                 }
@@ -164,7 +168,8 @@ impl Converter<'_> {
             return false;
         }
         // One jump goes, but neither comparison can then be fused with its own.
-        let second_saving = Prices::of(self.context, self.function, arm.block).map_or(0.0, |it| it.saving(rest.block, 0.5));
+        let second_saving =
+            Prices::of(self.context, self.function, arm.block).map_or(0.0, |it| it.saving(rest.block, 0.5));
         let pays = match self.context.prefers_size() {
             true => rest.fused_saving + second_saving <= 1.0,
             false => rest.chance * cost + rest.fused_saving + arm.chance * second_saving <= arm.chance,

@@ -77,7 +77,8 @@ fn edges_by_gain(context: &Context, function: &Function, cfg: &Cfg) -> Vec<Edge>
             Opcode::Branch(_) | Opcode::EndLoop => &data.successors[1..],
             _ => continue,
         };
-        let prices = if context.optimises() && !context.prefers_size() { Prices::of(context, function, from) } else { None };
+        let prices =
+            if context.optimises() && !context.prefers_size() { Prices::of(context, function, from) } else { None };
         for &to in targets.iter().filter(|&&to| to != from && to != Function::ENTRY) {
             // Falling through spares a plain jump altogether, and a guarded one only its penalty.
             let gain = jump_cycles(context) - if targets.len() > 1 { 0.9 } else { 0.0 };

@@ -23,7 +23,8 @@ pub fn expand(context: &Context, before: &Function, after: &Function) -> Result<
         let jump = before.blocks.get(block).and_then(|old| old.insts.last());
         jump.is_some_and(|jump| jump.opcode == Opcode::Jump && jump.guard.is_some())
     };
-    let fused: Vec<Block> = after.blocks.keys().filter(|&block| is_branch(&after.blocks[block]) && was_guarded(block)).collect();
+    let fused: Vec<Block> =
+        after.blocks.keys().filter(|&block| is_branch(&after.blocks[block]) && was_guarded(block)).collect();
     if fused.is_empty() {
         return Ok(None);
     }
@@ -44,7 +45,12 @@ pub fn expand(context: &Context, before: &Function, after: &Function) -> Result<
 }
 
 /// Each side is some instructions that end in a conditional jump, and its successors.
-fn compare(context: &Context, function: &Function, sides: [(&[Inst], &[Block]); 2], live: RegSet) -> Result<(), String> {
+fn compare(
+    context: &Context,
+    function: &Function,
+    sides: [(&[Inst], &[Block]); 2],
+    live: RegSet,
+) -> Result<(), String> {
     let insts = || sides.iter().flat_map(|side| side.0);
     let mut inputs: Vec<Reg> = Vec::new();
     for (side, _) in sides {
@@ -69,7 +75,8 @@ fn compare(context: &Context, function: &Function, sides: [(&[Inst], &[Block]); 
         for ((insts, successors), (registers, target)) in sides.into_iter().zip(ends.iter_mut().zip(&mut targets)) {
             let mut is_taken = false;
             for inst in insts {
-                is_taken = run(context, function, inst, registers).ok_or("a branch has replaced what is no computation")?;
+                is_taken =
+                    run(context, function, inst, registers).ok_or("a branch has replaced what is no computation")?;
             }
             *target = Some(successors[usize::from(!is_taken)]);
         }

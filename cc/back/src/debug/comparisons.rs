@@ -9,9 +9,10 @@ use crate::context::Context;
 
 /// A formula that is 1 if a block of virtual code goes to its first successor, and else 0.
 pub fn of_jump(context: &Context, files: &[File], block: &BlockData) -> Option<Formula<Operand>> {
-    let guard = block.terminator().guard.filter(|_| !context.conditional_jumps.is_empty())?;
+    let guard = block.insts.last()?.guard.filter(|_| !context.conditional_jumps.is_empty())?;
     let comparison = block.insts.iter().rfind(|inst| inst.writes().any(|reg| reg == guard.predicate))?;
-    let (&Opcode::Form(form), None, &[_, left, right]) = (&comparison.opcode, comparison.guard, &comparison.operands[..])
+    let (&Opcode::Form(form), None, &[_, left, right]) =
+        (&comparison.opcode, comparison.guard, &comparison.operands[..])
     else {
         return None;
     };
@@ -29,7 +30,11 @@ pub fn of_jump(context: &Context, files: &[File], block: &BlockData) -> Option<F
             Operand::Imm(_) => Formula::leaf(operand),
             Operand::Reg(_) => Formula::leaf(Operand::read(operand.read_reg()?)),
         };
-        if op.is_signed_order() { value.sign_extend(bits) } else { value.zero_extend(bits)?.apply_constant(Operator::Xor, i32::MIN) }
+        if op.is_signed_order() {
+            value.sign_extend(bits)
+        } else {
+            value.zero_extend(bits)?.apply_constant(Operator::Xor, i32::MIN)
+        }
     };
     let (left, right) = (side(left)?, side(right)?);
     match op {

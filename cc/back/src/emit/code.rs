@@ -178,7 +178,9 @@ impl FunctionWriter<'_, '_, '_> {
                 [guarded(opposite, other), plain(taken)].into()
             }
             (Opcode::Jump, &[taken, other]) => [guarded(terminator.guard, taken), plain(other)].into(),
-            (Opcode::Branch(_), &[to, other]) => [Jump { to, guard: terminator.guard, is_branch: true }, plain(other)].into(),
+            (Opcode::Branch(_), &[to, other]) => {
+                [Jump { to, guard: terminator.guard, is_branch: true }, plain(other)].into()
+            }
             _ => Jumps::new(),
         };
         let holds_a_line = !self.emitter.context.optimises() && data.insts.len() == 1 && terminator.loc.is_known();

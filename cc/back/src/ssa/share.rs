@@ -192,7 +192,9 @@ fn name_long_immediates(context: &Context, function: &mut Function, flow: &FlowA
         let tested = function.blocks[block].terminator().guard.map(|guard| guard.predicate);
         for mut inst in std::mem::take(&mut function.blocks[block].insts) {
             let is_test = tested.is_some() && inst.writes().next() == tested;
-            let is_costly = |form, value| has_penalty && context.is_long(value) || is_test && fuses_only_in_register(context, form, value);
+            let is_costly = |form, value| {
+                has_penalty && context.is_long(value) || is_test && fuses_only_in_register(context, form, value)
+            };
             if let Opcode::Form(form) = inst.opcode
                 && let Some(last) = inst.operands.last_mut()
                 && let Some(value) = last.as_imm().filter(|&value| is_costly(form, value))

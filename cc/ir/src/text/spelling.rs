@@ -21,7 +21,8 @@ pub(super) const INLININGS: Words<Inlining> =
     &[("inline", Inlining::Hinted), ("always_inline", Inlining::Always), ("noinline", Inlining::Never)];
 pub(super) const SERIES: Words<Series> =
     &[("blocks", Series::Blocks), ("inlined_calls", Series::InlinedCalls), ("variadic_calls", Series::VariadicCalls)];
-pub(super) const HINTS: Words<Hint> = &[("likely", Hint::Likely), ("unlikely", Hint::Unlikely), ("counted", Hint::Counted)];
+pub(super) const HINTS: Words<Hint> =
+    &[("likely", Hint::Likely), ("unlikely", Hint::Unlikely), ("counted", Hint::Counted)];
 pub(super) const REACHES: Words<Reach> = &[("near", Reach::Bank), ("for_memory", Reach::Memory)];
 pub(super) const FILES: Words<File> = &[
     ("general", File::General),

@@ -6,7 +6,7 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_cost::{CYCLE, Cost, CountingJump};
-use zsim_ir::analysis::{Frequencies, Loop};
+use zsim_ir::analysis::{Frequencies, Loop, known_bits};
 use zsim_ir::{BlockData, Function, Hint, Kind, Op, Terminator, Type, Value, Wrap};
 use zsim_isa::mask;
 
@@ -28,7 +28,7 @@ const OVERHEAD: u32 = 3;
 /// The largest loop that is copied for the counts that do not fit.
 const MOST_COPIED_SIZE: u32 = 48;
 /// A decrement-and-branch saves one cycle. In a larger loop than this, that is not worth another general register.
-const MOST_DECREMENTED_SIZE: u32 = 16;
+const MOST_DECREMENTED_SIZE: u32 = 32;
 
 /// How the machine is to count a loop.
 #[derive(Clone, Copy, PartialEq)]
@@ -89,6 +89,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
         if counting == Counting::Hardware && !candidate.fits(function, mask(context.model.word_bits)) {
             add_copy_for_other_counts(function, context, &forest, &mut duplicator, candidate);
         } else if counting == Counting::Hardware && !context.wants_small_code() {
+            test_for_zero_alone(function, context, &forest, candidate);
             trips = fold_guard_into_count(function, context, &forest, candidate).unwrap_or(trips);
         }
         add_counter(function, context, candidate, trips, counting);
@@ -215,7 +216,9 @@ impl Choice<'_> {
         let shape = candidate.shape;
         let expected = frequencies.block(shape.header) / frequencies.block(shape.preheader);
         let trips = function.as_constant(candidate.trips).map_or(expected.min(REPAYING_TRIPS), |trips| trips as f32);
-        saving as f32 * trips >= (candidate.setup_cost + CYCLE * instructions) as f32
+        // The pointer at which the loop ends need no longer be worked out.
+        let spared = if function.ty(candidate.test.counter).is_pointer() { 2 * CYCLE } else { 0 };
+        saving as f32 * trips + spared as f32 >= (candidate.setup_cost + CYCLE * instructions) as f32
     }
 }
 
@@ -241,12 +244,30 @@ fn add_copy_for_other_counts(
     let entrance = BlockData { body: Vec::new(), ..function.blocks[preheader].clone() };
     let entrance = duplicator.add_like(function, preheader, entrance);
     debug_assert_eq!(function.blocks[entrance].terminator, Terminator::Jump(header));
-    function.blocks[preheader].terminator = Terminator::Branch { condition, targets: [entrance, copy], hint: Hint::Likely };
+    function.blocks[preheader].terminator =
+        Terminator::Branch { condition, targets: [entrance, copy], hint: Hint::Likely };
+}
+
+/// Makes a guard `count > 0` into `count != 0`, which a hardware loop tests for nothing, if the count has no sign.
+fn test_for_zero_alone(function: &mut Function, context: &Context, forest: &Forest, candidate: &Candidate) {
+    let &[guard] = forest.cfg.predecessors(candidate.shape.preheader) else { return };
+    let Terminator::Branch { condition, .. } = function.blocks[guard].terminator else { return };
+    if let Some((Op::SGt, count, zero)) = as_comparison(function, condition)
+        && (count, function.as_constant(zero)) == (candidate.trips, Some(0))
+        && known_bits(function, context.model, count).leading_zeros() > 0
+    {
+        function.values[condition].kind = Kind::op(Op::Ne, &[count, zero]);
+    }
 }
 
 /// Makes the branch that guards an inner loop test for a count of 0, which a hardware loop does for nothing. The new
 /// count, which is returned, takes a `select`. So this is done only where that can be hoisted out of the outer loop.
-fn fold_guard_into_count(function: &mut Function, context: &Context, forest: &Forest, candidate: &Candidate) -> Option<Value> {
+fn fold_guard_into_count(
+    function: &mut Function,
+    context: &Context,
+    forest: &Forest,
+    candidate: &Candidate,
+) -> Option<Value> {
     let (preheader, outer) = (candidate.shape.preheader, forest.loops.parent(candidate.shape.id)?);
     let &[guard] = forest.cfg.predecessors(preheader) else { return None };
     let Terminator::Branch { condition, targets, hint } = function.blocks[guard].terminator else { return None };

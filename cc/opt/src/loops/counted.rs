@@ -24,5 +24,6 @@ pub fn will_be_hardware(
     shape: LoopShape,
     trips: Option<i128>,
 ) -> bool {
-    context.costs.loop_forms().can_take(trips.map(|trips| trips as u64)) && suits_hardware(function, context, forest, shape)
+    context.costs.loop_forms().can_take(trips.map(|trips| trips as u64))
+        && suits_hardware(function, context, forest, shape)
 }

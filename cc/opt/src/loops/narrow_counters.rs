@@ -126,8 +126,10 @@ fn count_every_value(function: &mut Function, context: &Context, counter: &Narro
     folder.append_to(shape.preheader);
 
     let (_, next) = add_counter(function, shape, trips, -1);
-    let goes_on = function.add_inst(Kind::op(Op::Ne, &[next, limit.bound]), Type::BOOL, function.blocks[shape.latch].loc);
+    let goes_on =
+        function.add_inst(Kind::op(Op::Ne, &[next, limit.bound]), Type::BOOL, function.blocks[shape.latch].loc);
     let latch = &mut function.blocks[shape.latch];
     latch.body.push(goes_on);
-    latch.terminator = Terminator::Branch { condition: goes_on, targets: [limit.inside, limit.outside], hint: Hint::None };
+    latch.terminator =
+        Terminator::Branch { condition: goes_on, targets: [limit.inside, limit.outside], hint: Hint::None };
 }

@@ -47,7 +47,11 @@ pub fn wholly(function: &mut Function, context: &Context) -> bool {
         let Some((passes, test)) = counted.min_by_key(|(passes, _)| *passes) else { continue };
         let size = context.costs.blocks_size(function, blocks);
         let remaining = size.saturating_sub(OVERHEAD + foldable_size(function, context, &forest, shape));
-        let most = if context.wants_small_code() { size } else { scaled(context, MOST_WHOLE_SIZE).max(size.min(MOST_WHOLE_SIZE / 2)) };
+        let most = if context.wants_small_code() {
+            size
+        } else {
+            scaled(context, MOST_WHOLE_SIZE).max(size.min(MOST_WHOLE_SIZE / 2))
+        };
         if remaining * passes > most {
             continue;
         }
@@ -118,7 +122,8 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
         let most = (room / size).min(MOST_FACTOR);
         let known_trips = counted.as_ref().and_then(|(trips, _)| trips.as_constant());
         let certain = frequencies.block(shape.preheader) * known_trips.unwrap_or(0) as f32 / TRIPS_PER_HEAT;
-        let is_hardware = counted.is_some() && will_be_hardware(evolutions.folder.function, context, &forest, shape, known_trips);
+        let is_hardware =
+            counted.is_some() && will_be_hardware(evolutions.folder.function, context, &forest, shape, known_trips);
         match counted {
             _ if is_hardware => {}
             _ if header_frequency.max(least).max(certain) * context.heat() < LEAST_HEAT => {}

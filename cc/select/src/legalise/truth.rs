@@ -268,7 +268,11 @@ impl Legaliser<'_> {
         {
             let rest = self.add_block();
             // What is likely of a conjunction is likely of each literal, and the reverse holds for a disjunction.
-            let own_hint = if (op, hint) == (Op::And, Hint::Likely) || (op, hint) == (Op::Or, Hint::Unlikely) { hint } else { Hint::None };
+            let own_hint = if (op, hint) == (Op::And, Hint::Likely) || (op, hint) == (Op::Or, Hint::Unlikely) {
+                hint
+            } else {
+                Hint::None
+            };
             self.branch(literal, if op == Op::And { [rest, targets[1]] } else { [targets[0], rest] }, own_hint);
             self.enter(rest);
             truth = chain;

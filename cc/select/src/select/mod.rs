@@ -89,7 +89,8 @@ impl<'a> Plan<'a> {
     fn new(job: &'a Job, Legal { function, held }: &'a Legal) -> Plan<'a> {
         let cfg = Cfg::new(function);
         let loops = (job.goal != Goal::Debug).then(|| Loops::new(&cfg, &Dominators::new(&cfg)));
-        let frequencies = loops.as_ref().map(|loops| Frequencies::of_function(function, &job.module.symbols, &cfg, loops));
+        let frequencies =
+            loops.as_ref().map(|loops| Frequencies::of_function(function, &job.module.symbols, &cfg, loops));
         let mut facts = SecondaryMap::with_default(Facts {
             uses: 0,
             address_uses: 0,

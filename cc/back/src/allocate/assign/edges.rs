@@ -244,7 +244,9 @@ impl Assigner<'_> {
             return;
         }
         let is_near_word = |reg: Reg| {
-            !reg.is_virtual() && reg.physical().file == File::General && self.analyses.registers.near(reg.physical()).is_some()
+            !reg.is_virtual()
+                && reg.physical().file == File::General
+                && self.analyses.registers.near(reg.physical()).is_some()
         };
         if let Some(copy) = moves.iter().find(|one| one.from == source && is_near_word(one.to)) {
             *count = copy.to;

@@ -92,7 +92,17 @@ type Results = SmallVec<[(Register, Symbolic); 4]>;
 impl<'a> Execution<'a> {
     pub fn new(context: &'a Context<'a>, version: Version, agreed: RegSet) -> Execution<'a> {
         let (written, disturbed, repeats) = Default::default();
-        Execution { context, version, agreed, written, disturbed, effects: Vec::new(), repeats, loop_tests: 0, last_branch: None }
+        Execution {
+            context,
+            version,
+            agreed,
+            written,
+            disturbed,
+            effects: Vec::new(),
+            repeats,
+            loop_tests: 0,
+            last_branch: None,
+        }
     }
 
     pub fn get(&self, register: Register) -> Symbolic {
