@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use zsim_asm::Object;
 use zsim_diag::{Report, Sink};
 use zsim_front::Standard;
-use zsim_ir::{Module, text};
+use zsim_ir::{Interlock, Module, text};
 use zsim_preprocess::Preprocessed;
 use zsim_preprocess::warning::MISSING_FOLDER;
 
@@ -138,7 +138,9 @@ impl Compiler<'_> {
                 }
                 Ok(module)
             }
-            Language::Llvm => zsim_llvm::read(&input.name(), input.read()?, self.machine.model).map(Some),
+            Language::Llvm => {
+                zsim_llvm::read(&input.name(), input.read()?, self.machine.model, Interlock::of(self.machine)).map(Some)
+            }
             Language::Ir => text::read(&input.name(), &input.read()?, self.machine.model).map(Some),
             _ => Err(Report::error(format!("'{}' has no IR: only .c, .ll and .zir files do", input.name()))),
         })?;

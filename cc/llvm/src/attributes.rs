@@ -59,6 +59,7 @@ pub struct Attributes {
 pub struct Flags {
     pub no_signed_wrap: bool,
     pub volatile: bool,
+    pub atomic: bool,
     /// That a `zext` is of a value that is not negative.
     pub non_negative: bool,
 }
@@ -77,6 +78,7 @@ impl Reader<'_> {
             match self.next().word() {
                 "nsw" | "inbounds" => flags.no_signed_wrap = true,
                 "volatile" => flags.volatile = true,
+                "atomic" => flags.atomic = true,
                 "nneg" => flags.non_negative = true,
                 _ => {}
             }

@@ -162,6 +162,17 @@ impl<'t> Lowering<'_, 't> {
 
     fn instruction(&mut self) -> Result<Option<Operand>> {
         let flags = self.reader.flags();
+        let is_atomic = flags.atomic || matches!(self.opcode.word(), "atomicrmw" | "cmpxchg" | "fence");
+        let Some(interlock) = self.reader.interlock.as_ref().filter(|_| is_atomic).cloned() else {
+            return self.plain_instruction(flags);
+        };
+        let state = interlock.hold(&mut self.build);
+        let result = self.plain_instruction(flags)?;
+        interlock.release(&mut self.build, state);
+        Ok(result)
+    }
+
+    fn plain_instruction(&mut self, flags: crate::attributes::Flags) -> Result<Option<Operand>> {
         Ok(Some(match self.opcode.word() {
             "call" => return self.call(),
             "tail" | "notail" | "musttail" => {

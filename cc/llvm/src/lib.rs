@@ -34,12 +34,13 @@ mod vector;
 pub use call_record::{CallRecord, LinkedUnit, check_records};
 pub use crossing::{Unseen, check_crossings};
 use zsim_diag::{Report, SourceMap, Text};
-use zsim_ir::{DataModel, Module};
+use zsim_ir::{DataModel, Interlock, Module};
 
-/// Reads a file for a machine with this data model. It stops at the first error.
-pub fn read(path: &str, text: Text, model: DataModel) -> Result<Module, Report> {
+/// Reads a file for a machine with this data model, and with an `interlock` if it has interrupts. It stops at the first
+/// error.
+pub fn read(path: &str, text: Text, model: DataModel, interlock: Option<Interlock>) -> Result<Module, Report> {
     let mut sources = SourceMap::new();
     let file = sources.add(path, text);
-    let module = reader::Reader::new(&sources, file, model).and_then(reader::Reader::module);
+    let module = reader::Reader::new(&sources, file, model, interlock).and_then(reader::Reader::module);
     module.map_err(|error| Report::new(&sources, *error))
 }

@@ -1,4 +1,4 @@
-//! Loads, stores, addresses and the stack. With one thread, an atomic access is an ordinary one.
+//! Loads, stores, addresses and the stack. An atomic access is an ordinary one, with interrupts held off.
 
 use zsim_ir::{Function, Kind, MemoryAccess, Op, Type, Value};
 

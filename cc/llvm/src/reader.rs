@@ -24,6 +24,8 @@ pub struct Reader<'t> {
     pub at: usize,
     nesting: usize,
     pub module: Module,
+    /// What makes an atomic operation so, on a machine with interrupts.
+    pub interlock: Option<zsim_ir::Interlock>,
     pub types: Types<'t>,
     pub metadata: Metadata<'t>,
     /// Where the contents of each `attributes #N` start.
@@ -40,7 +42,12 @@ pub struct Reader<'t> {
 }
 
 impl<'t> Reader<'t> {
-    pub fn new(sources: &'t SourceMap, file: FileId, model: DataModel) -> Result<Reader<'t>> {
+    pub fn new(
+        sources: &'t SourceMap,
+        file: FileId,
+        model: DataModel,
+        interlock: Option<zsim_ir::Interlock>,
+    ) -> Result<Reader<'t>> {
         let text = sources.text(file);
         let error = |at: usize, message: &str| Diagnostic::error(sources.span(file, at..at + 1), message);
         if text.starts_with(b"BC\xC0\xDE") {
@@ -57,6 +64,7 @@ impl<'t> Reader<'t> {
             at: 0,
             nesting: 0,
             module,
+            interlock,
             types: Types::new(model),
             metadata: Metadata::default(),
             attribute_groups: FxHashMap::default(),

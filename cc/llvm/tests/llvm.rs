@@ -7,7 +7,7 @@ use zsim_isa::{Machine, PRESETS};
 const SAMPLER: &str = include_str!("sampler.ll");
 
 fn status(machine: &Machine, text: &str) -> u8 {
-    let module = zsim_llvm::read("t.ll", text.into(), machine.model).unwrap_or_else(|report| panic!("{report}"));
+    let module = zsim_llvm::read("t.ll", text.into(), machine.model, None).unwrap_or_else(|report| panic!("{report}"));
     let options = Options { entry: "main", checks: Checks::Off, ..Options::default() };
     interp::run(&module, machine, &mut Host::capturing(["t"], Vec::new()), &options).end.unwrap()
 }
@@ -18,7 +18,8 @@ fn machines() -> [Machine; PRESETS.len()] {
 
 #[track_caller]
 fn refuses(preset: &str, text: &str, expected: &str) {
-    let report = zsim_llvm::read("t.ll", text.into(), Machine::preset(preset).unwrap().model).unwrap_err().to_string();
+    let report =
+        zsim_llvm::read("t.ll", text.into(), Machine::preset(preset).unwrap().model, None).unwrap_err().to_string();
     assert!(report.contains(expected), "{report}");
 }
 
@@ -63,7 +64,7 @@ fn variable_arguments_are_aligned_as_the_caller_packs_them() {
 #[test]
 fn a_large_variable_gets_the_alignment_that_llvm_assumes() {
     let text = "target datalayout = \"e-p:32:32\"\n@bytes = global [76 x i8] undef";
-    let module = zsim_llvm::read("t.ll", text.into(), zsim_ir::DataModel::ILP32).unwrap();
+    let module = zsim_llvm::read("t.ll", text.into(), zsim_ir::DataModel::ILP32, None).unwrap();
     assert_eq!(module.data[module.find("bytes").unwrap()].as_ref().unwrap().align, 16);
 }
 
@@ -109,6 +110,6 @@ fn mutations_never_panic() {
         text.iter_mut()
             .filter(|piece| **piece == old && (everywhere || below(2) == 0))
             .for_each(|piece| *piece = new.clone());
-        zsim_llvm::read("t.ll", text.concat().into(), zsim_ir::DataModel::ILP32).ok();
+        zsim_llvm::read("t.ll", text.concat().into(), zsim_ir::DataModel::ILP32, None).ok();
     }
 }

@@ -171,3 +171,43 @@ fn no_store_is_invented_that_would_undo_a_handler_s() {
         int main(void) { zsim_enable_interrupts(); scan(); zsim_disable_interrupts(); return errors; }";
     sandbox("z32", "").write("a.c", source).zsim("run --machine core.toml a.c --irq 0@1000").exits(7);
 }
+
+/// Runs a program whose `main` and handler both add to something, while the timer expires at each point of
+/// the loop in turn.
+fn count_under_a_timer(
+    sandbox: &Sandbox,
+    declarations: &str,
+    (in_main, in_handler): (&str, &str),
+    is_right: &str,
+    files: &str,
+) {
+    let source = format!(
+        "#include <zsim.h>
+        #define TICK ((volatile unsigned *)__Z_DEVICE_TICK)
+        {declarations}
+        static volatile unsigned ticks;
+        __attribute__((interrupt(1))) void tick(void) {{ TICK[0] = 0, (void)TICK[1]; {in_handler}; if (++ticks < 200) TICK[0] = 100 + ticks; }}
+        int main(void) {{
+            unsigned rounds = 0;
+            TICK[0] = 50, zsim_enable_interrupts();
+            for (; ticks < 200; rounds++) {in_main};
+            return {is_right} ? 42 : 1;
+        }}"
+    );
+    sandbox.write("a.c", source).zsim(&format!("run --machine core.toml a.c {files}")).exits(42);
+}
+
+#[test]
+fn a_byte_s_neighbours_are_safe_where_it_is_stored_in_a_word() {
+    let sandbox = Sandbox::with("core.toml", format!("remove = ['st.b']\n{}", with_interrupts("z32", "")));
+    let declarations = "_Alignas(4) volatile unsigned char bytes[4];";
+    count_under_a_timer(&sandbox, declarations, ("bytes[0]++", "bytes[1]++"), "bytes[1] == 200", "");
+}
+
+#[test]
+fn llvm_s_atomics_are_safe_too() {
+    let add = "define void @add(ptr %p) {\n  %old = atomicrmw add ptr %p, i32 1 seq_cst\n  ret void\n}\n";
+    let (sandbox, declarations) = (sandbox("z32", ""), "void add(unsigned *); unsigned count;");
+    sandbox.write("add.ll", add);
+    count_under_a_timer(&sandbox, declarations, ("add(&count)", "add(&count)"), "count == rounds + 200", "add.ll");
+}

@@ -90,7 +90,7 @@ impl Emitter<'_, '_> {
                 self.locate(expr.span);
                 if self.needs_shielding(place) {
                     let is_one_access = self.types.fits_one_access(place.ty);
-                    return self.atomically(is_one_access, expr.span, |this| this.read(place, source));
+                    return self.atomically(is_one_access, |this| this.read(place, source));
                 }
                 return self.read(place, source);
             }
@@ -135,7 +135,7 @@ impl Emitter<'_, '_> {
                 self.locate(expr.span);
                 if self.needs_shielding(place) {
                     let is_one_access = self.types.fits_one_access(place.ty);
-                    return self.atomically(is_one_access, expr.span, |this| this.store(place, value));
+                    return self.atomically(is_one_access, |this| this.store(place, value));
                 }
                 return self.store(place, value);
             }
@@ -191,7 +191,7 @@ impl Emitter<'_, '_> {
         let (place, span) = (self.place(target), self.unit.exprs[target].span);
         self.locate(span);
         if self.needs_shielding(place) {
-            return self.atomically(false, span, |this| this.update_place(place, target, value, yields_old));
+            return self.atomically(false, |this| this.update_place(place, target, value, yields_old));
         }
         self.update_place(place, target, value, yields_old)
     }

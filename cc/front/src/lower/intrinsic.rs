@@ -46,11 +46,11 @@ impl Emitter<'_, '_> {
             }
             Intrinsic::StackPointer => Some(self.build.push(Kind::StackSave, ty)),
             Intrinsic::Barrier => {
-                self.barrier();
+                self.build.barrier();
                 None
             }
             Intrinsic::Atomic { is_one_access } => {
-                return self.atomically(is_one_access, expr.span, |this| this.evaluate(operands[0]));
+                return self.atomically(is_one_access, |this| this.evaluate(operands[0]));
             }
             Intrinsic::Host(number) => self.build.call(Callee::Host(number), &values, &[ty]).pop(),
             Intrinsic::Halt | Intrinsic::Unreachable => {

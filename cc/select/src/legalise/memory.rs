@@ -1,7 +1,7 @@
 //! Pointers, and loads and stores of any type at any alignment.
 
 use smallvec::SmallVec;
-use zsim_ir::{Kind, Leaf, MemoryAccess, Op, Scalar, Type, Value};
+use zsim_ir::{Interlock, Kind, Leaf, MemoryAccess, Op, Scalar, Type, Value};
 use zsim_isa::{Access, File, mask};
 
 use super::{Legaliser, Parts, one};
@@ -197,12 +197,18 @@ impl Legaliser<'_> {
             return self.out.store(address, value, access);
         }
         let Some((unit, bytes, shift, access)) = self.containing_unit(false, address, access) else { return };
+        // A handler that changed one of the other bytes meanwhile would lose its store.
+        let interlock = Interlock::of(self.target.machine);
+        let state = interlock.as_ref().map(|interlock| interlock.hold(&mut self.out));
         let old = self.load(Type::int(bytes * 8), unit, access, None)[0];
         let (new, byte) = (self.binary(Op::Shl, word, shift), self.number(0xff));
         let (differing, place) = (self.binary(Op::Xor, old, new), self.binary(Op::Shl, byte, shift));
         let changes = self.binary(Op::And, differing, place);
         let merged = self.binary(Op::Xor, old, changes);
         self.store_chunk(unit, merged, bytes, access);
+        if let Some((interlock, state)) = interlock.zip(state) {
+            interlock.release(&mut self.out, state);
+        }
     }
 
     /// The address and size of the smallest unit around a byte that can be accessed, and the byte's bit offset.
