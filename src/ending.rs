@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use zsim_asm::{Executable, code_address};
+use zsim_devices::describe_missing_input;
 use zsim_diag::Report;
-use zsim_sim::{Simulator, Stop};
+use zsim_sim::{Cause, Fault, Simulator, Stop};
 
-use crate::outputs::print_report;
+use crate::outputs::{print_note, print_report};
 
 const CYCLE_LIMIT: u8 = 124;
 pub const INTERRUPTED: u8 = 128 + 2;
@@ -21,13 +22,14 @@ pub fn interrupt_on_ctrl_c() -> anyhow::Result<Arc<AtomicBool>> {
     ctrlc::set_handler(move || {
         // A second one finds the first unanswered if the run is blocked on its output.
         if raised.swap(true, Ordering::Relaxed) {
+            zsim_host::restore_terminal();
             std::process::exit(INTERRUPTED.into());
         }
     })?;
     Ok(flag)
 }
 
-/// Explains any stop but the program's own exit, and gives the exit status.
+/// Explains any stop but the program's own exit, and any complaint of a device, and gives the exit status.
 pub fn report(simulator: &mut Simulator, stop: &Stop) -> u8 {
     let (what, cycle, status) = match stop {
         Stop::Exited(status) => (None, 0, *status),
@@ -46,7 +48,12 @@ pub fn report(simulator: &mut Simulator, stop: &Stop) -> u8 {
         let place: String = zsim_debug::backtrace(simulator).iter().map(|line| format!("\n  {line}")).collect();
         print_report(&Report::error(format!("{what}\n  at cycle {cycle}, {instruction}{place}")));
     }
-    status
+    if matches!(stop, Stop::Fault(Fault { cause: Cause::EndlessWait, .. })) {
+        for device in simulator.devices().unconnected() {
+            print_note(&format!("note: {}", describe_missing_input(&device.name)));
+        }
+    }
+    crate::devices::report_complaints(simulator.devices(), simulator.cycles(), status)
 }
 
 fn instruction_at(executable: &Executable, pc: u32) -> String {

@@ -7,12 +7,14 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, bail};
 use clap::ValueHint;
 use zsim_asm::Executable;
+use zsim_devices::Devices;
 use zsim_driver::{Compiler, Input, Level};
 use zsim_host::Host;
 use zsim_report::source::SourceFinder;
 use zsim_sim::{Engine, Simulator};
 
 use crate::build_args::BuildArgs;
+use crate::devices::StimulusArgs;
 use crate::outputs::{print_report, print_warning};
 
 /// The exit status when there is no program to run.
@@ -23,6 +25,8 @@ pub const CANNOT_LOAD: u8 = 125;
 pub struct ProgramArgs {
     #[command(flatten)]
     pub build: BuildArgs,
+    #[command(flatten)]
+    pub stimulus: StimulusArgs,
     /// An executable, or the sources and objects to build one from
     #[arg(required = true, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = None)]
     pub files: Vec<PathBuf>,
@@ -58,8 +62,11 @@ impl ProgramArgs {
 
     fn start(&self, level: Level, engine: Engine, has_variables: bool) -> anyhow::Result<(Simulator, Option<Level>)> {
         let (host, (executable, level)) = (self.host()?, self.load(level, has_variables)?);
+        let devices = Devices::new(&executable.machine, &self.stimulus.read()?)?;
         zsim_files::check_outputs()?;
-        Ok((Simulator::new(executable, host, engine).context("cannot reserve the machine's memory")?, level))
+        let mut simulator = Simulator::new(executable, host, engine).context("cannot reserve the machine's memory")?;
+        *simulator.devices_mut() = devices;
+        Ok((simulator, level))
     }
 
     /// Loads the executable, or builds the sources with `-g` at the level given or else at `default_level`.

@@ -2,6 +2,7 @@
 
 mod build_args;
 mod commands;
+mod devices;
 mod ending;
 mod load;
 mod options;

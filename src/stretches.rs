@@ -7,6 +7,8 @@ use anyhow::Context;
 use indicatif::{HumanCount, ProgressBar};
 use zsim_sim::{Simulator, Stop};
 
+use crate::devices::DeviceOutputs;
+
 /// A stretch grows until it takes this long.
 const STRETCH: Duration = Duration::from_millis(40);
 const FIRST_STRETCH_CYCLES: u64 = 1 << 22;
@@ -16,6 +18,7 @@ const SILENCE: Duration = Duration::from_secs(2);
 /// Calls `run_to` with later and later cycles, until the program stops, Ctrl-C is pressed or the limit is reached.
 pub fn to_end(
     simulator: &mut Simulator,
+    device_outputs: &mut DeviceOutputs,
     max_cycles: Option<u64>,
     quiet: bool,
     mut run_to: impl FnMut(&mut Simulator, u64) -> anyhow::Result<Stop>,
@@ -30,11 +33,17 @@ pub fn to_end(
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Stop::OutputClosed),
             flushed => flushed.context("cannot write the program's output")?,
         }
+        if !device_outputs.pass_on(simulator.devices_mut())? {
+            return Ok(Stop::OutputClosed);
+        }
         if stop != Stop::Limit || end == limit {
             return Ok(stop);
         }
         if began.elapsed() < STRETCH {
-            stretch *= 2;
+            stretch = stretch.saturating_mul(2);
+        } else if began.elapsed() > 4 * STRETCH {
+            // A program that has slept through many stretches may have woken.
+            stretch = FIRST_STRETCH_CYCLES;
         }
         progress.update(simulator);
     }

@@ -15,6 +15,8 @@ pub(crate) enum End {
     Signal(u8),
     StackOverflow,
     Fault(String),
+    /// It waits for an interrupt that cannot come, as firmware does when its input has ended.
+    Asleep,
     Endless,
 }
 
@@ -25,6 +27,7 @@ impl fmt::Display for End {
             End::Signal(signal) => write!(f, "raises signal {signal}"),
             End::StackOverflow => f.write_str("overflows the stack"),
             End::Fault(fault) => write!(f, "faults ({fault})"),
+            End::Asleep => f.write_str("sleeps for ever"),
             End::Endless => f.write_str("does not end"),
         }
     }
@@ -43,6 +46,8 @@ pub(crate) struct Behaviour {
     pub end: End,
     /// Standard output and standard error.
     pub streams: [Vec<u8>; 2],
+    /// What each device but the console has sent.
+    pub sent: Vec<(String, Vec<u32>)>,
     /// Every run has those of the reference run, in its order. One that the linker dropped has no bytes.
     pub variables: Vec<Variable>,
     /// What the folders hold at the end, unless correct builds may differ in that.
@@ -52,6 +57,13 @@ pub(crate) struct Behaviour {
 impl Behaviour {
     /// The first way in which another run differs from this one, which is the reference.
     pub fn difference(&self, actual: &Behaviour) -> Option<String> {
+        let mut variables = self.variables.iter().zip(&actual.variables);
+        self.outward_difference(actual)
+            .or_else(|| variables.find_map(|(expected, actual)| expected.difference(&actual.bytes)))
+    }
+
+    /// The same, for all but the variables.
+    pub fn outward_difference(&self, actual: &Behaviour) -> Option<String> {
         if self.end != actual.end {
             return Some(format!("it {}, but the reference {}", actual.end, self.end));
         }
@@ -60,9 +72,12 @@ impl Behaviour {
         if let Some((name, (expected, actual))) = streams.find(|(_, (expected, actual))| expected != actual) {
             return Some(stream_difference(name, expected, actual));
         }
-        let mut variables = self.variables.iter().zip(&actual.variables);
-        let in_variables = variables.find_map(|(expected, actual)| expected.difference(&actual.bytes));
-        in_variables.or_else(|| file_difference(self.files.as_ref()?, actual.files.as_ref()?))
+        if let Some(((name, expected), (_, actual))) =
+            self.sent.iter().zip(&actual.sent).find(|(ours, theirs)| ours != theirs)
+        {
+            return Some(sent_difference(name, expected, actual));
+        }
+        file_difference(self.files.as_ref()?, actual.files.as_ref()?)
     }
 
     /// Stops comparing the files, and each word of a variable, if another run of the reference differs there.
@@ -85,6 +100,15 @@ impl Variable {
             & !3;
         let [actual, expected] = [actual, &self.bytes].map(|bytes| &bytes[at..bytes.len().min(at + 8)]);
         Some(format!("`{name}` ends as {actual:02x?} from byte {at}, but in the reference as {expected:02x?}"))
+    }
+}
+
+fn sent_difference(device: &str, expected: &[u32], actual: &[u32]) -> String {
+    match expected.iter().zip(actual).position(|(expected, actual)| expected != actual) {
+        Some(at) => {
+            format!("value {at} from `{device}` is {:#x}, but in the reference {:#x}", actual[at], expected[at])
+        }
+        None => format!("`{device}` sends {} values, but in the reference {}", actual.len(), expected.len()),
     }
 }
 

@@ -16,6 +16,8 @@ pub(crate) enum Judgement {
     Same,
     /// The runs differ, but C allows that or the program is undefined.
     ProgramFault(String),
+    /// The runs differ in this way, and timing may be the reason.
+    Timing(String),
     Different(String),
 }
 
@@ -27,6 +29,11 @@ pub(crate) fn judge(
 ) -> Result<Judgement> {
     if reference.behaviour.difference(actual).is_none() {
         return Ok(Judgement::Same);
+    }
+
+    if subject.blames_timing && depends_on_timing(subject, reference)? {
+        // An interrupt finds variables in another state in each build.
+        return Ok(reference.behaviour.outward_difference(actual).map_or(Judgement::Same, Judgement::Timing));
     }
 
     // The reference runs again at other addresses, to learn what depends on them.
@@ -58,6 +65,19 @@ pub(crate) fn judge(
         Some(fault) => Judgement::ProgramFault(format!("{fault}\nAt -{level:?}, {how}")),
         None => Judgement::Different(how),
     })
+}
+
+/// Whether the program takes interrupts or reads a device that keeps time, or else does something different when its
+/// serial ports are quicker. It notes the answer in the reference.
+fn depends_on_timing(subject: &Subject<'_>, reference: &mut Reference) -> Result<bool> {
+    if !reference.is_timed
+        && reference.device_cycles.is_some()
+        && let Some(module) = &reference.module
+    {
+        let slow = reference.repeat_slowly(subject, module)?;
+        reference.is_timed = reference.behaviour.difference(&slow).is_some();
+    }
+    Ok(reference.is_timed)
 }
 
 /// Interprets the program with the checks that cost too much to make every time.

@@ -26,6 +26,10 @@ pub struct Comparison {
     /// The cycles at each level that agreed.
     pub cycles: Vec<(Level, u64)>,
     pub variables: usize,
+    /// Whether timing bears on the program. Its variables then need not agree with the reference's.
+    pub is_timed: bool,
+    /// The levels that differ from the reference in a way that timing may explain. Their engines agree.
+    pub undecided: Vec<(Level, String)>,
     /// How the reference run ends.
     pub end: String,
 }
@@ -82,6 +86,8 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
         against_assembly: false,
         cycles: Vec::new(),
         variables: 0,
+        is_timed: false,
+        undecided: Vec::new(),
         end: String::new(),
     };
     let prepared = Source::read(subject, first_level).and_then(|(source, warnings)| {
@@ -145,13 +151,17 @@ pub fn compare(subject: &Subject<'_>) -> Result<Comparison, Report> {
                 Judgement::ProgramFault(why) => {
                     return Ok(Comparison { verdict: Verdict::ProgramFault(why), ..comparison });
                 }
+                Judgement::Timing(how) => {
+                    comparison.undecided.push((level, how));
+                    continue;
+                }
                 Judgement::Different(how) => Symptom::Behaviour(how),
             },
         };
         let mismatch = Mismatch { level, symptom, evidence: source.map(|source| (reference, source)) };
         return Ok(Comparison { verdict: Verdict::Mismatch(mismatch.into()), ..comparison });
     }
-    Ok(comparison)
+    Ok(Comparison { is_timed: reference.is_timed && subject.blames_timing, ..comparison })
 }
 
 /// The interpreter runs `asm` without assembling it or finding it registers. If either cannot be done even at `-O0`,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use zsim_asm::{Binding, Executable, LinkedSymbol, code_address};
+use zsim_devices::Devices;
 use zsim_diag::Report;
 use zsim_sim::{Cause, Engine, Fault, Simulator, Stop, Until};
 
@@ -21,6 +22,7 @@ pub(crate) struct Run {
     simulator: Simulator,
     stop: Stop,
     copies: Copies,
+    sent: Vec<(String, Vec<u32>)>,
 }
 
 impl Run {
@@ -28,9 +30,11 @@ impl Run {
         let world = subject.world()?;
         let mut simulator = Simulator::new(Arc::clone(executable), world.host, engine)
             .map_err(|error| Report::error(format!("cannot reserve the program's memory: {error}")))?;
+        *simulator.devices_mut() = world.devices;
         let stop = simulator.run(Until::Cycle(limit.0));
+        let sent = subject.sent_by(simulator.devices_mut());
         check_host(simulator.host())?;
-        Ok(Run { simulator, stop, copies: world.copies })
+        Ok(Run { simulator, stop, copies: world.copies, sent })
     }
 
     pub fn fast(subject: &Subject<'_>, executable: &Arc<Executable>, limit: Limit) -> Result<Run, Report> {
@@ -45,6 +49,10 @@ impl Run {
         self.simulator.cycles()
     }
 
+    pub fn devices(&self) -> &Devices {
+        self.simulator.devices()
+    }
+
     pub fn instructions(&mut self) -> u64 {
         self.simulator.stats().instructions
     }
@@ -56,6 +64,7 @@ impl Run {
             Stop::Exited(status) => End::Exit(*status),
             Stop::Fault(Fault { cause: Cause::Signal(signal), .. }) => End::Signal(*signal),
             Stop::Fault(Fault { cause: Cause::StackOverflow { .. }, .. }) => End::StackOverflow,
+            Stop::Fault(Fault { cause: Cause::EndlessWait, .. }) => End::Asleep,
             Stop::Fault(fault) => End::Fault(format!("{}, at {}", fault.cause, describe(&executable, fault.pc))),
             _ => End::Endless,
         };
@@ -74,6 +83,7 @@ impl Run {
         Ok(Behaviour {
             end,
             streams: [host.output().into(), host.errors().into()],
+            sent: self.sent.clone(),
             variables,
             files: Some(self.copies.files()?),
         })

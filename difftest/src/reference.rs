@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use zsim_devices::Devices;
 use zsim_diag::Report;
 use zsim_driver::{Compiler, Level};
 use zsim_ir::Module;
@@ -32,6 +33,10 @@ pub(crate) struct Reference {
     pub behaviour: Behaviour,
     /// IR operations or instructions, with an allowance for copies.
     work: u64,
+    /// The time that passed for the devices, if they were used. A compiled run may have to wait as long.
+    pub device_cycles: Option<u64>,
+    /// Whether it met interrupts, or devices that keep time.
+    pub is_timed: bool,
     /// Whether a compiled run may overflow the stack through no fault of ours.
     pub may_overflow: bool,
     /// Why the program itself may be to blame.
@@ -97,11 +102,13 @@ impl Reference {
         // Nothing tells whether it has written padding or addresses to a file.
         let mut behaviour = Behaviour { files: None, ..run.behaviour(&variables).map_err(BuildError::Refused)? };
         behaviour.variables.retain(|variable| variable.bytes.len() == variable.comparable.len());
-        let is_defined = matches!(behaviour.end, End::Exit(_) | End::Signal(_));
+        let is_defined = matches!(behaviour.end, End::Exit(_) | End::Signal(_) | End::Asleep);
         let fault = (!is_defined).then(|| format!("its -O0 build {}", behaviour.end));
         Ok(Reference {
             behaviour,
             work: run.instructions(),
+            device_cycles: time_if_used(run.devices(), run.cycles()),
+            is_timed: run.devices().is_timed(),
             may_overflow: true,
             fault,
             uninitialised_output: None,
@@ -114,7 +121,10 @@ impl Reference {
     pub fn limit(&self, subject: &Subject<'_>) -> Limit {
         match self.behaviour.end {
             End::Endless => Limit(subject.limit),
-            _ => Limit((self.work + GRACE_OPERATIONS).saturating_mul(subject.patience)),
+            _ => {
+                let working = (self.work + GRACE_OPERATIONS).saturating_mul(subject.patience);
+                Limit(working.saturating_add(self.device_cycles.unwrap_or(0)))
+            }
         }
     }
 
@@ -126,9 +136,23 @@ impl Reference {
         checks: Checks,
         displaced: bool,
     ) -> Result<Behaviour, Report> {
+        self.repeat_with(subject, module, interp::Options { checks, displaced, ..interp::Options::default() })
+    }
+
+    /// Runs it again as if on a slower core.
+    pub fn repeat_slowly(&self, subject: &Subject<'_>, module: &Module) -> Result<Behaviour, Report> {
+        let options = interp::Options { checks: Checks::Off, operations_per_cycle: 1, ..interp::Options::default() };
+        self.repeat_with(subject, module, options)
+    }
+
+    fn repeat_with(
+        &self,
+        subject: &Subject<'_>,
+        module: &Module,
+        options: interp::Options<'_>,
+    ) -> Result<Behaviour, Report> {
         let wanted: FxHashSet<&str> = self.behaviour.variables.iter().map(|variable| &*variable.name).collect();
         let limited = Subject { limit: self.limit(subject).0, ..subject.clone() };
-        let options = interp::Options { checks, displaced, ..interp::Options::default() };
         let mut behaviour = interpret(&limited, module, options, &|name| wanted.contains(name))?.behaviour;
         let mut found: FxHashMap<_, _> = behaviour.variables.into_iter().map(|it| (it.name, it.bytes)).collect();
         let in_order = |variable: &Variable| Variable {
@@ -152,6 +176,10 @@ pub(crate) fn link(subject: &Subject<'_>, source: &Source, modules: Vec<Module>)
     Compiler::new(subject.machine, &source.options).add_library(vec![module])
 }
 
+fn time_if_used(devices: &Devices, cycles: u64) -> Option<u64> {
+    (devices.have_been_used() || devices.is_timed()).then_some(cycles)
+}
+
 fn interpret(
     subject: &Subject<'_>,
     module: &Module,
@@ -161,11 +189,13 @@ fn interpret(
     let (mut world, input) = (subject.world()?, || subject.input.bytes());
     let entry = if subject.bare { "main" } else { LIBRARY_ENTRY };
     let options = interp::Options { entry, max_operations: subject.limit, input: Some(&input), ..options };
-    let outcome = interp::run(&expand_assembly(subject.machine, module), subject.machine, &mut world.host, &options);
+    let expanded = expand_assembly(subject.machine, module);
+    let outcome = interp::run_with_devices(&expanded, subject.machine, &mut world.host, &mut world.devices, &options);
     check_host(&world.host)?;
     let (end, fault) = match outcome.end {
         Ok(status) => (End::Exit(status), None),
         Err(Fault { cause: Cause::Signal(signal), .. }) => (End::Signal(signal), None),
+        Err(Fault { cause: Cause::EndlessWait, .. }) => (End::Asleep, None),
         Err(fault @ Fault { cause: Cause::CannotRun(_), .. }) => return Err(Report::error(fault.to_string())),
         Err(fault) => (End::Fault(fault.cause.to_string()), Some(fault.to_string())),
     };
@@ -176,13 +206,15 @@ fn interpret(
     });
     let variables = variables.filter(|variable| is_compared(&variable.name)).collect();
     let files = outcome.uninitialised_output.is_none().then(|| world.copies.files()).transpose()?;
-    let behaviour =
-        Behaviour { end, streams: [world.host.output().into(), world.host.errors().into()], variables, files };
+    let streams = [world.host.output().into(), world.host.errors().into()];
+    let behaviour = Behaviour { end, streams, sent: subject.sent_by(&mut world.devices), variables, files };
     let work = outcome.operations + outcome.bulk_bytes / 8;
     let may_overflow = outcome.stack_bound > subject.machine.stack_bytes.into();
     Ok(Reference {
         behaviour,
         work,
+        device_cycles: time_if_used(&world.devices, outcome.device_cycles),
+        is_timed: world.devices.is_timed(),
         may_overflow,
         fault,
         uninitialised_output: outcome.uninitialised_output,

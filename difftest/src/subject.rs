@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use zsim_devices::{Devices, Stimulus};
 use zsim_diag::Report;
 use zsim_driver::{Input, Language, Level, Options};
 use zsim_host::Host;
@@ -47,6 +48,8 @@ pub struct Subject<'a> {
     pub arguments: Vec<Vec<u8>>,
     pub input: &'a StandardInput,
     pub folders: Vec<PathBuf>,
+    /// What the devices are given.
+    pub stimulus: Stimulus,
     /// `main` is called directly, with no arguments and no start-up code, and its result is the exit status.
     pub bare: bool,
     pub translation: Translation,
@@ -57,15 +60,18 @@ pub struct Subject<'a> {
     pub marks_at_once: bool,
     /// Whether a difference is put down to the program if that breaks a promise, such as strict aliasing.
     pub blames_promises: bool,
+    /// Whether a difference is put down to timing if the program takes interrupts or reads devices that keep time.
+    pub blames_timing: bool,
     /// The limit for the reference run: IR operations, or cycles for a program with assembly.
     pub limit: u64,
     /// A compiled run counts as endless after this many cycles for each operation of the reference run.
     pub patience: u64,
 }
 
-/// A host for one run, with the copies of folders that it uses.
+/// A host and devices for one run, with the copies of folders that it uses.
 pub(crate) struct World {
     pub host: Host,
+    pub devices: Devices,
     pub copies: Copies,
 }
 
@@ -86,11 +92,13 @@ impl<'a> Subject<'a> {
             arguments: vec![b"program".into()],
             input: &NO_INPUT,
             folders: Vec::new(),
+            stimulus: Stimulus::default(),
             bare: false,
             translation: Translation::Background,
             only_fast: false,
             marks_at_once: true,
             blames_promises: true,
+            blames_timing: true,
             limit: u64::MAX,
             // One operation can be a division of doubles in software on a 16-bit machine.
             patience: 2000 * u64::from(slowest.max(4)),
@@ -101,7 +109,23 @@ impl<'a> Subject<'a> {
         let mut host = Host::capturing(self.arguments.clone(), self.input.bytes.get().cloned().unwrap_or_default());
         host.count_clock_reads();
         let copies = Copies::new(&self.folders, &mut host)?;
-        Ok(World { host, copies })
+        let mut devices = Devices::new(self.machine, &self.stimulus)?;
+        for name in self.compared_devices() {
+            devices.record_output(name);
+        }
+        Ok(World { host, devices, copies })
+    }
+
+    /// The console's output is standard output.
+    fn compared_devices(&self) -> impl Iterator<Item = &str> {
+        let others = self.machine.devices.iter().filter(|&device| self.machine.console() != Some(device));
+        others.map(|device| &*device.name)
+    }
+
+    /// Takes the values that each device of a world has sent. When it sent them differs between builds.
+    pub(crate) fn sent_by(&self, devices: &mut Devices) -> Vec<(String, Vec<u32>)> {
+        let values = |name: &str| (name.to_owned(), devices.take_output(name).iter().map(|sent| sent.value).collect());
+        self.compared_devices().map(values).collect()
     }
 }
 

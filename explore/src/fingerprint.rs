@@ -35,7 +35,7 @@ pub(crate) fn are_unchanged(files: &FileDigests) -> bool {
 /// What all the shards of a sweep must share.
 pub(crate) struct SweepFingerprint {
     pub digest: String,
-    /// Of the part that every row depends on: the command, its standard input, and the build of zsim.
+    /// Of the part that every row depends on: the command, its inputs, and the build of zsim.
     pub conditions: String,
     /// The files that `digest` covers. A row can read more, such as a header that only its machine includes.
     pub files: FileDigests,
@@ -44,8 +44,19 @@ pub(crate) struct SweepFingerprint {
 impl Sweep {
     /// Of the command line alone, so that the same command finds its journal again.
     pub(crate) fn request_fingerprint(&self) -> String {
-        let Sweep { space, programs, flags, arguments, function, max_cycles, exit_status, check, options: _, input: _ } =
-            self;
+        let Sweep {
+            space,
+            programs,
+            flags,
+            arguments,
+            function,
+            max_cycles,
+            exit_status,
+            check,
+            options: _,
+            input: _,
+            stimulus: _,
+        } = self;
         digest(format!("{:?}", (space, programs, flags, arguments, function, max_cycles, exit_status, check)))
     }
 
@@ -66,7 +77,13 @@ impl Sweep {
 
         let files = file_digests(&files);
         let date = zsim_driver::source_date();
-        let conditions = digest((self.request_fingerprint(), &self.input, zsim_files::digest_of_this_program()?, date));
+        let conditions = digest((
+            self.request_fingerprint(),
+            &self.input,
+            &self.stimulus,
+            zsim_files::digest_of_this_program()?,
+            date,
+        ));
         Ok(SweepFingerprint { digest: digest((&conditions, &files)), conditions, files })
     }
 

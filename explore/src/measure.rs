@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use zsim_asm::{Executable, parcel_at};
+use zsim_devices::Devices;
 use zsim_diag::{Report, Severity};
 use zsim_difftest::{StandardInput, Subject, Verdict, compare};
 use zsim_driver::{Compiler, Input, Options};
@@ -104,7 +105,9 @@ impl Sweep {
         let executable = Executable::load(elf).map_err(|error| failed(&error))?;
         let mut profiler = self.function.as_ref().map(|name| (name, Profiler::new(&executable)));
         let host = Host::capturing(arguments.to_vec(), self.input.clone());
+        let devices = Devices::new(&executable.machine, &self.stimulus)?;
         let mut simulator = Simulator::new(executable, host, Engine::FAST).map_err(|error| failed(&error))?;
+        *simulator.devices_mut() = devices;
         let until = Until::Cycle(self.max_cycles);
         let stop = match &mut profiler {
             Some((_, profiler)) => profiler.run(&mut simulator, until),
@@ -123,6 +126,9 @@ impl Sweep {
                 return Err(failed(&format_args!("{}{}", fault.cause, function.unwrap_or_default())));
             }
             _ => return Err(Failure::new(Status::Limit, format!("it takes more than {} cycles", self.max_cycles))),
+        }
+        if let Some(complaint) = simulator.devices().complaints(simulator.cycles()).iter().find(|it| it.fails_run) {
+            return Err(failed(&complaint.text.lines().next().unwrap_or_default()));
         }
         let measurement = match profiler {
             Some((name, profiler)) => {
@@ -150,6 +156,7 @@ impl Sweep {
             levels: vec![self.options.level],
             arguments,
             input: &input,
+            stimulus: self.stimulus.clone(),
             only_fast: self.check == Check::FastEngine,
             limit: self.max_cycles.max(cycles.saturating_mul(REFERENCE_OPERATIONS_PER_CYCLE)),
             ..Subject::new(machine, inputs, self.options.clone())

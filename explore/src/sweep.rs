@@ -1,5 +1,6 @@
 //! What to run: the machines, the programs, and how each run is made and checked.
 
+use zsim_devices::Stimulus;
 use zsim_diag::Result;
 use zsim_driver::{Input, Options};
 
@@ -30,6 +31,8 @@ pub struct Sweep {
     pub arguments: Vec<Vec<u8>>,
     /// Standard input.
     pub input: Vec<u8>,
+    /// What the devices are given.
+    pub stimulus: Stimulus,
     /// The function to measure, in place of the whole run.
     pub function: Option<String>,
     pub max_cycles: u64,

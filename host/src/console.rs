@@ -142,7 +142,7 @@ impl Console {
         }
     }
 
-    fn wait_for_input(&mut self, count: usize) -> Result<bool, Failure> {
+    pub(crate) fn wait_for_input(&mut self, count: usize) -> Result<bool, Failure> {
         // A prompt appears before its answer is awaited.
         self.flush()?;
         if self.input.is_terminal() {

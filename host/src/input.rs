@@ -47,6 +47,11 @@ impl Input {
         matches!(self, Input::Stream { .. }) && io::stdin().is_terminal()
     }
 
+    /// Whether it is a stream with nothing at hand.
+    pub(crate) fn must_be_awaited(&self) -> bool {
+        matches!(self, Input::Stream { unread } if unread.is_empty())
+    }
+
     /// `None` if it cannot seek.
     pub(crate) fn position(&self) -> Option<u64> {
         match self {
@@ -97,7 +102,7 @@ impl Input {
     /// program does not ask for is left to the next reader.
     pub(crate) fn wait(&mut self, count: usize, interrupt: &AtomicBool) -> Result<bool, Failure> {
         let Input::Stream { unread } = self else { return Ok(false) };
-        while !has_input()? {
+        while !has_input(INTERRUPT_POLL)? {
             if interrupt.load(Ordering::Relaxed) {
                 return Err(Halt::Interrupted.into());
             }
@@ -115,9 +120,9 @@ pub(crate) fn regular_file(stream: impl AsFd) -> Option<File> {
     file.metadata().ok()?.is_file().then_some(file)
 }
 
-/// Waits a little for standard input to have something to read.
-fn has_input() -> io::Result<bool> {
-    let (input, timeout) = (io::stdin(), Timespec::try_from(INTERRUPT_POLL).map_err(io::Error::other)?);
+/// Waits at most so long for standard input to have something to read.
+pub(crate) fn has_input(patience: Duration) -> io::Result<bool> {
+    let (input, timeout) = (io::stdin(), Timespec::try_from(patience).map_err(io::Error::other)?);
     match poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&timeout)) {
         Err(rustix::io::Errno::INTR) => Ok(false),
         ready => Ok(ready? > 0),

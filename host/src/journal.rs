@@ -90,6 +90,16 @@ impl Journal {
         Some(result)
     }
 
+    /// The same for a reply that goes to a device, and not to the program's memory.
+    pub(crate) fn replay_with<T>(&mut self, decode: impl FnOnce(&Reply) -> T) -> Option<T> {
+        if !self.is_recording {
+            return None;
+        }
+        let decoded = decode(self.replies().get(self.next)?);
+        self.next += 1;
+        Some(decoded)
+    }
+
     pub(crate) fn append(&mut self, reply: Reply, undo: Option<Undo>) {
         if self.is_recording {
             self.replies().push(reply);

@@ -12,6 +12,7 @@ mod files;
 mod folders;
 mod input;
 mod journal;
+mod serial;
 #[cfg(test)]
 mod tests;
 
@@ -25,6 +26,8 @@ use console::Console;
 use files::Files;
 use input::Input;
 use journal::{InputUse, Journal};
+use serial::Serial;
+pub use serial::{Received, restore_terminal};
 
 /// The program's side of a host call.
 pub trait Guest {
@@ -70,6 +73,7 @@ impl From<BadAddress> for Halt {
 pub struct Position {
     records: usize,
     clock_reads: u64,
+    console_bytes: u64,
 }
 
 /// One program's view of the outside world.
@@ -78,6 +82,7 @@ pub struct Host {
     console: Console,
     files: Files,
     journal: Journal,
+    serial: Serial,
     clock_counts_reads: bool,
     clock_reads: u64,
     exhaustion: Option<io::Error>,
@@ -100,6 +105,7 @@ impl Host {
             console,
             files: Files::new(),
             journal: Journal::default(),
+            serial: Serial::default(),
             clock_counts_reads: false,
             clock_reads: 0,
             exhaustion: None,
@@ -169,13 +175,18 @@ impl Host {
     }
 
     pub fn position(&self) -> Position {
-        Position { records: self.journal.position(), clock_reads: self.clock_reads }
+        Position {
+            records: self.journal.position(),
+            clock_reads: self.clock_reads,
+            console_bytes: self.serial.position,
+        }
     }
 
     /// Moves to a recorded position. The calls that follow it get their recorded answers and have no outside effect.
     pub fn rewind(&mut self, position: Position) {
         self.journal.seek(position.records);
         self.clock_reads = position.clock_reads;
+        self.serial.position = position.console_bytes;
     }
 
     /// A host for a second copy of the program, which can only repeat the calls that this one has recorded.
@@ -191,6 +202,7 @@ impl Host {
     /// Standard input that those calls took can be read again, and the files that were open are open again, at the
     /// same places. It gives those that could not be, because they have been removed or renamed since.
     pub fn forget_future(&mut self) -> Vec<PathBuf> {
+        self.serial.forget_future();
         let (replies, undos) = self.journal.truncate();
         for reply in replies.iter().rev() {
             match reply.input {

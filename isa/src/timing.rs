@@ -52,8 +52,9 @@ impl Stall {
     pub const COUNT: usize = Stall::ALL.len();
 
     /// The stalls that come before an instruction's own cycle, and those that come after it, in order of time.
-    pub const BEFORE_ISSUE: &[Stall] = &[Stall::Interrupt, Stall::Fetch, Stall::Data, Stall::Far, Stall::Immediate];
-    pub const AFTER_ISSUE: &[Stall] = &[Stall::Memory, Stall::Busy, Stall::BankSwitch, Stall::Branch, Stall::Idle];
+    pub const BEFORE_ISSUE: &[Stall] = &[Stall::Fetch, Stall::Data, Stall::Far, Stall::Immediate];
+    pub const AFTER_ISSUE: &[Stall] =
+        &[Stall::Memory, Stall::Busy, Stall::BankSwitch, Stall::Branch, Stall::Idle, Stall::Interrupt];
 
     /// The name in the manual and in JSON.
     pub const fn name(self) -> &'static str {

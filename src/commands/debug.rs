@@ -11,6 +11,7 @@ use zsim_debug::{Program, Session};
 use zsim_prompt::{Conversation, Prompt};
 use zsim_sim::Simulator;
 
+use crate::devices::{DeviceOutputArgs, DeviceOutputs};
 use crate::load::{ProgramArgs, cannot_load};
 
 /// Debug a program, forwards and backwards
@@ -34,16 +35,18 @@ pub struct Args {
     batch: bool,
     #[command(flatten)]
     program: ProgramArgs,
+    #[command(flatten)]
+    devices: DeviceOutputArgs,
 }
 
 impl Args {
-    fn load(&self) -> anyhow::Result<Simulator> {
+    fn load(&self) -> anyhow::Result<(DeviceOutputs, Simulator)> {
         let mut simulator = self.program.simulator_with_variables()?;
         // A pipe cannot feed both the debugger and the program.
         if !self.batch && !std::io::stdin().is_terminal() {
             simulator.host().set_input(Vec::new());
         }
-        Ok(simulator)
+        Ok((self.devices.connect_to(&mut simulator)?, simulator))
     }
 }
 
@@ -54,8 +57,8 @@ fn history_file() -> Option<PathBuf> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut simulator = match args.load() {
-        Ok(simulator) => simulator,
+    let (device_outputs, mut simulator) = match args.load() {
+        Ok(loaded) => loaded,
         Err(error) => return Ok(cannot_load(error)),
     };
     let (interrupt, executable) = (crate::ending::interrupt_on_ctrl_c()?, Arc::clone(simulator.executable()));
@@ -73,6 +76,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     let sources = args.program.source_finder(&executable);
     let session = Session::new(Program::with_sources(executable, sources), simulator);
-    let succeeded = zsim_prompt::converse(Prompt::new(session), &conversation)?;
+    let (succeeded, mut prompt) = zsim_prompt::converse(Prompt::new(session), &conversation)?;
+
+    // The files show the run up to the moment at which the user has left it.
+    let simulator = prompt.session().simulator();
+    let cycles = simulator.cycles();
+    crate::devices::report_complaints(simulator.devices(), cycles, 0);
+    device_outputs.finish(simulator.devices_mut(), cycles)?;
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

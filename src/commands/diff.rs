@@ -38,6 +38,9 @@ pub struct Args {
     /// Trace a difference to a pass even if the program breaks strict aliasing or another promise
     #[arg(long)]
     no_promises: bool,
+    /// Trace a difference to a pass even if the program takes interrupts or reads a timer
+    #[arg(long)]
+    ignore_timing: bool,
     /// When the fast engine translates code for the host
     #[arg(long, value_name = "WHEN", default_value = "hot", value_parser = translation())]
     translate: Translation,
@@ -83,9 +86,11 @@ fn check(args: Args) -> anyhow::Result<u8> {
         arguments: words.map(|word| word.as_encoded_bytes().to_vec()).collect(),
         input: &INPUT,
         folders: program.dir.clone(),
+        stimulus: program.stimulus.read()?,
         bare: args.bare,
         only_fast: args.only_fast,
         blames_promises: !args.no_promises,
+        blames_timing: !args.ignore_timing,
         translation: args.translate,
         limit: args.max_operations.unwrap_or(u64::MAX),
         ..Subject::new(&machine, invocation.inputs, options)
@@ -116,14 +121,26 @@ fn summarise(out: &mut impl Write, subject: &Subject<'_>, comparison: &Compariso
     if comparison.against_assembly {
         writeln!(out, "The program has assembly in it, so the reference is its -O0 build and not the interpreter.")?;
     }
-    if !comparison.cycles.is_empty() {
+    if !comparison.cycles.is_empty() || !comparison.undecided.is_empty() {
         writeln!(out, "The reference run {}.", comparison.end)?;
     }
     for (level, cycles) in &comparison.cycles {
         writeln!(out, "-{level:?} agrees, in {cycles} cycles")?;
     }
-    if let Verdict::Agreement = comparison.verdict {
-        let engines = if subject.only_fast { "the fast engine" } else { "both engines" };
+    for (level, how) in &comparison.undecided {
+        writeln!(out, "-{level:?} cannot be judged, since timing may be why {how}")?;
+    }
+    let engines = if subject.only_fast { "the fast engine" } else { "both engines" };
+    if comparison.is_timed && matches!(comparison.verdict, Verdict::Agreement) {
+        writeln!(out, "Timing bears on this program and differs between builds, so its variables cannot be compared.")?;
+        if comparison.undecided.is_empty() {
+            let machine = &subject.machine.name;
+            writeln!(out, "No difference in output, exit status or what devices send, on {engines} of {machine}.")?;
+        }
+        if !subject.only_fast {
+            writeln!(out, "In each build the two engines agree on everything, to the cycle.")?;
+        }
+    } else if let Verdict::Agreement = comparison.verdict {
         let (count, machine) = (comparison.variables, &subject.machine.name);
         let plural = if count == 1 { "" } else { "s" };
         writeln!(out, "No difference in output, exit status or {count} variable{plural}, on {engines} of {machine}.")?;

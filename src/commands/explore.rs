@@ -13,8 +13,9 @@ use zsim_explore::{Axis, Check, Job, Journal, Program, Results, Space, Sweep};
 use zsim_files::Output;
 use zsim_shard::Shard;
 
-use crate::ending::{INTERRUPTED, interrupt_on_ctrl_c};
 use crate::build_args::BuildArgs;
+use crate::devices::StimulusArgs;
+use crate::ending::{INTERRUPTED, interrupt_on_ctrl_c};
 use crate::outputs::{self, ResultFile, claim_if_given, print_note, print_warning};
 
 /// Compare machines: build, run and check programs on each
@@ -88,6 +89,8 @@ pub struct Args {
     arguments: Vec<OsString>,
     #[command(flatten)]
     build: BuildArgs,
+    #[command(flatten)]
+    stimulus: StimulusArgs,
 }
 
 struct Outputs {
@@ -110,7 +113,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let outputs = args.claim_outputs()?;
     let mut journal = job.open_journal(&args.journal)?;
     if let rows @ 1.. = journal.distrusted_rows() {
-        print_warning(format!("ignoring the journal's rows that were changed or are from another build of zsim: {rows}"));
+        print_warning(format!(
+            "ignoring the journal's rows that were changed or are from another build of zsim: {rows}"
+        ));
     }
     let Some(results) = args.run_with_progress(job, &mut journal)? else {
         print_note(&format!("interrupted; the same command resumes from {}", journal.path().display()));
@@ -163,6 +168,7 @@ impl Args {
             flags: self.build.flags(),
             arguments: self.arguments.iter().map(|word| word.as_encoded_bytes().to_vec()).collect(),
             input: self.input.as_ref().map(zsim_files::read).transpose()?.unwrap_or_default(),
+            stimulus: self.stimulus.read()?,
             function: self.function.clone(),
             max_cycles: self.max_cycles,
             exit_status: self.exit_status,

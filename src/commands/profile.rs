@@ -11,6 +11,7 @@ use zsim_profile::{Budget, Coverage, CoverageRecorder, Detail, Profile, Profiler
 use zsim_report::source::SourceFinder;
 use zsim_sim::{Engine, Simulator, Stop, Until};
 
+use crate::devices::{DeviceOutputArgs, DeviceOutputs};
 use crate::load::{ProgramArgs, cannot_load};
 use crate::outputs::{self, ResultFile, claim_if_given, print_note, print_report, print_warning};
 
@@ -60,6 +61,8 @@ pub struct Args {
     max_cycles: Option<u64>,
     #[command(flatten)]
     program: ProgramArgs,
+    #[command(flatten)]
+    devices: DeviceOutputArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -90,7 +93,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         outputs::write_results(args.quiet, &|| after.compared_with(&before, args.top()), [])?;
         return Ok(ExitCode::SUCCESS);
     }
-    let (outputs, mut simulator) = match args.load() {
+    let (outputs, mut device_outputs, mut simulator) = match args.load() {
         Ok(loaded) => loaded,
         Err(error) => return Ok(cannot_load(error)),
     };
@@ -99,9 +102,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(cannot_load(anyhow!("--lcov needs line numbers, and the program has none; build it with -g")));
     }
     let mut profiler = Profiler::new(simulator.executable());
-    let stop = crate::stretches::to_end(&mut simulator, args.max_cycles, args.quiet, |simulator, end| {
-        Ok(profiler.run(simulator, Until::Cycle(end)))
-    })?;
+    let stop = crate::stretches::to_end(
+        &mut simulator,
+        &mut device_outputs,
+        args.max_cycles,
+        args.quiet,
+        |simulator, end| Ok(profiler.run(simulator, Until::Cycle(end))),
+    )?;
+    let cycles = simulator.cycles();
+    let written = device_outputs.finish(simulator.devices_mut(), cycles);
     let status = crate::ending::report(&mut simulator, &stop);
     if stop == Stop::OutputClosed {
         return Ok(ExitCode::from(status));
@@ -112,12 +121,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let finder = args.program.source_finder(simulator.executable());
     let coverage = recorder.map(|recorder| recorder.finish(&mut simulator));
     args.report(&profile, coverage.as_ref(), before.as_ref(), &finder, outputs)?;
+    written?;
     let is_within_budget = args.check_budgets(&profile, &simulator);
     Ok(ExitCode::from(if status == 0 { u8::from(!is_within_budget) } else { status }))
 }
 
 impl Args {
-    fn load(&self) -> anyhow::Result<(Outputs, Simulator)> {
+    fn load(&self) -> anyhow::Result<(Outputs, DeviceOutputs, Simulator)> {
         self.program.note_files();
         let outputs = Outputs {
             json: claim_if_given(&self.json)?,
@@ -125,11 +135,11 @@ impl Args {
             html: claim_if_given(&self.html)?,
             lcov: claim_if_given(&self.lcov)?,
         };
-        let simulator = match self.lcov {
+        let mut simulator = match self.lcov {
             Some(_) => self.program.simulator_with_variables()?,
             None => self.program.simulator(Level::O2, Engine::FAST)?.0,
         };
-        Ok((outputs, simulator))
+        Ok((outputs, self.devices.connect_to(&mut simulator)?, simulator))
     }
 
     fn detail(&self) -> Detail {

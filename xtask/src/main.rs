@@ -35,7 +35,7 @@ enum Task {
     Fuzz(campaign::fuzz::Args),
     /// Install the last commit from git and from its crates, and use it as a plain user
     Install,
-    /// Run the workloads on random 32-bit machines
+    /// Run the workloads on random 32-bit machines, with or without interrupts
     Machines(campaign::machines::Args),
     /// Run FreeRTOS on cores with interrupts
     Rtos(rtos::Args),

@@ -1,6 +1,6 @@
 //! Gives inline `asm` a meaning that the interpreter can run.
 //!
-//! A statement that only computes, loads and stores on its own operands is replaced by IR that does what the machine
+//! A statement that only computes, loads and stores on its own operands, or enables or awaits interrupts, is replaced by IR that does what the machine
 //! file says of each instruction. No register is allocated on the way, so the result is independent of the back end.
 //! Anything else stays as it is: a label, a jump, a directive, or a register that the statement has not declared.
 
@@ -80,13 +80,14 @@ fn expand_function(machine: &Machine, function: &mut Function) {
 
 /// Appends what one statement does, and gives its outputs.
 fn expand(machine: &Machine, builder: &mut Builder<'_>, call: &Call, assembly: &InlineAssembly) -> Option<Vec<Value>> {
-    // A statement with no operands is there for an effect that no meaning describes, such as the time that it takes.
-    if call.args.is_empty() && call.results.is_empty() {
-        return None;
-    }
     let mut registers = Registers::at_entry(machine, builder, assembly, &call.args)?;
     for line in assembly.template.lines().filter(|line| !line.trim().is_empty()) {
-        registers.execute(&template::parse(machine, assembly, line)?)?;
+        let line = template::parse(machine, assembly, line)?;
+        // Any other statement with no operands is there for an effect that no meaning describes, such as its time.
+        if call.args.is_empty() && call.results.is_empty() && !machine.form(line.form).effects.is_system {
+            return None;
+        }
+        registers.execute(&line)?;
     }
     call.results.iter().enumerate().map(|(number, &ty)| registers.output(number, ty)).collect()
 }

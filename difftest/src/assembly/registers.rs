@@ -3,12 +3,14 @@
 //! Each step gives `None` if the statement does something that it has not told the compiler of.
 
 use rustc_hash::FxHashMap;
+use zsim_ir::interp::InterruptControl;
 use zsim_ir::{AsmConstraint, Builder, Callee, InlineAssembly, Kind, Leaf, MemoryAccess, Op, Type, Value};
 use zsim_isa::{File, Form, Machine, Modifiers, OperandKind, Place, Register, Term};
 
 use super::template::{Argument, Line, Location, location};
 
 const CARRY: Location = Location::Named(Register::CARRY);
+const ENABLED: Location = Location::Named(Register::ENABLED);
 
 pub(super) struct Registers<'a, 'f> {
     machine: &'a Machine,
@@ -54,7 +56,13 @@ impl<'a, 'f> Registers<'a, 'f> {
         if line.guard.is_some() && (form.effects.access.is_some() || form.effects.divides) {
             return None;
         }
-        let writes = if form.effects.is_computation() { self.compute(line)? } else { self.access(form, line)? };
+        let writes = if form.effects.is_system {
+            self.control_interrupts(form, line)?
+        } else if form.effects.is_computation() {
+            self.compute(line)?
+        } else {
+            self.access(form, line)?
+        };
         let guard = match line.guard {
             Some((predicate, is_negated)) => Some((self.read(predicate, Type::BOOL)?, is_negated)),
             None => None,
@@ -166,6 +174,38 @@ impl<'a, 'f> Registers<'a, 'f> {
             }
         };
         Some(vec![value])
+    }
+
+    /// A wait, or a copy to or from `ie`. Gives what else it writes.
+    fn control_interrupts(&mut self, form: &Form, line: &Line) -> Option<Vec<(Location, Value)>> {
+        let callee = |control: InterruptControl| Callee::Instruction(control.name().into());
+        if form.effects.waits {
+            self.builder.call(callee(InterruptControl::Wait), &[], &[]);
+            return Some(Vec::new());
+        }
+        let location_of = |place: Place| match place {
+            Place::Register(register) => Some(Location::Named(register)),
+            Place::Operand(position) => locations(line.arguments[usize::from(position)]).first().copied(),
+            _ => None,
+        };
+        let ([(destination, source)], word) = (&form.meaning.results[..], self.machine.model.word()) else {
+            return None;
+        };
+        let value = match form.meaning.node(*source).term {
+            Term::Constant(number) => self.builder.int(word, number as i128),
+            Term::Read(place) => match location_of(place)? {
+                ENABLED => *self.builder.call(callee(InterruptControl::Read), &[], &[word]).first()?,
+                location => self.read(location, word)?,
+            },
+            _ => return None,
+        };
+        Some(match location_of(*destination)? {
+            ENABLED => {
+                self.builder.call(callee(InterruptControl::Write), &[value], &[]);
+                Vec::new()
+            }
+            location => vec![(location, value)],
+        })
     }
 
     /// A load or a store, with any step. Gives what it writes.

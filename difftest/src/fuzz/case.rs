@@ -145,6 +145,8 @@ impl<'t> Case<'t> {
             translation: if self.force_translation { Translation::Forced } else { Translation::Off },
             // The program is well defined, so marks only test the interpreter. A share of the cases does that.
             marks_at_once: self.debug && self.kind == Kind::C,
+            // The generated handlers change nothing that is compared.
+            blames_timing: false,
             limit: MAX_OPERATIONS,
             ..subject
         }
@@ -160,6 +162,7 @@ impl fmt::Display for Case<'_> {
             (self.debug, " -g"),
             (self.skip_ir_passes, " -fno-ir-opt"),
             (!self.keep_globals, " --no-globals"),
+            (self.target.machine.interrupts.is_some(), " --ignore-timing"),
         ];
         flags.into_iter().filter(|(is_set, _)| *is_set).try_for_each(|(_, flag)| f.write_str(flag))
     }

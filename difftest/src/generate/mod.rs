@@ -5,5 +5,6 @@ mod dice;
 pub mod ir;
 pub mod machine;
 pub mod stream;
+mod timer;
 
 pub use dice::Dice;

@@ -47,7 +47,7 @@ mod transfer;
 pub use cpu::{LoopBody, LoopError, OpenLoop};
 pub use fast::Translation;
 pub use observe::Transfer;
-pub use simulator::{Checkpoint, Engine, Simulator, Until};
+pub use simulator::{Checkpoint, DisabledStretch, Engine, InterruptEntry, InterruptStats, LineStats, Simulator, Until};
 pub use stats::{Issued, Stats};
 pub use stop::{AccessError, Cause, Fault, Stop, Watch, WatchHit};
 pub use trace::{KanataTrace, TextTrace};

@@ -1,7 +1,7 @@
 //! Transfers as an observer gets them: packed events, which translated code can write with a few stores.
 
 use crate::tally::PackedTally;
-use crate::{Stats, TransferKind};
+use crate::{InterruptEntry, Stats, TransferKind};
 
 /// The state just after a transfer.
 #[derive(Clone, Copy, Default)]
@@ -30,11 +30,13 @@ pub(crate) struct Origin {
     totals: Stats,
     /// The cycle at which the stretch's budget would be zero.
     empty: u64,
+    /// If the one event is the entry of an interrupt.
+    entry: Option<InterruptEntry>,
 }
 
 impl Origin {
-    pub(crate) fn new(totals: Stats, budget: u64) -> Origin {
-        Origin { totals, empty: totals.cycles() + budget }
+    pub(crate) fn new(totals: Stats, budget: u64, entry: Option<InterruptEntry>) -> Origin {
+        Origin { totals, empty: totals.cycles() + budget, entry }
     }
 }
 
@@ -46,14 +48,21 @@ pub struct Transfer<'a> {
 }
 
 impl Transfer<'_> {
-    /// Which instruction it was.
+    /// Which instruction it was. The entry of an interrupt counts as a call.
     #[inline]
     pub fn kind(self) -> TransferKind {
         match self.event.site >> KIND_SHIFT {
             0 => TransferKind::Call,
             1 => TransferKind::Return,
-            _ => TransferKind::Jump,
+            2 => TransferKind::Jump,
+            _ => TransferKind::Resume,
         }
+    }
+
+    /// The interrupt, if this is its entry. Then `from` and `next` are both the parcel at which it will return.
+    #[inline]
+    pub fn interrupt(self) -> Option<InterruptEntry> {
+        self.origin.entry
     }
 
     /// The instruction's parcel number.

@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::{mem, thread};
 
 use crate::observe::{Event, Origin};
-use crate::{Stats, Transfer};
+use crate::{InterruptEntry, Stats, Transfer};
 
 /// The transfers that a batch's budget may pay for. Every way back to a caller checks the budget, so few more
 /// can follow.
@@ -40,6 +40,8 @@ pub(crate) struct Relay {
     /// Where a batch's events are written. Small stores to memory that another core has read would be far slower
     /// than a copy.
     pub(crate) room: Vec<Event>,
+    /// The stalls that have passed between instructions, which the totals of the engines leave out.
+    pub(crate) stalls_between: Stats,
     load: Load,
     full: SyncSender<Load>,
     emptied: Receiver<Load>,
@@ -56,7 +58,13 @@ impl Relay {
                     outbox.send(load).ok();
                 }
             });
-            let mut relay = Relay { room: vec![Event::default(); BATCH_EVENTS], load: Load::default(), full, emptied };
+            let mut relay = Relay {
+                room: vec![Event::default(); BATCH_EVENTS],
+                stalls_between: Stats::default(),
+                load: Load::default(),
+                full,
+                emptied,
+            };
             let result = run(&mut relay);
             relay.send();
             result
@@ -67,9 +75,19 @@ impl Relay {
     #[inline]
     pub(crate) fn report(&mut self, before: Stats, budget: u64, count: usize) {
         if count > 0 {
-            self.load.heads.push((Origin::new(before, budget), count));
-            self.load.events.extend_from_slice(&self.room[..count]);
+            self.pass_on(Origin::new(before + self.stalls_between, budget, None), count);
         }
+    }
+
+    /// Passes on the first event in the room, as the entry of an interrupt.
+    pub(crate) fn report_entry(&mut self, totals: Stats, entry: InterruptEntry) {
+        self.pass_on(Origin::new(totals + self.stalls_between, 0, Some(entry)), 1);
+    }
+
+    #[inline]
+    fn pass_on(&mut self, origin: Origin, count: usize) {
+        self.load.heads.push((origin, count));
+        self.load.events.extend_from_slice(&self.room[..count]);
         // A head takes about twice the room of an event.
         if self.load.events.len() + 2 * self.load.heads.len() >= LOAD_EVENTS {
             self.send();

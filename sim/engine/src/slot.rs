@@ -30,8 +30,9 @@ impl From<Slot> for usize {
 /// The predicates count downwards from here.
 const FIRST_PREDICATE: Slot = Slot(15);
 const LINK: Slot = Slot(16);
-/// The lowest value that `sp` may take without the plain path being asked.
-pub(crate) const STACK_FLOOR: Slot = Slot(17);
+/// The values that `sp` may take without the plain path being asked: the lowest in the low half, and in the high half
+/// how far they go above that.
+pub(crate) const STACK_BOUNDS: Slot = Slot(17);
 /// From here on, the general, index and modify registers of each number lie side by side.
 const FIRST_INTERLEAVED: Slot = Slot(18);
 const INTERLEAVED: [File; 3] = [File::General, File::Index, File::Modify];
@@ -44,8 +45,15 @@ const FURTHER_FILE_SLOTS: u16 = 2 * MAX_FURTHER_REGISTERS as u16;
 pub(crate) const REGISTERS_END: Slot = Slot(FIRST_FURTHER.0 + MAX_FURTHER_FILES as u16 * FURTHER_FILE_SLOTS);
 /// Always holds zero.
 pub(crate) const ZERO: Slot = REGISTERS_END;
+/// How many registers of devices can have their values mirrored in slots.
+pub(crate) const MIRRORS: usize = 4;
+const FIRST_MIRROR: Slot = ZERO.next();
 /// From here on, slots hold the values within one instruction.
-pub(crate) const FIRST_TEMPORARY: Slot = ZERO.next();
+pub(crate) const FIRST_TEMPORARY: Slot = Slot(FIRST_MIRROR.0 + MIRRORS as u16);
+
+pub(crate) const fn mirror(index: u8) -> Slot {
+    Slot(FIRST_MIRROR.0 + index as u16)
+}
 
 pub(crate) const fn predicate(number: u8) -> Slot {
     Slot(FIRST_PREDICATE.0 - number as u16)

@@ -4,6 +4,8 @@ use std::ops::{Add, AddAssign, Index, IndexMut, Mul, Sub};
 
 use zsim_isa::Stall;
 
+use crate::InterruptEntry;
+
 /// Instructions, and stall cycles by cause. Index it with a [`Stall`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stats {
@@ -82,7 +84,7 @@ pub struct Issued {
     pub pc: u32,
     /// The cycle at which the previous instruction ended.
     pub begin: u64,
-    /// Itself and its stalls.
+    /// Itself and its stalls, with those of an interrupt that was entered after it.
     pub cost: Stats,
     /// Cycles from its issue until its last result is ready, or 0 if it has none.
     pub latency: u32,
@@ -90,12 +92,14 @@ pub struct Issued {
     pub suppressed: bool,
     /// Bit `n` is set if the guard of part `n` was false.
     pub suppressed_parts: u8,
+    /// The interrupt that was entered as it ended.
+    pub entry: Option<InterruptEntry>,
 }
 
 impl Issued {
     pub(crate) fn new(pc: u32, begin: u64, cost: Stats, latency: u32, suppressed_parts: u8) -> Issued {
         let suppressed = u64::from(suppressed_parts.count_ones()) == cost.operations;
-        Issued { pc, begin, cost, latency, suppressed, suppressed_parts }
+        Issued { pc, begin, cost, latency, suppressed, suppressed_parts, entry: None }
     }
 
     /// The cycle at which it had been fetched and its registers were ready.

@@ -9,7 +9,7 @@ use crate::LoopError;
 /// Why [`Simulator::run`](crate::Simulator::run) returned. The simulator is always between two instructions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
-    /// `halt` ran, with this status.
+    /// `halt` ran, with this status, or a device's input ran out, with 0.
     Exited(u8),
     /// The next instruction faults. It has changed nothing.
     Fault(Fault),
@@ -59,7 +59,7 @@ pub enum Cause {
         /// Whether it was a write.
         write: bool,
     },
-    /// `sp` would be set below `__stack_limit`.
+    /// `sp` would be set below `__stack_limit`, and not by a switch to another stack.
     StackOverflow {
         /// The value that it would get.
         pointer: u32,
@@ -97,6 +97,12 @@ pub enum Cause {
     IllegalInstruction,
     /// `host` with a number that nothing answers to.
     UnknownHostCall(u32),
+    /// An interrupt is due on this line, whose vector is 0.
+    NoHandler(u32),
+    /// Nothing can ever end this `wait`.
+    EndlessWait,
+    /// The device of this name is read, and has been given no input.
+    NoInput(String),
     /// The program raised this signal. `abort` is 6.
     Signal(u8),
 }
@@ -112,20 +118,25 @@ pub enum AccessError {
     Misaligned,
     /// The region takes no writes.
     ReadOnly,
+    /// It is in a device, and is wider than a register or does not begin at one.
+    PartOfDevice,
 }
 
 impl Cause {
-    /// The exit status that a shell shows for the like signal.
+    /// The exit status of a run that ends so. For most it is what a shell shows for the like signal.
     pub fn exit_status(&self) -> u8 {
         match self {
             Cause::Access { .. } | Cause::StackOverflow { .. } | Cause::OutsideCode(_) => 139,
             Cause::DivisionByZero => 136,
+            Cause::EndlessWait => 124,
+            Cause::NoInput(_) => 125,
             Cause::Signal(signal) => 128 + signal,
             Cause::FarOperand { .. }
             | Cause::NotMemoryRegister { .. }
             | Cause::Loop(_)
             | Cause::BadSavedState { .. }
             | Cause::IllegalInstruction
+            | Cause::NoHandler(_)
             | Cause::UnknownHostCall(_) => 132,
         }
     }
@@ -157,6 +168,9 @@ impl fmt::Display for Cause {
             }
             Cause::IllegalInstruction => f.write_str("illegal instruction"),
             Cause::UnknownHostCall(number) => write!(f, "unknown host call {number}"),
+            Cause::NoHandler(line) => write!(f, "an interrupt came on line {line}, which has no handler"),
+            Cause::EndlessWait => f.write_str("the program waits for an interrupt that can never come"),
+            Cause::NoInput(ref device) => f.write_str(&zsim_devices::describe_missing_input(device)),
             Cause::Signal(6) => f.write_str("the program called abort"),
             Cause::Signal(signal) => write!(f, "the program raised signal {signal}"),
         }
@@ -170,6 +184,7 @@ impl fmt::Display for AccessError {
             AccessError::Outside => "access outside memory",
             AccessError::Misaligned => "misaligned access",
             AccessError::ReadOnly => "write to read-only memory",
+            AccessError::PartOfDevice => "access to a device that does not fit one of its registers",
         })
     }
 }

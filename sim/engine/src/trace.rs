@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use zsim_asm::{code_address, parcel_at};
 use zsim_isa::{Instruction, Machine, Operand, Register};
 
-use crate::{Issued, Simulator, Stall};
+use crate::{InterruptEntry, Issued, Simulator, Stall};
 
 /// Writes one line for each instruction: its start, address, text, results and stalls. A bundle is one line.
 pub struct TextTrace<W> {
@@ -39,9 +39,15 @@ impl<W: Write> TextTrace<W> {
                 notes.push(format!("{}={:#x}", machine.register_name(register), simulator.register(register)));
             }
         }
-        notes.extend(issued.phases().filter_map(|(stall, cycles)| Some(format!("{}+{cycles}", stall?.name()))));
+        let own_phases = issued.phases().filter(|&(stall, _)| stall != Some(Stall::Interrupt));
+        notes.extend(own_phases.filter_map(|(stall, cycles)| Some(format!("{}+{cycles}", stall?.name()))));
         let line = format!("{:<32} {}", text(simulator, issued.pc), notes.join(" "));
-        writeln!(out, "{:>10}  {:08x}  {}", issued.start(), code_address(issued.pc), line.trim_end())
+        writeln!(out, "{:>10}  {:08x}  {}", issued.start(), code_address(issued.pc), line.trim_end())?;
+        if let Some(InterruptEntry { line, rose, began, cycles, .. }) = issued.entry {
+            let text = format!("line {line}, up since {rose}");
+            writeln!(out, "{began:>10}  --------  {text:<32} {}+{cycles}", Stall::Interrupt.name())?;
+        }
+        Ok(())
     }
 
     /// Gives the writer back.

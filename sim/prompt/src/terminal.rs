@@ -32,7 +32,7 @@ pub struct Conversation<'c> {
 
 /// Runs commands until they end or one quits. It tells whether all succeeded, but for those typed at the terminal.
 /// It is an error if their answers cannot be written.
-pub fn converse(prompt: Prompt, conversation: &Conversation) -> Result<bool> {
+pub fn converse(prompt: Prompt, conversation: &Conversation) -> Result<(bool, Prompt)> {
     let prompt = RefCell::new(prompt);
     let mut driver = Driver { prompt: &prompt, conversation, has_failed: false, output_error: None };
     if conversation.opening.iter().try_for_each(|line| driver.obey(line)).is_continue() && !conversation.is_batch {
@@ -46,7 +46,7 @@ pub fn converse(prompt: Prompt, conversation: &Conversation) -> Result<bool> {
     match driver.output_error {
         // Whoever closed the pipe has read enough.
         Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot write standard output"),
-        _ => Ok(!driver.has_failed),
+        _ => Ok((!driver.has_failed, prompt.into_inner())),
     }
 }
 

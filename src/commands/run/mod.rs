@@ -12,6 +12,7 @@ use zsim_driver::Level;
 use zsim_files::Output;
 use zsim_sim::{Engine, Simulator, Stop, Translation};
 
+use crate::devices::{DeviceOutputArgs, DeviceOutputs};
 use crate::load::{ProgramArgs, cannot_load};
 use crate::outputs::{claim_if_given, refuse_source};
 
@@ -19,12 +20,14 @@ use crate::outputs::{claim_if_given, refuse_source};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Sources are built with -O2 -g. The exit status is the program's own, or else: 139 memory fault,
-136 division by zero, 132 bad instruction, 134 abort, 124 cycle limit, 125 cannot load.
+136 division by zero, 132 bad instruction, 134 abort, 124 cycle limit or endless wait, 125 cannot load,
+1 missed frames.
 
 Examples:
   zsim run hello.c
   zsim run --stats filter.elf -- 100
-  zsim run filter.elf --set latency.load=3")]
+  zsim run filter.elf --set latency.load=3
+  zsim run --machine mcu.toml filter.c --in audio=in.wav --out audio=out.wav")]
 pub struct Args {
     /// Leave out the line with the cycle count
     #[arg(short, long)]
@@ -52,6 +55,8 @@ pub struct Args {
     max_cycles: Option<u64>,
     #[command(flatten)]
     program: ProgramArgs,
+    #[command(flatten)]
+    devices: DeviceOutputArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -79,7 +84,7 @@ impl Args {
         }
     }
 
-    fn load(&self) -> anyhow::Result<(Outputs, Simulator, Option<Level>)> {
+    fn load(&self) -> anyhow::Result<(Outputs, DeviceOutputs, Simulator, Option<Level>)> {
         self.program.note_files();
         let trace = |path: &PathBuf| refuse_source(Output::streamed(path)?);
         let outputs = Outputs {
@@ -87,8 +92,8 @@ impl Args {
             trace: self.trace.as_ref().map(trace).transpose()?,
             kanata: self.kanata.as_ref().map(trace).transpose()?,
         };
-        let (simulator, level) = self.program.simulator(Level::O2, self.engine())?;
-        Ok((outputs, simulator, level))
+        let (mut simulator, level) = self.program.simulator(Level::O2, self.engine())?;
+        Ok((outputs, self.devices.connect_to(&mut simulator)?, simulator, level))
     }
 }
 
@@ -99,21 +104,28 @@ struct Outputs {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (outputs, mut simulator, level) = match args.load() {
+    let (outputs, mut device_outputs, mut simulator, level) = match args.load() {
         Ok(loaded) => loaded,
         Err(error) => return Ok(cannot_load(error)),
     };
     let mut traces = Traces::start(outputs.trace, outputs.kanata)?;
-    let stop = crate::stretches::to_end(&mut simulator, args.max_cycles, args.quiet, |simulator, end| {
-        Ok(traces.run(simulator, end)?)
-    })?;
+    let stop = crate::stretches::to_end(
+        &mut simulator,
+        &mut device_outputs,
+        args.max_cycles,
+        args.quiet,
+        |simulator, end| Ok(traces.run(simulator, end)?),
+    )?;
 
     // A trace that cannot be put in place does not lose the counts.
     let traced = traces.finish();
+    let cycles = simulator.cycles();
+    let written = device_outputs.finish(simulator.devices_mut(), cycles);
     let status = crate::ending::report(&mut simulator, &stop);
     if stop != Stop::OutputClosed {
         summary::report(&mut simulator, level, &args, outputs.stats_json)?;
     }
     traced?;
+    written?;
     Ok(ExitCode::from(status))
 }

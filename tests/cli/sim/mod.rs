@@ -3,6 +3,8 @@
 mod agreement;
 mod command;
 mod confinement;
+mod devices;
+mod interrupts;
 mod library;
 mod surroundings;
 mod translation;

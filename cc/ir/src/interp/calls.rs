@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
-use zsim_host::{BadAddress, Call, Guest, Halt, Host};
+use zsim_devices::Devices;
+use zsim_host::{BadAddress, Call, Guest, Host};
 use zsim_isa::Machine;
 
 use super::cell::{Cell, low_bits};
 use super::code::{CallSite, Callee, Class, Code, DecodedInst, Passed, Register};
 use super::decode::decode;
+use super::devices::DeviceClock;
 use super::execute::{Cursor, Exit, execute};
 use super::image::{Image, load};
 use super::memory::{Memory, Request, STACK};
@@ -33,6 +35,8 @@ pub(super) struct Frame<'m> {
     pub stack_used: usize,
     /// The places that `setjmp` has marked in this call.
     pub landings: Vec<Landing>,
+    /// Whether an interrupt made the call.
+    is_handler: bool,
 }
 
 #[derive(Clone)]
@@ -42,8 +46,10 @@ enum Routine<'m> {
 }
 
 pub(super) struct Interpreter<'m> {
-    machine: &'m Machine,
-    host: &'m mut Host,
+    pub machine: &'m Machine,
+    pub host: &'m mut Host,
+    pub devices: &'m mut Devices,
+    pub clock: DeviceClock,
     input: Option<&'m dyn Fn() -> Vec<u8>>,
     pub image: Image,
     pub memory: Memory<'m>,
@@ -80,6 +86,7 @@ impl<'m> Interpreter<'m> {
         module: &'m Module,
         machine: &'m Machine,
         host: &'m mut Host,
+        devices: &'m mut Devices,
         options: &Options<'m>,
     ) -> Result<Self, Cause> {
         let (image, memory) = load(module, machine, options)?;
@@ -87,6 +94,12 @@ impl<'m> Interpreter<'m> {
         Ok(Interpreter {
             machine,
             host,
+            devices,
+            clock: DeviceClock {
+                operations_per_cycle: options.operations_per_cycle,
+                idle: 0,
+                are_interrupts_enabled: false,
+            },
             input: options.input,
             image,
             memory,
@@ -108,6 +121,7 @@ impl<'m> Interpreter<'m> {
         Outcome {
             end,
             operations: self.operations(),
+            device_cycles: self.device_cycles(),
             bulk_bytes: self.memory.bulk_bytes,
             stack_bound: 4 * (self.memory.arenas[STACK].bytes.len() + 8 * self.registers.len()) as u64,
             globals,
@@ -116,7 +130,7 @@ impl<'m> Interpreter<'m> {
         }
     }
 
-    fn operations(&self) -> u64 {
+    pub fn operations(&self) -> u64 {
         self.budget.abs_diff(self.fuel)
     }
 
@@ -153,14 +167,27 @@ impl<'m> Interpreter<'m> {
     }
 
     fn resume(&mut self) -> Result<u8, Cause> {
-        while let Some(frame) = self.frames.last_mut() {
+        while let Some(until_interrupt) = self.attend_to_devices()?
+            && let Some(frame) = self.frames.last_mut()
+        {
             let (code, base) = (Rc::clone(&frame.code), frame.base);
-            let mut cursor = Cursor { next: frame.next, fuel: self.fuel };
+            let allowance = self.fuel.min(until_interrupt);
+            let mut cursor = Cursor { next: frame.next, fuel: allowance };
             let exit = execute(&code, &mut self.registers[base..], &mut self.memory, &self.image, &mut cursor);
-            (frame.next, self.fuel) = (cursor.next, cursor.fuel);
-            let status = match exit? {
-                Exit::Call(site) => self.call(&code.calls[site as usize], base)?,
-                Exit::Return(values) => self.leave(&code.returns[values as usize], base),
+            frame.next = cursor.next;
+            self.fuel -= allowance - cursor.fuel;
+            if self.fuel < 0 {
+                return Err(Cause::OperationLimit);
+            }
+            let status = match exit {
+                Ok(Exit::Call(site)) => self.call(&code.calls[site as usize], base)?,
+                Ok(Exit::Return(values)) => self.leave(&code.returns[values as usize], base),
+                Ok(Exit::OutOfFuel { target }) => {
+                    frame.next = target;
+                    None
+                }
+                Err(Cause::Memory(_)) if self.access_device(&code, cursor.next - 1, base)? => None,
+                Err(cause) => return Err(cause),
             };
             if let Some(status) = status {
                 let low_byte = Cell { unknown: status.unknown & 0xff, ..status };
@@ -220,7 +247,15 @@ impl<'m> Interpreter<'m> {
                 Some(_) => Cell::pointer(self.memory.make_room(object.size, object.align)?, ANY_OBJECT),
             };
         }
-        self.frames.push(Frame { code, base, next: 0, stack_used, landings: Vec::new() });
+        self.frames.push(Frame { code, base, next: 0, stack_used, landings: Vec::new(), is_handler: false });
+        Ok(())
+    }
+
+    pub fn enter_handler(&mut self, handler: Symbol) -> Result<(), Cause> {
+        if let Routine::Code(code) = self.routine(self.image.addresses[handler])? {
+            self.enter(code, &[], 0)?;
+            self.frames.last_mut().expect("it has just been entered").is_handler = true;
+        }
         Ok(())
     }
 
@@ -234,7 +269,9 @@ impl<'m> Interpreter<'m> {
             return Some(value(&self.registers, 0).map_or(Cell::default(), |(cell, _)| cell));
         };
         self.memory.pop_to(callee.stack_used, Ending::Return);
-        for (index, result) in caller.results().iter().enumerate() {
+        self.clock.are_interrupts_enabled |= callee.is_handler;
+        let results = if callee.is_handler { &[] } else { caller.results() };
+        for (index, result) in results.iter().enumerate() {
             let cell = receive(value(&self.registers, index), result.class, self.machine.model.pointer_bits);
             self.registers[caller.base + result.register as usize] = cell;
         }
@@ -271,9 +308,17 @@ impl<'m> Interpreter<'m> {
             Callee::Host(number) => self.call_host(number, site, base)?,
             Callee::Halt => return Ok(Some(register(site.args[0].register))),
             Callee::Instruction(ref instruction) => instruction.apply(&mut self.registers[base..], &mut self.carry)?,
+            Callee::InterruptControl(control) => self.control_interrupts(control, site, base)?,
             Callee::Refused(ref reason) => return Err(Cause::CannotRun(reason.clone())),
         }
         Ok(None)
+    }
+
+    /// Gives the host its standard input, if that has been put off until it is needed.
+    pub fn provide_input(&mut self) {
+        if let Some(input) = self.input.take() {
+            self.host.set_input(input());
+        }
     }
 
     fn call_host(&mut self, number: u8, site: &CallSite<'m>, base: usize) -> Result<(), Cause> {
@@ -283,8 +328,8 @@ impl<'m> Interpreter<'m> {
             *word = self.registers[base + arg.register as usize].decided(self.memory.checks, "a host call")? as u32;
         }
         let uses_input = matches!(Call::numbered(number.into()), Some(Call::Read | Call::Seek)) && words[0] == 0;
-        if let Some(input) = self.input.take_if(|_| uses_input) {
-            self.host.set_input(input());
+        if uses_input {
+            self.provide_input();
         }
         let cycles = self.operations();
         let mut guest = GuestView { memory: &mut self.memory, cycles, fault: None, uninitialised: None };
@@ -296,16 +341,7 @@ impl<'m> Interpreter<'m> {
         {
             self.uninitialised_output = Some(self.fault(Cause::Uninitialised("the output", origin)));
         }
-        let word = result.map_err(|halt| match halt {
-            Halt::BadAddress(BadAddress { address, .. }) => {
-                fault.unwrap_or_else(|| Cause::Memory(format!("a host call was given the bad address {address:#x}")))
-            }
-            Halt::UnknownCall(number) => Cause::UnknownHostCall(number),
-            Halt::Signal(number) => Cause::Signal(number),
-            Halt::DivisionByZero => Cause::DivisionByZero,
-            Halt::OutputClosed => Cause::OutputClosed,
-            Halt::Interrupted => Cause::Signal(2),
-        })?;
+        let word = result.map_err(|halt| fault.unwrap_or_else(|| halt.into()))?;
         if let Some(result) = site.results.first() {
             self.give_result(Cell::known(u64::from(word) & low_bits(result.class.width())), result.class);
         }

@@ -8,6 +8,7 @@ use cranelift_entity::packed_option::PackedOption;
 use zsim_isa::Op;
 
 use super::cell::{Cell, Operation};
+use super::devices::InterruptControl;
 use super::instruction::Instruction;
 use super::objects::PartId;
 use super::origins::{Origin, OriginId};
@@ -248,6 +249,7 @@ pub(super) enum Callee<'m> {
     Host(u8),
     Halt,
     Instruction(Instruction<'m>),
+    InterruptControl(InterruptControl),
     /// Something that cannot be interpreted, which matters only if it is reached.
     Refused(String),
 }

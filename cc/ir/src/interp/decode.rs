@@ -8,6 +8,7 @@ use super::cell::{Cell, Wide, cells_per_lane, low_bits};
 use super::code::{
     self, Access, CallSite, Class, Code, DecodedInst, FrameObject, Passed, Register, StepIndex, SwitchTable,
 };
+use super::devices::InterruptControl;
 use super::image::Image;
 use super::instruction::Instruction;
 use super::memory::Memory;
@@ -405,9 +406,12 @@ impl<'m> Decoder<'_, 'm> {
             Callee::Halt => code::Callee::Halt,
             Callee::Instruction(name) => {
                 let args: Vec<_> = call.args.iter().map(|&arg| (self.registers[arg], self.function.ty(arg))).collect();
-                match Instruction::find(self.machine, name, &args, &results) {
-                    Some(instruction) => code::Callee::Instruction(instruction),
-                    None => {
+                match (InterruptControl::named(name), Instruction::find(self.machine, name, &args, &results)) {
+                    (Some(control), _) if control.takes(args.len(), results.len()) => {
+                        code::Callee::InterruptControl(control)
+                    }
+                    (_, Some(instruction)) => code::Callee::Instruction(instruction),
+                    (_, None) => {
                         code::Callee::Refused(format!("the machine has no instruction `{name}` with these operands"))
                     }
                 }

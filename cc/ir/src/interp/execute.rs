@@ -15,6 +15,10 @@ use crate::Address;
 pub(super) enum Exit {
     Call(u32),
     Return(u32),
+    /// The fuel ran out in a jump to this step.
+    OutOfFuel {
+        target: usize,
+    },
 }
 
 /// Where a call is, and how much longer the run may last.
@@ -131,7 +135,7 @@ fn run_steps(
             let target = $target;
             cursor.fuel -= i64::from($cost);
             if cursor.fuel < 0 {
-                return Err(Cause::OperationLimit);
+                return Ok(Exit::OutOfFuel { target: target as usize });
             }
             cursor.next = target as usize;
         }};
@@ -270,7 +274,7 @@ fn run_steps(
                 _ => return Err(Cause::Memory("a jump to an address that is no label of this function".to_owned())),
             },
             DecodedInst::Return { values, cost } => {
-                go!(cursor.next, cost);
+                cursor.fuel -= i64::from(cost);
                 return Ok(Exit::Return(values));
             }
             DecodedInst::Unreachable => return Err(Cause::Unreachable),

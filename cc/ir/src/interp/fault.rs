@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use zsim_host::{BadAddress, Halt};
+
 use super::origins::OriginId;
 use crate::debug::{Loc, NO_SCOPE, NOT_INLINED, ScopeInfo};
 use crate::{Module, Symbol};
@@ -28,6 +30,9 @@ pub enum Cause {
     Unreachable,
     UnknownHostCall(u32),
     Signal(u8),
+    /// An interrupt came on this line.
+    NoHandler(u32),
+    EndlessWait,
     OperationLimit,
     OutputClosed,
     /// The program cannot be interpreted, which says nothing of whether it is correct.
@@ -48,8 +53,25 @@ impl fmt::Display for Cause {
             Cause::UnknownHostCall(number) => write!(f, "there is no host call {number}"),
             Cause::Signal(6) => f.write_str("the program raised signal 6 (abort)"),
             Cause::Signal(number) => write!(f, "the program raised signal {number}"),
+            Cause::NoHandler(line) => write!(f, "an interrupt came on line {line}, which has no handler"),
+            Cause::EndlessWait => f.write_str("the program waits for an interrupt that can never come"),
             Cause::OperationLimit => f.write_str("the limit on operations was reached"),
             Cause::OutputClosed => f.write_str("the program's output was closed"),
+        }
+    }
+}
+
+impl From<Halt> for Cause {
+    fn from(halt: Halt) -> Cause {
+        match halt {
+            Halt::BadAddress(BadAddress { address, .. }) => {
+                Cause::Memory(format!("a host call was given the bad address {address:#x}"))
+            }
+            Halt::UnknownCall(number) => Cause::UnknownHostCall(number),
+            Halt::Signal(number) => Cause::Signal(number),
+            Halt::DivisionByZero => Cause::DivisionByZero,
+            Halt::OutputClosed => Cause::OutputClosed,
+            Halt::Interrupted => Cause::Signal(2),
         }
     }
 }
@@ -60,10 +82,10 @@ impl Cause {
         match self {
             Cause::Memory(_) | Cause::BrokenPromise(_) | Cause::StackOverflow => 139,
             Cause::DivisionByZero | Cause::Overflow(_) | Cause::Conversion(_) | Cause::WideShift { .. } => 136,
-            Cause::Uninitialised(..) | Cause::Unreachable | Cause::UnknownHostCall(_) => 132,
+            Cause::Uninitialised(..) | Cause::Unreachable | Cause::UnknownHostCall(_) | Cause::NoHandler(_) => 132,
             Cause::Signal(number) => 128 + number,
             Cause::OutputClosed => 141,
-            Cause::OperationLimit => 124,
+            Cause::OperationLimit | Cause::EndlessWait => 124,
             Cause::CannotRun(_) => 125,
         }
     }

@@ -245,6 +245,7 @@ impl<'m> Loader<'m> {
             stack_used: 0,
             parcel: Parcel::default(),
             bulk_bytes: 0,
+            devices: &self.machine.devices,
         };
         Ok((self.image, memory))
     }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use zsim_isa::Device;
+
 use super::arena::{Arena, Parcel};
 use super::cell::{Cell, low_bits};
 use super::heap::Heap;
@@ -29,6 +31,8 @@ pub(super) struct Memory<'m> {
     pub stack_used: usize,
     pub parcel: Parcel,
     pub bulk_bytes: u64,
+    /// The machine's devices. An address that was made from a number means one of these before any object.
+    pub devices: &'m [Device],
 }
 
 #[derive(Clone, Copy)]
@@ -93,6 +97,17 @@ impl Memory<'_> {
         let access =
             || format!("{} of {size} byte{}", if write { "write" } else { "read" }, ["s", ""][usize::from(size == 1)]);
         let refuse = |message: String| Err(Cause::Memory(message));
+        if let Some(device) = self.devices.iter().find(|device| address.wrapping_sub(device.origin) < Device::BYTES)
+            && space == 0
+            && pointer.object() == ANY_OBJECT
+        {
+            let rule = "a load or store of at most 4 bytes, at the start of a register";
+            return refuse(format!(
+                "{} at {address:#x} in the device `{}`, which takes only {rule}",
+                access(),
+                device.name
+            ));
+        }
         let arena = self.arena_at(space, address);
         let object = self.target(pointer, space);
         if let Some(Object { origin: Origin::Undefined(symbol), .. }) = object {

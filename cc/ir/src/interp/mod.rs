@@ -15,6 +15,7 @@ mod code;
 mod decode;
 mod decode_marks;
 mod decode_op;
+mod devices;
 mod execute;
 mod fault;
 mod heap;
@@ -28,9 +29,11 @@ mod promises;
 mod promote;
 mod stack;
 
+pub use devices::{InterruptControl, OPERATIONS_PER_CYCLE};
 pub use fault::{Cause, Fault, Place};
 pub use image::Global;
 pub use natives::provides;
+use zsim_devices::{Devices, Stimulus};
 use zsim_host::Host;
 use zsim_isa::Machine;
 
@@ -60,6 +63,8 @@ pub struct Options<'a> {
     pub max_operations: u64,
     /// Puts code and data at other addresses. What changes with this depends on addresses.
     pub displaced: bool,
+    /// How many operations the devices take for one cycle. What changes with this depends on timing.
+    pub operations_per_cycle: u64,
     /// Gives the host its standard input when the program first reads it.
     pub input: Option<&'a dyn Fn() -> Vec<u8>>,
 }
@@ -72,6 +77,7 @@ impl Default for Options<'_> {
             promises: false,
             max_operations: u64::MAX,
             displaced: false,
+            operations_per_cycle: OPERATIONS_PER_CYCLE,
             input: None,
         }
     }
@@ -83,6 +89,8 @@ pub struct Outcome {
     pub end: Result<u8, Fault>,
     /// How many IR instructions and terminators ran.
     pub operations: u64,
+    /// The time that has passed for the devices.
+    pub device_cycles: u64,
     /// How many bytes went through copies, fills and string routines, each of which counts as one operation.
     pub bulk_bytes: u64,
     /// More stack than any sensible compilation of this run needs.
@@ -97,13 +105,26 @@ pub struct Outcome {
 
 /// Runs a linked, verified module. The machine gives the memory's size and the meanings of its instructions.
 pub fn run(module: &Module, machine: &Machine, host: &mut Host, options: &Options<'_>) -> Outcome {
-    match calls::Interpreter::new(module, machine, host, options) {
+    let mut devices = Devices::new(machine, &Stimulus::default()).expect("only an input can be wrong");
+    run_with_devices(module, machine, host, &mut devices, options)
+}
+
+/// The same, with devices that have inputs or whose outputs are wanted.
+pub fn run_with_devices(
+    module: &Module,
+    machine: &Machine,
+    host: &mut Host,
+    devices: &mut Devices,
+    options: &Options<'_>,
+) -> Outcome {
+    match calls::Interpreter::new(module, machine, host, devices, options) {
         Ok(interpreter) => interpreter.run(options),
         Err(cause) => {
             let end = Err(Fault { cause, trace: Vec::new(), origin: None });
             Outcome {
                 end,
                 operations: 0,
+                device_cycles: 0,
                 bulk_bytes: 0,
                 stack_bound: 0,
                 globals: Vec::new(),

@@ -27,6 +27,7 @@ use types::{Expression, Integer, Rank, Type};
 use zsim_isa::Machine;
 
 use super::Dice;
+use super::timer::Timer;
 
 /// Sizes, in bytes, that put offsets on either side of the usual limits of immediates.
 const LARGE_SIZES: [u32; 5] = [120, 250, 520, 2040, 4100];
@@ -279,7 +280,12 @@ impl Generator<'_> {
 
     fn main(&mut self) {
         (self.is_main, self.is_pure, self.work) = (true, false, 0);
+        let timer = Timer::choose(self.machine, self.dice);
+        self.text.extend(timer.as_ref().map(Timer::in_c));
         self.block("int main(void)", "}", |this| {
+            if timer.is_some() {
+                this.line("start_timer();");
+            }
             let globals = this.scope.clone();
             for callee in this.functions.clone().iter().rev() {
                 for _ in 0..if callee.work < 300 { this.dice.between(1..=2) } else { 1 } {

@@ -4,7 +4,7 @@ mod features;
 
 use std::fmt::Write;
 
-use super::Dice;
+use super::{Dice, timer};
 
 /// The least that `zsim machine check` accepts.
 pub const SMALLEST: &str = "extends = \"z32\"
@@ -86,7 +86,8 @@ fn added_instructions(dice: &mut Dice, word_bits: u32) -> Vec<[String; 3]> {
     added
 }
 
-/// The text of a machine file. With `only_32_bits`, its words and pointers are those of `z32`.
+/// The text of a machine file. With `only_32_bits`, its words and pointers are those of `z32`, and it has no
+/// devices.
 pub fn file(dice: &mut Dice, only_32_bits: bool) -> String {
     let (word, pointer) = match only_32_bits {
         true => (32, 32),
@@ -144,6 +145,9 @@ pub fn file(dice: &mut Dice, only_32_bits: bool) -> String {
     let features = features::choose(dice, core);
     lines.extend(features.lines);
     removed.extend(features.removed);
+    if !only_32_bits && dice.percent(30) {
+        lines.extend(timer::machine_lines(dice, banks));
+    }
     removed.sort_unstable();
     removed.dedup();
     if !removed.is_empty() {

@@ -19,6 +19,7 @@ use std::fmt::Write;
 use zsim_isa::{Effects, File, FormId, Guard, Machine, Reach, Register, RegisterSpec, TransferKind};
 
 use super::Dice;
+use super::timer::Timer;
 
 const COUNTDOWN: Register = Register::new(File::General, 3);
 /// Walks through the data by whole multiples of `STRIDE`, and is never a random result.
@@ -116,6 +117,8 @@ impl Stream<'_> {
 
     fn program(&mut self) {
         self.text += ".globl _start\n_start:\n    mov sp, __stack_top\n";
+        let timer = Timer::choose(self.machine, self.dice);
+        self.text.extend(timer.as_ref().map(Timer::start_in_assembly));
         for file in [File::General, File::Index, File::Modify, File::Vector] {
             (0..self.machine.count(file).min(6))
                 .for_each(|number| self.set_randomly(Register::new(file, number as u8)));
@@ -125,6 +128,9 @@ impl Stream<'_> {
         self.count_down("again");
         line!(self, "halt");
         (0..self.functions).for_each(|function| self.function(function));
+        if let Some(timer) = timer {
+            self.text += &timer.handler_in_assembly(self.dice);
+        }
         self.text += ".data\n.balign 16\ndata:\n";
         for _ in 0..DATA_BYTES / 64 {
             let words: Vec<String> = (0..8).map(|_| format!("{:#x}", self.datum())).collect();

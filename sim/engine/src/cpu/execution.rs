@@ -34,6 +34,9 @@ impl<'a> Execution<'a> {
             return Err(self.part.broken_rule(&self.program.machine, bank).into());
         }
         meaning.evaluate_in(self, values)?;
+        if self.form.effects.waits {
+            self.cpu.begin_sleep(self.start)?;
+        }
         if self.part.has_checked_result {
             for &(place, node) in &meaning.results {
                 self.check_result(place, values[node.index()], meaning.node(node).ty.bits() / 8, values)?;
@@ -45,7 +48,7 @@ impl<'a> Execution<'a> {
     #[inline]
     fn check_result(&mut self, place: Place, value: u128, bytes: u32, values: &[u128]) -> Result<(), Cause> {
         match place {
-            Place::Memory { space, address } => self.check_access(space, values[address.index()] as u32, bytes, true),
+            Place::Memory { space, address } => self.check_store(space, values[address.index()] as u32, bytes, value),
             Place::Pc => self.taken(values).map_or(Ok(()), |taken| self.check_transfer(taken)),
             Place::Loop => {
                 let depth = self.program.machine.loop_depth;
@@ -57,10 +60,18 @@ impl<'a> Execution<'a> {
                     Some(body) => Err(Cause::Loop(LoopError::RegisterWritten(body))),
                     None => Ok(()),
                 },
-                Some(slot) => self.cpu.check_stack(slot, value as u32),
+                Some(slot) => self.cpu.check_stack(self.program, slot, value as u32),
                 None => Ok(()),
             },
         }
+    }
+
+    fn check_store(&mut self, space: u8, address: u32, bytes: u32, value: u128) -> Result<(), Cause> {
+        match self.cpu.device_register(space, address, bytes, true)? {
+            Some(register) => self.cpu.store_device(register, value as u32),
+            None => self.check_access(space, address, bytes, true)?,
+        }
+        Ok(())
     }
 
     fn check_access(&mut self, space: u8, address: u32, bytes: u32, write: bool) -> Result<(), Cause> {
@@ -131,6 +142,8 @@ impl<'a> Execution<'a> {
             let value = values[node.index()];
             match place {
                 Place::Operand(_) | Place::Register(_) => self.write_register(place, value),
+                // A store to a device is made when the instruction has ended.
+                Place::Memory { .. } if !self.cpu.accesses.iter().any(|access| access.part == self.index) => {}
                 Place::Memory { space, address } => {
                     let bytes = meaning.node(node).ty.bits() / 8;
                     let stored = self.cpu.memory.bytes_mut(space, values[address.index()] as u32, bytes);
@@ -186,6 +199,9 @@ impl Environment for Execution<'_> {
     }
 
     fn load(&mut self, space: u8, address: u32, bytes: u32) -> Result<u128, Refusal> {
+        if let Some(register) = self.cpu.device_register(space, address, bytes, false)? {
+            return Ok(u128::from(self.cpu.load_device(register, self.start)?) & mask(8 * bytes));
+        }
         self.check_access(space, address, bytes, false)?;
         let mut loaded = [0; 16];
         loaded[..bytes as usize].copy_from_slice(self.cpu.memory.bytes(space, address, bytes));

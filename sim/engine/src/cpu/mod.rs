@@ -1,17 +1,20 @@
 //! The state that a program can observe, and what one instruction does to it. Timing belongs to the engines.
 //!
 //! This is the plain path. `pipeline` takes it for every instruction, and `fast` for whatever its quicker tiers
-//! decline: every fault, host call and watched access.
+//! decline: every fault, host call, watched access and access of a device.
 
+mod devices;
 mod execution;
 mod host_call;
 mod loops;
+mod stack;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use zsim_asm::Executable;
+use zsim_devices::{Access, Devices, Stimulus};
 use zsim_host::{Guest, Halt, Host};
 
 use crate::decode::{Decoded, is_code};
@@ -20,6 +23,7 @@ use crate::slot::{self, Slot};
 use crate::{Cause, Fault, Stop, TransferKind, Watch, WatchHit};
 use execution::Execution;
 pub use loops::{LoopBody, LoopError, OpenLoop};
+use stack::Stack;
 
 pub(crate) type CustomCall = Box<dyn FnMut([u32; 3], &mut dyn Guest) -> Result<u32, Halt>>;
 
@@ -33,7 +37,10 @@ pub(crate) struct Control {
     /// The end of the last instruction, wait states included.
     pub(crate) cycles: u64,
     pub(crate) exit_status: Option<u8>,
+    /// Within the main stack.
     pub(crate) lowest_stack_pointer: Option<u32>,
+    /// Whether `sp` has ever been set to a stack below the main one.
+    pub(crate) has_switched_stacks: bool,
 }
 
 pub(crate) struct Cpu {
@@ -43,8 +50,12 @@ pub(crate) struct Cpu {
     pub(crate) custom_calls: FxHashMap<u32, CustomCall>,
     pub(crate) watches: Vec<Watch>,
     pub(crate) watch_hit: Option<WatchHit>,
-    pub(crate) stack_pointer: Slot,
-    pub(crate) stack_limit: u32,
+    pub(crate) stack: Stack,
+    pub(crate) devices: Devices,
+    /// The last instruction's accesses of devices, until they are made.
+    pub(crate) device_accesses: SmallVec<[Access; 2]>,
+    /// When the last instruction's sleep ends, if it was a `wait`.
+    pub(crate) wakes_at: Option<u64>,
     /// The accesses of the last instruction, in the order of its parts.
     pub(crate) accesses: SmallVec<[Accessed; 4]>,
     /// For each part of an instruction, room for the values of its meaning.
@@ -117,8 +128,10 @@ impl Cpu {
             custom_calls: FxHashMap::default(),
             watches: Vec::new(),
             watch_hit: None,
-            stack_pointer: slot::of(executable.machine.stack_pointer()),
-            stack_limit: executable.symbol("__stack_limit").map_or(0, |symbol| symbol.address),
+            stack: Stack::of(executable),
+            devices: Devices::new(&executable.machine, &Stimulus::default()).map_err(std::io::Error::other)?,
+            device_accesses: SmallVec::new(),
+            wakes_at: None,
             accesses: SmallVec::new(),
             values: vec![Vec::new(); executable.machine.slots.len().max(1)],
         })
@@ -159,6 +172,7 @@ impl Cpu {
         }
         let mut outcome = Outcome::default();
         self.accesses.clear();
+        self.device_accesses.clear();
         for (index, part) in decoded.parts.iter().enumerate() {
             let guard = part.instruction.guard;
             if guard.is_some_and(|guard| (self.word(slot::predicate(guard.predicate)) != 0) == guard.negated) {
@@ -174,6 +188,9 @@ impl Cpu {
         }
         if !self.accesses.is_empty() {
             outcome.wait_states = self.complete_accesses();
+        }
+        if !self.device_accesses.is_empty() {
+            outcome.wait_states += self.complete_device_accesses();
         }
         self.control.pc = decoded.next;
         for (index, part) in decoded.parts.iter().enumerate() {
@@ -211,18 +228,10 @@ impl Cpu {
         }
     }
 
-    fn check_stack(&self, slot: Slot, pointer: u32) -> Result<(), Cause> {
-        if slot == self.stack_pointer && pointer < self.stack_limit {
-            return Err(Cause::StackOverflow { pointer, limit: self.stack_limit });
-        }
-        Ok(())
-    }
-
     fn set(&mut self, slot: Slot, value: u128) {
         slot::write(self.memory.slots_mut(), slot, value);
-        if slot == self.stack_pointer {
-            let lowest = self.control.lowest_stack_pointer.unwrap_or(u32::MAX);
-            self.control.lowest_stack_pointer = Some(lowest.min(value as u32));
+        if slot == self.stack.pointer {
+            self.note_stack_pointer(value as u32);
         }
     }
 }

@@ -71,6 +71,8 @@ pub(crate) struct Graph {
     pub(crate) lowering: Lowering,
     /// The most cycles that one step can take.
     pub(crate) worst_cycles: u32,
+    /// If so, no access is sure to pay the wait states of a region.
+    pub(crate) has_devices: bool,
     /// The fewest cycles that a step can take if it jumps.
     pub(crate) least_transfer_cycles: u32,
 }
@@ -96,6 +98,7 @@ impl Graph {
             units_by_start: FxHashMap::default(),
             lowering: Lowering::new(machine),
             worst_cycles: 1,
+            has_devices: false,
             least_transfer_cycles: 1 + transfers.map(|form| form.taken).min().unwrap_or(0),
         };
         graph.add_placeholder();
@@ -272,7 +275,8 @@ impl Graph {
             if let Some(access) = &part.form(machine).effects.access
                 && let Some(space) = self.space_of(access)
             {
-                let certain = space.uniform_wait_states(access.is_store).filter(|_| !profile.guarded);
+                let certain =
+                    space.uniform_wait_states(access.is_store).filter(|_| !profile.guarded && !self.has_devices);
                 profile.wait_states = certain.unwrap_or(0);
                 profile.regions = RegionsUsed::Guess(space.regions[space.main].origin);
                 step.timing.cost[Stall::Memory] += profile.wait_states as u16;

@@ -16,6 +16,9 @@ use crate::Stall;
 use crate::decode::code_range;
 use crate::slot::{self, Slots};
 
+/// With no more budget than this, punctual translated code would soon hand back, and is not worth entering.
+pub(crate) const SHORT_BUDGET: i64 = 48;
+
 /// Where the interpreter stopped.
 #[derive(Clone, Copy)]
 pub(crate) enum Pause {
@@ -27,9 +30,10 @@ pub(crate) enum Pause {
     Lost { uop: usize, pc: Option<u32> },
 }
 
-/// Runs from a step until the budget is negative at the end of a run, or something else needs attention.
+/// Runs from a step until the budget is negative at the end of a run, or something else needs attention. If it is
+/// `PUNCTUAL`, it stops as if for the plain path before any step that would begin with the budget spent.
 #[expect(unused_assignments, reason = "an arm that stops has no use for the place that its lead left")]
-pub(crate) fn run(
+pub(crate) fn run<const PUNCTUAL: bool>(
     graph: &mut Graph,
     slots: &mut Slots,
     windows: Windows<'_>,
@@ -68,6 +72,16 @@ pub(crate) fn run(
     enter!(start);
     let pause = loop {
         let mut uop = &mut uops[next];
+        if PUNCTUAL && headers[uop.step.index()].uop as usize == next {
+            // Misses bring the end of the budget nearer, so they cannot wait for the end of the run.
+            if code_cache.is_some() {
+                passed!(uop.step.index());
+                entered = uop.step;
+            }
+            if left <= i64::from(headers[uop.step.index()].before) {
+                break Pause::Plain(uop.step);
+            }
+        }
         next += 1;
 
         macro_rules! get {
@@ -108,11 +122,13 @@ pub(crate) fn run(
             (Add) => {
                 integer!(Op::Add, Type::int(uop.bits.into()))
             };
-            (CheckStack) => {
-                if get!(a).wrapping_add(get!(b)) & u64::from(pointer_mask) < slots[usize::from(slot::STACK_FLOOR)] {
+            (CheckStack) => {{
+                let pointer = get!(a).wrapping_add(get!(b)) as u32 & pointer_mask;
+                let bounds = slots[usize::from(slot::STACK_BOUNDS)];
+                if pointer.wrapping_sub(bounds as u32) > (bounds >> u32::BITS) as u32 {
                     decline!();
                 }
-            };
+            }};
         }
         macro_rules! lead {
             ($code:tt) => {{
@@ -148,7 +164,8 @@ pub(crate) fn run(
                     Some(bytes) => (u64::from(address), bytes),
                     None => {
                         let part = &mut graph.parts[part!()];
-                        let Some((bytes, waited)) = several.access(&mut graph.steps[uop.step], part, address, $write)
+                        let Some((bytes, waited)) =
+                            several.access(&mut graph.steps[uop.step], part, slots, address, $write)
                         else {
                             decline!()
                         };
@@ -188,14 +205,14 @@ pub(crate) fn run(
                 if $to == StepId::NONE {
                     break Pause::Lost { uop: next - 1, pc: $pc };
                 }
-                if left < 0 || headers[$to.index()].translated {
+                if left < 0 || headers[$to.index()].translated && (!PUNCTUAL || left > SHORT_BUDGET) {
                     break Pause::Arrived { from: uop.step, to: $to };
                 }
                 enter!($to);
             }};
         }
 
-        dispatch!(uop, lead, integer, {
+        dispatch!(uop, PUNCTUAL, lead, integer, {
             Plain => decline!(),
             Move => simple!(Move),
             MoveHigh => get!(d) = get!(b) | u64::from(uop.value) << 32,

@@ -3,11 +3,15 @@
 //! All three work on the same slots and memory, and count executions of the same steps. The quicker two are given a
 //! *budget* of cycles, which they check only now and then, and so may overrun by at most the *margin*. The last stretch
 //! before a cycle limit is therefore left to the plain path, which stops exactly.
+//!
+//! An interrupt sets a *deadline*, which is too frequent for that. Once a run has had one, both tiers are *punctual*:
+//! they check their budget closely enough never to overrun it.
 
 mod graph;
 mod interpret;
 mod jit;
 mod lower;
+mod polling;
 mod step;
 mod timing;
 mod uop;
@@ -19,6 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use zsim_asm::Executable;
+use zsim_devices::NEVER;
 use zsim_isa::{Form, Register, Scoreboard};
 
 use crate::cpu::Cpu;
@@ -31,12 +36,13 @@ use crate::tally::PackedTally;
 use crate::transfer::Functions;
 use crate::{Issued, Stall, Stats, Stop};
 use graph::{Graph, MAX_RUN_STEPS, MAX_STEPS};
-use interpret::Pause;
+use interpret::{Pause, SHORT_BUDGET};
 use jit::{Jit, Resume};
+use polling::{DeviceUse, Mirrors};
 use step::{StepId, StepKind, TimedStep};
 use timing::{StateId, TimingState};
 use windows::Windows;
-use witness::{Recorder, Unobserved};
+use witness::{Recorder, Unobserved, Witness};
 
 /// The host stack that a run needs: what nested guest calls may take, and room for the engine and the translator.
 pub(crate) const STACK_BYTES: usize = jit::NESTED_CALL_BYTES + (512 << 10);
@@ -59,6 +65,8 @@ pub enum Translation {
 /// What bounds one advance, and who hears of it.
 pub(crate) struct RunBounds<'a> {
     pub(crate) limit: u64,
+    /// No instruction may begin at this cycle or later, and the quicker tiers go right up to it.
+    pub(crate) deadline: u64,
     pub(crate) interrupt: &'a AtomicBool,
     pub(crate) breakpoints: &'a FxHashSet<u32>,
     pub(crate) functions: &'a Functions,
@@ -68,6 +76,7 @@ pub(crate) struct RunBounds<'a> {
 pub(crate) struct Fast {
     graph: Graph,
     jit: Jit,
+    mirrors: Mirrors,
     /// The timing state before the next instruction.
     state: StateId,
     /// The shares of steps that are gone: by parcel in an observed run, and otherwise all at parcel 0.
@@ -84,6 +93,7 @@ impl Fast {
         Fast {
             graph: Graph::new(executable, memory),
             jit: Jit::new(translation),
+            mirrors: Mirrors::default(),
             state: StateId::idle_in(0),
             dropped: FxHashMap::default(),
             restored: Default::default(),
@@ -95,6 +105,7 @@ impl Fast {
     /// Readies the engine for a run.
     pub(crate) fn prepare(&mut self, cpu: &mut Cpu, observed: bool) {
         self.jit.prepare(&mut self.graph, cpu, observed);
+        self.mirrors.forget_values();
         if observed && !self.was_observed {
             self.running_totals = self.totals(cpu);
         }
@@ -110,22 +121,27 @@ impl Fast {
         (MAX_RUN_STEPS + RECENT_INSTRUCTIONS) as u64 * u64::from(self.graph.worst_cycles)
     }
 
-    /// Runs until the next instruction needs the plain path, the limit is near or the run is interrupted.
+    /// Runs until the next instruction needs the plain path, the deadline has come, the limit is near or the run is
+    /// interrupted.
     pub(crate) fn advance(&mut self, cpu: &mut Cpu, bounds: &mut RunBounds<'_>) {
-        let lowest = cpu.control.lowest_stack_pointer.unwrap_or(u32::MAX);
-        let floor = if bounds.observer.is_some() { lowest.max(cpu.stack_limit) } else { cpu.stack_limit };
-        cpu.memory.slots_mut()[usize::from(slot::STACK_FLOOR)] = floor.into();
+        let stack_bounds = cpu.stack_bounds(bounds.observer.is_some());
+        cpu.memory.slots_mut()[usize::from(slot::STACK_BOUNDS)] = stack_bounds;
+        let deadline = bounds.deadline.min(self.mirrors.refresh(cpu));
+        self.jit.adapt(&mut self.graph, cpu, deadline != NEVER);
+
         let mut must_interpret = false;
-        while !bounds.interrupt.load(Ordering::Relaxed) {
+        while cpu.control.cycles < deadline && !bounds.interrupt.load(Ordering::Relaxed) {
             let step = self.locate(cpu, bounds.functions, bounds.breakpoints);
+            if self.graph.steps[step].needs_plain_path() {
+                break;
+            }
             self.look_after_translation(cpu, bounds, step);
             let room = bounds.limit.saturating_sub(cpu.control.cycles).saturating_sub(self.interpreter_margin());
-            if self.graph.headers[step].translated && !must_interpret && room > self.jit.margin() {
-                must_interpret = self.visit(cpu, bounds, step, room - self.jit.margin());
-            } else if room > 0
-                && self.graph.steps[step].kind != StepKind::Plain
-                && self.interpret(cpu, bounds, step, room)
-            {
+            let to_deadline = deadline - cpu.control.cycles;
+            let is_worth_a_visit = room > self.jit.margin() && to_deadline > SHORT_BUDGET as u64;
+            if self.graph.headers[step].translated && !must_interpret && is_worth_a_visit {
+                must_interpret = self.visit(cpu, bounds, step, to_deadline.min(room - self.jit.margin()));
+            } else if room > 0 && self.interpret(cpu, bounds, step, room, to_deadline) {
                 must_interpret = false;
             } else {
                 break;
@@ -158,9 +174,8 @@ impl Fast {
     #[inline]
     fn look_after_translation(&mut self, cpu: &mut Cpu, bounds: &RunBounds<'_>, step: StepId) {
         self.jit.poll(&mut self.graph, &mut cpu.memory);
-        let TimedStep { unit, kind, breakpoint, .. } = self.graph.steps[step];
-        let is_translatable = kind != StepKind::Plain && !breakpoint;
-        if is_translatable
+        let TimedStep { unit, breakpoint, .. } = self.graph.steps[step];
+        if !breakpoint
             && !self.graph.headers[step].translated
             && let Some(runs) = self.jit.wants_to_force(unit)
         {
@@ -186,6 +201,7 @@ impl Fast {
             if self.graph.steps.len() + MAX_RUN_STEPS > MAX_STEPS {
                 self.drop_graph(cpu);
             }
+            self.graph.has_devices = !cpu.devices.is_empty();
             self.graph.build_run(cpu.control.pc, self.state, functions, breakpoints)
         })
     }
@@ -203,19 +219,26 @@ impl Fast {
     }
 
     /// Interprets from a step, and tells whether the quicker tiers can go on.
-    fn interpret(&mut self, cpu: &mut Cpu, bounds: &mut RunBounds<'_>, start: StepId, room: u64) -> bool {
-        let given = room.min(INTERPRETER_BUDGET);
-        let (mut budget, (slots, windows)) = (given as i64, Windows::open(&mut cpu.memory, &cpu.watches));
+    fn interpret(
+        &mut self,
+        cpu: &mut Cpu,
+        bounds: &mut RunBounds<'_>,
+        start: StepId,
+        room: u64,
+        to_deadline: u64,
+    ) -> bool {
+        let given = room.min(to_deadline).min(INTERPRETER_BUDGET);
+        let (mut budget, is_punctual) = (given as i64, to_deadline <= given + self.interpreter_margin());
         let pause = if let Some(observer) = &mut bounds.observer {
-            let (events, stack_pointer) = (&mut observer.room, cpu.stack_pointer);
+            let (events, stack_pointer) = (&mut observer.room, cpu.stack.pointer);
             let mut recorder = Recorder { events, count: 0, tally: PackedTally::default(), stack_pointer };
-            let pause = interpret::run(&mut self.graph, slots, windows, start, &mut budget, &mut recorder);
+            let pause = self.run_interpreter(cpu, start, &mut budget, is_punctual, &mut recorder);
             let Recorder { count, tally, .. } = recorder;
             observer.report(self.running_totals, given, count);
             self.running_totals += tally.unpack();
             pause
         } else {
-            interpret::run(&mut self.graph, slots, windows, start, &mut budget, &mut Unobserved)
+            self.run_interpreter(cpu, start, &mut budget, is_punctual, &mut Unobserved)
         };
         let spent = given.wrapping_sub(budget as u64);
         cpu.control.cycles += spent;
@@ -238,6 +261,23 @@ impl Fast {
             Pause::Lost { uop, pc } => self.follow(cpu, uop, pc),
         }
         !matches!(pause, Pause::Plain(_))
+    }
+
+    #[inline]
+    fn run_interpreter(
+        &mut self,
+        cpu: &mut Cpu,
+        start: StepId,
+        budget: &mut i64,
+        is_punctual: bool,
+        witness: &mut impl Witness,
+    ) -> Pause {
+        let (slots, windows) = Windows::open(&mut cpu.memory, &cpu.watches);
+        if is_punctual {
+            interpret::run::<true>(&mut self.graph, slots, windows, start, budget, witness)
+        } else {
+            interpret::run::<false>(&mut self.graph, slots, windows, start, budget, witness)
+        }
     }
 
     fn move_to(&mut self, cpu: &mut Cpu, step: StepId) {
@@ -291,12 +331,33 @@ impl Fast {
 
         let latency = decoded.forms(&program.machine).map(Form::result_latency).max().unwrap_or(0);
         let is_foreseen = step.kind != StepKind::Plain;
+        if !cpu.device_accesses.is_empty() {
+            self.note_device_use(cpu, id);
+        }
         self.count(id, outcome.taken.is_some());
         if !is_foreseen {
             self.follow_context(cpu);
         }
         self.pass_loop_ends(cpu, &code.functions, breakpoints);
         Ok((Issued::new(pc, begin, cost, latency, outcome.suppressed_parts), outcome.taken))
+    }
+
+    /// Learns from a step that has accessed a device, so that the quicker tiers poll it or keep away from it.
+    fn note_device_use(&mut self, cpu: &mut Cpu, id: StepId) {
+        self.mirrors.forget_values();
+        let step = &mut self.graph.steps[id];
+        let is_simple = matches!(&self.graph.parts[step.parts()], [only] if !only.guarded);
+        let lead = is_simple.then(|| step.timing.cost.get(Stall::Data) + step.worst_delay);
+        let device_use = self.mirrors.learn(step.device_use, cpu.device_accesses[0], lead, cpu);
+        if std::mem::replace(&mut step.device_use, device_use) == device_use {
+            return;
+        }
+        if let DeviceUse::Polls(mirror) = device_use {
+            step.worst_delay += mirror.wait_states;
+            self.graph.worst_cycles = self.graph.worst_cycles.max(step.timing.cycles() + step.worst_delay);
+        }
+        let unit = step.unit;
+        self.jit.invalidate(&mut self.graph, &mut cpu.memory, unit);
     }
 
     /// Takes the bank and the open loops from the plain path, which may have changed them as no step can foresee.
@@ -328,6 +389,11 @@ impl Fast {
 
     pub(crate) fn running_totals(&self) -> Stats {
         self.running_totals
+    }
+
+    /// The cycles until the last result in flight is ready.
+    pub(crate) fn longest_pending(&self) -> u32 {
+        self.graph.states.get(self.state).scoreboard.pending().iter().map(|&(_, cycles)| cycles).max().unwrap_or(0)
     }
 
     pub(crate) fn pending(&self) -> Pending {

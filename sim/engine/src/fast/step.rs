@@ -9,6 +9,7 @@ use std::ops::Range;
 use cranelift_entity::entity_impl;
 
 use super::graph::UnitId;
+use super::polling::{DeviceUse, Mirror};
 use super::timing::{StateId, StepTiming};
 use super::uop::Code;
 use crate::{Stall, Stats, TransferKind};
@@ -82,6 +83,7 @@ pub(crate) struct TimedStep {
     pub(crate) first_code: Code,
     /// Whether translated code has trapped at one of its accesses. With no fault, the address has wrapped round.
     pub(crate) has_trapped: bool,
+    pub(crate) device_use: DeviceUse,
     pub(crate) timing: StepTiming,
     /// The most that memory and the caches can add to its cost.
     pub(crate) worst_delay: u32,
@@ -125,6 +127,16 @@ pub(crate) struct StepHeader {
 }
 
 impl TimedStep {
+    /// Whether the quicker tiers should not even try it.
+    pub(crate) fn needs_plain_path(&self) -> bool {
+        self.kind == StepKind::Plain || self.device_use.needs_plain_path()
+    }
+
+    /// The mirror that it loads, if it polls a device.
+    pub(crate) fn mirror(&self) -> Option<Mirror> {
+        if let DeviceUse::Polls(mirror) = self.device_use { Some(mirror) } else { None }
+    }
+
     /// Whether the next instruction can follow it directly.
     pub(crate) fn falls_through(&self) -> bool {
         self.is_conditional || !matches!(self.kind, StepKind::Transfer(..))

@@ -20,8 +20,8 @@ macro_rules! codes {
 
         /// Adds an arm for each integer operation to those of the other codes.
         macro_rules! dispatch {
-            ($uop:ident, $lead:ident, $integer:ident, $arms:tt) => {
-                $crate::fast::uop::dispatch_with!($uop, $lead, $arms, {
+            ($uop:ident, $singly:ident, $lead:ident, $integer:ident, $arms:tt) => {
+                $crate::fast::uop::dispatch_with!($uop, $singly, $lead, $arms, {
                     $($same => $integer!(Op::$same, Type::int($uop.bits.into())),)*
                     $($compare => $integer!(Op::$compare, Type::BOOL),)*
                 })
@@ -31,21 +31,28 @@ macro_rules! codes {
     };
 }
 
-/// One jump on the key, to a copy of the arm that first runs `$lead` for each code of a lead.
+/// One jump on the key, to a copy of the arm that first runs `$lead` for each code of a lead. If the constant
+/// `$singly` is set, each micro-operation has a dispatch of its own.
 macro_rules! dispatch_with {
-    ($uop:ident, $lead:ident, { $($first:tt)* }, { $($second:tt)* }) => {
-        $crate::fast::uop::dispatch_with!($uop, $lead; $($first)* $($second)*)
+    ($uop:ident, $singly:ident, $lead:ident, { $($first:tt)* }, { $($second:tt)* }) => {
+        $crate::fast::uop::dispatch_with!($uop, $singly, $lead; $($first)* $($second)*)
     };
-    ($uop:ident, $lead:ident; $($code:ident => $body:expr,)*) => {
-        match $uop.key {
-            $(
-                this if this == key(0, Code::$code) => $body,
-                this if this == key(1, Code::$code) => { $lead!(Move); $lead!(Move); $body }
-                this if this == key(2, Code::$code) => { $lead!(Move); $body }
-                this if this == key(3, Code::$code) => { $lead!(CheckStack); $body }
-                this if this == key(4, Code::$code) => { $lead!(Add); $body }
-            )*
-            _ => unreachable!("every code has an arm"),
+    ($uop:ident, $singly:ident, $lead:ident; $($code:ident => $body:expr,)*) => {
+        if $singly {
+            match $uop.code {
+                $(Code::$code => $body,)*
+            }
+        } else {
+            match $uop.key {
+                $(
+                    this if this == key(0, Code::$code) => $body,
+                    this if this == key(1, Code::$code) => { $lead!(Move); $lead!(Move); $body }
+                    this if this == key(2, Code::$code) => { $lead!(Move); $body }
+                    this if this == key(3, Code::$code) => { $lead!(CheckStack); $body }
+                    this if this == key(4, Code::$code) => { $lead!(Add); $body }
+                )*
+                _ => unreachable!("every code has an arm"),
+            }
         }
     };
 }
@@ -83,7 +90,7 @@ codes! {
     General,
     /// Skips `value` more micro-operations if `a` equals `bits`. `b` counts when it does, and `d` when not.
     Skip,
-    /// Hands the step to the plain path if `a + b` is below the stack's floor.
+    /// Hands the step to the plain path if `a + b` is outside the stack's bounds.
     CheckStack,
     /// Hands the step to the plain path unless `a` is zero.
     DeclineIf,

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use zsim_isa::Region;
 
+use super::polling::VALID;
 use super::step::{PartProfile, TimedStep};
 use crate::Watch;
 use crate::memory::{CacheShape, Memory, Opened, Tags, code_bytes, is_cached, wait_states};
@@ -22,6 +23,8 @@ pub(crate) struct Windows<'a> {
 pub(crate) struct Several<'a> {
     regions: SmallVec<[(&'a Region, &'a mut [u8]); 4]>,
     cache: Option<(CacheShape, &'a mut Tags)>,
+    /// Room for the word that a load gets from a mirror.
+    polled: [u8; 4],
 }
 
 pub(crate) struct CodeCache<'a> {
@@ -37,7 +40,10 @@ impl<'a> Windows<'a> {
             [only] if only.wait_states == 0 && !only.cached => {
                 ((only.origin, spans.next().unwrap_or_default()), Several::default())
             }
-            all => (Default::default(), Several { regions: all.iter().zip(spans).collect(), cache: data_cache }),
+            all => (
+                Default::default(),
+                Several { regions: all.iter().zip(spans).collect(), cache: data_cache, polled: [0; 4] },
+            ),
         };
         let watched = [false, true].map(|write| watched_range(watches, write));
         let code_cache = code_cache.map(|(shape, tags)| CodeCache { shape, tags });
@@ -55,15 +61,24 @@ impl Several<'_> {
         (fits && !(write && region.read_only)).then_some(index)
     }
 
-    /// The bytes of an access that some region allows, and the cycles that it waits beyond those in its step's cost.
+    /// The bytes of an access that a region or a mirror allows, and the cycles that it waits beyond its step's cost.
     #[inline(never)]
     pub(crate) fn access<const BYTES: usize>(
         &mut self,
         step: &mut TimedStep,
         part: &mut PartProfile,
+        slots: &Slots,
         address: u32,
         write: bool,
     ) -> Option<(&mut [u8; BYTES], u32)> {
+        if let Some(mirror) = step.mirror()
+            && mirror.address == address
+        {
+            let word = Some(slots[usize::from(mirror.slot())]).filter(|word| word & VALID != 0)?;
+            self.polled = (word as u32).to_le_bytes();
+            step.counts.wait_states += u64::from(mirror.wait_states);
+            return Some((self.polled.first_chunk_mut()?, mirror.wait_states));
+        }
         let index = self.find(address, BYTES as u32, write)?;
         let (region, bytes) = &mut self.regions[index];
         let bytes = bytes[(address - region.origin) as usize..].first_chunk_mut()?;

@@ -118,6 +118,9 @@ impl Memory {
         // A limit on address space can refuse the fences, and leave room for the regions alone.
         let machine = &executable.machine;
         let mut memory = Memory::reserve(machine, HOST_TRAPS).or_else(|_| Memory::reserve(machine, false))?;
+        for region in machine.regions.iter().filter(|region| region.load_from.is_some()) {
+            fill_with_garbage(memory.bytes_mut(region.space, region.origin, region.bytes));
+        }
         for segment in &executable.segments {
             memory.poke(segment.space, segment.address, &segment.bytes).map_err(io::Error::other)?;
         }
@@ -232,6 +235,17 @@ impl Memory {
     #[inline]
     pub(crate) fn slots_mut(&mut self) -> &mut Slots {
         self.mapping.slots_and_spans(std::iter::empty()).0
+    }
+}
+
+/// What memory holds at power-on: bytes that are never 0, and the same in every run.
+fn fill_with_garbage(bytes: &mut [u8]) {
+    // A linear congruential generator, with the constants of "Numerical Recipes".
+    let states =
+        std::iter::successors(Some(1u32), |state| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223)));
+    let pattern: Vec<u8> = states.map(|state| state.to_be_bytes()[0].max(1)).take(PAGE_BYTES).collect();
+    for page in bytes.chunks_mut(PAGE_BYTES) {
+        page.copy_from_slice(&pattern[..page.len()]);
     }
 }
 

@@ -1,8 +1,9 @@
 //! Saving the whole state, and going back to it.
 
+use zsim_devices::DeviceState;
 use zsim_host::Position;
 
-use super::{Core, Pending, Simulator};
+use super::{Core, InterruptHistory, Pending, Simulator};
 use crate::cpu::Control;
 use crate::memory::Snapshot;
 use crate::{Stats, slot};
@@ -16,6 +17,8 @@ pub struct Checkpoint {
     totals: Stats,
     memory: Snapshot,
     host: Position,
+    devices: DeviceState,
+    interrupts: InterruptHistory,
 }
 
 impl Checkpoint {
@@ -41,6 +44,8 @@ impl Checkpoint {
             ("the registers", self.registers != other.registers),
             ("the results in flight", self.pending != other.pending),
             ("memory or the caches", self.memory != other.memory),
+            ("the devices", !self.devices.agrees_with(&other.devices, self.cycles())),
+            ("the counts of interrupts", self.interrupts.stats != other.interrupts.stats),
         ]
         .into_iter()
         .find_map(|(part, differs)| differs.then_some(part))
@@ -54,7 +59,7 @@ impl Simulator {
         self.cpu.host.record();
         self.last_snapshot = self.cpu.memory.snapshot(&self.last_snapshot);
         let mut registers = self.cpu.memory.slots()[..slot::REGISTERS_END.into()].to_vec();
-        registers[usize::from(slot::STACK_FLOOR)] = 0;
+        registers[usize::from(slot::STACK_BOUNDS)] = 0;
         Checkpoint {
             control: self.cpu.control,
             registers,
@@ -62,6 +67,8 @@ impl Simulator {
             totals: self.stats(),
             memory: self.last_snapshot.clone(),
             host: self.cpu.host.position(),
+            devices: self.cpu.devices.state().clone(),
+            interrupts: self.interrupt_history.clone(),
         }
     }
 
@@ -73,10 +80,13 @@ impl Simulator {
         self.last_snapshot = checkpoint.memory.clone();
         self.cpu.memory.slots_mut()[..checkpoint.registers.len()].copy_from_slice(&checkpoint.registers);
         self.cpu.host.rewind(checkpoint.host);
+        self.cpu.devices.restore(&checkpoint.devices);
+        self.interrupt_history = checkpoint.interrupts.clone();
         self.relocate(checkpoint.control, checkpoint.pending.clone());
+        let totals = checkpoint.totals - checkpoint.interrupts.stalls;
         match &mut self.core {
-            Core::Pipeline(pipeline) => pipeline.totals = checkpoint.totals,
-            Core::Fast(fast) => fast.set_totals(&mut self.cpu, checkpoint.totals),
+            Core::Pipeline(pipeline) => pipeline.totals = totals,
+            Core::Fast(fast) => fast.set_totals(&mut self.cpu, totals),
         }
         self.recent.clear();
     }

@@ -1,6 +1,7 @@
 //! The public face of the crate: one program, the engine that runs it, and its state.
 
 mod checkpoint;
+mod interrupts;
 mod probes;
 mod run;
 
@@ -24,6 +25,8 @@ use crate::slot::{self, Slot};
 use crate::{AccessError, Cause, Issued, OpenLoop, Stats, Translation, Watch};
 
 pub use checkpoint::Checkpoint;
+pub use interrupts::{DisabledStretch, InterruptEntry, InterruptStats, LineStats};
+use interrupts::{InterruptHistory, StallShares};
 pub use run::Until;
 
 /// How many instructions [`Simulator::recent`] remembers.
@@ -64,6 +67,8 @@ pub struct Simulator {
     interrupt: Arc<AtomicBool>,
     recent: VecDeque<Issued>,
     last_snapshot: Snapshot,
+    interrupt_history: InterruptHistory,
+    stall_shares: StallShares,
 }
 
 impl Simulator {
@@ -77,6 +82,8 @@ impl Simulator {
         };
         let mut simulator = Simulator {
             code: Code::new(Arc::clone(&executable)),
+            interrupt_history: InterruptHistory::new(executable.machine.interrupts.map_or(0, |it| it.lines)),
+            stall_shares: StallShares::default(),
             executable,
             cpu,
             core,
@@ -124,23 +131,28 @@ impl Simulator {
 
     /// The totals so far. This takes time in proportion to the code that has run.
     pub fn stats(&mut self) -> Stats {
-        match &mut self.core {
+        let of_instructions = match &mut self.core {
             Core::Pipeline(pipeline) => pipeline.totals,
             Core::Fast(fast) => fast.totals(&mut self.cpu),
-        }
+        };
+        of_instructions + self.interrupt_history.stalls
     }
 
     /// Each instruction's share of the totals, by parcel number. Work that is redone after a restore counts again.
+    /// The entry of an interrupt is part of the share of its handler's first instruction.
     ///
     /// To bound its memory, the fast engine lets go of its counts once it has met 262,144 instructions. Unless that
     /// run is observed, their sum is then given for parcel 0, which is never code.
     pub fn profile(&mut self) -> BTreeMap<u32, Stats> {
         let mut profile = BTreeMap::new();
         let mut add = |(pc, share): (u32, Stats)| {
-            if share.instructions > 0 {
+            if share.cycles() > 0 {
                 *profile.entry(pc).or_default() += share;
             }
         };
+        for (&pc, &share) in &self.stall_shares {
+            add((pc, share));
+        }
         match &mut self.core {
             Core::Pipeline(pipeline) => pipeline.shares().for_each(add),
             Core::Fast(fast) => fast.shares(&mut self.cpu).for_each(&mut add),
@@ -148,7 +160,7 @@ impl Simulator {
         profile
     }
 
-    /// The lowest value that an instruction has given `sp`. It is exact if every run was observed.
+    /// The lowest value that an instruction has given `sp` in the main stack. It is exact if every run was observed.
     pub fn lowest_stack_pointer(&self) -> Option<u32> {
         self.cpu.control.lowest_stack_pointer
     }

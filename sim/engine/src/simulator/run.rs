@@ -7,7 +7,7 @@ use crate::cpu::Taken;
 use crate::fast::{RunBounds, STACK_BYTES};
 use crate::observe::{self, Event};
 use crate::relay::Relay;
-use crate::{Issued, Stop, Transfer};
+use crate::{Issued, Stall, Stats, Stop, Transfer};
 
 /// A run to an instruction count takes its last instructions one at a time, since counting them is not free.
 const STEPPED_INSTRUCTIONS: u64 = 2000;
@@ -57,6 +57,9 @@ impl Simulator {
         if let Core::Fast(fast) = &mut self.core {
             fast.prepare(&mut self.cpu, observer.is_some());
         }
+        if let Some(observer) = &mut observer {
+            observer.stalls_between = self.interrupt_history.stalls;
+        }
         // Translated code nests guest calls on the host's stack, however little of that the caller has left.
         let Err(stop) = stacker::maybe_grow(STACK_BYTES, 2 * STACK_BYTES, || match until {
             Until::End => self.run_to_cycle(u64::MAX, &mut observer),
@@ -92,13 +95,31 @@ impl Simulator {
                 let margin = if let Core::Fast(fast) = &self.core { fast.margin() } else { 0 };
                 end = end.min(self.cycles() + margin);
             }
-            if let Core::Fast(fast) = &mut self.core {
-                let observer = observer.as_deref_mut();
-                let (interrupt, functions) = (&*self.interrupt, &self.code.functions);
-                let breakpoints = &self.breakpoints;
-                fast.advance(&mut self.cpu, &mut RunBounds { limit: end, interrupt, breakpoints, functions, observer });
-                self.check_breakpoint()?;
+            self.advance(end, observer)?;
+        }
+    }
+
+    /// Lets the quicker tiers of the fast engine run, through any interrupts, until they need the plain path.
+    #[inline]
+    fn advance(&mut self, limit: u64, observer: &mut Option<&mut Relay>) -> Result<(), Stop> {
+        loop {
+            let deadline = self.deadline();
+            let Core::Fast(fast) = &mut self.core else { return Ok(()) };
+            let mut bounds = RunBounds {
+                limit,
+                deadline,
+                interrupt: &self.interrupt,
+                breakpoints: &self.breakpoints,
+                functions: &self.code.functions,
+                observer: observer.as_deref_mut(),
+            };
+            fast.advance(&mut self.cpu, &mut bounds);
+            if self.cycles() < deadline {
+                return self.check_breakpoint();
             }
+            self.attend(observer)?;
+            self.check_exit()?;
+            self.check_breakpoint()?;
         }
     }
 
@@ -110,6 +131,10 @@ impl Simulator {
     /// Takes one instruction down the plain path.
     #[inline]
     fn issue(&mut self, limit: u64, observer: &mut Option<&mut Relay>) -> Result<(), Stop> {
+        // Only a change of the state from outside, or a line with no handler, leaves anything due.
+        if self.is_due() {
+            self.attend(observer)?;
+        }
         self.check_exit()?;
         let case = self.probe();
         let (cpu, code, program) = (&mut self.cpu, &mut self.code, &*self.executable);
@@ -117,29 +142,40 @@ impl Simulator {
             Core::Pipeline(pipeline) => pipeline.step(cpu, code, program, limit),
             Core::Fast(fast) => fast.step(cpu, code, &self.breakpoints, limit),
         };
-        let (issued, taken) = match stepped {
+        let (mut issued, taken) = match stepped {
             Err(Stop::Interrupted) => return Err(self.take_interrupt()),
             stepped => stepped?,
         };
-        self.remember(issued);
         self.probes.count(issued.pc, case);
-        if let (Some(observer), Some(Taken { kind, target })) = (observer, taken)
+        let settled = self.settle(&mut issued, observer);
+        if let (Some(observer), Some(Taken { kind, target })) = (&mut *observer, taken)
             && self.code.functions.reports(kind, issued.pc, target)
         {
-            let totals = match &self.core {
-                Core::Pipeline(pipeline) => pipeline.totals,
-                Core::Fast(fast) => fast.running_totals(),
-            };
             let next = self.code.fetch(issued.pc).map_or(issued.pc, |(decoded, _)| decoded.next);
-            let (site, stack_pointer) = (observe::site(kind, issued.pc, next), self.cpu.word(self.cpu.stack_pointer));
+            let (site, stack_pointer) = (observe::site(kind, issued.pc, next), self.cpu.word(self.cpu.stack.pointer));
             observer.room[0] = Event { site, target, stack_pointer, ..Event::default() };
-            observer.report(totals, 0, 1);
+            observer.report(self.running_totals(), 0, 1);
         }
+        let attended = if self.is_due() { self.attend(observer) } else { Ok(None) };
+        if let Ok(Some(entry)) = attended {
+            issued.cost[Stall::Interrupt] = entry.cycles;
+            issued.entry = Some(entry);
+        }
+        self.remember(issued);
+        settled.and(attended)?;
         if let Some(hit) = self.cpu.watch_hit.take() {
             return Err(Stop::Watchpoint(hit));
         }
         self.check_exit()?;
         self.check_breakpoint()
+    }
+
+    /// The totals of the instructions so far, in an observed run.
+    pub(super) fn running_totals(&self) -> Stats {
+        match &self.core {
+            Core::Pipeline(pipeline) => pipeline.totals,
+            Core::Fast(fast) => fast.running_totals(),
+        }
     }
 
     fn check_exit(&self) -> Result<(), Stop> {

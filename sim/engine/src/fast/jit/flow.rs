@@ -13,7 +13,7 @@ use super::emit::is_translatable;
 use super::layout::program_point;
 use super::plan::{Plan, PlannedStep};
 use crate::decode::Decoded;
-use crate::fast::step::{PartProfile, StepId, StepKind, TimedStep};
+use crate::fast::step::{PartProfile, RegionsUsed, StepId, StepKind, TimedStep};
 use crate::fast::timing::{Loops, StateId};
 use crate::memory::wait_states;
 use crate::tally::Tally;
@@ -61,6 +61,8 @@ pub(super) struct FlowNode {
     pub(super) is_header: bool,
     /// The cost of the path to it through the spanning tree of `edge_profile`.
     pub(super) path_cost: Tally,
+    /// In punctual code, the cycles that the budget must cover if it is checked here.
+    pub(super) checked_reach: Option<u32>,
 }
 
 impl FlowNode {
@@ -70,10 +72,14 @@ impl FlowNode {
         let decoded = if profiles.is_empty() { None } else { Decoded::at(&plan.executable, step.pc) };
         let forms = decoded.iter().flat_map(|decoded| decoded.forms(&plan.executable.machine));
         for (form, profile) in forms.zip(&mut profiles) {
-            if !is_translatable(form) {
+            // Compiled code would roll back each time that an instruction which polls goes to memory.
+            let also_uses_memory = !matches!(profile.regions, RegionsUsed::Guess(_));
+            if !is_translatable(form) || step.needs_plain_path() || (step.mirror().is_some() && also_uses_memory) {
                 step.kind = StepKind::Plain;
             }
-            if let Some(memory) = form.effects.access
+            if let Some(mirror) = step.mirror() {
+                step.timing.cost[Stall::Memory] += mirror.wait_states as u16;
+            } else if let Some(memory) = form.effects.access
                 && !profile.guarded
                 && let Some(region) = plan.assumed_region(profile, memory.access)
             {
@@ -101,6 +107,7 @@ impl FlowNode {
             follows_call: false,
             is_header: false,
             path_cost: Tally::ZERO,
+            checked_reach: None,
         }
     }
 

@@ -5,7 +5,7 @@
 //! completely, and if its compiled code stays busy, again with longer paths.
 //!
 //! A translation goes through these files in order: `plan` picks the steps, `flow` makes them a control-flow graph,
-//! `tail_duplication` lengthens its busy paths, `edge_profile` places counters, `emit` writes Cranelift's IR, and
+//! `tail_duplication` lengthens its busy paths, `edge_profile` places counters, `punctual` any checks, `emit` writes Cranelift's IR, and
 //! `translator` compiles that. `visit` then runs the code, through `native`.
 
 mod carried;
@@ -15,6 +15,7 @@ mod flow;
 mod layout;
 mod native;
 mod plan;
+mod punctual;
 mod tail_duplication;
 mod translator;
 mod visit;
@@ -130,7 +131,19 @@ impl Jit {
             self.drop_all(graph, &mut cpu.memory);
         }
         let base = (cpu.memory.addresses().start + 8 * layout::BASE) as u64;
-        self.settings = Settings { base, observed, watches: cpu.watches.clone(), stack_limit: cpu.stack_limit };
+        let watches = cpu.watches.clone();
+        self.settings = Settings { base, observed, watches, stack_limit: cpu.stack.limit, ..self.settings };
+    }
+
+    /// Drops all compiled code when a run first has a deadline or switches stacks, since it was made for neither.
+    #[inline]
+    pub(super) fn adapt(&mut self, graph: &mut Graph, cpu: &mut Cpu, has_deadline: bool) {
+        let Settings { punctual, switches_stacks, .. } = self.settings;
+        if (has_deadline && !punctual) || (cpu.control.has_switched_stacks && !switches_stacks) {
+            self.drop_all(graph, &mut cpu.memory);
+            self.settings.punctual |= has_deadline;
+            self.settings.switches_stacks |= cpu.control.has_switched_stacks;
+        }
     }
 
     fn history(&mut self, unit: UnitId) -> &mut UnitHistory {

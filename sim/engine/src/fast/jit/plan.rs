@@ -9,7 +9,7 @@ use zsim_isa::{Access, Region};
 
 use crate::Watch;
 use crate::fast::graph::{Graph, UnitId};
-use crate::fast::step::{PartProfile, StepId, StepKind, TimedStep};
+use crate::fast::step::{PartProfile, StepId, TimedStep};
 use crate::fast::timing::{Loops, StateId};
 use crate::fast::uop::Code;
 use crate::memory::{CacheShapes, Space};
@@ -27,6 +27,10 @@ pub(super) struct Settings {
     pub(super) observed: bool,
     pub(super) watches: Vec<Watch>,
     pub(super) stack_limit: u32,
+    /// Whether `sp` may be in a stack below the limit.
+    pub(super) switches_stacks: bool,
+    /// Whether the code must never run beyond its budget.
+    pub(super) punctual: bool,
 }
 
 pub(super) struct PlannedStep {
@@ -76,7 +80,7 @@ impl Plan {
 
         let least = least_count(&steps, coverage);
         let is_eligible =
-            |step: &TimedStep| step.counts.executed >= least && step.kind != StepKind::Plain && !step.breakpoint;
+            |step: &TimedStep| step.counts.executed >= least && !step.needs_plain_path() && !step.breakpoint;
         // Many steps can tie at the least count.
         for planned in steps.iter_mut().filter(|planned| is_eligible(&planned.step)).take(2 * MAX_COMPILED_STEPS) {
             planned.chosen = true;

@@ -111,6 +111,9 @@ impl Translator {
             return Err(Failure::Untranslatable);
         }
         let longest_path = graph.place_counters(&mut self.counters);
+        if plan.settings.punctual {
+            graph.place_budget_checks();
+        }
         let (mut profile, records) = EdgeProfile::of(&graph);
 
         let context = &mut self.compiler.context;

@@ -2,6 +2,7 @@
 
 use super::edge_profile::RecordId;
 use super::layout::{self, Exit, TALLY};
+use super::punctual::LONGEST_REACH;
 use super::{Jit, TRAP_HEAT, native};
 use crate::Stats;
 use crate::fast::graph::{Graph, UnitId};
@@ -47,7 +48,8 @@ impl Jit {
         // code for this memory, or at the stub. Observed code has just been given no more than `events` has room for.
         #[expect(unsafe_code)]
         let (result, recorded) = unsafe { native::enter(gate, memory, events, layout::link(step), &mut budget) };
-        let has_budget = budget as i64 >= 0;
+        // A chord can charge ahead, so only for other code does a negative budget mean that it has run out.
+        let has_budget = budget as i64 >= 0 || self.settings.punctual;
 
         // `uncharged` is what has run since the last chord.
         let words = memory.words_mut();
@@ -66,10 +68,12 @@ impl Jit {
             tally += uncharged;
             *totals += tally.unpack();
         }
-        if !has_budget && let Some(step) = graph.find(pc, state) {
-            self.note_running(graph.steps[step].unit, given);
+        let cycles = given.wrapping_sub(budget).wrapping_add_signed(uncharged.cycles());
+        let has_run_out = !has_budget || (self.settings.punctual && given - cycles <= LONGEST_REACH.into());
+        if has_run_out && let Some(step) = graph.find(pc, state) {
+            self.note_running(graph.steps[step].unit, cycles.min(given));
         }
-        Resume { pc, state, interpret, cycles: given.wrapping_sub(budget).wrapping_add_signed(uncharged.cycles()) }
+        Resume { pc, state, interpret, cycles }
     }
 
     /// Goes back to just before a node, and gives its parcel, timing state and path cost.

@@ -15,6 +15,7 @@ use super::{Emitter, Site};
 use crate::decode::Part;
 use crate::fast::jit::flow::FlowNodeId;
 use crate::fast::jit::layout::{BASE, SCRATCH, displacement};
+use crate::fast::polling::{Mirror, VALID};
 use crate::memory::{Space, wait_states};
 use crate::{Stall, slot};
 
@@ -41,7 +42,10 @@ impl Emitter<'_> {
     pub(super) fn load(&mut self, site: Site, load: &MemoryAccess, results: &mut Results) {
         let (part, access) = (self.part(site), load.access);
         let ty = data_type(part, self.machine, load);
-        let (pointer, offset) = self.prepare(site, load, results);
+        let (pointer, offset) = match self.graph.nodes[site.node].step.mirror() {
+            Some(mirror) => self.prepare_poll(site, load, mirror, results),
+            None => self.prepare(site, load, results),
+        };
         let (flags, whole) = (MemFlagsData::new(), container(ty));
         // The host extends no load beyond 64 bits.
         let host = if whole == types::I128 && access.bytes < 16 { types::I64 } else { whole };
@@ -123,6 +127,22 @@ impl Emitter<'_> {
         let base = self.base();
         let scratch = self.cursor.ins().iadd_imm_s(base, i64::from(displacement(SCRATCH) - offset));
         (self.choose(guard, pointer, scratch), offset)
+    }
+
+    /// As `prepare`, for a load that is expected to poll a device. It rolls back unless the mirror can answer.
+    fn prepare_poll(&mut self, site: Site, load: &MemoryAccess, mirror: Mirror, results: &mut Results) -> (Value, i32) {
+        let part = self.part(site);
+        let meaning = &part.form(self.machine).meaning;
+        let values = self.evaluate(part, meaning, load.address_nodes);
+        self.note_results(part, load.updates(meaning), &values, results);
+
+        let (address, expected) = (values[load.address.index()], Val::Constant(mirror.address.into()));
+        let is_elsewhere = self.compare(Op::Ne, self.machine.model.offset(), address, expected);
+        self.roll_back_if(is_elsewhere);
+        let word = self.load_word(types::I64, mirror.slot().into());
+        let is_stale = self.compare(Op::ULt, Type::I64, Val::of(word), Val::Constant(VALID.into()));
+        self.roll_back_if(is_stale);
+        (self.base(), displacement(mirror.slot().into()))
     }
 
     /// An address with its offset added at the pointer's width, and not left to the host.

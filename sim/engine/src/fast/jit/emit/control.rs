@@ -96,12 +96,19 @@ impl Emitter<'_> {
             self.path.learn(slot, Val::of(value), ty);
         }
         self.begin_segment(id);
-        if node.is_header {
+        if node.is_header && node.checked_reach.is_none() {
             let budget = self.budget();
             let is_empty = self.is_negative(budget);
             self.roll_back_if(Val::of(is_empty));
         }
         self.grow(Some(id));
+    }
+
+    /// Rolls back to a node, which must begin a segment, unless the budget covers so many cycles from there.
+    pub(super) fn check_reach(&mut self, id: FlowNodeId, reach: u32) {
+        let (budget, needed) = (self.budget(), self.graph.nodes[id].path_cost.cycles() + i64::from(reach));
+        let is_short = self.cursor.ins().icmp_imm_s(IntCC::SignedLessThan, budget, needed);
+        self.roll_back_if(Val::of(is_short));
     }
 
     /// Emits the blocks that roll back, and the one that unwinds.

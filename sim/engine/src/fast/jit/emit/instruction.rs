@@ -50,6 +50,9 @@ impl Emitter<'_> {
         if self.needs_new_segment(id) {
             self.renew_segment(id);
         }
+        if let Some(reach) = node.checked_reach {
+            self.check_reach(id, reach);
+        }
         self.fetch(id);
         let jumps = match node.step.kind {
             StepKind::LoopEnd(_) => self.count_trip(node.loops.len() as u32 - 1),
@@ -67,7 +70,9 @@ impl Emitter<'_> {
         // Each way on from a fork would have its own copy of the look-ups that are put off.
         let forks = || node.outgoing().filter(|&edge| self.graph.edges[edge].to != EdgeTarget::Cold).count() > 1;
         let look_ups = self.path.look_ups.len();
+        let begins_tree = node.incoming.len() > 1 || node.entry.is_some();
         node.cases.len() > MANY_CASES
+            || (node.checked_reach.is_some() && !begins_tree)
             || look_ups >= MAX_PENDING_LOOK_UPS
             || (look_ups > 0 && forks())
             || (self.path.is_irreversible && self.may_roll_back(id))
@@ -91,6 +96,7 @@ impl Emitter<'_> {
         let (part, stack_pointer) = (self.part(site), Some(slot::of(self.machine.stack_pointer())));
         let form = part.form(self.machine);
         form.meaning.nodes.iter().any(is_checked)
+            || self.graph.nodes[site.node].step.mirror().is_some()
             || match &form.effects.access {
                 Some(access) => !self.cannot_fault(site, access),
                 None => form.meaning.results.iter().any(|&(place, _)| part.slot_of(place) == stack_pointer),

@@ -302,9 +302,18 @@ impl Emitter<'_> {
             return;
         }
         let (below, above) = self.stack_allowance();
-        if settings.observed {
+        if settings.switches_stacks {
+            // The plain path must see `sp` go from one stack to another.
+            let bounds = Val::of(self.load_word(types::I64, slot::STACK_BOUNDS.into()));
+            let span = self.binary(Op::LShr, Type::I64, bounds, Val::Constant(u32::BITS.into()));
+            let [floor, span] = [bounds, span].map(|half| self.convert(Op::Trunc, Type::I32, Type::I64, half));
+            let wide = self.convert(Op::ZExt, Type::I32, ty, pointer);
+            let height = self.binary(Op::Sub, Type::I32, wide, floor);
+            let is_outside = self.compare(Op::UGt, Type::I32, height, span);
+            self.roll_back_if(is_outside);
+        } else if settings.observed {
             // The floor is then the lowest value so far, which the plain path must see passed.
-            let floor = self.load_word(types::I32, slot::STACK_FLOOR.into());
+            let floor = self.load_word(types::I32, slot::STACK_BOUNDS.into());
             let wide = self.convert(Op::ZExt, Type::I32, ty, pointer);
             let is_lower = self.compare(Op::ULt, Type::I32, wide, Val::of(floor));
             self.roll_back_if(is_lower);
@@ -325,7 +334,8 @@ impl Emitter<'_> {
         // The stack of a 16-bit machine is small, and may well start at the very top of memory.
         let (below, above) = if bits == 32 { (STACK_REACH, STACK_REACH) } else { (STACK_REACH / 8, 0) };
         let fits = u128::from(self.plan.settings.stack_limit) + (below + above) as u128 <= mask(bits);
-        if fits && !self.plan.careful && !self.plan.settings.observed { (below, above) } else { (0, 0) }
+        let has_fixed_bounds = !self.plan.settings.observed && !self.plan.settings.switches_stacks;
+        if fits && !self.plan.careful && has_fixed_bounds { (below, above) } else { (0, 0) }
     }
 
     /// Rolls back if any float result so far is a NaN, which the interpreter then gets right.

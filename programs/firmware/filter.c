@@ -1,0 +1,24 @@
+/* An interrupt-driven audio filter: each frame raises a line, and the core sleeps in between.
+ *
+ *     zsim run --machine mcu.toml filter.c --in audio=voice.wav --out audio=soft.wav --stats
+ *
+ * With --set latency.multiply=40 the core is too slow, and the run says which frames it missed. */
+
+#include <zsim.h>
+
+#include "lowpass.h"
+
+#define AUDIO ((volatile int *)__Z_DEVICE_AUDIO)
+enum { AUDIO_INPUT, AUDIO_OUTPUT };
+
+__attribute__((interrupt(__Z_LINE_AUDIO))) void on_frame(void)
+{
+    AUDIO[AUDIO_OUTPUT] = lowpass((int16_t)AUDIO[AUDIO_INPUT]);
+}
+
+int main(void)
+{
+    zsim_enable_interrupts();
+    for (;;)
+        zsim_wait();
+}
