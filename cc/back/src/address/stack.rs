@@ -11,6 +11,10 @@ use crate::context::{Context, StepsOnEntry};
 
 /// The same saves or restores, in the fewest cycles.
 pub fn cheapest(context: &Context, function: Symbol, walk: Vec<Inst>) -> Vec<Inst> {
+    let modes = &context.skeleton.modes;
+    if !modes.any_has(Addressing::Offset) && !modes.any_has(Addressing::PostIncrement) {
+        return walk;
+    }
     let mut best = walk;
     for other in [with_post_increments(context, &best), with_offsets(context, &best)].into_iter().flatten() {
         if cost(context, function, &other) <= cost(context, function, &best) {
@@ -66,9 +70,7 @@ fn with_offsets(context: &Context, walk: &[Inst]) -> Option<Vec<Inst>> {
     let total: i32 = walk.iter().map(|inst| movement(context, inst)).sum();
     let uses_stack = |inst: &Inst| is_on_stack(context, inst) || movement(context, inst) != 0;
     let (first, last) = (walk.iter().position(uses_stack)?, walk.iter().rposition(uses_stack)?);
-    if !walk.iter().any(|inst| is_on_stack(context, inst) && movement(context, inst) != 0)
-        && walk.iter().filter(|inst| movement(context, inst) != 0).count() < 2
-    {
+    if total == 0 {
         return None;
     }
 
