@@ -92,6 +92,8 @@ fn zdsp_has_the_idioms_of_fixed_point_code() {
             "long long s = (long long)a + b; return s >> 32 != (int)s >> 31 ? 0x7fffffff ^ (int)(s >> 63) : s;",
             &["qadd"],
         ),
+        ("int s = (unsigned)a + b; return ((a ^ s) & (b ^ s)) < 0 ? a >> 31 ^ 0x7fffffff : s;", &["qadd"]),
+        ("int s; return __builtin_sub_overflow(a, b, &s) ? (a < 0 ? -0x7fffffff - 1 : 0x7fffffff) : s;", &["qsub"]),
         ("return (long long)a * b >> 15;", &["mulq"]),
         ("return LOW(a) * LOW(b) + HIGH(a) * HIGH(b);", &["dot.2h"]),
         (

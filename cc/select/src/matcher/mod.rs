@@ -7,6 +7,7 @@
 mod clamp;
 mod comparisons;
 mod leaves;
+mod ranges;
 
 use smallvec::SmallVec;
 use zsim_ir::analysis::{known_bits, sign_bits};
@@ -14,6 +15,8 @@ use zsim_ir::{DataModel, Function, Kind, Leaf, Op, Value};
 use zsim_isa::{Form, Modifiers, Shape, mask};
 
 pub use self::comparisons::moved_by_one;
+use self::clamp::Clamp;
+use self::ranges::Range;
 use crate::target::Target;
 use crate::target::meanings::operands;
 
@@ -190,16 +193,38 @@ impl<'a> Search<'a> {
             if let Some((source, view)) = self.unconverted(value, goal.view) {
                 return self.solve(Some(&self.goal(goal.node, source, view, goal.next)));
             }
-            if op == Op::Select
-                && let Some(found) = clamp::recognise(self.function, value)
-                && let Some(wanted) = clamp::recognise(self.graph, goal.node)
-                && (wanted.low, wanted.high) == (found.low, found.high)
-                && found.is_exact_in(goal.view, own.min(other))
-            {
-                self.solve(Some(&self.goal(wanted.value, found.value, View::Signed, goal.next)));
+            if op == Op::Select {
+                self.saturation(goal, value);
             }
         }
         self.operation(goal, op, args, value);
+    }
+
+    /// Matches a select with another that saturates to the same bounds, whatever their conditions and arms.
+    fn saturation(&mut self, goal: Goal, value: Value) {
+        let bits = self.function.ty(value).lane_bits();
+        let (found, sum) = match clamp::recognise(self.function, value) {
+            Some(found) => (found, None),
+            None => {
+                let Some(sum) = clamp::saturated_sum(self.function, value) else { return };
+                let Range { low, high } = Range::all(bits);
+                (Clamp { value: sum, low, high }, self.applied(sum))
+            }
+        };
+        let is_alike = |wanted: &Clamp| (wanted.low, wanted.high) == (found.low, found.high);
+        let Some(wanted) = clamp::recognise(self.graph, goal.node).filter(is_alike) else { return };
+        if !found.is_exact_in(goal.view, self.width(goal.node).min(bits)) {
+            return;
+        }
+        let Some((op, values)) = sum else {
+            return self.solve(Some(&self.goal(wanted.value, found.value, View::Signed, goal.next)));
+        };
+        // The meaning must have the true sum, which takes one more bit than the operands.
+        match operands(self.graph, wanted.value, op).filter(|_| self.width(wanted.value) > bits) {
+            Some(nodes) if op == Op::Add => self.either_order(nodes, values, [false; 2], View::Signed, goal.next),
+            Some(nodes) => self.in_order(&nodes[..2], &values, View::Signed, goal.next),
+            None => {}
+        }
     }
 
     /// Whether the wider side is known to fit the narrower, so that the two are equal if their low bits are.
