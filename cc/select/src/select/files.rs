@@ -69,6 +69,15 @@ impl Plan<'_> {
         Access { bytes: self.target.machine.model.size(ty), signed: false, space }
     }
 
+    /// The access that moves a value, which fills whole bytes of its own if it is in a further register.
+    pub(super) fn access_to(&self, address: Value, value: Value) -> Access {
+        let access = self.access(address, self.function.ty(value));
+        match self.held.get(&value) {
+            Some(&file) => Access { bytes: self.target.machine.register_bytes(file), ..access },
+            None => access,
+        }
+    }
+
     /// Whether a value of this type can be stored straight from a file.
     pub(super) fn stores_from(&self, file: File, address: Value, ty: Type) -> bool {
         let is_crowded = file == File::Index && self.target.skeleton.free_index_registers < 2;

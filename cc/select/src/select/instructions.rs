@@ -143,7 +143,7 @@ impl Emitter<'_> {
     fn load(&mut self, value: Value, load: Value, signed: bool) {
         let Kind::Load { address, access } = *self.function.kind(load) else { return self.uncovered = Some(value) };
         let (home, natural) = (self.reg(value), self.plan.natural_file(value));
-        let mut moved = Access { signed, ..self.plan.access(address, self.function.ty(load)) };
+        let mut moved = Access { signed, ..self.plan.access_to(address, load) };
         let is_direct = self.out.file(home) == natural || self.target.accesses(true, self.out.file(home), moved);
         let reg = if is_direct { home } else { self.out.add_reg(natural) };
         if self.out.file(reg) == File::Vector {
@@ -161,7 +161,7 @@ impl Emitter<'_> {
         let is_word = ty.is_pointer() || self.target.machine.model.size(ty) * 8 == self.target.machine.model.word_bits;
         let own = self.file_of(value, if is_word { File::General } else { plan.natural_file(value) });
         let file = if plan.stores_from(own, address, ty) { own } else { plan.natural_file(value) };
-        let (reg, mut moved) = (self.read(value, file), plan.access(address, ty));
+        let (reg, mut moved) = (self.read(value, file), plan.access_to(address, value));
         if file == File::Vector {
             moved = self.vector_access(false, moved);
         }
