@@ -81,7 +81,11 @@ impl Legaliser<'_> {
             };
             other.meaning == form.meaning
                 && other.operands != form.operands
-                && other.operands.iter().zip(&form.operands).all(|(theirs, own)| !own.written || own.kind == theirs.kind)
+                && other
+                    .operands
+                    .iter()
+                    .zip(&form.operands)
+                    .all(|(theirs, own)| !own.written || own.kind == theirs.kind)
                 && inputs(form).zip(inputs(other)).zip(words).all(suits)
         };
         self.target.called(&form.mnemonic).iter().copied().find(is_variant).unwrap_or(id)

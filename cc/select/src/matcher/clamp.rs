@@ -47,7 +47,8 @@ pub fn saturated_sum(function: &Function, root: Value) -> Option<Value> {
     let is_saturated = |&sum: &Value| {
         let Kind::Op(op @ (Op::Add | Op::Sub), [left, right, _], _) = *function.kind(sum) else { return false };
         let all = Range::all(function.ty(root).lane_bits());
-        let with_sign = |is_negative: bool| if is_negative { Range { high: -1, ..all } } else { Range { low: 0, ..all } };
+        let with_sign =
+            |is_negative: bool| if is_negative { Range { high: -1, ..all } } else { Range { low: 0, ..all } };
         let is_right = |signs: u8| {
             let [of_sum, of_left, of_right] = [1, 2, 4].map(|bit| signs & bit != 0);
             let inputs = [(sum, with_sign(of_sum)), (left, with_sign(of_left)), (right, with_sign(of_right))];

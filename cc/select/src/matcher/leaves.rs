@@ -92,17 +92,43 @@ impl Search<'_> {
                 self.is_alike(goal.node, value).then(|| self.modified(value, goal.opposite))
             }
             (Subject::Value(value), OperandKind::Register(_) | OperandKind::Immediate { .. }) if !goal.opposite => {
+                if let Some(unextended) = self.before_extension(goal, value) {
+                    self.try_binding(position, self.plain(goal, unextended), goal);
+                }
                 self.plain(goal, value)
             }
             _ => None,
         };
+        self.try_binding(position, binding, goal);
+    }
+
+    /// Goes on with the search, unless an earlier read of the operand has bound it to something else.
+    fn try_binding(&mut self, position: usize, binding: Option<Binding>, goal: Goal) {
         let Some(binding) = binding else { return };
         let before = self.bindings[position];
-        if before == Binding::Free || before == binding {
+        let allows = |loose: Binding, strict: Binding| match strict {
+            Binding::Value { value, modifiers, .. } => {
+                loose == strict || loose == Binding::Value { value, modifiers, extension: Extension::Any }
+            }
+            _ => loose == strict,
+        };
+        if before == Binding::Free || allows(before, binding) {
             self.bindings[position] = binding;
-            self.solve(goal.next);
-            self.bindings[position] = before;
+        } else if !allows(binding, before) {
+            return;
         }
+        self.solve(goal.next);
+        self.bindings[position] = before;
+    }
+
+    /// The value that has been cut and extended again to give this one, if the goal reads none of the bits that changed.
+    /// Binding that saves the extension, and shows that two reads, such as those of two lanes, are of one value.
+    fn before_extension(&self, goal: Goal, value: Value) -> Option<Value> {
+        let (narrow, View::Low(_)) = self.unconverted(value, goal.view).filter(|_| self.across_widths)? else {
+            return None;
+        };
+        let (source, View::Low(_)) = self.unconverted(narrow, goal.view)? else { return None };
+        (self.function.ty(source) == self.function.ty(value)).then_some(source)
     }
 
     /// Takes changes of sign into the operand.
@@ -133,16 +159,6 @@ impl Search<'_> {
                 self.unconverted(value, view).filter(|&(source, _)| bits(source) != bits(value))
         {
             (value, view) = (source, narrower);
-        }
-        // An extension of bits that are not read would cost an instruction, and hide that two reads are of one value.
-        let mut earlier = value;
-        while let Some((source, narrower)) = self.unconverted(earlier, view)
-            && matches!(narrower, View::Low(_))
-        {
-            earlier = source;
-            if bits(source) == wanted {
-                value = source;
-            }
         }
         let spare = bits(value).saturating_sub(wanted);
         match view {

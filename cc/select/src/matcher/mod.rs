@@ -14,8 +14,8 @@ use zsim_ir::analysis::{known_bits, sign_bits};
 use zsim_ir::{DataModel, Function, Kind, Leaf, Op, Value};
 use zsim_isa::{Form, Modifiers, Shape, mask};
 
-pub use self::comparisons::moved_by_one;
 use self::clamp::Clamp;
+pub use self::comparisons::moved_by_one;
 use self::ranges::Range;
 use crate::target::Target;
 use crate::target::meanings::operands;
