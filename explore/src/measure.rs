@@ -102,7 +102,7 @@ impl Sweep {
     /// What is measured, and the cycles of the whole run.
     fn time(&self, elf: Vec<u8>, arguments: &[Vec<u8>]) -> Result<(Measurement, u64), Failure> {
         let failed = |error: &dyn std::fmt::Display| Failure::new(Status::Failed, error.to_string());
-        let executable = Executable::load(elf).map_err(|error| failed(&error))?;
+        let executable = std::sync::Arc::new(Executable::load(elf).map_err(|error| failed(&error))?);
         let mut profiler = self.function.as_ref().map(|name| (name, Profiler::new(&executable)));
         let host = Host::capturing(arguments.to_vec(), self.input.clone());
         let devices = Devices::new(&executable.machine, &self.stimulus)?;

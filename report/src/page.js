@@ -5,7 +5,9 @@ const data = JSON.parse(document.getElementById("data").textContent);
 /** @typedef {number[]} Cost Instructions, then the stall cycles in the order of `data.stalls`. */
 
 const CAUSES = ["instructions", ...data.stalls];
-const CAUSE_COLOURS = ["#8fa3b8", "#e69f00", "#cc79a7", "#009e73", "#0072b2", "#d55e00", "#c9bd2a", "#56b4e9"];
+const CAUSE_COLOURS = [
+  "#8fa3b8", "#e69f00", "#cc79a7", "#009e73", "#0072b2", "#d55e00", "#c9bd2a", "#56b4e9", "#7b52ab", "#a6324a", "#cfd8c4",
+];
 /** A table shows this many rows until asked for all. */
 const FIRST_ROWS = 300;
 

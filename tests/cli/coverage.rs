@@ -64,7 +64,7 @@ fn unoptimised_code_counts_as_gcov_does() {
         assert_eq!(records(&tracefile, "FN"), ["16,main", "5,pick", "2,unused"]);
         assert_eq!(records(&tracefile, "FNDA"), ["1,main", "6,pick", "0,unused"]);
         assert_eq!(records(&tracefile, "SF"), [sandbox.path("a b.c").canonicalize().unwrap().to_str().unwrap()]);
-        assert_eq!([records(&tracefile, "LF"), records(&tracefile, "LH")], [["20"], ["16"]]);
+        assert_eq!([records(&tracefile, "LF"), records(&tracefile, "LH")], [["21"], ["17"]]);
 
         let ways_on_line = |line: &str| {
             let branches =

@@ -18,6 +18,7 @@ mod libc;
 mod manual;
 mod opt;
 mod profile;
+mod profile_firmware;
 mod select;
 mod sim;
 mod stack;

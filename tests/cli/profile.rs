@@ -25,21 +25,21 @@ int main(void) {
 }
 "#;
 
-fn profile_of(sandbox: &Sandbox, arguments: &str) -> Value {
+pub fn profile_of(sandbox: &Sandbox, arguments: &str) -> Value {
     sandbox.zsim(&format!("profile -q --json p.json {arguments}")).succeeds();
     serde_json::from_str(&sandbox.read("p.json")).unwrap()
 }
 
-fn function<'a>(profile: &'a Value, name: &str) -> &'a Value {
+pub fn function<'a>(profile: &'a Value, name: &str) -> &'a Value {
     profile["functions"].as_array().unwrap().iter().find(|function| function["name"] == name).expect(name)
 }
 
-fn number(value: &Value, pointer: &str) -> u64 {
+pub fn number(value: &Value, pointer: &str) -> u64 {
     value.pointer(pointer).and_then(Value::as_u64).expect(pointer)
 }
 
 /// Self, inclusive, calls, least and most.
-fn figures(profile: &Value, name: &str) -> [u64; 5] {
+pub fn figures(profile: &Value, name: &str) -> [u64; 5] {
     ["/self/cycles", "/inclusive/cycles", "/calls", "/least", "/most"].map(|it| number(function(profile, name), it))
 }
 
@@ -96,7 +96,7 @@ fn a_tail_call_lasts_within_its_callers_call() {
     sandbox.zsim("profile a.elf --callgrind out").succeeds();
     let callgrind = sandbox.read("out");
     assert!(callgrind.contains("events: cycles instructions data far immediate branch"), "{callgrind}");
-    assert!(callgrind.contains("\nsummary: 22 12 0 0 0 10 0 0 0\n"), "{callgrind}");
+    assert!(callgrind.contains("\nsummary: 22 12 0 0 0 10 0 0 0 0 0 0\n"), "{callgrind}");
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn peak(sandbox: &Sandbox, arguments: &str) -> u64 {
 }
 
 /// `body` follows the entry point's setting of `sp`. A line `function NAME` starts a typed function.
-fn assembly(machine: &str, body: &str) -> Sandbox {
+pub fn assembly(machine: &str, body: &str) -> Sandbox {
     let lines = body.lines().map(|line| match line.trim().strip_prefix("function ") {
         Some(name) => format!(".globl {name}\n.type {name}, @function\n{name}:\n"),
         None => format!("{line}\n"),

@@ -80,9 +80,12 @@ impl Program {
     /// Why a list of frames ends too soon, if it does.
     pub fn why_cut_short(&self, frames: &[Frame]) -> Option<String> {
         let last = frames.last().filter(|last| !last.is_outermost(self))?;
-        let cause = match self.call_frame(last.at()) {
-            Some(_) => "the stack has been overwritten",
-            None => "it was not compiled from C with -g",
+        let cause = match (self.call_frame(last.at()), self.frame_layout(last.activation.pc)) {
+            // A task's first function has no caller.
+            _ if !self.can_return(last.at()) => return None,
+            (Some(_), _) => "the stack has been overwritten",
+            (None, Some(_)) => "its return address is lost",
+            (None, None) => "it was not compiled from C with -g, and its frame cannot be told from its code",
         };
         Some(format!("the caller of {} is unknown: {cause}", last.name))
     }
@@ -96,6 +99,7 @@ pub fn backtrace(simulator: &Simulator) -> Vec<String> {
         let how = match number.checked_sub(1) {
             None => "in",
             Some(callee) if frames[callee].is_inlined => "inlined into",
+            Some(_) if frames[number].is_interrupted() => "which interrupted",
             Some(_) => "called from",
         };
         let place = frames[number].line.as_ref().map(|line| format!(" at {line}")).unwrap_or_default();

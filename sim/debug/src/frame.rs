@@ -23,6 +23,7 @@ pub struct Frame {
     scopes: Vec<ScopeId>,
     /// How many inlined calls its activation has made to get to it.
     pub(crate) inlined_depth: usize,
+    is_innermost_of_activation: bool,
 }
 
 impl Frame {
@@ -39,6 +40,11 @@ impl Frame {
     /// `sp` as it was at entry, if that is known. With the name, it tells one call from another.
     pub fn address(&self) -> Option<u32> {
         self.activation.base
+    }
+
+    /// Whether the frame within it is a handler's, and not that of a call.
+    pub fn is_interrupted(&self) -> bool {
+        self.activation.is_interrupted && self.is_innermost_of_activation
     }
 
     /// Whether its variables are described: it was compiled from C with `-g`.
@@ -110,6 +116,7 @@ fn frames_of(program: &Program, activation: Arc<Activation>) -> Vec<Frame> {
             function: None,
             scopes: Vec::new(),
             inlined_depth: 0,
+            is_innermost_of_activation: true,
         }];
     };
 
@@ -132,6 +139,7 @@ fn frames_of(program: &Program, activation: Arc<Activation>) -> Vec<Frame> {
                 function: Some(Arc::clone(function)),
                 scopes: std::mem::take(&mut scopes),
                 inlined_depth: 0,
+                is_innermost_of_activation: frames.is_empty(),
             });
         }
     }

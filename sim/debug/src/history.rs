@@ -79,8 +79,13 @@ impl History {
 
     /// As [`Simulator::step`], but it heeds Ctrl-C.
     pub fn step(&mut self, simulator: &mut Simulator) -> Stop {
+        self.step_before(simulator, u64::MAX)
+    }
+
+    /// The same, unless the instruction would start at a cycle or later.
+    pub fn step_before(&mut self, simulator: &mut Simulator, cycle: u64) -> Stop {
         let next = self.count_up_to(simulator.cycles());
-        let (_, stop) = simulator.step_before(u64::MAX);
+        let (_, stop) = simulator.step_before(cycle);
         self.arrive(simulator, next);
         stop.unwrap_or(Stop::Limit)
     }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use zsim_asm::debug::Holder;
 use zsim_asm::debug::read::{Die, Expression, Leaf, Sighting, Spot, Statement};
 use zsim_debuginfo::Formula;
-use zsim_isa::{Register, TransferKind, mask};
+use zsim_isa::{Register, mask};
 use zsim_sim::Simulator;
 
 use crate::frame::Frame;
@@ -130,16 +130,17 @@ impl State<'_> {
 
     /// What a caller had in a register when it made its call, which has changed that register since.
     fn recall_at_call(self, activation: &Activation, register: Register) -> Option<u128> {
-        let call = self.program.call_before(activation.pc)?;
+        let call = self.program.call_before(activation.pc).filter(|_| !activation.is_interrupted)?;
         self.recall(activation, &Sighting { parcels: [call].into(), holder: Holder::Register(register) })
     }
 
     /// Whether a statement that lies at the next instruction does begin this time.
     pub fn begins(self, statement: &Statement) -> bool {
-        // The simulator is stopped at every jump that could lead here, and so remembers it.
+        // The simulator is stopped at every jump and end of a loop that could lead here, and so remembers it.
         if statement.only_in_sequence
             && let Some(last) = self.simulator.recent().last()
-            && self.program.transfer_between(last.pc, statement.pc) == Some(TransferKind::Jump)
+            && self.program.jumps_to(statement.pc).contains(&last.pc)
+            && self.program.transfer(last.pc).1 != statement.pc
         {
             return false;
         }

@@ -40,6 +40,9 @@ fn totals(runs: [&Profile; 2]) -> Table {
             add(&format!("  {name}"), pair);
         }
     }
+    if runs.iter().any(|run| run.total.0.operations != run.total.0.instructions) {
+        add("operations", runs.map(|run| run.total.0.operations));
+    }
     for (name, peaks) in [("peak stack", runs.map(|it| it.peak_stack)), ("peak heap", runs.map(|it| it.peak_heap))] {
         if let [Some(before), Some(after)] = peaks {
             add(name, [before.into(), after.into()]);

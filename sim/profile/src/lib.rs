@@ -6,13 +6,14 @@
 #![forbid(unsafe_code)]
 
 mod budget;
-mod call_stack;
-mod call_tree;
 mod callgrind;
+mod calls;
 mod comparison;
 mod cost;
 mod coverage;
+mod firmware;
 mod functions;
+mod misses;
 mod page;
 mod peaks;
 mod profile;
@@ -23,7 +24,10 @@ mod tables;
 pub use budget::Budget;
 pub use cost::Cost;
 pub use coverage::{Coverage, CoverageRecorder};
-pub use profile::{Call, Context, Function, Inlined, Instruction, Line, Profile, SourceFile, SourceLine};
+pub use profile::{
+    Call, Context, DisabledStretch, Function, Inlined, Instruction, InterruptLine, Interrupts, Line, Misses, Profile,
+    SourceFile, SourceLine, Task,
+};
 pub use profiler::{Detail, Profiler};
 pub use sources::Sources;
 pub use tables::View;

@@ -18,7 +18,7 @@ pub struct Profile {
     pub finished: bool,
     #[serde(flatten)]
     pub total: Cost,
-    /// In bytes. Unknown if the program has a stack of its own.
+    /// In bytes, of the linker's stack. Unknown if the program does not use that.
     pub peak_stack: Option<u32>,
     /// In bytes. Unknown if the program takes the heap without the library's `malloc`.
     pub peak_heap: Option<u32>,
@@ -31,8 +31,17 @@ pub struct Profile {
     /// In order of address. [`Detail`](crate::Detail) says which instructions are here.
     pub code: Vec<Instruction>,
     pub calls: Vec<Call>,
-    /// The root is first, and a parent comes before its children.
+    /// The entry point's root is first, and a parent comes before its children. Each handler and task has a root too.
     pub tree: Vec<Context>,
+    /// On a machine with caches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub misses: Option<Misses>,
+    /// On a machine with interrupts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interrupts: Option<Interrupts>,
+    /// If the program has switched stacks. The first is the one that it started in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<Task>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,6 +98,60 @@ pub struct Instruction {
     /// An index into [`Profile::functions`].
     pub function: usize,
     pub place: Option<SourceLine>,
+    pub cost: Cost,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub misses: Option<Misses>,
+}
+
+/// A count is `None` if the machine lacks that cache, or if the stalls do not tell misses from wait states.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Misses {
+    pub code: Option<u64>,
+    pub data: Option<u64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Interrupts {
+    /// Those that were taken.
+    pub lines: Vec<InterruptLine>,
+    pub longest_disabled: Option<DisabledStretch>,
+}
+
+/// A latency is the cycles from the line's rise to the handler's first instruction.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InterruptLine {
+    pub line: u32,
+    pub handler: String,
+    pub count: u64,
+    pub mean_latency: f64,
+    pub worst_latency: u64,
+}
+
+/// A time during which interrupts were disabled.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DisabledStretch {
+    pub began: u64,
+    pub cycles: u64,
+    /// The address, function and line at which it began, and those at which it ended.
+    pub from: String,
+    pub to: String,
+}
+
+/// Code that has run on a stack of its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    /// An index into [`Profile::functions`].
+    pub function: usize,
+    /// An index into [`Profile::tree`].
+    pub root: usize,
+    /// `sp` when it started, and the name of the object that holds that.
+    pub stack_top: u32,
+    pub stack: Option<String>,
+    /// In bytes, with the handlers that ran on it.
+    pub peak_stack: Option<u32>,
+    /// How often it was started or switched to.
+    pub turns: u64,
+    /// Without the handlers.
     pub cost: Cost,
 }
 

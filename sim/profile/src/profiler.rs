@@ -10,10 +10,11 @@ use zsim_asm::{Executable, LineTable, code_address};
 use zsim_isa::OperandNames;
 use zsim_sim::{Simulator, Stats, Stop, Until};
 
-use crate::call_stack::{CallStack, Edge};
-use crate::functions::{Functions, decode, name_of};
+use crate::calls::{CallGraph, Calls, Edge};
+use crate::functions::{decode, name_of};
 use crate::profile::FORMAT;
-use crate::{Call, Context, Cost, Function, Inlined, Instruction, Line, Profile, SourceFile, SourceLine, peaks};
+use crate::{Call, Context, Cost, Function, Inlined, Instruction, Line, Profile, SourceFile, SourceLine};
+use crate::{firmware, misses, peaks};
 
 /// Each instruction's share of the run, by parcel.
 type Shares = BTreeMap<u32, Stats>;
@@ -28,15 +29,14 @@ pub enum Detail {
 }
 
 pub struct Profiler {
-    calls: CallStack,
+    calls: Calls,
     finished: bool,
 }
 
 impl Profiler {
     /// For a simulator that has not started.
-    pub fn new(executable: &Executable) -> Profiler {
-        let calls = CallStack::new(Functions::of(executable), executable.entry, executable.code.len());
-        Profiler { calls, finished: false }
+    pub fn new(executable: &Arc<Executable>) -> Profiler {
+        Profiler { calls: Calls::new(executable), finished: false }
     }
 
     /// As [`Simulator::run`]. The whole run must go through here, in as many stretches as wanted.
@@ -49,10 +49,12 @@ impl Profiler {
     /// The profile of the run so far. Calls that have not returned end here.
     pub fn finish(mut self, simulator: &mut Simulator, program: &str, detail: Detail) -> Profile {
         let (total, shares, executable) = (simulator.stats(), simulator.profile(), Arc::clone(simulator.executable()));
-        self.calls.finish(&total);
-        let CallStack { functions: division, edges, tree, root, .. } = &self.calls;
+        self.calls.finish(total);
+        let CallGraph { functions: division, edges, tree, .. } = &self.calls.graph;
+        let first_task = &self.calls.tasks[0];
         let holders = shares.keys().filter_map(|&parcel| division.at(parcel));
-        let ran: BTreeSet<u32> = holders.chain(edges.iter().map(|edge| edge.callee)).chain([*root]).collect();
+        let ran: BTreeSet<u32> =
+            holders.chain(edges.iter().map(|edge| edge.callee)).chain([first_task.function]).collect();
         let ran: Vec<u32> = ran.into_iter().collect();
         let index_of = |function: u32| ran.partition_point(|&other| other < function);
 
@@ -64,11 +66,11 @@ impl Profiler {
         let mut functions: Vec<Function> = (ran.iter().zip(incoming).enumerate())
             .map(|(index, (&function, incoming))| listing.add_function(index, division.parcels(function), &incoming))
             .collect();
-        functions[index_of(*root)].inclusive = Cost(total);
+        functions[index_of(first_task.function)].inclusive = Cost(first_task.cost);
 
         let Listing { code, files, .. } = listing;
-        let calls = edges.iter().map(|edge| Call {
-            instruction: code.partition_point(|instruction| instruction.address < code_address(edge.from)),
+        let calls = edges.iter().filter_map(|edge| Some((edge.from?, edge))).map(|(from, edge)| Call {
+            instruction: code.partition_point(|instruction| instruction.address < code_address(from)),
             callee: index_of(edge.callee),
             count: edge.calls,
             inclusive: Cost(edge.inclusive),
@@ -92,9 +94,12 @@ impl Profiler {
             functions,
             inlined: inlined(&dwarf, &shares),
             lines: lines(&code),
+            misses: misses::total(&code),
             code,
             calls,
             tree: tree.collect(),
+            interrupts: firmware::interrupts(simulator, &line_table),
+            tasks: firmware::tasks(simulator, &self.calls, &shares, index_of),
         }
     }
 }
@@ -129,7 +134,8 @@ impl<'a> Listing<'a> {
             let (address, place) = (code_address(parcel), self.place(parcel));
             let text = if disassembles { self.text(parcel) } else { String::new() };
             let cost = Cost(self.shares.get(&parcel).copied().unwrap_or_default());
-            self.code.push(Instruction { address, text, function: index, place, cost });
+            let misses = misses::of(self.executable, parcel, cost.0);
+            self.code.push(Instruction { address, text, function: index, place, cost, misses });
         }
         let own: Cost = self.code[first..].iter().map(|instruction| instruction.cost).sum();
         let called: Cost = incoming.iter().map(|edge| Cost(edge.inclusive)).sum();
@@ -161,7 +167,9 @@ impl<'a> Listing<'a> {
     }
 
     fn place(&mut self, parcel: u32) -> Option<SourceLine> {
-        let location = self.line_table.at(parcel)?;
+        // A bundle is counted under the line of its first part.
+        let is_bundle = self.executable.machine.parts_after(self.executable.code[parcel as usize]).is_some();
+        let location = self.line_table.at(parcel + u32::from(is_bundle))?;
         let file = *self.file_indices.entry(location.file).or_insert_with(|| {
             let folder = self.line_table.folder_of(location.file).to_owned();
             self.files.push(SourceFile { path: location.file.to_owned(), folder });

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use zsim_report::Align::{Left, Right};
 use zsim_report::{Table, count, percent, printable};
-use zsim_sim::Stall;
+use zsim_sim::{Stall, Stats};
 
-use crate::{Cost, Profile, Sources};
+use crate::{Cost, DisabledStretch, Instruction, Interrupts, Misses, Profile, Sources};
 
 /// What a table's rows are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,12 @@ pub enum View {
 /// Longer source lines are cut.
 const SOURCE_WIDTH: usize = 80;
 
+impl Misses {
+    fn named(&self) -> [(&'static str, Option<u64>); 2] {
+        [("code", self.code), ("data", self.data)]
+    }
+}
+
 impl Profile {
     /// The run's totals.
     pub fn summary(&self) -> String {
@@ -26,15 +32,73 @@ impl Profile {
         let [stack, heap] = [self.peak_stack, self.peak_heap].map(|peak| bytes(peak).unwrap_or("unknown".to_owned()));
         let stalls = self.stalls().map(|stall| format!("{} {}", stall.name(), percent(total.0[stall], total.cycles())));
         let stalls = Some(stalls.collect::<Vec<_>>().join(", ")).filter(|stalls| !stalls.is_empty());
-        format!(
-            "{} on {}{}: {} cycles, {} instructions\nstalls: {}\npeak stack {stack}, peak heap {heap}\n",
+        let Stats { instructions, operations, .. } = total.0;
+        let operations =
+            if operations > instructions { format!(" of {} operations", count(operations)) } else { String::new() };
+        let mut summary = format!(
+            "{} on {}{}: {} cycles, {} instructions{operations}\nstalls: {}\n",
             printable(&self.program),
             printable(&self.machine),
             if self.finished { "" } else { ", unfinished" },
             count(total.cycles()),
-            count(total.0.instructions),
+            count(instructions),
             stalls.as_deref().unwrap_or("none"),
-        )
+        );
+        let misses = self
+            .misses
+            .iter()
+            .flat_map(Misses::named)
+            .filter_map(|(name, misses)| Some(format!("{name} {}", count(misses?))));
+        let misses: Vec<String> = misses.collect();
+        if !misses.is_empty() {
+            summary += &format!("cache misses: {}\n", misses.join(", "));
+        }
+        summary += &format!("peak stack {stack}, peak heap {heap}\n");
+        if let Some(interrupts) = &self.interrupts {
+            summary += &self.interrupt_summary(interrupts);
+        }
+        if !self.tasks.is_empty() {
+            summary += &format!("\n{}", self.task_table());
+        }
+        summary
+    }
+
+    fn interrupt_summary(&self, interrupts: &Interrupts) -> String {
+        let idle = self.total.0[Stall::Idle];
+        let mut text = format!("idle for {} cycles ({})\n", count(idle), percent(idle, self.total.cycles()));
+        if let Some(DisabledStretch { began, cycles, from, to }) = &interrupts.longest_disabled {
+            let [from, to] = [from, to].map(|place| printable(place));
+            text +=
+                &format!("interrupts disabled for at most {} cycles, from cycle {}\n", count(*cycles), count(*began));
+            text += &format!("  from {from}\n  to {to}\n");
+        }
+        if !interrupts.lines.is_empty() {
+            let numbers = ["line", "interrupts", "mean latency", "worst latency"].map(|heading| (heading, Right));
+            let mut table = Table::new(numbers.into_iter().chain([("handler", Left)]));
+            for line in &interrupts.lines {
+                let numbers = [line.line.into(), line.count, line.mean_latency.round() as u64, line.worst_latency];
+                table.row(numbers.map(count).into_iter().chain([line.handler.clone()]));
+            }
+            text += &format!("\n{table}");
+        }
+        text
+    }
+
+    fn task_table(&self) -> Table {
+        let numbers = ["cycles", "%", "turns", "peak stack"].map(|heading| (heading, Right));
+        let mut table = Table::new(numbers.into_iter().chain([("task", Left), ("stack", Left)]));
+        for task in &self.tasks {
+            let object = task.stack.as_ref().map(|name| format!(" in {name}")).unwrap_or_default();
+            table.row([
+                count(task.cost.cycles()),
+                percent(task.cost.cycles(), self.total.cycles()),
+                count(task.turns),
+                task.peak_stack.map_or("unknown".to_owned(), |bytes| count(bytes.into())),
+                self.functions[task.function].name.clone(),
+                format!("below {:#x}{object}", task.stack_top),
+            ]);
+        }
+        table
     }
 
     /// The `top` rows that cost most, and one for all the others.
@@ -58,14 +122,23 @@ impl Profile {
                     vec![place.map_or("(no source)".to_owned(), |_| format!("{}  {text}", self.describe(place)))]
                 }))
             }
-            View::Instructions => {
-                let rows = self.code.iter().filter(|it| it.cost.cycles() > 0).map(|it| (it.cost, it));
-                self.with_rest(self.ranked("cycles", &["address"], "instruction", rows, top, |it| {
-                    let (function, place) = (&self.functions[it.function].name, self.describe(it.place));
-                    vec![format!("{:08x}", it.address), format!("{:<26} ; {function} {place}", it.text)]
-                }))
-            }
+            View::Instructions => self.instruction_table(top),
         }
+    }
+
+    fn instruction_table(&self, top: usize) -> String {
+        // A column for each cache that some instruction has missed.
+        let misses_of = |instruction: &Instruction, cache: usize| instruction.misses?.named()[cache].1;
+        let caches: Vec<usize> =
+            (0..2).filter(|&cache| self.code.iter().any(|it| misses_of(it, cache) > Some(0))).collect();
+        let numbers: Vec<&str> =
+            caches.iter().map(|&cache| ["code misses", "data misses"][cache]).chain(["address"]).collect();
+        let rows = self.code.iter().filter(|it| it.cost.cycles() > 0).map(|it| (it.cost, it));
+        self.with_rest(self.ranked("cycles", &numbers, "instruction", rows, top, |it| {
+            let (function, place) = (&self.functions[it.function].name, self.describe(it.place));
+            let misses = caches.iter().map(|&cache| misses_of(it, cache).map_or("?".to_owned(), count));
+            misses.chain([format!("{:08x}", it.address), format!("{:<26} ; {function} {place}", it.text)]).collect()
+        }))
     }
 
     fn function_table(&self, top: usize) -> String {

@@ -1,8 +1,10 @@
 //! The debugger, and the debugging information that it reads.
 
 mod commands;
+mod dsp;
 mod files;
 mod information;
+mod interrupts;
 mod like_gdb;
 mod model;
 mod optimised;

@@ -97,7 +97,7 @@ fn registers_memory_and_code_agree_with_expressions() {
     assert_eq!(stack_pointer.contents, Some(integer(&session, "$sp") as u128));
 
     let table = inspector.value_of("table").unwrap().address().unwrap();
-    assert_eq!(inspector.read_memory(table, 4).unwrap(), [3, 0, 1, 0]);
+    assert_eq!(*inspector.read_memory(table, 4).unwrap(), [3, 0, 1, 0]);
     session.write_memory(table, &[0xfe, 0xff]).unwrap();
     let cells = session.inspector().examine(table, MemoryUnit::Number { bytes: 2, format: Format::Signed }, 2).unwrap();
     assert_eq!(cells.iter().map(|cell| cell.text.as_str()).collect::<Vec<_>>(), ["-2", "1"]);
@@ -106,5 +106,5 @@ fn registers_memory_and_code_agree_with_expressions() {
     let code = program.disassemble(program.function_code(pc));
     assert_eq!(code[0].label, "<main>");
     assert!(code.windows(2).all(|pair| pair[0].next == pair[1].pc));
-    assert_eq!(code.iter().find(|instruction| instruction.pc == pc).unwrap().line.as_ref().unwrap().number, 45);
+    assert_eq!(code.iter().find(|instruction| instruction.pc == pc).unwrap().lines[0].number, 45);
 }

@@ -85,10 +85,7 @@ fn missed_calls(analysis: &Value, profile: &Value) -> Vec<String> {
             [Some(caller), Some(callee)] => {
                 let by_pointer =
                     |calls: &Value| has(&calls["callers"], &caller["name"]) && has(&calls["targets"], &callee["name"]);
-                // The analysis counts the library's sort's calls of itself into its frame.
-                has(&caller["callees"], &callee["address"])
-                    || items(&analysis["pointer_calls"]).any(by_pointer)
-                    || (caller == callee && caller["name"] == "sort")
+                has(&caller["callees"], &callee["address"]) || items(&analysis["pointer_calls"]).any(by_pointer)
             }
             _ => false,
         };

@@ -59,8 +59,9 @@ impl Inspector<'_> {
 
     /// Every name that has a value after `$`, other than the numbers.
     pub fn dollar_names(&self) -> Vec<String> {
-        let registers = self.state.program.machine().all_registers().map(|register| register.to_string());
-        let others = MACHINE_VALUES.into_iter().chain(["sp"]).map(str::to_owned);
+        let machine = self.state.program.machine();
+        let registers = machine.all_registers().map(|register| machine.register_name(register).to_string());
+        let others = MACHINE_VALUES.into_iter().map(str::to_owned);
         registers.chain(others).chain(self.remembered.named.keys().cloned()).collect()
     }
 
@@ -115,8 +116,8 @@ impl Inspector<'_> {
     }
 
     /// Whether `$name` is the user's to define.
-    pub(crate) fn is_free(name: &str) -> bool {
-        let looks_like_register = Register::named(name, 0).is_some();
+    pub(crate) fn is_free(&self, name: &str) -> bool {
+        let looks_like_register = self.state.program.machine().register_named(name).is_some();
         name.starts_with(|first: char| first.is_alphabetic() || first == '_')
             && !looks_like_register
             && !MACHINE_VALUES.contains(&name)
@@ -131,7 +132,7 @@ impl Inspector<'_> {
             value.cloned().with_context(|| format!("'${name}' has not been printed yet"))
         };
         let count = |value: u64| Value::of(Type::integer(self.model(), 64, true), Number::Integer(value.into()));
-        let exists = |register: &Register| u32::from(register.number) < machine.count(register.file);
+        let exists = |register: &Register| machine.has_register(*register);
         Ok(match name {
             "" => numbered(earlier.len())?,
             "$" => numbered(earlier.len().saturating_sub(1))?,

@@ -1,5 +1,7 @@
 //! Memory, seen without the types of what is in it.
 
+use std::borrow::Cow;
+
 use zsim_diag::Result;
 
 use super::Inspector;
@@ -29,7 +31,7 @@ pub struct MemoryCell {
 }
 
 impl Inspector<'_> {
-    pub fn read_memory(&self, start: Address, bytes: u32) -> Result<&[u8]> {
+    pub fn read_memory(&self, start: Address, bytes: u32) -> Result<Cow<'_, [u8]>> {
         Ok(read_memory(self.state.simulator, start.space, start.address, bytes)?)
     }
 

@@ -34,7 +34,7 @@ impl Inspector<'_> {
             let bank = (register.file == File::General).then(|| machine.bank_of(register));
             let value = RegisterValue {
                 register,
-                name: if register == machine.stack_pointer() { "sp".to_owned() } else { register.to_string() },
+                name: machine.register_name(register).to_string(),
                 bits: machine.bits(register.file),
                 contents: self.frame.activation.register(self.state.simulator, register),
             };
@@ -51,11 +51,10 @@ impl Inspector<'_> {
 
     /// A register as a value of C. A vector register is a union of arrays, one for each kind of lane.
     pub fn register(&self, register: Register) -> Value {
-        let model = self.model();
+        let (model, bits) = (self.model(), self.state.program.machine().bits(register.file));
         let ty = match register.file {
-            File::General | File::Modify | File::System | File::Further(_) => {
-                Type::integer(model, self.state.program.machine().bits(register.file), true)
-            }
+            File::General | File::Modify | File::Further(_) => Type::integer(model, bits, true),
+            File::System => Type::integer(model, bits, false),
             File::Index => Type::void(model).pointer_to(0),
             File::Link => Type::unknown_function(model, false).pointer_to(0),
             File::Predicate | File::Carry => Type::bool(model),

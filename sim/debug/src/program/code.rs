@@ -1,10 +1,10 @@
-//! The program's instructions, and how control passes among them.
+//! The program's instructions, and how control passes among them. A bundle counts as one instruction.
 
 use std::ops::Range;
 
 use zsim_asm::debug::read::Line;
 use zsim_asm::parcel_at;
-use zsim_isa::{Instruction, TransferKind};
+use zsim_isa::{Bundle, Effects, Instruction, TransferKind};
 
 use super::Program;
 
@@ -17,20 +17,24 @@ pub struct DisassembledInstruction {
     pub label: String,
     /// In assembly language, with the label of its target if it has one.
     pub text: String,
-    pub line: Option<Line>,
+    /// The lines that its parts come from, each once.
+    pub lines: Vec<Line>,
 }
 
 impl Program {
     /// The instruction at a parcel. What cannot be decoded is shown as one parcel that is "not an instruction".
     pub fn disassemble_one(&self, pc: u32) -> DisassembledInstruction {
-        let text = match self.decode(pc) {
-            None => "(not an instruction)".to_owned(),
-            Some((instruction, _)) => match self.target(&instruction) {
-                Some(target) => format!("{} {}", self.machine().display(&instruction), self.code_label(target)),
-                None => self.machine().display(&instruction).to_string(),
-            },
-        };
-        DisassembledInstruction { pc, next: self.transfer(pc).1, label: self.code_label(pc), text, line: self.line(pc) }
+        let (mut texts, mut lines) = (Vec::new(), Vec::new());
+        for (start, part) in self.parts(pc) {
+            let text = self.machine().display(&part);
+            texts.push(match part.direct_target(self.machine().form(part.form)) {
+                Some(target) => format!("{text} {}", self.code_label(target)),
+                None => text.to_string(),
+            });
+            lines.extend(self.lines.line_at(start).filter(|line| !lines.contains(line)));
+        }
+        let text = if texts.is_empty() { "(not an instruction)".to_owned() } else { texts.join(" || ") };
+        DisassembledInstruction { pc, next: self.transfer(pc).1, label: self.code_label(pc), text, lines }
     }
 
     /// The instructions that start in some parcels, up to the first that cannot be decoded.
@@ -38,7 +42,7 @@ impl Program {
         self.instructions(code).map(|(pc, _)| self.disassemble_one(pc)).collect()
     }
 
-    pub(crate) fn instructions(&self, code: Range<u32>) -> impl Iterator<Item = (u32, Instruction)> {
+    pub(crate) fn instructions(&self, code: Range<u32>) -> impl Iterator<Item = (u32, Bundle)> {
         let mut next = code.start;
         std::iter::from_fn(move || {
             let pc = Some(next).filter(|&pc| pc < code.end)?;
@@ -48,14 +52,36 @@ impl Program {
         })
     }
 
-    fn decode(&self, pc: u32) -> Option<(Instruction, u32)> {
-        self.machine().decode(&self.executable.code, pc)
+    fn decode(&self, pc: u32) -> Option<(Bundle, u32)> {
+        self.machine().decode_bundle(&self.executable.code, pc)
+    }
+
+    /// The parts of the instruction at a parcel, each with its own first parcel.
+    fn parts(&self, pc: u32) -> Vec<(u32, Instruction)> {
+        let decoded = self.executable.code.get(pc as usize..).and_then(|code| self.machine().decode_parts(code, pc));
+        let Some((bundle, bounds)) = decoded else { return Vec::new() };
+        bounds.into_iter().map(|offset| pc + offset).zip(bundle.parts).collect()
+    }
+
+    /// The start of the bundle that holds a parcel. Lines and labels may begin at any of its parts.
+    pub(crate) fn bundle_around(&self, pc: u32) -> u32 {
+        if self.machine().slots.is_empty() {
+            return pc;
+        }
+        match self.instructions(self.function_code(pc).start..pc + 1).last() {
+            Some((start, bundle)) if bundle.parts.len() > 1 && pc < self.transfer(start).1 => start,
+            _ => pc,
+        }
+    }
+
+    pub(crate) fn effects<'a>(&'a self, instruction: &'a Bundle) -> impl Iterator<Item = &'a Effects> {
+        instruction.parts.iter().map(|part| &self.machine().form(part.form).effects)
     }
 
     /// How an instruction may pass control elsewhere, if it may, and where the next one starts.
     pub(crate) fn transfer(&self, pc: u32) -> (Option<TransferKind>, u32) {
         self.transfers.get(pc, || match self.decode(pc) {
-            Some((instruction, length)) => (self.machine().form(instruction.form).effects.transfer_kind(), pc + length),
+            Some((instruction, length)) => (self.effects(&instruction).find_map(Effects::transfer_kind), pc + length),
             None => (None, pc + 1),
         })
     }
@@ -67,9 +93,21 @@ impl Program {
         kind.filter(|_| to != next || self.function_code(to).start == to)
     }
 
+    fn transferring_part<'a>(&self, instruction: &'a Bundle) -> Option<&'a Instruction> {
+        instruction.parts.iter().find(|part| self.machine().form(part.form).effects.transfer.is_some())
+    }
+
     /// Where a jump or a call goes, if it says so itself.
-    pub(crate) fn target(&self, instruction: &Instruction) -> Option<u32> {
-        instruction.direct_target(self.machine().form(instruction.form))
+    pub(crate) fn target(&self, instruction: &Bundle) -> Option<u32> {
+        let part = self.transferring_part(instruction)?;
+        part.direct_target(self.machine().form(part.form))
+    }
+
+    /// Whether a jump or a return has a guard or a condition, and so may lead to the next instruction.
+    pub(crate) fn is_conditional(&self, instruction: &Bundle) -> bool {
+        let has_condition = |effects: &Effects| effects.transfer.is_some_and(|transfer| transfer.condition.is_some());
+        self.transferring_part(instruction).is_some_and(|part| part.guard.is_some())
+            || self.effects(instruction).any(has_condition)
     }
 
     /// The call that returns to a parcel.
@@ -81,14 +119,34 @@ impl Program {
         })
     }
 
-    /// The jumps of its own function that may lead to a parcel.
+    /// A parcel of the part that makes the call which returns to a parcel.
+    pub(crate) fn calling_part(&self, returns_to: u32) -> u32 {
+        let call = if self.machine().slots.is_empty() { None } else { self.call_before(returns_to) };
+        let parts = call.map(|call| self.parts(call)).unwrap_or_default();
+        let calling = parts.iter().find(|(_, part)| self.machine().form(part.form).effects.transfer.is_some());
+        calling.map_or(returns_to.saturating_sub(1), |&(start, _)| start)
+    }
+
+    /// Whether the instruction at a parcel may change `sp`.
+    pub(crate) fn moves_stack_pointer(&self, pc: u32) -> bool {
+        self.decode(pc).is_some_and(|(bundle, _)| self.written_by(&bundle).contains(self.machine().stack_pointer()))
+    }
+
+    /// The instructions of its own function that may lead to a parcel out of sequence: jumps, and the ends of loops.
     pub(crate) fn jumps_to(&self, pc: u32) -> Vec<u32> {
         self.jumps_to.get(pc, || {
-            let may_lead_there = |(at, instruction): &(u32, Instruction)| {
-                self.transfer(*at).0 == Some(TransferKind::Jump)
-                    && self.target(instruction).is_none_or(|target| target == pc)
-            };
-            self.instructions(self.function_code(pc)).filter(may_lead_there).map(|(at, _)| at).collect()
+            let (mut found, mut ends) = (Vec::new(), Vec::new());
+            for (at, instruction) in self.instructions(self.function_code(pc)) {
+                let ((kind, next), target) = (self.transfer(at), self.target(&instruction));
+                let is_way_there = |target: u32| target == pc || ends.contains(&target);
+                if (kind == Some(TransferKind::Jump) && target.is_none_or(is_way_there)) || ends.contains(&next) {
+                    found.push(at);
+                }
+                if next == pc && self.effects(&instruction).any(|effects| effects.loop_count.is_some()) {
+                    ends.extend(target);
+                }
+            }
+            found
         })
     }
 

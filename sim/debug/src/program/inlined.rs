@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
-use zsim_isa::{Instruction, TransferKind};
+use zsim_isa::{Bundle, TransferKind};
 
 use super::Program;
 
@@ -21,17 +21,18 @@ impl Program {
     /// `code` is the call's parcels.
     pub(super) fn inlined_entry(&self, code: &[Range<u32>]) -> Option<u32> {
         let ranks = self.block_ranks(self.function_code(code.first()?.start));
-        let mut own: Vec<(Block, u32, Instruction)> = Vec::new();
-        for (pc, instruction) in code.iter().flat_map(|range| self.instructions(range.clone())) {
+        let mut own: Vec<(Block, u32, Bundle)> = Vec::new();
+        for (pc, instruction) in
+            code.iter().flat_map(|range| self.instructions(self.bundle_around(range.start)..range.end))
+        {
             if let Some((&start, &rank)) = ranks.range(..=pc).next_back() {
                 own.push((Block { rank, start }, pc, instruction));
             }
         }
         own.sort_by_key(|&(block, pc, _)| (block, pc));
 
-        let stays_put = |instruction: &Instruction| {
-            let effects = &self.machine().form(instruction.form).effects;
-            effects.transfer_kind().is_some() || effects.is_store()
+        let stays_put = |instruction: &Bundle| {
+            self.effects(instruction).any(|effects| effects.transfer.is_some() || effects.is_store())
         };
         let &(mut block, ..) = own.iter().find(|(_, _, instruction)| stays_put(instruction)).or(own.last())?;
         let first_in = |block: Block| own.partition_point(|&(other, ..)| other < block);
@@ -51,7 +52,10 @@ impl Program {
         for (pc, instruction) in self.instructions(code.clone()) {
             if let (Some(TransferKind::Jump | TransferKind::Return), next) = self.transfer(pc) {
                 let target = self.target(&instruction).filter(|target| code.contains(target));
-                successors.insert(next, target.into_iter().chain(instruction.guard.map(|_| next)).collect());
+                successors.insert(
+                    next,
+                    target.into_iter().chain(self.is_conditional(&instruction).then_some(next)).collect(),
+                );
             }
         }
         let entered: BTreeSet<u32> = successors.values().flatten().copied().collect();

@@ -8,13 +8,14 @@ mod spared;
 use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 use zsim_asm::debug::read::{CallFrame, Die, Dwarf, Function, Line, ScopeId, Statement};
-use zsim_asm::{Executable, LineTable, code_address, parcel_at};
+use zsim_asm::{Executable, LineTable, SymbolKind, code_address, parcel_at};
 use zsim_isa::{Machine, RegSet, TransferKind};
 use zsim_report::source::{Source, SourceFinder};
+use zsim_stack::{Flow, FrameLayout};
 
 pub use code::DisassembledInstruction;
 pub use sites::Site;
@@ -29,6 +30,8 @@ pub struct Program {
     lines: LineTable,
     sources: SourceFinder,
     call_frames: Memo<u32, Option<Arc<CallFrame>>>,
+    flow: OnceLock<Mutex<Flow>>,
+    frame_layouts: Memo<u32, Option<Arc<FrameLayout>>>,
     transfers: Memo<u32, (Option<TransferKind>, u32)>,
     body_starts: Memo<u32, u32>,
     calls_before: Memo<u32, Option<u32>>,
@@ -72,6 +75,8 @@ impl Program {
             executable,
             sources,
             call_frames: Memo::new(),
+            flow: OnceLock::new(),
+            frame_layouts: Memo::new(),
             transfers: Memo::new(),
             body_starts: Memo::new(),
             calls_before: Memo::new(),
@@ -89,9 +94,14 @@ impl Program {
         &self.executable.machine
     }
 
-    /// The line that an instruction comes from.
+    /// The line that an instruction comes from, or a bundle's first part.
     pub fn line(&self, pc: u32) -> Option<Line> {
-        self.lines.line_at(pc)
+        self.lines.line_at(self.first_part(pc))
+    }
+
+    fn first_part(&self, pc: u32) -> u32 {
+        let parts = self.executable.code.get(pc as usize).and_then(|&parcel| self.machine().parts_after(parcel));
+        pc + u32::from(parts.is_some())
     }
 
     /// Whether a source file is one of the C library's.
@@ -139,11 +149,33 @@ impl Program {
 
     /// Whether an instruction comes from the user's own source, and so is one that a step may show.
     pub(crate) fn is_users(&self, pc: u32) -> bool {
-        self.lines.at(pc).is_some_and(|place| !Program::is_library_file(place.file))
+        self.lines.at(self.first_part(pc)).is_some_and(|place| !Program::is_library_file(place.file))
     }
 
     pub(crate) fn call_frame(&self, pc: u32) -> Option<Arc<CallFrame>> {
         self.call_frames.get(pc, || self.dwarf.call_frame(pc).map(Arc::new))
+    }
+
+    fn flow(&self) -> MutexGuard<'_, Flow> {
+        let flow = self.flow.get_or_init(|| Mutex::new(Flow::new(Arc::clone(&self.executable))));
+        flow.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The frame just before an instruction, as the function's own instructions show it.
+    pub(crate) fn frame_layout(&self, pc: u32) -> Option<Arc<FrameLayout>> {
+        self.frame_layouts.get(pc, || {
+            let (symbol, mut flow) = (self.executable.function_at(pc)?, self.flow());
+            let entry = parcel_at(symbol.address);
+            // A bare label may be in the middle of a routine, whose frame is then taken down without being set up.
+            let is_entry =
+                symbol.kind == SymbolKind::Function || flow.routine(entry).stack_change.is_none_or(|it| it == 0);
+            if is_entry { flow.layout(entry, pc).map(Arc::new) } else { None }
+        })
+    }
+
+    /// Whether the function that holds a parcel can return.
+    pub(crate) fn can_return(&self, pc: u32) -> bool {
+        self.flow().routine(self.function_code(pc).start).stack_change.is_some()
     }
 
     /// The function that holds a parcel, if it says where its statements begin. Its line table is then no guide to that.
@@ -180,8 +212,9 @@ impl Program {
             if self.dwarf.function_at(code.start).is_none_or(|function| function.is_optimised) {
                 return code.start;
             }
-            let heading = self.lines.at(code.start);
-            code.clone().find(|&pc| self.lines.at(pc) != heading).unwrap_or(code.start)
+            let heading = self.lines.at(self.first_part(code.start));
+            let mut starts = self.instructions(code.clone()).map(|(pc, _)| pc);
+            starts.find(|&pc| self.lines.at(self.first_part(pc)) != heading).unwrap_or(code.start)
         })
     }
 }

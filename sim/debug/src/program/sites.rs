@@ -70,6 +70,7 @@ impl Program {
 
         let mut sites: Vec<Site> = Vec::new();
         for (pc, _) in runs.into_iter().filter(|(_, line)| line.number == found) {
+            let pc = self.bundle_around(pc);
             if !sites.last().is_some_and(|last| self.continues_line(last.pc, pc)) {
                 sites.push(Site::instruction(pc.max(self.body_start(pc))));
             }

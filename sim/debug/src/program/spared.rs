@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use zsim_isa::{Instruction, RegSet, Register, TransferKind};
+use zsim_isa::{Bundle, RegSet, TransferKind};
 
 use super::Program;
 
@@ -12,8 +12,8 @@ const MAX_FUNCTIONS: usize = 64;
 
 impl Program {
     /// The registers that an instruction may write.
-    pub(crate) fn written_by(&self, instruction: &Instruction) -> Vec<Register> {
-        self.machine().timing(instruction, 0).written().collect()
+    pub(crate) fn written_by(&self, instruction: &Bundle) -> RegSet {
+        instruction.parts.iter().flat_map(|part| part.written_registers(self.machine().form(part.form))).collect()
     }
 
     /// The registers that nothing writes during the call that returns to a parcel.
@@ -31,7 +31,7 @@ impl Program {
         let mut pending = vec![Range { start: self.call_before(returns_to)?, end: returns_to }];
         while let Some(code) = pending.pop() {
             for (pc, instruction) in self.instructions(code) {
-                written |= self.written_by(&instruction).into_iter().collect();
+                written |= self.written_by(&instruction);
                 if !matches!(self.transfer(pc).0, Some(TransferKind::Call | TransferKind::Jump)) {
                     continue;
                 }

@@ -8,6 +8,7 @@ use zsim_diag::Result;
 use zsim_isa::TransferKind;
 use zsim_sim::Stop;
 
+use super::level::Level;
 use super::stepping::Viewpoint;
 use super::trail::{Moment, Trail};
 use super::{Move, Progress, Session, StopReason, Stride};
@@ -88,14 +89,24 @@ impl LineSearch<'_> {
     }
 }
 
+/// A `reti` that ends no handler is how some kernels return from a call that has switched tasks.
+fn is_return(kind: TransferKind) -> bool {
+    matches!(kind, TransferKind::Return | TransferKind::Resume)
+}
+
 impl Session {
-    /// Goes back to the call that made the selected frame, or to where an inlined one was entered.
+    /// Goes back to the call or the interrupt that made the selected frame, or to where an inlined one was entered.
     pub fn reverse_finish(&mut self) -> Result<StopReason> {
         let (frame, caller) = self.selected_frame_and_caller()?;
         let outcome = if !frame.is_inlined {
+            let level = self.level_of(&caller.activation);
             self.go_back(|session| {
                 let mut trail = Trail::new(session, false);
-                let is_found = trail.skip_to_call(session, caller.pc(), frame.address().unwrap_or(0))?;
+                let is_found = if caller.is_interrupted() {
+                    trail.skip_to_entry(session, caller.pc(), level)? && trail.step_back(session)?
+                } else {
+                    trail.skip_to_call(session, caller.pc(), level)?
+                };
                 Ok(is_found.then(|| Time::of_instruction(&trail.at).into()))
             })
         } else {
@@ -125,7 +136,7 @@ impl Session {
             if !has_statements && moment.cycle < now.cycle && code.contains(&moment.pc) && !scope.holds(moment.pc) {
                 return Ok(Some(Time::of_instruction(moment).into()));
             }
-            if !trail.step_back(self)? {
+            if !trail.step_back_past_handlers(self)? {
                 return Ok(None);
             }
         }
@@ -139,13 +150,16 @@ impl Session {
         self.go_back(|session| {
             let mut trail = Trail::new(session, false);
             let later = trail.at.clone();
-            if !trail.step_back(session)? {
+            let has_moved = match stride {
+                Stride::Into => trail.step_back(session)?,
+                _ => trail.step_back_past_handlers(session)?,
+            };
+            if !has_moved {
                 return Ok(None);
             }
-            if stride != Stride::Into
-                && session.program.transfer_between(trail.at.pc, later.pc) == Some(TransferKind::Return)
-            {
-                trail.skip_to_call(session, later.pc, later.stack_pointer)?;
+            let to = later.interrupted.unwrap_or(later.pc);
+            if stride != Stride::Into && session.program.transfer_between(trail.at.pc, to).is_some_and(is_return) {
+                trail.skip_to_call(session, to, Level::Returned(later.stack_pointer))?;
             }
             Ok(Some(Time::of_instruction(&trail.at).into()))
         })
@@ -166,17 +180,21 @@ impl Session {
         let mut goes_on = trail.at.statements.is_empty() || search.look_at(&trail.at);
         while goes_on {
             let later = trail.at.clone();
-            if !trail.step_back(self)? {
+            if !trail.step_back_past_handlers(self)? {
                 break;
             }
             let from = trail.at.pc;
-            match program.transfer_between(from, later.pc) {
-                Some(TransferKind::Return) => {
+            let is_entry = later.interrupted.is_some();
+            match if is_entry { Some(TransferKind::Call) } else { program.transfer_between(from, later.pc) } {
+                Some(kind) if is_return(kind) => {
                     let is_passed =
                         program.is_users(later.pc) && (search.viewpoint.passes_over_calls || !program.is_users(from));
                     let is_longjmp =
                         program.executable.function_at(from).is_some_and(|it| it.name.ends_with("longjmp"));
-                    if !(is_passed && !is_longjmp && trail.skip_to_call(self, later.pc, later.stack_pointer)?) {
+                    if !(is_passed
+                        && !is_longjmp
+                        && trail.skip_to_call(self, later.pc, Level::Returned(later.stack_pointer))?)
+                    {
                         if search.has_statement() {
                             break;
                         }

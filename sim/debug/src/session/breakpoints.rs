@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use zsim_diag::{Context, Result, bail};
+use zsim_diag::{Context, Result, ensure};
 use zsim_sim::Watch;
 
 use super::{Location, Session};
@@ -53,13 +53,21 @@ pub enum Access {
 pub struct Watched {
     /// The expression that named it.
     pub text: String,
-    pub address: Address,
+    /// `None` for a register.
+    pub address: Option<Address>,
     pub access: Access,
     pub(super) value: Value,
     /// The call whose frame holds it, if it is on the stack. It is watched only while that call lasts.
-    pub(super) owner: Option<CallId>,
+    pub(super) owner: Option<Owner>,
     /// What it held when it was last looked at.
     pub(super) bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Owner {
+    pub call: CallId,
+    /// The outermost call on its stack, which tells its task from any other.
+    pub task: Option<CallId>,
 }
 
 /// What tells one call in progress from any other.
@@ -70,10 +78,11 @@ pub(super) struct CallId {
 }
 
 impl Watched {
-    pub(super) fn watch(&self) -> Watch {
-        let Address { space, address } = self.address;
+    /// What the simulator watches, unless it is a register.
+    pub(super) fn watch(&self) -> Option<Watch> {
+        let Address { space, address } = self.address?;
         let (reads, writes) = (self.access != Access::Change, self.access != Access::Read);
-        Watch { space, address, bytes: self.value.extent(), reads, writes }
+        Some(Watch { space, address, bytes: self.value.extent(), reads, writes })
     }
 }
 
@@ -96,17 +105,20 @@ impl Session {
         self.add(Trigger::Code(self.sites(location)?), condition, is_temporary)
     }
 
-    /// Watches the object that an expression names in the selected frame. Its address is worked out once, now.
+    /// Watches the register or the object that an expression names in the selected frame. Its address is worked out once, now.
     pub fn add_watchpoint(&mut self, object: &str, access: Access, condition: Option<&str>) -> Result<BreakpointId> {
         let value = self.inspector().value_of(object)?;
-        let Some(address) = value.address() else {
-            bail!(
-                "'{object}' is not an object in memory; for a test, write 'watch x if x > 5', \
-                 and for a variable in a register, build with -O0"
-            );
-        };
-        let bytes = value.read(&self.simulator)?;
-        let watched = Watched { text: object.to_owned(), address, access, value, owner: self.owner_of(address), bytes };
+        let address = value.address();
+        // A variable does not stay in one register.
+        let is_register = object.trim_start().starts_with('$') && value.register().is_some();
+        ensure!(
+            address.is_some() || is_register,
+            "'{object}' is not an object in memory or a register; for a test, write 'watch x if x > 5', \
+             and for a variable in a register, build with -O0"
+        );
+        ensure!(!is_register || access == Access::Change, "a register can only be watched for changes, with 'watch'");
+        let (bytes, owner) = (value.read(&self.simulator)?, address.and_then(|address| self.owner_of(address)));
+        let watched = Watched { text: object.to_owned(), address, access, value, owner, bytes };
         self.add(Trigger::Data(watched), condition, false)
     }
 
@@ -167,13 +179,18 @@ impl Session {
     }
 
     /// The call whose frame holds an address, if that is on the stack.
-    fn owner_of(&self, Address { space, address }: Address) -> Option<CallId> {
-        let limit = self.program.executable.symbol("__stack_limit").map_or(0, |symbol| symbol.address);
-        if space != 0 || address < self.stack_pointer().max(limit) {
+    fn owner_of(&self, Address { space, address }: Address) -> Option<Owner> {
+        if space != 0 || address < self.stack_pointer() {
             return None;
         }
         let owner = activations(&self.program, &self.simulator, None).find(|call| call.base > Some(address))?;
-        Some(self.call_id(&owner))
+        Some(Owner { call: self.call_id(&owner), task: self.running_task() })
+    }
+
+    /// `None` if the calls in progress cannot be traced back to one that never returns.
+    pub(super) fn running_task(&self) -> Option<CallId> {
+        let outermost = activations(&self.program, &self.simulator, None).last()?;
+        (!self.program.can_return(outermost.at())).then(|| self.call_id(&outermost))
     }
 
     pub(super) fn call_id(&self, activation: &Activation) -> CallId {

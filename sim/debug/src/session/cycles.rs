@@ -44,11 +44,28 @@ impl Session {
     }
 
     fn use_of_cycle(&mut self, cycle: u64) -> CycleUse {
-        let Some(last) = self.recent_instructions(1).pop().filter(|last| last.end() > cycle) else {
+        let last = self.recent_instructions(1).pop().filter(|last| last.end() > cycle);
+        let Some(issued) = last.or_else(|| self.next_instruction_if_it_may_miss()) else {
             return CycleUse { cycle, pc: self.pc(), stall: Some(Stall::Data) };
         };
-        let mut stalls = last.phases().flat_map(|(stall, cycles)| std::iter::repeat_n(stall, cycles as usize));
-        CycleUse { cycle, pc: last.pc, stall: stalls.nth(cycle.saturating_sub(last.begin) as usize).flatten() }
+        let mut end = issued.begin;
+        for (stall, cycles) in issued.phases() {
+            end += cycles;
+            if cycle < end {
+                return CycleUse { cycle, pc: issued.pc, stall };
+            }
+        }
+        CycleUse { cycle, pc: issued.pc, stall: None }
+    }
+
+    /// Only running an instruction tells whether it is waiting for the code cache or for data.
+    fn next_instruction_if_it_may_miss(&mut self) -> Option<Issued> {
+        self.program.machine().caches.code?;
+        let now = self.simulator.cycles();
+        self.history.get_mut().step(&mut self.simulator);
+        let next = self.simulator.recent().last().copied().filter(|issued| issued.begin == now);
+        self.return_to(now);
+        next
     }
 
     /// The instructions that led here, oldest first: `count` of them, if so many are known.

@@ -4,7 +4,7 @@ use zsim_diag::{Report, Result, bail};
 
 use super::{Progress, Session};
 use crate::expression::{Expression, Node};
-use crate::inspect::{Address, Inspector};
+use crate::inspect::Address;
 use crate::value::{Value, write_memory};
 
 impl Session {
@@ -19,7 +19,7 @@ impl Session {
         }
 
         match left {
-            Node::Dollar(name) if Inspector::is_free(name) => {
+            Node::Dollar(name) if inspector.is_free(name) => {
                 let value = source.snapshot(&self.simulator)?;
                 self.remembered.named.insert(name.clone(), value);
             }

@@ -7,10 +7,11 @@ use zsim_diag::Result;
 use zsim_isa::TransferKind;
 use zsim_sim::Stop;
 
+use super::level::Level;
 use super::{Location, Move, Progress, Session, StopReason, Stride, check_stop};
 use crate::frame::Frame;
 use crate::program::Site;
-use crate::unwind::activations;
+use crate::unwind::{Activation, activations};
 use crate::value::Value;
 
 /// In which calls reaching a location ends a run.
@@ -21,11 +22,11 @@ pub enum Reach {
     NotInRecursion,
 }
 
-/// A parcel that ends a run if `sp` is then at or above a floor, and so not in a deeper call.
+/// A parcel that ends a run if it is reached at some level.
 #[derive(Clone, Copy)]
 pub(super) struct Mark {
     pub pc: u32,
-    pub floor: u32,
+    pub level: Level,
 }
 
 /// What ends a run, besides the user's breakpoints.
@@ -43,7 +44,7 @@ impl Goal {
     }
 
     fn is_met(&self, session: &Session) -> bool {
-        let is_at_mark = |mark: &Mark| mark.pc == session.pc() && session.stack_pointer() >= mark.floor;
+        let is_at_mark = |mark: &Mark| mark.pc == session.pc() && session.is_at_level(mark.level);
         if session.view().is_none() && self.marks.iter().any(is_at_mark) {
             return true;
         }
@@ -98,7 +99,9 @@ impl Session {
     pub(super) fn step_instruction(&mut self, stride: Stride) -> Move {
         self.prepare_to_move();
         self.pass_statements(|_, _| false)?;
-        if self.issue()? == Some(TransferKind::Call) && stride != Stride::Into {
+        if stride == Stride::Into {
+            self.issue_alone()?;
+        } else if self.issue()? == Some(TransferKind::Call) {
             self.pass_call()?;
         }
         self.pass_statements(|_, _| false).map(drop)
@@ -113,7 +116,7 @@ impl Session {
                 return Ok(());
             }
             let start = self.simulator.cycles();
-            let stop = self.history.get_mut().run(&mut self.simulator, limit);
+            let stop = self.run_to_stop(limit);
             self.arrive(start, &stop)?;
             if stop == Stop::Limit || goal.is_met(self) {
                 return Ok(());
@@ -121,12 +124,25 @@ impl Session {
         }
     }
 
-    /// Runs one instruction, and tells how it passed control elsewhere, if it did.
+    /// Runs one instruction, and any handler that is entered after it. Tells how the instruction passed control
+    /// elsewhere, if it did.
     pub(super) fn issue(&mut self) -> Move<Option<TransferKind>> {
-        let (start, from) = (self.simulator.cycles(), self.pc());
-        let stop = self.history.get_mut().step(&mut self.simulator);
-        self.arrive(start, &stop)?;
+        let from = self.pc();
+        self.issue_alone()?;
+        if let Some(entry) = self.simulator.recent().last().and_then(|issued| issued.entry) {
+            let marks = self.return_marks(entry.interrupted, Level::Returned(self.stack_pointer()));
+            self.run(u64::MAX, &Goal::marks(marks))?;
+            if self.pc() != entry.interrupted {
+                return Ok(Some(TransferKind::Return));
+            }
+        }
         Ok(self.program.transfer_between(from, self.pc()))
+    }
+
+    fn issue_alone(&mut self) -> Move {
+        let start = self.simulator.cycles();
+        let stop = self.step_to_stop();
+        self.arrive(start, &stop)
     }
 
     /// Takes in a stop of the simulator, which had been running since the cycle `start`.
@@ -170,20 +186,30 @@ impl Session {
     /// Runs to the end of a function that has just been entered, and tells whether it returned to its caller.
     pub(super) fn pass_call(&mut self) -> Move<bool> {
         let link = self.simulator.register(self.program.machine().link_register()) as u32;
-        self.run(u64::MAX, &Goal::marks(self.return_marks(link, self.stack_pointer())))?;
+        self.run(u64::MAX, &Goal::marks(self.return_marks(link, Level::Returned(self.stack_pointer()))))?;
         Ok(self.pc() == link)
     }
 
     /// The marks for the end of a call, which `longjmp` may bring about too.
-    pub(super) fn return_marks(&self, returns_to: u32, floor: u32) -> Vec<Mark> {
-        self.program.longjmp_targets().iter().chain(&[returns_to]).map(|&pc| Mark { pc, floor }).collect()
+    pub(super) fn return_marks(&self, returns_to: u32, level: Level) -> Vec<Mark> {
+        let (Level::AtOrAbove(floor) | Level::Returned(floor) | Level::InFrame(floor)) = level;
+        let longjmps = self.program.longjmp_targets().iter().map(|&pc| Mark { pc, level: Level::AtOrAbove(floor) });
+        longjmps.chain([Mark { pc: returns_to, level }]).collect()
+    }
+
+    /// The level at which an activation will go on.
+    pub(super) fn level_of(&self, activation: &Activation) -> Level {
+        match activation.register(&self.simulator, self.program.machine().stack_pointer()) {
+            Some(stack_pointer) => Level::Returned(stack_pointer as u32),
+            None => Level::AtOrAbove(self.stack_pointer()),
+        }
     }
 
     /// The marks for the end of the real call that a frame is in. There are none if its caller is unknown.
     fn exit_marks(&self, frame: &Frame) -> Vec<Mark> {
         let calls = activations(&self.program, &self.simulator, None);
         match calls.skip_while(|call| (call.pc, call.base) != (frame.pc(), frame.address())).nth(1) {
-            Some(caller) => self.return_marks(caller.pc, frame.address().unwrap_or(self.stack_pointer())),
+            Some(caller) => self.return_marks(caller.pc, self.level_of(&caller)),
             None => Vec::new(),
         }
     }

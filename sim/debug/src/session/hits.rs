@@ -1,12 +1,12 @@
 //! What the simulator is told to stop for, and which of its stops are hits of the user's breakpoints.
 
 use rustc_hash::FxHashSet;
+use zsim_isa::Register;
 use zsim_sim::Stop;
 
-use super::{Breakpoint, Move, Session, StopReason, Trigger, Watched};
+use super::{Access, Breakpoint, Move, Session, StopReason, Trigger, Watched};
 use crate::frame::Frame;
 use crate::program::Site;
-use crate::value::read_memory;
 
 impl Session {
     /// Has the simulator stop for the user's breakpoints and watchpoints, and at some more parcels.
@@ -16,7 +16,7 @@ impl Session {
         for breakpoint in self.breakpoints.iter().filter(|breakpoint| breakpoint.is_enabled) {
             match &breakpoint.trigger {
                 Trigger::Code(sites) => parcels.extend(sites.iter().flat_map(Site::parcels)),
-                Trigger::Data(watched) => watches.push(watched.watch()),
+                Trigger::Data(watched) => watches.extend(watched.watch()),
             }
         }
 
@@ -40,13 +40,48 @@ impl Session {
         self.armed = parcels;
     }
 
-    /// Looks at all watched memory, and gives what each breakpoint's held before.
+    fn watched_registers(&self) -> Vec<Register> {
+        let enabled = self.breakpoints.iter().filter(|breakpoint| breakpoint.is_enabled);
+        let registers = enabled.filter_map(|breakpoint| match &breakpoint.trigger {
+            Trigger::Data(watched) => watched.value.register(),
+            Trigger::Code(_) => None,
+        });
+        registers.collect()
+    }
+
+    /// Runs as far as a cycle or the simulator's next stop. The simulator cannot watch a register, so while the user
+    /// does, it goes one instruction at a time, and a change counts as a breakpoint.
+    pub(super) fn run_to_stop(&mut self, limit: u64) -> Stop {
+        let registers = self.watched_registers();
+        if registers.is_empty() {
+            return self.history.get_mut().run(&mut self.simulator, limit);
+        }
+        let before: Vec<u128> = registers.iter().map(|&register| self.simulator.register(register)).collect();
+        loop {
+            let start = self.simulator.cycles();
+            let stop = self.history.get_mut().step_before(&mut self.simulator, limit);
+            if stop != Stop::Limit || self.simulator.cycles() == start {
+                return stop;
+            }
+            if registers.iter().zip(&before).any(|(&register, &old)| self.simulator.register(register) != old) {
+                return Stop::Breakpoint;
+            }
+        }
+    }
+
+    /// Runs one instruction, and likewise has a breakpoint stand for any change of a watched register.
+    pub(super) fn step_to_stop(&mut self) -> Stop {
+        match self.history.get_mut().step(&mut self.simulator) {
+            Stop::Limit if !self.watched_registers().is_empty() => Stop::Breakpoint,
+            stop => stop,
+        }
+    }
+
+    /// Looks at all that is watched, and gives what each breakpoint's held before.
     pub(super) fn note_watched(&mut self) -> Vec<Vec<u8>> {
         let note = |breakpoint: &mut Breakpoint| match &mut breakpoint.trigger {
             Trigger::Data(watched) => {
-                let watch = watched.watch();
-                let now = read_memory(&self.simulator, watch.space, watch.address, watch.bytes).unwrap_or_default();
-                std::mem::replace(&mut watched.bytes, now.to_vec())
+                std::mem::replace(&mut watched.bytes, watched.value.read(&self.simulator).unwrap_or_default())
             }
             Trigger::Code(_) => Vec::new(),
         };
@@ -55,19 +90,20 @@ impl Session {
 
     /// The watchpoints that the last instruction has set off.
     pub(super) fn watch_hits(&mut self, stop: &Stop) -> Vec<StopReason> {
-        let Stop::Watchpoint(touched) = stop else { return Vec::new() };
+        let touched = if let Stop::Watchpoint(hit) = stop { Some(hit.watch) } else { None };
+        if touched.is_none() && self.watched_registers().is_empty() {
+            return Vec::new();
+        }
         let earlier = self.note_watched();
         let mut hits = Vec::new();
         for (breakpoint, before) in self.breakpoints.iter().zip(earlier) {
             let Trigger::Data(watched) = &breakpoint.trigger else { continue };
-            let watch = watched.watch();
-            let is_set_off =
-                (watch.reads && watch == touched.watch) || (watch.writes && self.has_changed(watched, &before));
+            let is_read = watched.access != Access::Change && watched.watch() == touched;
+            let is_set_off = is_read || (watched.access != Access::Read && self.has_changed(watched, &before));
             if !breakpoint.is_enabled || !is_set_off {
                 continue;
             }
-            let is_owner = |frame: &Frame| watched.owner.is_none_or(|owner| owner == self.call_id(&frame.activation));
-            if let Some(frame) = self.frames().find(is_owner) {
+            if let Some(frame) = self.frame_for(watched) {
                 let (before, after) = (watched.value.holding(&before), watched.value.holding(&watched.bytes));
                 hits.extend(self.if_condition_holds(
                     breakpoint,
@@ -77,6 +113,16 @@ impl Session {
             }
         }
         hits
+    }
+
+    /// The frame in which to test a watchpoint's condition, unless the call that holds its object has ended.
+    fn frame_for(&self, watched: &Watched) -> Option<Frame> {
+        let Some(owner) = watched.owner else { return self.frames().next() };
+        self.frames().find(|frame| owner.call == self.call_id(&frame.activation)).or_else(|| {
+            // A call in a task that is waiting cannot be seen, and is taken to last.
+            let is_waiting = owner.task.zip(self.running_task()).is_some_and(|(own, running)| own != running);
+            if is_waiting { self.frames().next() } else { None }
+        })
     }
 
     /// A bit-field's bytes may change without it.

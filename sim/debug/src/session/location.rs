@@ -44,7 +44,7 @@ impl Session {
                 let activation = self.inspector().frame.activation;
                 Ok(vec![Site { view: activation.view, ..Site::instruction(activation.pc) }])
             }
-            Location::Instruction(pc) => Ok(vec![Site::instruction(*pc)]),
+            Location::Instruction(pc) => Ok(vec![Site::instruction(self.program.bundle_around(*pc))]),
             Location::Function { file, name } => self.program.sites_of_function(file.as_deref(), name),
             Location::Line { .. } | Location::LinesAway(_) => self.program.sites_of_line(&self.line_of(location)?),
         }

@@ -6,6 +6,7 @@ mod cycles;
 mod edit;
 mod forward;
 mod hits;
+mod level;
 mod location;
 mod result;
 mod stepping;
@@ -96,7 +97,7 @@ pub enum Motion {
     Instruction(Stride),
 }
 
-/// How a step treats calls and loops.
+/// How a step treats calls and loops. Only a step of one instruction, `Into`, enters a handler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stride {
     Into,

@@ -11,6 +11,7 @@ use zsim_asm::debug::read::{Line, Statement};
 use zsim_isa::TransferKind;
 
 use super::forward::{Goal, Mark};
+use super::level::Level;
 use super::{Move, Session, Stride};
 use crate::frame::Frame;
 use crate::program::{InlinedCall, Program};
@@ -75,9 +76,14 @@ impl Step {
             || program.statements_at(pc).iter().any(|statement| self.ends_at_statement(program, statement))
     }
 
-    /// Follows control into another function, or back to one. After a return, the line of the call is under way.
-    fn enter(&mut self, program: &Program, pc: u32, has_returned: bool) {
-        let call = has_returned.then(|| pc.saturating_sub(1));
+    /// Follows control into another function, or back to one. After a return, the line of the call is under way,
+    /// and after a handler the line that it interrupted.
+    fn enter(&mut self, program: &Program, pc: u32, transfer: Option<TransferKind>) {
+        let call = match transfer {
+            Some(TransferKind::Return) => Some(program.calling_part(pc)),
+            Some(TransferKind::Resume) => Some(pc),
+            _ => None,
+        };
         self.line = call.and_then(|call| program.line(call));
         self.viewpoint.inlined_calls = call.map(|call| program.inlined_calls_at(call)).unwrap_or_default();
         self.passes_earlier_lines = false;
@@ -125,8 +131,7 @@ impl Session {
             if is_innermost { self.shown_inlined_calls() } else { self.program.inlined_calls_at(frame.at()) };
         self.prepare_to_move();
         if !is_innermost {
-            let floor = frame.activation.register(&self.simulator, self.program.machine().stack_pointer());
-            self.run(u64::MAX, &Goal::marks(self.return_marks(frame.pc(), floor.unwrap_or(0) as u32)))?;
+            self.run(u64::MAX, &Goal::marks(self.return_marks(frame.pc(), self.level_of(&frame.activation))))?;
         }
 
         if self.program.function_with_statements(frame.at()).is_some() {
@@ -165,8 +170,8 @@ impl Session {
                 let is_back_in_line = self.pass_call()? && !is_tail_call;
                 transfer = if is_back_in_line { None } else { Some(TransferKind::Return) };
             }
-            if is_tail_call || matches!(transfer, Some(TransferKind::Call | TransferKind::Return)) {
-                step.enter(&program, self.pc(), transfer == Some(TransferKind::Return));
+            if is_tail_call || transfer.is_some_and(|kind| kind != TransferKind::Jump) {
+                step.enter(&program, self.pc(), transfer);
             }
 
             if let Some(hidden) = step.ends_at_instruction(&program, self.pc()) {
@@ -186,7 +191,10 @@ impl Session {
         }
         *issued = 0;
 
-        let mut marks = vec![Mark { pc: code.end, floor: 0 }];
+        // A handler or another task may run the same function meanwhile.
+        let frame_address = self.program.machine().interrupts.and_then(|_| self.frames().next()?.address());
+        let level = frame_address.map_or(Level::ANY, Level::InFrame);
+        let mut marks = vec![Mark { pc: code.end, level }];
         for (pc, instruction) in self.program.instructions(code.clone()) {
             let stays_inside = match self.program.transfer(pc).0 {
                 None => true,
@@ -196,7 +204,7 @@ impl Session {
                 Some(_) => false,
             };
             if !stays_inside || may_end(pc) {
-                marks.push(Mark { pc, floor: 0 });
+                marks.push(Mark { pc, level });
             }
         }
         self.run(u64::MAX, &Goal::marks(marks))?;

@@ -1,8 +1,12 @@
 //! Searching the past, by running stretches of it again.
 
+use rustc_hash::FxHashSet;
+use zsim_isa::{Register, TransferKind};
 use zsim_sim::Stop;
 
+use super::level::Level;
 use super::{Move, Session, StopReason, check_stop};
+use crate::unwind::{handlers, is_handler};
 
 /// How many cycles of the past are listed at first, and at most.
 const FIRST_STRETCH: u64 = 1 << 11;
@@ -14,6 +18,8 @@ pub(super) struct Moment {
     pub cycle: u64,
     pub pc: u32,
     pub stack_pointer: u32,
+    /// If a handler is about to begin, the parcel at which it has interrupted the program.
+    pub interrupted: Option<u32>,
     /// The views of the statements that begin then, if the trail is asked for those.
     pub statements: Vec<u32>,
 }
@@ -56,20 +62,61 @@ impl Trail {
         Ok(true)
     }
 
-    /// Goes back to the call that returns to a parcel, made with `sp` at or above a floor, and tells whether there was
-    /// one.
-    pub fn skip_to_call(&mut self, session: &mut Session, returns_to: u32, floor: u32) -> Move<bool> {
+    /// As `step_back`, but past the whole of any handler that has just ended.
+    pub fn step_back_past_handlers(&mut self, session: &mut Session) -> Move<bool> {
+        let later = self.at.clone();
+        if !self.step_back(session)? {
+            return Ok(false);
+        }
+        // One handler may follow on another.
+        let (pc, level) = (later.interrupted.unwrap_or(later.pc), Level::Returned(later.stack_pointer));
+        while session.program.transfer(self.at.pc).0 == Some(TransferKind::Resume)
+            && self.skip_to_entry(session, pc, level)?
+        {
+            if !self.step_back(session)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Goes back to the start of the handler that interrupted the program at a parcel, and tells whether there was one.
+    pub fn skip_to_entry(&mut self, session: &mut Session, pc: u32, level: Level) -> Move<bool> {
+        let is_entry = |moment: &Moment| moment.interrupted == Some(pc) && level.admits(moment.stack_pointer);
+        let parcels = handlers(&session.simulator).collect();
+        Ok(is_entry(&self.at) || self.skip_to(session, parcels, is_entry)?)
+    }
+
+    /// Goes back to the call that returns to a parcel at some level, and tells whether there was one.
+    pub fn skip_to_call(&mut self, session: &mut Session, returns_to: u32, mut level: Level) -> Move<bool> {
         let Some(call) = session.program.call_before(returns_to) else { return Ok(false) };
-        let listed = self.earlier.iter().rposition(|moment| moment.pc == call && moment.stack_pointer >= floor);
+        if let Level::Returned(floor) = level
+            && session.program.moves_stack_pointer(call)
+        {
+            level = Level::AtOrAbove(floor);
+        }
+        self.skip_to(session, [call].into_iter().collect(), |moment| {
+            moment.pc == call && level.admits(moment.stack_pointer)
+        })
+    }
+
+    /// Goes back to the last moment that `is_wanted`, which must be at one of some parcels.
+    fn skip_to(
+        &mut self,
+        session: &mut Session,
+        parcels: FxHashSet<u32>,
+        is_wanted: impl Fn(&Moment) -> bool,
+    ) -> Move<bool> {
+        let listed = self.earlier.iter().rposition(&is_wanted);
         self.earlier.truncate(listed.map_or(0, |index| index + 1));
         let mut found = self.earlier.pop();
 
         if found.is_none() {
             let end = self.at.cycle;
-            session.stop_only_at([call].into_iter().collect());
+            session.stop_only_at(parcels);
             let cycle = session.last_stop(0, end, |session, _| {
-                let cycle = session.simulator.cycles();
-                (cycle < end && session.pc() == call && session.stack_pointer() >= floor).then_some(cycle)
+                let moment = session.moment(false);
+                (moment.cycle < end && is_wanted(&moment)).then_some(moment.cycle)
             })?;
             if let Some(cycle) = cycle {
                 session.seek(cycle)?;
@@ -90,6 +137,8 @@ impl Session {
             cycle: self.simulator.cycles(),
             pc: self.pc(),
             stack_pointer: self.stack_pointer(),
+            interrupted: is_handler(&self.simulator, self.pc())
+                .then(|| self.simulator.register(Register::SAVED_PC) as u32),
             statements: begun.map(|statement| statement.view).collect(),
         }
     }
@@ -121,7 +170,7 @@ impl Session {
             self.note_watched();
             let start = self.simulator.cycles();
             loop {
-                match self.history.get_mut().run(&mut self.simulator, end) {
+                match self.run_to_stop(end) {
                     stop @ (Stop::Breakpoint | Stop::Watchpoint(_)) => {
                         last = pick(self, &stop).filter(|_| self.simulator.cycles() >= floor).or(last);
                     }

@@ -197,7 +197,7 @@ impl<'a> Printer<'a> {
     pub fn string(&self, space: u8, address: u32) -> (String, u32) {
         let mut text = Vec::new();
         for offset in 0..MAX_ELEMENTS as u32 {
-            match read_memory(self.simulator, space, address.wrapping_add(offset), 1) {
+            match read_memory(self.simulator, space, address.wrapping_add(offset), 1).as_deref() {
                 Ok([0]) => return (quote(&text, '"'), offset + 1),
                 Ok(byte) => text.extend(byte),
                 Err(cause) if text.is_empty() => return (format!("<{cause}>"), 1),

@@ -3,6 +3,7 @@
 mod format;
 mod types;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use zsim_debuginfo::{Encoding, Member};
@@ -120,8 +121,23 @@ fn extend(value: u128, bits: u32, signed: bool) -> i128 {
     if signed { zsim_isa::signed(value, bits) } else { (value & mask(bits)) as i128 }
 }
 
-pub(crate) fn read_memory(simulator: &Simulator, space: u8, address: u32, bytes: u32) -> Result<&[u8], Unreadable> {
-    simulator.memory(space, address, bytes).map_err(|_| Unreadable::NoMemoryAt(address))
+/// A device's register is looked at with no side effect.
+pub(crate) fn read_memory(
+    simulator: &Simulator,
+    space: u8,
+    address: u32,
+    bytes: u32,
+) -> Result<Cow<'_, [u8]>, Unreadable> {
+    if let Ok(memory) = simulator.memory(space, address, bytes) {
+        return Ok(memory.into());
+    }
+    let of_device = |offset: u32| {
+        let address = address.checked_add(offset).filter(|_| space == 0)?;
+        let word = simulator.devices().peek(address & !3, simulator.cycles())?;
+        Some(word.to_le_bytes()[address as usize % 4])
+    };
+    let all: Option<Vec<u8>> = (0..bytes.max(1)).map(of_device).collect();
+    all.map(Cow::Owned).ok_or(Unreadable::NoMemoryAt(address))
 }
 
 pub(crate) fn write_memory(simulator: &mut Simulator, space: u8, address: u32, bytes: &[u8]) -> Result<(), Unreadable> {
@@ -143,6 +159,14 @@ impl Value {
             Place::Memory { space, address } => Some(crate::Address { space, address }),
             Place::Scattered(_) => None,
         }
+    }
+
+    /// The register that it lies in, if it lies in just one.
+    pub(crate) fn register(&self) -> Option<Register> {
+        let Place::Scattered(bytes) = &self.place else { return None };
+        let &Byte::Register(register, _) = bytes.first()? else { return None };
+        let is_in_it = |byte: &Byte| matches!(byte, Byte::Register(other, _) if *other == register);
+        bytes.iter().take(self.extent() as usize).all(is_in_it).then_some(register)
     }
 
     /// Whether the compiler has kept none of it.

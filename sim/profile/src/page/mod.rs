@@ -23,12 +23,15 @@ impl Profile {
         // The long lists are of arrays, which keeps the page small.
         let code = self.code.iter().map(|it| {
             let (file, line) = it.place.map(|place| (place.file, place.line)).unzip();
-            json!([it.address, it.text, it.function, file, line, (it.cost.cycles() > 0).then(|| it.cost.parts())])
+            let cost = (it.cost.cycles() > 0).then(|| it.cost.parts());
+            json!([it.address, it.text, it.function, file, line, cost, it.misses.map(|it| [it.code, it.data])])
         });
         let calls = self.calls.iter().map(|it| json!([it.instruction, it.callee, it.count, it.inclusive.cycles()]));
         let data = json!({
             "program": self.program, "machine": self.machine, "finished": self.finished,
             "stalls": Stall::ALL.map(Stall::name), "total": self.total.parts(),
+            "operations": self.total.0.operations, "misses": self.misses, "interrupts": self.interrupts,
+            "tasks": self.tasks,
             "peakStack": self.peak_stack, "peakHeap": self.peak_heap,
             "files": self.shown_sources(sources), "nearbyLines": NEARBY_LINES,
             "functions": Value::from_iter(functions),

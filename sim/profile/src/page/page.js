@@ -7,8 +7,8 @@ const NO_COST = CAUSES.map(() => 0);
 const totalCycles = cyclesOf(data.total);
 
 const functions = data.functions.map((it, index) => ({ ...it, index, code: [], callers: [], callees: [] }));
-const code = data.code.map(([address, text, holder, file, line, cost]) => {
-  const instruction = { address, text, holder: functions[holder], file, line, cost: cost ?? NO_COST };
+const code = data.code.map(([address, text, holder, file, line, cost, misses]) => {
+  const instruction = { address, text, holder: functions[holder], file, line, cost: cost ?? NO_COST, misses };
   instruction.holder.code.push(instruction);
   return instruction;
 });
@@ -18,16 +18,19 @@ for (const [index, callee, calls, cycles] of data.calls) {
   functions[callee].callers.push({ other: site.holder, calls, cycles });
 }
 const tree = data.tree.map(([, index, cycles]) => ({ function: functions[index], cycles, children: [] }));
-for (let index = tree.length - 1; index > 0; index--) {
-  const parent = (tree[index].parent = tree[data.tree[index][0]]);
+/** It holds the entry point's calls beside those of each handler and task. */
+const wholeRun = { function: { name: "the whole run", index: tree[0].function.index }, cycles: 0, children: [] };
+for (let index = tree.length - 1; index >= 0; index--) {
+  const parent = (tree[index].parent = tree[data.tree[index][0]] ?? wholeRun);
   parent.cycles += tree[index].cycles;
   parent.children.push(tree[index]);
 }
+if (wholeRun.children.length === 1) tree[0].parent = null;
 
 const flame = element("div", { id: "flame" });
 const list = element("div", { id: "functions" });
 const detail = element("div", { id: "detail" });
-let zoomed = tree[0];
+let zoomed = tree[0].parent ?? tree[0];
 let chosen = null;
 
 /** @type {(name: string) => string} A warm colour that a name always gets. */
@@ -181,9 +184,13 @@ function sourceListing(lines, full) {
 /** @type {(instructions: any[]) => HTMLElement} */
 function assemblyListing(instructions) {
   const full = instructions.reduce((most, it) => Math.max(most, cyclesOf(it.cost)), 1);
-  const cells = (it) => [it.cost[0] ? count(it.cost[0]) : "", `${it.line ?? ""}`, it.address.toString(16), it.text];
+  const caches = [0, 1].filter((cache) => instructions.some((it) => it.misses?.[cache]));
+  const figure = (number) => (number === null ? "?" : number ? count(number) : "");
+  const counts = (it) => [it.cost[0], ...caches.map((cache) => it.misses[cache])].map(figure);
+  const cells = (it) => [...counts(it), `${it.line ?? ""}`, it.address.toString(16), it.text];
   const rows = instructions.map((it) => listingRow(it.cost, full, cells(it), keyOf(it)));
-  return listing(["cycles", "", "runs", "line", "address", "instruction"], rows);
+  const misses = caches.map((cache) => ["code misses", "data misses"][cache]);
+  return listing(["cycles", "", "runs", ...misses, "line", "address", "instruction"], rows);
 }
 
 function showChosen() {
@@ -202,6 +209,45 @@ function showChosen() {
   drawFlame();
 }
 
+/** @type {() => HTMLElement[]} */
+function interruptSection() {
+  if (!data.interrupts) return [];
+  const { lines, longest_disabled: stretch } = data.interrupts;
+  const columns = [
+    { name: "handler", isText: true, value: (row) => row.handler },
+    { name: "line", value: (row) => row.line },
+    { name: "interrupts", value: (row) => row.count },
+    { name: "mean latency", value: (row) => row.mean_latency },
+    { name: "worst latency", value: (row) => row.worst_latency },
+  ];
+  const section = [element("h2", {}, "Interrupts"), sortableTable(columns, lines)];
+  if (stretch) {
+    const when = `Disabled for at most ${count(stretch.cycles)} cycles, at cycle ${count(stretch.began)}`;
+    section.push(element("p", {}, `${when}: from ${stretch.from} to ${stretch.to}.`));
+  }
+  return section;
+}
+
+/** @type {() => HTMLElement[]} */
+function taskSection() {
+  if (!data.tasks.length) return [];
+  const cycles = (row) => row.cost.cycles;
+  const columns = [
+    { name: "task", isText: true, value: (row) => functions[row.function].name },
+    { name: "stack", isText: true, value: (row) => `below 0x${row.stack_top.toString(16)} ${row.stack ?? ""}` },
+    { name: "cycles", value: cycles },
+    { name: "%", value: cycles, show: (row) => percent(cycles(row), totalCycles) },
+    { name: "turns", value: (row) => row.turns },
+    { name: "peak stack", value: (row) => row.peak_stack },
+  ];
+  const zoomTo = (row) => {
+    zoomed = tree[row.root];
+    drawFlame();
+    flame.scrollIntoView();
+  };
+  return [element("h2", {}, "Tasks"), sortableTable(columns, data.tasks, zoomTo)];
+}
+
 const bytes = (peak) => (peak === null ? "unknown" : `${count(peak)} B`);
 const causeShares = CAUSES.flatMap((name, cause) =>
   data.total[cause] ? [[CAUSE_COLOURS[cause], `${name} ${percent(data.total[cause], totalCycles)}`]] : [],
@@ -213,11 +259,15 @@ document.body.append(
   figures([
     ["cycles", count(totalCycles)],
     ["instructions", count(data.total[0])],
+    ...(data.operations > data.total[0] ? [["operations", count(data.operations)]] : []),
+    ...Object.entries(data.misses ?? {}).flatMap(([cache, misses]) => (misses ? [[`${cache} misses`, count(misses)]] : [])),
     ["peak stack", bytes(data.peakStack)],
     ["peak heap", bytes(data.peakHeap)],
   ]),
   costBar(data.total, totalCycles),
   legend(causeShares),
+  ...interruptSection(),
+  ...taskSection(),
   element("h2", {}, "Calls ", element("span", { class: "faint" }, "Click a box to zoom in, and one above it to zoom out.")),
   flame,
   element("h2", {}, "Functions ", element("input", { type: "search", placeholder: "Find a function", oninput: search })),

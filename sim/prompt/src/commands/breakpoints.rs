@@ -24,9 +24,15 @@ pub const COMMANDS: &[Command] = &[
     Command {
         names: &["watch", "wa"],
         arguments: "OBJECT [if CONDITION]",
-        help: "Stop when an object in memory changes.\n\
+        help: "Stop when an object in memory or a register changes.\n\
                Its address is worked out once, now. An object on the stack is watched while its call lasts.",
-        examples: &["watch total", "watch node->next", "watch *(int *) 0x1200", "watch total if total < 0"],
+        examples: &[
+            "watch total",
+            "watch node->next",
+            "watch *(int *) 0x1200",
+            "watch total if total < 0",
+            "watch $r1",
+        ],
         run: |prompt, arguments| prompt.watch(arguments, Access::Change),
     },
     Command {
@@ -129,7 +135,10 @@ impl Prompt {
 
     fn trigger_text(&self, trigger: &Trigger) -> String {
         match trigger {
-            Trigger::Data(watched) => format!("{} at {:#x}", watched.text, watched.address.address),
+            Trigger::Data(watched) => match watched.address {
+                Some(start) => format!("{} at {:#x}", watched.text, start.address),
+                None => watched.text.clone(),
+            },
             Trigger::Code(sites) => {
                 let frame = self.session.program().frame_at(sites[0]);
                 let line = frame.line.map(|line| format!(" at {line}")).unwrap_or_default();

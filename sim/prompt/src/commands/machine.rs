@@ -2,12 +2,12 @@
 
 use zsim_asm::code_address;
 use zsim_debug::{CycleUse, Format, RegisterValue};
-use zsim_diag::{Context, Result, bail};
+use zsim_diag::{Context, Result, bail, ensure};
 use zsim_isa::File;
-use zsim_sim::{Issued, Stall};
+use zsim_sim::{OpenLoop, Stall};
 
 use super::report::Detail;
-use super::{Command, Prompt, no_arguments, say};
+use super::{Command, Prompt, diagram, no_arguments, say};
 
 const REGISTERS_PER_LINE: usize = 4;
 const DIAGRAM_ROWS: u64 = 12;
@@ -16,7 +16,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         names: &["info registers", "info all-registers"],
         arguments: "[REGISTER...]",
-        help: "Show the registers by bank, in hex, with '*' at the current bank.\n\
+        help: "Show the registers by bank, in hex, with '*' at the current bank, and the hardware loops that are open.\n\
                In an outer frame, '?' stands for a value that a call has lost.",
         examples: &["info registers", "info registers r0 sp"],
         run: |prompt, names| {
@@ -55,6 +55,9 @@ pub const COMMANDS: &[Command] = &[
             no_arguments(arguments)?;
             let stats = prompt.session.simulator().stats();
             say!(prompt, "{:>14}  cycles\n{:>14}  instructions", stats.cycles(), stats.instructions);
+            if !prompt.session.program().machine().slots.is_empty() {
+                say!(prompt, "{:>14}  operations", stats.operations);
+            }
             Stall::ALL.into_iter().for_each(|stall| say!(prompt, "{:>14}  {}", stats[stall], stall.name()));
             Ok(())
         },
@@ -101,6 +104,10 @@ fn all_registers(prompt: &mut Prompt) -> Result<()> {
             (_, File::Index) => "  index".to_owned(),
             (_, File::Modify) => "  modify".to_owned(),
             (_, File::Predicate) => "  predicate".to_owned(),
+            (_, File::System) => "  system".to_owned(),
+            (_, File::Further(file)) => {
+                format!("  {} ", prompt.session.program().machine().files[usize::from(file)].name)
+            }
             _ => continue,
         };
         for row in group.registers.chunks(REGISTERS_PER_LINE) {
@@ -110,6 +117,13 @@ fn all_registers(prompt: &mut Prompt) -> Result<()> {
     }
     let show = |name: &str| inspector.dollar(name).map(|value| inspector.format(&value, Format::Natural));
     say!(prompt, "  pc {}   lr {}   carry {}", show("pc")?, show("lr")?, show("carry")?);
+
+    let loops = prompt.session.simulator().open_loops();
+    for (level, OpenLoop { body, count }) in loops.into_iter().enumerate() {
+        let [start, end] = [body.start, body.end]
+            .map(|pc| format!("{:#x} {}", code_address(pc), prompt.session.program().code_label(pc)));
+        say!(prompt, "  loop {level}: from {start} up to {end}, with {count} to run, this one included");
+    }
     Ok(())
 }
 
@@ -147,54 +161,12 @@ fn tick(prompt: &mut Prompt, count: &str) -> Result<()> {
     Ok(())
 }
 
-fn letter(phase: Option<Stall>) -> char {
-    match phase {
-        None => 'X',
-        Some(Stall::Data) => 'd',
-        Some(Stall::Far) => 'f',
-        Some(Stall::Immediate) => 'i',
-        Some(Stall::Branch) => 'b',
-        Some(Stall::BankSwitch) => 's',
-        Some(Stall::Busy) => 'u',
-        Some(Stall::Memory) => 'm',
-        Some(Stall::Fetch) => 'c',
-        Some(Stall::Interrupt) => 'q',
-        Some(Stall::Idle) => 'w',
-    }
-}
-
-/// An instruction's row of the diagram, whose first column is the cycle `origin`.
-fn bar(issued: &Issued, origin: u64) -> String {
-    let mut bar = " ".repeat((issued.begin - origin) as usize);
-    for (phase, cycles) in issued.phases() {
-        bar.extend(std::iter::repeat_n(letter(phase), cycles as usize));
-    }
-    let ready = bar.find(letter(None)).unwrap_or(0) + issued.latency as usize + issued.cost[Stall::Memory] as usize;
-    format!("{bar:-<ready$}")
-}
-
-fn notes(issued: &Issued) -> String {
-    let stalls = issued.phases().filter_map(|(stall, cycles)| Some(format!("{} {cycles}", stall?.name())));
-    issued.suppressed.then(|| "skipped".to_owned()).into_iter().chain(stalls).collect::<Vec<_>>().join(", ")
-}
-
 fn pipeline(prompt: &mut Prompt, count: &str) -> Result<()> {
     let count = prompt.count(count, DIAGRAM_ROWS)?.max(1);
     let recent = prompt.session.recent_instructions(count as usize);
-    let origin = recent.first().context("no instruction has run since the start or the last 'set'")?.begin;
-    let texts: Vec<String> =
-        recent.iter().map(|issued| prompt.session.program().disassemble_one(issued.pc).text).collect();
-    let bars: Vec<String> = recent.iter().map(|issued| bar(issued, origin)).collect();
-    let [text_width, width] = [&texts, &bars].map(|column| column.iter().map(String::len).max().unwrap_or(0));
-
-    let ruler: String = (0..width as u64).map(|column| char::from(b'0' + ((origin + column) % 10) as u8)).collect();
-    say!(prompt, "{:>indent$}  {ruler}", format!("from cycle {origin}"), indent = text_width + 12);
-    for ((issued, text), bar) in recent.iter().zip(texts).zip(bars) {
-        let gap = " ".repeat(width - bar.len());
-        say!(prompt, "{:#x}  {text:<text_width$}  {bar}{gap}  {}", code_address(issued.pc), notes(issued));
+    ensure!(!recent.is_empty(), "no instruction has run since the start or the last 'set'");
+    for line in diagram::draw(prompt.session.program(), &recent) {
+        say!(prompt, "{line}");
     }
-    let stalls = Stall::ALL.into_iter().filter(|&stall| recent.iter().any(|issued| issued.cost[stall] > 0));
-    let legend: String = stalls.map(|stall| format!(", {} {}", letter(Some(stall)), stall.name())).collect();
-    say!(prompt, "X issue, - result on its way{legend}");
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod breakpoints;
 mod complete;
 mod data;
+mod diagram;
 mod general;
 mod location;
 mod machine;

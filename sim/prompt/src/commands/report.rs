@@ -36,7 +36,8 @@ impl Prompt {
         }
         let place = frame.line.as_ref().map_or_else(|| format!("{:#x}", code_address(frame.pc())), ToString::to_string);
         let inlined = if frame.is_inlined { " [inlined]" } else { "" };
-        format!("{} ({}) at {place}{inlined}", frame.name, parameters.join(", "))
+        let interrupted = if frame.is_interrupted() { " [interrupted]" } else { "" };
+        format!("{} ({}) at {place}{inlined}{interrupted}", frame.name, parameters.join(", "))
     }
 
     pub(super) fn departure(&self) -> Departure {

@@ -149,11 +149,13 @@ fn list(prompt: &mut Prompt, arguments: &str) -> Result<()> {
 fn disassemble(prompt: &mut Prompt, arguments: &str) -> Result<()> {
     let after_flag = ["/s", "/m"].iter().find_map(|flag| arguments.strip_prefix(flag));
     let code = prompt.code_to_disassemble(after_flag.unwrap_or(arguments).trim())?;
-    let mut last_line = None;
+    let mut last_lines = Vec::new();
     for instruction in prompt.session.program().disassemble(code) {
-        if after_flag.is_some() && instruction.line != last_line {
-            prompt.show_line(instruction.line.as_ref());
-            last_line.clone_from(&instruction.line);
+        if after_flag.is_some() && instruction.lines != last_lines {
+            for line in &instruction.lines {
+                prompt.show_line(Some(line));
+            }
+            last_lines.clone_from(&instruction.lines);
         }
         say!(prompt, "{}", prompt.instruction_line(&instruction));
     }

@@ -49,10 +49,15 @@ pub(super) struct Call {
 pub(super) struct Node {
     pub callee: Callee,
     pub frame: u64,
+    /// Whether that includes its calls of itself, which are then not among the others.
+    pub holds_self_calls: bool,
     pub calls: Vec<Call>,
     /// How many calls of it can be in progress at once, if the user has said.
     pub most_calls: Option<u32>,
     pub enables_interrupts: bool,
+    pub returns: bool,
+    /// Whether it calls through a pointer outside any loop, as a kernel does to start a task.
+    pub may_launch: bool,
     /// An instruction that allocates an amount which nobody has bounded.
     pub allocates_at: Option<u32>,
     /// An instruction that calls through a pointer which may lead anywhere.
@@ -142,14 +147,7 @@ impl Builder<'_> {
     fn find_entries(&mut self) -> Result<()> {
         let executable = self.executable;
         self.entries.push((executable.entry, EntryKind::Start));
-        for line in 0..executable.machine.interrupts.as_ref().map_or(0, |interrupts| interrupts.lines) {
-            let half = |index: u32| executable.code.get((executable.machine.vector_parcel(line) + index) as usize);
-            if let (Some(&low), Some(&high)) = (half(0), half(1))
-                && (low, high) != (0, 0)
-            {
-                self.entries.push((u32::from(high) << 16 | u32::from(low), EntryKind::Handler { line }));
-            }
-        }
+        self.entries.extend(self.flow.handlers().map(|(line, entry)| (entry, EntryKind::Handler { line })));
 
         let mut tasks = BTreeSet::new();
         for name in &self.assumptions.tasks {
@@ -187,9 +185,12 @@ impl Builder<'_> {
         let mut node = Node {
             callee,
             frame: 0,
+            holds_self_calls: false,
             calls: Vec::new(),
             most_calls: None,
             enables_interrupts: false,
+            returns: true,
+            may_launch: false,
             allocates_at: None,
             calls_blindly_at: None,
         };
@@ -218,6 +219,7 @@ impl Builder<'_> {
             && let Some(depth) = routine.calls.remove(&entry)
         {
             extra += u64::from(times) * u64::from(depth);
+            node.holds_self_calls = true;
         }
 
         let mut depths: BTreeMap<NodeId, u32> = BTreeMap::new();
@@ -241,6 +243,8 @@ impl Builder<'_> {
         node.frame = u64::from(routine.frame) + extra;
         node.most_calls = self.recursion.get(&entry).copied();
         node.enables_interrupts = routine.enables_interrupts;
+        node.returns = routine.stack_change.is_some();
+        node.may_launch = routine.has_single_indirect_call && !self.library.holds(entry);
     }
 
     fn targets_of(&self, class: PointerClass) -> BTreeSet<u32> {

@@ -13,8 +13,15 @@ const LIBRARY: &str = "<zsim>/library/";
 const SELF_CONTAINED: [&str; 3] = ["number/", "stdio/", "support/"];
 /// It copies the arguments to the stack, and calls the constructors and destructors.
 const START_UP: &str = "start/start.c";
-/// Its recursion takes at most half of the items each time.
-const SORT: &str = "stdlib/sort.c";
+/// How deeply the functions in some files and folders can call themselves.
+const SELF_CALLS: [(&str, u32); 3] = [
+    // Each call takes at most half of the items.
+    ("stdlib/sort.c", u32::BITS),
+    // A conversion's layout is parsed again after its position, as in `%2$08x`.
+    ("stdio/format.c", 1),
+    // A conversion such as `%c` stands for others.
+    ("time/", 2),
+];
 
 pub(super) struct Library<'a> {
     executable: &'a Executable,
@@ -63,6 +70,7 @@ impl<'a> Library<'a> {
 
     /// How often a function can call itself directly, if that is known.
     pub(super) fn self_calls(&self, entry: u32) -> Option<u32> {
-        (self.file_at(entry) == Some(SORT)).then_some(self.executable.machine.model.pointer_bits)
+        let file = self.file_at(entry)?;
+        SELF_CALLS.iter().find(|(start, _)| file.starts_with(start)).map(|&(_, times)| times)
     }
 }

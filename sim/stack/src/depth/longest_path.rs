@@ -33,6 +33,7 @@ struct Deepest {
 }
 
 /// A part of the deepest chain.
+#[derive(Clone, Copy)]
 pub(super) enum Link {
     Frame {
         node: NodeId,
@@ -43,6 +44,13 @@ pub(super) enum Link {
         head: NodeId,
         bytes: u64,
     },
+}
+
+impl Link {
+    pub(super) fn bytes(&self) -> u64 {
+        let (Link::Frame { bytes, .. } | Link::Rounds { bytes, .. }) = *self;
+        bytes
+    }
 }
 
 pub(super) struct LongestPaths<'a> {

@@ -203,7 +203,9 @@ impl Reporter<'_> {
         postorder([node], &mut reached, |caller| self.graph.callees(caller));
         let unbounded: Vec<usize> = (0..causes.len()).filter(|&index| reached.contains(&causes[index].0)).collect();
         let enables_interrupts = reached.iter().any(|&node| self.graph.nodes[node].enables_interrupts);
-        let bytes = self.paths.bytes(node);
+        let mut links = if kind == EntryKind::Task { self.deepest_launch(node) } else { Vec::new() };
+        let bytes = links.iter().map(Link::bytes).fold(self.paths.bytes(node), u64::saturating_add);
+        links.extend(self.paths.chain_from(node));
         Entry {
             name: self.name(node),
             kind,
@@ -211,8 +213,32 @@ impl Reporter<'_> {
             total: unbounded.is_empty().then_some(bytes),
             unbounded,
             nests: enables_interrupts && matches!(kind, EntryKind::Handler { .. }),
-            path: self.steps(self.paths.chain_from(node)),
+            path: self.steps(links),
         }
+    }
+
+    /// The frames that may lie below a task's own. A kernel can start its tasks in a function that never returns, and
+    /// so looks like a task itself, and that calls each one through a pointer.
+    fn deepest_launch(&self, task: NodeId) -> Vec<Link> {
+        let others = self.graph.entries.iter().filter(|&&(node, kind)| kind == EntryKind::Task && node != task);
+        let mut pending: Vec<(NodeId, Vec<Link>)> = others.map(|&(node, _)| (node, Vec::new())).collect();
+        let (mut seen, mut launches) = (FxHashSet::default(), Vec::new());
+        while let Some((node, links)) = pending.pop() {
+            let caller = &self.graph.nodes[node];
+            if caller.returns || !seen.insert(node) {
+                continue;
+            }
+            for call in &caller.calls {
+                let mut links = [&links[..], &[Link::Frame { node, bytes: call.depth }]].concat();
+                if !self.is_pointer(call.callee) {
+                    pending.push((call.callee, links));
+                } else if caller.may_launch {
+                    links.push(Link::Frame { node: call.callee, bytes: 0 });
+                    launches.push(links);
+                }
+            }
+        }
+        launches.into_iter().max_by_key(|links| links.iter().map(Link::bytes).sum::<u64>()).unwrap_or_default()
     }
 
     fn steps(&self, links: impl IntoIterator<Item = Link>) -> Vec<PathStep> {
@@ -252,6 +278,7 @@ impl Reporter<'_> {
         for (id, node) in &self.graph.nodes {
             let Some(address) = node.callee.address() else { continue };
             let callees = node.calls.iter().filter_map(|call| self.graph.nodes[call.callee].callee.address());
+            let callees = callees.chain(node.holds_self_calls.then_some(address));
             functions.push(Function { name: self.name(id), address, frame: node.frame, callees: callees.collect() });
         }
         functions.sort_by_key(|function| function.address);

@@ -1,5 +1,7 @@
 //! The depths as text for a terminal, and the check of a limit.
 
+use std::collections::BTreeSet;
+
 use zsim_diag::{Result, bail};
 use zsim_report::Align::{Left, Right};
 use zsim_report::{Table, count, printable};
@@ -27,10 +29,11 @@ impl Depths {
             parts.push(format!("Calls through pointers are taken to go:\n{pointer_calls}"));
         }
         if !self.unbounded.is_empty() {
-            let shown = self.unbounded.iter().take(MOST_CAUSES).map(|cause| format!("  {}\n", cause.describe()));
-            let mut causes: String = shown.collect();
-            if self.unbounded.len() > MOST_CAUSES {
-                causes += &format!("  and {} more; --json lists all\n", self.unbounded.len() - MOST_CAUSES);
+            // Several heads of one recursion may have the same shortest cycle.
+            let all: BTreeSet<String> = self.unbounded.iter().map(Unbounded::describe).collect();
+            let mut causes: String = all.iter().take(MOST_CAUSES).map(|cause| format!("  {cause}\n")).collect();
+            if all.len() > MOST_CAUSES {
+                causes += &format!("  and {} more; --json lists all\n", all.len() - MOST_CAUSES);
             }
             parts.push(format!("The bytes above leave out what has no bound:\n{causes}"));
         }

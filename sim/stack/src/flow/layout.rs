@@ -20,7 +20,7 @@ pub enum Keeper {
 pub struct FrameLayout {
     /// The frame's address, which is `sp` at entry, is what a keeper holds plus an offset.
     pub address: Option<(Keeper, i32)>,
-    /// Where the registers' values from the entry are. The others are lost.
+    /// Where the registers' values from the entry are, the surest place first. The others are lost.
     pub originals: Vec<(Register, Keeper)>,
 }
 
@@ -33,6 +33,10 @@ impl FrameLayout {
         }
         for slot in state.slots() {
             let StackAddress { anchor, offset } = slot.address;
+            // An interrupt may have overwritten what lies below `sp`.
+            if anchor == state.stack_pointer.anchor && offset < state.stack_pointer.offset {
+                continue;
+            }
             if anchor == Anchor::Entry {
                 contents.push((Keeper::Frame(offset), slot.value));
             } else if anchor == state.stack_pointer.anchor {
@@ -46,19 +50,16 @@ impl FrameLayout {
             (_, Value::Stack(StackAddress { anchor: Anchor::Entry, offset })) => Some((keeper, offset.wrapping_neg())),
             _ => None,
         });
-        // A copy on the stack comes first, since later calls and interrupts cannot have changed it.
-        contents.sort_by_key(|(keeper, _)| matches!(keeper, Keeper::Register(_)));
-        let keeper_of = |register: Register| {
-            let copy =
-                contents.iter().find(|&&(_, value)| value == Value::Original(register)).map(|&(keeper, _)| keeper);
-            let own = (state.get(register) == Value::Original(register)).then_some(Keeper::Register(register));
-            match copy {
-                Some(Keeper::Register(_)) => own.or(copy),
-                _ => copy.or(own),
+        let unchanged = machine.all_registers().filter(|&register| register != machine.stack_pointer());
+        let unchanged = unchanged.filter(|&register| state.get(register) == Value::Original(register));
+        let mut originals: Vec<_> = unchanged.map(|register| (register, Keeper::Register(register))).collect();
+        for (keeper, value) in contents {
+            if let Value::Original(register) = value {
+                originals.push((register, keeper));
             }
-        };
-        let registers = machine.all_registers().filter(|&register| register != machine.stack_pointer());
-        let originals = registers.filter_map(|register| Some((register, keeper_of(register)?))).collect();
+        }
+        // A copy on the stack comes first, since later calls and interrupts cannot have changed it.
+        originals.sort_by_key(|(_, keeper)| matches!(keeper, Keeper::Register(_)));
         FrameLayout { address, originals }
     }
 }

@@ -34,6 +34,8 @@ pub struct Routine {
     pub calls: BTreeMap<u32, u32>,
     /// Each instruction that calls or tail-calls through a pointer, with the greatest depth there.
     pub indirect_calls: BTreeMap<u32, u32>,
+    /// Whether one of those lies outside any loop.
+    pub has_single_indirect_call: bool,
     /// Each jump through a table or to a label's address, with where it may lead.
     pub computed_jumps: BTreeMap<u32, BTreeSet<u32>>,
     /// An instruction at which it takes an amount of stack that is only known at run time.
@@ -127,6 +129,15 @@ impl Flow {
     fn walk_again(&mut self, entry: u32, visit: &mut dyn FnMut(u32, &State)) {
         self.routine(entry);
         Walk::new(self, entry, Outline::of(&self.executable, entry)).run(visit);
+    }
+
+    /// Each line that has a handler, with that handler's entry.
+    pub(crate) fn handlers(&self) -> impl Iterator<Item = (u32, u32)> {
+        let Executable { machine, code, .. } = &*self.executable;
+        (0..machine.interrupts.map_or(0, |interrupts| interrupts.lines)).filter_map(|line| {
+            let [low, high] = code.get(machine.vector_parcel(line) as usize..)?.first_chunk()?.map(u32::from);
+            Some((line, high << u16::BITS | low)).filter(|&(_, entry)| entry != 0)
+        })
     }
 
     /// The addresses of code that the program takes, in order of target, if the linker has listed them.

@@ -17,6 +17,8 @@ pub(super) struct Outline {
     pub jump_targets: BTreeSet<u32>,
     /// The bodies of its hardware loops.
     pub loops: Vec<Range<u32>>,
+    /// What its jumps backwards span.
+    backward_jumps: Vec<Range<u32>>,
     /// The symbols' addresses that it uses, among which are those of its jump tables.
     pub addresses: BTreeSet<u32>,
     /// The predicates that guard a change of `sp`.
@@ -41,6 +43,10 @@ impl Outline {
         outline
     }
 
+    pub(super) fn may_repeat(&self, pc: u32) -> bool {
+        self.backward_jumps.iter().any(|span| span.contains(&pc))
+    }
+
     fn add(&mut self, machine: &Machine, part: &Instruction, next: u32) {
         let form = machine.form(part.form);
         if let Some(target) = part.direct_target(form) {
@@ -52,6 +58,7 @@ impl Outline {
                 self.callees.push(target);
             } else {
                 self.jump_targets.insert(target);
+                self.backward_jumps.extend((target < next).then_some(target..next));
             }
         }
         for operand in &part.operands {

@@ -58,8 +58,11 @@ impl<'a> Walk<'a> {
     /// Shows `visit` each instruction's parcel with a state before it, as often as that state changes.
     pub(super) fn run(mut self, visit: &mut dyn FnMut(u32, &State)) -> Routine {
         let mut state = State::at_entry(self.flow.registers);
-        for (register, step) in self.flow.standing_steps() {
-            state.set(register, step);
+        // A handler may have interrupted code that has other uses for the standing steps.
+        if self.flow.handlers().all(|(_, handler)| handler != self.entry) {
+            for (register, step) in self.flow.standing_steps() {
+                state.set(register, step);
+            }
         }
         self.arrive(self.entry, state);
         loop {
@@ -245,7 +248,10 @@ impl<'a> Walk<'a> {
             Value::Constant(target) => {
                 (self.routine.calls.entry(target as u32).or_default(), self.flow.routines.get(&(target as u32)))
             }
-            _ => (self.routine.indirect_calls.entry(from).or_default(), None),
+            _ => {
+                self.routine.has_single_indirect_call |= !self.outline.may_repeat(from);
+                (self.routine.indirect_calls.entry(from).or_default(), None)
+            }
         };
         *depth = state.depth().max(*depth);
         let (written, change) = known.map_or((self.flow.scratch, Some(0)), |it| (it.written, it.stack_change));

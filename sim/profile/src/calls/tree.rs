@@ -26,6 +26,23 @@ impl CallTree {
         CallTree { nodes: vec![Node { parent: None, function: root, cycles: 0 }], successors: FxHashMap::default() }
     }
 
+    /// A node with no parent, for a handler or a task.
+    pub(super) fn add_root(&mut self, function: u32) -> u32 {
+        self.nodes.push(Node { parent: None, function, cycles: 0 });
+        self.nodes.len() as u32 - 1
+    }
+
+    /// For each node, its children.
+    pub(crate) fn children(&self) -> Vec<Vec<u32>> {
+        let mut children = vec![Vec::new(); self.nodes.len()];
+        for (node, number) in self.nodes.iter().zip(0..) {
+            if let Some(parent) = node.parent {
+                children[parent as usize].push(number);
+            }
+        }
+        children
+    }
+
     /// The node that a call leads to.
     #[inline]
     pub(crate) fn enter(&mut self, from: u32, callee: u32) -> u32 {
