@@ -80,6 +80,13 @@ impl Parser<'_> {
     }
 }
 
+/// How many characters of a form's address are the mode's own text.
+pub(super) fn fixed_characters(form: &Form) -> usize {
+    let pieces = form.address.iter().flat_map(|address| &address.pieces);
+    let texts = pieces.filter_map(|piece| if let AddressPiece::Text(text) = piece { Some(text) } else { None });
+    texts.flat_map(|text| text.bytes()).filter(|&byte| byte != b' ').count()
+}
+
 /// Passes a mode's text, in either case and with any spaces between its characters, and tells whether it was there.
 fn skip_text(cursor: &mut Cursor, text: &str) -> bool {
     for wanted in text.bytes().filter(|&byte| byte != b' ') {

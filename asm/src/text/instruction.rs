@@ -6,11 +6,14 @@
 //! operand     = ["-"] (register | "|" register "|") | register ":" register | expression
 //! ```
 
+use std::cmp::Reverse;
+
 use smallvec::SmallVec;
 use zsim_diag::Diagnostic;
 use zsim_isa::{File, Form, FormId, Guard, Modifiers, OperandKind, Register};
 
 use super::Parser;
+use super::address::fixed_characters;
 use super::cursor::Cursor;
 use crate::assemble::Result;
 use crate::symbol::is_name_byte;
@@ -149,15 +152,16 @@ impl Parser<'_> {
         if !ahead.eat(",") {
             return Ok(None);
         }
-        let mut addresses = Vec::new();
-        for &id in accesses.filter(|&&id| machine.form(id).operands[0].kind.file() == Some(data.file)) {
-            if let Some(operands) = self.split_address(machine.form(id), ahead) {
-                let mut arguments = self.address_arguments(operands)?;
-                arguments.insert(0, data.into());
-                cursor.advance(cursor.rest().len());
-                return Ok(Some((id, arguments)));
-            }
-            addresses.push(id);
+        let addresses: Vec<FormId> =
+            accesses.copied().filter(|&id| machine.form(id).operands[0].kind.file() == Some(data.file)).collect();
+        // An expression can swallow another mode's punctuation, as `[{p} + {o}]` would take `[i0++]`. So the mode
+        // that spells out the most wins, and of equals the first.
+        let matches = addresses.iter().filter_map(|&id| Some((id, self.split_address(machine.form(id), ahead)?)));
+        if let Some((id, operands)) = matches.min_by_key(|&(id, _)| Reverse(fixed_characters(machine.form(id)))) {
+            let mut arguments = self.address_arguments(operands)?;
+            arguments.insert(0, data.into());
+            cursor.advance(cursor.rest().len());
+            return Ok(Some((id, arguments)));
         }
         if addresses.is_empty() || !ahead.starts_with("[") {
             return Ok(None);

@@ -77,3 +77,12 @@ fn the_linker_fills_in_either_the_immediate_or_the_target() {
     assert_eq!(machine.display_bundle(&second).to_string(), format!("blt r0, 300, {:#x}", program.entry));
     check_mistake("blt r0, value, outside", "can only jump within its own section");
 }
+
+#[test]
+fn an_address_takes_the_mode_that_spells_out_most_of_it() {
+    let modes = r#"extends = "z32"
+        addressing.offset = { syntax = "[{p} + {o}]", operands = "p: i, o: imm", address = "add(p, o)" }
+        addressing.next = { syntax = "[{p}++]", operands = "p: i", address = "p", update = "p = add(p, 4)" }"#;
+    let machine = Machine::parse("modes.toml", modes, &[]).unwrap();
+    assert_eq!(listing(&machine, "ld r0, [i1++]\nld r0, [i1 + +4]"), ["ld r0, [i1++]", "ld r0, [i1 + 4]"]);
+}
