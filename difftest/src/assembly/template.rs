@@ -89,7 +89,11 @@ fn address_operands<'t>(syntax: &AddressSyntax, text: &'t str) -> Option<Vec<(u8
     let (mut rest, mut words) = (text, Vec::new());
     for piece in &syntax.pieces {
         match piece {
-            AddressPiece::Text(punctuation) => rest = rest.strip_prefix(punctuation.trim())?,
+            AddressPiece::Text(punctuation) => {
+                for letter in punctuation.chars().filter(|&letter| letter != ' ') {
+                    rest = rest.trim_start().strip_prefix(letter)?;
+                }
+            }
             AddressPiece::Operand(position) => {
                 let end = rest.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '%');
                 let (word, after) = rest.split_at(end.unwrap_or(rest.len()));
@@ -105,10 +109,11 @@ fn address_operands<'t>(syntax: &AddressSyntax, text: &'t str) -> Option<Vec<(u8
 impl Reader<'_> {
     fn arguments(&self, form: &Form, operands: &[String]) -> Option<Vec<Argument>> {
         let mut words: Vec<&str> = operands.iter().map(String::as_str).collect();
+        // An address may have commas of its own.
+        let address = words.get(1..).unwrap_or_default().join(",");
         if let Some(syntax) = &form.address {
-            let [data, address] = words[..] else { return None };
-            words = vec![data; form.operands.len()];
-            for (position, word) in address_operands(syntax, address)? {
+            words = vec![*words.first()?; form.operands.len()];
+            for (position, word) in address_operands(syntax, &address)? {
                 words[usize::from(position)] = word;
             }
         }

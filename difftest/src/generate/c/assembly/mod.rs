@@ -212,7 +212,13 @@ impl Generator<'_> {
             let is_modify = |position: u8| form.operand(position).kind.file() == Some(File::Modify);
             let only_steps =
                 linear.step.is_none_or(is_modify) && linear.displacement.is_none_or(|it| Some(it) == linear.step);
-            only_steps && access.space == 0 && access.bytes <= 8 && !(is_store && is_pure)
+            let has_index_base = form.operand(linear.base).kind.file() == Some(File::Index);
+            only_steps
+                && has_index_base
+                && template::has_usual_files(form)
+                && access.space == 0
+                && access.bytes <= 8
+                && !(is_store && is_pure)
         };
         let form = self.dice.pick_any(machine.forms.iter().filter(suits))?;
         let MemoryAccess { access, is_store, linear, .. } = form.effects.access?;

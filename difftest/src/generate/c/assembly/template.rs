@@ -37,7 +37,12 @@ pub(super) struct Template {
 
 /// The forms that compute, and that no operands make fault.
 pub(super) fn is_computation(form: &Form) -> bool {
-    form.effects.is_computation() && !form.effects.divides && !form.meaning.results.is_empty()
+    form.effects.is_computation() && !form.effects.divides && !form.meaning.results.is_empty() && has_usual_files(form)
+}
+
+/// Whether C has a variable to fill each of its registers. A further file may be of any width.
+pub(super) fn has_usual_files(form: &Form) -> bool {
+    form.operands.iter().all(|operand| !matches!(operand.kind.file(), Some(File::Further(_))))
 }
 
 pub(super) fn reads_carry(form: &Form) -> bool {
