@@ -102,8 +102,8 @@ impl<'a> Context<'a> {
 
     /// Whether the level and the function's flags let an optional pass run on it.
     pub fn may_run(&self, pass: &str, function: Symbol) -> bool {
-        // A handler has registers to restore on each way out.
-        if matches!(pass, "tail-calls" | "copy-tails") && self.is_handler(function) {
+        // A handler has registers to restore on each way out, and pays for each one that it takes.
+        if matches!(pass, "tail-calls" | "copy-tails" | "software-pipeline") && self.is_handler(function) {
             return false;
         }
         self.optimises() && self.restrictions(function).is_none_or(|restrictions| restrictions.allows_pass(pass))
@@ -115,6 +115,10 @@ impl<'a> Context<'a> {
 
     pub fn prefers_size(&self) -> bool {
         self.options.goal == Goal::Size
+    }
+
+    pub fn has_bundles(&self) -> bool {
+        self.machine.slots.len() > 1
     }
 
     pub fn role(&self, inst: &Inst) -> Option<Role> {

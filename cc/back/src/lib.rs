@@ -23,6 +23,7 @@ mod handler;
 mod hardware_loops;
 mod live;
 mod pipeline;
+mod pipeliner;
 mod program;
 mod schedule;
 mod ssa;

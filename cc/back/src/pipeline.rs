@@ -12,8 +12,10 @@ use crate::debug::notes::Notes;
 use crate::debug::placement::Placement;
 use crate::debug::timeline::Timeline;
 use crate::flow::{self, FlowAnalysis};
-use crate::frame::{self, Frame, Needs};
+use crate::frame::{self, Frame, Keeping, Needs};
 use crate::live::Stage;
+use crate::pipeliner::{self, PipelinedLoop};
+use crate::regset::RegSet;
 use crate::{Failure, address, allocate, banks, branches, check, forward, hardware_loops, schedule, ssa, tidy};
 
 /// In the order of their first runs.
@@ -24,6 +26,7 @@ pub const PASSES: &[&str] = &[
     "share",
     "fold-addresses",
     "constraints",
+    "strides",
     "predicates",
     "early-schedule",
     "allocate",
@@ -39,6 +42,7 @@ pub const PASSES: &[&str] = &[
     "straighten",
     "guards",
     "copy-tails",
+    "software-pipeline",
     "fuse-branches",
     "schedule",
 ];
@@ -74,6 +78,8 @@ enum Progress {
     Allocated(Phase),
     /// It has nothing more to get. The late passes only make it faster or smaller.
     Finished,
+    /// The same, just after the one late pass that leaves loops out of step with what they were.
+    Pipelined,
 }
 
 impl<'a> Runner<'a> {
@@ -83,7 +89,8 @@ impl<'a> Runner<'a> {
     }
 
     fn always(&mut self, pass: &str, run: impl FnOnce(&mut Function, &FlowAnalysis)) {
-        let needs_old_code = self.observer.verify() && self.progress == Progress::Finished;
+        let needs_old_code =
+            self.observer.verify() && matches!(self.progress, Progress::Finished | Progress::Pipelined);
         let before = if needs_old_code { Some(self.function.clone()) } else { None };
         run(&mut self.function, &self.flow);
         self.finish(pass, before);
@@ -122,6 +129,7 @@ impl<'a> Runner<'a> {
                 check::allocated(context, function, flow, (phase, self.frame.as_ref()), original)
             }
             (Progress::Finished, _, Some(before)) => check::late_pass(context, before, function),
+            (Progress::Pipelined, _, Some(before)) => check::pipelining(context, &before, function),
             _ => Ok(()),
         }
     }
@@ -149,12 +157,40 @@ impl<'a> Runner<'a> {
         }
     }
 
+    fn pipeline_loops(&mut self) -> Vec<PipelinedLoop> {
+        let context = self.context;
+        let mut pipelined = Vec::new();
+        if context.prefers_size() {
+            return pipelined;
+        }
+        let saved = self.frame.iter().flat_map(|frame| &frame.saved).map(|&(register, _)| register).collect();
+        let unsaved = context.convention.preserved - saved;
+        let has_frame_register = self.frame.as_ref().is_some_and(|frame| frame.needs.frame_register);
+        let reserved = has_frame_register.then_some(context.convention.frame_register).into_iter().collect();
+
+        self.progress = Progress::Pipelined;
+        self.optional("software-pipeline", |function, _| {
+            pipelined = pipeliner::run(context, function, unsaved, reserved)
+        });
+        self.progress = Progress::Finished;
+        if !pipelined.is_empty() {
+            self.always("straighten", |function, _| branches::straighten::run(context, function));
+        }
+
+        // The call frame rules must follow a borrowed register that belongs to the caller.
+        if let Some(frame) = &mut self.frame {
+            let borrowed: RegSet = pipelined.iter().flat_map(|it| it.borrowed.iter()).collect();
+            frame.saved.extend((borrowed & unsaved).iter().map(|register| (register, Keeping::Register(register))));
+        }
+        pipelined
+    }
+
     /// Orders the blocks, and gives each the jumps that suit that order.
-    fn lay_out(&mut self) -> Vec<Block> {
+    fn lay_out(&mut self, pipelined: &[PipelinedLoop]) -> Vec<Block> {
         let context = self.context;
         let layout = branches::layout::order(context, &self.function);
         if !context.conditional_jumps.is_empty() {
-            self.optional("fuse-branches", |function, _| branches::fuse::run(context, function, &layout));
+            self.optional("fuse-branches", |function, _| branches::fuse::run(context, function, &layout, pipelined));
         }
         layout
     }
@@ -232,6 +268,9 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
         run.optional("share", |function, flow| ssa::share::run(context, function, flow));
     }
     run.always("constraints", |function, _| ssa::constraints::run(context, function));
+    if !context.prefers_size() {
+        run.optional("strides", |function, flow| pipeliner::strides::run(context, function, flow));
+    }
 
     if observer.verify() || notes.is_some() {
         run.original = Some(check::Virtual::new(context, &mut run.function, &run.flow));
@@ -266,9 +305,10 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     }
     run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
     run.shorten_paths();
-    let layout = run.lay_out();
-    let placement = checked.map(|checked| Placement::new(checked, &mut run.function, &layout));
-    run.optional("schedule", |function, _| schedule::late::run(context, function, &layout));
+    let pipelined = run.pipeline_loops();
+    let layout = run.lay_out(&pipelined);
+    let placement = checked.map(|checked| Placement::new(checked, &mut run.function, &layout, &pipelined));
+    run.optional("schedule", |function, _| schedule::late::run(context, function, &layout, &pipelined));
     let timeline = placement.map(|placement| Timeline::new(context, placement, &mut run.function, &layout));
     let frame = run.frame.expect("the frame has been built");
     Ok(Finished {
@@ -286,6 +326,7 @@ pub fn run_late_passes(context: &Context, function: Function, observer: &dyn Obs
     let mut run = Runner::new(context, function, observer, Progress::Finished);
     run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
     run.shorten_paths();
-    let layout = run.lay_out();
-    run.optional("schedule", |function, _| schedule::late::run(context, function, &layout));
+    let pipelined = run.pipeline_loops();
+    let layout = run.lay_out(&pipelined);
+    run.optional("schedule", |function, _| schedule::late::run(context, function, &layout, &pipelined));
 }

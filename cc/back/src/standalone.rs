@@ -38,6 +38,11 @@ impl<'a> Standalone<'a> {
             .map_err(Report::error)
     }
 
+    /// Compares finished code with a version whose loops are pipelined.
+    pub fn check_pipelining(&self, before: &Function, after: &Function) -> Result<()> {
+        check::pipelining(&self.0, before, after).map_err(Report::error)
+    }
+
     /// Compares two versions of finished code.
     pub fn check_late_pass(&self, before: Function, after: &Function) -> Result<()> {
         check::late_pass(&self.0, before, after).map_err(Report::error)

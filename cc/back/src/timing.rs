@@ -1,7 +1,7 @@
 //! Puts machine IR to the timing rules, which are in `zsim_isa`.
 
 use smallvec::SmallVec;
-use zsim_isa::{Form, OperandKind, RegisterUse, Stalls, TimedOperand, Timing};
+use zsim_isa::{Form, FormId, OperandKind, RegisterUse, Stalls, TimedOperand, Timing};
 use zsim_mir::{Function, Inst, Opcode, Operand, Reg, Role};
 
 use crate::context::Context;
@@ -13,12 +13,37 @@ impl Context<'_> {
     /// The timing of the machine instruction that this becomes, in a current bank, if it does become one.
     pub fn timing(&self, function: &Function, inst: &Inst, bank: u32) -> Option<Timing<Reg>> {
         let id = self.form_of(function, inst)?;
+        let (mut timing, named) = self.timing_and_operands(id, inst, bank);
+        // The machine does not wait for a call's arguments or a return's results, but the code beyond soon will.
+        if !inst.opcode.is_ordinary() {
+            add_uses(&mut timing, &inst.operands[named..], self.machine.form(id).latency);
+        }
+        Some(timing)
+    }
+
+    /// The timing of an instruction as some form, with only the registers that the machine itself waits for.
+    pub fn timing_as(&self, form: FormId, inst: &Inst, bank: u32) -> Timing<Reg> {
+        self.timing_and_operands(form, inst, bank).0
+    }
+
+    /// Also gives how many of the operands the form names.
+    fn timing_and_operands(&self, id: FormId, inst: &Inst, bank: u32) -> (Timing<Reg>, usize) {
         let (form, own) = (self.machine.form(id), self.skeleton.modes.form_operands(id, inst));
         let (operands, others) = self.timed_operands(form, inst, &own);
-        let mut timing = Timing::new(self.machine, form, bank, inst.guard.map(|guard| guard.predicate), operands);
-        // The machine does not wait for a call's arguments or a return's results, but the code beyond soon will.
-        add_uses(&mut timing, others, form.latency);
-        Some(timing)
+        let timing = Timing::new(self.machine, form, bank, inst.guard.map(|guard| guard.predicate), operands);
+        (timing, own.len() - others.len())
+    }
+
+    /// The timing of each bundle, or lone instruction, of some code in bank 0.
+    pub fn bundle_timings(&self, function: &Function, insts: &[Inst]) -> Vec<Timing<Reg>> {
+        let mut timings: Vec<Timing<Reg>> = Vec::new();
+        for inst in insts {
+            match (self.timing(function, inst, 0), timings.last_mut()) {
+                (Some(part), Some(bundle)) if inst.joins_bundle => bundle.join(&part),
+                (own, _) => timings.extend(own),
+            }
+        }
+        timings
     }
 
     /// What stands at each position of an instruction's form, and the operands that the form does not name.

@@ -17,6 +17,7 @@ const PASS_FLAGS: &[(&str, &[&str])] = &[
     ("ipa-reference", &["globals"]),
     ("ipa-sra", &["arguments"]),
     ("ivopts", &["strength", "pointer-induction", "widen"]),
+    ("modulo-sched", &["strides", "software-pipeline"]),
     ("move-loop-invariants", &["hoist"]),
     ("move-loop-stores", &["promote"]),
     ("optimize-sibling-calls", &["tail-recursion", "tail-calls"]),

@@ -71,7 +71,7 @@ pub const NO_EFFECT: &[Group] = &[
         reason: "They turn off an optimisation that zsim does not have",
         spellings: "-fno-align-functions -fno-align-jumps -fno-align-labels -fno-align-loops -falign-functions=1
             -falign-jumps=1 -falign-labels=1 -falign-loops=1 -fno-tree-vectorize -fno-tree-loop-vectorize
-            -fno-tree-slp-vectorize -fno-modulo-sched -fno-prefetch-loop-arrays -fno-predictive-commoning
+            -fno-tree-slp-vectorize -fno-prefetch-loop-arrays -fno-predictive-commoning
             -fno-loop-interchange -fno-loop-unroll-and-jam -fno-tree-loop-distribution -fno-split-loops -fno-tree-pre
             -fno-partial-inlining -fno-ipa-cp-clone -fno-ipa-icf -fno-ipa-pta -fno-reorder-functions
             -fno-reorder-blocks-and-partition -fno-section-anchors -fno-defer-pop -fno-delayed-branch -fno-conserve-stack

@@ -141,6 +141,11 @@ impl BlockData {
         self.insts.iter().nth_back(1).filter(|inst| inst.opcode == Opcode::BeginLoop)
     }
 
+    /// Its instructions, in the groups that issue together.
+    pub fn bundles(&self) -> impl Iterator<Item = &[Inst]> {
+        self.insts.chunk_by(|_, next| next.joins_bundle)
+    }
+
     pub fn terminator(&self) -> &Inst {
         self.insts.last().expect("a block ends in a terminator")
     }

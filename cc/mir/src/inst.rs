@@ -15,6 +15,8 @@ pub struct Inst {
     pub loc: Loc,
     /// Which instruction this was before allocation, counted from 1. The back end's own have 0.
     pub origin: u32,
+    /// Whether it issues together with the instruction before it. It means the same either way.
+    pub joins_bundle: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,6 +108,8 @@ pub struct Memory {
     pub object: Object,
     /// The base before allocation, which the back end notes to tell accesses apart afterwards.
     pub base: Option<Reg>,
+    /// In an innermost loop, the bytes by which that base moves from one trip to the next, if they are known.
+    pub stride: Option<i16>,
 }
 
 /// How an access finds its address. The selector gives every access `Base`, and the back end's `address` passes
@@ -134,6 +138,10 @@ pub enum Object {
     Symbol(Symbol),
     /// Memory that nothing writes: a jump table, the constant pool or read-only data.
     ReadOnly,
+    /// What the `restrict` parameter at this position points to.
+    Restricted(u32),
+    /// What some other parameter points to: anything that is not `Restricted`.
+    Parameter,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -292,7 +300,7 @@ impl Operand {
 
 impl Inst {
     pub fn new(opcode: Opcode, operands: impl IntoIterator<Item = Operand>, loc: Loc) -> Inst {
-        Inst { opcode, guard: None, operands: operands.into_iter().collect(), loc, origin: 0 }
+        Inst { opcode, guard: None, operands: operands.into_iter().collect(), loc, origin: 0, joins_bundle: false }
     }
 
     pub fn guarded(self, predicate: Reg, negated: bool) -> Inst {
@@ -406,6 +414,7 @@ impl Memory {
             member: 0,
             object,
             base: None,
+            stride: None,
         }
     }
 }

@@ -4,6 +4,7 @@
 //! decrement-and-branch. This comes last, when guards have had their chance and the layout says which way a jump goes.
 //! The passes before it ask `Prices` what a branch will cost.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use zsim_ir::analysis::Cfg;
 use zsim_isa::{OperandKind, Place, Type};
@@ -14,6 +15,7 @@ use super::layout::is_bare_return;
 use super::{body, cycles, jump_cycles};
 use crate::context::Context;
 use crate::live::{Live, Stage};
+use crate::pipeliner::PipelinedLoop;
 use crate::regset::RegSet;
 use crate::schedule::is_barrier;
 
@@ -40,16 +42,18 @@ pub struct Prices {
     plain: [f32; 2],
 }
 
-pub fn run(context: &Context, function: &mut Function, layout: &[Block]) {
+/// The kernels of pipelined loops are left as they are.
+pub fn run(context: &Context, function: &mut Function, layout: &[Block], pipelined: &[PipelinedLoop]) {
+    let kernels: FxHashSet<Block> = pipelined.iter().flat_map(|it| &it.kernels).copied().collect();
     let live = Live::new(context, function, &Cfg::new(&*function), Stage::AfterFrame);
-    for (position, &block) in layout.iter().enumerate() {
+    for (position, &block) in layout.iter().enumerate().filter(|(_, block)| !kernels.contains(block)) {
         let needed = live.at_end(function, block);
         fuse_block(context, function, block, needed, layout.get(position + 1).copied());
     }
 }
 
 /// `needed` is what is live after the block, and `next` is the block that follows it in the layout.
-pub fn fuse_block(context: &Context, function: &mut Function, block: Block, needed: RegSet, next: Option<Block>) {
+fn fuse_block(context: &Context, function: &mut Function, block: Block, needed: RegSet, next: Option<Block>) {
     let Some(prices) = Prices::find(context, function, block, Some(needed)) else { return };
     let (_, side, Way { fusion: Some((branch, replaced)), .. }) = prices.cheapest(next) else { return };
     let data = &mut function.blocks[block];

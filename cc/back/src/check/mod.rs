@@ -12,11 +12,13 @@
 //! | `reach` | The bank rules hold, and hardware loops nest no deeper than they may |
 //! | `assembly` | Inline assembly gets its operands as its constraints promise |
 //! | `fusion` | A compare-and-branch goes the way of the comparison that it has replaced |
+//! | `bundles` | Each bundle fits the slots, and means what its parts do in sequence |
 //! | `equivalence` | The code after a late pass does, on every path, what the code before it did |
 //!
 //! `tests/machine_ir/wrong` in this crate has code that breaks each rule.
 
 mod assembly;
+mod bundles;
 mod equivalence;
 mod flags;
 mod fusion;
@@ -78,8 +80,17 @@ pub fn allocated(
 /// Checks the code after a later pass.
 pub fn late_pass(context: &Context, before: Function, after: &Function) -> Verdict {
     reach::check(context, after, Addresses::Finished)?;
+    bundles::check(context, after)?;
+    bundles::check_accesses(context, &before, after)?;
     let expanded = fusion::expand(context, &before, after)?;
     equivalence::check(context, before, expanded.as_ref().unwrap_or(after))
+}
+
+/// Checks the code after software pipelining.
+pub fn pipelining(context: &Context, before: &Function, after: &Function) -> Verdict {
+    reach::check(context, after, Addresses::Finished)?;
+    bundles::check(context, after)?;
+    equivalence::pipelined::check(context, before, after)
 }
 
 /// Compares a block's effects with those that it had. Spills have no origin, and `values` follows them instead.

@@ -85,13 +85,25 @@ pub fn match_up(
     }
 }
 
-/// Checks each pair of effects that has changed sides. An insertion sort meets exactly those pairs.
-pub fn check_order(context: &Context, function: &Function, before: &[Effect], mut old_indices: Vec<usize>) -> Verdict {
+/// Checks each pair of effects that has changed sides.
+pub fn check_order(context: &Context, function: &Function, before: &[Effect], old_indices: Vec<usize>) -> Verdict {
+    check_order_unless(context, function, before, old_indices, |_, _| false)
+}
+
+/// The same, but for the pairs that are known to be apart in some other way. An insertion sort meets exactly those that
+/// have changed sides.
+pub fn check_order_unless(
+    context: &Context,
+    function: &Function,
+    before: &[Effect],
+    mut old_indices: Vec<usize>,
+    mut are_known_apart: impl FnMut(&Inst, &Inst) -> bool,
+) -> Verdict {
     for end in 1..old_indices.len() {
         let mut at = end;
         while at > 0 && old_indices[at - 1] > old_indices[at] {
             let (earlier, later) = (before[old_indices[at]].inst, before[old_indices[at - 1]].inst);
-            if must_keep_order(context, function, earlier, later) {
+            if must_keep_order(context, function, earlier, later) && !are_known_apart(earlier, later) {
                 let (earlier, later) = (describe(context, earlier), describe(context, later));
                 return Err(format!("{later} has moved ahead of {earlier} that it depends on"));
             }
@@ -102,7 +114,7 @@ pub fn check_order(context: &Context, function: &Function, before: &[Effect], mu
     Ok(())
 }
 
-fn must_keep_order(context: &Context, function: &Function, earlier: &Inst, later: &Inst) -> bool {
+pub fn must_keep_order(context: &Context, function: &Function, earlier: &Inst, later: &Inst) -> bool {
     let (Some(first), Some(second)) = (kind_of(context, earlier), kind_of(context, later)) else { return false };
     match (first, second) {
         (EffectKind::Opaque, _) | (_, EffectKind::Opaque) => true,
@@ -136,10 +148,10 @@ fn are_apart(context: &Context, function: &Function, one: &Memory, other: &Memor
         |symbol| context.module.is_emitted(symbol) && context.module.symbols[symbol].linkage != Linkage::Weak;
     match (one.object, other.object) {
         (Object::ReadOnly, _) | (_, Object::ReadOnly) => true,
-        (Object::Slot(slot), Object::Unknown) | (Object::Unknown, Object::Slot(slot)) => {
-            function.slots[slot].role == SlotRole::Spill
+        (Object::Restricted(_), Object::Parameter) | (Object::Parameter, Object::Restricted(_)) => true,
+        (Object::Unknown | Object::Parameter, known) | (known, Object::Unknown | Object::Parameter) => {
+            matches!(known, Object::Slot(slot) if function.slots[slot].role == SlotRole::Spill)
         }
-        (Object::Unknown, _) | (_, Object::Unknown) => false,
         // The linker may make one place of two names, unless both are defined here for good.
         (Object::Symbol(left), Object::Symbol(right)) => left != right && is_settled(left) && is_settled(right),
         (left, right) => left != right,

@@ -186,6 +186,8 @@ impl Walk<'_> {
         };
         let either_side = |distance: usize| [moment.position.checked_sub(distance), Some(moment.position + distance)];
         let nearby = (0..=WINDOW).flat_map(either_side).flatten();
-        nearby.filter(|&position| position <= self.placed.last_position).find(|&position| suits(position))
+        nearby
+            .filter(|&position| position <= self.placed.last_position)
+            .find(|&position| self.placed.starts_bundle(position) && suits(position))
     }
 }

@@ -10,8 +10,10 @@ use zsim_ir::analysis::Cfg;
 use zsim_mir::{Block, Function, Guard, Inst, Opcode, Reg};
 
 use super::checked::{Checked, CheckedId};
+use super::pipelined;
 use crate::branches::layout::is_bare_return;
 use crate::check::Place;
+use crate::pipeliner::PipelinedLoop;
 use crate::regset::RegSet;
 
 /// An instruction, in the order before scheduling.
@@ -21,6 +23,8 @@ pub struct Step {
     pub checked: Option<CheckedId>,
     /// The registers that do not yet hold what the checker found, because a write has been folded into a later one.
     pub lagging: RegSet,
+    /// What software pipelining has spoilt.
+    overlapped: Spoilt,
     writes: RegSet,
     is_store: bool,
     is_effect: bool,
@@ -70,6 +74,8 @@ pub struct PlacedBlock {
     lowest_from: Vec<usize>,
     highest_before: Vec<usize>,
     highest_effect_through: Vec<usize>,
+    /// By position: that of the first part of its bundle. A program can stop only at such a position.
+    pub bundle_start: Vec<usize>,
     /// The last position at which a statement can begin. Nothing runs at the end of a hardware loop.
     pub last_position: usize,
     /// Whether its jump has been fused with a comparison.
@@ -85,7 +91,8 @@ pub struct Placement {
 
 impl Placement {
     /// Just before scheduling. It makes each instruction's origin one more than its step.
-    pub fn new(checked: Checked, function: &mut Function, layout: &[Block]) -> Placement {
+    pub fn new(checked: Checked, function: &mut Function, layout: &[Block], loops: &[PipelinedLoop]) -> Placement {
+        let overlapped = pipelined::spoilt_by(loops, function);
         let mut placement = Placement { checked, blocks: SecondaryMap::new(), run_counts: SecondaryMap::new() };
         for &block in layout {
             // The jumps to a block that only returns are replaced by returns, so it may never run.
@@ -94,14 +101,14 @@ impl Placement {
                 let is_jump = inst.opcode == Opcode::Jump || inst.opcode.tests_loop_count();
                 let is_own = !is_jump && !may_be_skipped;
                 let checked = inst.origin.checked_sub(1).filter(|_| is_own).map(CheckedId::from_u32);
-                placement.add_step(block, inst, checked);
+                placement.add_step(block, inst, checked, overlapped[block].get(step).copied().unwrap_or_default());
                 inst.origin = step as u32 + 1;
             }
         }
         placement
     }
 
-    fn add_step(&mut self, block: Block, inst: &Inst, id: Option<CheckedId>) {
+    fn add_step(&mut self, block: Block, inst: &Inst, id: Option<CheckedId>, overlapped: Spoilt) {
         let placed = &mut self.blocks[block];
         let step = placed.steps.len();
         let previous = placed.steps.last();
@@ -132,6 +139,7 @@ impl Placement {
         placed.steps.push(Step {
             checked: id,
             lagging,
+            overlapped,
             writes: inst.writes().map(Reg::physical).collect(),
             is_store: matches!(inst.opcode, Opcode::Store(_)),
             is_effect: id.is_none_or(|id| self.checked.insts[id].is_effect),
@@ -164,7 +172,11 @@ impl PlacedBlock {
     fn note_order(&mut self, insts: &[Inst]) {
         self.step_at = insts.iter().map(|inst| (inst.origin as usize).checked_sub(1)).collect();
         let ends_loop = insts.last().is_some_and(|inst| inst.opcode == Opcode::EndLoop);
-        self.last_position = insts.len().saturating_sub(1 + usize::from(ends_loop));
+        for (position, inst) in insts.iter().enumerate() {
+            self.bundle_start.push(if inst.joins_bundle { self.bundle_start[position - 1] } else { position });
+        }
+        let last = insts.len().saturating_sub(1 + usize::from(ends_loop));
+        self.last_position = self.bundle_start.get(last).copied().unwrap_or(0);
         self.ends_in_branch = insts.last().is_some_and(|inst| matches!(inst.opcode, Opcode::Branch(_)));
         let mut is_present = vec![false; self.steps.len()];
         let (mut highest, mut highest_effect) = (0, 0);
@@ -212,12 +224,18 @@ impl PlacedBlock {
     pub fn position_before(&self, step: usize) -> usize {
         let after_earlier = self.lowest_from.partition_point(|&lowest| lowest < step);
         let first_later_effect = self.highest_effect_through.partition_point(|&highest| highest <= step);
-        after_earlier.min(first_later_effect).min(self.last_position)
+        let latest = self.bundle_start[first_later_effect.min(self.last_position)];
+        (after_earlier..latest).find(|&position| self.starts_bundle(position)).unwrap_or(latest)
+    }
+
+    pub fn starts_bundle(&self, position: usize) -> bool {
+        self.bundle_start.get(position) == Some(&position)
     }
 
     /// What is written by the instructions that have run before a position but come after a step, or the reverse.
     pub fn spoilt(&self, step: usize, position: usize) -> Spoilt {
-        let mut spoilt = Spoilt { registers: self.speculated[position] | self.steps[step].lagging, stack: false };
+        let mut spoilt = self.steps[step].overlapped;
+        spoilt.registers |= self.speculated[position] | self.steps[step].lagging;
         let early = (0..position).rev().take_while(|&before| self.highest_before[before + 1] > step);
         let early = early.filter_map(|before| self.step_at[before]).chain(self.departed.iter().copied());
         for other in early.filter(|&other| other >= step) {

@@ -151,7 +151,7 @@ fn occurrences(placement: &Placement, layout: &[Block]) -> SecondaryMap<CheckedI
             if let Some(step) = step.filter(|&step| !is_guarded[step])
                 && let Some(inst) = placed.steps[step].checked
             {
-                occurrences[inst].push(Occurrence { block, step, position });
+                occurrences[inst].push(Occurrence { block, step, position: placed.bundle_start[position] });
             }
         }
     }
@@ -170,7 +170,7 @@ impl Builder<'_> {
         let placed = &self.placement.blocks[block];
         let Moments { statements, progress } = Moments::of_block(self.placement, &self.context.module.debug, block);
         let mut statements = statements.into_iter().peekable();
-        for (position, &step) in placed.step_at.iter().enumerate() {
+        for (position, &step) in placed.step_at.iter().enumerate().filter(|&(it, _)| placed.starts_bundle(it)) {
             while let Some(statement) = statements.next_if(|statement| statement.moment.position == position) {
                 let viewpoint = self.viewpoint(block, &statement.moment);
                 if let Some(condition) = self.condition(&viewpoint).filter(|it| it.as_constant() != Some(0)) {

@@ -88,7 +88,9 @@ impl<'a> Unwinder<'a> {
                 Keeping::Stack(offset) if *is_stored => {
                     FrameRule::Saved(register, offset as i32 - self.frame.size as i32)
                 }
-                Keeping::Register(keeper) if holders.contains(&keeper) => FrameRule::Moved(register, keeper),
+                Keeping::Register(keeper) if keeper != register && holders.contains(&keeper) => {
+                    FrameRule::Moved(register, keeper)
+                }
                 _ if holders.contains(&register) => FrameRule::Restored(register),
                 _ => holders.first().map_or(FrameRule::Lost(register), |&holder| FrameRule::Moved(register, holder)),
             }

@@ -31,6 +31,8 @@ pub(super) struct FunctionWriter<'e, 'f, 'a> {
     loop_ends: Vec<zsim_asm::Symbol>,
     /// Whether the last instruction written opened a loop.
     is_loop_empty: bool,
+    /// Where the statements of the last bundle start, if the next instruction is to join it.
+    bundle: Option<usize>,
 }
 
 /// What `-g` notes as the code is written.
@@ -93,6 +95,7 @@ impl Emitter<'_> {
             trail,
             loop_ends: Vec::new(),
             is_loop_empty: false,
+            bundle: None,
         };
         writer.code(layout);
         let end = writer.emitter.assembly.label();
@@ -157,11 +160,15 @@ impl FunctionWriter<'_, '_, '_> {
             }
             for inst in &function.blocks[block].insts {
                 self.trail.iter_mut().for_each(|trail| trail.origin = inst.origin);
+                if !inst.joins_bundle {
+                    self.bundle = None;
+                }
                 self.inst(inst);
                 self.trail.iter_mut().for_each(|trail| trail.unwinder.pass(inst));
             }
             for jump in jumps {
                 self.jump(jump, function.blocks[block].terminator());
+                self.bundle = None;
             }
         }
     }
@@ -300,9 +307,24 @@ impl FunctionWriter<'_, '_, '_> {
         loc: Loc,
     ) {
         self.is_loop_empty = false;
-        self.mark(loc);
+        match self.bundle {
+            Some(start) => self.widen_bundle(start),
+            None => {
+                self.mark(loc);
+                self.bundle = Some(self.emitter.assembly.statements.len());
+            }
+        }
         let guard = guard.map(|it| zsim_isa::Guard { predicate: it.predicate.physical().number, negated: it.negated });
         self.push(Statement::Instruction { form, guard, operands: operands.into_iter().collect() });
+    }
+
+    /// Makes room for one more part in the bundle, or the lone instruction, at some statement.
+    fn widen_bundle(&mut self, start: usize) {
+        let statements = &mut self.emitter.assembly.statements;
+        match &mut statements[start] {
+            Statement::Bundle(parts) => *parts += 1,
+            _ => statements.insert(start, Statement::Bundle(2)),
+        }
     }
 
     /// Notes where the next instruction comes from. Code with no place of its own stays with the line before it

@@ -32,7 +32,8 @@ pub struct Frame {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Keeping {
     Stack(u32),
-    /// In a scratch register that the function has no other use for.
+    /// In a scratch register that the function has no other use for. One that a pipelined loop only borrows is said to
+    /// wait in itself.
     Register(Register),
 }
 

@@ -1,12 +1,13 @@
-//! Schedules virtual registers: it keeps the given order, except to fill a stall with work for which there
-//! are registers, or to let a value's other uses come before the instruction that overwrites it.
+//! Schedules virtual registers: it keeps the given order, except to fill a stall or a slot with work for which
+//! there are registers, or to let a value's other uses come before the instruction that overwrites it.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_isa::{File, Scoreboard};
+use zsim_isa::File;
 use zsim_mir::{Function, Inst, Opcode, Reg};
 
 use super::graph::{DependenceGraph, Set};
+use super::issue::Issuer;
 use super::{permute, windows};
 use crate::context::Context;
 use crate::flow::FlowAnalysis;
@@ -78,7 +79,8 @@ struct Scheduler<'a> {
 impl Scheduler<'_> {
     fn order(&self) -> SmallVec<[usize; 32]> {
         let nodes = &self.graph.nodes;
-        let mut scoreboard = Scoreboard::default();
+        let machine = self.context.machine;
+        let mut issuer = Issuer::default();
         let mut order = SmallVec::new();
         let mut done: Set = 0;
         // The window's results that something in it has yet to read.
@@ -91,7 +93,7 @@ impl Scheduler<'_> {
             .or(self.graph.candidates(done).next())
         {
             let first = self.nearest_access(first, done, &live, &cursors);
-            let wait = |index: usize| nodes[index].wait(&scoreboard);
+            let wait = |index: usize| issuer.delay(machine, &nodes[index]);
             let fills = |&other: &usize| {
                 wait(other) < wait(first)
                     && !self.comes_too_soon(other, done, &live)
@@ -100,7 +102,7 @@ impl Scheduler<'_> {
             let fillers =
                 self.graph.candidates(done).filter(|_| wait(first) > 0).take_while(|&other| other <= first + REACH);
             let index = fillers.filter(fills).min_by_key(|&other| (wait(other), other)).unwrap_or(first);
-            nodes[index].issue(&mut scoreboard);
+            issuer.issue(machine, index, &nodes[index]);
             done |= 1 << index;
             order.push(index);
             cursors.extend(self.address(index));

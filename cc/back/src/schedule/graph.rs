@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use zsim_ir::{AccessTypes, Dependence, Linkage};
-use zsim_isa::{RegisterUse, Scoreboard, Stall, Timing};
-use zsim_mir::{Function, Inst, Memory, Object, Opcode, Reg, SlotRole};
+use zsim_ir::Dependence;
+use zsim_isa::{RegisterUse, Timing};
+use zsim_mir::{Function, Inst, Opcode, Reg};
 
+use super::aliasing::may_depend;
 use super::is_barrier;
 use crate::context::Context;
 use crate::timing::uses_alone;
@@ -16,9 +17,13 @@ pub type Set = u128;
 pub struct Node {
     /// The instructions that must come first.
     pub after: Set,
-    /// Those of them whose results it waits for, each with that result's latency.
+    /// Those of them that cannot be in its bundle.
+    pub apart_from: Set,
+    /// Those of them whose results it waits for, each with the cycles that this takes.
     waits: SmallVec<[(u8, u32); 3]>,
-    timing: Timing<Reg>,
+    pub timing: Timing<Reg>,
+    /// The slots that take it, or 0 if it issues alone.
+    pub slots: u8,
     /// What it takes if it need not wait: nothing, unless it becomes one machine instruction.
     pub cycles: u32,
     /// Its class's latency, which ranks even a store or a jump beside the arithmetic around it.
@@ -46,23 +51,10 @@ impl Node {
             Some(timing) => (timing.cycles(), timing),
             None => (0, uses_alone(inst)),
         };
-        let latency = context.form_of(function, inst).map_or(0, |form| context.machine.form(form).latency);
-        Node { after: 0, waits: SmallVec::new(), timing, cycles, latency, height: 0 }
-    }
-
-    /// The cycles that it would wait for results if it came next.
-    pub fn wait(&self, scoreboard: &Scoreboard<Reg>) -> u32 {
-        scoreboard.wait(&self.timing)
-    }
-
-    /// Lets it come next, and gives the cycles that it waits.
-    pub fn issue(&self, scoreboard: &mut Scoreboard<Reg>) -> u32 {
-        if self.cycles > 0 {
-            return scoreboard.issue(&self.timing).get(Stall::Data);
-        }
-        let wait = self.wait(scoreboard);
-        scoreboard.advance(wait);
-        wait
+        let form = context.form_of(function, inst).map(|form| context.machine.form(form));
+        let latency = form.map_or(0, |form| form.latency);
+        let slots = form.filter(|_| context.has_bundles()).map_or(0, |form| form.slots);
+        Node { after: 0, apart_from: 0, waits: SmallVec::new(), timing, slots, cycles, latency, height: 0 }
     }
 }
 
@@ -76,11 +68,11 @@ impl DependenceGraph {
         for (index, inst) in insts.iter().enumerate() {
             let mut node = Node::new(context, function, inst, bank);
             let own: Set = 1 << index;
-            for &RegisterUse { register, latency: written, .. } in &node.timing.uses {
+            for &RegisterUse { register, latency: written, late } in &node.timing.uses {
                 let history = self.histories.entry(register).or_default();
                 if let Some(writer) = history.writer.filter(|&(writer, _)| usize::from(writer) != index) {
-                    node.after |= 1 << writer.0;
-                    node.waits.push(writer);
+                    node.apart_from |= 1 << writer.0;
+                    node.waits.push((writer.0, writer.1.saturating_sub(late)));
                 }
                 match written {
                     Some(latency) => {
@@ -95,7 +87,7 @@ impl DependenceGraph {
             let may_fault = matches!(inst.opcode, Opcode::Form(form) if context.forms.facts(form).may_fault);
             let is_ordered = moves_stack || may_fault || inst.memory().is_some_and(|memory| memory.volatile);
             if is_ordered {
-                node.after |= ordered | if may_fault { 0 } else { loads | stores };
+                node.apart_from |= ordered | if may_fault { 0 } else { loads | stores };
                 ordered = own;
             }
             if let Some(memory) = inst.memory() {
@@ -105,18 +97,46 @@ impl DependenceGraph {
                     insts[other].memory(),
                     Dependence::of(stores >> other & 1 == 1, is_store),
                 ) {
-                    (Some(other), Some(dependence)) => may_depend(context, function, other, memory, dependence),
+                    (Some(other), Some(dependence)) => may_depend(context, function, (other, memory), dependence),
                     _ => false,
                 };
-                node.after |= earlier.filter(overlaps).fold(ordered & !own, |set, other| set | 1 << other);
+                let overlapping: Set = earlier.filter(overlaps).fold(0, |set, other| set | 1 << other);
+                node.after |= overlapping;
+                // A bundle's loads come before its stores.
+                node.apart_from |= (overlapping & stores) | (ordered & !own);
                 *(if is_store { &mut stores } else { &mut loads }) |= own;
             }
+            node.after |= node.apart_from;
             if is_barrier(inst) {
                 node.after = own - 1;
+                if node.slots != 0 {
+                    node.apart_from = self.apart_from_barrier(context, function, &insts[..index], inst);
+                }
             }
             self.nodes.push(node);
         }
         self.measure_heights();
+    }
+
+    /// A jump, call or return can share a bundle with what sets its arguments or results, since those are read later.
+    fn apart_from_barrier(&self, context: &Context, function: &Function, earlier: &[Inst], barrier: &Inst) -> Set {
+        let Some(form) = context.form_of(function, barrier) else { return Set::MAX };
+        let own = context.timing_as(form, barrier, 0);
+        // A jump to a lone return is written as a return.
+        let link = (barrier.opcode == Opcode::Jump).then(|| Reg::from(context.convention.link));
+        let is_named = |reg: Reg| Some(reg) == link || own.uses.iter().any(|used| used.register == reg);
+        // While a callee runs, a debugger finds the caller's frame as it was at the start of the call's bundle.
+        let only_sets_arguments = |inst: &Inst| {
+            !matches!(inst.opcode, Opcode::Store(_)) && inst.writes().all(|reg| barrier.reads().any(|read| read == reg))
+        };
+
+        let mut apart = 0;
+        for (index, (node, inst)) in self.nodes.iter().zip(earlier).enumerate() {
+            if node.timing.written().any(is_named) || barrier.opcode == Opcode::Call && !only_sets_arguments(inst) {
+                apart |= 1 << index;
+            }
+        }
+        apart
     }
 
     fn measure_heights(&mut self) {
@@ -124,7 +144,9 @@ impl DependenceGraph {
         for index in (0..self.nodes.len()).rev() {
             let (earlier, [node, ..]) = self.nodes.split_at_mut(index) else { continue };
             for other in crate::regset::ones(node.after) {
-                earlier[other].height = earlier[other].height.max(node.height + earlier[other].cycles);
+                let may_share = node.slots != 0 && earlier[other].slots != 0 && node.apart_from >> other & 1 == 0;
+                let gap = if may_share { 0 } else { earlier[other].cycles };
+                earlier[other].height = earlier[other].height.max(node.height + gap);
             }
             for &(other, latency) in &node.waits {
                 let other = &mut earlier[usize::from(other)];
@@ -138,28 +160,4 @@ impl DependenceGraph {
         let remaining = !done & ((1 << self.nodes.len()) - 1);
         crate::regset::ones(remaining).filter(move |&index| self.nodes[index].after & remaining == 0)
     }
-}
-
-fn may_depend(context: &Context, function: &Function, first: &Memory, second: &Memory, dependence: Dependence) -> bool {
-    let is_private = |object: Object| match object {
-        Object::Slot(slot) => function.slots[slot].role == SlotRole::Spill,
-        other => other == Object::ReadOnly,
-    };
-    let is_final =
-        |symbol| context.module.is_emitted(symbol) && context.module.symbols[symbol].linkage != Linkage::Weak;
-    let are_apart = match (first.object, second.object) {
-        (left, right) if left == right => false,
-        // A symbol that is defined elsewhere may be another name for any other.
-        (Object::Symbol(left), Object::Symbol(right)) => is_final(left) && is_final(right),
-        (Object::Unknown, other) | (other, Object::Unknown) => is_private(other),
-        _ => true,
-    };
-    let ends_before =
-        |low: &Memory, high: &Memory| i64::from(low.offset) + i64::from(low.access.bytes) <= i64::from(high.offset);
-    let same_base = first.base.is_some() && first.base == second.base;
-    if same_base {
-        return !ends_before(first, second) && !ends_before(second, first);
-    }
-    let types = |memory: &Memory| AccessTypes::of(memory.class, memory.member);
-    !are_apart && first.access.space == second.access.space && dependence.exists_between(types(first), types(second))
 }

@@ -9,9 +9,11 @@ use zsim_isa::Scoreboard;
 use zsim_mir::{Block, Function, Inst, Opcode, Reg};
 
 use super::graph::{DependenceGraph, Set};
+use super::issue::Issuer;
 use super::{is_barrier, permute, speculate, windows};
 use crate::context::Context;
 use crate::live::{Live, Stage};
+use crate::pipeliner::PipelinedLoop;
 use crate::regset::RegSet;
 use crate::timing::bank_after;
 
@@ -24,26 +26,24 @@ pub const SPECULATED: u32 = 0;
 /// How many of a block's last instructions are scheduled again for each one that might join them.
 const TAIL: usize = 12;
 
-/// What a stretch of instructions costs.
-#[derive(Clone, Default)]
-struct Cost {
-    cycles: u32,
-    stalls: u32,
-    pending: Pending,
-}
-
 struct Scheduler<'a> {
     context: &'a Context<'a>,
     cfg: Cfg,
     live: Live<'a>,
     graph: DependenceGraph,
+    /// The kernels of pipelined loops, which are left as they are.
+    is_kernel: SecondaryMap<Block, bool>,
 }
 
 /// `order` is the layout.
-pub fn run(context: &Context, function: &mut Function, order: &[Block]) {
+pub fn run(context: &Context, function: &mut Function, order: &[Block], pipelined: &[PipelinedLoop]) {
+    let mut is_kernel = SecondaryMap::new();
+    for &block in pipelined.iter().flat_map(|pipelined| &pipelined.kernels) {
+        is_kernel[block] = true;
+    }
     let cfg = Cfg::new(&*function);
     let live = Live::new(context, function, &cfg, Stage::AfterFrame);
-    let mut scheduler = Scheduler { context, cfg, live, graph: DependenceGraph::default() };
+    let mut scheduler = Scheduler { context, cfg, live, graph: DependenceGraph::default(), is_kernel };
     let mut at_start: SecondaryMap<Block, (f32, Pending)> = SecondaryMap::with_capacity(function.blocks.len());
     for (position, &block) in order.iter().enumerate() {
         // A loop of one block meets its own results, so it is scheduled again knowing them.
@@ -66,15 +66,26 @@ pub fn run(context: &Context, function: &mut Function, order: &[Block]) {
 
 impl Scheduler<'_> {
     fn block(&mut self, function: &mut Function, block: Block, before: &Pending) -> Pending {
+        if self.is_kernel[block] {
+            let mut pending = before.clone();
+            for timing in self.context.bundle_timings(function, &function.blocks[block].insts) {
+                pending.issue(&timing);
+            }
+            return pending;
+        }
+
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
-        let mut cost = Cost { pending: before.clone(), ..Cost::default() };
+        let mut cost = Issuer::new(before.clone());
         let mut bank = 0;
         for window in windows(&mut insts) {
             cost = self.window(function, window, bank, &cost.pending);
             bank = bank_after(&window[window.len() - 1], bank);
         }
-        if cost.stalls > 0 && insts.last().is_some_and(Inst::is_conditional_jump) {
-            let length = 1 + insts.iter().rev().skip(1).take(TAIL).take_while(|inst| !is_barrier(inst)).count();
+        if self.may_have_room(&cost) && insts.last().is_some_and(Inst::is_conditional_jump) {
+            let mut length = 1 + insts.iter().rev().skip(1).take(TAIL).take_while(|inst| !is_barrier(inst)).count();
+            while insts[insts.len() - length].joins_bundle {
+                length += 1;
+            }
             let mut tail = insts.split_off(insts.len() - length);
             let before = if insts.is_empty() { before.clone() } else { Pending::default() };
             cost = self.fill_stalls(function, block, &mut tail, &before).unwrap_or(cost);
@@ -84,6 +95,10 @@ impl Scheduler<'_> {
         cost.pending
     }
 
+    fn may_have_room(&self, cost: &Issuer) -> bool {
+        cost.stalls > 0 || self.context.has_bundles()
+    }
+
     /// Takes instructions from the successors, the likelier first, for as long as they cost nothing.
     fn fill_stalls(
         &mut self,
@@ -91,14 +106,15 @@ impl Scheduler<'_> {
         block: Block,
         tail: &mut Vec<Inst>,
         before: &Pending,
-    ) -> Option<Cost> {
+    ) -> Option<Issuer> {
         let data = &function.blocks[block];
         let &[taken, other] = &data.successors[..] else { return None };
         let mut cost = self.window(function, &mut tail.clone(), 0, before);
         let ways =
             if data.probability >= 0.5 { [(taken, other), (other, taken)] } else { [(other, taken), (taken, other)] };
         for (from, elsewhere) in ways {
-            while cost.stalls > 0 && from != block && self.cfg.predecessors(from).len() == 1 {
+            let can_give = from != block && self.cfg.predecessors(from).len() == 1 && !self.is_kernel[from];
+            while can_give && self.may_have_room(&cost) && tail.len() < 2 * TAIL {
                 let jump = &tail[tail.len() - 1];
                 let needed = self.live.at_start(elsewhere) | jump.reads().map(Reg::physical).collect::<RegSet>();
                 let free = speculate::candidates(self.context, function, from, &needed).into_iter().find_map(|index| {
@@ -112,6 +128,7 @@ impl Scheduler<'_> {
                 });
                 let Some((index, trial, longer)) = free else { break };
                 let moved = function.blocks[from].insts.remove(index);
+                function.blocks[from].insts[index].joins_bundle &= moved.joins_bundle;
                 moved.writes().for_each(|reg| self.live.add_at_start(from, reg.physical()));
                 (*tail, cost) = (trial, longer);
             }
@@ -119,27 +136,37 @@ impl Scheduler<'_> {
         Some(cost)
     }
 
-    /// Orders one window by list scheduling: of the instructions that wait least, the one on the longest chain is next.
-    fn window(&mut self, function: &Function, insts: &mut [Inst], bank: u32, before: &Pending) -> Cost {
-        self.graph.build(self.context, function, insts, bank);
-        let nodes = &self.graph.nodes;
-        let mut cost = Cost { pending: before.clone(), ..Cost::default() };
-        let mut order = SmallVec::<[usize; 32]>::new();
-        let mut done: Set = 0;
-        let rank = |index: usize, pending: &Pending| (nodes[index].wait(pending), Reverse(nodes[index].height));
-        while let Some(index) = self.graph.candidates(done).min_by_key(|&index| rank(index, &cost.pending)) {
-            let wait = nodes[index].issue(&mut cost.pending);
-            cost.stalls += wait;
-            cost.cycles += wait + nodes[index].cycles;
-            done |= 1 << index;
-            order.push(index);
-        }
-
-        // A callee takes long enough for every result to arrive.
-        if insts.last().is_some_and(|inst| inst.opcode == Opcode::Call) {
-            cost.pending = Pending::default();
-        }
-        permute(insts, &mut order);
-        cost
+    fn window(&mut self, function: &Function, insts: &mut [Inst], bank: u32, before: &Pending) -> Issuer {
+        schedule_window(self.context, function, &mut self.graph, insts, bank, before)
     }
+}
+
+/// Orders one window by list scheduling: of the instructions that can start soonest, the one on the longest chain is
+/// next. Each joins the bundle before it if it can.
+pub fn schedule_window(
+    context: &Context,
+    function: &Function,
+    graph: &mut DependenceGraph,
+    insts: &mut [Inst],
+    bank: u32,
+    before: &Pending,
+) -> Issuer {
+    graph.build(context, function, insts, bank);
+    let (nodes, machine) = (&graph.nodes, context.machine);
+    let mut issuer = Issuer::new(before.clone());
+    let mut order = SmallVec::<[usize; 32]>::new();
+    let mut done: Set = 0;
+    let rank = |index: usize, issuer: &Issuer| (issuer.delay(machine, &nodes[index]), Reverse(nodes[index].height));
+    while let Some(index) = graph.candidates(done).min_by_key(|&index| rank(index, &issuer)) {
+        insts[index].joins_bundle = issuer.issue(machine, index, &nodes[index]);
+        done |= 1 << index;
+        order.push(index);
+    }
+
+    // A callee takes long enough for every result to arrive.
+    if insts.last().is_some_and(|inst| inst.opcode == Opcode::Call) {
+        issuer.pending = Pending::default();
+    }
+    permute(insts, &mut order);
+    issuer
 }

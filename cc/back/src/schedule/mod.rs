@@ -1,10 +1,12 @@
-//! Reorders the instructions of each block so that they wait less for results.
+//! Reorders the instructions of each block so that they wait less for results, and packs them into bundles.
 //!
 //! `early` runs on virtual registers, where it is free to overlap work but must watch the pressure. `late`
 //! runs on the finished code, with the machine's own timing rules.
 
+pub mod aliasing;
 pub mod early;
 mod graph;
+mod issue;
 pub mod late;
 mod speculate;
 

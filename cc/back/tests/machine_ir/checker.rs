@@ -5,7 +5,8 @@
 //! reject the other with the words after `; says:`.
 //!
 //! `; check:` is `allocated` or `stepped` to compare with virtual code at that phase, and then `^N` ties an instruction
-//! to the Nth of that code. It is `late` to compare two versions of finished code.
+//! to the Nth of that code. It is `late` to compare two versions of finished code, and `pipelined` if the second
+//! has a pipelined loop.
 
 use std::path::Path;
 
@@ -26,7 +27,8 @@ fn variant(text: &str, kept: &str, dropped: &str) -> String {
 fn verdict(machine: &Machine, kind: &str, before: &str, after: &str) -> Result<Result<(), String>, String> {
     let mut module = Module::new(machine.model);
     let (before, after) = (parse(before, machine, &mut module)?, parse(after, machine, &mut module)?);
-    let stage_before = if kind == "late" { RegisterStage::Allocated } else { RegisterStage::Virtual };
+    let stage_before =
+        if matches!(kind, "late" | "pipelined") { RegisterStage::Allocated } else { RegisterStage::Virtual };
     for (function, stage) in [(&before, stage_before), (&after, RegisterStage::Allocated)] {
         zsim_mir::verify(function, machine, stage).map_err(|report| report.to_string())?;
     }
@@ -36,6 +38,7 @@ fn verdict(machine: &Machine, kind: &str, before: &str, after: &str) -> Result<R
         "allocated" => back_end.check_allocated(before, &after, Phase::Allocated),
         "stepped" => back_end.check_allocated(before, &after, Phase::Stepped),
         "late" => back_end.check_late_pass(before, &after),
+        "pipelined" => back_end.check_pipelining(&before, &after),
         other => return Err(format!("there is no check '{other}'")),
     };
     Ok(verdict.map_err(|report| report.to_string()))

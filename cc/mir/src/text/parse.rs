@@ -143,8 +143,9 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `[(GUARD)] NAME[#FORM] ["TEMPLATE"] [OPERAND, ...] [{DETAIL, ...}] [-> BLOCK, ... [probability N]] [^ORIGIN]`
+    /// `[||] [(GUARD)] NAME[#FORM] ["TEMPLATE"] [OPERAND, ...] [{DETAIL, ...}] [-> BLOCK, ... [probability N]] [^ORIGIN]`
     fn inst(&mut self, block: Block) -> Result<()> {
+        let joins_bundle = self.line.eat("||");
         let guard = self.guard()?;
         let name = self.line.word()?;
         let form = if self.line.eat("#") { Some(FormId(self.line.number()?)) } else { None };
@@ -178,7 +179,12 @@ impl Parser<'_> {
             }
         }
         let origin = if self.line.eat("^") { self.line.number()? } else { 0 };
-        self.function.blocks[block].insts.push(Inst { guard, origin, ..Inst::new(opcode, operands, Loc::UNKNOWN) });
+        self.function.blocks[block].insts.push(Inst {
+            guard,
+            origin,
+            joins_bundle,
+            ..Inst::new(opcode, operands, Loc::UNKNOWN)
+        });
         Ok(())
     }
 
@@ -236,6 +242,9 @@ impl Parser<'_> {
             "volatile" => memory.volatile = true,
             "int" => memory.class = AliasClass::Int(self.line.number()?),
             "readonly" => memory.object = Object::ReadOnly,
+            "restrict" => memory.object = Object::Restricted(self.line.number()?),
+            "parameter" => memory.object = Object::Parameter,
+            "stride" => memory.stride = Some(self.line.number()?),
             "in" => {
                 memory.object = match self.line.numbered("slot") {
                     Some(slot) => Object::Slot(Slot::from_u32(slot)),

@@ -89,7 +89,7 @@ impl Printer<'_> {
     }
 
     fn inst(&mut self, inst: &Inst) -> fmt::Result {
-        self.text += "    ";
+        self.text += if inst.joins_bundle { " || " } else { "    " };
         if let Some(guard) = inst.guard {
             write!(self.text, "({}{}) ", if guard.negated { "!" } else { "" }, self.reg(guard.predicate))?;
         }
@@ -157,8 +157,11 @@ impl Printer<'_> {
             Object::Slot(slot) => details.push(format!("in {slot}")),
             Object::Symbol(symbol) => details.push(format!("in {}", self.symbol(symbol))),
             Object::ReadOnly => details.push("readonly".to_owned()),
+            Object::Restricted(position) => details.push(format!("restrict {position}")),
+            Object::Parameter => details.push("parameter".to_owned()),
         }
         details.extend(memory.base.map(|base| format!("base {}", self.reg(base))));
+        details.extend(memory.stride.map(|stride| format!("stride {stride}")));
         details
     }
 

@@ -4,15 +4,13 @@ use smallvec::SmallVec;
 use zsim_ir::debug::{Formula, SourceNote};
 use zsim_ir::{Kind, Leaf, MemoryAccess, Op, Type, Value};
 use zsim_isa::{Access, File, OperandKind};
-use zsim_mir::{Guard, Imm, Inst, Memory, Object, Opcode, Operand, Reg};
+use zsim_mir::{Guard, Imm, Inst, Memory, Opcode, Operand, Reg};
 
 use super::Emitter;
 use super::cover::{Choice, Guarded};
+use super::objects::object_behind;
 use crate::Goal;
 use crate::matcher::Binding;
-
-/// How many additions are looked through for the object behind an address.
-const OBJECT_DEPTH: usize = 6;
 
 impl Emitter<'_> {
     /// `rest` is what follows the value in its block.
@@ -182,28 +180,8 @@ impl Emitter<'_> {
             }
             _ => Operand::read(self.read(pointer, File::Index)),
         };
-        let plain = Memory::plain(moved, self.object(pointer));
+        let plain = Memory::plain(moved, object_behind(self.plan.job.module, self.function, pointer));
         (base, Memory { offset, volatile: access.volatile, class: access.class, member: access.member, ..plain })
-    }
-
-    fn object(&self, mut pointer: Value) -> Object {
-        let module = self.plan.job.module;
-        for _ in 0..OBJECT_DEPTH {
-            match *self.function.kind(pointer) {
-                Kind::PtrAdd(base, _) => pointer = base,
-                Kind::Leaf(Leaf::Slot(slot)) => return Object::Slot(slot),
-                Kind::Leaf(Leaf::Symbol(mut symbol, _)) => {
-                    while let Some(aliased) = module.symbols[symbol].alias_of {
-                        symbol = aliased;
-                    }
-                    let is_final = module.symbols[symbol].linkage != zsim_ir::Linkage::Weak;
-                    let is_constant = is_final && module.data[symbol].as_ref().is_some_and(|data| data.read_only);
-                    return if is_constant { Object::ReadOnly } else { Object::Symbol(symbol) };
-                }
-                _ => break,
-            }
-        }
-        Object::Unknown
     }
 
     /// A value that no instruction computes by itself, such as an address that a load has absorbed, is worked out

@@ -11,6 +11,7 @@ mod graph;
 mod hardware_loops;
 mod instructions;
 mod modes;
+mod objects;
 mod registers;
 mod uses;
 

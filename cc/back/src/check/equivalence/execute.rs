@@ -81,6 +81,8 @@ pub struct Execution<'a> {
     pub effects: Vec<Effect<'a>>,
     /// How often each effect has happened. Two loads from one address need not give the same.
     repeats: FxHashMap<Symbolic, u32>,
+    /// Whether the pass may have given a load another register.
+    has_renamed_loads: bool,
     /// How often the count of a hardware loop has been tested.
     loop_tests: u32,
     /// The condition of the last `Branch`, which may since have changed its operands.
@@ -100,9 +102,14 @@ impl<'a> Execution<'a> {
             disturbed,
             effects: Vec::new(),
             repeats,
+            has_renamed_loads: false,
             loop_tests: 0,
             last_branch: None,
         }
+    }
+
+    pub fn with_renamed_loads(self) -> Execution<'a> {
+        Execution { has_renamed_loads: true, ..self }
     }
 
     pub fn get(&self, register: Register) -> Symbolic {
@@ -211,7 +218,10 @@ impl<'a> Execution<'a> {
             |start: Symbolic, registers: RegSet| registers.iter().fold(start, |all, it| all.with(self.get(it)));
         match &inst.opcode {
             // The register tells apart two loads from one address, which the scheduler may swap.
-            Opcode::Load(memory) => Symbolic::of(("load", memory.access, self.address(inst), inst.operands[0].reg())),
+            Opcode::Load(memory) => {
+                let register = inst.operands[0].reg().filter(|_| !self.has_renamed_loads);
+                Symbolic::of(("load", memory.access, self.address(inst), register))
+            }
             Opcode::Store(memory) => {
                 Symbolic::of(("store", memory.access, self.address(inst), self.source(&inst.operands[0])))
             }
@@ -225,7 +235,12 @@ impl<'a> Execution<'a> {
                 with_sources(operation).with(carry).negated_if(is_inverse)
             }
             Opcode::Constant => self.source(&inst.operands[1]).expect("a constant has a value"),
-            Opcode::Copy => Symbolic::of(("copy", self.source(&inst.operands[1]))),
+            Opcode::Copy => {
+                let value = self.source(&inst.operands[1]).expect("a copy has a source");
+                let [to, from] = [0, 1].map(|position| inst.operands[position].reg().map(|reg| reg.physical().file));
+                let keeps_bits = to.zip(from).is_some_and(|(to, from)| context.same_width(to, from));
+                if keeps_bits { value } else { value.with("resized") }
+            }
             Opcode::Host(number) => with_sources(Symbolic::of(("host", number))),
             other => {
                 let mut implicit = context.expected_steps(inst);

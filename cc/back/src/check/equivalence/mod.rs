@@ -10,6 +10,7 @@
 //! assumptions. A block that the pass has left alone is not run at all.
 
 mod execute;
+pub mod pipelined;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
