@@ -19,6 +19,7 @@ mod manual;
 mod opt;
 mod profile;
 mod profile_firmware;
+mod schedule;
 mod select;
 mod sim;
 mod stack;

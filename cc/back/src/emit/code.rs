@@ -31,8 +31,9 @@ pub(super) struct FunctionWriter<'e, 'f, 'a> {
     loop_ends: Vec<zsim_asm::Symbol>,
     /// Whether the last instruction written opened a loop.
     is_loop_empty: bool,
-    /// Where the statements of the last bundle start, if the next instruction is to join it.
+    /// Where the statements of the last bundle start, and whether the next instruction is to join it.
     bundle: Option<usize>,
+    joins_bundle: bool,
 }
 
 /// What `-g` notes as the code is written.
@@ -96,6 +97,7 @@ impl Emitter<'_> {
             loop_ends: Vec::new(),
             is_loop_empty: false,
             bundle: None,
+            joins_bundle: false,
         };
         writer.code(layout);
         let end = writer.emitter.assembly.label();
@@ -160,6 +162,8 @@ impl FunctionWriter<'_, '_, '_> {
             }
             for inst in &function.blocks[block].insts {
                 self.trail.iter_mut().for_each(|trail| trail.origin = inst.origin);
+                // The first part of a bundle may turn out to need no instruction.
+                self.joins_bundle = inst.joins_bundle;
                 if !inst.joins_bundle {
                     self.bundle = None;
                 }
@@ -168,7 +172,6 @@ impl FunctionWriter<'_, '_, '_> {
             }
             for jump in jumps {
                 self.jump(jump, function.blocks[block].terminator());
-                self.bundle = None;
             }
         }
     }
@@ -307,9 +310,9 @@ impl FunctionWriter<'_, '_, '_> {
         loc: Loc,
     ) {
         self.is_loop_empty = false;
-        match self.bundle {
-            Some(start) => self.widen_bundle(start),
-            None => {
+        match (std::mem::take(&mut self.joins_bundle), self.bundle) {
+            (true, Some(start)) => self.widen_bundle(start),
+            _ => {
                 self.mark(loc);
                 self.bundle = Some(self.emitter.assembly.statements.len());
             }

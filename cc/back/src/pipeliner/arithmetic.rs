@@ -17,6 +17,18 @@ impl Arithmetic<'_> {
         self.binary(op, register, register, Operand::int(number))
     }
 
+    /// `result = source + number`, in the fewest instructions.
+    pub fn sum(&self, result: Register, source: Register, number: i32) -> Option<Vec<Inst>> {
+        let copy = (result != source).then(|| Inst::copy(result, source, self.loc));
+        if number == 0 {
+            return Some(Vec::from_iter(copy));
+        }
+        match self.binary(Op::Add, result, source, Operand::int(number)) {
+            Some(addition) => Some(vec![addition]),
+            None => Some(copy.into_iter().chain([self.in_place(Op::Add, result, number)?]).collect()),
+        }
+    }
+
     /// The end of a block that goes to its first successor if a register, read as unsigned, is at most some number.
     pub fn jump_if_at_most(&self, predicate: Register, register: Register, number: i32) -> Option<Vec<Inst>> {
         let comparison = self.binary(Op::ULt, predicate, register, Operand::int(number + 1))?;

@@ -126,12 +126,7 @@ fn for_unknown_count(
     let loans = spare.borrow(used, [trips].into_iter().collect())?;
 
     let mut before: Vec<Inst> = loans.take(loc).collect();
-    if turns != trips {
-        before.push(Inst::copy(turns, trips, loc));
-    }
-    if ramp > 0 {
-        before.push(arithmetic.in_place(Op::Add, turns, -(ramp as i32))?);
-    }
+    before.extend(arithmetic.sum(turns, trips, -(ramp as i32))?);
     let mut after: Vec<Inst> = passes.epilogue(ramp).into_iter().chain(loans.repay(loc)).collect();
     let mut left_over = None;
     if copies > 1 {
