@@ -128,7 +128,7 @@ impl BlockData {
 
     /// Whether it ends in a jump without a guard.
     pub fn has_plain_jump(&self) -> bool {
-        self.terminator().opcode == Opcode::Jump && self.terminator().guard.is_none()
+        self.insts.last().is_some_and(|last| last.opcode == Opcode::Jump && last.guard.is_none())
     }
 
     /// Whether it ends in a choice between two successors.
