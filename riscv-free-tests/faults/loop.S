@@ -27,7 +27,8 @@
 1:
 #elif CASE == 9
     loop 2, 1f + 1
-1:  mov r1, 0x12345678              ; fault 9: 132 loop
+1:
+    mov r1, 0x12345678              ; fault 9: 132 loop
 #endif
     ; What is not taken breaks no rule.
     (p0) call outside

@@ -6,13 +6,16 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use zsim_asm::Executable;
 use zsim_isa::{
-    Form, Instruction, Machine, Meaning, MemoryAccess, Modifiers, NodeId, Op, Operand, OperandKind, Place, Reach,
+    File, Form, Instruction, Machine, Meaning, MemoryAccess, Modifiers, NodeId, Op, Operand, OperandKind, Place, Reach,
     Register, RegisterSpec, Term, Type,
 };
 
 use crate::slot::{self, Slot};
 use crate::transfer::Functions;
 use crate::{Cause, LoopBody};
+
+/// The most registers that `Part::stride_slots` gives.
+pub(crate) const MAX_STRIDES: usize = 2;
 
 /// What issues in one cycle: a bundle, or a lone instruction as a bundle of one part.
 #[derive(Clone)]
@@ -170,9 +173,18 @@ impl Part {
         self.slot_of(Place::Operand(linear.base)).zip(self.slot_of(Place::Operand(linear.step?)))
     }
 
-    /// The slot of the register that an access adds to its base, before or after it uses that.
-    pub(crate) fn stride_slot(&self, access: &MemoryAccess) -> Option<Slot> {
-        self.slot_of(Place::Operand(access.linear?.step?))
+    /// The slots of the registers that an access steps by, which a loop seldom changes: what a linear mode adds to
+    /// its base, or the first modify registers that another mode only reads, such as a step and a length.
+    pub(crate) fn stride_slots(&self, form: &Form, access: &MemoryAccess) -> SmallVec<[Slot; MAX_STRIDES]> {
+        let is_stride = |&position: &u8| match access.linear {
+            Some(linear) => linear.step == Some(position),
+            None => {
+                let operand = form.operand(position);
+                position != access.data && !operand.written && operand.kind.file() == Some(File::Modify)
+            }
+        };
+        let positions = (0..form.operands.len() as u8).filter(is_stride);
+        positions.filter_map(|position| self.slot_of(Place::Operand(position))).take(MAX_STRIDES).collect()
     }
 }
 

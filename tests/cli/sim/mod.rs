@@ -4,6 +4,7 @@ mod agreement;
 mod command;
 mod confinement;
 mod devices;
+mod features;
 mod interrupts;
 mod library;
 mod surroundings;

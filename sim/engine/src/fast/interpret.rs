@@ -100,11 +100,11 @@ pub(crate) fn run<const PUNCTUAL: bool>(
             };
         }
         macro_rules! stride {
-            () => {{
+            ($index:expr) => {{
                 let stride = get!(b) as u32;
                 if stride != uop.value {
                     uop.value = stride;
-                    graph.parts[part!()].note_stride(stride);
+                    graph.parts[part!()].note_stride($index, stride);
                 }
                 stride
             }};
@@ -158,7 +158,7 @@ pub(crate) fn run<const PUNCTUAL: bool>(
         }
         macro_rules! access {
             ($size:literal, $write:literal) => {{
-                let address = (get!(a) as u32).wrapping_add(stride!()) & pointer_mask;
+                let address = (get!(a) as u32).wrapping_add(stride!(0)) & pointer_mask;
                 let offset = admit!(address, $write);
                 match sole.get_mut(offset..offset + $size).and_then(|bytes| bytes.first_chunk_mut::<$size>()) {
                     Some(bytes) => (u64::from(address), bytes),
@@ -240,7 +240,7 @@ pub(crate) fn run<const PUNCTUAL: bool>(
             ProbeLoad => probe!(false),
             ProbeStore => probe!(true),
             NoteStride => {
-                stride!();
+                stride!(uop.bits.into());
             },
             LoadUnsigned8 => load!(1, u8, word_mask),
             LoadSigned8 => load!(1, i8, word_mask),

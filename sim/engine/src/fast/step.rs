@@ -12,6 +12,7 @@ use super::graph::UnitId;
 use super::polling::{DeviceUse, Mirror};
 use super::timing::{StateId, StepTiming};
 use super::uop::Code;
+use crate::decode::MAX_STRIDES;
 use crate::{Stall, Stats, TransferKind};
 
 /// A guard is steady once it has gone one way this often, and the other at no better than these odds.
@@ -98,9 +99,9 @@ pub(crate) struct PartProfile {
     pub(crate) regions: RegionsUsed,
     /// The wait states of its access that are in the step's cost.
     pub(crate) wait_states: u32,
-    /// What an access last added to its base in the interpreter, and how often that has changed.
-    pub(crate) stride: u32,
-    pub(crate) stride_changes: u8,
+    /// What each of an access's `Part::stride_slots` last held in the interpreter, and how often that has changed.
+    pub(crate) strides: [u32; MAX_STRIDES],
+    pub(crate) stride_changes: [u8; MAX_STRIDES],
     pub(crate) guarded: bool,
     /// How often the interpreter has found its guard false, and true. Only a plan's copy has them.
     pub(crate) guard_counts: [u16; 2],
@@ -167,9 +168,9 @@ impl TimedStep {
 }
 
 impl PartProfile {
-    /// What an unguarded access has added to its base every time.
-    pub(crate) fn steady_stride(&self) -> Option<u32> {
-        (self.stride_changes == 1 && !self.guarded).then_some(self.stride)
+    /// What one of the strides of an unguarded access has been every time.
+    pub(crate) fn steady_stride(&self, index: usize) -> Option<u32> {
+        (self.stride_changes[index] == 1 && !self.guarded).then_some(self.strides[index])
     }
 
     /// Whether its guard holds, if it has nearly always gone one way.
@@ -179,8 +180,9 @@ impl PartProfile {
         (usual >= STEADY_COUNT && rare <= usual / STEADY_ODDS).then_some(held > failed)
     }
 
-    pub(crate) fn note_stride(&mut self, stride: u32) {
-        (self.stride, self.stride_changes) = (stride, self.stride_changes.saturating_add(1));
+    pub(crate) fn note_stride(&mut self, index: usize, stride: u32) {
+        self.strides[index] = stride;
+        self.stride_changes[index] = self.stride_changes[index].saturating_add(1);
     }
 
     /// Notes an access to the region at an origin.

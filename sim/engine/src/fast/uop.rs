@@ -97,7 +97,7 @@ codes! {
     /// Hands the step to the plain path if a load, or a store, of `value` bytes at `a` would.
     ProbeLoad,
     ProbeStore,
-    /// Notes `b` as the stride of an access that does not add it itself. `value` is what it last held.
+    /// Notes `b` as stride number `bits` of an access that does not add it itself. `value` is what it last held.
     NoteStride,
     /// Accesses add `b` to `a`, and have their alignment mask in `bits`. `value` is what `b` last held.
     LoadUnsigned8,

@@ -8,7 +8,7 @@ use zsim_isa::{Machine, Place, Term, Type};
 use super::emit::data_type;
 use super::flow::{EdgeTarget, FlowGraph, FlowNode, FlowNodeId};
 use crate::decode::{Binding, Part, register_results};
-use crate::fast::step::StepKind;
+use crate::fast::step::{PartProfile, StepKind};
 use crate::slot::{self, Slot};
 
 /// The most registers that one join passes in the host's integer registers, and in its vector registers.
@@ -88,14 +88,14 @@ fn uses(node: &FlowNode, machine: &Machine) -> (Reads, Results) {
         written.push(counter);
     }
     for (part, profile) in node.decoded.iter().flat_map(|decoded| &decoded.parts).zip(&node.profiles) {
-        read.extend(reads(part, machine, profile.steady_stride().is_some()));
+        read.extend(reads(part, machine, profile));
         written.extend(results(part, machine));
     }
     (read, written)
 }
 
 /// The registers whose values an instruction uses, and the types at which it does.
-fn reads(part: &Part, machine: &Machine, has_steady_stride: bool) -> Reads {
+fn reads(part: &Part, machine: &Machine, profile: &PartProfile) -> Reads {
     let form = part.form(machine);
     let mut reads = SmallVec::new();
     if let Some(guard) = part.instruction.guard {
@@ -104,7 +104,9 @@ fn reads(part: &Part, machine: &Machine, has_steady_stride: bool) -> Reads {
         reads.extend(kept.map(|slot| (slot, slot::type_of(slot, machine))));
     }
     let access = form.effects.access.as_ref();
-    let stride = access.and_then(|access| part.stride_slot(access));
+    let strides = access.map(|access| part.stride_slots(form, access)).unwrap_or_default();
+    let is_assumed =
+        |slot| strides.iter().position(|&it| it == slot).and_then(|it| profile.steady_stride(it)).is_some();
     for node in &form.meaning.nodes {
         let Term::Read(place @ (Place::Operand(_) | Place::Register(_))) = node.term else { continue };
         let ty = match access {
@@ -112,7 +114,7 @@ fn reads(part: &Part, machine: &Machine, has_steady_stride: bool) -> Reads {
             _ => node.ty,
         };
         match part.binding(form, place) {
-            Binding::Register(slot) if has_steady_stride && Some(slot) == stride => {}
+            Binding::Register(slot) if is_assumed(slot) => {}
             Binding::Register(slot) | Binding::Modified(slot, ..) => reads.push((slot, ty)),
             Binding::Pair(low) => reads.extend([low, slot::partner(low)].map(|slot| (slot, machine.model.word()))),
             Binding::Value(_) => {}

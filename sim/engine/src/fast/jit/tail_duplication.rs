@@ -22,7 +22,7 @@ const MAX_COPIED_CASES: usize = 8;
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
     weight: u64,
-    /// How many copies lie between its entry and it.
+    /// The size of the copies that lie between its entry and it.
     depth: usize,
     edge: EdgeId,
 }
@@ -30,17 +30,20 @@ struct Candidate {
 impl FlowGraph {
     pub(super) fn duplicate_tails(&mut self, most_copies: usize) {
         let work: u64 = self.order.iter().map(|&node| self.nodes[node].step.counts.executed).sum();
-        let (original_edges, most_nodes) = (self.edges.clone(), self.nodes.len() + most_copies);
+        let (original_edges, mut copied) = (self.edges.clone(), 0);
         let mut queue: BinaryHeap<_> = self.entries.iter().flat_map(|&node| self.candidates_from(node, 0)).collect();
         while let Some(Candidate { weight, depth, edge }) = queue.pop() {
-            if weight < work / BUSY_STEPS || self.nodes.len() >= most_nodes {
+            if weight < work / BUSY_STEPS || copied >= most_copies {
                 break;
             }
             let EdgeTarget::Node(to) = self.edges[edge].to else { continue };
             let max_depth = if self.nodes[to].is_header { MAX_DEPTH_AT_HEADER } else { MAX_DEPTH };
             if depth < max_depth && self.nodes[to].cases.len() <= MAX_COPIED_CASES {
                 let copy = self.copy_for(edge, to, &original_edges);
-                queue.extend(self.candidates_from(copy, depth + 1));
+                // A bundle takes as much host code as its parts would alone.
+                let size = self.nodes[copy].profiles.len().max(1);
+                copied += size;
+                queue.extend(self.candidates_from(copy, depth + size));
             }
         }
         self.find_order(&self.entries.clone());

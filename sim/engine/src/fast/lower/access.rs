@@ -47,8 +47,8 @@ impl Emitter<'_> {
 
     /// Computes an access's address, and what its updates are going to write.
     pub(super) fn address_and_updates(&mut self, access: &MemoryAccess) -> Option<(Slot, Writes)> {
-        if let Some(b) = self.part.stride_slot(access) {
-            self.push(Uop { code: Code::NoteStride, b, ..Uop::default() });
+        for (b, bits) in self.part.stride_slots(self.form, access).into_iter().zip(0..) {
+            self.push(Uop { code: Code::NoteStride, bits, b, ..Uop::default() });
         }
         let meaning = &self.form.meaning;
         let sources = self.evaluate(meaning, access.address_nodes)?;

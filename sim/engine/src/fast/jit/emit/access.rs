@@ -107,10 +107,10 @@ impl Emitter<'_> {
     /// Notes the updates, makes any checks, and gives the host address as a value and an offset.
     fn prepare(&mut self, site: Site, memory: &MemoryAccess, results: &mut Results) -> (Value, i32) {
         let (part, access, write) = (self.part(site), memory.access, memory.is_store);
-        if let Some(stride) = part.stride_slot(memory)
-            && let Some(usual) = self.profile(site).steady_stride()
-        {
-            self.assume(stride, usual, self.machine.model.offset());
+        for (index, stride) in part.stride_slots(part.form(self.machine), memory).into_iter().enumerate() {
+            if let Some(usual) = self.profile(site).steady_stride(index) {
+                self.assume(stride, usual, self.machine.model.offset());
+            }
         }
         let meaning = &part.form(self.machine).meaning;
         let values = self.evaluate(part, meaning, memory.address_nodes);

@@ -361,7 +361,10 @@ fn fold(op: Op, ty: Type, from: Type, arguments: [Val; 3]) -> Option<Val> {
         (Op::Sub, [Val::Sum(value, old), Val::Constant(less), _]) => offset(value, old, less.wrapping_neg()),
         (Op::Or | Op::Xor, [value, Val::Constant(0), _] | [Val::Constant(0), value, _]) => Some(value),
         (Op::And, [value, Val::Constant(1), _] | [Val::Constant(1), value, _]) if ty == Type::BOOL => Some(value),
-        (Op::ULt, [a, b, _]) if !from.is_vector() && (a == b || b == Val::Constant(0)) => Some(Val::Constant(0)),
+        (_, [a, b, _]) if op.shape() == Shape::IntCompare && a == b => {
+            eval::apply(op, ty, from, [0; 3]).map(Val::Constant)
+        }
+        (Op::ULt, [_, Val::Constant(0), _]) if !from.is_vector() => Some(Val::Constant(0)),
         (Op::Select, [Val::Constant(condition), if_true, if_false]) if !from.is_vector() => {
             Some(if condition != 0 { if_true } else { if_false })
         }

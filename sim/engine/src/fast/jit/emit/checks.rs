@@ -195,6 +195,9 @@ impl Emitter<'_> {
             || match self.definition(value) {
                 Some(InstructionData::UnaryImm { imm, .. }) => imm.bits() & i64::from(of - 1) == 0,
                 Some(InstructionData::Unary { opcode: Opcode::Ireduce | Opcode::Uextend, arg }) => is_multiple(arg),
+                Some(InstructionData::Ternary { opcode: Opcode::Select, args: [_, a, b] }) => {
+                    is_multiple(a) && is_multiple(b)
+                }
                 Some(InstructionData::Binary { opcode, args: [a, b] }) => match (opcode, self.definition(b)) {
                     (Opcode::Iadd | Opcode::Isub, _) => is_multiple(a) && is_multiple(b),
                     (Opcode::Band | Opcode::Imul, _) => is_multiple(a) || is_multiple(b),

@@ -109,7 +109,13 @@ impl Emitter<'_> {
         let count = self.read(counter, word);
         let count = self.binary(Op::Sub, word, count, Val::Constant(1));
         self.write(counter, count, word);
-        let goes_on = self.compare(Op::Ne, word, count, Val::Constant(0));
+        // The trips of an unrolled loop all test the count that it started with, and so need not compute their own.
+        let goes_on = match count {
+            Val::Sum(first, offset) => {
+                self.compare(Op::Ne, word, Val::of(first), Val::Constant(-offset as u128 & mask(word.bits())))
+            }
+            Val::Constant(count) => Val::Constant((count != 0).into()),
+        };
         self.decide(goes_on, false)
     }
 
