@@ -6,11 +6,16 @@
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::Cfg;
-use zsim_mir::{Block, Function, Reg};
+use zsim_mir::{Block, Function, Inst, Reg};
 
 use super::placement::Spoilt;
 use crate::pipeliner::PipelinedLoop;
 use crate::regset::RegSet;
+
+/// The loop whose anchor an instruction is, if any.
+pub fn anchored_at<'a>(loops: &'a [PipelinedLoop], inst: &Inst) -> Option<&'a PipelinedLoop> {
+    loops.iter().find(|pipelined| inst.origin != 0 && pipelined.anchor == inst.origin)
+}
 
 /// What is spoilt just before each instruction of each block. It is empty if there is no such loop.
 pub fn spoilt_by(loops: &[PipelinedLoop], function: &Function) -> SecondaryMap<Block, Vec<Spoilt>> {
@@ -44,7 +49,7 @@ fn follow_block(
     let mut spoilt = Vec::new();
     let mut just_passed: Option<&PipelinedLoop> = None;
     for inst in &function.blocks[block].insts {
-        let anchored = loops.iter().find(|pipelined| inst.origin != 0 && pipelined.anchor == inst.origin);
+        let anchored = anchored_at(loops, inst);
         let mut here = Spoilt { registers: stale, stack: false };
         for pipelined in anchored.into_iter().chain(just_passed) {
             here.registers |= pipelined.changed_at_anchor;

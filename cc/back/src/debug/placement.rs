@@ -95,6 +95,8 @@ impl Placement {
         let overlapped = pipelined::spoilt_by(loops, function);
         let mut placement = Placement { checked, blocks: SecondaryMap::new(), run_counts: SecondaryMap::new() };
         for &block in layout {
+            let has_anchor =
+                function.blocks[block].insts.iter().any(|inst| pipelined::anchored_at(loops, inst).is_some());
             // The jumps to a block that only returns are replaced by returns, so it may never run.
             let may_be_skipped = block != Function::ENTRY && is_bare_return(function, block);
             for (step, inst) in function.blocks[block].insts.iter_mut().enumerate() {
@@ -102,6 +104,11 @@ impl Placement {
                 let is_own = !is_jump && !may_be_skipped;
                 let checked = inst.origin.checked_sub(1).filter(|_| is_own).map(CheckedId::from_u32);
                 placement.add_step(block, inst, checked, overlapped[block].get(step).copied().unwrap_or_default());
+                // What other trips compute meanwhile must not draw a statement ahead of an earlier trip's store.
+                if has_anchor && checked.is_none() && inst.opcode.is_ordinary() {
+                    let own = &mut placement.blocks[block].steps[step];
+                    own.is_effect = own.is_store;
+                }
                 inst.origin = step as u32 + 1;
             }
         }

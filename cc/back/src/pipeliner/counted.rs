@@ -5,8 +5,8 @@
 //!
 //! ```text
 //! tests -> prologue -> kernel -> epilogue -> the old loop, for the trips left over -> exit
-//!   |
-//!   +----> the old loop, for too few trips or for arrays that overlap             -> exit
+//!   |                                          ^
+//!   +------------------------------------------+  for too few trips, or arrays that overlap
 //! ```
 
 use zsim_isa::{File, Op, Register};
@@ -63,7 +63,8 @@ pub fn lay_out(candidate: &Candidate, passes: &Passes, count: Count, overlaps: &
         Some(counter) => for_unknown_count(candidate, passes, counter, &arithmetic)?,
     };
 
-    let mut scratch = candidate.spare.free_in(File::General).filter(|&register| Some(register) != counter);
+    let mut scratch =
+        candidate.spare.free_in(File::General).filter(|&it| Some(it) != counter && Some(it) != path.left_over);
     let scratch = scratch.next().zip(scratch.next());
     let predicate = candidate.spare.free_in(File::Predicate).next();
     let mut tests = Vec::new();
@@ -86,6 +87,10 @@ pub fn lay_out(candidate: &Candidate, passes: &Passes, count: Count, overlaps: &
         }
     }
 
+    if let (Some(first), Some(left_over), Some(counter)) = (tests.first_mut(), path.left_over, counter) {
+        first.splice(0..0, arithmetic.sum(left_over, counter, 0)?);
+    }
+
     let cycles = fixed + candidate.trips * per_trip;
     let fallback = if tests.is_empty() || only_for_zero { None } else { Some(count) };
     let (blocks, loans) = connect(candidate, passes, tests, path, fallback);
@@ -97,10 +102,13 @@ fn for_known_count(candidate: &Candidate, passes: &Passes, trips: usize) -> Opti
     let copies = passes.expansion.copies;
     let turns = Some(trips.checked_sub(passes.ramp())? / copies).filter(|&turns| turns > 0)?;
     let begun = trips - turns * copies;
+    let operand = Operand::int(turns as i32);
+    // The machine's instruction may take only some counts.
+    candidate.context.form_of(candidate.function, &Inst::new(Opcode::BeginLoop, [operand], candidate.loc))?;
     let loans = candidate.spare.borrow(passes.expansion.used(), RegSet::default())?;
     Some(MainPath {
         before: loans.take(candidate.loc).chain(passes.in_sequence(0..begun)).collect(),
-        turns: Count { operand: Operand::int(turns as i32), may_be_zero: false },
+        turns: Count { operand, may_be_zero: false },
         kernel: passes.in_bundles(begun..begun + copies),
         after: passes.epilogue(begun).into_iter().chain(loans.repay(candidate.loc)).collect(),
         left_over: None,
@@ -170,7 +178,8 @@ fn estimate(candidate: &Candidate, passes: &Passes, path: &MainPath, tests: &[Ve
     (fixed, per_trip)
 }
 
-/// A test that fails goes to the old loop if that has a count, and otherwise to the exit.
+/// A test that fails goes to the old loop, with the `fallback` count unless the main path leaves trips over. If there is
+/// neither, it goes to the exit.
 fn connect(
     candidate: &Candidate,
     passes: &Passes,
@@ -179,8 +188,8 @@ fn connect(
     fallback: Option<Count>,
 ) -> (Vec<NewBlock>, Loans) {
     let mut builder = Builder { candidate, blocks: Vec::new() };
-    let main_blocks = if path.left_over.is_some() { 4 } else { 3 };
-    let failed = if fallback.is_some() { Successor::Own(tests.len() + main_blocks) } else { Successor::Exit };
+    let has_old_loop = fallback.is_some() || path.left_over.is_some();
+    let failed = if has_old_loop { Successor::Own(tests.len() + 3) } else { Successor::Exit };
     for test in tests {
         let next = builder.ahead(1);
         builder.blocks.push(NewBlock::new(test, &[failed, next], FAILURE, 1.0));
@@ -191,17 +200,14 @@ fn connect(
     let kernel =
         NewBlock { insts: path.kernel, runs: candidate.trips / copies, is_kernel: true, ..NewBlock::default() };
     builder.add_loop(path.before, path.turns, kernel, epilogue, 1.0);
-    match path.left_over {
-        Some(register) => {
-            let count = Count { operand: Operand::read(register), may_be_zero: true };
-            builder.add_loop(path.after, count, builder.old_loop(copies / 2.0), Successor::Exit, 1.0);
-        }
-        None => {
-            let insts = path.after.into_iter().chain([Inst::new(Opcode::Jump, [], candidate.loc)]).collect();
-            builder.blocks.push(NewBlock::new(insts, &[Successor::Exit], 0.5, 1.0));
-        }
-    }
-    if let Some(count) = fallback {
+    let after = path.after.into_iter().chain([Inst::new(Opcode::Jump, [], candidate.loc)]).collect();
+    let next = if path.left_over.is_some() { builder.ahead(1) } else { Successor::Exit };
+    builder.blocks.push(NewBlock::new(after, &[next], 0.5, 1.0));
+
+    if let Some(register) = path.left_over {
+        let count = Count { operand: Operand::read(register), may_be_zero: true };
+        builder.add_loop(Vec::new(), count, builder.old_loop(copies / 2.0), Successor::Exit, 1.0);
+    } else if let Some(count) = fallback {
         builder.add_loop(Vec::new(), count, builder.old_loop(4.0 * FAILURE), Successor::Exit, FAILURE);
     }
     (builder.blocks, path.loans)

@@ -140,7 +140,10 @@ pub fn run(context: &Context, function: &mut Function, unsaved: RegSet, reserved
         let Some(candidate) = candidate else { continue };
         let Some((replacement, anchor)) = candidate.best_replacement() else { continue };
         let description = candidate.describe(&replacement, anchor, at_exit);
-        let entries = function.blocks[shape.header].frequency / candidate.trips;
+        let entries = match shape.preheader {
+            Some(preheader) => function.blocks[preheader].frequency,
+            None => function.blocks[shape.header].edge_frequency(shape.exit),
+        };
 
         function.blocks[shape.header].insts.clear();
         function.blocks[shape.header].successors.clear();
