@@ -10,7 +10,7 @@ pub(super) fn machine_lines(dice: &mut Dice, banks: u32) -> Vec<String> {
         "interrupts.lines = 2".to_owned(),
         format!("interrupts.entry = {}", dice.pick(&[0, 1, 3, 10])),
         format!(
-            "devices.tick = {{ kind = \"timer\", origin = 256, line = {}, wait_states = {} }}",
+            "devices.tick = {{ kind = \"timer\", origin = 8, line = {}, wait_states = {} }}",
             dice.between(0..=1),
             dice.pick(&[0, 0, 2])
         ),
