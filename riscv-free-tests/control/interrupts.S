@@ -7,7 +7,7 @@
     mov i0, __Z_DEVICE_TICK
     mov i1, __Z_DEVICE_TICK + 4
 
-; Interrupts start disabled, so the line rises and stays up.
+; Interrupts start disabled, so the line rises and stays up. The timer runs for two cycles.
     mov r1, 1
     st r1, [i0]
     mov r1, 0
@@ -28,7 +28,7 @@ interrupted:
     mov r1, 0
     adc r1, 0
     expect r1, 1
-    expect r6, 1
+    expect r6, 2
     mov r1, ie
     expect r1, 1
 
@@ -51,7 +51,8 @@ wrong:
 
     .globl __interrupt_1
 __interrupt_1:
-    ld r6, [i1]
+    ld r2, [i1]
+    mov r6, r2
     mov r1, ie
     expect r1, 0
     mov r1, es

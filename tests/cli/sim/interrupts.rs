@@ -115,8 +115,8 @@ const RANDOM_TIMER: &str = "
     mov i2, 0x100
     mov i3, 0x104
     mov i0, cell
-    mov r5, 50
-    st r5, [i2]
+    mov m1, 50
+    st m1, [i2]
     ei
 1:  add r1, 1
     st r1, [i0]
@@ -137,8 +137,9 @@ leaf:
     ret
     .type __interrupt_0, @function
 __interrupt_0:
-    ld r4, [i3]
-    ld r4, [i0]
+    ld m1, [i3]
+    ld m1, [i0]
+    mov r4, m1
     mul r6, 31
     add r6, r4
     add r6, r2
@@ -147,8 +148,9 @@ __interrupt_0:
     mov r5, r6
     remu r5, LONGEST
     add r5, 8
-    st r5, [i2]
-    ld r4, [i3]
+    mov m1, r5
+    st m1, [i2]
+    ld m1, [i3]
     reti
     .data
 cell: .word 0

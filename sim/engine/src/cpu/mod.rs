@@ -7,6 +7,7 @@ mod devices;
 mod execution;
 mod host_call;
 mod loops;
+mod shortcuts;
 mod stack;
 
 use std::sync::Arc;

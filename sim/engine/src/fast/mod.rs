@@ -314,7 +314,11 @@ impl Fast {
         if start >= limit {
             return Err(Stop::Limit);
         }
-        let outcome = cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?;
+        let shortcut = if step.needs_plain_path() { cpu.take_shortcut(program, decoded, start) } else { None };
+        let outcome = match shortcut {
+            Some(outcome) => outcome,
+            None => cpu.execute(program, decoded, start).map_err(|refusal| refusal.at(pc, start))?,
+        };
 
         let mut cost = timing.stats();
         step.counts.fetch += fetch;
@@ -402,6 +406,10 @@ impl Fast {
 
     /// Moves to the timing state of the plain path's bank and loops, with these results in flight.
     pub(crate) fn relocate(&mut self, cpu: &Cpu, pending: &[(Register, u32)]) {
+        if pending.is_empty() && cpu.control.loop_depth == 0 {
+            self.state = StateId::idle_in(cpu.control.bank);
+            return;
+        }
         let mut scoreboard = Scoreboard::default();
         for &(register, cycles) in pending {
             scoreboard.reserve(register, cycles);
