@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use zsim_ir::{Kind, Leaf, Op, Type, Value};
+use zsim_ir::{Block, Kind, Leaf, Op, Type, Value};
 use zsim_isa::File;
 use zsim_mir::{Passage, Portion, Shortcut, Step, StepOperand};
 
@@ -23,6 +23,10 @@ pub(super) struct Further {
     deferred: FxHashSet<Value>,
     /// Those that have got them in the current block.
     given_words: Vec<Value>,
+    /// The register in which an old block has sent an old value to a phi.
+    sent: FxHashMap<(Block, Value, File), Value>,
+    /// The old block that is the only way into the current one, if there is one.
+    only_predecessor: Option<Block>,
 }
 
 impl Further {
@@ -53,7 +57,9 @@ fn holder(portions: &Portions, wanted: Portion) -> Option<Value> {
 }
 
 impl Legaliser<'_> {
-    pub(super) fn forget_words_of_held(&mut self) {
+    /// Starts an old block that has these predecessors.
+    pub(super) fn start_block_for_held(&mut self, predecessors: &[Block]) {
+        self.further.only_predecessor = if let [only] = *predecessors { Some(only) } else { None };
         for value in self.further.given_words.drain(..) {
             self.spans[value.as_u32() as usize] = (0, 0);
         }
@@ -157,6 +163,16 @@ impl Legaliser<'_> {
             }
         };
         self.further.files.insert(register, file);
+        register
+    }
+
+    /// The argument of a held phi, at the end of the old block `from`.
+    ///
+    /// The test before a loop sends a sum's first value past the loop, and the next block sends it in. One entry serves both.
+    pub(super) fn sent_in_file(&mut self, from: Block, value: Value, file: File) -> Value {
+        let earlier = self.further.only_predecessor.and_then(|only| self.further.sent.remove(&(only, value, file)));
+        let register = earlier.unwrap_or_else(|| self.in_file(value, file));
+        self.further.sent.insert((from, value, file), register);
         register
     }
 

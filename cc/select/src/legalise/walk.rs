@@ -47,7 +47,7 @@ impl Legaliser<'_> {
         for &block in cfg.reverse_postorder() {
             self.enter(block);
             self.extended.clear();
-            self.forget_words_of_held();
+            self.start_block_for_held(cfg.predecessors(block));
             if block == Function::ENTRY {
                 self.signature();
             }
@@ -234,7 +234,7 @@ impl Legaliser<'_> {
 
     fn phi_argument(&mut self, entry: &PhiArgument) -> Parts {
         if let Some(file) = self.further.file_of_old(entry.phi) {
-            return one(self.in_file(entry.value, file));
+            return one(self.sent_in_file(entry.from, entry.value, file));
         }
         let parts = self.in_registers(entry.value);
         let ty = self.old.ty(entry.phi);
