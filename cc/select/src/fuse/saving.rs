@@ -5,8 +5,8 @@ use zsim_ir::{Kind, Value};
 use zsim_isa::{File, FormId, OperandKind, OperandSpec, RegisterSpec};
 use zsim_mir::Imm;
 
-use super::{Fuser, Fusion};
-use crate::matcher::{Binding, Extension};
+use super::{Fuser, Fusion, bound};
+use crate::matcher::{Binding, Extension, kin};
 
 impl Fuser<'_> {
     pub(super) fn saving(&self, fusion: &Fusion) -> Cost {
@@ -28,7 +28,12 @@ impl Fuser<'_> {
         // A word is likely to be wanted in a general register, so a form that leaves it there wins a tie.
         let is_held = |operand: &OperandSpec| operand.written && matches!(operand.kind.file(), Some(File::Further(_)));
         let is_word = self.target.costs.registers(self.function.ty(fusion.replaced[0].1)) == 1;
-        cost += Cost::from(is_word && form.operands.iter().any(is_held));
+        if is_word && form.operands.iter().any(is_held) {
+            if !self.carries_on_sums(fusion) {
+                return 0;
+            }
+            cost += 1;
+        }
 
         // Work in other blocks may have been moved out of a loop.
         let block = |value: Value| self.places[value].and_then(|(block, _)| self.leaders[block]);
@@ -40,6 +45,20 @@ impl Fuser<'_> {
             false => self.target.costs.instruction(self.function, value).cost(),
         };
         here.map(price).sum::<Cost>().saturating_sub(cost)
+    }
+
+    /// Whether each wide register that a match overwrites holds a phi, or an earlier link of a chain of like operations.
+    /// Any other word would enter and leave the file for this one instruction, which would also take work from a better one.
+    fn carries_on_sums(&self, fusion: &Fusion) -> bool {
+        let machine = self.target.machine;
+        let is_wide_file = |file: File| matches!(file, File::Further(_)) && machine.bits(file) > machine.model.word_bits;
+        let own_kin = kin(self.function, fusion.replaced[0].1);
+        let is_carried = |value: Value| {
+            matches!(self.function.kind(value), Kind::Phi(_)) || kin(self.function, value) == own_kin
+        };
+        let operands = machine.form(fusion.form).operands.iter().zip(&fusion.bindings);
+        let overwritten = operands.filter(|(operand, _)| operand.written && operand.kind.file().is_some_and(is_wide_file));
+        overwritten.filter_map(|(_, binding)| bound(binding)).all(is_carried)
     }
 
     /// Extending an integer, and moving it to another file. Further files are paid for by whole webs.
