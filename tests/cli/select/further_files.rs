@@ -59,7 +59,10 @@ fn an_accumulator_is_not_used_if_it_would_lose_bits_or_time() {
     let once = "long long f(long long s, int a, int b) { return s + (long long)a * b; }";
     assert_eq!(code("shifts", once).count("maca"), 0);
     assert_eq!(on_zdsp("int f(int a, int b) { return (long long)a * b >> 32; }").work(), ["mulh"]);
-    assert_eq!(on_zdsp("int f(int a, int b, int c) { return c + (int)((long long)a * b >> 31); }").work(), ["mulq", "add"]);
+    assert_eq!(
+        on_zdsp("int f(int a, int b, int c) { return c + (int)((long long)a * b >> 31); }").work(),
+        ["mulq", "add"]
+    );
 }
 
 #[test]

@@ -9,7 +9,7 @@ mod users_instructions;
 
 use crate::support::Sandbox;
 
-/// The instructions of one function, as the assembly spells them, with single spaces.
+/// The instructions of one function, as the assembly spells them, with single spaces. Each part of a bundle is one.
 #[derive(Debug)]
 struct Code(Vec<String>);
 
@@ -17,7 +17,7 @@ impl Code {
     /// Compiles a file at -O2, and finds the function `f`.
     fn in_sandbox(sandbox: &Sandbox, file: &str, flags: &str) -> Code {
         let assembly = sandbox.zsim(&format!("cc -O2 --verify {flags} -S {file} -o -")).succeeds().stdout;
-        let lines = assembly.lines().map(|line| line.split(';').next().unwrap().trim());
+        let lines = assembly.lines().flat_map(|line| line.split(';').next().unwrap().split("||")).map(str::trim);
         let body = lines.skip_while(|&line| line != "f:").take_while(|line| !line.starts_with(".size"));
         let is_instruction = |line: &&str| !line.is_empty() && !line.starts_with('.') && !line.ends_with(':');
         Code(body.filter(is_instruction).map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect())

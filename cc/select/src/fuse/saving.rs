@@ -51,13 +51,14 @@ impl Fuser<'_> {
     /// Any other word would enter and leave the file for this one instruction, which would also take work from a better one.
     fn carries_on_sums(&self, fusion: &Fusion) -> bool {
         let machine = self.target.machine;
-        let is_wide_file = |file: File| matches!(file, File::Further(_)) && machine.bits(file) > machine.model.word_bits;
+        let is_wide_file =
+            |file: File| matches!(file, File::Further(_)) && machine.bits(file) > machine.model.word_bits;
         let own_kin = kin(self.function, fusion.replaced[0].1);
-        let is_carried = |value: Value| {
-            matches!(self.function.kind(value), Kind::Phi(_)) || kin(self.function, value) == own_kin
-        };
+        let is_carried =
+            |value: Value| matches!(self.function.kind(value), Kind::Phi(_)) || kin(self.function, value) == own_kin;
         let operands = machine.form(fusion.form).operands.iter().zip(&fusion.bindings);
-        let overwritten = operands.filter(|(operand, _)| operand.written && operand.kind.file().is_some_and(is_wide_file));
+        let overwritten =
+            operands.filter(|(operand, _)| operand.written && operand.kind.file().is_some_and(is_wide_file));
         overwritten.filter_map(|(_, binding)| bound(binding)).all(is_carried)
     }
 
