@@ -31,11 +31,6 @@ impl Context<'_> {
         self.facts[self.symbol].heat
     }
 
-    /// The share of its usual allowance by which a pass may add code.
-    pub fn room(&self) -> f32 {
-        crate::program::room::share(self.machine, self.facts[self.symbol].module_size)
-    }
-
     pub fn frequencies(&self, function: &Function, cfg: &Cfg, loops: &Loops) -> Frequencies {
         Frequencies::of_function(function, &self.module.symbols, cfg, loops)
     }

@@ -55,7 +55,7 @@ pub fn run(context: &Context, function: &mut Function, layout: &[Block], pipelin
 /// `needed` is what is live after the block, and `next` is the block that follows it in the layout.
 fn fuse_block(context: &Context, function: &mut Function, block: Block, needed: RegSet, next: Option<Block>) {
     let Some(prices) = Prices::find(context, function, block, Some(needed)) else { return };
-    let (_, side, Way { fusion: Some((branch, replaced)), .. }) = prices.cheapest(next) else { return };
+    let (_, side, Way { fusion: Some((branch, replaced)), .. }) = prices.cheapest(next, true) else { return };
     let data = &mut function.blocks[block];
     *data.terminator_mut() = branch.clone();
     for &index in replaced {
@@ -73,9 +73,11 @@ impl Prices {
         Prices::find(context, function, block, None)
     }
 
-    /// The cycles that the terminator takes if `next` follows the block, less those that it saves before it.
-    pub fn cost(&self, next: Option<Block>) -> f32 {
-        self.cheapest(next).0
+    /// How much more it is worth to fall through to a successor than if nothing could be fused. That is 0 unless the
+    /// machine's jumps favour one way, or have penalties of their own.
+    pub fn gain_by_fusion(&self, to: Block) -> f32 {
+        let gain = |may_fuse| self.cheapest(None, may_fuse).0 - self.cheapest(Some(to), may_fuse).0;
+        gain(true) - gain(false)
     }
 
     /// What the best way to jump to a successor saves against the guarded jump, if it is taken with this chance.
@@ -85,10 +87,11 @@ impl Prices {
         cost(&ways[0]) - ways.iter().map(cost).fold(f32::INFINITY, f32::min)
     }
 
-    /// The cost, the successor that is jumped to, and how. Of equals, the guarded jump wins.
-    fn cheapest(&self, next: Option<Block>) -> (f32, usize, &Way) {
+    /// The cycles of the terminator if `next` follows the block, the successor that it jumps to, and how. Of equals, the
+    /// guarded jump wins.
+    fn cheapest(&self, next: Option<Block>, may_fuse: bool) -> (f32, usize, &Way) {
         let mut best: Option<(f32, usize, &Way)> = None;
-        for is_fused in [false, true] {
+        for is_fused in [false, may_fuse] {
             for side in [0, 1] {
                 let onward = if next == Some(self.successors[1 - side]) { 0.0 } else { self.plain[1 - side] };
                 for way in self.ways[side].iter().filter(|way| way.fusion.is_some() == is_fused) {

@@ -83,10 +83,8 @@ fn edges_by_gain(context: &Context, function: &Function, cfg: &Cfg) -> Vec<Edge>
             // Falling through spares a plain jump altogether, and a guarded one only its penalty.
             let gain = jump_cycles(context) - if targets.len() > 1 { 0.9 } else { 0.0 };
             let gain = if is_bare_return(function, to) && context.machine.predication { LEAST_GAIN } else { gain };
-            let gain = match &prices {
-                Some(prices) => (prices.cost(None) - prices.cost(Some(to))).max(LEAST_GAIN) * data.frequency,
-                None => gain * data.edge_frequency(to),
-            };
+            let by_fusion = prices.as_ref().map_or(0.0, |prices| prices.gain_by_fusion(to) * data.frequency);
+            let gain = (gain * data.edge_frequency(to) + by_fusion).max(0.0);
             let is_forward = cfg.position(to) > cfg.position(from);
             let gain = match context.optimises() {
                 true => gain * if is_forward { 1.0 } else { 0.99 },

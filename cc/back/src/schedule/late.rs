@@ -109,6 +109,10 @@ impl Scheduler<'_> {
     ) -> Option<Issuer> {
         let data = &function.blocks[block];
         let &[taken, other] = &data.successors[..] else { return None };
+        // The successors of a decrement-and-branch may read its result.
+        if tail.last()?.writes().next().is_some() {
+            return None;
+        }
         let mut cost = self.window(function, &mut tail.clone(), 0, before);
         let ways =
             if data.probability >= 0.5 { [(taken, other), (other, taken)] } else { [(other, taken), (taken, other)] };

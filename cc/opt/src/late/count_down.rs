@@ -216,9 +216,13 @@ impl Choice<'_> {
         let shape = candidate.shape;
         let expected = frequencies.block(shape.header) / frequencies.block(shape.preheader);
         let trips = function.as_constant(candidate.trips).map_or(expected.min(REPAYING_TRIPS), |trips| trips as f32);
-        // The pointer at which the loop ends need no longer be worked out.
-        let spared = if function.ty(candidate.test.counter).is_pointer() { 2 * CYCLE } else { 0 };
-        saving as f32 * trips + spared as f32 >= (candidate.setup_cost + CYCLE * instructions) as f32
+        // The pointer at which the loop ends need no longer be worked out, unless the count comes from it.
+        let is_pointer = |value: Value| function.ty(value).is_pointer();
+        let reads_pointer =
+            |&value: &Value| matches!(*function.kind(value), Kind::Op(_, [first, ..], _) if is_pointer(first));
+        let spares_end = is_pointer(candidate.test.counter) && !candidate.setup.iter().any(reads_pointer);
+        let spared = if spares_end { 2 * CYCLE } else { 0 };
+        saving as f32 * trips + spared as f32 > (candidate.setup_cost + CYCLE * instructions) as f32
     }
 }
 

@@ -1,5 +1,7 @@
 //! Unrolls innermost loops: wholly if they are short, else a few times to spread the cost of the jump back.
 
+use cranelift_entity::SecondaryMap;
+use zsim_ir::analysis::Loop;
 use zsim_ir::{Block, BlockData, Callee, Function, Hint, Kind, Op, Terminator, Type, Value};
 
 use super::counted::will_be_hardware;
@@ -31,10 +33,13 @@ const TRIPS_PER_HEAT: f32 = 40.0;
 /// How often each level of a nest is taken to repeat, unless the loop's frequency is below `RARE`.
 const LEAST_TRIPS: f32 = 4.0;
 const RARE: f32 = 0.05;
+/// So many trips repay fetching the copies again at each entry.
+const MANY_TRIPS: i128 = 32;
 
 /// Replaces loops that run a few times by that many copies.
 pub fn wholly(function: &mut Function, context: &Context) -> bool {
     let forest = Forest::new(function);
+    let busy = busy_sizes(function, context, &forest);
     let mut duplicator = Duplicator::default();
     for shape in copyable_loops(function, context, &forest) {
         let blocks = forest.blocks(shape);
@@ -50,7 +55,7 @@ pub fn wholly(function: &mut Function, context: &Context) -> bool {
         let most = if context.wants_small_code() {
             size
         } else {
-            scaled(context, MOST_WHOLE_SIZE).max(size.min(MOST_WHOLE_SIZE / 2))
+            scaled(context, MOST_WHOLE_SIZE, busy[shape.id]).max(size.min(MOST_WHOLE_SIZE / 2))
         };
         if remaining * passes > most {
             continue;
@@ -97,6 +102,7 @@ fn foldable_size(function: &Function, context: &Context, forest: &Forest, shape:
 pub fn partly(function: &mut Function, context: &Context) -> bool {
     let forest = Forest::new(function);
     let frequencies = context.frequencies(function, &forest.cfg, &forest.loops);
+    let busy = busy_sizes(function, context, &forest);
     let mut duplicator = Duplicator::default();
     for shape in copyable_loops(function, context, &forest) {
         let blocks = forest.blocks(shape);
@@ -118,9 +124,10 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
             .test(shape.latch)
             .filter(|_| runs_long)
             .and_then(|test| Some((evolutions.passes(&test)?.offset(1), test)));
-        let room = scaled(context, if counted.is_some() { COUNTED_SIZE } else { TESTED_SIZE });
-        let most = (room / size).min(MOST_FACTOR);
         let known_trips = counted.as_ref().and_then(|(trips, _)| trips.as_constant());
+        let refetched = if known_trips.is_some_and(|trips| trips >= MANY_TRIPS) { 0 } else { busy[shape.id] };
+        let room = scaled(context, if counted.is_some() { COUNTED_SIZE } else { TESTED_SIZE }, refetched);
+        let most = (room / size).min(MOST_FACTOR);
         let certain = frequencies.block(shape.preheader) * known_trips.unwrap_or(0) as f32 / TRIPS_PER_HEAT;
         let is_hardware =
             counted.is_some() && will_be_hardware(evolutions.folder.function, context, &forest, shape, known_trips);
@@ -138,14 +145,31 @@ pub fn partly(function: &mut Function, context: &Context) -> bool {
     duplicator.finish(function)
 }
 
-fn scaled(context: &Context, size: u32) -> u32 {
-    let share = match context.options.level {
-        // Code pointers of 16 bits leave little room.
-        _ if context.model.pointer_bits < 32 => context.room().min(0.5),
-        Level::O3 => 2.0 * context.room(),
-        _ => context.room(),
-    };
-    (size as f32 * share) as u32
+/// The size to which a loop may grow, if it is `size` at -O2. `busy` is as `busy_sizes` gives it.
+fn scaled(context: &Context, size: u32, busy: u32) -> u32 {
+    let is_generous = context.options.level == Level::O3 && context.model.pointer_bits >= 32;
+    context.room_to_grow(if is_generous { 2 * size } else { size }, busy)
+}
+
+/// For each innermost loop, how many instructions a trip of the loop around it would take if all of its kind there were
+/// unrolled. Only a machine with a code cache needs to know.
+fn busy_sizes(function: &Function, context: &Context, forest: &Forest) -> SecondaryMap<Loop, u32> {
+    let mut sizes = SecondaryMap::new();
+    if context.machine.caches.code.is_none() {
+        return sizes;
+    }
+    let mut trips: SecondaryMap<Loop, u32> = SecondaryMap::new();
+    let nested = || forest.innermost_shapes().into_iter().filter_map(|it| Some((it.id, forest.loops.parent(it.id)?)));
+    for (_, outer) in nested() {
+        if trips[outer] == 0 {
+            trips[outer] = context.costs.blocks_size(function, forest.loops.blocks(outer));
+        }
+        trips[outer] += COUNTED_SIZE;
+    }
+    for (inner, outer) in nested() {
+        sizes[inner] = trips[outer];
+    }
+    sizes
 }
 
 fn copyable_loops(function: &Function, context: &Context, forest: &Forest) -> Vec<LoopShape> {

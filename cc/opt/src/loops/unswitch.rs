@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::support::duplicate::{Duplicator, can_copy};
 
 const MOST_SIZE: u32 = 48;
-const MOST_NEST_SIZE: f32 = 96.0;
+const MOST_NEST_SIZE: u32 = 96;
 /// The share of the iterations that must meet the branch.
 const LEAST_SHARE: f32 = 0.4;
 
@@ -42,7 +42,7 @@ pub fn run(function: &mut Function, context: &Context) -> bool {
             _ => None,
         });
         let Some((position, condition, targets, hint)) = found else { continue };
-        let most = if is_nest { (MOST_NEST_SIZE * context.room()) as u32 } else { MOST_SIZE };
+        let most = if is_nest { context.room_to_grow(MOST_NEST_SIZE, 0) } else { MOST_SIZE };
         if context.costs.blocks_size(function, blocks) > most
             || !blocks.iter().all(|&block| can_copy(function, context, block))
         {

@@ -241,8 +241,7 @@ impl Site<'_> {
             _ => GROWTH,
         };
         let gain = (self.frequency * context.heat()).sqrt().max(LEAST_GAIN);
-        let room = if context.model.pointer_bits < 32 { context.room().min(0.5) } else { context.room() };
-        room * (base * gain).min(base + MOST_GAIN * GROWTH)
+        context.room_to_inline() * (base * gain).min(base + MOST_GAIN * GROWTH)
     }
 }
 
