@@ -11,7 +11,8 @@ use crate::process::{output, run_within};
 use crate::workspace::{ZsimArgs, repository, store};
 
 const KERNEL_CRATE: (&str, &str) = ("freertos-next", "0.12.0");
-const KERNEL_SOURCES: [&str; 5] = ["list.c", "queue.c", "tasks.c", "timers.c", "portable/MemMang/heap_4.c"];
+/// `heap_3.c` uses `malloc`. The kernel's own allocators assume that `size_t` is as wide as `int`, which on z24 it is not.
+const KERNEL_SOURCES: [&str; 5] = ["list.c", "queue.c", "tasks.c", "timers.c", "portable/MemMang/heap_3.c"];
 const OWN_SOURCES: [&str; 4] = ["port.c", "switch.S", "demo.c", "registers.S"];
 const MACHINES: [&str; 5] = ["rtos/z32.toml", "rtos/z24.toml", "rtos/z16.toml", "rtos/zdsp.toml", "mcu.toml"];
 const TIME_LIMIT: Duration = Duration::from_secs(1800);
@@ -56,8 +57,8 @@ fn build(zsim: &Path, kernel: &Path, machine: &Path, level: &str, cycles: u64, e
     let own = repository("programs/firmware/rtos");
     let mut command = Command::new(zsim);
     command.args(["cc", "-g", "-Wall", "-Wextra", "-Werror", &format!("-O{level}"), &format!("-DCYCLES={cycles}")]);
-    // With 16-bit pointers, the kernel's own code draws these.
-    command.args(["-Wno-overflow", "-Wno-int-to-pointer-cast"]);
+    // The kernel's own code draws this where pointers are narrower than `int`.
+    command.arg("-Wno-int-to-pointer-cast");
     command.arg("--machine").arg(machine).arg("-I").arg(&own).arg("-I").arg(kernel.join("include"));
     command.args(OWN_SOURCES.map(|name| own.join(name))).args(KERNEL_SOURCES.map(|name| kernel.join(name)));
     output(command.arg("-o").arg(executable))?;

@@ -25,7 +25,6 @@
 
 /* In words. Each task's stack also takes the handler's saves. */
 #define configMINIMAL_STACK_SIZE 400
-#define configTOTAL_HEAP_SIZE (5000 * sizeof(StackType_t))
 #define configCHECK_FOR_STACK_OVERFLOW 2
 #define configASSERT(condition) assert(condition)
 

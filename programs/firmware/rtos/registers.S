@@ -88,15 +88,21 @@
     .endr
     .endm
 
-; An accumulator of zdsp's moves to and from a pair of registers.
+; An accumulator of zdsp's has two words, and goes by way of the stack.
     .macro fill_accumulator n
-    mov  r2, WORD_VALUE(500 + \n)
-    mov  r3, WORD_VALUE(600 + \n)
-    mov  a\n, r2
+    add  sp, -8
+    mov  r0, WORD_VALUE(500 + \n)
+    st   r0, [sp]
+    mov  r0, WORD_VALUE(600 + \n)
+    st   r0, [sp + 4]
+    ld   a\n, [sp], 8
     .endm
 
     .macro check_accumulator n
-    mov  r2, a\n
+    add  sp, -8
+    st   a\n, [sp]
+    ld   r2, [sp], 4
+    ld   r3, [sp], 4
     expect r2, WORD_VALUE(500 + \n)
     expect r3, WORD_VALUE(600 + \n)
     .endm

@@ -61,3 +61,16 @@ fn the_guide_s_commands_do_what_it_says() {
     let [preset, own, with_clip, with_slow_clip, _] = counts[..] else { panic!("the runs took {counts:?}") };
     assert!(preset < own && with_clip < with_slow_clip && with_slow_clip < own, "{counts:?}");
 }
+
+#[test]
+fn the_firmware_guide_s_commands_do_what_it_says() {
+    follow_page("docs/firmware.md");
+
+    // Its table must follow from the traces, which have just been checked. The line rises at cycle 1000.
+    let guide = std::fs::read_to_string(repository("docs/firmware.md")).unwrap();
+    let traces = guide.split("--irq 1@1000 --trace-devices -\n").skip(1);
+    let first_stores = traces.map(|trace| trace.split_whitespace().next().unwrap().parse::<u32>().unwrap() - 1000);
+    let [without_bank, with_bank] = first_stores.collect::<Vec<_>>()[..] else { panic!("there are not two traces") };
+    assert!(with_bank < without_bank);
+    assert!(guide.contains(&format!("first C statement | {without_bank} | {with_bank} |")));
+}

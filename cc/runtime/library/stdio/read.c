@@ -3,7 +3,7 @@
 #include "start/host.h"
 #include "stdio/stream.h"
 
-static unsigned char input_buffer[BUFSIZ];
+static unsigned char input_buffer[STANDARD_BUFFER(BUFSIZ)];
 
 static FILE standard_input = {
     .flush_up_to = FULLY_BUFFERED,

@@ -31,6 +31,13 @@ enum { FULLY_BUFFERED = -1, LINE_BUFFERED = '\n', UNBUFFERED = 255 };
 /* The start of the buffer is kept free while reading, for characters that are pushed back. */
 enum { PUSHBACK = 8 };
 
+/* The size of a standard stream's buffer. A large one saves host calls, and on bare metal would only waste RAM. */
+#ifdef BARE_METAL
+#define STANDARD_BUFFER(size) 32
+#else
+#define STANDARD_BUFFER(size) (size)
+#endif
+
 struct __z_stream {
     size_t room;
     unsigned char *write_at; /* null unless writing */

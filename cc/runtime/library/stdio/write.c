@@ -4,7 +4,7 @@
 #include "start/host.h"
 #include "stdio/stream.h"
 
-static unsigned char output_buffer[BUFSIZ / 2], error_buffer[BUFSIZ / 8];
+static unsigned char output_buffer[STANDARD_BUFFER(BUFSIZ / 2)], error_buffer[STANDARD_BUFFER(BUFSIZ / 8)];
 
 static FILE standard_output = {
     .room = sizeof output_buffer,
