@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub const ZSIM: &str = env!("CARGO_BIN_EXE_zsim");
-pub const PRESETS: [&str; 4] = ["z32", "z24", "z16", "zv"];
+pub const PRESETS: [&str; 5] = ["z32", "z24", "z16", "zv", "zdsp"];
 
 /// The path of a file in the repository.
 pub fn repository(path: &str) -> String {

@@ -63,6 +63,14 @@ fn the_guide_s_commands_do_what_it_says() {
 }
 
 #[test]
+fn each_feature_in_the_dsp_guide_saves_cycles() {
+    let counts = follow_page("docs/dsp.md");
+    let (with_cache, steps) = counts.split_last().unwrap();
+    assert!(steps.len() == 5 && steps.is_sorted_by(|before, after| after < before), "{counts:?}");
+    assert!(*with_cache > steps[4], "{counts:?}");
+}
+
+#[test]
 fn the_firmware_guide_s_commands_do_what_it_says() {
     follow_page("docs/firmware.md");
 

@@ -1,6 +1,6 @@
 //! Bundles and software pipelining, from C: the results stay right, and the cycles fall.
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, repository};
 
 const LOOPS: &str = include_str!("loops.c");
 const TAPS: &str = include_str!("taps.c");
@@ -50,4 +50,14 @@ fn code_that_is_to_be_small_is_not_pipelined() {
     let assembly = |flags: &str| sandbox.zsim(&format!("cc --machine zdsp {flags} -S main.c -o -")).succeeds().stdout;
     assert_eq!(assembly("-Os"), assembly("-Os -fno-modulo-sched"));
     assert_ne!(assembly("-O2"), assembly("-O2 -fno-modulo-sched"));
+}
+
+#[test]
+fn eight_kernels_give_what_their_assembly_does_in_nearly_its_cycles() {
+    let sources = ["main.c", "kernels.c", "by_hand.s"].map(|name| repository(&format!("programs/dsp/{name}")));
+    let mut arguments = vec!["run", "--quiet", "--verify", "--machine", "zdsp"];
+    arguments.extend(sources.iter().map(String::as_str));
+    let table = Sandbox::new().zsim_args(&arguments).succeeds().stdout;
+    let mean: f64 = table.split_whitespace().last().unwrap().parse().unwrap();
+    assert!(mean <= 1.2, "{table}");
 }
