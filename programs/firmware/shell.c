@@ -10,12 +10,13 @@
 #include <string.h>
 #include <zsim.h>
 
-#define SERIAL ((volatile int *)__Z_DEVICE_SERIAL)
-#define TICK ((volatile unsigned *)__Z_DEVICE_TICK)
-#define PINS ((volatile unsigned *)__Z_DEVICE_PINS)
-enum { SERIAL_BYTE };
-enum { TICK_PERIOD, TICK_COUNT };
-enum { PINS_OUT, PINS_IN };
+#include "device.h"
+
+#define SERIAL_BYTE FIRST_REGISTER(int, __Z_DEVICE_SERIAL)
+#define TICK_PERIOD FIRST_REGISTER(unsigned, __Z_DEVICE_TICK)
+#define TICK_COUNT SECOND_REGISTER(unsigned, __Z_DEVICE_TICK)
+#define PINS_OUT FIRST_REGISTER(unsigned, __Z_DEVICE_PINS)
+#define PINS_IN SECOND_REGISTER(unsigned, __Z_DEVICE_PINS)
 
 enum { QUEUE_BYTES = 1024, LINE_BYTES = 80, TICK_CYCLES = 10000 };
 enum { CONTROL_D = 4, DELETE = 127 };
@@ -27,7 +28,7 @@ static volatile unsigned ticks;
 
 __attribute__((interrupt(__Z_LINE_SERIAL))) void on_byte(void)
 {
-    unsigned char byte = (unsigned char)SERIAL[SERIAL_BYTE];
+    unsigned char byte = (unsigned char)SERIAL_BYTE;
     if (queued - taken == QUEUE_BYTES) {
         dropped++;
         return;
@@ -38,7 +39,7 @@ __attribute__((interrupt(__Z_LINE_SERIAL))) void on_byte(void)
 
 __attribute__((interrupt(__Z_LINE_TICK))) void on_tick(void)
 {
-    ticks += TICK[TICK_COUNT];
+    ticks += TICK_COUNT;
 }
 
 /* Sleeps until a handler changes a counter. Interrupts are off between the test and the wait, or one could come in
@@ -94,24 +95,24 @@ static void echo(const char *text)
 static void set_leds(const char *number)
 {
     if (*number != '\0')
-        PINS[PINS_OUT] = (unsigned)strtoul(number, NULL, 0);
-    printf("leds %#x\n", PINS[PINS_OUT]);
+        PINS_OUT = (unsigned)strtoul(number, NULL, 0);
+    printf("leds %#x\n", PINS_OUT);
 }
 
 static void show_status(const char *unused)
 {
     (void)unused;
-    printf("pins %#x, %u ticks slept, %u bytes dropped\n", PINS[PINS_IN], ticks, dropped);
+    printf("pins %#x, %u ticks slept, %u bytes dropped\n", PINS_IN, ticks, dropped);
 }
 
 /* The timer runs only while it is needed, so that an idle shell costs the host nothing. */
 static void sleep_ticks(const char *number)
 {
     unsigned first = ticks, count = (unsigned)strtoul(number, NULL, 0);
-    TICK[TICK_PERIOD] = TICK_CYCLES;
+    TICK_PERIOD = TICK_CYCLES;
     for (unsigned now = first; now - first < count; now = ticks)
         sleep_while_equal(&ticks, now);
-    TICK[TICK_PERIOD] = 0;
+    TICK_PERIOD = 0;
 }
 
 static void leave(const char *status)

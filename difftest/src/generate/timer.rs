@@ -51,7 +51,7 @@ impl Timer {
     volatile unsigned *timer = (volatile unsigned *){origin};
     unsigned period = timer[0];
     timer[0] = 0;
-    timer[1];
+    timer[4 / sizeof *timer];
     for (unsigned trips = period % 4 + 1; trips > 0; trips--) period = period * 5 + trips;
     timer[0] = {shortest_period} + (period & {spread});
 }}

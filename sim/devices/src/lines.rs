@@ -1,5 +1,7 @@
 //! The interrupt lines. A line is up while any device on it, or any request for it, holds it up.
 
+use std::sync::Arc;
+
 use zsim_host::{Halt, Host};
 
 use crate::{Devices, NEVER};
@@ -51,6 +53,20 @@ impl Devices {
         let requests = self.state.requests.iter().rev().take_while(|request| request.cycle <= cycle);
         let requests = requests.map(|request| RaisedLine { line: request.line, rose: request.cycle });
         Ok(devices.chain(requests).min())
+    }
+
+    /// For when a line is up and has no handler. If the console holds it up, this takes the console off the line, and
+    /// says so: a stray key must not stop a program that polls its console, or never reads it.
+    pub fn take_console_off(&mut self, line: u32, cycle: u64) -> bool {
+        let Some(index) = self.state.console else { return false };
+        let console = &mut self.state.attached[index];
+        if console.placement.line != Some(line) || console.rises_at > cycle {
+            return false;
+        }
+        Arc::make_mut(&mut console.placement).line = None;
+        console.rises_at = NEVER;
+        self.update_next_rise();
+        true
     }
 
     /// Notes that a line's handler has been entered, which answers the earliest request for it.

@@ -184,7 +184,7 @@ impl fmt::Display for AccessError {
             AccessError::Outside => "access outside memory",
             AccessError::Misaligned => "misaligned access",
             AccessError::ReadOnly => "write to read-only memory",
-            AccessError::PartOfDevice => "access to a device that does not fit one of its registers",
+            AccessError::PartOfDevice => "access that does not fit a device's registers, which are at +0 and +4",
         })
     }
 }

@@ -10,7 +10,7 @@ const FRAMES: usize = 300;
 /// A sandbox with the firmware's files, and `in.wav`.
 fn firmware() -> Sandbox {
     let sandbox = Sandbox::with("in.wav", wav(&signal()));
-    for name in ["mcu.toml", "filter.c", "filter_native.c", "lowpass.h", "shell.c"] {
+    for name in ["mcu.toml", "device.h", "filter.c", "filter_native.c", "lowpass.h", "shell.c"] {
         sandbox.write(name, std::fs::read(repository(&format!("programs/firmware/{name}"))).unwrap());
     }
     sandbox
@@ -125,6 +125,14 @@ fn the_shell_obeys_its_console_and_drives_its_pins() {
     let outcome = sandbox.zsim(&format!("run {SHELL} --in pins=in.vcd --in serial=script --out serial=log")).exits(7);
     assert_eq!((&*outcome.stdout, &*sandbox.read("log"), outcome.stderr), ("", expected, reference.0));
     sandbox.zsim_with_input(&format!("run {SHELL}"), "echo\n").exits(124).stderr_has("can never come");
+}
+
+#[test]
+fn input_does_not_stop_a_program_that_has_no_handler_for_its_console() {
+    let sandbox = firmware();
+    for command in ["run", "run --engine pipeline", "interp"] {
+        sandbox.zsim_with_input(&format!("{command} {FILTER}"), "a stray key").succeeds();
+    }
 }
 
 #[test]

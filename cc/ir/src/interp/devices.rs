@@ -4,7 +4,7 @@
 //! its handler, which is made at a jump, a call, a return or a device access.
 
 use zsim_devices::{Access, NEVER};
-use zsim_isa::signed;
+use zsim_isa::{signed, vector_symbol};
 
 use super::Cause;
 use super::calls::Interpreter;
@@ -80,7 +80,10 @@ impl Interpreter<'_> {
         if now >= self.deadline()
             && let Some(raised) = self.devices.raised_line(now, self.host)?
         {
-            let handler = self.memory.module.find(&format!("__interrupt_{}", raised.line));
+            let handler = self.memory.module.find(&vector_symbol(raised.line));
+            if handler.is_none() && self.devices.take_console_off(raised.line, now) {
+                return self.attend_to_devices();
+            }
             self.enter_handler(handler.ok_or(Cause::NoHandler(raised.line))?)?;
             self.devices.acknowledge(raised.line, now);
             self.clock.are_interrupts_enabled = false;

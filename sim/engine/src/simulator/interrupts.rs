@@ -192,6 +192,9 @@ impl Simulator {
         }
         let raised = self.cpu.devices.raised_line(now, &mut self.cpu.host);
         let Some(raised) = raised.map_err(|halt| Refusal::from(halt).at(pc, now))? else { return Ok(None) };
+        if self.handler(raised.line).is_none() && self.cpu.devices.take_console_off(raised.line, now) {
+            return self.attend(observer);
+        }
         let entry = self.enter(raised).map_err(|cause| Refusal::from(cause).at(pc, now))?;
 
         if let Some(observer) = observer {
