@@ -60,10 +60,9 @@ pub(crate) fn run<const PUNCTUAL: bool>(
     // The steps from where the run was entered up to `$end` are done.
     macro_rules! passed {
         ($end:expr) => {{
-            let (steps, executed) = (graph.steps.values_mut().into_slice(), entered.index()..$end);
-            witness.passed(steps, executed.clone());
+            witness.passed(graph.steps.as_values_slice(), entered.index()..$end);
             if let Some(cache) = &mut code_cache {
-                let lost = cache.fetch(&mut steps[executed]);
+                let lost = cache.fetch(&mut graph.steps.values_mut().into_slice()[entered.index()..$end]);
                 left -= i64::from(lost);
                 witness.waited(Stall::Fetch, lost);
             }
@@ -216,6 +215,11 @@ pub(crate) fn run<const PUNCTUAL: bool>(
             Plain => decline!(),
             Move => simple!(Move),
             MoveHigh => get!(d) = get!(b) | u64::from(uop.value) << 32,
+            SignExtend => {
+                let spare = u64::BITS - u32::from(uop.bits);
+                get!(d) = ((get!(a) << spare) as i64 >> spare) as u64 & u64::MAX >> uop.value;
+            },
+            Select => get!(d) = if get!(a) != 0 { get!(b) } else { slots[usize::from(uop.value as u16)] },
             General => {
                 let general = &generals[uop.value as usize];
                 match apply(general, [get!(a), get!(b), slots[usize::from(general.third)]]) {

@@ -63,6 +63,8 @@ pub(super) use dispatch_with;
 const LEADS: [&[Code]; 5] = [&[], &[Code::Move, Code::Move], &[Code::Move], &[Code::CheckStack], &[Code::Add]];
 pub(crate) const LONGEST_LEAD: usize = 2;
 
+const _: () = assert!((Code::UGe as usize + 1) * LEADS.len() <= 1 << u8::BITS, "the last code's keys fit a byte");
+
 pub(crate) const fn key(lead: usize, code: Code) -> u8 {
     (code as usize * LEADS.len() + lead) as u8
 }
@@ -86,6 +88,10 @@ codes! {
     Move,
     /// `d = b | value << 32`
     MoveHigh,
+    /// Extends the sign of the low `bits` of `a`, and keeps all but the top `value` bits of the slot.
+    SignExtend,
+    /// `d = b` unless `a` is zero, and otherwise the slot numbered `value`.
+    Select,
     /// Applies the operation numbered `value` to `a`, `b` and a third slot.
     General,
     /// Skips `value` more micro-operations if `a` equals `bits`. `b` counts when it does, and `d` when not.

@@ -337,6 +337,11 @@ impl<'a> Emitter<'a> {
         let mut uop = Uop { a, bits: from.bits() as u8, ..Uop::default() };
         if let Some(code) = Code::for_integers(op).filter(|_| is_scalar) {
             (uop.code, (uop.b, uop.value)) = (code, self.second_operand(arguments[1]));
+        } else if op == Op::SExt && is_scalar {
+            (uop.code, uop.value) = (Code::SignExtend, u64::BITS - ty.bits());
+        } else if op == Op::Select && !from.is_vector() {
+            let [if_set, if_clear] = [arguments[1], arguments[2]].map(|source| self.in_slot(source));
+            (uop.code, uop.b, uop.value) = (Code::Select, if_set, if_clear.0.into());
         } else {
             let [b, third] =
                 [1, 2].map(|index| arguments.get(index).map_or(slot::ZERO, |&source| self.in_slot(source)));
