@@ -58,8 +58,8 @@ pub fn report(simulator: &mut Simulator, stop: &Stop) -> u8 {
 
 fn instruction_at(executable: &Executable, pc: u32) -> String {
     let (machine, address) = (&executable.machine, code_address(pc));
-    match machine.decode(&executable.code, pc) {
-        Some((instruction, _)) => format!("{address:#x}: {}", machine.display(&instruction)),
+    match machine.decode_bundle(&executable.code, pc) {
+        Some((bundle, _)) => format!("{address:#x}: {}", machine.display_bundle(&bundle)),
         None => format!("{address:#x}"),
     }
 }

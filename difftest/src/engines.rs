@@ -104,7 +104,9 @@ fn describe(executable: &Executable, pc: u32) -> String {
     let machine = &executable.machine;
     let mut text = format!("{:#x}", code_address(pc));
     text.extend(
-        machine.decode(&executable.code, pc).map(|(instruction, _)| format!(" `{}`", machine.display(&instruction))),
+        machine
+            .decode_bundle(&executable.code, pc)
+            .map(|(bundle, _)| format!(" `{}`", machine.display_bundle(&bundle))),
     );
     text.extend(executable.function_at(pc).map(|function| format!(" in {}", function.name)));
     text.extend(executable.lines().at(pc).map(|place| format!(" ({}:{})", place.file, place.line)));
