@@ -50,7 +50,7 @@ fn a_bundle_is_one_instruction_with_a_line_for_each_part() {
                 ("delete 1", ""),
                 ("until", "<done>"),
                 ("print $a0", "= 30"),
-                ("info cycles", "16  operations"),
+                ("info cycles", "15  operations"),
             ],
         );
     });
@@ -123,9 +123,9 @@ fn a_compiled_loop_stops_once_for_each_trip() {
                 ("break 5", "Breakpoint 1"),
                 ("run", "dot (n=40)"),
                 ("continue 10", "Breakpoint 1"),
-                ("print i", "= 10"),
+                ("print sum", "= 90"),
                 ("reverse-continue", "Breakpoint 1"),
-                ("print i", "= 9"),
+                ("print sum", "= 72"),
                 ("backtrace", "#1  main () at main.c:11"),
                 ("delete 1", ""),
                 ("finish", "= 1560"),

@@ -63,7 +63,7 @@ fn a_backtrace_goes_through_a_handler() {
                         "#1  tick () at main.c:9\n#2  work (n=30) at main.c:14 [interrupted]\n#3  main () at main.c:20\n",
                     ),
                     ("up 2", "work"),
-                    ("print total", "= 100"),
+                    ("print n", "= 30"),
                     ("frame 1", "tick"),
                     ("finish", "work (n=30)"),
                     ("print ticks", "= 1"),

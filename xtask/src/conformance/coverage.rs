@@ -36,6 +36,8 @@ pub fn run(args: &Args, targets: &[Configuration]) -> Result<usize> {
     let mut programs = programs::select(|name| args.wants(name))?;
     // The libraries' own paths depend on the width of a pointer.
     programs.retain(|program| !program.has_library);
+    // Each C library's sort makes its own number of comparisons.
+    programs.retain(|program| std::fs::read_to_string(&program.sources[0]).is_ok_and(|text| !text.contains("qsort")));
     let mut failures = 0;
     for target in targets.iter().filter(|target| target.level == "0") {
         let all: Vec<Agreement> = programs.par_iter().map(|program| compare(target, program)).collect::<Result<_>>()?;

@@ -25,6 +25,7 @@ for (let index = tree.length - 1; index >= 0; index--) {
   parent.cycles += tree[index].cycles;
   parent.children.push(tree[index]);
 }
+for (const task of data.tasks.slice(1)) tree[task.root].label = `task ${functions[task.function].name}`;
 if (wholeRun.children.length === 1) tree[0].parent = null;
 
 const flame = element("div", { id: "flame" });
@@ -43,7 +44,7 @@ function drawFlame() {
   flame.replaceChildren();
   let rows = 0;
   const box = (node, depth, left, width) => {
-    const { name, index } = node.function;
+    const [name, index] = [node.label ?? node.function.name, node.function.index];
     rows = Math.max(rows, depth + 1);
     const attributes = {
       class: node.function === chosen ? "chosen" : "",

@@ -264,6 +264,7 @@ impl Builder<'_> {
                     pointer.held_at.is_some_and(|at| arrays.iter().any(|it| it.contains(&at)))
                 }
                 PointerClass::Library => self.library.is_private(target),
+                _ if self.library.is_optional_part(target) => false,
                 _ => !self.library.is_private(target) && self.entries.iter().all(|&(entry, _)| entry != target),
             };
             if is_in_class && self.flow.is_callable(target) {

@@ -9,6 +9,8 @@ use super::call_graph::PointerClass;
 
 /// How the names of its files begin.
 const LIBRARY: &str = "<zsim>/library/";
+/// How the names of the functions that its files share begin.
+const INTERNAL: &str = "__z_";
 /// The folders whose calls through pointers only reach the library's own static functions.
 const SELF_CONTAINED: [&str; 3] = ["number/", "stdio/", "support/"];
 /// It copies the arguments to the stack, and calls the constructors and destructors.
@@ -45,6 +47,11 @@ impl<'a> Library<'a> {
     /// Whether a function is one whose address the program cannot come by.
     pub(super) fn is_private(&self, entry: u32) -> bool {
         self.holds(entry) && self.executable.function_at(entry).is_some_and(|symbol| symbol.binding == Binding::Local)
+    }
+
+    /// Whether a function is an optional part, whose address the library takes only to see whether it is linked.
+    pub(super) fn is_optional_part(&self, entry: u32) -> bool {
+        self.holds(entry) && self.executable.function_at(entry).is_some_and(|symbol| symbol.name.starts_with(INTERNAL))
     }
 
     /// What the instruction at `pc` can call through a pointer.
