@@ -141,7 +141,7 @@ fn allocation_at_run_time_is_named_and_can_be_bounded() {
             .exits(1)
             .stderr_has("sized allocates at run time, at a.c:2");
         let excess = bound(&sandbox, &format!("{program} --allocates sized=1008")).unwrap() - peak(&sandbox, &program);
-        assert!(excess <= 8, "{preset}: {excess}");
+        assert!(excess <= 16, "{preset}: {excess}");
     }
 }
 
@@ -186,6 +186,15 @@ fn a_pointer_reaches_every_function_whose_address_is_taken() {
     sandbox.zsim("stack a.elf --limit 99999").exits(1).stderr_has("has no bound");
     sandbox.zsim("strip a.elf").succeeds();
     sandbox.zsim("stack a.elf").exits(1).stderr_has("stripped");
+}
+
+#[test]
+fn the_arguments_are_counted_however_the_stack_is_aligned() {
+    let sandbox = Sandbox::with("a.c", "int main(void) { return 0; }");
+    for machine in ["z32", "z16", "zdsp"] {
+        let program = format!("a.c --machine {machine} -- 1 two-and-a-half 3");
+        assert!(bound(&sandbox, &program) >= Some(peak(&sandbox, &program)), "{machine}");
+    }
 }
 
 #[test]

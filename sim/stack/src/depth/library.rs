@@ -69,10 +69,12 @@ impl<'a> Library<'a> {
             return None;
         }
         let machine = &self.executable.machine;
-        let align = Convention::new(machine).stack_align as usize;
+        // `alloca` may align more strictly than the stack does, so its first block can lose the difference.
+        let stack_align = Convention::new(machine).stack_align as usize;
+        let align = stack_align.max(machine.model.max_align() as usize);
         let pointers = (argument_lengths.len() + 1) * machine.model.pointer_bytes() as usize;
         let blocks = argument_lengths.iter().map(|length| length + 1).chain([pointers]);
-        Some(blocks.map(|bytes| bytes.next_multiple_of(align) as u64).sum())
+        Some((blocks.map(|bytes| bytes.next_multiple_of(align)).sum::<usize>() + align - stack_align) as u64)
     }
 
     /// How often a function can call itself directly, if that is known.

@@ -174,13 +174,16 @@ impl Flow {
         labels
     }
 
-    /// The labels of a function in the table at an address, which ends where the function's next one begins.
+    /// The labels of a function in the table at an address, which ends where any other table begins.
     fn jump_table(&self, outline: &Outline, start: u32) -> Vec<u32> {
         let end = outline.addresses.range(start.saturating_add(1)..).next().copied().unwrap_or(u32::MAX);
         let entries = (start..end).step_by(self.executable.machine.model.pointer_bytes() as usize);
         let targets = entries.map_while(|address| self.pointers_in_data.get(&address).copied());
-        let labels: BTreeSet<u32> = targets.collect();
-        let is_own = |label: &u32| outline.code.contains(label) && *label != outline.code.start;
-        if labels.iter().all(is_own) { labels.into_iter().collect() } else { Vec::new() }
+        let mut labels = targets.take_while(|label| outline.code.contains(label)).peekable();
+        // A table that starts with the function itself is one of functions.
+        if labels.peek() == Some(&outline.code.start) {
+            return Vec::new();
+        }
+        labels.collect::<BTreeSet<u32>>().into_iter().collect()
     }
 }
