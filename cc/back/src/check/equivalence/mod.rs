@@ -296,8 +296,12 @@ impl<'a> Prover<'a> {
             return Ok(false);
         }
         // The new version must not run past a block at which the old one has yet to arrive.
+        let is_dispatch = matches!(self.before.blocks[block].terminator().opcode, Opcode::IndirectJump { .. });
         self.advance_new(path, |path, next| {
-            !self.may_be_cut(next) || path.new_is_behind_at.contains(&next) || self.is_on_the_way(next, block)
+            // A jump that can go to its own block may have been made by a copy of that block.
+            let has_caught_up = is_dispatch && next == block && path.new.effects.len() >= path.old.effects.len();
+            let is_behind = path.new_is_behind_at.contains(&next) && !has_caught_up;
+            !self.may_be_cut(next) || is_behind || self.is_on_the_way(next, block)
         });
         if path.new_progress != Progress::AtStart(block) {
             return Ok(false);
