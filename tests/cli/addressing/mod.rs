@@ -69,7 +69,7 @@ fn short_fields_and_constant_steps_serve_the_entries_that_have_them() {
     let sandbox = sandbox(ACCESSES, "z32", &["pre"], &tables.concat());
     runs(&sandbox, "-O2 -g");
     let assembly = assembly(&sandbox);
-    uses(&assembly, "fields", "1(i");
+    uses(&assembly, "large_frame", ", 1(sp)");
     uses(&assembly, "reverse", "++]");
 }
 

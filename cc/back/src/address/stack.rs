@@ -16,7 +16,8 @@ pub fn cheapest(context: &Context, function: Symbol, walk: Vec<Inst>) -> Vec<Ins
         return walk;
     }
     let mut best = walk;
-    for other in [with_post_increments(context, &best), with_offsets(context, &best)].into_iter().flatten() {
+    let others = [with_post_increments(context, &best), in_two_moves(context, &best), with_offsets(context, &best)];
+    for other in others.into_iter().flatten() {
         if cost(context, function, &other) <= cost(context, function, &best) {
             best = other;
         }
@@ -90,6 +91,18 @@ fn with_offsets(context: &Context, walk: &[Inst]) -> Option<Vec<Inst>> {
     accesses
         .insert(if total < 0 { 0 } else { accesses.len() }, context.add_offset(pointer, pointer, total, &walk[first]));
     Some([&walk[..first], &accesses, &walk[last + 1..]].concat())
+}
+
+/// In a large frame, a move of its own passes over the slots, so that the offsets stay short.
+fn in_two_moves(context: &Context, walk: &[Inst]) -> Option<Vec<Inst>> {
+    let is_access = |inst: &Inst| is_on_stack(context, inst);
+    if walk.iter().map(|inst| movement(context, inst)).sum::<i32>() < 0 {
+        let (pushes, rest) = walk.split_at(walk.iter().rposition(is_access)? + 1);
+        Some([&with_offsets(context, pushes)?, rest].concat())
+    } else {
+        let (rest, pops) = walk.split_at(walk.iter().position(is_access)?);
+        Some([rest, &with_offsets(context, pops)?].concat())
+    }
 }
 
 /// Each move of `sp` that follows an access becomes part of that.
