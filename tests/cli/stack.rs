@@ -210,7 +210,7 @@ fn the_librarys_sort_has_a_bound() {
 #[test]
 fn no_benchmark_goes_deeper_than_its_bound() {
     let sandbox = Sandbox::new();
-    for (name, preset) in [("fir", "z16"), ("fft", "z24"), ("records", "z32"), ("orbit", "zv"), ("viterbi", "zdsp")] {
+    for (name, preset) in [("fir", "z16"), ("fft", "z24"), ("records", "z32"), ("orbit", "zv"), ("waves", "zdsp")] {
         let source = repository(&format!("programs/benchmarks/{name}.c"));
         sandbox.zsim_args(&["cc", "-O2", "--machine", preset, &source, "-o", "a.elf"]).succeeds();
         let (bound, peak) = (bound(&sandbox, "a.elf"), peak(&sandbox, "a.elf"));
