@@ -13,7 +13,7 @@ mod operations;
 pub use code::call_size;
 pub use loops::{CountingJump, LoopForms, is_barred_from_loops};
 use operations::NativeOperations;
-use zsim_isa::{DataModel, File, Form, Machine, OperandKind, Place, Transfer, TransferKind, Type};
+use zsim_isa::{DataModel, File, Form, Machine, Op, OperandKind, Place, Term, Transfer, TransferKind, Type};
 
 /// Time in quarters of a cycle, so that choices of equal cycles can still be ranked.
 pub type Cost = u32;
@@ -90,7 +90,7 @@ pub struct CostModel {
     /// The cycles that a taken jump loses, and those that a long immediate does.
     taken_penalty: u32,
     long_immediate_penalty: u32,
-    /// For general and for index registers, the quickest jump that compares them by itself.
+    /// For general and for index registers, the jumps that compare them by themselves.
     compare_and_branch: [Option<CompareAndBranch>; 2],
     loop_forms: LoopForms,
     counting_jump: Option<CountingJump>,
@@ -178,13 +178,21 @@ fn quickest_load(machine: &Machine, file: File) -> Option<Estimate> {
     machine.forms.iter().filter(loads_file).map(Estimate::of_form).min_by_key(|load| load.cost())
 }
 
-/// The quickest jump that goes by two registers of a file, and does nothing else.
+/// What a jump costs that compares two registers of a file and does nothing else, if there are such jumps for the
+/// commonest conditions: equality, and for general registers a signed order too.
 fn compare_and_branch(machine: &Machine, file: File) -> Option<CompareAndBranch> {
-    let compares = |form: &&Form| {
-        form.effects.transfer.is_some_and(|transfer| transfer.condition.is_some())
-            && matches!(form.meaning.results[..], [(Place::Pc, _)])
-            && form.operands.iter().filter(|operand| operand.kind.file() == Some(file)).count() == 2
+    let comparison_of = |form: &Form| {
+        let Term::Apply(op, _) = form.meaning.node(form.effects.transfer?.condition?).term else { return None };
+        let registers = form.operands.iter().filter(|operand| operand.kind.file() == Some(file)).count();
+        (registers == 2 && matches!(form.meaning.results[..], [(Place::Pc, _)])).then_some(op)
     };
-    let quickest = machine.forms.iter().filter(compares).min_by_key(|form| form.occupancy + form.taken)?;
-    Some(CompareAndBranch { occupancy: quickest.occupancy, taken_penalty: quickest.taken })
+    let cycles = |form: &&Form| form.occupancy + form.taken;
+    let quickest = |is_wanted: fn(Op) -> bool| {
+        machine.forms.iter().filter(|form| comparison_of(form).is_some_and(is_wanted)).min_by_key(cycles)
+    };
+    let mut slowest = quickest(|op| matches!(op, Op::Eq | Op::Ne))?;
+    if file == File::General {
+        slowest = std::cmp::max_by_key(slowest, quickest(Op::is_signed_order)?, cycles);
+    }
+    Some(CompareAndBranch { occupancy: slowest.occupancy, taken_penalty: slowest.taken })
 }

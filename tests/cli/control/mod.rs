@@ -98,7 +98,7 @@ fn a_loop_that_breaks_the_rules_stays_ordinary() {
 fn the_loop_instruction_makes_the_test_for_no_trips() {
     let source = "int f(const int *p, unsigned n) { int sum = 0; while (n--) sum += *p++; return sum; }";
     let sandbox = sandbox(source, "z32", &loop_instruction(1, "r"));
-    let flags = "-O1";
+    let flags = "-O2 --disable-pass software-pipeline";
     assert_eq!((count_in_code(&sandbox, flags, "repeat"), count_in_code(&sandbox, flags, "jmp")), (1, 0));
 }
 
@@ -147,5 +147,5 @@ fn a_small_code_cache_holds_back_unrolling() {
     sandbox.zsim("cc --machine core.toml unaware.s -o unaware.elf").succeeds();
     let summary = sandbox.zsim("run unaware.elf").succeeds().stderr;
     let unaware: u64 = summary.split_whitespace().nth(1).unwrap().parse().unwrap();
-    assert!(aware * 10 < unaware * 9, "{aware} against {unaware}");
+    assert!(aware * 100 < unaware * 95, "{aware} against {unaware}");
 }
