@@ -17,7 +17,7 @@ use crate::decode::code_range;
 use crate::slot::{self, Slots};
 
 /// With no more budget than this, punctual translated code would soon hand back, and is not worth entering.
-pub(crate) const SHORT_BUDGET: i64 = 24;
+pub(crate) const SHORT_BUDGET: i64 = 40;
 
 /// Where the interpreter stopped.
 #[derive(Clone, Copy)]

@@ -9,8 +9,8 @@ use cranelift_entity::SecondaryMap;
 use super::flow::{EdgeTarget, FlowGraph, FlowNodeId};
 
 /// A longer reach gets a check of its own. At a join that is a comparison, and elsewhere it takes a commit too.
-const REACH_AT_JOINS: u32 = 32;
-pub(super) const LONGEST_REACH: u32 = 64;
+const REACH_AT_JOINS: u32 = 16;
+pub(super) const LONGEST_REACH: u32 = 32;
 
 impl FlowGraph {
     /// Sets `checked_reach` in every entry and loop header, and in enough other nodes to keep each reach short.
