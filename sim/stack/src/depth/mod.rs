@@ -107,7 +107,10 @@ pub struct Function {
 impl Depths {
     /// It fails if the assumptions name a function that is not there.
     pub fn of(executable: &Arc<Executable>, program: &str, assumptions: &Assumptions) -> Result<Depths> {
-        ensure!(executable.symbols.iter().any(|symbol| symbol.is_code), "{program} has been stripped of its symbols");
+        // Stripping may leave a few symbols of code, but not the entry point's.
+        let has_symbols =
+            executable.symbols.iter().any(|it| it.is_code && it.address == code_address(executable.entry));
+        ensure!(has_symbols, "{program} has been stripped of its symbols");
         let lines = executable.lines();
         let graph = CallGraph::new(executable, &lines, assumptions)?;
         let reporter = Reporter { executable, lines: &lines, graph: &graph, paths: LongestPaths::new(&graph) };
