@@ -29,7 +29,7 @@ pub struct Args {
     /// A function that runs on a stack of its own, and a limit for that stack
     #[arg(long, value_name = "FUNCTION[=BYTES]", value_parser = parse_task)]
     task: Vec<Setting<Option<u64>>>,
-    /// At most so many calls of a function are in progress at once
+    /// At most so many calls of a function, or runs of a handler, are in progress at once
     #[arg(long, value_name = "FUNCTION=CALLS")]
     recursion: Vec<Setting<u32>>,
     /// A call of a function allocates at most so much at run time

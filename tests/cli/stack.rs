@@ -98,12 +98,31 @@ fn handlers_add_to_every_stack_and_those_that_nest_add_up() {
             "add sp, -4\n mov i0, task\n halt\n{handlers}function opens\n ei\n ret\nfunction task\n add sp, -40\n1: jmp 1b"
         ),
     );
-    let report = report_of(&sandbox, "stack", "a.elf --task task");
+    sandbox.zsim("stack a.elf --limit 99999").exits(1).stderr_has("its own line can interrupt it");
+    let once = "--recursion __interrupt_2=1 --recursion __interrupt_3=1";
+    assert_eq!(bound(&sandbox, "a.elf --recursion __interrupt_2=3 --recursion __interrupt_3=1"), Some(4 + 324 + 200));
+    let report = report_of(&sandbox, "stack", &format!("a.elf --task task {once}"));
     let totals: Vec<_> =
         report["entries"].as_array().unwrap().iter().map(|entry| entry["total"].as_u64().unwrap()).collect();
     assert_eq!(totals, [4 + 324, 16, 24, 100, 200, 40 + 324]);
-    sandbox.zsim("stack a.elf --task task=364 --limit 328").succeeds().stdout_has("line 3, which can be interrupted");
-    sandbox.zsim("stack a.elf --task task=363").exits(1).stderr_has("'task' is over its limit");
+    sandbox
+        .zsim(&format!("stack a.elf --task task=364 --limit 328 {once}"))
+        .succeeds()
+        .stdout_has("line 3, which can be interrupted");
+    sandbox.zsim(&format!("stack a.elf --task task=363 {once}")).exits(1).stderr_has("'task' is over its limit");
+}
+
+#[test]
+fn an_endless_function_may_be_called_through_a_pointer_unless_it_is_named_as_a_task() {
+    let sandbox = assembly(
+        "extends = 'z32'",
+        "add sp, -16\n mov i1, fatal\n call switches\n ld i0, [i2]\n call i0\n halt
+         function switches
+         ld sp, [i0]\n ret
+         function fatal
+         add sp, -400\n halt",
+    );
+    assert_eq!([bound(&sandbox, "a.elf"), bound(&sandbox, "a.elf --task fatal")], [Some(416), Some(16)]);
 }
 
 const RECURSIVE: &str = r#"

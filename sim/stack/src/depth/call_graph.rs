@@ -77,8 +77,9 @@ struct Builder<'a> {
     recursion: FxHashMap<u32, u32>,
     allocations: FxHashMap<u32, u32>,
     listed_calls: FxHashMap<u32, BTreeSet<u32>>,
-    /// The handlers and tasks, which no pointer is taken to call.
     entries: Vec<(u32, EntryKind)>,
+    /// What no pointer is taken to call: the entry point, the handlers, and the tasks that the user has named.
+    never_called: BTreeSet<u32>,
     ids: FxHashMap<Callee, NodeId>,
     callees: PrimaryMap<NodeId, Callee>,
 }
@@ -104,6 +105,7 @@ impl CallGraph {
             allocations: by_entry(&assumptions.allocations)?,
             listed_calls: listed_calls(executable, &assumptions.calls)?,
             entries: Vec::new(),
+            never_called: BTreeSet::new(),
             ids: FxHashMap::default(),
             callees: PrimaryMap::new(),
         };
@@ -153,7 +155,9 @@ impl Builder<'_> {
         for name in &self.assumptions.tasks {
             tasks.extend(functions_named(executable, name)?);
         }
-        // In a program that switches stacks, an endless function whose address is taken is a task.
+        self.never_called = self.entries.iter().map(|&(entry, _)| entry).chain(tasks.iter().copied()).collect();
+        // In a program that switches stacks, an endless function whose address is taken may be a task. It may as well
+        // be a hook for fatal errors, so pointers can still call it.
         if self.switches_stacks() {
             for entry in self.targets_of(PointerClass::Program) {
                 if !self.library.holds(entry) && self.flow.routine(entry).stack_change.is_none() {
@@ -265,7 +269,7 @@ impl Builder<'_> {
                 }
                 PointerClass::Library => self.library.is_private(target),
                 _ if self.library.is_optional_part(target) => false,
-                _ => !self.library.is_private(target) && self.entries.iter().all(|&(entry, _)| entry != target),
+                _ => !self.library.is_private(target) && !self.never_called.contains(&target),
             };
             if is_in_class && self.flow.is_callable(target) {
                 targets.insert(target);

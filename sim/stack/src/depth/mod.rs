@@ -88,6 +88,10 @@ pub enum Unbounded {
         function: String,
         place: String,
     },
+    /// A handler enables interrupts, so its own line can interrupt it.
+    Nesting {
+        function: String,
+    },
     /// The executable does not list the addresses that it takes.
     UnknownPointer {
         function: String,
@@ -117,7 +121,7 @@ impl Depths {
         let causes = reporter.causes();
         let mut entries: Vec<Entry> =
             graph.entries.iter().map(|&(node, kind)| reporter.entry(node, kind, &causes)).collect();
-        add_handlers(&mut entries);
+        add_handlers(&mut entries, &graph);
 
         let bound = |name: &str| executable.symbol(name).map(|symbol| symbol.address);
         Ok(Depths {
@@ -137,12 +141,14 @@ impl Depths {
     }
 }
 
-/// A handler runs on the stack that it finds. Those that nest can all be in progress at once, each at most once, and
-/// the deepest of the others on top of them.
-fn add_handlers(entries: &mut [Entry]) {
+/// A handler runs on the stack that it finds. Those that nest can all be in progress at once, each as often as the user
+/// allows, and the deepest of the others on top of them.
+fn add_handlers(entries: &mut [Entry], graph: &CallGraph) {
     let handlers = || entries.iter().filter(|entry| matches!(entry.kind, EntryKind::Handler { .. }));
-    let last = handlers().filter(|handler| !handler.nests).map(|handler| handler.bytes).max().unwrap_or(0);
-    let all = handlers().filter(|handler| handler.nests).fold(last, |sum, handler| sum.saturating_add(handler.bytes));
+    let mut all = handlers().filter(|handler| !handler.nests).map(|handler| handler.bytes).max().unwrap_or(0);
+    for (handler, &(node, _)) in entries.iter().zip(&graph.entries).filter(|(entry, _)| entry.nests) {
+        all = all.saturating_add(handler.bytes.saturating_mul(graph.nodes[node].most_calls.unwrap_or(1).into()));
+    }
     let are_bounded = handlers().all(|handler| handler.unbounded.is_empty());
     for entry in entries.iter_mut().filter(|entry| !matches!(entry.kind, EntryKind::Handler { .. })) {
         entry.total = entry.total.filter(|_| are_bounded).map(|own| own.saturating_add(all));
@@ -198,14 +204,35 @@ impl Reporter<'_> {
                 causes.push((id, Unbounded::UnknownPointer { function: self.name(id), place: place(pc) }));
             }
         }
+        for &(node, kind) in &self.graph.entries {
+            let is_new =
+                !causes.iter().any(|(other, cause)| *other == node && matches!(cause, Unbounded::Nesting { .. }));
+            if is_new
+                && self.nests(node, kind)
+                && self.graph.nodes[node].most_calls.is_none()
+                && self.paths.bytes(node) > 0
+            {
+                causes.push((node, Unbounded::Nesting { function: self.name(node) }));
+            }
+        }
         causes
     }
 
-    fn entry(&self, node: NodeId, kind: EntryKind, causes: &[(NodeId, Unbounded)]) -> Entry {
+    fn reached_from(&self, node: NodeId) -> FxHashSet<NodeId> {
         let mut reached = FxHashSet::default();
         postorder([node], &mut reached, |caller| self.graph.callees(caller));
+        reached
+    }
+
+    /// Whether an entry is a handler that may enable interrupts.
+    fn nests(&self, node: NodeId, kind: EntryKind) -> bool {
+        matches!(kind, EntryKind::Handler { .. })
+            && self.reached_from(node).into_iter().any(|node| self.graph.nodes[node].enables_interrupts)
+    }
+
+    fn entry(&self, node: NodeId, kind: EntryKind, causes: &[(NodeId, Unbounded)]) -> Entry {
+        let reached = self.reached_from(node);
         let unbounded: Vec<usize> = (0..causes.len()).filter(|&index| reached.contains(&causes[index].0)).collect();
-        let enables_interrupts = reached.iter().any(|&node| self.graph.nodes[node].enables_interrupts);
         let mut links = if kind == EntryKind::Task { self.deepest_launch(node) } else { Vec::new() };
         let bytes = links.iter().map(Link::bytes).fold(self.paths.bytes(node), u64::saturating_add);
         links.extend(self.paths.chain_from(node));
@@ -215,7 +242,7 @@ impl Reporter<'_> {
             bytes,
             total: unbounded.is_empty().then_some(bytes),
             unbounded,
-            nests: enables_interrupts && matches!(kind, EntryKind::Handler { .. }),
+            nests: self.nests(node, kind),
             path: self.steps(links),
         }
     }

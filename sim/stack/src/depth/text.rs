@@ -102,6 +102,10 @@ impl Unbounded {
             Unbounded::Allocation { function, place } => {
                 format!("{function} allocates at run time, at {place}; bound it with --allocates {function}=BYTES")
             }
+            Unbounded::Nesting { function } => format!(
+                "the handler {function} enables interrupts, so its own line can interrupt it; \
+                 bound it with --recursion {function}=CALLS"
+            ),
             Unbounded::UnknownPointer { function, place } => format!(
                 "{function} calls through a pointer at {place}, and the executable does not list its pointers; \
                  link it again and do not strip it, or give --calls {function}=FUNCTIONS"
@@ -113,16 +117,16 @@ impl Unbounded {
 fn describe_cycle(cycle: &[PathStep]) -> String {
     let Some(first) = cycle.first() else { return "recursion".to_owned() };
     let mut text = format!("recursion, {}", first.function);
-    let mut pointer_user = None;
+    let mut pointer_call = None;
     for (caller, callee) in cycle.iter().zip(cycle[1..].iter().chain([first])) {
         text += &format!(" > {}{}", if callee.is_through_pointer { "(pointer) > " } else { "" }, callee.function);
         if callee.is_through_pointer {
-            pointer_user = Some(&caller.function);
+            pointer_call = Some((&caller.function, &callee.function));
         }
     }
     text += &format!("; bound it with --recursion {}=CALLS", first.function);
-    if let Some(caller) = pointer_user {
-        text += &format!(", or rule it out with --calls {caller}=FUNCTIONS");
+    if let Some((caller, callee)) = pointer_call {
+        text += &format!(", or rule it out with --calls {caller}=FUNCTIONS or, for a task, --task {callee}");
     }
     text
 }
