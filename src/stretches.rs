@@ -26,6 +26,7 @@ pub fn to_end(
     simulator.set_interrupt(crate::ending::interrupt_on_ctrl_c()?);
     let mut progress = Progress { shown: None, wanted: !quiet, silent_since: Instant::now(), traffic: 0 };
     let (limit, mut stretch) = (max_cycles.unwrap_or(u64::MAX), FIRST_STRETCH_CYCLES);
+    simulator.limit_sleep(limit);
     loop {
         let (began, end) = (Instant::now(), limit.min(simulator.cycles().saturating_add(stretch)));
         let stop = run_to(simulator, end)?;

@@ -32,7 +32,7 @@ pub use dump::{Dump, Listed};
 pub use elf::{CODE_BASE, code_address, parcel_at};
 pub use executable::{Executable, LinkedSymbol, Segment};
 pub use image::{Image, Memory};
-pub use link::{Input, Library, LinkOptions, Linked, SymbolDefinition, link, link_with_library};
+pub use link::{Input, Library, LinkOptions, Linked, SymbolDefinition, is_provided, link, link_with_library};
 pub use object::Object;
 pub use section_list::{ListedSection, list_sections};
 pub use strip::{Stripping, strip};

@@ -108,6 +108,7 @@ impl Sweep {
         let devices = Devices::new(&executable.machine, &self.stimulus)?;
         let mut simulator = Simulator::new(executable, host, Engine::FAST).map_err(|error| failed(&error))?;
         *simulator.devices_mut() = devices;
+        simulator.limit_sleep(self.max_cycles);
         let until = Until::Cycle(self.max_cycles);
         let stop = match &mut profiler {
             Some((_, profiler)) => profiler.run(&mut simulator, until),

@@ -38,7 +38,8 @@ const STACK_ALIGN: u64 = 16;
 /// The most bytes that an executable stores.
 const MAX_STORED_BYTES: u64 = 1 << 30;
 
-pub(super) fn is_provided(machine: &Machine, name: &str) -> bool {
+/// Whether the linker defines this name for a program that does not.
+pub fn is_provided(machine: &Machine, name: &str) -> bool {
     PROVIDED.contains(&name)
         || USUAL_NAMES.iter().any(|&(usual, _)| usual == name)
         || bound_named(machine, name).is_some()

@@ -22,6 +22,7 @@ use zsim_isa::Machine;
 
 use crate::Object;
 use layout::Layout;
+pub use layout::is_provided;
 use live::Liveness;
 pub use options::{LinkOptions, SymbolDefinition};
 use resolve::Program;

@@ -13,6 +13,7 @@ mod export;
 mod features;
 mod inline_warning;
 mod input;
+mod layout_symbols;
 mod library;
 mod options;
 mod part;

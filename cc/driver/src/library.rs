@@ -13,7 +13,7 @@ use zsim_runtime::{File, SOURCE_LABEL};
 
 use crate::cache::Cache;
 use crate::compiler::plain_observer;
-use crate::{Compiler, Folder, Input, Level, Options, symbol_flags};
+use crate::{Compiler, Folder, Input, Level, Options, layout_symbols, symbol_flags};
 
 /// Where the IR interpreter starts.
 const C_ENTRY: &str = "__z_start";
@@ -154,6 +154,7 @@ impl<'a> Library<'a> {
                 let mut module = linker.finish();
                 symbol_flags::bind_real_names(&mut module, link, zsim_ir::interp::provides);
                 symbol_flags::assign(&mut module, &definitions)?;
+                layout_symbols::refuse_uses(self.machine, &module, C_ENTRY)?;
                 return Ok(module);
             }
             let in_c = members.into_par_iter().filter(|&member| input(member).has_ir());

@@ -191,3 +191,81 @@ fn an_array_that_is_too_long_overflows_the_stack() {
         sandbox.zsim(&format!("run {level} --set stack_bytes=4096 main.c")).exits(139).stderr_has("stack overflow");
     }
 }
+
+#[test]
+fn a_program_that_depends_on_the_layout_is_neither_interpreted_nor_compared() {
+    let sandbox = firmware();
+    let uses = [
+        ("_sdata", "extern char _sdata[]; int main(void) { return _sdata == (char *)1; }"),
+        ("_estack", "extern char _estack[]; char *top = _estack; int main(void) { return !top; }"),
+        ("_ebss", "extern char _ebss[] __attribute__((weak)); int main(void) { return !_ebss; }"),
+        (
+            "_end",
+            "extern char _end[], *p; char *p; __attribute__((constructor)) void f(void) { p = _end; } int main() {}",
+        ),
+    ];
+    for (name, source) in uses {
+        sandbox.write("main.c", source);
+        for command in ["interp", "diff"] {
+            let outcome = sandbox.zsim(&format!("{command} --machine mcu.toml main.c")).exits(125);
+            outcome.stderr_has(&format!("uses `{name}`, so it depends on the link's layout"));
+        }
+    }
+    sandbox.write(
+        "main.c",
+        "extern char _sdata[]; void reset(void) { *_sdata = 0; } int end = 7; int main() { return end; }",
+    );
+    sandbox.zsim("interp --machine mcu.toml main.c").exits(7);
+}
+
+#[test]
+fn a_gpio_has_no_line_and_is_polled() {
+    let machine = "extends = \"z32\"\ninterrupts.lines = 1\n[devices.pins]\nkind = \"gpio\"\norigin = 0x100\n";
+    let source = "#define PINS ((volatile int *)__Z_DEVICE_PINS)\n\
+                  int main(void) { while (PINS[1] != 1); while (PINS[1] == 1); return PINS[1]; }\n";
+    let sandbox = Sandbox::with("main.c", source);
+    sandbox.write("polled.toml", machine).write("wired.toml", format!("{machine}line = 0\n"));
+    sandbox.write("in.vcd", "$var wire 4 ! pins $end $enddefinitions $end #50000 b1 ! #90000 b110 ! #90100 b111 !");
+    sandbox.zsim("run main.c --machine wired.toml").exits(125).stderr_has("line = 0");
+    let [fast, pipeline] = ["fast", "pipeline"].map(|engine| {
+        sandbox.zsim(&format!("run main.c --machine polled.toml --in pins=in.vcd --engine {engine}")).exits(6).stderr
+    });
+    assert_eq!(fast, pipeline);
+}
+
+#[test]
+fn an_unfinished_recording_is_not_taken_for_an_empty_one() {
+    let sandbox = firmware();
+    sandbox.zsim("cc -O2 --machine mcu.toml filter.c -o filter.elf").succeeds();
+    let run = |after_header: &[u8], riff_bytes: usize| {
+        let mut file = [&wav(&[]), after_header].concat();
+        file[4..8].copy_from_slice(&(riff_bytes as u32).to_le_bytes());
+        sandbox.write("in.wav", file).zsim("run filter.elf --in audio=in.wav")
+    };
+    for samples in [signal(), vec![0; 64], vec![b'~'; 64], vec![1, 0]] {
+        for riff_bytes in [36, 36 + samples.len()] {
+            run(&samples, riff_bytes).exits(125).stderr_has("its header promises no samples");
+        }
+    }
+    run(b"", 36).succeeds();
+    run(b"LIST\x04\0\0\0INFO", 48).succeeds();
+}
+
+#[test]
+fn no_sleep_passes_the_cycle_limit() {
+    let sandbox = firmware();
+    sandbox.write("main.s", ".globl _start\n_start:\nwait\nhalt\n");
+    for command in ["run", "run --engine pipeline", "run --translate always", "run --trace trace", "profile"] {
+        let run = |limit: u64| {
+            sandbox.zsim(&format!("{command} --machine mcu.toml main.s --irq 0@4000000000 --max-cycles {limit}"))
+        };
+        for limit in [1000, 3_000_000_000, 4_000_000_000] {
+            run(limit).exits(124).stderr_has(&format!("the cycle limit was reached\n  at cycle {limit},"));
+        }
+        run(4_000_000_100).succeeds();
+    }
+    // The input would end the run at the cycle at which this sleep ends.
+    sandbox.write("in.wav", wav(&[]));
+    sandbox.zsim("run --machine mcu.toml main.s --in audio=in.wav --max-cycles 999").exits(124);
+    sandbox.zsim("run --machine mcu.toml main.s --in audio=in.wav --max-cycles 1000").succeeds();
+}

@@ -29,6 +29,11 @@ pub(crate) fn read(file: &[u8], shape: Shape) -> Result<Sound> {
         "it is cut short: its header promises {} bytes of samples, and it has {present}",
         header.data_length
     );
+    let rest = &file[file.len() - present as usize..];
+    ensure!(
+        header.data_length > 0 || rest.is_empty() || begins_with_chunk(rest),
+        "its header promises no samples, yet {present} bytes follow; if the recording was never finished, save it again"
+    );
     ensure!(rate > 0, "its header gives a sample rate of 0");
     ensure!(
         channels == shape.channels || channels == 1 || shape.channels == 1,
@@ -50,6 +55,13 @@ pub(crate) fn read(file: &[u8], shape: Shape) -> Result<Sound> {
         }
     }
     Ok(Sound { rate, samples })
+}
+
+/// Whether these bytes begin with a name of four printable characters, and a length that they can hold.
+fn begins_with_chunk(bytes: &[u8]) -> bool {
+    let Some((name, rest)) = bytes.split_first_chunk::<4>() else { return false };
+    let Some((length, body)) = rest.split_first_chunk() else { return false };
+    name.iter().all(|byte| (b' '..=b'~').contains(byte)) && u32::from_le_bytes(*length) as usize <= body.len()
 }
 
 /// A file of the narrowest whole bytes that hold the samples. An unfinished last frame is filled with silence.

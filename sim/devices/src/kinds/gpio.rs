@@ -16,15 +16,11 @@ pub(crate) struct Gpio {
     outputs: u32,
     /// In order of time.
     changes: Arc<[PinChange]>,
-    /// How many changes had happened when the inputs were last read.
-    seen: usize,
 }
 
 impl Gpio {
     pub(crate) fn new(changes: Arc<[PinChange]>) -> Gpio {
-        // The pins' first values are no change.
-        let seen = changes.partition_point(|change| change.cycle == 0);
-        Gpio { outputs: 0, changes, seen }
+        Gpio { outputs: 0, changes }
     }
 
     fn changes_by(&self, cycle: u64) -> usize {
@@ -40,12 +36,6 @@ impl Device for Gpio {
         }
     }
 
-    fn load(&mut self, offset: Offset, cycle: u64) {
-        if offset == Offset::Four {
-            self.seen = self.changes_by(cycle);
-        }
-    }
-
     fn store(&mut self, offset: Offset, value: u32, _cycle: u64) -> Option<u32> {
         if offset != Offset::Zero || value == self.outputs {
             return None;
@@ -54,14 +44,10 @@ impl Device for Gpio {
         Some(value)
     }
 
-    fn steady_until(&self, offset: Offset, _cycle: u64) -> u64 {
+    fn steady_until(&self, offset: Offset, cycle: u64) -> u64 {
         match offset {
             Offset::Zero => NEVER,
-            Offset::Four => self.rises_at().unwrap_or(NEVER),
+            Offset::Four => self.changes.get(self.changes_by(cycle)).map_or(NEVER, |change| change.cycle),
         }
-    }
-
-    fn rises_at(&self) -> Option<u64> {
-        self.changes.get(self.seen).map(|change| change.cycle)
     }
 }

@@ -38,6 +38,8 @@ pub(crate) struct Control {
     /// The end of the last instruction, wait states included.
     pub(crate) cycles: u64,
     pub(crate) exit_status: Option<u8>,
+    /// Whether the run has ended in a sleep that `Cpu::sleep_limit` cut short.
+    pub(crate) is_asleep_at_limit: bool,
     /// Within the main stack.
     pub(crate) lowest_stack_pointer: Option<u32>,
     /// Whether `sp` has ever been set to a stack below the main one.
@@ -57,6 +59,8 @@ pub(crate) struct Cpu {
     pub(crate) device_accesses: SmallVec<[Access; 2]>,
     /// When the last instruction's sleep ends, if it was a `wait`.
     pub(crate) wakes_at: Option<u64>,
+    /// The cycle that no sleep may pass.
+    pub(crate) sleep_limit: u64,
     /// The accesses of the last instruction, in the order of its parts.
     pub(crate) accesses: SmallVec<[Accessed; 4]>,
     /// For each part of an instruction, room for the values of its meaning.
@@ -133,6 +137,7 @@ impl Cpu {
             devices: Devices::new(&executable.machine, &Stimulus::default()).map_err(std::io::Error::other)?,
             device_accesses: SmallVec::new(),
             wakes_at: None,
+            sleep_limit: u64::MAX,
             accesses: SmallVec::new(),
             values: vec![Vec::new(); executable.machine.slots.len().max(1)],
         })

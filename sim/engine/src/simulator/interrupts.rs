@@ -116,6 +116,12 @@ impl Simulator {
         &mut self.cpu.devices
     }
 
+    /// Lets no `wait` sleep past a cycle. One that would ends the run there, with [`Stop::Limit`], and the run cannot go
+    /// on. [`Until::Cycle`](crate::Until::Cycle) is only a pause, so it lets a sleep finish.
+    pub fn limit_sleep(&mut self, cycle: u64) {
+        self.cpu.sleep_limit = cycle;
+    }
+
     /// Each line's interrupts so far.
     pub fn interrupt_stats(&self) -> &InterruptStats {
         &self.interrupt_history.stats
@@ -167,7 +173,8 @@ impl Simulator {
 
     fn sleep(&mut self, wait: &mut Issued, wake: u64) {
         let end = self.cycles();
-        wait.cost[Stall::Idle] = wake.saturating_sub(end);
+        self.cpu.control.is_asleep_at_limit = wake > end.max(self.cpu.sleep_limit);
+        wait.cost[Stall::Idle] = wake.min(self.cpu.sleep_limit).saturating_sub(end);
         self.stall(wait.pc, Stall::Idle, wait.cost[Stall::Idle]);
         if self.interrupt_history.end_stretch(end, wait.pc) {
             self.interrupt_history.disabled_since = Some((self.cycles(), wait.pc));
@@ -245,7 +252,7 @@ impl Simulator {
         }
         let saved = [
             (Register::SAVED_PC, pc),
-            (Register::SAVED_STATE, SavedState { bank, carry, open_loops: loop_depth.into() }.to_word()),
+            (Register::SAVED_STATE, SavedState { bank, carry, open_loops: loop_depth }.to_word()),
             (Register::SAVED_PREDICATES, predicates),
             (Register::ENABLED, 0),
         ];

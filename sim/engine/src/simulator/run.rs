@@ -76,7 +76,7 @@ impl Simulator {
                 few @ ..=STEPPED_INSTRUCTIONS => (0..few).try_for_each(|_| self.issue(u64::MAX, observer))?,
                 // Each instruction takes a cycle at least, so this cannot go too far.
                 many => match self.run_to_cycle(self.cycles().saturating_add(many), observer) {
-                    Err(Stop::Limit) => {}
+                    Err(Stop::Limit) => self.check_exit()?,
                     Err(stop) => return Err(stop),
                 },
             }
@@ -179,6 +179,9 @@ impl Simulator {
     }
 
     fn check_exit(&self) -> Result<(), Stop> {
+        if self.cpu.control.is_asleep_at_limit {
+            return Err(Stop::Limit);
+        }
         self.cpu.control.exit_status.map_or(Ok(()), |status| Err(Stop::Exited(status)))
     }
 
