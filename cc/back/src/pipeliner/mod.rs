@@ -24,7 +24,7 @@ mod overlaps;
 mod passes;
 mod replacement;
 mod spare;
-mod stopwatch;
+pub mod stopwatch;
 pub mod strides;
 mod tested;
 
@@ -58,6 +58,13 @@ const MOST_COPIES: usize = 8;
 
 /// How many intervals are tried for one loop.
 const MOST_INTERVALS: usize = 4;
+
+const PRIORITIES: [Priority; 2] = [Priority::Source, Priority::Height];
+
+/// The largest loops in which each operation, and each pair, is held back, and how many such schedules are laid out.
+const MOST_TO_HOLD_ONE: usize = 24;
+const MOST_TO_HOLD_TWO: usize = 8;
+const MOST_HELD_SCHEDULES: usize = 3;
 
 /// The share of its cycles that a loop must save, for the room that its replacement takes.
 const LEAST_SAVING: f32 = 0.04;
@@ -280,14 +287,37 @@ impl<'a> Candidate<'a> {
         let step = ((limit - least) as usize / (2 * MOST_INTERVALS)).max(1);
         let budget = self.cycles_as_it_is(self.trips) * (1.0 - LEAST_SAVING);
         for interval in (least..limit).step_by(step).take(MOST_INTERVALS) {
-            let schedules = [Priority::Source, Priority::Height].map(|priority| problem.schedule(interval, priority));
-            let choices = schedules.iter().flatten().filter_map(|schedule| self.lay_out(schedule, ignored));
+            let schedules = self.schedules(&problem, interval);
+            let choices = schedules.iter().filter_map(|schedule| self.lay_out(schedule, ignored));
             let best = choices.min_by(|(first, _), (second, _)| first.cycles.total_cmp(&second.cycles));
             if best.as_ref().is_some_and(|(replacement, _)| replacement.cycles < budget) {
                 return best;
             }
         }
         None
+    }
+
+    /// Placing each operation as early as it can go may leave no good row for a later one. So unless that gives a kernel
+    /// of one copy, a small hardware loop is also tried with one or two operations held back.
+    fn schedules(&self, problem: &Problem, interval: i32) -> Vec<Schedule> {
+        let holding = |held: &[usize]| PRIORITIES.map(|it| problem.schedule(interval, it, held)).into_iter().flatten();
+        let copies = |schedule: &Schedule| Lifetimes::new(&self.body, schedule).least_copies();
+        let mut schedules: Vec<Schedule> = holding(&[]).collect();
+        let operations = self.body.operations.len();
+        if self.count.is_none() || operations > MOST_TO_HOLD_ONE || schedules.iter().any(|it| copies(it) <= 1) {
+            return schedules;
+        }
+
+        let mut others = Vec::new();
+        for first in 0..operations {
+            others.extend(holding(&[first]));
+            if operations <= MOST_TO_HOLD_TWO {
+                others.extend((0..first).flat_map(|second| holding(&[first, second])));
+            }
+        }
+        others.sort_by_cached_key(|it| (copies(it), it.stages(), it.times.iter().copied().max()));
+        schedules.extend(others.into_iter().take(MOST_HELD_SCHEDULES));
+        schedules
     }
 
     fn lay_out(&self, schedule: &Schedule, ignored: &[Edge]) -> Option<Choice> {

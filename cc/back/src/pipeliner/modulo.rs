@@ -86,7 +86,8 @@ impl<'a> Problem<'a> {
         intervals.get(too_short).copied()
     }
 
-    pub fn schedule(&self, interval: i32, priority: Priority) -> Option<Schedule> {
+    /// The `held` operations go a cycle later than they could, which leaves their rows to others.
+    pub fn schedule(&self, interval: i32, priority: Priority, held: &[usize]) -> Option<Schedule> {
         let (heights, deadlines) = self.heights_and_deadlines(interval)?;
         let count = self.body.operations.len();
         let mut order: Vec<usize> = (0..count).collect();
@@ -97,6 +98,7 @@ impl<'a> Problem<'a> {
         let mut table = Table {
             problem: self,
             interval,
+            held,
             rows: vec![Row::new(); interval as usize],
             times: vec![None; count],
             last_times: vec![None; count],
@@ -169,6 +171,7 @@ type Row = SmallVec<[Claim; 4]>;
 struct Table<'a> {
     problem: &'a Problem<'a>,
     interval: i32,
+    held: &'a [usize],
     rows: Vec<Row>,
     times: Vec<Option<i32>>,
     /// Where each operation was last put. One that is forced in again goes later, so that two cannot evict each other
@@ -226,7 +229,7 @@ impl Table<'_> {
 
     /// Places an operation, and evicts whatever is then in its way. `None` if that would be the jump.
     fn place_by_force(&mut self, number: usize, deadline: i32) -> Option<()> {
-        let earliest = self.earliest(number);
+        let earliest = self.earliest(number) + i32::from(self.held.contains(&number));
         let last = deadline.min(earliest + self.interval - 1);
         let time = match (earliest..=last).find(|&time| self.fits(number, time)) {
             Some(time) => time,

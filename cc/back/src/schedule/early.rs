@@ -19,6 +19,9 @@ const REACH: usize = 16;
 /// More loaded values than this, waiting in one file, hide no more latency.
 const MAX_LOADED: u32 = 4;
 
+/// The same, for a load that would go early only to fill a slot.
+const MAX_LOADED_FOR_SLOTS: usize = 2;
+
 pub fn run(context: &Context, function: &mut Function, flow: &FlowAnalysis) {
     let mut reads = vec![0u32; function.files.len()];
     for block in function.blocks.values() {
@@ -98,6 +101,7 @@ impl Scheduler<'_> {
                 wait(other) < wait(first)
                     && !self.comes_too_soon(other, done, &live)
                     && self.has_room(other, done, &live)
+                    && !self.hoards_registers(other, &issuer, &live)
             };
             let fillers =
                 self.graph.candidates(done).filter(|_| wait(first) > 0).take_while(|&other| other <= first + REACH);
@@ -174,6 +178,16 @@ impl Scheduler<'_> {
                 others != 0 && value.reads_elsewhere == 0 && ones(others).all(can_wait)
             })
         })
+    }
+
+    /// Whether a load would only fill a slot, while enough results wait already. The late scheduler can fill that slot
+    /// from the registers that prove to be free, which cannot drive a loop's constants out of theirs.
+    fn hoards_registers(&self, index: usize, issuer: &Issuer, live: &[Reg]) -> bool {
+        let is_loaded = |reg: Reg| self.function.file(reg) == File::General && self.values[&reg].is_loaded;
+        self.context.has_bundles()
+            && issuer.delay(self.context.machine, &self.graph.nodes[index]) == 0
+            && self.insts[index].virtual_writes().any(is_loaded)
+            && live.iter().filter(|&&reg| is_loaded(reg)).count() >= MAX_LOADED_FOR_SLOTS
     }
 
     /// Whether running an instruction early leaves enough registers for the code that it overtakes.

@@ -10,8 +10,9 @@ use zsim_mir::{Block, Function, Inst, Opcode, Reg};
 
 use super::graph::{DependenceGraph, Set};
 use super::issue::Issuer;
-use super::{is_barrier, permute, speculate, windows};
+use super::{is_barrier, permute, set_up, speculate, windows};
 use crate::context::Context;
+use crate::hardware_loops;
 use crate::live::{Live, Stage};
 use crate::pipeliner::PipelinedLoop;
 use crate::regset::RegSet;
@@ -42,7 +43,14 @@ pub fn run(context: &Context, function: &mut Function, order: &[Block], pipeline
         is_kernel[block] = true;
     }
     let cfg = Cfg::new(&*function);
-    let live = Live::new(context, function, &cfg, Stage::AfterFrame);
+    let mut live = Live::new(context, function, &cfg, Stage::AfterFrame);
+    if context.has_bundles() && !context.prefers_size() {
+        for own in hardware_loops::find(function).loops.values().rev() {
+            if cfg.predecessors(own.header).len() == 2 && !is_kernel[own.header] && !is_kernel[own.latch] {
+                set_up::move_to_latch(context, function, &mut live, own);
+            }
+        }
+    }
     let mut scheduler = Scheduler { context, cfg, live, graph: DependenceGraph::default(), is_kernel };
     let mut at_start: SecondaryMap<Block, (f32, Pending)> = SecondaryMap::with_capacity(function.blocks.len());
     for (position, &block) in order.iter().enumerate() {
@@ -121,7 +129,8 @@ impl Scheduler<'_> {
             while can_give && self.may_have_room(&cost) && tail.len() < 2 * TAIL {
                 let jump = &tail[tail.len() - 1];
                 let needed = self.live.at_start(elsewhere) | jump.reads().map(Reg::physical).collect::<RegSet>();
-                let free = speculate::candidates(self.context, function, from, &needed).into_iter().find_map(|index| {
+                let candidates = speculate::candidates(self.context, function, &function.blocks[from].insts, &needed);
+                let free = candidates.into_iter().find_map(|index| {
                     let mut trial = tail.clone();
                     trial.insert(
                         tail.len() - 1,

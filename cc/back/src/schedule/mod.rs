@@ -8,6 +8,7 @@ pub mod early;
 mod graph;
 mod issue;
 pub mod late;
+mod set_up;
 mod speculate;
 
 pub use graph::DependenceGraph;

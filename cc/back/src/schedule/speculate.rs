@@ -1,6 +1,6 @@
 //! Fills a block's stalls with harmless instructions from the start of a successor.
 
-use zsim_mir::{Block, Function, Inst, Opcode, Reg};
+use zsim_mir::{Function, Inst, Opcode, Reg};
 
 use crate::context::Context;
 use crate::regset::RegSet;
@@ -9,10 +9,9 @@ use crate::timing::uses_alone;
 /// How far into a successor candidates are looked for.
 const REACH: usize = 6;
 
-/// The positions in `from` of the instructions that could run before the jump that leads there, whichever way it
+/// The positions in a block of the instructions that could run before the jump that leads there, whichever way it
 /// goes. `needed` is what the other ways, and the jump itself, rely on.
-pub fn candidates(context: &Context, function: &Function, from: Block, needed: &RegSet) -> Vec<usize> {
-    let insts = &function.blocks[from].insts;
+pub fn candidates(context: &Context, function: &Function, insts: &[Inst], needed: &RegSet) -> Vec<usize> {
     let front = &insts[..insts.iter().take(REACH).take_while(|inst| !super::is_barrier(inst)).count()];
     let is_free = |reg: Reg| !needed.contains(reg.physical()) && reg != context.convention.stack_pointer.into();
     let is_harmless = |inst: &Inst| {

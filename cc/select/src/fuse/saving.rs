@@ -1,7 +1,7 @@
 //! What a match would save: the cost of what it replaces, less its own and that of readying its operands.
 
 use zsim_cost::{CYCLE, Cost, form_cost};
-use zsim_ir::{Kind, Value};
+use zsim_ir::{Kind, Op, Value};
 use zsim_isa::{File, FormId, OperandKind, OperandSpec, RegisterSpec};
 use zsim_mir::Imm;
 
@@ -44,7 +44,10 @@ impl Fuser<'_> {
             true => self.facts.price(value),
             false => self.target.costs.instruction(self.function, value).cost(),
         };
-        here.map(price).sum::<Cost>().saturating_sub(cost)
+        // A guarded move cannot share a bundle with its comparison, so one instruction for a select wins a tie.
+        let is_select = matches!(self.function.kind(covered[0]), Kind::Op(Op::Select, ..));
+        let wins_tie = is_select && self.target.machine.slots.len() > 1;
+        (here.map(price).sum::<Cost>() + Cost::from(wins_tie)).saturating_sub(cost)
     }
 
     /// Whether each wide register that a match overwrites holds a phi, or an earlier link of a chain of like operations.
