@@ -9,7 +9,7 @@ use zsim_isa::{Machine, PRESETS};
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Machine", about = None, long_about = None)]
 pub struct MachineArgs {
-    /// z32 (the default), z24, z16, zv, or a machine file
+    /// z32 (the default), z24, z16, zv, zdsp, or a machine file
     #[arg(long, value_name = "PRESET|FILE", value_hint = ValueHint::FilePath)]
     pub machine: Option<String>,
     /// Change one key of the machine, as in latency.load=3

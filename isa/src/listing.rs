@@ -25,6 +25,11 @@ impl<'a> StraightLine<'a> {
         StraightLine { machine, bank: 0, scoreboard: Scoreboard::default() }
     }
 
+    /// The same for code that starts in another bank, as a handler may.
+    pub fn in_bank(self, bank: u32) -> StraightLine<'a> {
+        StraightLine { bank, ..self }
+    }
+
     pub fn cost(&mut self, bundle: &Bundle) -> StaticCost {
         for part in &bundle.parts {
             self.infer_bank(part);

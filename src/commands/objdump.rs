@@ -113,6 +113,9 @@ impl Printer<'_> {
             if listed.labels.iter().any(|&(_, kind)| kind == SymbolKind::Function) {
                 (costs, shown, last_place) = (StraightLine::new(&dump.machine), only.is_none(), None);
             }
+            if listed.labels.iter().any(|(name, _)| zsim_isa::line_of_vector_symbol(name).is_some()) {
+                costs = costs.in_bank(dump.machine.handlers_bank());
+            }
             shown |= listed.labels.iter().any(|&(name, _)| Some(name) == only);
             let cost = listed.bundle.as_ref().map(|bundle| costs.cost(bundle));
             if !shown {

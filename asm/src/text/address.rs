@@ -12,15 +12,32 @@ use crate::symbol::is_name_byte;
 /// The text of each operand of an address, with its position in the form.
 pub(super) type AddressOperands<'t> = SmallVec<[(u8, Cursor<'t>); 3]>;
 
+/// How to read a `+` that comes before an operand.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Plus {
+    Literal,
+    /// `[i0 - 4]` stands for `[i0 + -4]`.
+    MayBeMinus,
+}
+
 impl Parser<'_> {
     /// Splits the rest of a line into a form's address operands, if it is written in that form's way. This defines
     /// no symbol, so any number of forms can be tried.
-    pub(super) fn split_address<'t>(&self, form: &Form, mut cursor: Cursor<'t>) -> Option<AddressOperands<'t>> {
+    pub(super) fn split_address<'t>(&self, form: &Form, mut cursor: Cursor<'t>, plus: Plus) -> Option<AddressOperands<'t>> {
         let pieces = &form.address.as_ref()?.pieces;
         let mut operands = AddressOperands::new();
         for (index, piece) in pieces.iter().enumerate() {
+            let before = cursor;
             let position = match piece {
                 AddressPiece::Text(text) if skip_text(&mut cursor, text) => continue,
+                AddressPiece::Text(text) if plus == Plus::MayBeMinus => {
+                    cursor = before;
+                    let is_negated = skip_text(&mut cursor, text.trim_end().strip_suffix('+')?) && cursor.starts_with("-");
+                    if !is_negated {
+                        return None;
+                    }
+                    continue;
+                }
                 AddressPiece::Text(_) => return None,
                 AddressPiece::Operand(position) => *position,
             };

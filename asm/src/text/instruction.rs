@@ -13,7 +13,7 @@ use zsim_diag::Diagnostic;
 use zsim_isa::{File, Form, FormId, Guard, Modifiers, OperandKind, Register};
 
 use super::Parser;
-use super::address::fixed_characters;
+use super::address::{Plus, fixed_characters};
 use super::cursor::Cursor;
 use crate::assemble::Result;
 use crate::symbol::is_name_byte;
@@ -156,8 +156,11 @@ impl Parser<'_> {
             accesses.copied().filter(|&id| machine.form(id).operands[0].kind.file() == Some(data.file)).collect();
         // An expression can swallow another mode's punctuation, as `[{p} + {o}]` would take `[i0++]`. So the mode
         // that spells out the most wins, and of equals the first.
-        let matches = addresses.iter().filter_map(|&id| Some((id, self.split_address(machine.form(id), ahead)?)));
-        if let Some((id, operands)) = matches.min_by_key(|&(id, _)| Reverse(fixed_characters(machine.form(id)))) {
+        let best_match = |plus: Plus| {
+            let split = |&id: &FormId| Some((id, self.split_address(machine.form(id), ahead, plus)?));
+            addresses.iter().filter_map(split).min_by_key(|&(id, _)| Reverse(fixed_characters(machine.form(id))))
+        };
+        if let Some((id, operands)) = best_match(Plus::Literal).or_else(|| best_match(Plus::MayBeMinus)) {
             let mut arguments = self.address_arguments(operands)?;
             arguments.insert(0, data.into());
             cursor.advance(cursor.rest().len());

@@ -85,4 +85,6 @@ fn an_address_takes_the_mode_that_spells_out_most_of_it() {
         addressing.next = { syntax = "[{p}++]", operands = "p: i", address = "p", update = "p = add(p, 4)" }"#;
     let machine = Machine::parse("modes.toml", modes, &[]).unwrap();
     assert_eq!(listing(&machine, "ld r0, [i1++]\nld r0, [i1 + +4]"), ["ld r0, [i1++]", "ld r0, [i1 + 4]"]);
+    assert_eq!(listing(&machine, "ld r0, [i1 - 4 + 1]"), ["ld r0, [i1 + -3]"]);
+    assert!(object(&machine, "ld r0, [i1 - m0]").is_err());
 }

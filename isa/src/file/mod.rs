@@ -86,6 +86,9 @@ impl Machine {
         let mut layers = Layers::default();
         let mut retimed = self.clone();
         let mut retime = |setting: &String| {
+            if setting.split('=').next().is_some_and(|key| key.trim() == "remove") {
+                return Err(needs_compiling("remove", setting, Span::NONE));
+            }
             let (key, span) = layers.add_setting(setting)?;
             let mut known = retimed.settings().into_iter().map(|(key, _)| key).collect::<Vec<_>>();
             known.extend(retimed.regions.iter().map(|region| format!("memory.{}.cached", region.name)));
@@ -94,8 +97,7 @@ impl Machine {
                 return Err(Diagnostic::error(span, format!("unknown key '{key}'")).suggest(&key, known));
             }
             if !Machine::is_timing_key(&key) || !(known.contains(&key) || table == "cache") {
-                let message = format!("'{key}' changes more than timing, so the program must be compiled again");
-                return Err(Diagnostic::error(span, message).help(format!("give --set {setting} to 'zsim cc'")));
+                return Err(needs_compiling(&key, setting, span));
             }
             numbers::read_timing(&mut retimed, &layers.root)
         };
@@ -117,6 +119,11 @@ impl Machine {
         });
         built.map_err(|error| layers.report(error))
     }
+}
+
+fn needs_compiling(key: &str, setting: &str, span: Span) -> Diagnostic {
+    let message = format!("'{key}' changes more than timing, so the program must be compiled again");
+    Diagnostic::error(span, message).help(format!("give --set {setting} to 'zsim cc'"))
 }
 
 /// The type of this name, if a meaning may use it.

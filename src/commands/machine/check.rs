@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use zsim_diag::{Diagnostic, Report, Severity, SourceMap, Span};
+use zsim_isa::Machine;
 use zsim_select::Target;
 use zsim_select::report::{self, Cause, Unused};
 
@@ -33,6 +34,9 @@ pub fn check(args: &MachineArgs) -> Result<String, Report> {
         }
     }
     let headings = table_headings(text);
+    for (table, problem) in idle_features(&machine) {
+        warn_at(headings.get(table.as_bytes()).cloned(), Diagnostic::error(Span::NONE, problem));
+    }
     for unused in &unused {
         let heading = headings.get(format!("instructions.{}", unused.family).as_bytes());
         warn_at(heading.cloned(), never_selected(unused));
@@ -43,6 +47,21 @@ pub fn check(args: &MachineArgs) -> Result<String, Report> {
         count => format!("{count} instructions are never selected"),
     };
     Ok(format!("{} compiles all of C, and {remark}\n", machine.name))
+}
+
+/// The tables that can have no effect as they stand, each with the reason.
+fn idle_features(machine: &Machine) -> Vec<(&'static str, &'static str)> {
+    let mut idle = Vec::new();
+    if machine.caches.data.is_some() && machine.regions.iter().all(|region| !region.cached) {
+        idle.push(("cache.data", "the data cache serves no region; give one 'cached = true'"));
+    }
+    if machine.loop_depth > 0 && machine.forms.iter().all(|form| form.effects.loop_count.is_none()) {
+        idle.push(("loops", "no instruction can start a hardware loop; add one whose action is 'loop'"));
+    }
+    if machine.slots.len() == 1 {
+        idle.push(("issue", "a bundle needs at least two slots"));
+    }
+    idle
 }
 
 /// Where each name in square brackets first stands in a machine file.

@@ -117,3 +117,11 @@ fn check_finds_the_shadowed_among_many_forms() {
         .stderr_has("`slow` can never be selected: its meaning becomes `scale1003`")
         .stderr_has("`flip` can never be selected: its meaning becomes `xor`");
 }
+
+#[test]
+fn check_warns_of_a_feature_that_nothing_uses() {
+    let text = "extends = \"z16\"\n[loops]\ndepth = 2\n[cache.data]\nbytes = 64\nline = 16\nmiss = 3\n";
+    let warnings = Sandbox::with("core.toml", text).zsim("machine check core.toml").succeeds().stderr;
+    assert!(warnings.contains("core.toml:2:2: warning: no instruction can start a hardware loop"), "{warnings}");
+    assert!(warnings.contains("core.toml:4:2: warning: the data cache serves no region"), "{warnings}");
+}

@@ -9,6 +9,9 @@ use zsim_isa::{File, Form, FormId, Machine, OperandKind, Place};
 use super::bits::{self, Bit, Bits};
 use super::{Field, MOST_WORDS_IN_STEP, Obstacle, Passage, Portion, Shortcut, Step, StepOperand};
 
+/// The steps of each shortcut that a machine has.
+type Shortcuts = Vec<(Shortcut, Vec<Step>)>;
+
 /// The most fields of a register, and the most contents of it that the search for an entry looks at.
 const MOST_FIELDS: usize = 16;
 const MOST_STATES: usize = 512;
@@ -206,7 +209,7 @@ impl<'m> Search<'m> {
     }
 
     /// The entry, and the shortcuts that the search meets on its way there.
-    fn entries(&self) -> Option<(Vec<Step>, Vec<(Shortcut, Vec<Step>)>)> {
+    fn entries(&self) -> Option<(Vec<Step>, Shortcuts)> {
         let (width, word) = (self.width(), self.machine.model.word_bits);
         let each_bit = |bit: &dyn Fn(u32) -> Bit| (0..width).map(bit).collect::<Bits>();
         let whole = each_bit(&|index| Bit::Of(index as u8));
