@@ -46,13 +46,15 @@ fn every_instruction_unwinds_to_main() {
                     "{level} on {preset}, {depth} deep:\n{trace}"
                 );
                 let pc = debugger.session().simulator().pc();
-                let (instruction, length) = machine.decode(&built.0.code, pc).unwrap();
+                let (bundle, length) = machine.decode_bundle(&built.0.code, pc).unwrap();
                 debugger.execute("stepi").unwrap();
-                let is_taken = instruction.guard.is_none() || debugger.session().simulator().pc() != pc + length;
-                match machine.form(instruction.form).effects.transfer_kind() {
-                    Some(TransferKind::Call) if is_taken => depth += 1,
-                    Some(TransferKind::Return) if is_taken => depth -= 1,
-                    _ => {}
+                for part in &bundle.parts {
+                    let is_taken = part.guard.is_none() || debugger.session().simulator().pc() != pc + length;
+                    match machine.form(part.form).effects.transfer_kind() {
+                        Some(TransferKind::Call) if is_taken => depth += 1,
+                        Some(TransferKind::Return) if is_taken => depth -= 1,
+                        _ => {}
+                    }
                 }
             }
         });
