@@ -114,7 +114,7 @@ impl Printer<'_> {
                 (costs, shown, last_place) = (StraightLine::new(&dump.machine), only.is_none(), None);
             }
             if listed.labels.iter().any(|(name, _)| zsim_isa::line_of_vector_symbol(name).is_some()) {
-                costs = costs.in_bank(dump.machine.handlers_bank());
+                costs = costs.in_bank(dump.machine.handlers_bank().unwrap_or(0));
             }
             shown |= listed.labels.iter().any(|&(name, _)| Some(name) == only);
             let cost = listed.bundle.as_ref().map(|bundle| costs.cost(bundle));

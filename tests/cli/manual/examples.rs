@@ -2,18 +2,21 @@
 
 use std::path::Path;
 
+use crate::sim::devices::wav;
 use crate::support::{Outcome, Sandbox, ZSIM, repository};
 
 /// Any number of copies link into one program.
 const PROGRAM: &str = "#define FUNCTION __attribute__((weak, noinline)) int
+__attribute__((weak)) volatile int rounds = 8;
 FUNCTION f(int n) { int sum = 0; for (int i = 0; i < n; i++) sum += i * n; return sum; }
 FUNCTION fir(int n) { return f(n); }
 FUNCTION fft(int n) { return f(n); }
 FUNCTION filter(int n) { return fir(n) - fft(n); }
-FUNCTION main(void) { return filter(8); }
+FUNCTION main(void) { return filter(rounds); }
 ";
 const SOURCES: [&str; 8] = ["a.c", "fft.c", "filter.c", "fir.c", "hello.c", "iir.c", "main.c", "util.c"];
 const MACHINE: &str = "extends = 'z32'";
+const CONTROLLER: &str = "extends = 'z32'\ndevices.audio = { kind = 'samples', origin = 16, period = 100000 }";
 /// Examples that would take minutes, or that need the other shards' files, are made small.
 const SHRUNK: [(&str, &str); 6] = [
     ("--cases 100000", "--cases 1"),
@@ -28,6 +31,7 @@ fn prepared() -> Sandbox {
     let sandbox = Sandbox::with("crash.c", "int main(void) { return *(volatile int *)0; }");
     SOURCES.iter().for_each(|name| _ = sandbox.write(name, PROGRAM));
     sandbox.write("mine.toml", MACHINE).write("core.toml", MACHINE).write("samples.txt", "");
+    sandbox.write("mcu.toml", CONTROLLER).write("in.wav", wav(&[0, 0]));
     sandbox.write("main.ll", "define i32 @main() {\n  ret i32 0\n}\n");
     for line in ["cc -g a.c -o a.elf", "cc -g a.c -o filter.elf", "cc -c fir.c iir.c filter.c"] {
         sandbox.zsim(line).succeeds();

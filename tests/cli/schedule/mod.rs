@@ -55,9 +55,11 @@ fn code_that_is_to_be_small_is_not_pipelined() {
 #[test]
 fn eight_kernels_give_what_their_assembly_does_in_nearly_its_cycles() {
     let sources = ["main.c", "kernels.c", "by_hand.s"].map(|name| repository(&format!("programs/dsp/{name}")));
-    let mut arguments = vec!["run", "--quiet", "--verify", "--machine", "zdsp"];
+    let mut arguments = vec!["cc", "-O2", "--verify", "--machine", "zdsp", "-o", "kernels.elf"];
     arguments.extend(sources.iter().map(String::as_str));
-    let table = Sandbox::new().zsim_args(&arguments).succeeds().stdout;
+    let sandbox = Sandbox::new();
+    sandbox.zsim_args(&arguments).succeeds();
+    let table = sandbox.zsim("run --quiet kernels.elf").succeeds().stdout;
     let mean: f64 = table.split_whitespace().last().unwrap().parse().unwrap();
     assert!(mean <= 1.2, "{table}");
 }

@@ -27,7 +27,7 @@ fn signal() -> Vec<u8> {
 }
 
 /// Mono, 16 bits, 8,000 frames a second.
-fn wav(data: &[u8]) -> Vec<u8> {
+pub fn wav(data: &[u8]) -> Vec<u8> {
     let length = data.len() as u32;
     let format = b"WAVEfmt \x10\0\0\0\x01\0\x01\0\x40\x1f\0\0\x80\x3e\0\0\x02\0\x10\0data";
     [b"RIFF", &(length + 36).to_le_bytes()[..], format, &length.to_le_bytes(), data].concat()

@@ -3,7 +3,7 @@
 mod agreement;
 mod command;
 mod confinement;
-mod devices;
+pub mod devices;
 mod features;
 mod interrupts;
 mod library;
