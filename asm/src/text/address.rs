@@ -23,7 +23,12 @@ pub(super) enum Plus {
 impl Parser<'_> {
     /// Splits the rest of a line into a form's address operands, if it is written in that form's way. This defines
     /// no symbol, so any number of forms can be tried.
-    pub(super) fn split_address<'t>(&self, form: &Form, mut cursor: Cursor<'t>, plus: Plus) -> Option<AddressOperands<'t>> {
+    pub(super) fn split_address<'t>(
+        &self,
+        form: &Form,
+        mut cursor: Cursor<'t>,
+        plus: Plus,
+    ) -> Option<AddressOperands<'t>> {
         let pieces = &form.address.as_ref()?.pieces;
         let mut operands = AddressOperands::new();
         for (index, piece) in pieces.iter().enumerate() {
@@ -32,7 +37,8 @@ impl Parser<'_> {
                 AddressPiece::Text(text) if skip_text(&mut cursor, text) => continue,
                 AddressPiece::Text(text) if plus == Plus::MayBeMinus => {
                     cursor = before;
-                    let is_negated = skip_text(&mut cursor, text.trim_end().strip_suffix('+')?) && cursor.starts_with("-");
+                    let is_negated =
+                        skip_text(&mut cursor, text.trim_end().strip_suffix('+')?) && cursor.starts_with("-");
                     if !is_negated {
                         return None;
                     }

@@ -87,7 +87,13 @@ fn an_executable_can_be_given_other_caches_and_device_timing() {
     let controller = with_settings(CONTROLLER, &[]).unwrap();
     let settings = ["interrupts.entry=9", "devices.audio.period=20", "memory.rom.cached=true"];
     assert!(retimed(&controller, &settings).unwrap() == with_settings(CONTROLLER, &settings).unwrap());
-    for setting in ["remove=cache.code", "loops.depth=1", "interrupts.lines=8", "devices.tick.origin=0xfe00", "devices.other.period=4"] {
+    for setting in [
+        "remove=cache.code",
+        "loops.depth=1",
+        "interrupts.lines=8",
+        "devices.tick.origin=0xfe00",
+        "devices.other.period=4",
+    ] {
         assert!(retimed(&controller, &[setting]).unwrap_err().contains("must be compiled again"), "{setting}");
     }
     assert!(retimed(&controller, &["latency.multiply=1"]).unwrap_err().contains("must be below latency.multiply"));

@@ -9,7 +9,9 @@ fn data_stalls(preset: &str, engine: &str, pairs: &[(&str, &str)], operands: &[S
         source.extend(operands.iter().map(|operand| format!("ld {pending}, [i0]\n{instruction} {operand}\nnop\n")));
     }
     let sandbox = Sandbox::with("main.s", source + "mov r0, 0\nnop\nhalt\n");
-    sandbox.zsim(&format!("run -q --machine {preset} --set latency.load=2 {engine} --stats-json stats.json main.s")).succeeds();
+    sandbox
+        .zsim(&format!("run -q --machine {preset} --set latency.load=2 {engine} --stats-json stats.json main.s"))
+        .succeeds();
     let stats: serde_json::Value = serde_json::from_str(&sandbox.read("stats.json")).unwrap();
     stats["stalls"]["data"].as_u64().unwrap()
 }
