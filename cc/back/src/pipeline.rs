@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::debug::checked::Checked;
 use crate::debug::notes::Notes;
 use crate::debug::placement::Placement;
+use crate::debug::stepped::Marks;
 use crate::debug::timeline::Timeline;
 use crate::flow::{self, FlowAnalysis};
 use crate::frame::{self, Frame, Keeping, Needs};
@@ -157,11 +158,11 @@ impl<'a> Runner<'a> {
         }
     }
 
-    fn pipeline_loops(&mut self) -> Vec<PipelinedLoop> {
+    fn pipeline_loops(&mut self, checked: Option<&Checked>) -> (Vec<PipelinedLoop>, Marks) {
         let context = self.context;
         let mut pipelined = Vec::new();
         if context.prefers_size() {
-            return pipelined;
+            return (pipelined, Marks::default());
         }
         let saved = self.frame.iter().flat_map(|frame| &frame.saved).map(|&(register, _)| register).collect();
         let unsaved = context.convention.preserved - saved;
@@ -173,6 +174,7 @@ impl<'a> Runner<'a> {
             pipelined = pipeliner::run(context, function, unsaved, reserved)
         });
         self.progress = Progress::Finished;
+        let marks = checked.map(|checked| Marks::new(context, checked, &mut self.function, &pipelined));
         if !pipelined.is_empty() {
             self.always("straighten", |function, _| branches::straighten::run(context, function));
         }
@@ -182,7 +184,7 @@ impl<'a> Runner<'a> {
             let borrowed: RegSet = pipelined.iter().flat_map(|it| it.borrowed.iter()).collect();
             frame.saved.extend((borrowed & unsaved).iter().map(|register| (register, Keeping::Register(register))));
         }
-        pipelined
+        (pipelined, marks.unwrap_or_default())
     }
 
     /// Orders the blocks, and gives each the jumps that suit that order.
@@ -305,9 +307,9 @@ pub fn run(context: &Context, mut function: Function, observer: &dyn Observer) -
     }
     run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
     run.shorten_paths();
-    let pipelined = run.pipeline_loops();
+    let (pipelined, marks) = run.pipeline_loops(checked.as_ref());
     let layout = run.lay_out(&pipelined);
-    let placement = checked.map(|checked| Placement::new(checked, &mut run.function, &layout, &pipelined));
+    let placement = checked.map(|checked| Placement::new(checked, &mut run.function, &layout, &pipelined, marks));
     run.optional("schedule", |function, _| schedule::late::run(context, function, &layout, &pipelined));
     let timeline = placement.map(|placement| Timeline::new(context, placement, &mut run.function, &layout));
     let frame = run.frame.expect("the frame has been built");
@@ -326,7 +328,7 @@ pub fn run_late_passes(context: &Context, function: Function, observer: &dyn Obs
     let mut run = Runner::new(context, function, observer, Progress::Finished);
     run.optional("fuse-steps", |function, _| address::fuse::run(context, function));
     run.shorten_paths();
-    let pipelined = run.pipeline_loops();
+    let (pipelined, _) = run.pipeline_loops(None);
     let layout = run.lay_out(&pipelined);
     run.optional("schedule", |function, _| schedule::late::run(context, function, &layout, &pipelined));
 }

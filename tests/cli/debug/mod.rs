@@ -8,6 +8,7 @@ mod interrupts;
 mod like_gdb;
 mod model;
 mod optimised;
+mod pipelined;
 mod terminal;
 mod time_travel;
 

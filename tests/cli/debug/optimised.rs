@@ -95,13 +95,16 @@ fn so_does_much_unrolled_code() {
 
 #[test]
 fn a_counter_that_became_a_pointer_can_be_printed_and_tested() {
-    debug(&build(STATEMENTS, "-g -O2"), |debugger| {
-        expect(
-            debugger,
-            &[("break 28 if i == 9", ""), ("run", "reduced ("), ("p i", "= 9\n"), ("p product", "= 15\n")],
-        );
-        expect(debugger, &[("p from[i]", "= 3\n"), ("p count", "= 11\n"), ("up", ""), ("p five", "= 5\n")]);
-    });
+    // A pipelined trip stops at its store, and by then the shift has overwritten the product.
+    for (flags, product) in [("-g -O2", "<optimised out>"), ("-g -O2 -fno-modulo-sched", "= 15\n")] {
+        debug(&build(STATEMENTS, flags), |debugger| {
+            expect(
+                debugger,
+                &[("break 28 if i == 9", ""), ("run", "reduced ("), ("p i", "= 9\n"), ("p product", product)],
+            );
+            expect(debugger, &[("p from[i]", "= 3\n"), ("p count", "= 11\n"), ("up", ""), ("p five", "= 5\n")]);
+        });
+    }
 }
 
 #[test]

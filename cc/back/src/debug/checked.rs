@@ -254,7 +254,9 @@ fn is_effect(inst: &Inst) -> bool {
 fn takes_room(inst: &Inst) -> bool {
     match inst.opcode {
         Opcode::Copy => inst.operands[0].written_reg() != inst.operands[1].read_reg(),
-        Opcode::Entry | Opcode::Undefined | Opcode::Jump | Opcode::Unreachable | Opcode::Assembly(_) => false,
+        // It is found again only if it has been fused with its comparison, for which it then stands.
+        Opcode::Jump => inst.guard.is_some(),
+        Opcode::Entry | Opcode::Undefined | Opcode::Unreachable | Opcode::Assembly(_) => false,
         _ => !inst.opcode.tests_loop_count(),
     }
 }

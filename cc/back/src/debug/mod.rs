@@ -5,7 +5,8 @@
 //! 1. `notes` takes the `Bind`s out of the selector's code, and works out each variable's formula in each block.
 //! 2. `checked` asks the checker's proof where the values in those formulas are, once they have registers.
 //! 3. `placement` finds the checked instructions again after the late passes have guarded, copied, merged and
-//!    reordered them, and `moments` puts each note among them. `pipelined` says what overlapping trips have spoilt.
+//!    reordered them, and `moments` puts each note among them. `pipelined` says what overlapping trips have spoilt,
+//!    and `stepped` how far they have moved the loop's pointers.
 //! 4. `timeline` says, in the order of the code's addresses, where statements begin and variables move.
 //!
 //! An instruction's `origin` carries its identity from each step to the next. Apart from that, `unwind` follows the
@@ -18,6 +19,7 @@ pub mod notes;
 mod pipelined;
 pub mod placement;
 pub mod scopes;
+pub mod stepped;
 pub mod timeline;
 pub mod unwind;
 

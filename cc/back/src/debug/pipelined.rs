@@ -3,6 +3,7 @@
 //! In a pipelined loop, one instruction of each trip keeps its origin, and all the trip's statements begin around that
 //! *anchor*. Other trips are then part of the way through, so most of the registers that the loop writes cannot be
 //! trusted there. After the loop, those that are live are right again, and the rest stay wrong until they are written.
+//! `stepped` recovers the pointers among them.
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::Cfg;

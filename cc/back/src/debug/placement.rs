@@ -7,10 +7,12 @@ use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use zsim_ir::analysis::Cfg;
+use zsim_isa::Register;
 use zsim_mir::{Block, Function, Guard, Inst, Opcode, Reg};
 
 use super::checked::{Checked, CheckedId};
 use super::pipelined;
+use super::stepped::{Marks, Stepping};
 use crate::branches::layout::is_bare_return;
 use crate::check::Place;
 use crate::pipeliner::PipelinedLoop;
@@ -25,6 +27,7 @@ pub struct Step {
     pub lagging: RegSet,
     /// What software pipelining has spoilt.
     overlapped: Spoilt,
+    stepping: Stepping,
     writes: RegSet,
     is_store: bool,
     is_effect: bool,
@@ -91,7 +94,14 @@ pub struct Placement {
 
 impl Placement {
     /// Just before scheduling. It makes each instruction's origin one more than its step.
-    pub fn new(checked: Checked, function: &mut Function, layout: &[Block], loops: &[PipelinedLoop]) -> Placement {
+    pub fn new(
+        checked: Checked,
+        function: &mut Function,
+        layout: &[Block],
+        loops: &[PipelinedLoop],
+        marks: Marks,
+    ) -> Placement {
+        let mut steppings = marks.remove(function);
         let overlapped = pipelined::spoilt_by(loops, function);
         let mut placement = Placement { checked, blocks: SecondaryMap::new(), run_counts: SecondaryMap::new() };
         for &block in layout {
@@ -110,6 +120,9 @@ impl Placement {
                     own.is_effect = own.is_store;
                 }
                 inst.origin = step as u32 + 1;
+            }
+            for (step, stepping) in placement.blocks[block].steps.iter_mut().zip(steppings[block].drain(..)) {
+                step.stepping = stepping;
             }
         }
         placement
@@ -147,6 +160,7 @@ impl Placement {
             checked: id,
             lagging,
             overlapped,
+            stepping: Stepping::default(),
             writes: inst.writes().map(Reg::physical).collect(),
             is_store: matches!(inst.opcode, Opcode::Store(_)),
             is_effect: id.is_none_or(|id| self.checked.insts[id].is_effect),
@@ -243,16 +257,36 @@ impl PlacedBlock {
     pub fn spoilt(&self, step: usize, position: usize) -> Spoilt {
         let mut spoilt = self.steps[step].overlapped;
         spoilt.registers |= self.speculated[position] | self.steps[step].lagging;
-        let early = (0..position).rev().take_while(|&before| self.highest_before[before + 1] > step);
-        let early = early.filter_map(|before| self.step_at[before]).chain(self.departed.iter().copied());
-        for other in early.filter(|&other| other >= step) {
-            spoilt.add(&self.steps[other]);
-        }
-        let late = (position..self.step_at.len()).take_while(|&after| self.lowest_from[after] < step);
-        for other in late.filter_map(|after| self.step_at[after]).filter(|&other| other < step) {
+        for other in self.early(step, position).chain(self.late(step, position)) {
             spoilt.add(&self.steps[other]);
         }
         spoilt
+    }
+
+    /// The steps from `step` on that have run before a position.
+    fn early(&self, step: usize, position: usize) -> impl Iterator<Item = usize> {
+        let before = (0..position).rev().take_while(move |&before| self.highest_before[before + 1] > step);
+        let run = before.filter_map(|before| self.step_at[before]).chain(self.departed.iter().copied());
+        run.filter(move |&other| other >= step)
+    }
+
+    /// The steps before `step` that have not.
+    fn late(&self, step: usize, position: usize) -> impl Iterator<Item = usize> {
+        let after = (position..self.step_at.len()).take_while(move |&after| self.lowest_from[after] < step);
+        after.filter_map(|after| self.step_at[after]).filter(move |&other| other < step)
+    }
+
+    /// How far a pointer of a pipelined loop is, at a position, from where it was when a step's trip began its
+    /// checked block.
+    pub fn distance(&self, step: usize, position: usize, pointer: Register) -> Option<i32> {
+        let &(_, mut distance) = self.steps[step].stepping.distances.iter().find(|it| it.0 == pointer)?;
+        let early = self.early(step, position).map(|other| (&self.steps[other], 1));
+        let late = self.late(step, position).map(|other| (&self.steps[other], -1));
+        for (other, sign) in early.chain(late).filter(|(other, _)| other.writes.contains(pointer)) {
+            let (_, amount) = other.stepping.advance.filter(|it| it.0 == pointer)?;
+            distance = distance.wrapping_add(amount.wrapping_mul(sign));
+        }
+        (!self.speculated[position].contains(pointer)).then_some(distance)
     }
 
     /// Whether a step writes a register.

@@ -279,7 +279,8 @@ impl Builder<'_> {
 
         // The stack is best, as it outlasts calls.
         let holders = checked.holders(inst, root).iter().filter(|holding| !viewpoint.spoilt.contains(holding.place));
-        let (source, held_offset) = match holders.max_by_key(|holding| (holding.offset == offset, holding.place)) {
+        let best = holders.max_by_key(|holding| (holding.offset == offset, holding.place)).copied();
+        let (source, held_offset) = match best.or_else(|| self.stepped_pointer(viewpoint, root)) {
             Some(holding) => (Source::Held(holder(holding.place)), holding.offset),
             None => self.sighting(viewpoint, root)?,
         };
@@ -290,6 +291,21 @@ impl Builder<'_> {
                 sum.zero_extend(self.context.machine.model.pointer_bits)
             }
         }
+    }
+
+    /// A pointer of a pipelined loop that holds a value at some offset, although other trips have moved it.
+    fn stepped_pointer(&self, viewpoint: &Viewpoint, value: Reg) -> Option<Holding> {
+        let (checked, placed) = (&self.placement.checked, &self.placement.blocks[viewpoint.block]);
+        let moment = viewpoint.moment;
+        // A moment that follows a run belongs to the trip of that run's last step.
+        let is_at_own_step = placed.steps[moment.step].checked == Some(moment.checked);
+        let step = if is_at_own_step { moment.step } else { moment.step.checked_sub(1)? };
+        let first = checked.blocks[checked.insts[placed.steps[step].checked?].block].insts().next()?;
+        checked.holders(first, value).iter().find_map(|holding| {
+            let Place::Register(pointer) = holding.place else { return None };
+            let distance = placed.distance(step, moment.position, pointer)?;
+            Some(Holding { offset: holding.offset.wrapping_add(distance), ..*holding })
+        })
     }
 
     /// Where a value was seen on the way to a viewpoint, and the offset that it had there.

@@ -85,6 +85,10 @@ pub struct PipelinedLoop {
     pub changed_at_exit: RegSet,
     /// Whether the same goes for some stack slot, at that instruction.
     pub changes_stack: bool,
+    /// The loop as it was, the block and the index at which its replacement begins, and the block after that.
+    pub old_body: Vec<Inst>,
+    pub entry: (Block, usize),
+    pub exit: Block,
 }
 
 /// A loop of one block.
@@ -146,7 +150,7 @@ pub fn run(context: &Context, function: &mut Function, unsaved: RegSet, reserved
         let candidate = Candidate::new(context, function, shape, cycles_per_trip, (usable, across), &first_bases);
         let Some(candidate) = candidate else { continue };
         let Some((replacement, anchor)) = candidate.best_replacement() else { continue };
-        let description = candidate.describe(&replacement, anchor, at_exit);
+        let description = candidate.describe(&replacement, anchor, shape.exit, at_exit);
         let entries = match shape.preheader {
             Some(preheader) => function.blocks[preheader].frequency,
             None => function.blocks[shape.header].edge_frequency(shape.exit),
@@ -157,8 +161,9 @@ pub fn run(context: &Context, function: &mut Function, unsaved: RegSet, reserved
         let entry = shape.preheader.unwrap_or(shape.header);
         let kept = &mut function.blocks[entry].insts;
         kept.truncate(kept.len().saturating_sub(2));
+        let start = (entry, kept.len());
         let kernels = replacement.install(function, entry, shape.exit, entries);
-        pipelined.push(PipelinedLoop { kernels, ..description });
+        pipelined.push(PipelinedLoop { kernels, entry: start, ..description });
     }
     pipelined
 }
@@ -355,7 +360,7 @@ impl<'a> Candidate<'a> {
         lifetimes.expand(copies, &self.spare.free_near()).or_else(with_loans)
     }
 
-    fn describe(&self, replacement: &Replacement, anchor: usize, live_at_exit: RegSet) -> PipelinedLoop {
+    fn describe(&self, replacement: &Replacement, anchor: usize, exit: Block, live_at_exit: RegSet) -> PipelinedLoop {
         let insts = &self.function.blocks[self.header].insts;
         let others = || insts.iter().enumerate().filter(|&(index, _)| index != anchor).map(|(_, inst)| inst);
         let by_others: RegSet = others().flat_map(Inst::writes).map(Reg::physical).collect();
@@ -371,6 +376,9 @@ impl<'a> Candidate<'a> {
             changed_at_anchor: changed - in_step,
             changed_at_exit: changed - live_at_exit,
             changes_stack: others().any(stores_in_slot),
+            old_body: insts.clone(),
+            entry: (self.header, 0),
+            exit,
         }
     }
 }
