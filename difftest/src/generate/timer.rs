@@ -36,7 +36,8 @@ impl Timer {
     pub(super) fn choose(machine: &Machine, dice: &mut Dice) -> Option<Timer> {
         let device = machine.devices.iter().find(|device| device.kind == DeviceKind::Timer)?;
         let latency = machine.forms.iter().filter(|form| form.effects.access.is_some()).map(|form| form.latency).max();
-        let misses: u32 = machine.caches.named().map(|(_, cache)| cache.miss).sum();
+        // The shorter a cache's lines, the more of them a handler misses.
+        let misses: u32 = machine.caches.named().map(|(_, cache)| cache.miss * (32 / cache.line).max(1)).sum();
         let shortest_period = 40 + 8 * (latency.unwrap_or(0) + misses);
         let timer =
             Timer { origin: device.origin, line: device.line?, shortest_period, spread: dice.pick(&[63, 255, 2047]) };
