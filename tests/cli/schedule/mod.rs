@@ -63,3 +63,9 @@ fn eight_kernels_give_what_their_assembly_does_in_nearly_its_cycles() {
     let mean: f64 = table.split_whitespace().last().unwrap().parse().unwrap();
     assert!(mean <= 1.2, "{table}");
 }
+
+#[test]
+fn a_loop_that_loads_one_address_twice_passes_the_checker() {
+    let source = "unsigned long last;\nvoid f(void) { for (unsigned char i = 3; i > 0; i -= 1) last = i; }\n";
+    Sandbox::with("main.c", source).zsim("cc -O2 -fno-ir-opt --verify -c main.c").succeeds();
+}

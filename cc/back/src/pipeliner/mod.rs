@@ -168,6 +168,17 @@ pub fn run(context: &Context, function: &mut Function, unsaved: RegSet, reserved
     pipelined
 }
 
+/// Whether a body loads one address twice with no store between. The checker tells such loads apart only by their
+/// order, which a schedule need not keep. Optimised code has none.
+fn repeats_a_load(body: &[Inst]) -> bool {
+    let loads = body.iter().enumerate().filter(|(_, inst)| matches!(inst.opcode, Opcode::Load(_)));
+    loads.filter(|(_, load)| load.writes().count() == 1).any(|(index, load)| {
+        let keeps_memory = |inst: &&Inst| !matches!(inst.opcode, Opcode::Store(_));
+        let mut later = body[index + 1..].iter().take_while(keeps_memory);
+        later.any(|other| other.opcode == load.opcode && other.operands[1..] == load.operands[1..])
+    })
+}
+
 /// The loops that are of one block of ordinary instructions.
 fn shapes(context: &Context, function: &Function) -> Vec<Shape> {
     let stack_pointer = Reg::from(context.convention.stack_pointer);
@@ -185,6 +196,9 @@ fn shapes(context: &Context, function: &Function) -> Vec<Shape> {
             continue;
         }
         let body = &data.insts[..data.insts.len() - 1];
+        if body.len() <= MOST_OPERATIONS && repeats_a_load(body) {
+            continue;
+        }
         if (data.terminator().opcode == Opcode::EndLoop) == preheader.is_some()
             && (2..=MOST_OPERATIONS).contains(&body.len())
             && body.iter().all(can_move)
